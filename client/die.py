@@ -1,0 +1,109 @@
+"""Randomized response for one answer out of several options."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from client import limits
+from client.chance import SYSTEM, Marks, Source, below, heads, odds_within
+from client.errors import Refusal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Die:
+    """A coin, then a die. The report is a set of `size` options out of `options`.
+
+    With chance `truth` the set holds the true option and the die picks the rest; otherwise the
+    die picks them all. With k options and sets of s, a set without the true option has chance
+    (1 - truth) / C(k, s), and one with it truth / C(k - 1, s - 1) more. Their ratio is
+    1 + truth * k / ((1 - truth) * s), and epsilon is its logarithm.
+
+    >>> Die.within(1.5, options=4).size, Die.within(1.0, options=32).size
+    (1, 9)
+    """
+
+    options: int
+    truth: Fraction
+    size: int = 1
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.size < self.options <= limits.OPTIONS + 1:
+            raise Refusal(f"A die cannot pick {self.size} of {self.options} options.")
+        if not 0 < self.truth < 1:
+            raise Refusal("truth must lie strictly between 0 and 1.")
+
+    @classmethod
+    def within(cls, epsilon: float, *, options: int, size: int | None = None) -> Self:
+        """The most accurate die whose epsilon is at most this."""
+        odds = odds_within(epsilon)
+        ideal = options / (odds + 1)
+        sizes = [size] if size else [max(1, math.floor(ideal)), math.ceil(ideal)]
+        dice = [
+            cls(options=options, size=s, truth=(odds - 1) * s / ((odds - 1) * s + options))
+            for s in sizes
+        ]
+        return min(dice, key=lambda die: die.noise)
+
+    @property
+    def rates(self) -> tuple[Fraction, Fraction]:
+        """The chance that an option is in the report, when it is the true one and when not."""
+        blind = (1 - self.truth) * self.size / self.options
+        return blind + self.truth, blind + self.truth * (self.size - 1) / (self.options - 1)
+
+    @property
+    def noise(self) -> Fraction:
+        """The variance that one report adds, summed over the options' shares."""
+        a, b = self.rates
+        return (a * (1 - a) + (self.options - 1) * b * (1 - b)) / (a - b) ** 2
+
+    @property
+    def odds(self) -> Fraction:
+        return 1 + self.truth * self.options / ((1 - self.truth) * self.size)
+
+    @property
+    def total_odds(self) -> Fraction:
+        return self.odds
+
+    @property
+    def epsilon(self) -> float:
+        return math.log(self.odds)
+
+    @property
+    def total_epsilon(self) -> float:
+        return self.epsilon
+
+    def chance(self, report: Collection[int], answer: int) -> Fraction:
+        """The channel: the chance of this set of `size` options given this true option."""
+        blind = (1 - self.truth) / math.comb(self.options, self.size)
+        return blind * self.odds if answer in report else blind
+
+    def randomize(self, answers: ArrayLike, source: Source = SYSTEM) -> Marks:
+        """One row of marks, a column an option, for each true option number (from 0).
+
+        Marks have no order, so none can give the true option away. The set is drawn by Floyd's
+        method, over the options renumbered so that the true one comes last: the coin then only
+        has to decide the last pick.
+        """
+        true, k = np.asarray(answers).ravel(), self.options
+        if true.size and (true.dtype.kind not in "iu" or true.min() < 0 or true.max() >= k):
+            raise Refusal(f"True answers must be option numbers from 0 to {k - 1}.")
+        kept = heads(self.truth, true.size, source)
+        picks = np.empty((self.size, true.size), np.uint16)
+        for i, last in enumerate(range(k - self.size, k)):
+            roll = below(last + 1, true.size, source)
+            taken = (picks[:i] == roll).any(axis=0)
+            if last == k - 1:
+                taken |= kept
+            picks[i] = roll + taken * (last - roll)
+        picks += true.astype(np.uint16) + 1
+        picks -= (picks >= k) * np.uint16(k)
+        marks = np.zeros(true.size * k, np.bool_)
+        rows = np.arange(0, marks.size, k)
+        for pick in picks:
+            marks[rows + pick] = True
+        return marks.reshape(true.size, k)

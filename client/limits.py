@@ -1,0 +1,14 @@
+"""Sizes past which twocoin refuses."""
+
+from fractions import Fraction
+
+EPSILON = 10.0
+ODDS = Fraction(22026465794806, 10**9)  # e**10, rounded down: the same limit, exactly comparable.
+LEAST_EPSILON = 0.001
+QUESTIONS = 200
+OPTIONS = 256
+CELLS = 16_384  # A report is stored as one bit an option, which must fit in an index key.
+LINKED = 64
+GROUP_COMBINATIONS = 1_000
+SURVEY_BYTES = 1_000_000
+REPORT_BYTES = 64_000

@@ -1,0 +1,142 @@
+"""A question: what may be answered, and how its noisy answer is written in a report.
+
+Every noisy answer is a set of marked *cells*. A yes/no question has the one cell "yes"; the other
+types have a cell for each option, box or grid point.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import msgspec
+
+from client import limits
+from client.errors import Refusal, nearest
+
+Text = str | dict[str, str]
+"""Wording in the survey's own language, or by language tag."""
+
+Kind = Literal["yes_no", "choice", "scale", "checklist", "number"]
+Answer = str | list[str]
+
+SKIP = "prefer_not_to_say"
+
+_YES_NO = {"yes": True, "y": True, "true": True, "1": True}
+_YES_NO |= {"no": False, "n": False, "false": False, "0": False}
+
+
+def in_language(text: Text, *languages: str) -> str:
+    """The wording in the first of these languages that it has, or else in its own first one."""
+    if isinstance(text, str):
+        return text
+    return next((text[tag] for tag in languages if tag in text), next(iter(text.values())))
+
+
+class Option(msgspec.Struct, frozen=True):
+    id: str
+    text: Text
+
+
+class Question(msgspec.Struct, frozen=True, dict=True):
+    """For a number, `options` are its grid points, from the minimum to the maximum."""
+
+    id: str
+    type: Kind
+    text: Text
+    hint: Text = ""
+    optional: bool = False
+    options: tuple[Option, ...] = ()
+
+    def __post_init__(self) -> None:
+        least = {"yes_no": 0, "checklist": 1}.get(self.type, 2)
+        most = {"yes_no": 0, "checklist": limits.LINKED}.get(self.type, limits.OPTIONS)
+        if not least <= len(self.options) <= most:
+            raise Refusal(
+                f"a {self.type} question takes from {least} to {most} options, "
+                f"not {len(self.options)}."
+            )
+        seen = {SKIP}
+        for option in self.options:
+            if option.id in seen:
+                why = "is reserved: use optional = true" if option.id == SKIP else "appears twice"
+                raise Refusal(f"in options, {option.id!r} {why}.")
+            seen.add(option.id)
+        if self.type == "number" and not -math.inf < _number(self.options[0].id) < _number(
+            self.options[-1].id
+        ):
+            raise Refusal("min must be a number below max.")
+
+    @property
+    def exclusive(self) -> bool:
+        """Whether exactly one cell is true for each person."""
+        return self.type in ("choice", "scale", "number")
+
+    @cached_property
+    def cells(self) -> tuple[str, ...]:
+        if self.type == "yes_no":
+            return ("yes",)
+        skip = (SKIP,) if self.optional and self.exclusive else ()
+        return (*(option.id for option in self.options), *skip)
+
+    @cached_property
+    def values(self) -> tuple[float, ...]:
+        """The score of each option: its id where all the ids are numbers, or else 1, 2, 3..."""
+        numbers = tuple(_number(option.id) for option in self.options)
+        if any(map(math.isnan, numbers)):
+            return tuple(float(place + 1) for place in range(len(numbers)))
+        return numbers
+
+    def read(self, answer: Any) -> bool | int | float | list[bool]:
+        """A person's true answer in the form that `Survey.randomize` takes.
+
+        None or "prefer_not_to_say" declines an optional question. No message repeats the answer.
+        """
+        if answer is None or (isinstance(answer, str) and answer == SKIP):
+            if not self.optional:
+                raise Refusal(f"Question {self.id!r} needs an answer.")
+            declined: dict[str, bool | list[bool]] = {
+                "yes_no": False,
+                "checklist": [False] * len(self.cells),
+            }
+            return declined.get(self.type, math.nan if self.type == "number" else len(self.options))
+        if self.type == "checklist":
+            if isinstance(answer, str):
+                whole = answer in self.cells
+                answer = [answer] if whole else [box for box in answer.split(",") if box.strip()]
+            if not isinstance(answer, list | tuple | set | frozenset):
+                raise Refusal(f"Question {self.id!r} takes a list of its options.")
+            ticked = {self._place(box) for box in answer}
+            return [place in ticked for place in range(len(self.cells))]
+        if self.type == "number":
+            low, high = self.options[0].id, self.options[-1].id
+            if math.isnan(number := _number(answer)):
+                raise Refusal(f"Question {self.id!r} takes a number, from {low} to {high}.")
+            return number
+        if self.type != "yes_no":
+            return self._place(answer)
+        if (said := _YES_NO.get(str(answer).strip().lower())) is None:
+            raise Refusal(f"Question {self.id!r} takes yes or no.")
+        return said
+
+    def write(self, marks: Sequence[bool]) -> Answer:
+        """The noisy answer as a report carries it. Lists are in the order of the options."""
+        if self.type == "yes_no":
+            return "yes" if marks[0] else "no"
+        marked = [cell for cell, mark in zip(self.cells, marks, strict=True) if mark]
+        return marked[0] if self.exclusive and len(marked) == 1 else marked
+
+    def _place(self, answer: object) -> int:
+        name, ids = str(answer).strip(), [option.id for option in self.options]
+        if name not in ids:
+            raise Refusal(f"Question {self.id!r} has no such option. {nearest(name, ids)}")
+        return ids.index(name)
+
+
+def _number(value: Any) -> float:
+    """The finite number that this is, or NaN."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+    return number if math.isfinite(number) else math.nan

@@ -1,0 +1,53 @@
+"""A report on the wire: noisy answers under a random id, padded to one length per survey."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Annotated
+
+import msgspec
+
+from client.die import Die
+from client.question import Answer
+from client.survey import Survey
+
+INVITATION_LENGTH = 32
+
+_Hex32 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-fA-F]{32}\Z")]
+
+
+class Report(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    id: _Hex32
+    design: str
+    groups: dict[str, str] = {}
+    answers: dict[str, Answer]
+    invitation: str | None = None
+
+
+def new_report(survey: Survey, answers: dict[str, Answer], groups: Mapping[str, str]) -> Report:
+    """A report of these noisy answers."""
+    return Report(
+        id=secrets.token_hex(16), design=survey.design, groups=dict(groups), answers=answers
+    )
+
+
+def encode(report: Report, length: int) -> bytes:
+    """The body to send. Its length tells a watcher of the network nothing, not even the noise."""
+    return msgspec.json.encode(report).ljust(length)
+
+
+def report_bytes(survey: Survey) -> int:
+    """The length of the longest report that this survey can have."""
+
+    def size(text: str) -> int:
+        return len(msgspec.json.encode(text))
+
+    answers = {}
+    for part in survey.parts:
+        for question in part.questions:
+            most = part.mechanism.size if isinstance(part.mechanism, Die) else len(question.cells)
+            longest = set(sorted(question.cells, key=size)[-most:])
+            answers[question.id] = question.write([cell in longest for cell in question.cells])
+    groups = {name: max(labels, key=size) for name, labels in survey.groups.items()}
+    report = new_report(survey, answers, groups)
+    report.invitation = "0" * INVITATION_LENGTH
+    return len(msgspec.json.encode(report))

@@ -1,0 +1,139 @@
+"""Answering a survey from Python, with the same guarantees as the page."""
+
+import hashlib
+import http.client
+import os
+import random
+import re
+import tempfile
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import msgspec
+import platformdirs
+from filelock import FileLock
+
+from client import limits
+from client.definition import from_definition
+from client.errors import Refusal
+from client.report import Report, encode, new_report, report_bytes
+
+_LINK = re.compile(r"(.*)/(?:s|api/v1/surveys)/([\w-]+)/?", re.ASCII)
+_DONE = b"done"
+
+
+class Receipt(msgspec.Struct, frozen=True):
+    """`status` is "stored", or "already stored" where this device had answered before."""
+
+    status: str
+    completion_code: str | None = None
+    completion_url: str | None = None
+
+
+class Respondent:
+    """One device, answering the survey at `link`.
+
+    The noisy report is drawn once and kept in the folder `memory` until the server acknowledges
+    it; a marker then takes its place. True answers are never written or sent. With `design`, a
+    survey with any other fingerprint is refused. `patience` is how many seconds to keep trying.
+    """
+
+    def __init__(
+        self,
+        link: str,
+        *,
+        memory: str | Path | None = None,
+        design: str | None = None,
+        patience: float = 30,
+    ) -> None:
+        try:
+            address = urlsplit(link)
+            port = address.port or {"http": 80, "https": 443}[address.scheme]
+            prefix, id = _LINK.findall(address.path)[0]
+        except (ValueError, KeyError, IndexError):
+            raise Refusal("A survey's link looks like https://example.org/s/ID.") from None
+        self._url = f"{address.scheme}://{address.netloc}{prefix}/api/v1/surveys/{id}"
+        self._patience = patience
+        self._invitation = dict(parse_qsl(address.fragment)).get("invitation")
+        self.survey = from_definition(self._request(self._url))
+        if design not in (None, self.survey.design):
+            raise Refusal("The survey's questions or coins are not the ones that were pinned.")
+        query = dict(parse_qsl(address.query))
+        self.groups = {name: query.get(name, "") for name in self.survey.groups}
+        for name, labels in self.survey.groups.items():
+            if self.groups[name] not in labels:
+                raise Refusal(f"The link must give {name!r}, as in ?{name}={labels[0]}")
+        key = f"{address.scheme} {address.hostname} {port} {id}".encode()
+        folder = Path(memory) if memory else platformdirs.user_state_path("twocoin")
+        self._memory = folder / hashlib.sha256(key).hexdigest()[:32]
+
+    @property
+    def has_drawn(self) -> bool:
+        """Whether this device has flipped its coins for this survey, so that answers are moot."""
+        return self._memory.exists()
+
+    def answer(self, answers: Mapping[str, Any]) -> Receipt:
+        """Flip the coins, unless this device already has, and send the noisy report."""
+        self._memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(self._memory.with_suffix(".lock")):
+            if not self.has_drawn:
+                drawn = new_report(self.survey, self.survey.draw(answers), self.groups)
+                self._remember(msgspec.json.encode(drawn))
+            kept = self._memory.read_bytes()
+            if kept == _DONE:
+                return Receipt("already stored")
+            try:
+                report = msgspec.json.decode(kept, type=Report)
+                report.groups, report.invitation = self.groups, self._invitation
+                body = encode(report, report_bytes(self.survey))
+                reply = self._request(f"{self._url}/reports", body)
+                receipt = msgspec.json.decode(reply, type=Receipt)
+            except msgspec.DecodeError:
+                raise Refusal("The kept report or the server's reply is unreadable.") from None
+            self._remember(_DONE)
+            return receipt
+
+    def _remember(self, content: bytes) -> None:
+        with tempfile.NamedTemporaryFile(dir=self._memory.parent, delete=False) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(file.name, self._memory)
+
+    def _request(self, url: str, body: bytes | None = None) -> bytes:
+        """The reply's body. A report is sent again, unchanged, while that may help."""
+        headers = {"Content-Type": "application/json", "User-Agent": "twocoin"}
+        deadline, pause = time.monotonic() + self._patience, 0.25
+        while True:
+            try:
+                request = urllib.request.Request(url, body, headers)
+                with urllib.request.urlopen(request, timeout=20) as reply:
+                    return bytes(reply.read(8 * limits.SURVEY_BYTES))
+            except urllib.error.HTTPError as error:
+                with error:
+                    problem, asked = _problem(error), error.headers.get("Retry-After", "")
+                if error.code < 500 and error.code not in (408, 429):
+                    raise Refusal(problem) from None
+                pause = max(pause, int(asked) if asked.isdecimal() else 0)
+            except (OSError, http.client.HTTPException, UnicodeError) as error:
+                problem = f"Cannot reach the survey: {getattr(error, 'reason', error)}."
+                if body is None:
+                    raise Refusal(problem) from None
+            if time.monotonic() + pause > deadline:
+                kept = " The noisy report is kept: try again to send the same one." if body else ""
+                raise Refusal(problem + kept)
+            time.sleep(pause * random.uniform(1, 1.5))
+            pause *= 2
+
+
+def _problem(error: urllib.error.HTTPError) -> str:
+    try:
+        detail = str(msgspec.json.decode(error.read(2000))["detail"])
+    except (msgspec.DecodeError, KeyError, TypeError, OSError):
+        detail = ""
+    return f"The server answered {error.code}. {detail if detail.isprintable() else ''}".strip()

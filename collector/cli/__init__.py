@@ -1,0 +1,65 @@
+"""The `twocoin` command. Each subcommand's module is imported only when that command runs."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from client.errors import Refusal, nearest
+
+# Name: the module that defines it, and its line in the help.
+COMMANDS = {
+    "demo": ("demo", "Run an example survey with simulated respondents."),
+    "serve": ("serve", "Collect reports and serve the dashboard."),
+    "survey": ("survey", "Check, create, open, close, list and delete surveys."),
+    "invite": ("invite", "Make single-use links."),
+    "embed": ("embed", "Put a survey into another site or form."),
+    "respond": ("respond", "Answer a survey without a browser."),
+    "results": ("results", "Estimate the true shares of a collected survey."),
+    "export": ("results", "Write a survey's noisy reports."),
+    "report": ("results", "Write an HTML report with plots and a methods paragraph."),
+    "estimate": ("estimate", "Estimate a share from counts or from a data file."),
+    "regress": ("regress", "Fit a regression with a noisy answer."),
+    "tune": ("tune", "Choose coins and a sample size."),
+    "simulate": ("simulate", "See how coins would perform."),
+    "audit": ("audit", "Measure a survey's privacy from its real reports."),
+    "token": ("token", "Create, list and revoke researchers' tokens."),
+    "backup": ("database", "Copy the database while it collects."),
+    "transfer": ("database", "Copy a SQLite database into PostgreSQL."),
+    "budget": ("budget", "Set and inspect yearly privacy budgets."),
+    "publish": ("publish", "Release tables from records that you hold."),
+    "anonymity": ("anonymity", "Measure how identifiable the rows of a file are."),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            ctx.fail(f"No such command {cmd_name!r}. {nearest(cmd_name, COMMANDS)}")
+        module = import_module(f"{__name__}.{COMMANDS[cmd_name][0]}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Refusal as refusal:
+            raise click.ClickException(str(refusal)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}.") from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="twocoin")
+def main() -> None:
+    """Surveys for questions that people are afraid to answer."""

@@ -1,0 +1,78 @@
+"""Options and output that the commands share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from estimator.rows import Row, plain, to_csv, to_json
+
+format_option = click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "csv"]),
+    default="table",
+    show_default=True,
+    help="How to print the rows.",
+)
+
+db_option = click.option(
+    "--db",
+    envvar="TWOCOIN_DB",
+    default="twocoin.db",
+    show_default=True,
+    show_envvar=True,
+    metavar="FILE|URL",
+    help="A SQLite file, or postgresql://...",
+)
+
+
+def say(*messages: str) -> None:
+    """Tell the user something, keeping standard output for the rows."""
+    for message in messages:
+        click.echo("\n".join(map(_printable, message.split("\n"))), err=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    say(*(f"Warning: {warning}" for warning in warnings))
+
+
+def emit(rows: Sequence[Row], form: str, columns: Sequence[str] = ()) -> None:
+    """Print rows. `columns` gives the header where there may be none."""
+    if form == "json":
+        click.echo(to_json(rows))
+    elif form == "csv":
+        click.echo(to_csv(rows, columns).encode(), nl=False)
+    else:
+        click.echo(_table(rows, columns))
+
+
+def _table(rows: Sequence[Row], columns: Sequence[str]) -> str:
+    """Aligned text that is never cut to the terminal's width, as a cut number is a wrong one."""
+    from rich.cells import cell_len
+
+    lines = [""] * (len(rows) + 1)
+    for name in columns or dict.fromkeys(name for row in rows for name in row):
+        values = [plain(row.get(name)) for row in rows]
+        if name == "group" and not any(values):
+            continue
+        cells = [_printable(name), *map(_cell, values)]
+        width = max(map(cell_len, cells))
+        left = any(isinstance(value, str) for value in values)
+        for i, cell in enumerate(cells):
+            gap = " " * (width - cell_len(cell))
+            lines[i] += f"{cell}{gap}  " if left else f"{gap}{cell}  "
+    return "\n".join([click.style(lines[0].rstrip(), bold=True), *map(str.rstrip, lines[1:])])
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.6f}" if value == 0 or 1e-4 <= abs(value) < 1e9 else f"{value:.2e}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "-" if value is None else _printable(str(value))
+
+
+def _printable(text: str) -> str:
+    """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
+    return "".join(ascii(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)

@@ -1,0 +1,67 @@
+"""A true share from a count of noisy reports. Every exact interval in twocoin comes from here."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+Floats = NDArray[np.float64]
+
+_SURPRISE = 0.005
+
+
+class Shares(NamedTuple):
+    """Arrays of one shape. A figure that does not exist, for want of reports, is NaN."""
+
+    estimate: Floats
+    se: Floats
+    low: Floats
+    high: Floats
+    unbiased: Floats
+
+
+def shares(
+    count: ArrayLike, n: ArrayLike, a: ArrayLike, b: ArrayLike, level: float = 0.95
+) -> Shares:
+    """Estimates from `count` yes among `n` reports. The arguments broadcast.
+
+    `a` and `b` are the chances of a yes report given a true yes and a true no. The count is
+    binomial with chance b + (a - b) * share, so the Clopper-Pearson interval for that chance maps
+    onto an exact one for the share. Limiting it to [0, 1] can leave nothing of it; it is then
+    widened to one standard error, which can only add coverage.
+
+    >>> [round(float(figure), 4) for figure in shares(831, 2435, 5 / 6, 1 / 6)[:4]]
+    [0.2619, 0.0144, 0.2337, 0.2907]
+    """
+    k, size, a, b = (np.asarray(value, np.float64) for value in (count, n, a, b))
+    tail = (1 - level) / 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        unbiased = (k / size - b) / (a - b)
+        estimate = np.clip(unbiased, 0, 1) + 0.0
+        rate = b + (a - b) * estimate
+        se = np.where(size > 1, np.sqrt(rate * (1 - rate) / (size - 1)) / np.abs(a - b), np.nan)
+        least = np.where(k > 0, special.betaincinv(k, size - k + 1, tail), 0)
+        most = np.where(k < size, special.betaincinv(k + 1, size - k, 1 - tail), 1)
+    ends = np.clip((least - b) / (a - b), 0, 1) + 0.0, np.clip((most - b) / (a - b), 0, 1) + 0.0
+    low, high = np.minimum(*ends), np.maximum(*ends)
+    floor = np.where(size > 1, np.minimum(se, 1), 1)
+    narrow = high - low < floor
+    at_zero = low <= 1 - high
+    high = np.where(narrow & at_zero, np.minimum(low + floor, 1), high)
+    low = np.where(narrow & ~at_zero, np.maximum(high - floor, 0), low)
+    return Shares(estimate, se, low, high, unbiased)
+
+
+def outside_the_coins(count: int, n: int, a: float, b: float, tests: int = 1) -> str | None:
+    """A warning where no true share explains the count, allowing for `tests` such checks."""
+    if n and special.betainc(n - count, count + 1, 1 - min(a, b)) < _SURPRISE / tests and count < n:
+        side, bound = "fewer", min(a, b)
+    elif count and special.betainc(count, n - count + 1, max(a, b)) < _SURPRISE / tests:
+        side, bound = "more", max(a, b)
+    else:
+        return None
+    return (
+        f"{count:,} of {n:,} reports say yes, significantly {side} than the coins alone allow "
+        f"(about {n * bound:,.0f}). People may be dodging, or the coins may be misdescribed."
+    )

@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support import Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of published data sets, which their licence keeps out of this repository."""
+    folder = os.environ.get("TWOCOIN_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("TWOCOIN_REFERENCE_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts real `twocoin serve` processes, given the text of their survey files."""
+    servers = []
+
+    def start(*sources, **options):
+        servers.append(Server(tmp_path, *sources, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()

@@ -1,0 +1,95 @@
+"""Running the real command and the real server from tests."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from collector.cli import main
+
+ROOT = Path(__file__).parent.parent
+TWOCOIN = [sys.executable, "-m", "collector.cli"]
+
+YES_NO = """
+id = "campus"
+title = "Campus life"
+
+[[questions]]
+id = "cheated"
+text = "Have you ever cheated in an exam?"
+"""
+EVERY_TYPE = (ROOT / "examples" / "every-type.toml").read_text(encoding="utf-8")
+
+
+def run(*arguments, ok=True, **options):
+    """Runs `twocoin` in this process. A crash is raised; a refusal needs ok=False."""
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
+    assert (result.exit_code == 0) == ok, result.output
+    return result
+
+
+def rows(*arguments):
+    return json.loads(run(*arguments, "--format", "json").stdout)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def fetch(url, body=None, headers=None, method=None):
+    """The status, headers and body of the reply. A dict is sent as JSON."""
+    data = json.dumps(body).encode() if isinstance(body, dict) else body
+    headers = {"Content-Type": "application/json", **(headers or {})}
+    try:
+        request = urllib.request.Request(url, data, headers, method=method)
+        reply = urllib.request.urlopen(request, timeout=30)
+    except urllib.error.HTTPError as error:
+        reply = error
+    with reply:
+        return reply.status, reply.headers, reply.read()
+
+
+class Server:
+    """A `twocoin serve` process on loopback. All that it prints goes to the file `log`."""
+
+    def __init__(self, folder, *sources, db=None, port=None, options=(), **popen):
+        self.db = str(db or folder / "twocoin.db")
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.log = folder / f"server-{self.port}.log"
+        files = [folder / f"survey-{self.port}-{i}.toml" for i in range(len(sources))]
+        for file, source in zip(files, sources, strict=True):
+            file.write_text(source, encoding="utf-8")
+        command = [*TWOCOIN, "serve", *files, "--db", self.db, "--port", self.port, *options]
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                list(map(str, command)), stdout=log, stderr=log, start_new_session=True, **popen
+            )
+        self._wait_until_up()
+
+    def _wait_until_up(self):
+        deadline = time.monotonic() + 90
+        while self.process.poll() is None and time.monotonic() < deadline:
+            try:
+                if fetch(f"{self.url}/healthz")[0] == 200:
+                    return
+            except OSError:
+                pass
+            time.sleep(0.05)
+        self.stop(signal.SIGKILL)
+        raise AssertionError(f"The server did not start:\n{self.log.read_text()}")
+
+    def stop(self, how=signal.SIGTERM):
+        """SIGTERM goes to the main process alone; SIGKILL to its workers too."""
+        if self.process.poll() is None:
+            (os.killpg if how == signal.SIGKILL else os.kill)(self.process.pid, how)
+        return self.process.wait(60)
