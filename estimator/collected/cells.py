@@ -1,0 +1,108 @@
+"""One question's shares and mean from its cell counts, for one survey or many at once.
+
+`counts` has a last axis over `Question.cells`, and any axes before it; `n` broadcasts with those.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from client.die import Die
+from client.question import Question
+from client.survey import Mechanism
+from estimator.collected.ratio import Moments, fieller
+from estimator.collected.simplex import nearest_shares
+from estimator.share import Floats, Shares, shares
+
+SCORED = ("scale", "number")
+
+# Imagined people at each end of the range keep a variance honest when few have answered.
+PADDING = 1.0
+
+
+def rates(mechanism: Mechanism) -> tuple[float, float]:
+    """The chance that a cell is marked, when it is true and when it is not."""
+    a, b = mechanism.rates
+    return float(a), float(b)
+
+
+def cell_estimates(mechanism: Mechanism, counts: ArrayLike, n: ArrayLike) -> Floats:
+    """The `estimate` of `cell_shares` alone, which is much quicker than its intervals."""
+    unbiased = _unbiased(mechanism, counts, n)
+    if not isinstance(mechanism, Die):
+        return np.clip(unbiased, 0, 1) + 0.0
+    return nearest_shares(unbiased)
+
+
+def cell_shares(
+    mechanism: Mechanism, counts: ArrayLike, n: ArrayLike, level: float = 0.95
+) -> Shares:
+    """The share of each cell. A die's shares are not negative and sum to 1.
+
+    Whatever the mechanism, one cell's count is binomial, so each interval is exact.
+
+    >>> die = Die.within(np.log(4), options=3)
+    >>> cell_shares(die, [520, 330, 150], 1000).estimate.round(3).tolist()
+    [0.69, 0.31, 0.0]
+    """
+    apart = shares(counts, np.expand_dims(n, -1), *rates(mechanism), level)
+    return with_estimate(apart, cell_estimates(mechanism, counts, n))
+
+
+def with_estimate(figures: Shares, estimate: Floats) -> Shares:
+    """The figures round a better estimate. Stretching an interval to it only adds coverage."""
+    low, high = np.fmin(figures.low, estimate), np.fmax(figures.high, estimate)
+    return figures._replace(estimate=estimate, low=low, high=high)
+
+
+def mean_score(
+    question: Question, die: Die, counts: ArrayLike, n: ArrayLike, level: float = 0.95
+) -> Shares:
+    """The mean of a scale or number, among those who gave one. The interval is approximate."""
+    return on_scale(question, fieller(score_moments(question, die, counts, n), n, level))
+
+
+def score_moments(question: Question, die: Die, counts: ArrayLike, n: ArrayLike) -> Moments:
+    """The moments of one report's unbiased score in [0, 1], and of whether it has one."""
+    score, answered = scores(question)
+    unbiased, size = _unbiased(die, counts, n), np.expand_dims(n, -1)
+    ends = PADDING * answered * ((score == 0) | (score == 1))
+    padded = (size * nearest_shares(unbiased) + ends) / (size + ends.sum())
+    pairs = (score, score), (score, answered), (answered, answered)
+    spread = (_covariance(die, padded, *pair) for pair in pairs)
+    return Moments(unbiased @ score, unbiased @ answered, *spread)
+
+
+def scores(question: Question) -> tuple[Floats, Floats]:
+    """Each cell's value scaled to [0, 1], and 1 for an answer. Declining has 0 for both."""
+    values = np.array(question.values)
+    declined = (0, len(question.cells) - len(values))
+    scaled = (values - values.min()) / (np.ptp(values) or 1)
+    return np.pad(scaled, declined), np.pad(np.ones(len(values)), declined)
+
+
+def on_scale(question: Question, figures: Shares) -> Shares:
+    """Figures in [0, 1] put back into the question's own units."""
+    least, span = min(question.values), max(question.values) - min(question.values)
+    return Shares(*(least + span * figure for figure in figures))._replace(se=span * figures.se)
+
+
+def _unbiased(mechanism: Mechanism, counts: ArrayLike, n: ArrayLike) -> Floats:
+    a, b = rates(mechanism)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return (np.asarray(counts, np.float64) / np.expand_dims(n, -1) - b) / (a - b)
+
+
+def _covariance(die: Die, true: Floats, u: Floats, v: Floats) -> Floats:
+    """The covariance, in one report, of the unbiased estimates of two weighted sums of shares.
+
+    Counts do not say which options came together, but the die does: two options are both marked
+    with one chance if either is true, and with another if neither is.
+    """
+    (a, b), k, size = rates(die), die.options, die.size
+    either = a * (size - 1) / (k - 1)
+    neither = (size - 1) * (size - 2 * a) / ((k - 1) * max(k - 2, 1))
+    marked = b + (a - b) * true
+    pairs = neither * (u.sum() * v.sum() - u @ v)
+    pairs += (either - neither) * (true @ (u * v.sum() + v * u.sum() - 2 * u * v))
+    covariance: Floats = marked @ (u * v) + pairs - (marked @ u) * (marked @ v)
+    return covariance / (a - b) ** 2

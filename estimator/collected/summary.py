@@ -1,0 +1,98 @@
+"""Every question's estimates, for the whole sample or for each label of a group."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from client.die import Die
+from client.errors import Refusal, nearest
+from client.question import Question
+from client.survey import Survey
+from estimator.collected.cells import SCORED, cell_shares, mean_score, rates
+from estimator.collected.results import (
+    MEAN,
+    Results,
+    Row,
+    check_level,
+    names,
+    reading_notes,
+    result_rows,
+    shown_cells,
+)
+from estimator.share import Shares, outside_the_coins
+from estimator.tally import Tally
+
+
+class Pooled(NamedTuple):
+    """Tallies added up: `n` has an entry and `counts` a row for each label."""
+
+    labels: Sequence[str | None]
+    n: NDArray[np.int64]
+    counts: NDArray[np.int64]
+
+
+def pool(survey: Survey, tallies: Sequence[Tally], by: str | None = None) -> Pooled:
+    """The counts of each label of the group `by`, or of the whole sample under the label None."""
+    if by is not None and by not in survey.groups:
+        raise Refusal(f"Survey {survey.id!r} has no group {by!r}. {nearest(by, survey.groups)}")
+    labels: Sequence[str | None] = [None] if by is None else survey.groups[by]
+    places = {label: place for place, label in enumerate(labels)}
+    n, counts = np.zeros(len(labels), np.int64), np.zeros((len(labels), survey.cells), np.int64)
+    for tally in tallies:
+        place = 0 if by is None else places[tally.groups[by]]
+        n[place] += tally.n
+        counts[place] += tally.counts
+    return Pooled(labels, n, counts)
+
+
+def survey_results(
+    survey: Survey, tallies: Sequence[Tally], *, by: str | None = None, level: float = 0.95
+) -> Results:
+    """A row for each share and mean; with `by`, for each label of that group."""
+    check_level(level)
+    pooled = pool(survey, tallies, by)
+    results = Results(warnings=count_warnings(survey, pooled))
+    for question in survey.questions:
+        results.rows += _question_rows(survey, question, pooled, level)
+    if any(question.type in SCORED for question in survey.questions):
+        results.notes.append("The intervals of shares are exact; those of means are approximate.")
+    results.notes += reading_notes(survey.questions)
+    return results
+
+
+def count_warnings(survey: Survey, pooled: Pooled) -> list[str]:
+    """Labels without reports, and counts that no true share explains."""
+    if not pooled.n.any():
+        return [f"Survey {survey.id!r} has no reports yet."]
+    empty = [str(label) for label, n in zip(pooled.labels, pooled.n, strict=True) if not n]
+    warnings = [f"There are no reports from {names(empty)}."] if empty else []
+    for question in survey.questions:
+        a, b = rates(survey.part(question.id).mechanism)
+        counts, n = pooled.counts[:, survey.columns[question.id]], pooled.n[:, None]
+        far = (counts < n * b - np.sqrt(n * b * (1 - b))) | (counts > n * a)
+        for group, cell in np.argwhere(far):
+            count, size = int(counts[group, cell]), int(n[group, 0])
+            if warning := outside_the_coins(count, size, a, b, tests=pooled.counts.size):
+                option = "" if question.type == "yes_no" else f", option {question.cells[cell]!r}"
+                where = "" if (label := pooled.labels[group]) is None else f", in {label!r}"
+                warnings.append(f"Question {question.id!r}{option}{where}: {warning}")
+    return warnings
+
+
+def _question_rows(
+    survey: Survey, question: Question, pooled: Pooled, level: float
+) -> Iterator[Row]:
+    mechanism, (labels, n, _) = survey.part(question.id).mechanism, pooled
+    counts = pooled.counts[:, survey.columns[question.id]]
+    if question.type in SCORED and isinstance(mechanism, Die):
+        mean = mean_score(question, mechanism, counts, n, level)
+    else:
+        mean = None
+    figures = np.array(cell_shares(mechanism, counts, n, level))
+    for cell in shown_cells(question):
+        column = Shares(*figures[..., cell])
+        yield from result_rows(question, question.cells[cell], labels, n, column, "exact")
+    if mean is not None:
+        yield from result_rows(question, MEAN, labels, n, mean, "approximate")
