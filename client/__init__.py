@@ -1,7 +1,8 @@
 """What runs on the respondent's device: the coins, the survey's definition and the respondent."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from client.lazy import exports
 
 if TYPE_CHECKING:
     from client.coins import Coins
@@ -34,9 +35,4 @@ _HOMES = {
     "parse_survey": "survey_file",
 }
 
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that a command loads only what it runs."""
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = exports(__name__, _HOMES)

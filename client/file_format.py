@@ -12,7 +12,8 @@ from client.errors import Refusal
 from client.question import Kind, Text
 
 _LANGUAGE = re.compile(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}")
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+_CONTROL = r"[\x00-\x1f\x7f\ud800-\udfff]"
 _LINK_WORDS = ("lang", "preview", "shared")
 
 Epsilon = Annotated[float, msgspec.Meta(ge=limits.LEAST_EPSILON, le=limits.EPSILON)]
@@ -21,7 +22,7 @@ Bound = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
 
 def check_name(name: str, key: str) -> None:
     """Names go into links, columns and commands, so they keep to what is safe in all three."""
-    if not _NAME.fullmatch(name):
+    if not NAME.fullmatch(name):
         raise Refusal(
             f"{key} {name[:70]!r} must be up to 64 letters (a-z), digits, - or _, "
             "and start with a letter or digit"
@@ -29,7 +30,7 @@ def check_name(name: str, key: str) -> None:
 
 
 def check_label(label: str, key: str) -> None:
-    if not 0 < len(label) <= 200 or label != label.strip() or re.search("[\0-\x1f\x7f]", label):
+    if not 0 < len(label) <= 200 or label != label.strip() or re.search(_CONTROL, label):
         raise Refusal(
             f"in {key}, {label[:70]!r} must be 1 to 200 characters on one line, "
             "with no space at either end"

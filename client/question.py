@@ -56,12 +56,13 @@ class Question(msgspec.Struct, frozen=True, dict=True):
                 f"a {self.type} question takes from {least} to {most} options, "
                 f"not {len(self.options)}."
             )
-        seen = {SKIP}
+        taken = {SKIP: "is reserved: use optional = true"}
+        if self.type == "scale":
+            taken["mean"] = "is reserved for the scale's mean: give the option another id"
         for option in self.options:
-            if option.id in seen:
-                why = "is reserved: use optional = true" if option.id == SKIP else "appears twice"
-                raise Refusal(f"in options, {option.id!r} {why}.")
-            seen.add(option.id)
+            if option.id in taken:
+                raise Refusal(f"in options, {option.id!r} {taken[option.id]}.")
+            taken[option.id] = "appears twice"
         if self.type == "number" and not -math.inf < _number(self.options[0].id) < _number(
             self.options[-1].id
         ):

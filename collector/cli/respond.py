@@ -1,0 +1,80 @@
+"""`twocoin respond`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from client.errors import Refusal
+from client.question import SKIP, Question, in_language
+from client.respondent import Respondent
+from client.survey import Survey
+from collector.cli.common import say
+
+
+@click.command()
+@click.argument("link", metavar="URL")
+@click.argument("pairs", nargs=-1, metavar="[QUESTION=ANSWER]...")
+@click.option("--design", metavar="FINGERPRINT", help="Refuse any other questions or coins.")
+@click.option(
+    "--memory",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="TWOCOIN_MEMORY",
+    show_envvar=True,
+    help="The folder where this device remembers what it sent. Default: your own state folder.",
+)
+def respond(link: str, pairs: tuple[str, ...], design: str | None, memory: Path | None) -> None:
+    """Flip the coins on this machine and send only the noisy answers.
+
+    With no answers given it asks for them, which keeps them out of your shell's history.
+    Separate a checklist's options with commas. Each machine answers a survey once.
+    """
+    if not all("=" in pair for pair in pairs):
+        raise Refusal("Give each answer as QUESTION=ANSWER, such as cheated=no.")
+    answers = dict(pair.split("=", 1) for pair in pairs)
+    if len(answers) < len(pairs):
+        raise Refusal("A question is answered twice.")
+    respondent = Respondent(link, memory=memory, design=design)
+    repeat = respondent.has_drawn
+    if not (answers or repeat) and sys.stdin.isatty():
+        answers = _interview(respondent.survey)
+    receipt = respondent.answer(answers)
+    if repeat:
+        say("This device had already flipped its coins. Its first report is the one that counts.")
+    else:
+        say("Sent. Only the noisy answers left this device.")
+    for given in (receipt.completion_code, receipt.completion_url):
+        if given:
+            say(f"To show that you took part: {given}")
+
+
+def _interview(survey: Survey) -> dict[str, Any]:
+    say(in_language(survey.title, survey.language), "Nobody can be sure what you answered.")
+    if survey.consent:
+        say("", in_language(survey.consent, survey.language))
+        click.confirm("Do you agree", abort=True, err=True)
+    return {question.id: _ask(question, survey.language) for question in survey.questions}
+
+
+def _ask(question: Question, language: str) -> str:
+    say("", in_language(question.text, language))
+    if question.hint:
+        say(in_language(question.hint, language))
+    if question.type == "number":
+        say(f"  A number from {question.options[0].id} to {question.options[-1].id}")
+    else:
+        for option in question.options:
+            text = in_language(option.text, language)
+            say(f"  {option.id}" if text == option.id else f"  {option.id}: {text}")
+    if question.optional:
+        say(f"  To decline: {SKIP}")
+    ask = {"yes_no": "yes or no", "checklist": "Any of them, with commas"}.get(question.type)
+    while True:
+        answer: str = click.prompt(ask or "Answer", default="", show_default=False, err=True)
+        try:
+            question.read(answer)
+        except Refusal as refusal:
+            say(str(refusal))
+        else:
+            return answer

@@ -1,0 +1,124 @@
+"""`twocoin serve`."""
+
+import io
+from ipaddress import ip_address
+
+import click
+import ifaddr
+
+from client.survey_file import load_survey
+from collector import server
+from collector.cli.common import db_option, say
+from collector.hosting import Hosting
+from collector.links import group_combinations, survey_link
+from collector.rate_limit import DEFAULT_RATE_LIMIT
+from collector.store import Store, StoredSurvey
+
+_LINKS_SHOWN = 12
+
+
+@click.command()
+@click.argument("files", nargs=-1, metavar="[SURVEY.toml]...")
+@db_option
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    help="The address to listen on. 0.0.0.0 lets other devices in.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="The port to listen on. 0 picks a free one.",
+)
+@click.option(
+    "--workers", type=click.IntRange(1, 64), default=1, show_default=True, help="Server processes."
+)
+@click.option(
+    "--public-url",
+    envvar="TWOCOIN_PUBLIC_URL",
+    show_envvar=True,
+    metavar="URL",
+    help="Where people reach the collector, with any sub-path.",
+)
+@click.option(
+    "--proxies",
+    type=click.IntRange(0),
+    default=0,
+    help="How many reverse proxies in front to believe X-Forwarded headers from. Default: none.",
+)
+@click.option(
+    "--rate-limit",
+    type=click.IntRange(0),
+    default=DEFAULT_RATE_LIMIT,
+    show_default=True,
+    metavar="N",
+    help="Reports a minute from one address to an open link, per worker. 0 turns the limit off.",
+)
+def serve(
+    files: tuple[str, ...],
+    db: str,
+    host: str,
+    port: int,
+    workers: int,
+    public_url: str | None,
+    proxies: int,
+    rate_limit: int,
+) -> None:
+    """Collect reports for every survey in the database, after creating or updating the files'."""
+    hosting = Hosting(public_url, proxies, rate_limit)
+    loaded = [load_survey(file) for file in files]
+    address, port = server.claim(host, port)
+    base = (public_url or own_url(address, port)).rstrip("/")
+    with Store(db, create=True) as store:
+        for file in loaded:
+            store.surveys.save(file)
+            say(*file.notes)
+        lines = [f"twocoin is collecting at {base}"]
+        for stored in store.surveys.all():
+            lines += describe_links(stored, base)
+        store.close()
+        server.run(db, address, port, workers, hosting, lambda: click.echo("\n".join(lines)))
+        store.database.retire()
+
+
+def own_url(address: str, port: int) -> str:
+    """For a server that listens everywhere, the address that others know this machine by."""
+    if ip_address(address).is_unspecified:
+        own = [ip.ip for card in ifaddr.get_adapters() for ip in card.ips if isinstance(ip.ip, str)]
+        address = next((ip for ip in own if not ip.startswith(("127.", "169.254."))), "127.0.0.1")
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+
+def describe_links(stored: StoredSurvey, base: str) -> list[str]:
+    id, combinations = stored.survey.id, group_combinations(stored.survey)
+    lines = ["", f"Survey {id} is {'a draft' if stored.status == 'draft' else stored.status}."]
+    if stored.status in ("draft", "closed"):
+        return lines
+    links = [survey_link(base, id, groups) for groups in combinations[:_LINKS_SHOWN]]
+    if stored.invite_only:
+        links = []
+        lines.append(f"  Answer:   by invitation only (twocoin invite {id})")
+    for link in links:
+        lines.append(f"  Answer:   {link}")
+        if len(links) <= 2 and _reaches_phones(base):
+            lines.append(_qr_code(link))
+    if links and len(combinations) > len(links):
+        lines.append(f"            and {len(combinations) - len(links)} more, in the dashboard")
+    if experiment := stored.settings.experiment:
+        lines.append(f"  Any arm:  {survey_link(base, experiment, combinations[0], kind='x')}")
+    return [*lines, f"  Preview:  {survey_link(base, id, combinations[0] | {'preview': '1'})}"]
+
+
+def _reaches_phones(base: str) -> bool:
+    return not base.partition("://")[2].startswith(("127.", "localhost", "[::1]"))
+
+
+def _qr_code(link: str) -> str:
+    import segno
+
+    drawing = io.StringIO()
+    segno.make_qr(link).terminal(drawing, compact=True, border=2)
+    return drawing.getvalue()

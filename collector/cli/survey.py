@@ -1,0 +1,77 @@
+"""`twocoin survey`."""
+
+import sys
+
+import click
+
+from client.survey_file import load_survey
+from collector.cli.check import check
+from collector.cli.common import db_option, emit, format_option, say, warn
+from collector.store import Store
+
+_COLUMNS = ("id", "status", "reports", "epsilon", "title")
+
+
+@click.group(commands=[check])
+def survey() -> None:
+    """Check, create, open, close, list and delete surveys."""
+
+
+@survey.command()
+@click.argument("file", metavar="SURVEY.toml")
+@click.option("--draft", is_flag=True, help="Take no reports until `twocoin survey open`.")
+@db_option
+def create(file: str, draft: bool, db: str) -> None:
+    """Store a survey and open it. For one that exists, correct its wording and settings."""
+    loaded = load_survey(file)
+    with Store(db, create=True) as store:
+        stored = store.surveys.save(loaded, draft=draft)
+    say(*loaded.notes, f"Saved survey {stored.survey.id}. Its status is: {stored.status}.")
+
+
+@survey.command("list")
+@db_option
+@format_option
+def list_surveys(db: str, form: str) -> None:
+    """Show every survey."""
+    with Store(db) as store:
+        rows = [store.summary(stored) for stored in store.surveys.all()]
+    emit(rows, form, _COLUMNS)
+
+
+@survey.command("open")
+@click.argument("id")
+@db_option
+def open_survey(id: str, db: str) -> None:
+    """Take reports for a draft, or again for a closed survey."""
+    with Store(db) as store:
+        say(f"Survey {id} is {store.surveys.open(id).status}.")
+
+
+@survey.command()
+@click.argument("id")
+@db_option
+def close(id: str, db: str) -> None:
+    """Stop taking reports, and erase the order that they came in."""
+    with Store(db) as store:
+        erased = store.surveys.close(id)
+    say(f"Survey {id} is closed.")
+    if not erased:
+        warn(["Another program is reading the database. Run this again when it has finished."])
+
+
+@survey.command()
+@click.argument("id")
+@click.option("--yes", "sure", is_flag=True, help="Do not ask for confirmation at a terminal.")
+@db_option
+def delete(id: str, sure: bool, db: str) -> None:
+    """Remove a survey and all its counts, for good."""
+    with Store(db) as store:
+        reports = store.counts.total(store.surveys.get(id))
+        if reports and not sure and sys.stdin.isatty():
+            question = f"Delete {id} and its {reports:,} reports? They cannot be collected again"
+            click.confirm(question, abort=True, err=True)
+        store.surveys.delete(id)
+    say(f"Deleted survey {id}.")
+    if reports:
+        say("Devices that answered it remember that id, so give any new survey another.")

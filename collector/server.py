@@ -1,0 +1,103 @@
+"""The production server: granian's worker processes, each with the front and one writer."""
+
+import multiprocessing
+import os
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
+from granian.log import LogLevels
+from granian.server import Server
+
+from client.errors import Refusal
+from collector.hosting import Hosting
+
+_CONNECTIONS = 16_384
+_HEADER_MILLISECONDS = 15_000
+_DRAIN_SECONDS = 20
+
+
+def claim(host: str, port: int) -> tuple[str, int]:
+    """The address and the port to serve on; port 0 picks a free one.
+
+    Granian shares a busy port without a word, which would split reports between two databases.
+    """
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        with socket.create_server(address, family=family) as probe:
+            address, port, *_ = probe.getsockname()
+    except (OSError, UnicodeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (")[0]
+        raise Refusal(f"Cannot listen on {host}, port {port}: {reason}.") from None
+    return str(address), port
+
+
+def run(
+    db: str, address: str, port: int, workers: int, hosting: Hosting, ready: Callable[[], None]
+) -> None:
+    """Serve until SIGINT or SIGTERM, then finish the requests in hand.
+
+    `ready` is called on another thread once connections are being accepted.
+    """
+    _allow_many_connections()
+    server = Server(
+        "twocoin",
+        address=address,
+        port=port,
+        workers=workers,
+        interface=Interfaces.ASGINL,
+        http=HTTPModes.http1,
+        websockets=False,
+        backlog=_CONNECTIONS,
+        backpressure=_CONNECTIONS,
+        http1_settings=HTTP1Settings(header_read_timeout=_HEADER_MILLISECONDS),
+        log_level=LogLevels.error,
+        respawn_failed_workers=True,
+        workers_kill_timeout=_DRAIN_SECONDS,
+    )
+    waiter = threading.Thread(target=_when_listening, args=(address, port, ready), daemon=True)
+    server.on_startup(waiter.start)
+    server.serve(target_loader=partial(_worker, db, hosting), wrap_loader=False)
+
+
+def _worker(db: str, hosting: Hosting) -> Any:
+    from collector.app import create_app
+    from collector.front import Front
+
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    return Front(create_app(db, **asdict(hosting)))
+
+
+def _die_with(parent: multiprocessing.process.BaseProcess) -> None:
+    """A worker whose parent was killed would keep the port, and block the restart."""
+    parent.join()
+    os._exit(1)
+
+
+def _when_listening(address: str, port: int, ready: Callable[[], None]) -> None:
+    local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    pause = threading.Event()
+    while not pause.wait(0.05):
+        try:
+            socket.create_connection((local, port), timeout=1).close()
+        except OSError:
+            continue
+        return ready()
+
+
+def _allow_many_connections() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 10_240 if sys.platform == "darwin" else _CONNECTIONS + 1024
+        most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        if 0 <= soft < most:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))

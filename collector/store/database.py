@@ -1,0 +1,128 @@
+"""What the store needs of a database. The SQL above this layer runs on SQLite and PostgreSQL."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import chain, islice
+from typing import Any
+
+from collector.store.errors import Unavailable
+
+Record = tuple[Any, ...]
+
+PATIENCE = 3
+"""Seconds to wait for a lock that another program holds."""
+
+_ROWS_A_STATEMENT = 2000
+
+
+class Connection(ABC):
+    """Statements take `?` placeholders."""
+
+    @abstractmethod
+    def run(self, sql: str, *values: Any) -> list[Record]: ...
+
+    @abstractmethod
+    def stream(self, sql: str, *values: Any) -> Iterator[Record]:
+        """Like `run`, for results too large to hold."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Also rolls back."""
+
+    def insert(self, table: str, records: Iterable[Record], otherwise: str = "") -> None:
+        """Many rows to a statement: each statement costs a round trip, or a wait for the GIL."""
+        remaining = iter(records)
+        while chunk := list(islice(remaining, _ROWS_A_STATEMENT)):
+            rows = ",".join([placeholders(chunk[0])] * len(chunk))
+            self.run(f"INSERT INTO {table} VALUES {rows} {otherwise}", *chain.from_iterable(chunk))
+
+
+def placeholders(values: Sequence[Any]) -> str:
+    return f"({','.join('?' * len(values))})"
+
+
+class Database(ABC):
+    """Lends out connections inside transactions, to any thread. Writers take turns."""
+
+    name: str
+    """For messages: never holds a password."""
+
+    def __init__(self) -> None:
+        self._idle: list[Connection] = []
+
+    @abstractmethod
+    def connect(self) -> Connection: ...
+
+    @abstractmethod
+    def is_outage(self, error: Exception) -> bool:
+        """Whether this error is the database's trouble rather than a fault of ours."""
+
+    @abstractmethod
+    def begin(self, connection: Connection, *, write: bool) -> AbstractContextManager[None]:
+        """Begin a transaction, and hold whatever must be held until it has ended."""
+
+    @abstractmethod
+    def version(self, connection: Connection) -> int:
+        """The format of what is stored, or 0 for an empty database."""
+
+    @abstractmethod
+    def migrate(self, connection: Connection, statements: Sequence[str], version: int) -> None: ...
+
+    @abstractmethod
+    def rebuild(self) -> bool:
+        """Rewrite the stored rows in key order, which erases the order that they came in.
+
+        False if a reader kept the old pages alive, so that it must be done again.
+        """
+
+    def prepare(self) -> None:  # noqa: B027
+        """Make lasting settings, once the database is known to be ours."""
+
+    def retire(self) -> None:  # noqa: B027
+        """Tidy up after a collector has stopped."""
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Connection]:
+        """A connection outside any transaction. One that saw an error is not used again."""
+        connection = None
+        try:
+            with suppress(IndexError):
+                connection = self._idle.pop()
+            connection = connection or self.connect()
+            yield connection
+            self._idle.append(connection)
+        except BaseException as error:
+            if connection:
+                connection.close()
+            if not (isinstance(error, Exception) and self.is_outage(error)):
+                raise
+            self.close()
+            cause = str(error).partition("\n")[0].rstrip(".")
+            raise Unavailable(f"Cannot use the database {self.name}: {cause}.") from error
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        """One consistent view, which never holds up a writer."""
+        return self._transaction(write=False)
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """The only writer for the time being. What it wrote is on disk when the block ends."""
+        return self._transaction(write=True)
+
+    @contextmanager
+    def _transaction(self, *, write: bool) -> Iterator[Connection]:
+        refused = None
+        with self.borrowed() as connection, self.begin(connection, write=write):
+            try:
+                yield connection
+            except ValueError as refusal:
+                # The connection is sound, and unknown ids are too common to reconnect for.
+                refused = refusal
+            connection.run("ROLLBACK" if refused else "COMMIT")
+        if refused:
+            raise refused
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()

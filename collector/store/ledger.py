@@ -1,0 +1,136 @@
+"""Yearly privacy budgets, what has been charged to them, and the releases that were paid for."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from fractions import Fraction
+
+from client.errors import Refusal, nearest
+from client.file_format import check_label
+from collector.store.database import Connection, Database
+from collector.store.errors import Conflict, NotFound
+
+_NONE = Fraction(0)
+
+
+@dataclass(frozen=True)
+class Charge:
+    day: date
+    purpose: str
+    epsilon: Fraction
+    delta: Fraction
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What may be spent on one population in each calendar year (UTC), and every charge so far."""
+
+    name: str
+    epsilon: Fraction
+    delta: Fraction
+    charges: tuple[Charge, ...]
+
+    def remaining(self, year: int) -> tuple[Fraction, Fraction]:
+        """The epsilon and the delta that are left of that year's budget."""
+        charges = [charge for charge in self.charges if charge.day.year == year]
+        return (
+            self.epsilon - sum(charge.epsilon for charge in charges),
+            self.delta - sum(charge.delta for charge in charges),
+        )
+
+    def check(self, purpose: str, epsilon: Fraction, delta: Fraction = _NONE) -> None:
+        """Refuse a charge that would overdraw this year's budget."""
+        year = today().year
+        costs = zip(("epsilon", "delta"), (epsilon, delta), self.remaining(year), strict=True)
+        for kind, cost, left in costs:
+            if cost > left:
+                raise Conflict(
+                    f"The budget {self.name!r} has {kind} {float(left):g} left for {year}, "
+                    f"and {purpose} needs {float(cost):g}. Nothing was charged."
+                )
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+def charge(
+    connection: Connection, name: str, purpose: str, epsilon: Fraction, delta: Fraction = _NONE
+) -> None:
+    """Charge inside the writing transaction that does what is paid for: both happen, or neither."""
+    if epsilon <= 0 or delta < 0:
+        raise Refusal("A charge must be positive.")
+    budget = _budget(connection, name)
+    budget.check(purpose, epsilon, delta)
+    record = (name, len(budget.charges), today().isoformat(), purpose, str(epsilon), str(delta))
+    connection.insert("charges", [record])
+
+
+def _names(connection: Connection) -> list[str]:
+    return sorted(name for (name,) in connection.run("SELECT name FROM budgets"))
+
+
+def _budget(connection: Connection, name: str) -> Budget:
+    if name not in (names := _names(connection)):
+        raise NotFound(
+            f"There is no budget {name[:70]!r}: `twocoin budget set` makes one.",
+            hint=nearest(name, names),
+        )
+    [limits] = connection.run("SELECT epsilon, delta FROM budgets WHERE name = ?", name)
+    records = connection.run(
+        "SELECT day, purpose, epsilon, delta FROM charges WHERE budget = ? ORDER BY number", name
+    )
+    charges = tuple(
+        Charge(date.fromisoformat(day), purpose, Fraction(epsilon), Fraction(delta))
+        for day, purpose, epsilon, delta in records
+    )
+    return Budget(name, Fraction(limits[0]), Fraction(limits[1]), charges)
+
+
+def _release(connection: Connection, budget: str, name: str) -> str | None:
+    sql = "SELECT content FROM releases WHERE budget = ? AND name = ?"
+    return next((content for (content,) in connection.run(sql, budget, name)), None)
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def set(self, name: str, epsilon: Fraction, delta: Fraction = _NONE) -> Budget:
+        """Create a budget, or change it to no less than this year has already spent."""
+        check_label(name, "the budget's name")
+        if epsilon <= 0 or not 0 <= delta < 1:
+            raise Refusal("A budget needs an epsilon above 0, and a delta from 0 to below 1.")
+        with self._database.writing() as connection:
+            connection.run("DELETE FROM budgets WHERE name = ?", name)
+            connection.insert("budgets", [(name, str(epsilon), str(delta))])
+            budget = _budget(connection, name)
+            if min(budget.remaining(today().year)) < 0:
+                raise Conflict(f"The budget {name!r} has already spent more than that this year.")
+            return budget
+
+    def get(self, name: str) -> Budget:
+        with self._database.reading() as connection:
+            return _budget(connection, name)
+
+    def all(self) -> list[Budget]:
+        with self._database.reading() as connection:
+            return [_budget(connection, name) for name in _names(connection)]
+
+    def release(self, budget: str, name: str) -> str | None:
+        """The release that was stored under this name, if any."""
+        with self._database.reading() as connection:
+            return _release(connection, budget, name)
+
+    def pay_for(
+        self, budget: str, name: str, content: str, epsilon: Fraction, delta: Fraction = _NONE
+    ) -> str:
+        """Charge for a release and store it. Only what this returns may be shown to anyone.
+
+        Where another process stored the name first, that is its release, and nothing is charged.
+        """
+        with self._database.writing() as connection:
+            if (earlier := _release(connection, budget, name)) is not None:
+                return earlier
+            charge(connection, budget, f"release {name}", epsilon, delta)
+            connection.insert("releases", [(budget, name, content)])
+        return content

@@ -1,0 +1,120 @@
+"""The tables, and the steps that bring an older database up to date."""
+
+from client.errors import Refusal
+from collector.store.database import Connection, Database
+
+# Step i makes format i + 1. A step that was released never changes: add another.
+MIGRATIONS = [
+    [
+        """CREATE TABLE surveys (
+            id TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            revision TEXT NOT NULL,
+            state TEXT NOT NULL,
+            experiment TEXT,
+            charged TEXT NOT NULL,
+            rebuilt INTEGER NOT NULL,
+            PRIMARY KEY (id))""",
+        # Apart from `surveys`, which every batch of reports reads.
+        """CREATE TABLE definitions (
+            survey INTEGER NOT NULL,
+            definition TEXT NOT NULL,
+            settings TEXT NOT NULL,
+            source TEXT NOT NULL,
+            PRIMARY KEY (survey))""",
+        # How many reports marked each cell. Cell -1 counts the reports themselves.
+        """CREATE TABLE tallies (
+            survey INTEGER NOT NULL,
+            labels TEXT NOT NULL,
+            cell INTEGER NOT NULL,
+            count INTEGER NOT NULL,
+            PRIMARY KEY (survey, labels, cell))""",
+        # How many reports marked exactly these cells, one bit each, lowest first.
+        """CREATE TABLE patterns (
+            survey INTEGER NOT NULL,
+            labels TEXT NOT NULL,
+            marks BLOB NOT NULL,
+            count INTEGER NOT NULL,
+            PRIMARY KEY (survey, labels, marks))""",
+        """CREATE TABLE receipts (
+            survey INTEGER NOT NULL,
+            hash BLOB NOT NULL,
+            PRIMARY KEY (survey, hash))""",
+        """CREATE TABLE invitations (
+            survey INTEGER NOT NULL,
+            hash BLOB NOT NULL,
+            spent INTEGER NOT NULL,
+            PRIMARY KEY (survey, hash))""",
+        """CREATE TABLE tokens (
+            id TEXT NOT NULL,
+            hash BLOB NOT NULL UNIQUE,
+            name TEXT NOT NULL,
+            read_only INTEGER NOT NULL,
+            survey TEXT,
+            created TEXT NOT NULL,
+            PRIMARY KEY (id))""",
+        # Researchers' sign-ins. A row with no token is a one-time link that nobody has used yet.
+        """CREATE TABLE sessions (
+            hash BLOB NOT NULL,
+            token TEXT,
+            expires INTEGER NOT NULL,
+            PRIMARY KEY (hash))""",
+        # Epsilons and deltas are exact fractions, written as text.
+        """CREATE TABLE budgets (
+            name TEXT NOT NULL,
+            epsilon TEXT NOT NULL,
+            delta TEXT NOT NULL,
+            PRIMARY KEY (name))""",
+        """CREATE TABLE charges (
+            budget TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            day TEXT NOT NULL,
+            purpose TEXT NOT NULL,
+            epsilon TEXT NOT NULL,
+            delta TEXT NOT NULL,
+            PRIMARY KEY (budget, number))""",
+        """CREATE TABLE releases (
+            budget TEXT NOT NULL,
+            name TEXT NOT NULL,
+            content TEXT NOT NULL,
+            PRIMARY KEY (budget, name))""",
+    ],
+]
+
+KEYS = {
+    "surveys": "id",
+    "definitions": "survey",
+    "tallies": "survey, labels, cell",
+    "patterns": "survey, labels, marks",
+    "receipts": "survey, hash",
+    "invitations": "survey, hash",
+    "tokens": "id",
+    "sessions": "hash",
+    "budgets": "name",
+    "charges": "budget, number",
+    "releases": "budget, name",
+}
+"""Every table, with its primary key."""
+
+RESPONDENT_TABLES = ("tallies", "patterns", "receipts", "invitations")
+"""The tables that reports change."""
+
+
+def bring_up_to_date(database: Database) -> None:
+    """Apply the missing steps, all or none. A database that needs none is only read."""
+    with database.reading() as connection:
+        if _version(database, connection) == len(MIGRATIONS):
+            return
+    with database.writing() as connection:
+        for done in range(_version(database, connection), len(MIGRATIONS)):
+            database.migrate(connection, MIGRATIONS[done], done + 1)
+
+
+def _version(database: Database, connection: Connection) -> int:
+    version = database.version(connection)
+    if version > len(MIGRATIONS):
+        raise Refusal(
+            f"The database {database.name} is from a newer twocoin (format {version}; this one "
+            f"reads up to {len(MIGRATIONS)}). It was left untouched: upgrade twocoin."
+        )
+    return version

@@ -1,0 +1,194 @@
+"""Stored surveys, and the rules of their life: draft, open, closed, deleted."""
+
+import math
+import secrets
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from fractions import Fraction
+from typing import Literal
+
+import msgspec
+
+from client.definition import from_definition, to_definition
+from client.errors import nearest
+from client.file_format import NAME, Settings
+from client.survey import Survey
+from client.survey_file import SurveyFile
+from collector.store import ledger
+from collector.store.database import Connection, Database
+from collector.store.errors import Conflict, NotFound
+from collector.store.frozen import check_groups, reworded
+from collector.store.schema import RESPONDENT_TABLES
+
+Status = Literal["draft", "scheduled", "open", "closed"]
+
+
+@dataclass(frozen=True)
+class StoredSurvey:
+    number: int
+    survey: Survey
+    settings: Settings
+    source: str
+    state: Literal["draft", "open", "closed"]
+    has_invitations: bool
+
+    @property
+    def status(self) -> Status:
+        """The state, with the schedule applied by this machine's clock."""
+        if self.state != "open":
+            return self.state
+        now, opens, closes = datetime.now(UTC), self.settings.opens, self.settings.closes
+        if closes and closes <= now:
+            return "closed"
+        return "scheduled" if opens and now < opens else "open"
+
+    @property
+    def invite_only(self) -> bool:
+        """An open link beside invitations would let anyone answer twice."""
+        return self.settings.invite_only or self.has_invitations
+
+
+class Surveys:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._parsed: dict[str, tuple[str, tuple[Survey, Settings, str]]] = {}
+
+    def find(self, connection: Connection, id: str) -> StoredSurvey | None:
+        """The survey as this transaction sees it. Each revision is parsed once."""
+        found = NAME.fullmatch(id) and connection.run(
+            "SELECT number, revision, state,"
+            " EXISTS (SELECT 1 FROM invitations WHERE survey = number) FROM surveys WHERE id = ?",
+            id,
+        )
+        if not found:
+            return None
+        [(number, revision, state, invited)] = found
+        known, parsed = self._parsed.get(id, (None, None))
+        if known != revision or parsed is None:
+            [(definition, settings, source)] = connection.run(
+                "SELECT definition, settings, source FROM definitions WHERE survey = ?", number
+            )
+            parsed = (
+                from_definition(definition),
+                msgspec.json.decode(settings, type=Settings),
+                source,
+            )
+            self._parsed[id] = revision, parsed
+        return StoredSurvey(number, *parsed, state, bool(invited))
+
+    def require(self, connection: Connection, id: str) -> StoredSurvey:
+        if stored := self.find(connection, id):
+            return stored
+        known = [name for (name,) in connection.run("SELECT id FROM surveys ORDER BY id")]
+        raise NotFound(f"There is no survey {id[:70]!r}.", hint=nearest(id, known))
+
+    def get(self, id: str) -> StoredSurvey:
+        with self._database.reading() as connection:
+            return self.require(connection, id)
+
+    def all(self) -> list[StoredSurvey]:
+        return self._where("1 = 1")
+
+    def arms(self, experiment: str) -> list[StoredSurvey]:
+        """The surveys that name this experiment, drafts included."""
+        return self._where("experiment = ?", experiment) if NAME.fullmatch(experiment) else []
+
+    def _where(self, condition: str, *values: str) -> list[StoredSurvey]:
+        with self._database.reading() as connection:
+            ids = connection.run(f"SELECT id FROM surveys WHERE {condition}", *values)
+            return [self.require(connection, id) for (id,) in sorted(ids)]
+
+    def save(self, file: SurveyFile, *, draft: bool = False, update: bool = True) -> StoredSurvey:
+        """Create the survey, open unless `draft`, or update it and leave its state as it is.
+
+        Once it has a report only its wording and settings can change.
+        """
+        survey, id = file.survey, file.survey.id
+        with self._database.writing() as connection:
+            if old := self.find(connection, id):
+                if not update:
+                    raise Conflict(f"There already is a survey {id!r}.")
+                if old.source == file.source:
+                    return old
+                counted = _has_reports(connection, old)
+                if counted or old.has_invitations:
+                    check_groups(old.survey, survey)
+                if counted:
+                    survey = reworded(old.survey, old.source, survey)
+                number = old.number
+                connection.run("DELETE FROM definitions WHERE survey = ?", number)
+            else:
+                # Never a deleted survey's number, which a reader may still be holding.
+                number = secrets.randbits(31)
+                while connection.run("SELECT 1 FROM surveys WHERE number = ?", number):
+                    number = secrets.randbits(31)
+                state = "draft" if draft else "open"
+                connection.insert("surveys", [(id, number, "", state, None, "{}", 0)])
+            texts = (
+                msgspec.json.encode(x).decode() for x in (to_definition(survey), file.settings)
+            )
+            connection.insert("definitions", [(number, *texts, file.source)])
+            connection.run(
+                "UPDATE surveys SET revision = ?, experiment = ?, rebuilt = 0 WHERE id = ?",
+                *(secrets.token_hex(8), file.settings.experiment, id),
+            )
+            return _charged(connection, self.require(connection, id))
+
+    def open(self, id: str) -> StoredSurvey:
+        """Start taking reports, within the schedule. Charges the budget that the survey names."""
+        with self._database.writing() as connection:
+            stored = replace(self.require(connection, id), state="open")
+            if stored.status == "closed":
+                raise Conflict(f"Survey {id!r} is past its closing time. Change `closes` first.")
+            connection.run("UPDATE surveys SET state = 'open', rebuilt = 0 WHERE id = ?", id)
+            return _charged(connection, stored)
+
+    def close(self, id: str) -> bool:
+        """Stop taking reports. False if erasing their order has to wait for a reader."""
+        with self._database.writing() as connection:
+            if self.require(connection, id).state == "draft":
+                raise Conflict(f"Survey {id!r} is a draft: it was never open.")
+            connection.run("UPDATE surveys SET state = 'closed' WHERE id = ?", id)
+        return self.rebuild_closed()
+
+    def rebuild_closed(self) -> bool:
+        """Erase the order of arrival if a survey has closed, by hand or by the clock, since."""
+        due = [stored for stored in self._where("rebuilt = 0") if stored.status == "closed"]
+        if not due:
+            return True
+        if not self._database.rebuild():
+            return False
+        with self._database.writing() as connection:
+            for stored in due:
+                if self.find(connection, stored.survey.id) == stored:
+                    connection.run("UPDATE surveys SET rebuilt = 1 WHERE id = ?", stored.survey.id)
+        return True
+
+    def delete(self, id: str) -> None:
+        """Remove the survey, its counts and its own tokens. What it was charged stays charged."""
+        with self._database.writing() as connection:
+            number = self.require(connection, id).number
+            for table in ("definitions", *RESPONDENT_TABLES):
+                connection.run(f"DELETE FROM {table} WHERE survey = ?", number)
+            connection.run("DELETE FROM tokens WHERE survey = ?", id)
+            connection.run("DELETE FROM surveys WHERE id = ?", id)
+        self._database.rebuild()
+
+
+def _has_reports(connection: Connection, stored: StoredSurvey) -> bool:
+    return bool(connection.run("SELECT 1 FROM tallies WHERE survey = ? LIMIT 1", stored.number))
+
+
+def _charged(connection: Connection, stored: StoredSurvey) -> StoredSurvey:
+    """Charge an open survey whatever part of its epsilon its budget has not yet paid."""
+    budget, id = stored.settings.charge_to, stored.survey.id
+    if budget is None or stored.state != "open":
+        return stored
+    [(text,)] = connection.run("SELECT charged FROM surveys WHERE id = ?", id)
+    paid = msgspec.json.decode(text, type=dict[str, str])
+    cost = Fraction(math.ceil(stored.survey.epsilon * 10**4), 10**4)
+    if (due := cost - Fraction(paid.get(budget, 0))) > 0:
+        ledger.charge(connection, budget, f"survey {id}", due)
+        text = msgspec.json.encode(paid | {budget: str(cost)}).decode()
+        connection.run("UPDATE surveys SET charged = ? WHERE id = ?", text, id)
+    return stored

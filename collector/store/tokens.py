@@ -1,0 +1,74 @@
+"""Researchers' tokens. Only their hashes are kept."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from client.errors import nearest
+from client.file_format import check_label
+from collector.store.counts import digest
+from collector.store.database import Connection, Database
+from collector.store.errors import NotFound
+from collector.store.surveys import Surveys
+
+
+@dataclass(frozen=True)
+class Token:
+    """What a token may do. With `survey`, it knows of no other survey."""
+
+    id: str
+    name: str
+    read_only: bool
+    survey: str | None
+    created: str
+
+    def sees(self, survey: str) -> bool:
+        return self.survey in (None, survey)
+
+
+def select_tokens(connection: Connection, condition: str, *values: object) -> list[Token]:
+    sql = f"SELECT id, name, read_only, survey, created FROM tokens WHERE {condition}"
+    records = connection.run(f"{sql} ORDER BY created, id", *values)
+    return [Token(id, name, bool(read_only), *rest) for id, name, read_only, *rest in records]
+
+
+def insert_token(
+    connection: Connection, name: str, *, read_only: bool = False, survey: str | None = None
+) -> tuple[str, str]:
+    """The new token's id, which may be shown, and its secret."""
+    id, today = secrets.token_hex(4), datetime.now(UTC).date().isoformat()
+    secret = f"tc_{id}_{secrets.token_hex(24)}"
+    connection.insert("tokens", [(id, digest(secret), name, int(read_only), survey, today)])
+    return id, secret
+
+
+class Tokens:
+    def __init__(self, database: Database, surveys: Surveys) -> None:
+        self._database, self._surveys = database, surveys
+
+    def create(self, name: str = "", *, read_only: bool = False, survey: str | None = None) -> str:
+        """A new token. This is the only time that it can be seen."""
+        if name:
+            check_label(name, "the token's name")
+        with self._database.writing() as connection:
+            if survey is not None:
+                self._surveys.require(connection, survey)
+            return insert_token(connection, name, read_only=read_only, survey=survey)[1]
+
+    def check(self, secret: str) -> Token | None:
+        with self._database.reading() as connection:
+            return next(iter(select_tokens(connection, "hash = ?", digest(secret))), None)
+
+    def all(self) -> list[Token]:
+        with self._database.reading() as connection:
+            return select_tokens(connection, "1 = 1")
+
+    def revoke(self, which: str) -> None:
+        """Remove the token with this id, or this very token, and end its sessions."""
+        token = self.check(which) or next((t for t in self.all() if t.id == which), None)
+        if token is None:
+            known = [token.id for token in self.all()]
+            raise NotFound("There is no such token.", hint=nearest(which, known))
+        with self._database.writing() as connection:
+            connection.run("DELETE FROM tokens WHERE id = ?", token.id)
+            connection.run("DELETE FROM sessions WHERE token = ?", token.id)
