@@ -10,10 +10,13 @@ from client.die import Die
 from client.question import Question
 from client.survey import Mechanism
 from estimator.collected.ratio import Moments, fieller
-from estimator.collected.simplex import nearest_shares
+from estimator.collected.simplex import nearest_shares, shrunken_shares
 from estimator.share import Floats, Shares, shares
 
 SCORED = ("scale", "number")
+
+# Shorter lists have too few shares to learn from, and everyday scales are reported as they are.
+LONG_LIST = 13
 
 # Imagined people at each end of the range keep a variance honest when few have answered.
 PADDING = 1.0
@@ -27,10 +30,14 @@ def rates(mechanism: Mechanism) -> tuple[float, float]:
 
 def cell_estimates(mechanism: Mechanism, counts: ArrayLike, n: ArrayLike) -> Floats:
     """The `estimate` of `cell_shares` alone, which is much quicker than its intervals."""
-    unbiased = _unbiased(mechanism, counts, n)
-    if not isinstance(mechanism, Die):
-        return np.clip(unbiased, 0, 1) + 0.0
-    return nearest_shares(unbiased)
+    if is_shrunken(mechanism):
+        return shrunken_shares(np.asarray(counts), np.asarray(n), *rates(mechanism))
+    unbiased = unbiased_shares(mechanism, counts, n)
+    return nearest_shares(unbiased) if isinstance(mechanism, Die) else np.clip(unbiased, 0, 1) + 0.0
+
+
+def is_shrunken(mechanism: Mechanism) -> bool:
+    return isinstance(mechanism, Die) and mechanism.options >= LONG_LIST
 
 
 def cell_shares(
@@ -64,7 +71,7 @@ def mean_score(
 def score_moments(question: Question, die: Die, counts: ArrayLike, n: ArrayLike) -> Moments:
     """The moments of one report's unbiased score in [0, 1], and of whether it has one."""
     score, answered = scores(question)
-    unbiased, size = _unbiased(die, counts, n), np.expand_dims(n, -1)
+    unbiased, size = unbiased_shares(die, counts, n), np.expand_dims(n, -1)
     ends = PADDING * answered * ((score == 0) | (score == 1))
     padded = (size * nearest_shares(unbiased) + ends) / (size + ends.sum())
     pairs = (score, score), (score, answered), (answered, answered)
@@ -82,11 +89,13 @@ def scores(question: Question) -> tuple[Floats, Floats]:
 
 def on_scale(question: Question, figures: Shares) -> Shares:
     """Figures in [0, 1] put back into the question's own units."""
-    least, span = min(question.values), max(question.values) - min(question.values)
-    return Shares(*(least + span * figure for figure in figures))._replace(se=span * figures.se)
+    least, most = min(question.values), max(question.values)
+    moved = Shares(*(least * (1 - figure) + most * figure for figure in figures))
+    return moved._replace(se=(most - least) * figures.se)
 
 
-def _unbiased(mechanism: Mechanism, counts: ArrayLike, n: ArrayLike) -> Floats:
+def unbiased_shares(mechanism: Mechanism, counts: ArrayLike, n: ArrayLike) -> Floats:
+    """Each cell's share with the coins' bias taken out, which may fall outside [0, 1]."""
     a, b = rates(mechanism)
     with np.errstate(divide="ignore", invalid="ignore"):
         return (np.asarray(counts, np.float64) / np.expand_dims(n, -1) - b) / (a - b)

@@ -10,7 +10,7 @@ from client.die import Die
 from client.errors import Refusal, nearest
 from client.question import Question
 from client.survey import Survey
-from estimator.collected.cells import SCORED, cell_shares, mean_score, rates
+from estimator.collected.cells import SCORED, cell_shares, is_shrunken, mean_score, rates
 from estimator.collected.results import (
     MEAN,
     Results,
@@ -58,6 +58,15 @@ def survey_results(
         results.rows += _question_rows(survey, question, pooled, level)
     if any(question.type in SCORED for question in survey.questions):
         results.notes.append("The intervals of shares are exact; those of means are approximate.")
+    if ids := names(
+        q.id
+        for q in survey.questions
+        if q.type != "number" and is_shrunken(survey.part(q.id).mechanism)
+    ):
+        results.notes.append(
+            f"For {ids}, each estimate leans on the other options' counts, which lowers the "
+            "error over a long list. The column 'unbiased' does not."
+        )
     results.notes += reading_notes(survey.questions)
     return results
 
@@ -86,13 +95,10 @@ def _question_rows(
 ) -> Iterator[Row]:
     mechanism, (labels, n, _) = survey.part(question.id).mechanism, pooled
     counts = pooled.counts[:, survey.columns[question.id]]
-    if question.type in SCORED and isinstance(mechanism, Die):
-        mean = mean_score(question, mechanism, counts, n, level)
-    else:
-        mean = None
     figures = np.array(cell_shares(mechanism, counts, n, level))
     for cell in shown_cells(question):
         column = Shares(*figures[..., cell])
         yield from result_rows(question, question.cells[cell], labels, n, column, "exact")
-    if mean is not None:
+    if question.type in SCORED and isinstance(mechanism, Die):
+        mean = mean_score(question, mechanism, counts, n, level)
         yield from result_rows(question, MEAN, labels, n, mean, "approximate")

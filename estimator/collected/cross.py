@@ -1,0 +1,217 @@
+"""Cross-tables: each question among the people who truly gave some answer to another.
+
+Nobody's true answer is known, so nobody can be placed in a subgroup. Instead each report gets an
+unbiased weight V for being in it, and an unbiased score P of the other question; Q is 1, or for a
+mean the unbiased score of having answered. Where the two questions have their own coins, the
+figure is the mean of V * P over the mean of V * Q. Linked coins add a term: see `_linkage`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from client.die import Die
+from client.errors import Refusal, nearest
+from client.linked import LinkedCoins
+from client.question import Question
+from client.survey import Survey
+from estimator.collected.cells import PADDING, SCORED, on_scale, rates, scores, with_estimate
+from estimator.collected.ratio import Moments, fieller
+from estimator.collected.results import (
+    MEAN,
+    Results,
+    Row,
+    check_level,
+    names,
+    reading_notes,
+    result_rows,
+    shown_cells,
+)
+from estimator.collected.simplex import nearest_shares
+from estimator.collected.summary import count_warnings, pool
+from estimator.share import Floats, Shares
+from estimator.tally import Patterns, Tally
+
+_BLOCK = 2**17  # Marks turned into floats at once.
+_SINGULAR = 1e-5  # Weights are rounded to a millionth, so a true zero can be a little off.
+
+# The sums of P, Q, P * P, P * Q and Q * Q for a person at each end of the range.
+_ENDS = np.array([1.0, 2, 1, 1, 2]).reshape(5, 1, 1, 1)
+
+
+@dataclass(frozen=True)
+class _Subgroups:
+    """A subgroup for each label: those whose true mark in `columns` differs from `negated`."""
+
+    question: Question
+    labels: Sequence[str]
+    columns: list[int]
+    negated: list[bool]
+    a: Floats
+    b: Floats
+
+
+def cross_results(
+    survey: Survey, patterns: Sequence[Patterns], by: str, *, level: float = 0.95
+) -> Results:
+    """The other questions within each true answer to `by`: a question, or QUESTION.OPTION."""
+    check_level(level)
+    subgroups = _subgroups(survey, by)
+    others = [q for q in survey.questions if q != subgroups.question or _by_box(q, by)]
+    if not others:
+        raise Refusal(f"Survey {survey.id!r} has no other question to cross with {by!r}.")
+    singular = [q.id for q in others if _linkage(survey, q, subgroups.question) is None]
+    unknowable = (
+        f"The linked coins of {by!r} and {names(singular)} erase how their answers go together, "
+        "so no number of reports can cross them. Another total_epsilon, or separate coins, can."
+    )
+    if len(singular) == len(others):
+        raise Refusal(unknowable)
+    others = [question for question in others if question.id not in singular]
+    n, counts, score_sums = _sums(survey, patterns, subgroups)
+    whole = Tally({}, int(n[:, 0].sum()), counts[:, 0].sum(axis=0).astype(np.int64))
+    results = Results(warnings=count_warnings(survey, pool(survey, [whole])))
+    results.warnings += [unknowable] if singular else []
+    for question in others:
+        sums = n, counts[..., survey.columns[question.id]], score_sums.get(question.id)
+        rows = _question_rows(survey, question, subgroups, sums, level)
+        results.rows += (row for row in rows if f"{question.id}.{row['option']}" != by)
+    results.warnings += _too_small(survey, results.rows, by) if whole.n else []
+    results.notes += _notes(subgroups.question, by) + reading_notes([subgroups.question, *others])
+    return results
+
+
+def _by_box(question: Question, by: str) -> bool:
+    return question.type == "checklist" and by != question.id and len(question.cells) > 1
+
+
+def _subgroups(survey: Survey, by: str) -> _Subgroups:
+    id, dot, option = by.partition(".")
+    question = survey.question(id)
+    if dot and option not in question.cells:
+        known = nearest(option, question.cells)
+        raise Refusal(f"Question {id!r} has no option {option!r}. {known}")
+    start, labels = survey.columns[id].start, question.cells
+    columns, negated = list(range(start, start + len(labels))), [False] * len(labels)
+    if dot or question.type == "yes_no":
+        column = start + labels.index(option or "yes")
+        labels, columns, negated = ("yes", "no"), [column, column], [False, True]
+    a, b = rates(survey.part(id).mechanism)
+    inside, outside = np.where(negated, 1 - b, a), np.where(negated, 1 - a, b)
+    return _Subgroups(question, labels, columns, negated, inside, outside)
+
+
+def _linkage(survey: Survey, one: Question, other: Question) -> float | None:
+    """How much of (2 P - 1) a report adds to V * P if marked for the subgroup, or takes if not.
+
+    Write answers as signs. The coins shrink one sign by r1 = 1 - 2 f on average, and the product
+    of two by r2 = 1 - 4 f + 4 f2, where f2 is the chance that both are flipped. V * P undoes
+    r1 squared, which is right only for separate coins. None means that r2 is zero.
+    """
+    coins = survey.part(one.id).mechanism
+    if survey.part(one.id) is not survey.part(other.id) or not isinstance(coins, LinkedCoins):
+        return 0.0
+    alone, together = 1 - 2 * coins.flip, 1 - 4 * coins.flip + 4 * coins.flip_all(2)
+    if abs(together) < _SINGULAR * alone:
+        return None
+    return float(alone * (1 / together - 1 / alone**2) / 4)
+
+
+def _sums(
+    survey: Survey, patterns: Sequence[Patterns], subgroups: _Subgroups
+) -> tuple[Floats, Floats, dict[str, Floats]]:
+    """Reports, cell counts and each mean's five sums, over the reports that are not marked for
+    each subgroup and those that are. Their shapes are (2, labels), (2, labels, cells) and
+    (5, 2, labels, 1).
+    """
+    scored = [question for question in survey.questions if question.type in SCORED]
+    sides, step = 2 * len(subgroups.labels), _BLOCK // survey.cells
+    n, counts = np.zeros(sides), np.zeros((sides, survey.cells))
+    sums = {question.id: np.zeros((5, sides)) for question in scored}
+    weights = {question.id: np.array(scores(question)) for question in scored}
+    chances = {question.id: rates(survey.part(question.id).mechanism) for question in scored}
+    for group in patterns:
+        for start in range(0, len(group.counts), step):
+            marks, times = group.marks[start : start + step], group.counts[start : start + step]
+            marked = marks[:, subgroups.columns] != subgroups.negated
+            reports = np.hstack([~marked, marked]) * times[:, None].astype(np.float64)
+            n += reports.sum(axis=0)
+            counts += reports.T @ marks
+            for id, (a, b) in chances.items():
+                p, q = weights[id] @ (marks[:, survey.columns[id]].T - b) / (a - b)
+                sums[id] += np.array([p, q, p * p, p * q, q * q]) @ reports
+    by_side = {id: five.reshape(5, 2, -1, 1) for id, five in sums.items()}
+    return n.reshape(2, -1), counts.reshape(2, -1, survey.cells), by_side
+
+
+def _question_rows(
+    survey: Survey,
+    question: Question,
+    subgroups: _Subgroups,
+    sums: tuple[Floats, Floats, Floats | None],
+    level: float,
+) -> Iterator[Row]:
+    sides, counts, score_sums = sums
+    mechanism, n, size = survey.part(question.id).mechanism, sides[:, 0].sum(), sides[..., None]
+    a, b = rates(mechanism)
+    p = (counts - b * size) / (a - b)
+    squares = (counts * (1 - b) ** 2 + (size - counts) * b**2) / (a - b) ** 2
+    share_sums = np.array(np.broadcast_arrays(p, size, squares, p, size))
+    linkage = _linkage(survey, question, subgroups.question) or 0.0
+    figures = fieller(_moments(share_sums, n, subgroups, linkage), n, level)
+    if isinstance(mechanism, Die):
+        figures = with_estimate(figures, nearest_shares(figures.unbiased))
+    table = np.array(figures)
+    columns = {question.cells[cell]: Shares(*table[..., cell]) for cell in shown_cells(question)}
+    if score_sums is not None:
+        mean = fieller(_moments(score_sums, n, subgroups, 0.0), n, level)
+        columns[MEAN] = on_scale(question, Shares(*np.array(mean)[..., 0]))
+    sizes = [int(n)] * len(subgroups.labels)
+    for option, column in columns.items():
+        yield from result_rows(question, option, subgroups.labels, sizes, column, "approximate")
+
+
+def _moments(sums: Floats, n: float, subgroups: _Subgroups, linkage: float) -> Moments:
+    """The moments of a report's top, u * P + w * Q, and its bottom, V * Q."""
+    marked = np.array([0.0, 1.0]).reshape(2, 1, 1)
+    v = (marked - subgroups.b[:, None]) / (subgroups.a - subgroups.b)[:, None]
+    w = linkage * (1 - 2 * marked)
+    u = v - 2 * w
+
+    def means(five: Floats, size: float) -> Floats:
+        p, q, pp, pq, qq = five / max(size, 1)
+        squared = u * u * pp + 2 * u * w * pq + w * w * qq
+        terms = [u * p + w * q, v * q, squared, v * (u * pq + w * qq), v * v * qq]
+        totals: Floats = np.sum(terms, axis=1)
+        return totals
+
+    top, bottom, *_ = means(sums, n)
+    t, d, tt, td, dd = means(sums + PADDING * _ENDS, n + 4 * PADDING)
+    return Moments(top, bottom, tt - t * t, td - t * d, dd - d * d)
+
+
+def _too_small(survey: Survey, rows: Sequence[Row], by: str) -> list[str]:
+    """A warning for each subgroup in which some interval is the whole range."""
+    ranges = {q.id: (min(q.values), max(q.values)) for q in survey.questions if q.type in SCORED}
+    lost: dict[str, dict[str, None]] = {}
+    for row in rows:
+        least, most = ranges.get(row["question"], (0, 1)) if row["option"] == MEAN else (0, 1)
+        if row["low"] <= least and row["high"] >= most:
+            lost.setdefault(row["group"], {})[row["question"]] = None
+    return [
+        f"The subgroup {by} = {label!r} is too small to estimate {names(ids)} through the noise."
+        for label, ids in lost.items()
+    ]
+
+
+def _notes(question: Question, by: str) -> list[str]:
+    notes = [
+        f"A group is the people whose true answer to {by!r} it names. Nobody knows who they are, "
+        "so n counts all reports. The intervals are Fieller's, and approximate."
+    ]
+    if by == question.id and question.type == "checklist":
+        notes.append("Someone who ticked several boxes is in several groups.")
+    if question.type == "number":
+        notes.append("A number belongs to the two grid points beside it, more to the nearer one.")
+    return notes
