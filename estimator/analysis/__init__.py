@@ -1,0 +1,1 @@
+"""Shares, differences, correlations and dodging, from counts or from respondents' rows."""

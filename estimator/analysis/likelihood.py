@@ -1,0 +1,141 @@
+"""The likelihood of one true share, given reports that were made under any mix of designs."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from client.errors import Refusal
+from estimator.share import Floats, Shares, outside_the_coins, shares
+
+MOST_REPORTS = 10**15
+
+_HEAVIEST = 8
+_MOST_TERMS = 2**19
+_EDGE = 1e-12
+
+
+@dataclass(frozen=True)
+class Counts:
+    """For each distinct design: its chances `a` and `b`, its `n` reports and its `yes` reports."""
+
+    yes: Floats
+    n: Floats
+    a: Floats
+    b: Floats
+
+    @classmethod
+    def given(cls, count: Any, n: Any, a: ArrayLike, b: ArrayLike) -> Self:
+        """From one count that a user typed."""
+        for name, value in (("n", n), ("count", count)):
+            if not (isinstance(value, Real) and 0 <= float(min(value, 1e99)) <= MOST_REPORTS):
+                raise Refusal(f"{name} must be a whole number from 0 to 10^15, not {value!r:.40}.")
+            if value % 1:
+                raise Refusal(f"{name} must be a whole number of reports, not {value}.")
+        if count > n:
+            raise Refusal(f"count ({count:,}) cannot be more than n ({n:,}).")
+        return cls(*(np.array(value, np.float64).reshape(1) for value in (count, n, a, b)))
+
+    @classmethod
+    def of(cls, reports: Floats, a: Floats, b: Floats) -> Self:
+        """From rows of 0 and 1, whose chances are one pair or a pair for each row."""
+        if not (a.ndim and a.size):
+            chances = (1, 0) if a.ndim else (a, b)
+            return cls.given(np.count_nonzero(reports), reports.size, *chances)
+        designs, which = np.unique(a + 1j * b, return_inverse=True)
+        return cls(
+            np.bincount(which, reports), np.bincount(which) * 1.0, designs.real, designs.imag
+        )
+
+    @property
+    def total(self) -> int:
+        return int(self.n.sum())
+
+    def rate(self, share: float) -> Floats:
+        return np.clip(self.b + (self.a - self.b) * share, 0, 1)
+
+    def loglik(self, share: float) -> float:
+        rate = self.rate(min(max(share, _EDGE), 1 - _EDGE))
+        return float(
+            np.sum(special.xlogy(self.yes, rate) + special.xlog1py(self.n - self.yes, -rate))
+        )
+
+    def score(self, share: float) -> float:
+        """The slope of the log-likelihood, which falls as the share rises."""
+        rate = np.clip(self.rate(share), _EDGE, 1 - _EDGE)
+        return float(np.sum((self.a - self.b) * (self.yes - self.n * rate) / (rate * (1 - rate))))
+
+    def shares(self, level: float) -> Shares:
+        """The most likely share, and an exact interval.
+
+        With several designs, `unbiased` and the interval come from a count in which a report
+        weighs as much as its design tells. Its distribution is known for each share, so the test
+        that the interval inverts is exact. Where there are too many designs to compute it, all
+        weigh the same, and Hoeffding (1956) shows that binomial tails are then the heavier ones.
+        """
+        if self.n.size == 1:
+            return shares(self.yes[0], self.n[0], self.a[0], self.b[0], level)
+        rising = self._rising()
+        gaps = rising.a - rising.b
+        weights = np.ceil(_HEAVIEST * gaps / gaps.max() - 1e-9)
+        if self.n.size * 14 * math.sqrt(self.n @ weights**2) > _MOST_TERMS:
+            pooled = rising._pooled()
+            unbiased, (low, high) = pooled.shares(level).unbiased, pooled.shares(level)[2:4]
+        else:
+            unbiased = weights @ (rising.yes - self.n * rising.b) / (weights @ (self.n * gaps))
+            tail = (1 - level) / 2
+            low = falling_root(lambda share: tail - rising._at_least(share, weights, 0))
+            high = falling_root(lambda share: 1 - tail - rising._at_least(share, weights, 1))
+        estimate = falling_root(self.score)
+        rate = self.rate(estimate)
+        with np.errstate(divide="ignore"):
+            se = ((1 - 1 / self.total) * np.sum(self.n * gaps**2 / (rate * (1 - rate)))) ** -0.5
+        low, high = min(low, max(estimate - se, 0)), max(high, min(estimate + se, 1))
+        return Shares(*map(np.asarray, (estimate, se, low, high, unbiased)))
+
+    def warning(self, tests: int = 1) -> str | None:
+        """Says so where some design's count is one that no true share explains."""
+        cells = zip(self.yes.tolist(), self.n.tolist(), self.a, self.b, strict=True)
+        tests *= self.n.size
+        found = (outside_the_coins(int(k), int(n), a, b, tests) for k, n, a, b in cells if n > 1)
+        return next(filter(None, found), None)
+
+    def _rising(self) -> "Counts":
+        """The same counts, with yes and no exchanged where a true yes makes "yes" less likely."""
+        kept = self.a > self.b
+        a, b = (np.where(kept, rate, 1 - rate) for rate in (self.a, self.b))
+        return Counts(np.where(kept, self.yes, self.n - self.yes), self.n, a, b)
+
+    def _pooled(self) -> "Counts":
+        a, b = (np.average(rate, weights=self.n) for rate in (self.a, self.b))
+        return Counts.given(self.yes.sum(), self.total, a, b)
+
+    def _at_least(self, share: float, weights: Floats, extra: int) -> float:
+        """The chance that the weighted count is at least its observed value plus `extra`.
+
+        It comes from the characteristic function, over a window outside which Hoeffding's
+        inequality leaves a chance under 1e-10.
+        """
+        rate, start = self.rate(share), weights @ self.yes + extra
+        reach = 3.5 * math.sqrt(self.n @ weights**2)
+        if abs(excess := weights @ (self.n * rate) - start) > reach:
+            return float(excess > 0)
+        size = 2 ** math.ceil(math.log2(4 * reach + 2))
+        turns = -2j * np.pi * np.arange(size // 2 + 1) / size
+        each = 1 - rate[:, None] + rate[:, None] * np.exp(np.outer(weights, turns))
+        spectrum = np.prod(each ** self.n[:, None], axis=0) * np.exp(-turns * start)
+        return float(np.fft.irfft(spectrum)[: size // 2].sum())
+
+
+def falling_root(function: Callable[[float], float], low: float = 0, high: float = 1) -> float:
+    """Where a falling function crosses zero, or the end of the range that is nearest to that."""
+    from scipy.optimize import brentq
+
+    if function(low) <= 0:
+        return float(low)
+    return float(high if function(high) >= 0 else brentq(function, low, high, xtol=1e-13))

@@ -1,0 +1,74 @@
+"""Noisy yes/no answers from a column, however it spells them."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from client.errors import Refusal
+from estimator.share import Floats
+
+MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "#null!", "null", "."})
+
+_YES = frozenset({"yes", "y", "true", "1"})
+_NO = frozenset({"no", "n", "false", "0"})
+
+
+def yes_no(
+    values: ArrayLike,
+    *,
+    yes: Collection[Any] = (),
+    no: Collection[Any] = (),
+    missing: Collection[Any] = (),
+) -> Floats:
+    """1 for yes, 0 for no and NaN for a missing answer.
+
+    yes/no, Y/N, true/false and 1/0 are known, in any case. Any other spelling must be listed.
+
+    >>> yes_no([" Yes", "FALSE", None]).tolist(), yes_no([1, 2], yes=[2], no=[1]).tolist()
+    ([1.0, 0.0, nan], [0.0, 1.0])
+    """
+    array = values if isinstance(values, np.ndarray) else np.asarray(values)
+    if array.ndim != 1:
+        raise Refusal("Give the answers as one column, with an entry for each respondent.")
+    if array.dtype.kind in "biuf" and not (yes or no or missing):
+        numbers = np.ma.filled(array.astype(np.float64), np.nan)
+        if np.all((numbers == 0) | (numbers == 1) | np.isnan(numbers)):
+            return np.asarray(numbers)
+
+    import pandas as pd
+
+    listed_yes, listed_no, listed_missing = map(_spellings, (yes, no, missing))
+    if both := listed_yes & listed_no:
+        raise Refusal(f"{listing(sorted(both))} cannot mean both yes and no.")
+    meaning = dict.fromkeys(MISSING, np.nan)
+    meaning |= dict.fromkeys(() if yes else _YES, 1.0) | dict.fromkeys(() if no else _NO, 0.0)
+    meaning |= dict.fromkeys(listed_yes, 1.0) | dict.fromkeys(listed_no, 0.0)
+    meaning |= dict.fromkeys(listed_missing, np.nan)
+    codes, found = pd.factorize(array)
+    if unknown := [value for value in found.tolist() if spelling(value) not in meaning]:
+        name = getattr(values, "name", None)
+        raise Refusal(
+            f"{'The answers hold' if name is None else f'Column {name!r} holds'} "
+            f"{listing(found.tolist())}, and {listing(unknown)} cannot be read as yes or no. "
+            "Say what each value means with --yes-value, --no-value and --missing "
+            "(in Python, yes_no(values, yes=[...], no=[...], missing=[...]))."
+        )
+    return np.asarray(np.array([*(meaning[spelling(value)] for value in found), np.nan])[codes])
+
+
+def spelling(value: Any) -> str:
+    """A value without its case or padding, and a whole number without its decimals."""
+    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", str(value).strip().casefold())
+
+
+def listing(values: Sequence[Any], most: int = 8) -> str:
+    """The first few values, for a message."""
+    shown = ", ".join(repr(str(value)[:40]) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def _spellings(values: Collection[Any]) -> set[str]:
+    return set(map(spelling, [values] if isinstance(values, str) else values))

@@ -1,0 +1,60 @@
+"""Numbers as spreadsheets write them. A spelling that has two readings is refused."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from client.errors import Refusal
+from estimator.answers import MISSING
+
+_NAMES = {".": "point", ",": "comma"}
+
+
+def as_numbers(cells: pd.Series, decimal: str | None, delimiter: str) -> pd.Series:
+    """Floats where every cell is a number or missing. Other columns keep their text.
+
+    >>> as_numbers(pd.Series(["1,5", "NA", "1.200,25"]), None, ";").tolist()
+    [1.5, nan, 1200.25]
+    """
+    codes, values = pd.factorize(cells)
+    texts = ["" if text.casefold() in MISSING else text for text in values.tolist()]
+    mark = decimal or _decimal_mark(texts, delimiter, str(cells.name))
+    other = "." if mark == "," else ","
+    grouped = re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '’\xa0\u202f]\d{{3}})+([{mark}]\d*)?")
+
+    def number(text: str) -> float | str:
+        plain = text.replace("\u2212", "-")
+        if grouped.fullmatch(plain):
+            plain = re.sub(rf"[^-\d{mark}]", "", plain)
+        try:
+            if other in plain or "_" in plain:
+                return text
+            return float(plain.replace(mark, ".") or "nan")
+        except ValueError:
+            return text
+
+    read = list(map(number, texts))
+    strays = sum(isinstance(each, str) for each in read)
+    if strays and strays + texts.count("") == len(read):
+        return cells
+    return pd.Series(np.array(read, object if strays else float)[codes], cells.index)
+
+
+def _decimal_mark(texts: list[str], delimiter: str, column: str) -> str:
+    """The mark that the numbers prove: 1,5 and 1.200,25 can only be read in one way."""
+    if delimiter != ";" and not any("," in text for text in texts):
+        return "."
+    doubtful = None
+    for text in texts:
+        if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", text):
+            doubtful = text
+        elif found := re.fullmatch(r"[-+\u2212\d\s.,'’]*([.,])\d+([eE][+-]?\d+)?", text):
+            repeated = text.count(found[1]) > 1
+            return ("," if found[1] == "." else ".") if repeated else found[1]
+    if doubtful is None or (delimiter == ";" and "," in doubtful):
+        return "," if doubtful else "."
+    raise Refusal(
+        f"In column {column!r}, the {_NAMES[doubtful[-4]]} of {doubtful} could mark decimals or "
+        "thousands. Say which mark is the decimal one: --decimal point or --decimal comma."
+    )

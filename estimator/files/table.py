@@ -1,0 +1,124 @@
+"""One table of cells from a data file of any supported kind."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from client.errors import Refusal, nearest
+from estimator.files.delimited import read_delimited
+from estimator.files.header import SEARCHED_ROWS, find_column, find_header, first_record, skipped
+from estimator.files.numbers import as_numbers
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PACKAGES = {".dta": "read_dta", ".sav": "read_sav", ".zsav": "read_sav", ".por": "read_por"}
+
+
+def read_table(
+    path: str | Path,
+    columns: Sequence[str] = (),
+    *,
+    numbers: Collection[str] = (),
+    missing: Collection[str] = (),
+    encoding: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    codes: bool = False,
+) -> pd.DataFrame:
+    """The named `columns` of a file, or all of them, as text without its padding.
+
+    Nothing is guessed: "NA" stays "NA", "007" stays "007" and an empty cell is "". Only cells
+    listed in `missing` are emptied, and only columns listed in `numbers` become floats, where
+    they hold numbers. Stata and SPSS files give their value labels, or with `codes` the codes.
+    `attrs["notes"]` says which rows were skipped; show it to the user.
+    """
+    path, delimiter = Path(path), ""
+    wanted = list(dict.fromkeys([*columns, *numbers]))
+    try:
+        if path.suffix.lower() in _WORKBOOKS:
+            cells, notes = _read_workbook(path, wanted, sheet)
+        elif path.suffix.lower() in _PACKAGES:
+            cells, notes = _read_package(path, codes), []
+        else:
+            parsed = () if missing or decimal == "," else numbers
+            cells, notes, delimiter = read_delimited(path, wanted, parsed, encoding)
+        if (blank := _blank_rows(cells)).size:
+            notes.append(f"Skipped {blank.size:,} blank row{'s' * (blank.size > 1)}.")
+            cells = cells.drop(index=blank).reset_index(drop=True)
+        table = {}
+        for name in wanted if columns else filter(None, dict.fromkeys([*cells, *numbers])):
+            column = cells[find_column(cells, name)]
+            if name not in numbers or column.dtype.kind not in "iuf" or missing:
+                column = _as_text(column, missing)
+                column = as_numbers(column, decimal, delimiter) if name in numbers else column
+            table[name] = column
+    except OSError as error:
+        raise Refusal(f"Cannot read {path}: {error.strerror or error}.") from None
+    except Refusal as refusal:
+        raise Refusal(f"{path}: {refusal}") from None
+    frame = pd.DataFrame(table, copy=False)
+    frame.attrs["notes"] = notes
+    return frame
+
+
+def _read_workbook(
+    path: Path, wanted: Collection[str], sheet: str | None
+) -> tuple[pd.DataFrame, list[str]]:
+    from python_calamine import CalamineError
+
+    try:
+        with pd.ExcelFile(path, engine="calamine") as book:
+            names = book.sheet_names
+            if sheet is not None and sheet not in names:
+                raise Refusal(f"There is no sheet {sheet!r}. {nearest(sheet, names)}")
+            grid = book.parse(sheet or names[0], header=None, dtype=object, na_filter=False)
+    except CalamineError as error:
+        raise Refusal(f"This is not a workbook that can be read: {error}.") from None
+    rows = [list(map(_text, row)) for row in grid.head(SEARCHED_ROWS).to_numpy()]
+    header = find_header(rows, wanted)
+    start = first_record(rows, header)
+    notes = skipped(header, start)
+    if sheet is None and len(names) > 1:
+        notes.append(f"Read the first sheet, {names[0]!r}. --sheet picks another.")
+    return grid[start:].reset_index(drop=True).set_axis(rows[header], axis=1), notes
+
+
+def _read_package(path: Path, codes: bool) -> pd.DataFrame:
+    import pyreadstat
+
+    read = getattr(pyreadstat, _PACKAGES[path.suffix.lower()])
+    try:
+        return read(str(path), apply_value_formats=not codes, formats_as_category=False)[0]
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise Refusal(f"This is not a Stata or SPSS file that can be read: {error}") from None
+
+
+def _blank_rows(cells: pd.DataFrame) -> Any:
+    """Each column is checked only in the rows that are blank so far."""
+    blank = np.arange(len(cells))
+    for _, column in cells.items():
+        values = column.to_numpy()[blank]
+        if values.dtype.kind == "O":
+            blank = blank[np.fromiter((not _text(value) for value in values), bool, values.size)]
+        else:
+            blank = blank[pd.isna(values)]
+    return blank
+
+
+def _as_text(column: pd.Series, missing: Collection[str]) -> pd.Series:
+    values = column.to_numpy(object)
+    only_text = pd.api.types.infer_dtype(values, skipna=False) == "string"
+    texts = np.fromiter(map(str.strip if only_text else _text, values), object, values.size)
+    text = pd.Series(texts, dtype=object, name=column.name, copy=False)
+    return text.mask(text.isin(missing), "") if missing else text
+
+
+def _text(value: Any) -> str:
+    """A cell as it would be typed: a whole number has no decimals."""
+    if isinstance(value, str):
+        return value.strip()
+    if pd.isna(value):
+        return ""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
