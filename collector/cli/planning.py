@@ -1,0 +1,53 @@
+"""What the commands that plan a survey share."""
+
+import sys
+import textwrap
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+
+from client.errors import Refusal
+from collector.cli.common import say
+
+seed_option = click.option(
+    "--seed", type=click.IntRange(min=0), help="Gives the same figures every time."
+)
+level_option = click.option(
+    "--level", type=float, default=0.95, show_default=True, help="The interval's confidence level."
+)
+
+
+def explain(paragraphs: Iterable[str]) -> None:
+    for paragraph in paragraphs:
+        say("", textwrap.fill(paragraph, 88, break_long_words=False, break_on_hyphens=False))
+
+
+def write_text(path: str, text: str) -> None:
+    Path(path).write_text(text, encoding="utf-8", newline="")
+
+
+def refuse_given(names: Iterable[str], why: str) -> None:
+    """Refuse options that would otherwise be ignored without a word."""
+    context = click.get_current_context()
+    for name in names:
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            [option] = (each for each in context.command.params if each.name == name)
+            raise Refusal(f"{option.opts[0]} {why}.")
+
+
+def progress(label: str, clock: Callable[[], float] = time.monotonic) -> Callable[[float], None]:
+    """Reports the share done, once the work has proved slow: in place on a terminal."""
+    live = sys.stderr.isatty()
+    due, shown = clock() + 2, False
+
+    def report(done: float) -> None:
+        nonlocal due, shown
+        if (shown and done >= 1) or (done < 1 and clock() >= due):
+            due, shown = clock() + (0.2 if live else 5), True
+            line = f"{label}: {int(done * 100)}%"
+            click.echo(f"\r{line}" if live else line, err=True, nl=done >= 1 or not live)
+
+    return report

@@ -1,0 +1,23 @@
+"""A survey's privacy, set out on one self-contained page for an ethics board."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from client.question import in_language
+from client.survey_file import SurveyFile
+from estimator.planning import explanation
+
+
+def ethics_page(file: SurveyFile) -> str:
+    """The page as HTML. It runs no script and loads nothing."""
+    survey = file.survey
+    templates = Environment(
+        loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    templates.filters["worded"] = lambda text: in_language(text, survey.language)
+    return templates.get_template("ethics.html").render(
+        survey=survey,
+        settings=file.settings,
+        notes=file.notes,
+        words=explanation,
+        weakest=max((part.mechanism for part in survey.parts), key=lambda coins: coins.odds),
+    )

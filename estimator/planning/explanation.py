@@ -1,0 +1,151 @@
+"""A design's privacy in plain words, all worked out from its real mechanisms."""
+
+import math
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from client.coins import Coins
+from client.die import Die
+from client.survey import Part, Survey
+from client.survey_file import SurveyFile
+
+
+class Band(NamedTuple):
+    """Epsilons up to `limit`. The names are rules of thumb, not a standard."""
+
+    limit: float
+    name: str
+    span: str
+    meaning: str
+
+
+BANDS = (
+    Band(0.1, "very strong", "up to 0.1", "a report says next to nothing about its sender"),
+    Band(1, "strong", "under 1", "the range advised for medical or financial secrets"),
+    Band(3, "moderate", "1 to 3", "a report is a hint, and can be denied"),
+    Band(8, "weak", "3 to 8", "a report can be strong evidence"),
+    Band(math.inf, "nominal", "8 to 10", "protection in name only"),
+)
+
+SCALE = (
+    "For scale: 0.1 is very strong, under 1 is advised for medical or financial secrets, "
+    "and 10 is protection in name only."
+)
+
+
+def strength(epsilon: float) -> Band:
+    """Where an epsilon lies. Coins made for epsilon 1 fall a hair short of it, and count as 1.
+
+    >>> [strength(epsilon).name for epsilon in (0.1, 0.9, 0.9999997, 3, 10)]
+    ['very strong', 'strong', 'moderate', 'moderate', 'nominal']
+    """
+    rounded = round(epsilon, 4)
+    return next(band for band in BANDS if rounded <= band.limit and not rounded == band.limit == 1)
+
+
+def most_sure(odds: Fraction, prior: Fraction = Fraction(1, 2)) -> str:
+    """How sure, out of 100, a report with these odds can make anyone. Rounded toward more sure.
+
+    >>> most_sure(Fraction(4)), most_sure(Fraction(4), Fraction(1, 10)), most_sure(Fraction(999))
+    ('80', '31', '99.9')
+    """
+    sure, places = 100 * odds * prior / (odds * prior + 1 - prior), 0
+    while math.ceil(sure * 10**places) >= 100 * 10**places:
+        places += 1
+    return f"{math.ceil(sure * 10**places) / 10**places:.{places}f}"
+
+
+def out_of_100(chance: Fraction) -> str:
+    """Never rounded to 0 or 100, which would claim a certainty."""
+    places = 0
+    while not 0 < round(100 * chance, places) < 100:
+        places += 1
+    return f"{float(round(100 * chance, places)):.{places}f}"
+
+
+def privacy_rows(survey: Survey) -> list[dict[str, Any]]:
+    """`epsilon` limits one answer (of a checklist, one box); `total_epsilon` the whole report."""
+    rows, total = [], survey.epsilon
+    for question in survey.questions:
+        mechanism = survey.part(question.id).mechanism
+        rows.append(
+            {
+                "question": question.id,
+                "epsilon": mechanism.epsilon,
+                "total_epsilon": total,
+                "type": question.type,
+                "odds": float(mechanism.odds),
+                "strength": strength(mechanism.epsilon).name,
+            }
+        )
+    return rows
+
+
+def odds_in_words(survey: Survey, id: str) -> str:
+    """What the coins do to one question's answer, and what its report can reveal."""
+    part = survey.part(id)
+    odds = part.mechanism.odds
+    return (
+        f"{_what_is_sent(part)} Someone who thought it a toss-up between two answers can become "
+        f"at most {most_sure(odds)}% sure; a suspicion of 10% can rise to at most "
+        f"{most_sure(odds, Fraction(1, 10))}%."
+    )
+
+
+def _what_is_sent(part: Part) -> str:
+    mechanism, question = part.mechanism, part.questions[0]
+    a, b = map(out_of_100, mechanism.rates)
+    if question.type == "number":
+        return (
+            f"The number is rounded at random to one of {len(question.options)} values. The report "
+            f"names that value about {a} times in 100, and any given other one about {b}."
+        )
+    if isinstance(mechanism, Die):
+        return (
+            f"The report names {mechanism.size} of the {mechanism.options} options. It names the "
+            f"true one about {a} times in 100, and any given other one about {b}."
+        )
+    if question.type == "checklist":
+        sent = f"A ticked box is reported as ticked about {a} times in 100, an empty one about {b}."
+    else:
+        sent = (
+            f'A true "yes" is reported as "yes" about {a} times in 100, and a true "no" about {b}.'
+        )
+    if isinstance(mechanism, Coins) or mechanism.answers == 1:
+        return sent
+    return (
+        f"{sent} These {mechanism.answers} answers share linked coins, which limit them together "
+        f"to epsilon {mechanism.total_epsilon:.3g}. The figures for one answer hold even against "
+        "someone who knows all the others."
+    )
+
+
+def alike(survey: Survey) -> dict[str, list[str]]:
+    """Each different `odds_in_words`, with the ids of the questions that it describes."""
+    described: dict[str, list[str]] = {}
+    for question in survey.questions:
+        described.setdefault(odds_in_words(survey, question.id), []).append(question.id)
+    return described
+
+
+def total_odds(survey: Survey) -> Fraction:
+    return math.prod((part.mechanism.total_odds for part in survey.parts), start=Fraction(1))
+
+
+def total_in_words(survey: Survey) -> str:
+    band = strength(survey.epsilon)
+    return (
+        f"A whole report has epsilon {survey.epsilon:.3g}, which is {band.name}: {band.meaning}. "
+        "Someone who thought it a toss-up between two complete sets of answers can become at most "
+        f"{most_sure(total_odds(survey))}% sure."
+    )
+
+
+def summary(file: SurveyFile) -> list[str]:
+    """The whole design, in paragraphs."""
+    paragraphs = list(file.notes)
+    for words, ids in alike(file.survey).items():
+        epsilon = file.survey.part(ids[0]).mechanism.epsilon
+        place = f"epsilon {epsilon:.3g}, {strength(epsilon).name}"
+        paragraphs.append(f"{', '.join(ids)} ({place}): {words}")
+    return [*paragraphs, total_in_words(file.survey), SCALE]

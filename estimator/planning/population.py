@@ -1,0 +1,148 @@
+"""What a plan assumes about the true answers, and simulated people who give them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from client.errors import Refusal
+from client.question import SKIP, Question
+from client.survey_file import SurveyFile
+from estimator.planning.checks import check_share
+from estimator.share import Floats
+
+Assumption = float | Sequence[float]
+
+DEFAULT_PREVALENCE = 0.2
+_NUMBER_VALUES = 101
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The true answers to one question, among all people.
+
+    `chances` are of a yes, of each box or of each cell. For a number they are of evenly spaced
+    values from its minimum to its maximum, and nobody declines.
+    """
+
+    question: Question
+    chances: Floats
+
+    @cached_property
+    def values(self) -> Floats:
+        """The numbers that people give, for a number; the scores of the options, for a scale."""
+        values = self.question.values
+        if self.question.type == "number":
+            return np.linspace(values[0], values[-1], len(self.chances))
+        return np.array(values)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The true share of each cell. A number is shared between its two nearest grid points."""
+        if self.question.type != "number":
+            return self.chances
+        points = len(self.question.options)
+        position = np.linspace(0, points - 1, len(self.chances))
+        nearness = np.maximum(0, 1 - np.abs(np.arange(points)[:, None] - position))
+        return np.append(nearness @ self.chances, [0.0] * self.question.optional)
+
+    @property
+    def mean(self) -> float | None:
+        """The mean of a scale or a number, among those who answer."""
+        if self.question.type not in ("scale", "number"):
+            return None
+        return float(np.average(self.values, weights=self.chances[: len(self.values)]))
+
+    def draw(self, n: int, rng: np.random.Generator) -> NDArray[Any]:
+        """The answers of `n` people, as `Survey.randomize` takes them."""
+        if self.question.exclusive:
+            picked = rng.choice(len(self.chances), n, p=self.chances)
+            return self.values[picked] if self.question.type == "number" else picked
+        marks = rng.random((n, len(self.chances))) < self.chances
+        return marks[:, 0] if self.question.type == "yes_no" else marks
+
+
+def assume(
+    file: SurveyFile,
+    prevalence: float = DEFAULT_PREVALENCE,
+    given: Mapping[str, Assumption] | None = None,
+) -> dict[str, Truth]:
+    """Each question's truth: as `given`, or else as its key `assume` says, or else by default."""
+    assumed = {id: entry.assume for id, entry in file.entries.items()} | {
+        file.survey.question(id).id: value for id, value in (given or {}).items()
+    }
+    return {q.id: truth_of(q, assumed[q.id], prevalence) for q in file.survey.questions}
+
+
+def truth_of(question: Question, assumed: Assumption | None, prevalence: float) -> Truth:
+    """By default a yes or a box has the chance `prevalence`, and options or values are even."""
+    check_share(prevalence, "prevalence")
+    name = f"Question {question.id!r}: assume"
+    if assumed is None and not question.exclusive:
+        assumed = prevalence
+    if assumed is None or np.ndim(assumed) == 0:
+        return Truth(question, _from_one_figure(question, assumed, name))
+    chances = np.array(assumed, np.float64)
+    for chance in chances:
+        check_share(chance, f"{name}: each share")
+    cells = len(question.cells)
+    if question.type == "number":
+        fits, wanted = len(chances) >= 2, "two or more"
+    else:
+        fits, wanted = len(chances) in (cells, len(question.options) or 1), str(cells)
+    if not fits:
+        raise Refusal(f"{name} lists {len(chances)} shares, but the question takes {wanted}.")
+    if not question.exclusive:
+        return Truth(question, chances)
+    if abs(chances.sum() - 1) > 0.02:
+        raise Refusal(f"{name} must list shares that add up to 1, not {chances.sum():g}.")
+    if question.type == "scale" and not chances[: len(question.options)].any():
+        raise Refusal(f"{name} leaves nobody who answers.")
+    padding = 0 if question.type == "number" else cells - len(chances)
+    return Truth(question, np.pad(chances / chances.sum(), (0, padding)))
+
+
+def _from_one_figure(question: Question, figure: Any, name: str) -> Floats:
+    if not question.exclusive:
+        check_share(figure, name)
+        return np.full(len(question.cells), float(figure))
+    values, padding = np.array(question.values), int(question.optional)
+    if question.type == "number":
+        values, padding = np.linspace(values[0], values[-1], _NUMBER_VALUES), 0
+    if figure is None:
+        return np.pad(np.full(len(values), 1 / len(values)), (0, padding))
+    if question.type == "choice":
+        raise Refusal(f"{name} must list a share for each of the {len(values)} options.")
+    if not values.min() <= figure <= values.max():
+        raise Refusal(f"{name} must be a mean from {values.min():g} to {values.max():g}.")
+    return np.pad(_most_even(values, figure), (0, padding))
+
+
+def _most_even(values: Floats, mean: float) -> Floats:
+    """The chances of greatest entropy that have this mean: proportional to exp(tilt * value)."""
+    gaps = (values - mean) / (np.ptp(values) or 1)
+    low, high = -1e4, 1e4
+    for _ in range(60):
+        tilt = (low + high) / 2
+        chances: Floats = special.softmax(tilt * gaps)
+        low, high = (tilt, high) if chances @ gaps < 0 else (low, tilt)
+    return chances
+
+
+def people(truths: Mapping[str, Truth], n: int, rng: np.random.Generator) -> list[dict[str, Any]]:
+    """The true answers of `n` people as they would type them, each question drawn on its own."""
+    columns = [as_typed(truth.question, truth.draw(n, rng)) for truth in truths.values()]
+    return [dict(zip(truths, answers, strict=True)) for answers in zip(*columns, strict=True)]
+
+
+def as_typed(question: Question, drawn: NDArray[Any]) -> list[Any]:
+    """Answers in the form that `Survey.randomize` takes, in the form that `Survey.draw` takes."""
+    if question.type == "number":
+        return [SKIP if number != number else number for number in drawn.tolist()]
+    if question.exclusive:
+        return [question.cells[place] for place in drawn.tolist()]
+    return [question.write(marks) for marks in drawn.reshape(-1, len(question.cells)).tolist()]

@@ -1,0 +1,184 @@
+"""How one pair of coins would perform: many simulated surveys, scored with the real estimator."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from client.coins import Coins
+from estimator.planning import binomial
+from estimator.planning.checks import MOST_PEOPLE, MOST_RUNS, check_count, check_share
+from estimator.share import Floats, Shares, shares
+
+Seed = int | np.random.Generator | None
+Progress = Callable[[float], None]
+"""Is told which share of the work is done."""
+
+MOST_COINS = 10_000
+MOST_SHOWN = 1_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reluctance:
+    """Shares of the respondents who hide behind a "no", whatever is true of them.
+
+    Those who are `always_no` answer "no", and their device flips its coins as ever. Those who are
+    `dodging` report "no" whatever the coins say, as one can with real coins and paper.
+    """
+
+    always_no: float = 0
+    dodging: float = 0
+
+    def __post_init__(self) -> None:
+        check_share(self.always_no, "always_no")
+        check_share(self.dodging, "dodging")
+        check_share(self.always_no + self.dodging, "always_no and dodging together")
+
+    def rate(self, share: ArrayLike, a: float, b: float) -> Floats:
+        """The chance that a report says yes, given the true share."""
+        candid = 1 - self.always_no - self.dodging
+        return np.asarray(b * (1 - self.dodging) + (a - b) * max(candid, 0) * np.asarray(share))
+
+
+CANDID = Reluctance()
+
+
+@dataclass(frozen=True)
+class Spread:
+    """What simulated surveys found: entry i of `estimates` came up `times[i]` times."""
+
+    truth: float
+    estimates: Shares
+    times: binomial.Counts
+
+    def score(self) -> dict[str, float]:
+        found = self.estimates
+        terms = score_terms(found.estimate, found.low, found.high, self.truth)
+        return score(terms @ self.times / self.times.sum(), self.truth)
+
+
+def score_terms(estimate: Floats, low: Floats, high: Floats, truth: ArrayLike) -> Floats:
+    """Each survey's error, squared error, hit and width: `score` takes their averages."""
+    error = estimate - truth
+    return np.stack([error, error**2, (low <= truth) & (high >= truth), high - low])
+
+
+def score(averages: Floats, truth: float) -> dict[str, float]:
+    bias, squared, coverage, width = averages.tolist()
+    return {
+        "mean": truth + bias,
+        "bias": bias,
+        "rmse": squared**0.5,
+        "coverage": coverage,
+        "width": width,
+    }
+
+
+def check_run(n: int, runs: int, level: float) -> None:
+    check_count(n, "n", MOST_PEOPLE)
+    check_count(runs, "runs", MOST_RUNS)
+    check_share(level, "level", zero=False, one=False)
+
+
+def spread(
+    coins: Coins,
+    *,
+    n: int,
+    prevalence: float,
+    runs: int = 10_000,
+    level: float = 0.95,
+    reluctance: Reluctance = CANDID,
+    seed: Seed = None,
+) -> Spread:
+    """The estimates of `runs` surveys of `n` people each.
+
+    A survey's count of yes reports is binomial, so no person is drawn, and each count that comes
+    up is estimated once.
+    """
+    check_run(n, runs, level)
+    check_share(prevalence, "prevalence")
+    a, b = map(float, coins.rates)
+    rate = float(reluctance.rate(prevalence, a, b))
+    counts, times = binomial.draw(n, rate, runs, np.random.default_rng(seed))
+    return Spread(prevalence, shares(counts, n, a, b, level), times)
+
+
+def simulate(
+    coins: Coins | Sequence[Coins],
+    *,
+    n: int,
+    prevalence: float,
+    runs: int = 10_000,
+    level: float = 0.95,
+    reluctance: Reluctance = CANDID,
+    seed: Seed = None,
+    progress: Progress | None = None,
+) -> list[dict[str, Any]]:
+    """A row for each pair of coins: bias, error, and the interval's coverage and width.
+
+    >>> [row] = simulate(Coins(truth=0.6, yes=0.5), n=1000, prevalence=0.2, seed=1)
+    >>> round(row["mean"], 2), round(row["rmse"], 2), round(row["width"], 2)
+    (0.2, 0.02, 0.1)
+    """
+    grid = [coins] if isinstance(coins, Coins) else coins
+    check_count(len(grid), "The number of pairs of coins", MOST_COINS)
+    rng, rows = np.random.default_rng(seed), []
+    for done, pair in enumerate(grid, 1):
+        found = spread(
+            pair,
+            n=n,
+            prevalence=prevalence,
+            runs=runs,
+            level=level,
+            reluctance=reluctance,
+            seed=rng,
+        )
+        rows.append(coin_columns(pair) | {"n": n, "prevalence": prevalence} | found.score())
+        if progress:
+            progress(done / len(grid))
+    return rows
+
+
+def coin_columns(coins: Coins) -> dict[str, Any]:
+    return {"truth": float(coins.truth), "yes": float(coins.yes), "epsilon": coins.epsilon}
+
+
+def lesson(
+    coins: Coins, *, n: int, prevalence: float, level: float = 0.95, seed: Seed = None
+) -> tuple[list[dict[str, Any]], str]:
+    """One small survey, a row a person, and the working that recovers the share from it."""
+    check_count(n, "To show each person, n", MOST_SHOWN)
+    check_share(prevalence, "prevalence")
+    check_share(level, "level", zero=False, one=False)
+    rng = np.random.default_rng(seed)
+    true = rng.random(n) < prevalence
+    first, second = coins.toss(n, rng.bytes)
+    reports = np.where(first, true, second)
+    rows = [
+        {
+            "person": i + 1,
+            "true_answer": "yes" if true[i] else "no",
+            "first_coin": "use the answer" if first[i] else "use coin two",
+            "second_coin": "yes" if second[i] else "no",
+            "report": "yes" if reports[i] else "no",
+        }
+        for i in range(n)
+    ]
+    working = _working(coins, int(reports.sum()), n, level)
+    truth = f"In truth {true.sum()} of these {n} have the trait, and {prevalence:g} of all people."
+    return rows, f"{working}\n{truth}"
+
+
+def _working(coins: Coins, count: int, n: int, level: float) -> str:
+    a, b = map(float, coins.rates)
+    found = shares(count, n, a, b, level)
+    limited = f", limited to {found.estimate:.0f}" if not 0 <= found.unbiased <= 1 else ""
+    return (
+        f"The researcher sees only the last column: {count} of {n} reports say yes.\n"
+        f"The second coin alone makes (1 - {a - b:.4g}) x {float(coins.yes):.4g} = {b:.4g} of the "
+        f"reports say yes, and {a - b:.4g} of the reports are true answers.\n"
+        f"Estimate: ({count}/{n} - {b:.4g}) / {a - b:.4g} = {found.unbiased:.3f}{limited}, "
+        f"with a {level * 100:g}% interval from {found.low:.3f} to {found.high:.3f}."
+    )
