@@ -77,13 +77,19 @@ def load_survey(path: str | Path) -> SurveyFile:
         return parse_survey(read_text(path))
 
 
+def read_allowances(source: str) -> tuple[SurveyEntry, list[Allowance]]:
+    """What a survey file asks for, whether or not that fits its budget."""
+    top = convert(parse(source), SurveyEntry)
+    return top, _allowances(top, _entries(top))
+
+
 def parse_survey(source: str) -> SurveyFile:
     """Check the text of a survey file, and work out its exact design."""
-    top = convert(parse(source), SurveyEntry)
-    entries = _entries(top)
-    asked = _allowances(top, entries)
+    top, asked = read_allowances(source)
     fitted, notes = _fit(asked, top.budget)
-    order = list(entries)
+    order = [table["id"] for table in top.questions]
+    found = {entry.id: entry for allowance in asked for entry in allowance.entries}
+    entries = {id: found[id] for id in order}
     parts = [each.build() for each in sorted(fitted, key=lambda a: order.index(a.entries[0].id))]
     questions = {question.id: question for part in parts for question in part.questions}
     survey = Survey(

@@ -1,20 +1,25 @@
 """Options and output that the commands share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
 
 from estimator.rows import Row, plain, to_csv, to_json
 
-format_option = click.option(
-    "--format",
-    "form",
-    type=click.Choice(["table", "json", "csv"]),
-    default="table",
-    show_default=True,
-    help="How to print the rows.",
-)
+
+def format_option_for(default: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--format",
+        "form",
+        type=click.Choice(["table", "json", "csv"]),
+        default=default,
+        show_default=True,
+        help="How to print the rows.",
+    )
+
+
+format_option = format_option_for("table")
 
 db_option = click.option(
     "--db",

@@ -1,8 +1,7 @@
 """Single-use codes. Only their hashes are kept, each with whether it has been spent."""
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 
 from client.report import INVITATION_LENGTH
 from collector.store.counts import digest, labels_key
@@ -30,22 +29,16 @@ class Invitations:
     def __init__(self, database: Database, surveys: Surveys) -> None:
         self._database, self._surveys = database, surveys
 
-    @contextmanager
-    def issue(
-        self, stored: StoredSurvey, groups: Sequence[Mapping[str, str]]
-    ) -> Iterator[list[str]]:
-        """A code for each person's groups. They become valid when the block ends without error.
-
-        The codes cannot be had again, so the block should put them somewhere safe.
-        """
+    def issue(self, stored: StoredSurvey, groups: Sequence[Mapping[str, str]]) -> list[str]:
+        """A new code for each person's groups. This is the only time that they can be seen."""
         codes = [secrets.token_hex(INVITATION_LENGTH // 2) for _ in groups]
         hashes = sorted(map(invitation_hash, map(labels_key, groups), codes))
-        yield codes
         with self._database.writing() as connection:
             now = self._surveys.require(connection, stored.survey.id)
             if (now.number, now.survey.groups) != (stored.number, stored.survey.groups):
                 raise Conflict("The survey changed while its invitations were being made.")
             connection.insert("invitations", ((stored.number, hash, 0) for hash in hashes))
+        return codes
 
     def progress(self, stored: StoredSurvey) -> tuple[int, int]:
         """How many were invited, and how many of them have answered."""

@@ -1,0 +1,15 @@
+FROM python:3.13-slim
+COPY pyproject.toml README.md LICENSE /source/
+COPY client /source/client
+COPY estimator /source/estimator
+COPY collector /source/collector
+RUN pip install --no-cache-dir "/source[postgres]" \
+    && rm -r /source \
+    && useradd --create-home twocoin \
+    && install -d -o twocoin -m 700 /data
+USER twocoin
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+ENTRYPOINT ["twocoin"]
+CMD ["serve", "--host", "0.0.0.0"]

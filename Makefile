@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test check bench
+
+demo: .venv/installed
+	$(BIN)/twocoin demo
+
+test: .venv/installed-dev node_modules/.installed
+	$(BIN)/python tests/install_programs.py
+	$(BIN)/pytest -n 2 --dist worksteal
+
+check: .venv/installed-dev node_modules/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	node_modules/.bin/biome ci .
+
+bench: .venv/installed-bench
+	$(BIN)/python tests/install_programs.py wrk
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+node_modules/.installed: package-lock.json | .venv/installed-dev
+	$(BIN)/python tests/install_programs.py npm
+	npm ci --no-audit --no-fund
+	touch $@
