@@ -1,0 +1,1 @@
+"""Figures and names as the pages write them."""

@@ -1,0 +1,1 @@
+"""What the researcher's API and the dashboard share. Respondents' routes import none of it."""

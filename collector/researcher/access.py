@@ -1,0 +1,55 @@
+"""Who may call a researcher's route. A route is closed unless it is marked otherwise.
+
+Unmarked, a route needs a token that covers the survey in its path (every survey, if it names none),
+and for any method but GET one that is not read-only.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar, cast
+
+from flask import current_app, g, request
+from werkzeug.exceptions import Forbidden
+
+from collector.store import Token
+
+View = TypeVar("View", bound=Callable[..., Any])
+Need = Literal["no token", "any token", "writing"]
+
+_NEEDS: dict[Callable[..., Any], Need] = {}
+
+
+def needs(need: Need) -> Callable[[View], View]:
+    """Marks a view. One that takes "any token" must itself leave out what the token cannot see."""
+
+    def mark(view: View) -> View:
+        _NEEDS[view] = need
+        return view
+
+    return mark
+
+
+def is_public() -> bool:
+    return _need() == "no token"
+
+
+def is_reading() -> bool:
+    return request.method in ("GET", "HEAD", "OPTIONS")
+
+
+def admit(token: Token) -> None:
+    """Let the request go on as this token, or refuse it."""
+    g.token = token
+    if _need() in ("no token", "any token"):
+        return
+    if token.survey not in (None, (request.view_args or {}).get("id")):
+        raise Forbidden(f"This token works only for the survey {token.survey!r}.")
+    if token.read_only and (_need() == "writing" or not is_reading()):
+        raise Forbidden("This token is read-only.")
+
+
+def current_token() -> Token:
+    return cast(Token, g.token)
+
+
+def _need() -> Need | None:
+    return _NEEDS.get(current_app.view_functions[request.endpoint or ""])
