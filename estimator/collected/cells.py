@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from client.die import Die
 from client.question import Question
 from client.survey import Mechanism
+from estimator.collected.confidence import Confidence
 from estimator.collected.ratio import Moments, fieller
 from estimator.collected.simplex import nearest_shares, shrunken_shares
-from estimator.share import Floats, Shares, shares
+from estimator.share import Floats, Shares
 
 SCORED = ("scale", "number")
 
@@ -41,7 +42,11 @@ def is_shrunken(mechanism: Mechanism) -> bool:
 
 
 def cell_shares(
-    mechanism: Mechanism, counts: ArrayLike, n: ArrayLike, level: float = 0.95
+    mechanism: Mechanism,
+    counts: ArrayLike,
+    n: ArrayLike,
+    level: float = 0.95,
+    anytime: bool = False,
 ) -> Shares:
     """The share of each cell. A die's shares are not negative and sum to 1.
 
@@ -51,7 +56,7 @@ def cell_shares(
     >>> cell_shares(die, [520, 330, 150], 1000).estimate.round(3).tolist()
     [0.69, 0.31, 0.0]
     """
-    apart = shares(counts, np.expand_dims(n, -1), *rates(mechanism), level)
+    apart = Confidence(level, anytime).shares(counts, np.expand_dims(n, -1), *rates(mechanism))
     return with_estimate(apart, cell_estimates(mechanism, counts, n))
 
 
@@ -62,7 +67,7 @@ def with_estimate(figures: Shares, estimate: Floats) -> Shares:
 
 
 def mean_score(
-    question: Question, die: Die, counts: ArrayLike, n: ArrayLike, level: float = 0.95
+    question: Question, die: Die, counts: ArrayLike, n: ArrayLike, level: ArrayLike = 0.95
 ) -> Shares:
     """The mean of a scale or number, among those who gave one. The interval is approximate."""
     return on_scale(question, fieller(score_moments(question, die, counts, n), n, level))
@@ -98,7 +103,7 @@ def unbiased_shares(mechanism: Mechanism, counts: ArrayLike, n: ArrayLike) -> Fl
     """Each cell's share with the coins' bias taken out, which may fall outside [0, 1]."""
     a, b = rates(mechanism)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return (np.asarray(counts, np.float64) / np.expand_dims(n, -1) - b) / (a - b)
+        return np.asarray((np.divide(counts, np.expand_dims(n, -1)) - b) / (a - b))
 
 
 def _covariance(die: Die, true: Floats, u: Floats, v: Floats) -> Floats:

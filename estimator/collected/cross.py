@@ -17,12 +17,13 @@ from client.linked import LinkedCoins
 from client.question import Question
 from client.survey import Survey
 from estimator.collected.cells import PADDING, SCORED, on_scale, rates, scores, with_estimate
+from estimator.collected.confidence import Confidence
 from estimator.collected.ratio import Moments, fieller
 from estimator.collected.results import (
     MEAN,
     Results,
     Row,
-    check_level,
+    is_mean,
     names,
     reading_notes,
     result_rows,
@@ -53,11 +54,15 @@ class _Subgroups:
 
 
 def cross_results(
-    survey: Survey, patterns: Sequence[Patterns], by: str, *, level: float = 0.95
+    survey: Survey,
+    patterns: Sequence[Patterns],
+    by: str,
+    *,
+    level: float = 0.95,
+    anytime: bool = False,
 ) -> Results:
     """The other questions within each true answer to `by`: a question, or QUESTION.OPTION."""
-    check_level(level)
-    subgroups = _subgroups(survey, by)
+    confidence, subgroups = Confidence(level, anytime), _subgroups(survey, by)
     others = [q for q in survey.questions if q != subgroups.question or _by_box(q, by)]
     if not others:
         raise Refusal(f"Survey {survey.id!r} has no other question to cross with {by!r}.")
@@ -75,10 +80,11 @@ def cross_results(
     results.warnings += [unknowable] if singular else []
     for question in others:
         sums = n, counts[..., survey.columns[question.id]], score_sums.get(question.id)
-        rows = _question_rows(survey, question, subgroups, sums, level)
+        rows = _question_rows(survey, question, subgroups, sums, confidence)
         results.rows += (row for row in rows if f"{question.id}.{row['option']}" != by)
     results.warnings += _too_small(survey, results.rows, by) if whole.n else []
-    results.notes += _notes(subgroups.question, by) + reading_notes([subgroups.question, *others])
+    results.notes += _notes(subgroups.question, by) + confidence.notes
+    results.notes += reading_notes(survey.questions)
     return results
 
 
@@ -150,11 +156,11 @@ def _question_rows(
     question: Question,
     subgroups: _Subgroups,
     sums: tuple[Floats, Floats, Floats | None],
-    level: float,
+    confidence: Confidence,
 ) -> Iterator[Row]:
     sides, counts, score_sums = sums
     mechanism, n, size = survey.part(question.id).mechanism, sides[:, 0].sum(), sides[..., None]
-    a, b = rates(mechanism)
+    (a, b), level = rates(mechanism), confidence.level_at(n)
     p = (counts - b * size) / (a - b)
     squares = (counts * (1 - b) ** 2 + (size - counts) * b**2) / (a - b) ** 2
     share_sums = np.array(np.broadcast_arrays(p, size, squares, p, size))
@@ -167,9 +173,9 @@ def _question_rows(
     if score_sums is not None:
         mean = fieller(_moments(score_sums, n, subgroups, 0.0), n, level)
         columns[MEAN] = on_scale(question, Shares(*np.array(mean)[..., 0]))
-    sizes = [int(n)] * len(subgroups.labels)
+    labels, kind = subgroups.labels, confidence.approximate
     for option, column in columns.items():
-        yield from result_rows(question, option, subgroups.labels, sizes, column, "approximate")
+        yield from result_rows(question, option, labels, [int(n)] * len(labels), column, kind)
 
 
 def _moments(sums: Floats, n: float, subgroups: _Subgroups, linkage: float) -> Moments:
@@ -193,11 +199,12 @@ def _moments(sums: Floats, n: float, subgroups: _Subgroups, linkage: float) -> M
 
 def _too_small(survey: Survey, rows: Sequence[Row], by: str) -> list[str]:
     """A warning for each subgroup in which some interval is the whole range."""
-    ranges = {q.id: (min(q.values), max(q.values)) for q in survey.questions if q.type in SCORED}
+    questions = {question.id: question for question in survey.questions}
     lost: dict[str, dict[str, None]] = {}
     for row in rows:
-        least, most = ranges.get(row["question"], (0, 1)) if row["option"] == MEAN else (0, 1)
-        if row["low"] <= least and row["high"] >= most:
+        question = questions[row["question"]]
+        ends = question.values if is_mean(question, row) else (0, 1)
+        if row["low"] <= min(ends) and row["high"] >= max(ends):
             lost.setdefault(row["group"], {})[row["question"]] = None
     return [
         f"The subgroup {by} = {label!r} is too small to estimate {names(ids)} through the noise."

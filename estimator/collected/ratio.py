@@ -19,7 +19,7 @@ class Moments(NamedTuple):
     bottom_variance: Floats
 
 
-def fieller(moments: Moments, n: ArrayLike, level: float) -> Shares:
+def fieller(moments: Moments, n: ArrayLike, level: ArrayLike) -> Shares:
     """A ratio that is known to lie in [0, 1], with every value that the reports do not reject.
 
     A value t stands while the mean of top - t * bottom is within chance of zero, which is a
@@ -29,7 +29,7 @@ def fieller(moments: Moments, n: ArrayLike, level: float) -> Shares:
     """
     top, bottom, top_variance, covariance, bottom_variance = moments
     freedom = np.where(np.asarray(n) > 1, np.asarray(n) - 1, np.nan)
-    reach = special.stdtrit(freedom, (1 + level) / 2) ** 2 / freedom
+    reach = special.stdtrit(freedom, np.add(1, level) / 2) ** 2 / freedom
     square = bottom**2 - reach * bottom_variance
     cross = top * bottom - reach * covariance
     constant = top**2 - reach * top_variance

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from client.errors import Refusal
 from client.question import SKIP, Question
+from estimator.collected.cells import SCORED
 from estimator.rows import plain
 from estimator.share import Shares
 
@@ -27,10 +27,23 @@ class Results:
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def add(self, other: "Results") -> None:
+        """Take in more results, saying nothing twice."""
+        self.rows += other.rows
+        self.warnings = list(dict.fromkeys(self.warnings + other.warnings))
+        self.notes = list(dict.fromkeys(self.notes + other.notes))
 
-def check_level(level: float) -> None:
-    if not 0 < level < 1:
-        raise Refusal(f"level must lie between 0 and 1, such as 0.95, not {level:g}.")
+    def gather(self) -> None:
+        """Bring together the rows of each question, and within it those of each option."""
+        questions: dict[str, dict[str, list[Row]]] = {}
+        for row in self.rows:
+            questions.setdefault(row["question"], {}).setdefault(row["option"], []).append(row)
+        self.rows = [row for one in questions.values() for rows in one.values() for row in rows]
+
+
+def is_mean(question: Question, row: Row) -> bool:
+    """Whether the row holds a mean, not a share: a choice may have an option called "mean"."""
+    return question.type in SCORED and row["option"] == MEAN
 
 
 def shown_cells(question: Question) -> list[int]:
@@ -60,7 +73,7 @@ def reading_notes(questions: Sequence[Question]) -> list[str]:
         notes.append(
             f'For {ids}, "prefer not to say" counts as no: the figure is the share who said yes.'
         )
-    if ids := names(q.id for q in questions if q.optional and q.type in ("scale", "number")):
+    if ids := names(q.id for q in questions if q.optional and q.type in SCORED):
         notes.append(f"For {ids}, the mean is among those who gave an answer.")
     if ids := names(q.id for q in questions if q.type == "number"):
         notes.append(f"For {ids}, an answer outside the range counts as its nearer end.")

@@ -1,6 +1,7 @@
 """Every question's estimates, for the whole sample or for each label of a group."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,11 @@ from client.errors import Refusal, nearest
 from client.question import Question
 from client.survey import Survey
 from estimator.collected.cells import SCORED, cell_shares, is_shrunken, mean_score, rates
+from estimator.collected.confidence import Confidence
 from estimator.collected.results import (
     MEAN,
     Results,
     Row,
-    check_level,
     names,
     reading_notes,
     result_rows,
@@ -34,35 +35,44 @@ class Pooled(NamedTuple):
 
 
 def pool(survey: Survey, tallies: Sequence[Tally], by: str | None = None) -> Pooled:
-    """The counts of each label of the group `by`, or of the whole sample under the label None."""
-    if by is not None and by not in survey.groups:
-        raise Refusal(f"Survey {survey.id!r} has no group {by!r}. {nearest(by, survey.groups)}")
-    labels: Sequence[str | None] = [None] if by is None else survey.groups[by]
-    places = {label: place for place, label in enumerate(labels)}
-    n, counts = np.zeros(len(labels), np.int64), np.zeros((len(labels), survey.cells), np.int64)
+    """The counts of each label of the group `by`, or of the whole sample under the label None.
+
+    Several groups, as in "site,year", give labels such as "north / 1".
+    """
+    groups = [] if by is None else list(dict.fromkeys(name.strip() for name in by.split(",")))
+    for name in groups:
+        if name not in survey.groups:
+            known = nearest(name, survey.groups)
+            raise Refusal(f"Survey {survey.id!r} has no group {name[:70]!r}. {known}")
+    places = {key: i for i, key in enumerate(product(*(survey.groups[name] for name in groups)))}
+    n, counts = np.zeros(len(places), np.int64), np.zeros((len(places), survey.cells), np.int64)
     for tally in tallies:
-        place = 0 if by is None else places[tally.groups[by]]
+        place = places[tuple(tally.groups[name] for name in groups)]
         n[place] += tally.n
         counts[place] += tally.counts
-    return Pooled(labels, n, counts)
+    return Pooled([" / ".join(key) or None for key in places], n, counts)
 
 
 def survey_results(
-    survey: Survey, tallies: Sequence[Tally], *, by: str | None = None, level: float = 0.95
+    survey: Survey,
+    tallies: Sequence[Tally],
+    *,
+    by: str | None = None,
+    level: float = 0.95,
+    anytime: bool = False,
 ) -> Results:
     """A row for each share and mean; with `by`, for each label of that group."""
-    check_level(level)
-    pooled = pool(survey, tallies, by)
-    results = Results(warnings=count_warnings(survey, pooled))
+    return pooled_results(survey, pool(survey, tallies, by), Confidence(level, anytime))
+
+
+def pooled_results(survey: Survey, pooled: Pooled, confidence: Confidence) -> Results:
+    results = Results(warnings=count_warnings(survey, pooled), notes=confidence.notes)
     for question in survey.questions:
-        results.rows += _question_rows(survey, question, pooled, level)
+        results.rows += _question_rows(survey, question, pooled, confidence)
     if any(question.type in SCORED for question in survey.questions):
-        results.notes.append("The intervals of shares are exact; those of means are approximate.")
-    if ids := names(
-        q.id
-        for q in survey.questions
-        if q.type != "number" and is_shrunken(survey.part(q.id).mechanism)
-    ):
+        results.notes.append("The intervals of means are approximate.")
+    lists = (question for question in survey.questions if question.type != "number")
+    if ids := names(q.id for q in lists if is_shrunken(survey.part(q.id).mechanism)):
         results.notes.append(
             f"For {ids}, each estimate leans on the other options' counts, which lowers the "
             "error over a long list. The column 'unbiased' does not."
@@ -91,14 +101,14 @@ def count_warnings(survey: Survey, pooled: Pooled) -> list[str]:
 
 
 def _question_rows(
-    survey: Survey, question: Question, pooled: Pooled, level: float
+    survey: Survey, question: Question, pooled: Pooled, confidence: Confidence
 ) -> Iterator[Row]:
     mechanism, (labels, n, _) = survey.part(question.id).mechanism, pooled
     counts = pooled.counts[:, survey.columns[question.id]]
-    figures = np.array(cell_shares(mechanism, counts, n, level))
+    figures = np.array(cell_shares(mechanism, counts, n, confidence.level, confidence.anytime))
     for cell in shown_cells(question):
         column = Shares(*figures[..., cell])
-        yield from result_rows(question, question.cells[cell], labels, n, column, "exact")
+        yield from result_rows(question, question.cells[cell], labels, n, column, confidence.exact)
     if question.type in SCORED and isinstance(mechanism, Die):
-        mean = mean_score(question, mechanism, counts, n, level)
-        yield from result_rows(question, MEAN, labels, n, mean, "approximate")
+        mean = mean_score(question, mechanism, counts, n, confidence.level_at(n))
+        yield from result_rows(question, MEAN, labels, n, mean, confidence.approximate)

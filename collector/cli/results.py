@@ -1,0 +1,124 @@
+"""`results`, `export` and `report`: what a collected survey found."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from client.errors import Refusal
+from collector.cli.common import db_option, emit, format_option, say, warn
+from collector.store import Store
+
+
+def _sizes(_context: object, _option: object, given: tuple[str, ...]) -> dict[str, float]:
+    sizes = {}
+    for item in given:
+        label, _, size = item.rpartition("=")
+        if not label or label in sizes:
+            raise click.BadParameter(f"give each label once, as in north=6000, not {item!r}.")
+        sizes[label] = click.FLOAT(size) or 0.0
+    return sizes
+
+
+def _shares(_context: object, _option: object, given: str | None) -> list[float]:
+    return [click.FLOAT(share) or 0.0 for share in given.split(",")] if given else []
+
+
+def _finding_options(command: Any) -> Any:
+    """The keywords of `findings` that `results` and `report` share."""
+    for option in (
+        click.option("--arms", is_flag=True, help="Compare all the arms of ID's experiment."),
+        click.option(
+            "--population",
+            multiple=True,
+            callback=_sizes,
+            metavar="LABEL=SIZE",
+            help="Weight a group's labels to their known sizes. Give it once for each label.",
+        ),
+        click.option(
+            "--difference",
+            nargs=2,
+            metavar="FIRST SECOND",
+            help="Compare two labels of a group, or two arms: the first minus the second.",
+        ),
+        click.option(
+            "--anytime", is_flag=True, help="Intervals that stay valid however often you look."
+        ),
+        click.option("--level", default=0.95, show_default=True, help="The confidence level."),
+        click.option(
+            "--by",
+            metavar="GROUP|QUESTION",
+            help="Split by a group (or GROUP,GROUP), a question, or QUESTION.OPTION.",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("id")
+@_finding_options
+@click.option(
+    "--always-no",
+    callback=_shares,
+    metavar="SHARE[,SHARE...]",
+    help='Show each share of yes if this share of people dodge, by always answering "no".',
+)
+@format_option
+@db_option
+def results(id: str, form: str, db: str, **options: Any) -> None:
+    """Estimate the true shares and means of survey ID, or compare the arms of experiment ID."""
+    from collector.findings import findings
+
+    with Store(db) as store:
+        found = findings(store, id, **options)
+    emit(found.rows, form)
+    warn(found.warnings)
+    say(*found.notes)
+
+
+@click.command()
+@click.argument("id")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "csv"]),
+    default="csv",
+    show_default=True,
+    help="How to write the rows.",
+)
+@click.option("--output", default="-", metavar="FILE", help="Write this file, not standard output.")
+@db_option
+def export(id: str, form: str, output: str, db: str) -> None:
+    """Write the noisy reports of survey ID, one a row, sorted so that arrival order is lost."""
+    from collector.export import export_lines
+
+    with Store(db) as store:
+        pieces = export_lines(store, id, form)
+    _write(pieces, output, db)
+
+
+@click.command()
+@click.argument("id")
+@_finding_options
+@click.option(
+    "--output", metavar="FILE", help="Where to write it; - is standard output.  [default: ID.html]"
+)
+@db_option
+def report(id: str, output: str | None, db: str, **options: Any) -> None:
+    """Write an HTML report on survey or experiment ID, with plots and a methods paragraph."""
+    from collector.report import html_report
+
+    with Store(db) as store:
+        page = html_report(store, id, **options)
+    _write([page], output or f"{id}.html", db)
+
+
+def _write(pieces: Iterable[str], output: str, db: str) -> None:
+    if os.path.isfile(output) and os.path.isfile(db) and os.path.samefile(output, db):
+        raise Refusal(f"{output} is the database. Choose another --output.")
+    with click.open_file(output, "wb") as file:
+        file.writelines(piece.encode() for piece in pieces)
+    if output != "-":
+        say(f"Wrote {output}.")

@@ -1,0 +1,186 @@
+"""The methods paragraph of a paper, written from the design that was really used."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from importlib.metadata import version
+
+from client import Coins, Die, LinkedCoins, Survey
+from client.survey import Part
+from estimator.collected.cells import SCORED, is_shrunken
+from estimator.collected.results import names
+
+_SOURCES = {
+    "Clark and Desharnais, 1998": "Clark, S. J. and Desharnais, R. A. (1998). Honest answers to "
+    "embarrassing questions: detecting cheating in the randomized response model. Psychological "
+    "Methods, 3, 160–168.",
+    "Clopper and Pearson, 1934": "Clopper, C. J. and Pearson, E. S. (1934). The use of confidence "
+    "or fiducial limits illustrated in the case of the binomial. Biometrika, 26, 404–413.",
+    "Fieller, 1954": "Fieller, E. C. (1954). Some problems in interval estimation. Journal of the "
+    "Royal Statistical Society B, 16, 175–185.",
+    "Korn and Graubard, 1998": "Korn, E. L. and Graubard, B. I. (1998). Confidence intervals for "
+    "proportions with small expected number of positive counts estimated from survey data. Survey "
+    "Methodology, 24, 193–201.",
+    "Robbins, 1970": "Robbins, H. (1970). Statistical methods related to the law of the iterated "
+    "logarithm. Annals of Mathematical Statistics, 41, 1397–1409.",
+    "Warner, 1965": "Warner, S. L. (1965). Randomized response: a survey technique for eliminating "
+    "evasive answer bias. Journal of the American Statistical Association, 60, 63–69.",
+    "Ye and Barg, 2018": "Ye, M. and Barg, A. (2018). Optimal schemes for discrete distribution "
+    "estimation under locally differential privacy. IEEE Transactions on Information Theory, 64, "
+    "5662–5676.",
+}
+
+
+@dataclass(frozen=True)
+class Fieldwork:
+    """One survey or arm. `invited` is 0 where the link was open to anyone."""
+
+    survey: Survey
+    n: int
+    invited: int
+    answered: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """What was done with the reports. `crossed_by` is a question, `weighted_by` a group."""
+
+    level: float
+    anytime: bool
+    crossed_by: str | None
+    weighted_by: str | None
+    differences: bool
+    dodgers: bool
+
+
+def methods(arms: Sequence[Fieldwork], analysis: Analysis) -> tuple[str, list[str]]:
+    """The paragraph, and the works that it cites."""
+    sentences = [
+        f"Answers were collected by randomized response (Warner, 1965) with twocoin "
+        f"{version('twocoin')}: each respondent's device randomized them before anything was "
+        "sent, so no true answer reached the researchers."
+    ]
+    if len(arms) > 1:
+        sentences.append(f"The experiment's link assigned each device to one of {len(arms)} arms.")
+    for arm in arms:
+        sentences += _collection(arm, f"Arm {arm.survey.id!r}" if len(arms) > 1 else "The survey")
+    sentences += _estimation([arm.survey for arm in arms], analysis)
+    sentences += _further(analysis)
+    paragraph = " ".join(sentences)
+    return paragraph, [source for cited, source in _SOURCES.items() if cited in paragraph]
+
+
+def rounded_up(epsilon: float) -> str:
+    """A stated epsilon is never less than the real one.
+
+    >>> rounded_up(math.log(3)), rounded_up(1.5), rounded_up(0.0123)
+    ('1.1', '1.5', '0.0123')
+    """
+    scale = 100 if epsilon >= 0.1 else 10_000
+    return f"{math.ceil(round(epsilon * scale, 9)) / scale:g}"
+
+
+def _collection(arm: Fieldwork, subject: str) -> Iterator[str]:
+    received = f"{subject} received {arm.n:,} report{'' if arm.n == 1 else 's'}"
+    if arm.invited:
+        rate = arm.answered / arm.invited
+        received += f", with {arm.answered:,} of {arm.invited:,} invitations used ({rate:.1%})"
+    yield f"{received}."
+    asked: dict[str, list[str]] = {}
+    for part in arm.survey.parts:
+        # Two sheets of linked coins are never described as one.
+        sheet = len(asked) if isinstance(part.mechanism, LinkedCoins) else ""
+        asked.setdefault(f"{sheet}:{_mechanism(part)}", []).extend(q.id for q in part.questions)
+    for key, ids in asked.items():
+        yield f"For {names(ids, most=len(ids))}, {key.partition(':')[2]}."
+    yield (
+        "A whole report satisfies local differential privacy with "
+        f"ε = {rounded_up(arm.survey.epsilon)}."
+    )
+
+
+def _mechanism(part: Part) -> str:
+    question, epsilon = part.questions[0], f"ε = {rounded_up(part.mechanism.epsilon)}"
+    match part.mechanism:
+        case Coins(truth=truth, yes=yes):
+            return (
+                f"the true answer was sent with probability {_chance(truth)}, and otherwise "
+                f"“yes” with probability {_chance(yes)} ({epsilon})"
+            )
+        case LinkedCoins() as coins:
+            return (
+                f"the yes/no answers were randomized jointly, each being reversed with probability "
+                f"{_chance(coins.flip)} ({epsilon} for one answer and "
+                f"{rounded_up(coins.total_epsilon)} for all together)"
+            )
+        case Die(size=1, truth=truth, options=options):
+            die = (
+                f"was sent with probability {_chance(truth)}, and otherwise one of the {options} "
+                f"possible values at random ({epsilon})"
+            )
+            if question.type != "number":
+                return f"the true answer {die}"
+            return (
+                f"the answer was limited to the range {question.options[0].id} to "
+                f"{question.options[-1].id} and rounded at random, without bias, to one of "
+                f"{len(question.options)} evenly spaced points, which {die}"
+            )
+        case Die() as subset:
+            return (
+                f"a random set of {subset.size} of the {subset.options} options was sent, holding "
+                f"the true one with probability {_chance(subset.rates[0])} ({epsilon}; "
+                "Ye and Barg, 2018)"
+            )
+
+
+def _estimation(surveys: Sequence[Survey], analysis: Analysis) -> Iterator[str]:
+    questions = [question for survey in surveys for question in survey.questions]
+    parts = [part for survey in surveys for part in survey.parts]
+    listed = [part.mechanism for part in parts if part.questions[0].type in ("choice", "scale")]
+    level = f"{analysis.level * 100:g}%"
+    yield "Shares were estimated by inverting these known probabilities, and limited to [0, 1]."
+    if listed:
+        shrunken = ", after empirical Bayes shrinkage in long lists" * any(map(is_shrunken, listed))
+        yield f"The shares of a question's options were constrained to sum to one{shrunken}."
+    if any(question.optional and not question.exclusive for question in questions):
+        yield "Declining a yes/no question or a checklist was counted as “no”."
+    if analysis.anytime:
+        yield (
+            f"All intervals are {level} confidence sequences (Robbins, 1970), which allow for "
+            "looking at the results during collection; only those of unweighted shares are exact."
+        )
+    else:
+        yield f"Unweighted shares have exact {level} intervals (Clopper and Pearson, 1934)."
+    if any(question.type in SCORED for question in questions):
+        yield "Means are among those who answered, with approximate intervals (Fieller, 1954)."
+
+
+def _further(analysis: Analysis) -> Iterator[str]:
+    if analysis.crossed_by:
+        yield (
+            f"Figures within the true answers to {analysis.crossed_by!r} come from the joint "
+            "distribution of the two noisy answers, with approximate intervals (Fieller, 1954)."
+        )
+    if analysis.weighted_by:
+        yield (
+            f"The sample was post-stratified to the known sizes of {analysis.weighted_by!r}, with "
+            "approximate intervals from the effective sample size (Korn and Graubard, 1998)."
+        )
+    if analysis.differences:
+        yield (
+            "Differences have approximate intervals, by likelihood ratio for shares and by "
+            "Student's t for means, with no correction for multiple comparisons."
+        )
+    if analysis.dodgers:
+        yield (
+            "Where arms had different coins, the share reporting “no” whatever the coins was "
+            "estimated from the two together (Clark and Desharnais, 1998)."
+        )
+
+
+def _chance(value: Fraction) -> str:
+    """Four digits, or as many more as keep it from reading as a certainty."""
+    if value.denominator <= 100 and 10**4 % value.denominator:
+        return str(value)
+    return f"{float(value):.{max(4, 2 - math.floor(math.log10(1 - value)))}g}"

@@ -1,0 +1,97 @@
+"""Gathering a report's results, design and methods, and filling its template."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from client import Survey
+from client.question import in_language
+from collector.findings import findings, is_experiment, surveys_of
+from collector.report.methods import Analysis, Fieldwork, methods, rounded_up
+from collector.report.sections import percent, sections
+from collector.store import Store, StoredSurvey
+from estimator.collected.cells import rates
+from estimator.collected.results import Row
+
+ALWAYS_NO = (0.0, 0.05, 0.1, 0.2)
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__, "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"percent": percent, "epsilon": rounded_up}
+
+
+def html_report(
+    store: Store,
+    id: str,
+    *,
+    by: str | None = None,
+    level: float = 0.95,
+    anytime: bool = False,
+    difference: Sequence[str] | None = None,
+    population: Mapping[str, float] | None = None,
+    arms: bool = False,
+) -> str:
+    """A page that loads nothing and runs nothing. The keywords are those of `findings`."""
+    shared: dict[str, Any] = {"level": level, "anytime": anytime, "arms": arms}
+    results = findings(store, id, by=by, difference=difference, population=population, **shared)
+    stored = surveys_of(store, id, arms=arms)
+    surveys, experiment = [each.survey for each in stored], is_experiment(stored, id, arms=arms)
+    first = surveys[0]
+    crossed = by if by and by.partition(".")[0] in first.columns else None
+    analysis = Analysis(
+        level=level,
+        anytime=anytime,
+        crossed_by=crossed,
+        weighted_by=(by or next(iter(first.groups))) if population else None,
+        differences=any(row.get("kind") == "difference" for row in results.rows),
+        dodgers=any(row.get("kind") == "dodging" for row in results.rows),
+    )
+    fieldwork = [_fieldwork(store, each) for each in stored]
+    paragraph, references = methods(fieldwork, analysis)
+    dodgeable = not (experiment or population) and any(not q.exclusive for q in first.questions)
+    sensitivity = findings(store, id, always_no=ALWAYS_NO, **shared).rows if dodgeable else []
+    return _TEMPLATES.get_template("report.html").render(
+        name=stored[0].settings.experiment if experiment else id,
+        title=in_language(first.title, first.language),
+        description=in_language(first.description, first.language),
+        language=first.language,
+        experiment=experiment,
+        status=" and ".join(sorted({each.status for each in stored})),
+        date=datetime.now(UTC).date().isoformat(),
+        fieldwork=fieldwork,
+        level=f"{level * 100:g}%",
+        results=results,
+        sections=sections(surveys, results.rows, f"{crossed} = " if crossed else ""),
+        always_no=ALWAYS_NO,
+        sensitivity=_sensitivity(first, sensitivity),
+        design=[line for survey in surveys for line in _design(survey)],
+        methods=paragraph,
+        references=references,
+    )
+
+
+def _fieldwork(store: Store, stored: StoredSurvey) -> Fieldwork:
+    return Fieldwork(stored.survey, store.counts.total(stored), *store.invitations.progress(stored))
+
+
+def _sensitivity(survey: Survey, rows: Sequence[Row]) -> dict[str, list[float]]:
+    """For each yes/no question and box, its estimate under each of `ALWAYS_NO`."""
+    table: dict[str, list[float]] = {}
+    for row in rows:
+        box = f" · {row['option']}" if survey.question(row["question"]).options else ""
+        if row["n"]:
+            table.setdefault(row["question"] + box, []).append(row["estimate"])
+    return table
+
+
+def _design(survey: Survey) -> list[tuple[str, str, float, float, float]]:
+    """Each question's survey, id, two chances and epsilon."""
+    mechanisms = {question.id: survey.part(question.id).mechanism for question in survey.questions}
+    return [(survey.id, id, *rates(each), each.epsilon) for id, each in mechanisms.items()]
