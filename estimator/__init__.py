@@ -1,40 +1,47 @@
 """Numbers in, results out: estimates, intervals and regression for randomized response."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from client.lazy import exports
 
 if TYPE_CHECKING:
+    from estimator.analysis.correlation import correlate as correlate
     from estimator.analysis.difference import compare as compare
     from estimator.analysis.difference import compare_counts as compare_counts
     from estimator.analysis.dodging import dodgers as dodgers
     from estimator.analysis.dodging import dodgers_counts as dodgers_counts
     from estimator.analysis.dodging import sensitivity as sensitivity
     from estimator.analysis.dodging import sensitivity_counts as sensitivity_counts
+    from estimator.analysis.options import estimate_option_counts as estimate_option_counts
+    from estimator.analysis.options import estimate_options as estimate_options
+    from estimator.analysis.options import estimate_question as estimate_question
     from estimator.analysis.prevalence import estimate as estimate
     from estimator.analysis.prevalence import estimate_counts as estimate_counts
     from estimator.answers import yes_no as yes_no
     from estimator.design import Design as Design
     from estimator.files import read_table as read_table
+    from estimator.regression.linear import regress_linear as regress_linear
+    from estimator.regression.logistic import regress as regress
 
 _HOMES = {
     "Design": "design",
     "compare": "analysis.difference",
     "compare_counts": "analysis.difference",
+    "correlate": "analysis.correlation",
     "dodgers": "analysis.dodging",
     "dodgers_counts": "analysis.dodging",
     "estimate": "analysis.prevalence",
     "estimate_counts": "analysis.prevalence",
+    "estimate_option_counts": "analysis.options",
+    "estimate_options": "analysis.options",
+    "estimate_question": "analysis.options",
     "read_table": "files",
+    "regress": "regression.logistic",
+    "regress_linear": "regression.linear",
     "sensitivity": "analysis.dodging",
     "sensitivity_counts": "analysis.dodging",
     "yes_no": "answers",
 }
 
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that a command loads only what it runs."""
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = exports(__name__, _HOMES)

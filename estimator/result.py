@@ -27,8 +27,11 @@ class Result:
 
     def remarks(self) -> list[str]:
         """The notes, and what kind of interval the rows hold."""
+        return [*self.notes, f"low to high is {self._interval()}."]
+
+    def _interval(self) -> str:
         kind = "approximate" if self.approximate else "exact"
-        return [*self.notes, f"low to high is an {kind} {self.level * 100:.10g}% interval."]
+        return f"an {kind} {self.level * 100:.10g}% interval"
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
@@ -77,6 +80,11 @@ class Estimates(Result):
     def rows(self) -> list[dict[str, Any]]:
         return [row for item in self.items for row in item.rows()]
 
+    def _interval(self) -> str:
+        if self.approximate and not all(item.approximate for item in self.items):
+            return f"{super()._interval()} for a mean, and an exact one for a share"
+        return super()._interval()
+
     def __iter__(self) -> Iterator[Estimate]:
         return iter(self.items)
 
@@ -91,6 +99,20 @@ class Estimates(Result):
                 return item
         names = (item.group or item.option for item in self.items)
         raise Refusal(f"There is no estimate for {key!r}. {nearest(key, names)}")
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Table(Result):
+    """Rows of any other shape. `plotting` says how `interval_plot` should draw them."""
+
+    records: tuple[dict[str, Any], ...]
+    plotting: dict[str, Any]
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [dict(record) for record in self.records]
+
+    def _plotting(self) -> dict[str, Any]:
+        return self.plotting
 
 
 def figures(**values: Any) -> dict[str, Any]:

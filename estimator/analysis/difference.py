@@ -81,7 +81,7 @@ def compare(
     For waves that asked the same people, give each person's id as `clusters`.
     """
     sample = Sample(reports, data, **sampling)
-    question = Prevalence(sample, *sample.reports(reports, design), level=level, anytime=False)
+    question = Prevalence(sample, *sample.reports(reports, design), level=level)
     sides = two_groups(sample, by, groups)
     first, second = (
         replace(question.among(rows, tests=2), question=sample.name(reports), group=label)

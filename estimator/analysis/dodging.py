@@ -98,7 +98,7 @@ def dodgers(
 ) -> Dodgers:
     """`dodgers_counts`, from rows. The design varies by row, and `by` names each row's arm."""
     sample = Sample(reports, data)
-    question = Prevalence(sample, *sample.reports(reports, design), level=level, anytime=False)
+    question = Prevalence(sample, *sample.reports(reports, design), level=level)
     arms = [question.counts(rows) for rows in two_groups(sample, by, groups).values()]
     if any(arm.n.size > 1 for arm in arms):
         raise Refusal("Within each arm, all rows must have the same design.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from client.errors import Refusal
 from estimator.analysis.likelihood import Counts
-from estimator.analysis.sample import Column, Places, Sample, Sampling, at
+from estimator.analysis.sample import Column, Groups, Places, Sample, Sampling, at
 from estimator.design import Mechanism, rates_of
 from estimator.result import Estimate, Estimates, check_level, figures
 from estimator.sequence import anytime_shares
@@ -64,7 +64,7 @@ def estimate(
     anytime: bool = False,
     **sampling: Unpack[Sampling],
 ) -> Estimate | Estimates:
-    """The true share behind a column of noisy reports; with `by`, then each group's too.
+    """The true share behind a column of noisy reports; with `by`, each group's.
 
     The interval is exact unless `weights`, `strata`, `clusters` or `post_strata` are given.
 
@@ -75,34 +75,34 @@ def estimate(
     """
     sample = Sample(reports, data, **sampling)
     question = Prevalence(sample, *sample.reports(reports, design), level=level, anytime=anytime)
-    groups = {} if by is None else sample.groups(by)
-    name, notes = sample.name(reports), (*sample.notes, *(_ANYTIME,) * anytime)
-    whole = replace(question.among(None, len(groups) + 1), question=name, notes=notes)
-    if by is None:
-        return whole
-    parts = [
-        replace(question.among(rows, len(groups) + 1), question=name, group=label)
+    groups: Groups = {None: None} if by is None else sample.groups(by)
+    notes = (*sample.notes, *(_ANYTIME,) * anytime)
+    items = [
+        replace(question.among(rows, len(groups)), question=sample.name(reports), group=label)
         for label, rows in groups.items()
     ]
-    return gather([whole, *parts], notes)
+    return replace(items[0], notes=notes) if by is None else gather(items, notes)
 
 
 class Prevalence:
     """One column of reports, ready to be estimated in any subset of its rows."""
 
     def __init__(
-        self, sample: Sample, reports: Any, a: Floats, b: Floats, *, level: float, anytime: bool
+        self,
+        sample: Sample,
+        reports: Any,
+        a: Floats,
+        b: Floats,
+        *,
+        level: float,
+        anytime: bool = False,
     ) -> None:
         check_level(level)
         self._sample, self._reports, self._a, self._b = sample, reports, a, b
         self._level, self._anytime = level, anytime
-        self.weighting = None
-        if sample.sampling:
-            from estimator.analysis.weighting import Weighting
-
-            if anytime:
-                raise Refusal("An anytime interval cannot take weights, strata or clusters.")
-            self.weighting = Weighting(sample)
+        if anytime and sample.sampling:
+            raise Refusal("An anytime interval cannot take weights, strata or clusters.")
+        self.weighting = sample.weighting if sample.sampling else None
 
     def counts(self, rows: Places | None) -> Counts:
         if rows is None and self._sample.usable.all():
@@ -160,6 +160,16 @@ def gather(items: list[Estimate], notes: tuple[str, ...]) -> Estimates:
         notes=notes,
         warnings=tuple(f"{place(item)}: {text}" for item in items for text in item.warnings),
     )
+
+
+def combine(results: list[Estimate | Estimates]) -> Estimate | Estimates:
+    """Several columns' results as one."""
+    if len(results) == 1:
+        return results[0]
+    each = [list(result) if isinstance(result, Estimates) else [result] for result in results]
+    named = zip(each, results, strict=True)
+    notes = (f"{items[0].question}: {note}" for items, result in named for note in result.notes)
+    return gather([item for items in each for item in items], tuple(notes))
 
 
 def _estimate(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,10 +13,15 @@ from estimator.answers import listing, spelling, yes_no
 from estimator.design import Mechanism, rates_of
 from estimator.share import Floats
 
+if TYPE_CHECKING:
+    from estimator.analysis.weighting import Weighting
+
 Column = ArrayLike | str
 """An array or Series with an entry for each respondent, or the name of a column of `data`."""
 
 Places = NDArray[np.intp]
+Groups = Mapping[Any, Places | None]
+"""The rows of each label. The whole sample has None for both."""
 
 MOST_GROUPS = 1_000
 
@@ -117,6 +122,8 @@ class Sample:
         places, labels = self.labels(column)
         if len(labels) > MOST_GROUPS:
             raise Refusal(f"There are {len(labels):,} groups, over the limit of {MOST_GROUPS:,}.")
+        if not len(labels):
+            raise Refusal("No row is in any group: the groups' column is empty.")
         if count := np.count_nonzero(self.usable & (places < 0)):
             self.notes.append(f"{count:,} row{' is' if count == 1 else 's are'} in no group.")
         rows = np.flatnonzero(self.usable & (places >= 0))
@@ -128,8 +135,15 @@ class Sample:
         return {label: found[label] for label in sorted(found, key=_natural)}
 
     @cached_property
+    def weighting(self) -> "Weighting":
+        """The sampling plan. Read this only once the analysis's own columns are gathered."""
+        from estimator.analysis.weighting import Weighting
+
+        return Weighting(self)
+
+    @cached_property
     def rows(self) -> Places:
-        """The usable rows. Read this only once every column has been gathered."""
+        """The usable rows. Read this last of all, after any `weighting`."""
         return np.flatnonzero(self.usable)
 
 

@@ -17,7 +17,7 @@ class Weighting:
     """A sampling plan, in which clusters are drawn with replacement within strata.
 
     Without clusters each row is one. A row without an answer still belongs to the plan, as in
-    R's `survey`. Make this after gathering the analysis's own columns, as it settles `sample.rows`.
+    R's `survey`.
     """
 
     def __init__(self, sample: Sample) -> None:
@@ -64,6 +64,12 @@ class Weighting:
         """The degrees of freedom of an estimate from these rows: their clusters less strata."""
         strata = self._units(rows)[1]
         return int(strata.size - np.count_nonzero(np.bincount(strata)))
+
+    def residual_freedom(self, terms: int) -> int:
+        """The degrees of freedom that a regression leaves, as R's `svyglm` counts them."""
+        if (freedom := self.freedom(self._rows) + 1 - terms) < 1:
+            raise Refusal(f"There are too few clusters, or too many strata, for {terms} terms.")
+        return freedom
 
     def mean(self, values: Floats, rows: Places) -> tuple[float, Floats]:
         """The weighted mean of the values of these rows, and each row's influence on it."""

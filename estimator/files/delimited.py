@@ -99,23 +99,23 @@ def _parse(body: io.BytesIO, delimiter: str, numeric: list[bool], start: int) ->
                 dtype={at: object for at, number in enumerate([*numeric, False]) if not number},
                 keep_default_na=False,
                 na_values={at: [""] for at, number in enumerate(numeric) if number},
-                skip_blank_lines=False,
+                skip_blank_lines=width > 1,
                 skipinitialspace=True,
             )
     except pd.errors.ParserWarning:
-        raise _too_wide(start + 1, width) from None
+        raise _too_wide("The first row of data", width) from None
     except pd.errors.ParserError as error:
         if line := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_wide(start + int(line[1]), width) from None
+            raise _too_wide(f"Line {start + int(line[1]):,}", width) from None
         why = "a quotation mark is never closed" if "EOF inside" in str(error) else error
         raise Refusal(f"This is not valid CSV: {why}.") from None
     if (beyond := cells.pop(width).to_numpy() != "").any():
-        raise _too_wide(start + 1 + int(beyond.argmax()), width)
+        raise _too_wide(f"Row {1 + beyond.argmax():,} of the data", width)
     return cells
 
 
-def _too_wide(row: int, width: int) -> Refusal:
+def _too_wide(row: str, width: int) -> Refusal:
     return Refusal(
-        f"Row {row:,} has more cells than the header's {width}. "
+        f"{row} has more cells than the header's {width}. "
         "A cell that holds the delimiter needs quotation marks round it."
     )

@@ -1,6 +1,6 @@
 """One table of cells from a data file of any supported kind."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from client.errors import Refusal, nearest
+from estimator.answers import spelling
 from estimator.files.delimited import read_delimited
 from estimator.files.header import SEARCHED_ROWS, find_column, find_header, first_record, skipped
 from estimator.files.numbers import as_numbers
@@ -21,20 +22,22 @@ def read_table(
     columns: Sequence[str] = (),
     *,
     numbers: Collection[str] = (),
-    missing: Collection[str] = (),
+    missing: Mapping[str, Collection[str]] | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     codes: bool = False,
+    keep_blank: bool = False,
 ) -> pd.DataFrame:
     """The named `columns` of a file, or all of them, as text without its padding.
 
-    Nothing is guessed: "NA" stays "NA", "007" stays "007" and an empty cell is "". Only cells
-    listed in `missing` are emptied, and only columns listed in `numbers` become floats, where
+    Nothing is guessed: "NA" stays "NA", "007" stays "007" and an empty cell is "". Only a column's
+    `missing` codes are emptied, and only columns listed in `numbers` become floats, where
     they hold numbers. Stata and SPSS files give their value labels, or with `codes` the codes.
+    A row of empty cells is skipped, or with `keep_blank` is somebody who answered nothing.
     `attrs["notes"]` says which rows were skipped; show it to the user.
     """
-    path, delimiter = Path(path), ""
+    path, delimiter, missing = Path(path), "", missing or {}
     wanted = list(dict.fromkeys([*columns, *numbers]))
     try:
         if path.suffix.lower() in _WORKBOOKS:
@@ -42,16 +45,16 @@ def read_table(
         elif path.suffix.lower() in _PACKAGES:
             cells, notes = _read_package(path, codes), []
         else:
-            parsed = () if missing or decimal == "," else numbers
+            parsed = () if decimal == "," else set(numbers) - set(missing)
             cells, notes, delimiter = read_delimited(path, wanted, parsed, encoding)
-        if (blank := _blank_rows(cells)).size:
+        if not keep_blank and (blank := _blank_rows(cells)).size:
             notes.append(f"Skipped {blank.size:,} blank row{'s' * (blank.size > 1)}.")
             cells = cells.drop(index=blank).reset_index(drop=True)
         table = {}
         for name in wanted if columns else filter(None, dict.fromkeys([*cells, *numbers])):
             column = cells[find_column(cells, name)]
-            if name not in numbers or column.dtype.kind not in "iuf" or missing:
-                column = _as_text(column, missing)
+            if name not in numbers or column.dtype.kind not in "iuf" or name in missing:
+                column = _as_text(column, missing.get(name, ()))
                 column = as_numbers(column, decimal, delimiter) if name in numbers else column
             table[name] = column
     except OSError as error:
@@ -112,7 +115,9 @@ def _as_text(column: pd.Series, missing: Collection[str]) -> pd.Series:
     only_text = pd.api.types.infer_dtype(values, skipna=False) == "string"
     texts = np.fromiter(map(str.strip if only_text else _text, values), object, values.size)
     text = pd.Series(texts, dtype=object, name=column.name, copy=False)
-    return text.mask(text.isin(missing), "") if missing else text
+    if codes := set(map(spelling, missing)):
+        return text.mask(text.isin([each for each in text.unique() if spelling(each) in codes]), "")
+    return text
 
 
 def _text(value: Any) -> str:

@@ -1,0 +1,253 @@
+"""The options that say how to read a data file and how its rows were sampled."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+import click
+
+from client.errors import Refusal
+from collector.cli.common import emit, say, warn
+from estimator.answers import listing, spelling, yes_no
+from estimator.result import Result
+
+Command = Callable[..., None]
+
+
+def bundle(
+    name: str, make: Callable[..., Any], *options: click.Option
+) -> Callable[[Command], Command]:
+    """Options that reach a command as the one argument `name`, which `make` builds of them."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def bundled(**values: Any) -> None:
+            own = {str(option.name): values.pop(str(option.name)) for option in options}
+            command(**values, **{name: make(**own)})
+
+        vars(bundled).setdefault("__click_params__", []).extend(reversed(options))
+        return bundled
+
+    return decorate
+
+
+def _reading(decimal: str | None, **options: Any) -> dict[str, Any]:
+    return options | {"decimal": {"point": ".", "comma": ",", None: None}[decimal]}
+
+
+_READING = (
+    click.Option(["--encoding"], metavar="NAME", help="A text file's encoding, such as cp1251."),
+    click.Option(
+        ["--decimal"],
+        type=click.Choice(["point", "comma"]),
+        help="The decimal mark, where it is in doubt.",
+    ),
+    click.Option(["--sheet"], metavar="NAME", help="A workbook's sheet. [default: the first]"),
+    click.Option(["--codes"], is_flag=True, help="Read Stata's and SPSS's codes, not labels."),
+)
+file_options = bundle("reading", _reading, *_READING)
+
+
+def pairs(values: Sequence[str], flag: str) -> dict[str, str]:
+    """Options of the form NAME=VALUE."""
+    found: dict[str, str] = {}
+    for text in values:
+        name, equals, value = (part.strip() for part in text.rpartition("="))
+        if not equals or name in found:
+            raise Refusal(f"{flag} takes NAME=VALUE, once for each name, not {text!r}.")
+        found[name] = value
+    return found
+
+
+@dataclass(frozen=True)
+class Source:
+    """How to read a file's cells, and which of its rows to keep."""
+
+    yes_value: tuple[str, ...]
+    no_value: tuple[str, ...]
+    missing: tuple[str, ...]
+    where: tuple[str, ...]
+    encoding: str | None
+    decimal: str | None
+    sheet: str | None
+    codes: bool
+
+    def load(
+        self,
+        path: str,
+        *,
+        noisy: Sequence[str] = (),
+        text: Sequence[str | None] = (),
+        numbers: Sequence[str | None] = (),
+    ) -> Any:
+        """A DataFrame of these columns, with the `noisy` ones as 1, 0 and NaN."""
+        from estimator.files import read_table
+
+        filters = self._filters()
+        numeric = [name for name in numbers if name and name not in noisy]
+        columns = list(dict.fromkeys(filter(None, [*noisy, *text, *numeric, *filters])))
+        reading = _reading(self.decimal, encoding=self.encoding, sheet=self.sheet, codes=self.codes)
+        data = read_table(
+            path,
+            columns,
+            numbers=numeric,
+            missing=self._missing(columns),
+            keep_blank=True,
+            **reading,
+        )
+        say(*data.attrs.pop("notes"))
+        if data.empty:
+            raise Refusal(f"{path} has a header but no rows.")
+        for column, values in filters.items():
+            data = _matching(data, column, values)
+        for column in dict.fromkeys(noisy):
+            data[column] = yes_no(data[column], yes=self.yes_value, no=self.no_value)
+        return data
+
+    def _filters(self) -> dict[str, list[str]]:
+        filters: dict[str, list[str]] = {}
+        for text in self.where:
+            column, equals, value = text.partition("=")
+            if not equals:
+                raise Refusal(f"--where takes COLUMN=VALUE, not {text!r}.")
+            filters.setdefault(column.strip(), []).append(value)
+        return filters
+
+    def _missing(self, columns: list[str]) -> dict[str, list[str]]:
+        codes: dict[str, list[str]] = {}
+        for text in self.missing:
+            name, equals, value = text.partition("=")
+            if equals and name not in columns:
+                raise Refusal(
+                    f"--missing names {name!r}, but the columns in use are {listing(columns)}."
+                )
+            for column in [name] if equals else columns:
+                codes.setdefault(column, []).append(value if equals else text)
+        return codes
+
+
+source_options = bundle(
+    "source",
+    Source,
+    click.Option(["--yes-value"], multiple=True, metavar="VALUE", help="A value that means yes."),
+    click.Option(["--no-value"], multiple=True, metavar="VALUE", help="A value that means no."),
+    click.Option(
+        ["--missing"], multiple=True, metavar="[COLUMN=]VALUE", help="A value that means missing."
+    ),
+    click.Option(
+        ["--where"],
+        multiple=True,
+        metavar="COLUMN=VALUE",
+        help="Keep only these rows. Repeat it for more values or columns.",
+    ),
+    *_READING,
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The columns that say how the respondents were sampled."""
+
+    weight: str | None
+    inclusion: str | None
+    strata: str | None
+    cluster: str | None
+    post_strata: str | None
+    population: tuple[str, ...]
+
+    @property
+    def text(self) -> list[str | None]:
+        return [self.strata, self.cluster, self.post_strata]
+
+    @property
+    def numbers(self) -> list[str | None]:
+        return [self.weight, self.inclusion]
+
+    def sampling(self, data: Any) -> dict[str, Any]:
+        """The keywords that the estimator's functions take."""
+        if self.weight and self.inclusion:
+            raise Refusal("Give --weight or --inclusion, not both.")
+        weights = self.weight
+        if self.inclusion:
+            chances = data[self.inclusion]
+            if chances.dtype.kind not in "iuf" or ((chances <= 0) | (chances > 1)).any():
+                raise Refusal(f"{self.inclusion!r} must hold chances above 0 and up to 1.")
+            weights = 1 / chances
+        try:
+            sizes = {k: float(v) for k, v in pairs(self.population, "--population").items()}
+        except ValueError:
+            raise Refusal("--population takes LABEL=SIZE, once for each label.") from None
+        groups = {"strata": self.strata, "clusters": self.cluster, "post_strata": self.post_strata}
+        return {"data": data, "weights": weights, "population": sizes or None, **groups}
+
+
+plan_options = bundle(
+    "plan",
+    Plan,
+    click.Option(["--weight"], metavar="COLUMN", help="Sampling weights."),
+    click.Option(["--inclusion"], metavar="COLUMN", help="Chances of being sampled: 1 / weight."),
+    click.Option(["--strata"], metavar="COLUMN", help="The strata of the sampling plan."),
+    click.Option(["--cluster"], metavar="COLUMN", help="Its clusters, within the strata."),
+    click.Option(["--post-strata"], metavar="COLUMN", help="Groups to weight to --population."),
+    click.Option(
+        ["--population"], multiple=True, metavar="LABEL=SIZE", help="One post-stratum's known size."
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Output:
+    level: float
+    plot: str | None
+
+    def show(self, result: Result, form: str) -> None:
+        if self.plot:
+            from estimator.plots import save
+
+            save(result.plot(), self.plot)
+        emit(result.rows(), form)
+        say(*result.remarks())
+        warn(result.warnings)
+
+
+output_options = bundle(
+    "output",
+    Output,
+    click.Option(["--level"], default=0.95, show_default=True, help="The intervals' confidence."),
+    click.Option(["--plot"], metavar="FILE", help="Also draw the intervals, as PNG, SVG or PDF."),
+)
+
+count_options = bundle(
+    "counts",
+    lambda count, n: (count, n),
+    click.Option(["--count"], type=int, multiple=True, help="Without FILE: the yes reports."),
+    click.Option(["--n"], type=int, multiple=True, help="Without FILE: all the reports."),
+)
+
+
+def check_input(file: str | None, counts: Any, needed: dict[str, Any], *others: Any) -> None:
+    """Refuse a mix of counts and a file, so that no option is silently ignored.
+
+    `needed` holds the options that a file needs, and `others` whatever else only a file can use.
+    """
+    if file is not None and any(counts):
+        raise Refusal("Give a file, or --count and --n, not both.")
+    if file is not None and (lacking := [flag for flag, value in needed.items() if not value]):
+        raise Refusal(f"With a file, give {' and '.join(lacking)}.")
+    if file is None and not any(counts):
+        raise Refusal(f"Give a file with {' and '.join(needed)}, or --count and --n.")
+    bundled = (any(vars(o).values()) if isinstance(o, Source | Plan) else o for o in others)
+    if file is None and (any(needed.values()) or any(bundled)):
+        raise Refusal("Options that name columns, or say how to read them, need a file.")
+
+
+def _matching(data: Any, column: str, values: list[str]) -> Any:
+    found = data[column].unique().tolist()
+    for value in values:
+        if spelling(value) not in map(spelling, found):
+            raise Refusal(f"No row has {column} = {value!r}. It holds {listing(found)}.")
+    wanted = set(map(spelling, values))
+    kept = data[data[column].isin([each for each in found if spelling(each) in wanted])]
+    say(f"Kept {len(kept):,} of {len(data):,} rows, where {column} is {' or '.join(values)}.")
+    return kept.reset_index(drop=True)

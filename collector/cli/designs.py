@@ -1,0 +1,194 @@
+"""The options that say how a yes/no answer was randomized."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import click
+import numpy as np
+
+import client
+from client.errors import Refusal, nearest
+from collector.cli.data import bundle
+from estimator.design import Design, Mechanism
+
+# Each design's options, with their help, and the keywords that they fill.
+_DESIGNS: list[tuple[Callable[..., Design], dict[str, tuple[str, str]]]] = [
+    (
+        Design.coins,
+        {
+            "--truth": ("truth", "Two coins: the chance that the true answer is sent."),
+            "--yes": ("yes", "Two coins: the chance that the second coin says yes."),
+        },
+    ),
+    (
+        Design.forced_response,
+        {
+            "--forced-yes": ("forced_yes", "Forced response: the chance of being told to say yes."),
+            "--forced-no": ("forced_no", "Forced response: the chance of being told to say no."),
+        },
+    ),
+    (Design.warner, {"--warner": ("statement", "Warner: the chance of the sensitive statement.")}),
+    (
+        Design.crosswise,
+        {"--crosswise": ("innocuous", "Crosswise: the chance that the other statement is true.")},
+    ),
+    (
+        Design.unrelated_question,
+        {
+            "--sensitive": ("sensitive", "Unrelated question: the chance of the real question."),
+            "--innocuous": ("innocuous", "Unrelated question: the other one's share of yes."),
+        },
+    ),
+    (
+        Design,
+        {
+            "--yes-given-yes": ("yes_given_yes", "Any design: the chance of yes if truly yes."),
+            "--yes-given-no": ("yes_given_no", "Any design: the chance of yes if truly no."),
+        },
+    ),
+]
+
+EPILOG = (
+    "Give one design. A chance P is a number, a fraction such as 2/3, or the name of a column that "
+    "holds each row's chance. Where columns or groups differ, repeat its option, once for each."
+)
+
+
+@dataclass
+class Designs:
+    """What was typed for each design option: one value, or one for each column or group."""
+
+    typed: dict[str, tuple[str, ...]]
+    surveys: tuple[str, ...]
+    questions: tuple[str, ...]
+
+    @property
+    def columns(self) -> list[str]:
+        """The chances that are names of columns."""
+        return [value for values in self.typed.values() for value in values if _is_column(value)]
+
+    @cached_property
+    def survey(self) -> "client.Survey | None":
+        """The first survey file's survey."""
+        return client.load_survey(self.surveys[0]).survey if self.surveys else None
+
+    def question(self, column: str | None, place: int = 0, of: int = 1) -> str | None:
+        """What the survey calls this column."""
+        return _pick("--question", self.questions, place, of) if self.questions else column
+
+    def check_ordinary(self, columns: Sequence[str | None]) -> None:
+        """Refuse to take the survey's noisy reports at face value."""
+        noisy = {id.casefold() for id in self.survey.columns} if self.survey else set()
+        for column in filter(None, columns):
+            if column.casefold().partition(".")[0] in noisy:
+                raise Refusal(
+                    f"{column!r} is itself noisy, so it cannot serve as an ordinary column. "
+                    "`twocoin correlate` and `twocoin results --by` relate two noisy answers."
+                )
+
+    def share_a_mechanism(self, *columns: str) -> bool:
+        """Whether the survey hid these two columns' answers together."""
+        if self.survey is None or len(set(self.surveys)) > 1:
+            return False
+        ids = (str(self.question(column, place, 2)) for place, column in enumerate(columns))
+        first, second = (self.survey.part(id.partition(".")[0]) for id in ids)
+        if first is second and first.questions[0].exclusive:
+            raise Refusal("These are options of one question, so each rules the other out.")
+        return first is second
+
+    def design(
+        self, column: str | None, data: Any = None, place: int = 0, of: int = 1
+    ) -> Mechanism:
+        """The design of one yes/no column or group, the `place`-th `of` several."""
+        if self.surveys and not self.typed:
+            name = self.question(column, place, of)
+            return _from_survey(_pick("--survey", self.surveys, place, of), name)
+        for make, options in _DESIGNS:
+            if set(options) == set(self.typed) and not (self.surveys or self.questions):
+                values = {flag: _pick(flag, self.typed[flag], place, of) for flag in options}
+                return make(**{options[f][0]: _chance(v, data) for f, v in values.items()})
+        ways = "; ".join(" and ".join(options) for _, options in _DESIGNS)
+        given = [
+            *self.typed,
+            *["--survey"] * bool(self.surveys),
+            *["--question"] * bool(self.questions),
+        ]
+        fault = f"{' with '.join(given)} is not a design" if given else "No design was given"
+        raise Refusal(f"{fault}. Give exactly one of: {ways}; --survey.")
+
+    def of_two(self, column: str | None, data: Any, second: Any) -> Design:
+        """Two groups' designs as one. `second` marks the entries that are the second group's."""
+        rates = [self.design(column, data, place, 2).rates for place in (0, 1)]
+        a, b = (
+            np.where(second, *np.array([y, x], np.float64)) for x, y in zip(*rates, strict=True)
+        )
+        return Design(yes_given_yes=a, yes_given_no=b)
+
+    def of_groups(
+        self, column: str, data: Any, by: str, groups: tuple[str, str] | None
+    ) -> Mechanism:
+        """The design of a column whose two groups may each have their own."""
+        if all(len(values) < 2 for values in (*self.typed.values(), self.surveys, self.questions)):
+            return self.design(column, data)
+        if groups is None:
+            raise Refusal("With a design for each group, give their order: --groups FIRST SECOND.")
+        return self.of_two(column, data, data[by] == groups[1])
+
+
+def _designs(
+    survey: tuple[str, ...], question: tuple[str, ...], **typed: tuple[str, ...]
+) -> Designs:
+    given = {f"--{name.replace('_', '-')}": values for name, values in typed.items() if values}
+    return Designs(given, survey, question)
+
+
+design_options = bundle(
+    "designs",
+    _designs,
+    *(
+        click.Option([flag], multiple=True, metavar="P", help=text)
+        for _, options in _DESIGNS
+        for flag, (_, text) in options.items()
+    ),
+    click.Option(
+        ["--survey"], multiple=True, metavar="FILE", help="Take the coins from this survey file."
+    ),
+    click.Option(
+        ["--question"],
+        multiple=True,
+        metavar="ID",
+        help="The survey's question, if the column has another name.",
+    ),
+)
+
+
+def _pick(flag: str, values: tuple[str, ...], place: int, of: int) -> str:
+    if len(values) not in (1, of):
+        times = "once" if of == 1 else f"once, or {of} times"
+        raise Refusal(f"Give {flag} {times}, not {len(values)} times.")
+    return values[place % len(values)]
+
+
+def _is_column(value: str) -> bool:
+    return not re.fullmatch(r"[-+\d.,/% ]*([eE][-+]?\d+)?|nan|inf", value)
+
+
+def _chance(value: str, data: Any) -> Any:
+    return data[value] if data is not None and _is_column(value) else value
+
+
+def _from_survey(path: str, column: str | None) -> Mechanism:
+    """A yes/no question's mechanism, or that of one cell, which is written QUESTION.OPTION."""
+    survey = client.load_survey(path).survey
+    if column is None and len(survey.questions) > 1:
+        raise Refusal(f"{path} has several questions. Name one with --question.")
+    id, dot, option = (column or survey.questions[0].id).partition(".")
+    cells = survey.question(id).cells
+    if dot and option not in cells:
+        raise Refusal(f"Question {id!r} has no option {option!r}. {nearest(option, cells)}")
+    if not dot and survey.question(id).type != "yes_no":
+        raise Refusal(f"Question {id!r} is not yes/no. Name one option, as in '{id}.{cells[0]}'.")
+    return survey.part(id).mechanism

@@ -1,0 +1,130 @@
+"""Maximising the likelihood of noisy reports whose true answers follow a logistic model."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from estimator.share import Floats
+
+_BLOCK = 4096  # Rows at a time: their intermediate results then stay in the processor's cache.
+_MOST_STEPS = 300
+_CONVERGED = 1e-12
+_SATURATED = 15.0  # Log odds past which a row's true answer is as good as certain.
+_FIRM = 100.0  # Information in every direction above which the likelihood is nearly quadratic.
+_FLAT = 1 / 9  # Information below which typical log odds have a standard error over 3.
+
+
+class Point(NamedTuple):
+    """Coefficients, and the log-likelihood there with its slope and observed information."""
+
+    values: Floats
+    loglik: float
+    slope: Floats
+    information: Floats
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """Row i's report has chance floor[i] + gap[i] * expit(sign[i] * basis[i] @ values)."""
+
+    basis: Floats
+    sign: Floats
+    floor: Floats
+    gap: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, basis: Floats, reports: Floats, a: Floats, b: Floats, weights: Floats) -> Self:
+        if_yes, if_no = np.where(reports, a, 1 - a), np.where(reports, b, 1 - b)
+        gap = if_yes - if_no
+        return cls(basis, np.sign(gap), np.minimum(if_yes, if_no), np.abs(gap), weights)
+
+    def at(self, values: Floats) -> Point:
+        loglik, slope, information = 0.0, np.zeros(values.size), np.zeros((values.size,) * 2)
+        for start in range(0, len(self.basis), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            basis, weights = self.basis[rows], self.weights[rows]
+            chance, pull, bend = self._rows(values, rows)
+            loglik += float(weights @ np.log(chance))
+            pulls = weights * pull
+            slope += (pulls * self.sign[rows]) @ basis
+            information += (basis.T * (pulls * (pull - bend))) @ basis
+        return Point(values, loglik, slope, information)
+
+    def scores(self, values: Floats) -> Floats:
+        """Each row's own slope, before weighting."""
+        return np.asarray(self.basis * (self.sign * self._rows(values, slice(None))[1])[:, None])
+
+    def expected_information(self, values: Floats) -> Floats:
+        chance, pull, _ = self._rows(values, slice(None))
+        each = self.weights * pull**2 * chance / np.maximum(1 - chance, 1e-16)
+        return np.asarray((self.basis.T * each) @ self.basis)
+
+    def within(self, directions: Floats) -> Self:
+        """The likelihood of coefficients that are confined to these directions."""
+        return replace(self, basis=self.basis @ directions)
+
+    def _rows(self, values: Floats, rows: slice) -> tuple[Floats, Floats, Floats]:
+        """Each report's chance, its logarithm's slope in the log odds, and 1 - 2 * expit."""
+        odds_against = np.exp(np.clip(self.basis[rows] @ -values * self.sign[rows], -600, 600))
+        share = 1 / (1 + odds_against)
+        rest, above = odds_against * share, self.gap[rows] * share
+        chance = self.floor[rows] + above
+        return chance, above * rest / chance, rest - share
+
+
+def climb(likelihood: Likelihood, start: Floats) -> Point:
+    """Newton's method. Where the likelihood is not concave, the step still points uphill."""
+    point = likelihood.at(start)
+    for _ in range(_MOST_STEPS):
+        curvature, axes = np.linalg.eigh(point.information)
+        least = 1e-15 * np.abs(curvature).max(initial=1e-6)
+        step = axes @ (point.slope @ axes / np.maximum(np.abs(curvature), least))
+        if step @ point.slope < _CONVERGED:
+            break
+        step *= min(1, (1.5 + np.linalg.norm(point.values) / 2) / np.linalg.norm(step))
+        rounding = 1e-13 * abs(point.loglik)
+        while (trial := likelihood.at(point.values + step)).loglik < point.loglik - rounding:
+            step /= 2
+        point = trial
+    return point
+
+
+def maximise(likelihood: Likelihood) -> tuple[Point, bool]:
+    """The best peak, and whether the likelihood rises still higher far from it, without a peak.
+
+    Noise makes the likelihood level off instead of falling, so with few reports it can have
+    several peaks. Fixed further starts then look along its flattest directions.
+    """
+    best = climb(likelihood, np.zeros(likelihood.basis.shape[1]))
+    curvature, axes = np.linalg.eigh(best.information)
+    if curvature[0] > _FIRM:
+        return best, False
+    centre = best.values * min(1, 4 / max(float(np.linalg.norm(best.values)), 1e-9))
+    weak = axes.T[curvature <= _FIRM][:3]
+    starts = [4 * centre, *(centre + side * axis for axis in weak for side in (-3, 3))]
+    higher = [p for start in starts if (p := climb(likelihood, start)).loglik > best.loglik + 1e-6]
+    peaks = [point for point in higher if np.linalg.eigvalsh(point.information)[0] > _FLAT]
+    best = max([best, *peaks], key=lambda point: point.loglik)
+    return best, any(point.loglik > best.loglik + 1e-6 for point in higher)
+
+
+def determined(likelihood: Likelihood, point: Point, to_terms: Floats) -> tuple[Floats, Floats]:
+    """The directions in which the reports fix the coefficients, and which terms they leave loose.
+
+    A direction is free if it moves only rows whose fitted share has run off to 0 or 1. A term is
+    also loose if its variance comes mostly from directions in which the likelihood is all but flat.
+    """
+    directions, loose = np.eye(point.values.size), np.zeros(len(to_terms), np.bool_)
+    inside = np.abs(likelihood.basis @ point.values) < _SATURATED
+    if not inside.all():
+        spread, axes = np.linalg.eigh(likelihood.basis[inside].T @ likelihood.basis[inside])
+        free = spread < 1e-11 * inside.size
+        reach = np.linalg.norm(to_terms @ axes[:, free], axis=1)
+        directions, loose = axes[:, ~free], reach > 1e-6 * np.linalg.norm(to_terms, axis=1)
+    curvature, axes = np.linalg.eigh(directions.T @ point.information @ directions)
+    directions, peaked = directions @ axes, curvature > 1e-9
+    parts = (to_terms @ directions) ** 2 / np.maximum(curvature, 1e-9)
+    loose |= parts[:, curvature < _FLAT].sum(axis=1) > parts.sum(axis=1) / 2
+    return directions[:, peaked], loose
