@@ -75,7 +75,7 @@ class QuestionEntry(msgspec.Struct, kw_only=True):
         check_name(self.id, "id")
         check_text(self.text, "text", needed=True)
         check_text(self.hint, "hint")
-        for key, kinds in _ONLY_FOR.items():
+        for key, kinds in ONLY_FOR.items():
             if getattr(self, key) is not None and self.type not in kinds:
                 wanted = " or ".join(f'"{kind}"' for kind in kinds)
                 raise Refusal(f"key {key!r} needs type = {wanted}, but the type is {self.type}")
@@ -83,7 +83,7 @@ class QuestionEntry(msgspec.Struct, kw_only=True):
             raise Refusal("give coins or epsilon, not both")
 
 
-_ONLY_FOR = {
+ONLY_FOR = {
     "options": ("choice", "scale", "checklist"),
     "min": ("number", "scale"),
     "max": ("number", "scale"),

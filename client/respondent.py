@@ -57,13 +57,15 @@ class Respondent:
             prefix, id = _LINK.findall(address.path)[0]
         except (ValueError, KeyError, IndexError):
             raise Refusal("A survey's link looks like https://example.org/s/ID.") from None
+        query = dict(parse_qsl(address.query))
+        if "preview" in query:
+            raise Refusal("This is a preview link, which counts nothing. Open it in a browser.")
         self._url = f"{address.scheme}://{address.netloc}{prefix}/api/v1/surveys/{id}"
         self._patience = patience
         self._invitation = dict(parse_qsl(address.fragment)).get("invitation")
         self.survey = from_definition(self._request(self._url))
         if design not in (None, self.survey.design):
             raise Refusal("The survey's questions or coins are not the ones that were pinned.")
-        query = dict(parse_qsl(address.query))
         self.groups = {name: query.get(name, "") for name in self.survey.groups}
         for name, labels in self.survey.groups.items():
             if self.groups[name] not in labels:

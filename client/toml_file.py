@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_type_hints
 
 import msgspec
 
@@ -64,6 +64,9 @@ def convert(table: object, shape: type[S]) -> S:
         problem = problem.replace("Object missing required field", "missing key")
         problem = re.sub(r"`([^`]*)`", _in_plain_words, problem)
         key = path.split("$")[-1].strip(".`")
+        if isinstance(table, dict) and key in known and problem.startswith("Invalid enum"):
+            choices = get_args(get_type_hints(shape)[shape.__struct_fields__[known.index(key)]])
+            raise Refusal(f"key {key!r}: {nearest(str(table[key]), choices)}") from None
         raise Refusal(f"key {key!r}: {problem}." if key else f"{problem}.") from None
 
 

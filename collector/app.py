@@ -10,7 +10,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from client import limits
 from client.errors import Refusal
-from collector import api, pages, public, replies
+from collector import api, dashboard, pages, public, replies
 from collector.hosting import Hosting
 from collector.http import respond
 from collector.intake import Intake
@@ -42,7 +42,7 @@ def create_app(
     app.extensions["twocoin.hosting"] = hosting
     app.extensions["twocoin.store"] = store
     app.extensions["twocoin.writer"] = Writer(Intake(store, rate_limit))
-    for blueprint in (public.blueprint, pages.blueprint, api.blueprint):
+    for blueprint in (public.blueprint, pages.blueprint, api.blueprint, dashboard.blueprint):
         app.register_blueprint(blueprint)
     app.register_error_handler(Exception, _explain)
     app.after_request(_protect)

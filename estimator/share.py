@@ -45,7 +45,8 @@ def shares(
         most = np.where(k < size, special.betaincinv(k + 1, size - k, 1 - tail), 1)
     ends = np.clip((least - b) / (a - b), 0, 1) + 0.0, np.clip((most - b) / (a - b), 0, 1) + 0.0
     low, high = np.minimum(*ends), np.maximum(*ends)
-    floor = np.where(size > 1, np.minimum(se, 1), 1)
+    # The sliver keeps `high - low` from rounding to just under the standard error.
+    floor = np.where(size > 1, np.minimum(se + 1e-15, 1), 1)
     narrow = high - low < floor
     at_zero = low <= 1 - high
     high = np.where(narrow & at_zero, np.minimum(low + floor, 1), high)

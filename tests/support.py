@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -11,9 +12,11 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from collector.cli import main
+from tests.install_programs import find
 
 ROOT = Path(__file__).parent.parent
 TWOCOIN = [sys.executable, "-m", "collector.cli"]
@@ -38,6 +41,19 @@ def run(*arguments, ok=True, **options):
 
 def rows(*arguments):
     return json.loads(run(*arguments, "--format", "json").stdout)
+
+
+def program(package):
+    """Where a system package's program is. Its absence skips a test, except in CI."""
+    if not (path := find(package)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{package} is not installed")
+    return path
+
+
+def report(survey, answer="yes", **more):
+    """A report with a new id, for a survey of yes/no questions."""
+    answers = {question.id: answer for question in survey.questions}
+    return {"id": secrets.token_hex(16), "design": survey.design, "answers": answers} | more
 
 
 def free_port():

@@ -9,6 +9,7 @@ import ifaddr
 from client.survey_file import load_survey
 from collector import server
 from collector.cli.common import db_option, say
+from collector.dashboard import first_sign_in
 from collector.hosting import Hosting
 from collector.links import group_combinations, survey_link
 from collector.rate_limit import DEFAULT_RATE_LIMIT
@@ -79,6 +80,9 @@ def serve(
         lines = [f"twocoin is collecting at {base}"]
         for stored in store.surveys.all():
             lines += describe_links(stored, base)
+        lines += ["", f"Dashboard:  {base}/dashboard/"]
+        if link := first_sign_in(store, base):
+            lines.append(f"  Sign in:  {link}  (works once, for 24 hours)")
         store.close()
         server.run(db, address, port, workers, hosting, lambda: click.echo("\n".join(lines)))
         store.database.retire()

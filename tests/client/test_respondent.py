@@ -1,0 +1,117 @@
+"""The Python respondent, against a real collector and against servers that misbehave."""
+
+import json
+import os
+import pty
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from client import Refusal, Respondent, parse_survey
+from client.definition import to_definition
+from tests.support import EVERY_TYPE, TWOCOIN, YES_NO, rows, run
+
+MANY = YES_NO + "".join(f'[[questions]]\nid = "q{i}"\ntext = "?"\n' for i in range(40))
+ANSWERS = dict.fromkeys(parse_survey(MANY).survey.columns, "yes")
+
+
+class Scripted(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.reply(200, to_definition(parse_survey(self.server.source).survey))
+
+    def do_POST(self):
+        self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
+        if status := self.server.script.pop(0):
+            self.reply(status, {"status": "stored"} if status < 300 else {"detail": "No."})
+
+    def reply(self, status, body):
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def scripted():
+    """Answers each report with the next status of its script; None drops the connection."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Scripted) as server:
+        server.source, server.bodies = MANY, []
+        server.link = f"http://127.0.0.1:{server.server_port}/s/campus"
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+def test_the_same_report_is_resent_until_it_is_acknowledged(scripted, tmp_path):
+    scripted.script = [None, 503, 201]
+    assert Respondent(scripted.link, memory=tmp_path).answer(ANSWERS).status == "stored"
+    assert (len(scripted.bodies), len(set(scripted.bodies))) == (3, 1)
+    assert {path.read_bytes() for path in tmp_path.iterdir()} <= {b"done", b""}
+
+
+def test_no_refusal_new_answer_or_changed_design_causes_a_second_draw(scripted, tmp_path):
+    scripted.script = [400, 503, 409, 201]
+    for source in (MANY, MANY, "budget = 9\n" + MANY):
+        scripted.source = source
+        with pytest.raises(Refusal, match="The server answered"):
+            Respondent(scripted.link, memory=tmp_path, patience=0).answer(ANSWERS)
+    [kept] = [path.read_bytes() for path in tmp_path.iterdir() if path.stat().st_size]
+    assert json.loads(kept) == json.loads(scripted.bodies[0])
+    for _ in range(2):
+        Respondent(f"{scripted.link}/?lang=pt", memory=tmp_path).answer({})
+    assert (len(scripted.bodies), len(set(scripted.bodies))) == (4, 1)
+
+
+def test_simultaneous_runs_on_one_device_send_one_report(scripted, tmp_path):
+    scripted.script = [201] * 8
+    with ThreadPoolExecutor(8) as pool:
+        list(
+            pool.map(lambda _: Respondent(scripted.link, memory=tmp_path).answer(ANSWERS), range(8))
+        )
+    assert len(scripted.bodies) == 1
+
+
+def test_a_pinned_design_is_enforced(scripted):
+    with pytest.raises(Refusal, match="pinned"):
+        Respondent(scripted.link, design=parse_survey(YES_NO).survey.design)
+
+
+def test_a_preview_link_counts_nothing(scripted, tmp_path):
+    with pytest.raises(Refusal, match="preview"):
+        Respondent(f"{scripted.link}?preview=1", memory=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "link", ["campus", "file:///s/campus", "http://127.0.0.1:x/s/a", "http://127.0.0.1/"]
+)
+def test_a_bad_link_is_explained(link):
+    assert "looks like" in run("respond", link, "a=b", ok=False).output
+
+
+def test_the_command_answers_every_type_by_invitation_and_at_a_terminal(serve, tmp_path):
+    server = serve(EVERY_TYPE)
+    invite = ["invite", "wellbeing", "--db", server.db, "--public-url", server.url]
+    first, second = (row["link"] for row in rows(*invite, "--count", 2, "--group", "site=south"))
+    answers = ["drinks=never", "lonely=3", "used=cannabis, sedatives", "missed=2.5"]
+
+    def respond(link, device, **options):
+        return run("respond", link, *answers, "--memory", tmp_path / device, **options).output
+
+    assert "must give 'site'" in respond(f"{server.url}/s/wellbeing", "a", ok=False)
+    assert "Sent." in respond(first, "a")
+    assert "already flipped" in respond(first, "a")
+    assert "needs an invitation" in respond(first, "b", ok=False)
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"perhaps\nno\nweekly\n2\n\nprefer_not_to_say\n")
+    command = [*TWOCOIN, "respond", second, "--memory", tmp_path / "c"]
+    asked = subprocess.run(command, stdin=terminal, capture_output=True, text=True, timeout=60)
+    os.close(keyboard)
+    os.close(terminal)
+    assert "takes yes or no" in asked.stderr
+    assert "Sent." in asked.stderr
+    assert rows("results", "wellbeing", "--db", server.db)[0]["n"] == 2
