@@ -1,0 +1,49 @@
+const REFUSALS = {
+  400: "failed",
+  403: "invitation",
+  404: "missing",
+  409: "changed",
+  410: "closed",
+};
+
+/** @type {(url: string, body: string) => Promise<{receipt?: object, refusal?: string, wait?: number}>} */
+async function post(url, body) {
+  const deadline = new AbortController();
+  setTimeout(() => deadline.abort(), 20000);
+  let wait = 0;
+  try {
+    const reply = await fetch(url, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body,
+      credentials: "omit",
+      referrerPolicy: "no-referrer",
+      signal: deadline.signal,
+    });
+    wait = Number(reply.headers.get("Retry-After")) || 0;
+    // A Wi-Fi sign-in page can answer with any status, but not in the collector's words.
+    const said = await reply.json();
+    if (reply.ok && /^(already )?stored$/.test(said.status)) return { receipt: said };
+    return { refusal: said.detail && REFUSALS[reply.status], wait };
+  } catch {
+    return { wait };
+  }
+}
+
+/**
+ * Sends the same padded bytes until the collector acknowledges or refuses them.
+ * @type {(survey: Survey, link: Link, report: object, onDelay?: () => void) => Promise<object>}
+ */
+export async function deliver(survey, link, report, onDelay) {
+  const text = JSON.stringify(report);
+  const body = text.padEnd(text.length + survey.report_bytes - new Blob([text]).size);
+  for (let pause = 1; ; pause = Math.min(pause * 2, 30)) {
+    const outcome = await post(`${link.api}/${survey.id}/reports`, body);
+    if (outcome.receipt || outcome.refusal) return outcome;
+    onDelay?.();
+    await new Promise((resolve) => {
+      setTimeout(resolve, Math.max(pause, outcome.wait) * (1000 + 500 * Math.random()));
+      if (!outcome.wait) addEventListener("online", resolve, { once: true });
+    });
+  }
+}

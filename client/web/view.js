@@ -1,0 +1,175 @@
+import { questionnaire } from "./form.js";
+import { base, direction, el, Words } from "./words.js";
+
+/** @typedef {{tag: string, strings: object, names: object, load: (tag: string) => any}} Language */
+
+/** @type {(tag: string) => string} */
+function languageName(tag) {
+  try {
+    return new Intl.DisplayNames(tag, { type: "language" }).of(tag);
+  } catch {
+    return tag;
+  }
+}
+
+/** Shows one screen at a time inside `root`, under the survey's title. */
+export class View {
+  /** @param {HTMLElement} root @param {Language} language @param {HTMLElement} [page] */
+  constructor(root, language, page) {
+    Object.assign(this, { root, language, page, chosen: language, notes: new Map() });
+    this.board = el("div", { role: "status" });
+    // The back button must not bring true answers back.
+    addEventListener("pagehide", () => root.querySelector("form")?.reset());
+  }
+
+  get words() {
+    return new Words(this.chosen.tag, this.chosen.strings, this.survey?.language);
+  }
+
+  /** The survey's languages, then the interface's others. @returns {HTMLElement} */
+  menu() {
+    const { names, load } = this.language;
+    const own = [this.language.tag, ...(this.survey?.languages ?? [])];
+    const others = Object.keys(names).filter((tag) => !own.some((mine) => base(mine) === tag));
+    const options = [...new Set([...own, ...others])].map((tag) =>
+      el(
+        "option",
+        { value: tag, lang: tag, selected: tag === this.chosen.tag },
+        names[tag] ?? languageName(tag),
+      ),
+    );
+    const onchange = async ({ target: { value: tag } }) => {
+      try {
+        this.chosen = {
+          tag,
+          strings: await load([tag, base(tag), "en"].find((known) => names[known])),
+        };
+      } catch {
+        this.chosen = { ...this.chosen, tag };
+      }
+      const before = [...this.root.querySelectorAll("input")];
+      this.render();
+      this.root.querySelectorAll("input").forEach((input, place) => {
+        Object.assign(input, { checked: before[place].checked, value: before[place].value });
+      });
+      this.root.querySelector("select").focus();
+    };
+    return el("select", { "aria-label": this.words.say("chooseLanguage"), onchange }, options);
+  }
+
+  render() {
+    const { words, survey, root, page } = this;
+    const title = survey && el(page ? "h1" : "h2.title", {}, words.own(survey.title));
+    const groups = Object.entries(this.groups ?? {}).filter(([, label]) => label);
+    const labels = groups.map((group) => [" ", el("bdi.chip", {}, group.join(": "))]);
+    root.lang = words.strings.tag;
+    root.dir = direction(words.tag);
+    if (page) Object.assign(page, { lang: words.tag, dir: root.dir });
+    if (page && title) document.title = title.textContent;
+    this.note();
+    root.replaceChildren(
+      el(
+        "header",
+        {},
+        el("div.top", {}, el("span.coins"), this.menu()),
+        title,
+        this.asking && survey.description && el("p.prose", {}, words.own(survey.description)),
+        labels.length && el("p.soft", {}, words.say("groups"), labels),
+      ),
+      this.board,
+      ...this.screen(words),
+    );
+  }
+
+  /** @type {(screen: (words: Words) => Node[], asking?: boolean) => void} */
+  show(screen, asking) {
+    const later = this.screen;
+    Object.assign(this, { screen, asking, told: "" });
+    this.render();
+    if (!later) return;
+    this.root.scrollIntoView();
+    this.root.querySelector("[tabindex]").focus({ preventScroll: true });
+  }
+
+  /** A line that stays above every screen. @type {(key?: string, values?: object) => void} */
+  note(key, values) {
+    if (key) this.notes.set(key, values);
+    this.board.replaceChildren(
+      ...[...this.notes].map((note) => el("p.note", {}, this.words.say(...note))),
+    );
+  }
+
+  /** @type {(key: string, kind?: string, more?: (words: Words) => any) => void} */
+  tell(key, kind = /^(send|retry)ing$/.test(key) ? "busy" : "stop", more = () => {}) {
+    if (key === this.told) return;
+    this.show((words) => {
+      const [heading, detail] = words.say(key).split("\n");
+      return [
+        el(
+          `section.card.message.${kind}`,
+          {},
+          el("h2", { tabindex: "-1" }, heading),
+          detail && el("p", {}, detail),
+          more(words),
+        ),
+      ];
+    });
+    this.told = key;
+  }
+
+  /**
+   * Shows a receipt. Settles when its `button`, if it has one, starts a new turn.
+   * @type {(key: string, receipt: object, fresh?: boolean) => Promise<void>}
+   */
+  thank(key, { completion_code: code, completion_url: url, button }, fresh) {
+    return new Promise((resolve) => {
+      const onclick = ({ detail }) => {
+        if (detail > 1) return; // The second half of a double click on the last screen.
+        this.chosen = this.language;
+        resolve();
+      };
+      this.tell(key, "done", (words) => [
+        code && [el("p.label", {}, words.say("code")), el("p.code", {}, el("bdi", {}, code))],
+        /^https?:/i.test(url) &&
+          el("a.primary", { href: url, rel: "noreferrer" }, words.say("continue")),
+        button && el("button.primary", { type: "button", onclick }, words.say(button)),
+      ]);
+      if (fresh && !code) this.root.querySelector("a")?.click();
+    });
+  }
+
+  /** Consent, then the questions. @type {(label: string) => Promise<Answers>} */
+  async ask(label) {
+    while (this.survey.consent && !(await this.consent())) {
+      await this.thank("declined", { button: "again" });
+    }
+    return new Promise((resolve) => {
+      this.show((words) => questionnaire(words, this.survey, label, resolve), true);
+    });
+  }
+
+  /** @returns {Promise<boolean>} */
+  consent() {
+    return new Promise((resolve) => {
+      const screen = (words) => [
+        el(
+          "section.card",
+          {},
+          el("h2", { tabindex: "-1" }, words.say("consent")),
+          el("p.prose", {}, words.own(this.survey.consent)),
+          el(
+            "div.row",
+            {},
+            el(
+              "button.primary",
+              { type: "button", onclick: () => resolve(true) },
+              words.say("agree"),
+            ),
+            el("button", { type: "button", onclick: () => resolve(false) }, words.say("decline")),
+          ),
+        ),
+      ];
+      this.show(screen, true);
+    });
+  }
+}

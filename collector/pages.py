@@ -1,0 +1,139 @@
+"""The respondent's page. It arrives whole in one reply, and sets no cookie."""
+
+import gzip
+import json
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from flask import Blueprint, Response, abort, render_template, request, url_for
+
+from client.definition import to_definition
+from client.question import in_language
+from client.survey import Survey
+from collector import assets
+from collector.http import current_store
+from collector.store import NotFound, StoredSurvey
+
+blueprint = Blueprint("pages", __name__)
+
+_FOREVER = {"Cache-Control": "public, max-age=31536000, immutable"}
+
+
+@blueprint.get("/s/<id>", strict_slashes=False)
+def survey(id: str) -> Response:
+    try:
+        return _page(_published([current_store().surveys.get(id)]))
+    except NotFound:
+        return _page([])
+
+
+@blueprint.get("/x/<name>", strict_slashes=False)
+def experiment(name: str) -> Response:
+    """The device draws its own arm, so the address never changes and the server learns nothing."""
+    return _page(_published(current_store().surveys.arms(name)), experiment=name)
+
+
+def render_preview(survey: Survey) -> Response:
+    """The page for any survey, stored or not. It sends and remembers nothing."""
+    return _page([to_definition(survey)], preview=True)
+
+
+@blueprint.get("/assets/<version>/<tag>.json")
+def translation(version: str, tag: str) -> Response:
+    """A page from before an upgrade still gets its strings, but they are not cached."""
+    strings = assets.translations().get(tag) or abort(404)
+    headers = _FOREVER if version == assets.version() else {}
+    return _reply(json.dumps(strings, ensure_ascii=False), "application/json", headers)
+
+
+@blueprint.get("/assets/<version>/embed.js")
+def embed(version: str) -> Response:
+    if version != assets.version():
+        abort(404)
+    headers = _FOREVER | {"Access-Control-Allow-Origin": "*"}
+    return _reply(assets.embed_script(), "text/javascript", headers)
+
+
+@blueprint.get("/offline.js")
+def worker() -> Response:
+    headers = {"Content-Security-Policy": "default-src 'none'; connect-src 'self'"}
+    return _reply(assets.read("offline.js"), "text/javascript", headers)
+
+
+def _published(surveys: Sequence[StoredSurvey]) -> list[dict[str, Any]]:
+    return [
+        to_definition(stored.survey) | {"status": stored.status, "invite_only": stored.invite_only}
+        for stored in surveys
+        if stored.status != "draft"
+    ]
+
+
+def _page(definitions: list[dict[str, Any]], **mode: str | bool) -> Response:
+    """With no definitions, the page says that there is no survey here."""
+    translations, script, style = (
+        assets.translations(),
+        assets.joined("page.js"),
+        assets.read("style.css"),
+    )
+    tag = _choose_language([tag for each in definitions for tag in each["languages"]] or ["en"])
+    strings = translations.get(tag) or translations.get(_base(tag), translations["en"])
+    names = {known: each["language"] for known, each in translations.items()}
+    given = {
+        "language": {"tag": tag, "names": names, "strings": strings},
+        "surveys": definitions,
+        "api": f"{request.script_root}/api/v1/surveys",
+        "translations": url_for("pages.translation", version=assets.version(), tag="TAG"),
+        "worker": url_for("pages.worker"),
+        **mode,
+    }
+    html = render_template(
+        "respondent/page.html",
+        title=in_language(definitions[0]["title"], tag) if len(definitions) == 1 else "twocoin",
+        strings=strings,
+        direction="ltr" if unicodedata.bidirectional(strings["language"][0]) == "L" else "rtl",
+        data=definitions and _inline(given),
+        script=script,
+        style=style,
+    )
+    policy = (
+        f"default-src 'none'; script-src '{assets.integrity(script)}'; "
+        f"style-src '{assets.integrity(style)}'; connect-src 'self'; worker-src 'self'; "
+        "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
+    )
+    response = _reply(html, "text/html", {"Content-Security-Policy": policy})
+    response.status_code = 200 if definitions else 404
+    return response
+
+
+def _inline(given: dict[str, Any]) -> str:
+    """JSON that no wording can break out of. Flask's own escapes every other alphabet too."""
+    return json.dumps(given, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _choose_language(own: list[str]) -> str:
+    """The first that the link or the browser asks for, of the survey's and the interface's."""
+    offered = [*own, *assets.translations()]
+    for wish in [request.args.get("lang", ""), *request.accept_languages.values()]:
+        for same in (str.lower, _base):
+            if tag := next((tag for tag in offered if same(tag) == same(wish)), None):
+                return tag
+    return own[0]
+
+
+def _base(tag: str) -> str:
+    return tag.lower().replace("_", "-").partition("-")[0]
+
+
+def _reply(text: str, kind: str, headers: dict[str, str]) -> Response:
+    response = Response(text, mimetype=kind, headers=headers | {"Vary": "Accept-Encoding"})
+    if request.accept_encodings["gzip"]:
+        response.set_data(_compressed(text))
+        response.content_encoding = "gzip"
+    return response
+
+
+@lru_cache(maxsize=64)
+def _compressed(text: str) -> bytes:
+    return gzip.compress(text.encode(), mtime=0)
