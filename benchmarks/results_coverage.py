@@ -11,9 +11,10 @@ import numpy as np
 
 from client import Survey, parse_survey
 from collector.cli.common import emit
-from estimator.collected import cross_results, mean_score
+from estimator.collected import cross_results, group_difference, mean_score, weighted_results
+from estimator.collected.confidence import Confidence
 from estimator.rows import Row
-from estimator.tally import Patterns
+from estimator.tally import Patterns, Tally
 
 RUNS, SIZES = 2000, (30, 300, 3000)
 Draw = Callable[[np.random.Generator, int], Any]
@@ -68,6 +69,12 @@ CROSSES: dict[str, tuple[Survey, float, Draw, Draw, float]] = {
     ),
 }
 
+TWO_GROUPS = {
+    "difference of two means": (group_difference, ["a", "b"], -4),
+    "weighted mean": (weighted_results, {"a": 3, "b": 1}, 5),
+}
+WATCHED = {"anytime mean, at every look": MEANS["number"]}
+
 
 def mean_coverage(keys: str, draw: Draw, truth: float, n: int, seed: int) -> str:
     survey, random = survey_of(y=keys), np.random.default_rng(seed)
@@ -87,6 +94,35 @@ def cross_coverage(
         marks = survey.randomize({"x": x, "y": y, "z": x}, random.bytes)
         results = cross_results(survey, [Patterns({}, marks, np.ones(n, np.int64))], "x")
         rows += [r for r in results.rows if (r["question"], r["group"]) == ("y", "yes")][-1:]
+    return rows_summary(rows, truth)
+
+
+def two_group_coverage(
+    analyse: Callable[..., Any], given: Any, truth: float, n: int, seed: int
+) -> str:
+    """A third of the people are in a group whose mean is 4, and the rest in one where it is 8."""
+    survey, random = survey_of('groups = { g = ["a", "b"] }', y=NUMBER), np.random.default_rng(seed)
+    rows = []
+    for _ in range(RUNS):
+        tallies = []
+        for label, size, shape in (("a", n // 3, 4), ("b", n - n // 3, 1.5)):
+            marks = survey.randomize({"y": 20 * random.beta(1, shape, size)}, random.bytes)
+            tallies.append(Tally({"g": label}, size, marks.sum(axis=0)))
+        rows.append(analyse(survey, tallies, "g", given).rows[-1])
+    return rows_summary(rows, truth)
+
+
+def anytime_coverage(keys: str, draw: Draw, truth: float, n: int, seed: int) -> str:
+    """How often the interval covers at every look, with a look after every ten reports."""
+    survey, random = survey_of(y=keys), np.random.default_rng(seed)
+    marks = survey.randomize({"y": draw(random, RUNS * n)}, random.bytes)
+    counts, sizes = marks.reshape(RUNS, n // 10, 10, -1).sum(2).cumsum(1), np.arange(10, n + 1, 10)
+    level, part = Confidence(anytime=True).level_at(sizes), survey.parts[0]
+    mean = mean_score(part.questions[0], part.mechanism, counts, sizes, level)
+    return summary(mean.low.max(1), mean.high.min(1), np.isnan(mean.estimate[:, -1]), truth)
+
+
+def rows_summary(rows: list[Row], truth: float) -> str:
     low, high, dot = (np.array([r[k] for r in rows], float) for k in ("low", "high", "estimate"))
     return summary(low, high, np.isnan(dot), truth)
 
@@ -98,7 +134,12 @@ def summary(low: Any, high: Any, withheld: Any, truth: float) -> str:
 
 def main() -> None:
     rows: list[Row] = []
-    for cases, coverage in ((MEANS, mean_coverage), (CROSSES, cross_coverage)):
+    for cases, coverage in (
+        (MEANS, mean_coverage),
+        (CROSSES, cross_coverage),
+        (TWO_GROUPS, two_group_coverage),
+        (WATCHED, anytime_coverage),
+    ):
         for name, case in cases.items():
             figures = {f"n = {n:,}": coverage(*case, n, seed=n + len(rows)) for n in SIZES}
             rows.append({"case": name, **figures})

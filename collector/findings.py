@@ -1,6 +1,6 @@
 """From the store to results: the one path that the command, the API and the dashboard share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypedDict
 
 from client.errors import Refusal, nearest
@@ -61,6 +61,22 @@ def findings(
     if not anytime and any(stored.status == "open" for stored in surveys):
         results.notes.append(_STILL_OPEN)
     return results
+
+
+def read_population(entries: Iterable[str]) -> dict[str, float]:
+    """A `population` from entries as people type them, such as "north=6000"."""
+    sizes: dict[str, float] = {}
+    for entry in entries:
+        label, _, size = entry.rpartition("=")
+        try:
+            if not label or label in sizes:
+                raise ValueError
+            sizes[label] = float(size)
+        except ValueError:
+            raise Refusal(
+                f"A population gives each label once, as in north=6000, not {entry[:70]!r}."
+            ) from None
+    return sizes
 
 
 def surveys_of(store: Store, id: str, *, arms: bool = False) -> list[StoredSurvey]:

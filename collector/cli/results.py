@@ -7,18 +7,13 @@ from typing import Any
 import click
 
 from client.errors import Refusal
-from collector.cli.common import db_option, emit, format_option, say, warn
+from collector.cli.common import db_option, emit, format_option, format_option_for, say, warn
+from collector.findings import findings, read_population
 from collector.store import Store
 
 
 def _sizes(_context: object, _option: object, given: tuple[str, ...]) -> dict[str, float]:
-    sizes = {}
-    for item in given:
-        label, _, size = item.rpartition("=")
-        if not label or label in sizes:
-            raise click.BadParameter(f"give each label once, as in north=6000, not {item!r}.")
-        sizes[label] = click.FLOAT(size) or 0.0
-    return sizes
+    return read_population(given)
 
 
 def _shares(_context: object, _option: object, given: str | None) -> list[float]:
@@ -69,8 +64,6 @@ def _finding_options(command: Any) -> Any:
 @db_option
 def results(id: str, form: str, db: str, **options: Any) -> None:
     """Estimate the true shares and means of survey ID, or compare the arms of experiment ID."""
-    from collector.findings import findings
-
     with Store(db) as store:
         found = findings(store, id, **options)
     emit(found.rows, form)
@@ -80,14 +73,7 @@ def results(id: str, form: str, db: str, **options: Any) -> None:
 
 @click.command()
 @click.argument("id")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["table", "json", "csv"]),
-    default="csv",
-    show_default=True,
-    help="How to write the rows.",
-)
+@format_option_for("csv")
 @click.option("--output", default="-", metavar="FILE", help="Write this file, not standard output.")
 @db_option
 def export(id: str, form: str, output: str, db: str) -> None:

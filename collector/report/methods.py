@@ -62,7 +62,7 @@ def methods(arms: Sequence[Fieldwork], analysis: Analysis) -> tuple[str, list[st
         "sent, so no true answer reached the researchers."
     ]
     if len(arms) > 1:
-        sentences.append(f"The experiment's link assigned each device to one of {len(arms)} arms.")
+        sentences.append(f"The experiment's link sent each device to one of {len(arms)} arms.")
     for arm in arms:
         sentences += _collection(arm, f"Arm {arm.survey.id!r}" if len(arms) > 1 else "The survey")
     sentences += _estimation([arm.survey for arm in arms], analysis)
@@ -148,8 +148,11 @@ def _estimation(surveys: Sequence[Survey], analysis: Analysis) -> Iterator[str]:
     if analysis.anytime:
         yield (
             f"All intervals are {level} confidence sequences (Robbins, 1970), which allow for "
-            "looking at the results during collection; only those of unweighted shares are exact."
+            "looking at the results during collection; only those of single, unweighted shares "
+            "are exact."
         )
+    elif analysis.crossed_by:
+        yield f"Intervals are at the {level} level."
     else:
         yield f"Unweighted shares have exact {level} intervals (Clopper and Pearson, 1934)."
     if any(question.type in SCORED for question in questions):

@@ -10,7 +10,7 @@ from client import Survey
 from client.question import in_language
 from collector.findings import findings, is_experiment, surveys_of
 from collector.report.methods import Analysis, Fieldwork, methods, rounded_up
-from collector.report.sections import percent, sections
+from collector.report.sections import sections
 from collector.store import Store, StoredSurvey
 from estimator.collected.cells import rates
 from estimator.collected.results import Row
@@ -24,7 +24,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"percent": percent, "epsilon": rounded_up}
+_TEMPLATES.filters |= {"percent": "{:.1%}".format, "epsilon": rounded_up}
 
 
 def html_report(

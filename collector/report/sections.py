@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from client import Survey
 from client.question import SKIP, Question, in_language
-from estimator.collected.results import Row, is_mean
+from estimator.collected.results import MEAN, Row, is_mean
 from estimator.plots import MOST_ROWS, interval_plot, render
 
 _KINDS = {"yes_no": "yes or no", "choice": "one choice", "checklist": "any that apply"}
@@ -64,10 +64,6 @@ def sections(surveys: Sequence[Survey], rows: Sequence[Row], prefix: str = "") -
         yield Section(id, _KINDS.get(questions[0].type, questions[0].type), wordings, panels)
 
 
-def percent(value: float | None) -> str:
-    return "–" if value is None else f"{value * 100:.1f}%"
-
-
 def _panels(
     questions: Sequence[Question], rows: Sequence[Row], labels: dict[str, str], prefix: str
 ) -> Iterator[Panel]:
@@ -75,27 +71,35 @@ def _panels(
     for row in rows:
         mean = any(is_mean(question, row) for question in questions)
         split.setdefault((mean, row.get("kind", "estimate")), []).append(row)
-    for (mean, kind), own in split.items():
-        grouped, several = any(row["group"] for row in own), len({row["option"] for row in own}) > 1
-        names = []
-        for row in own:
-            option = "Mean" if mean else labels.get(row["option"], row["option"].capitalize())
-            group = "Everyone" if row["group"] is None else prefix + row["group"]
-            whole = f"{option} · {group}" if several or row["option"] == SKIP else group
-            names.append(whole if grouped else option)
-        what = "mean" if mean else "share who said yes" if not questions[0].options else "share"
-        caption = _CAPTIONS[kind].format(what)
+    values = [value for question in questions for value in question.values]
+    for (mean, kind), own in sorted(split.items(), key=lambda item: not item[0][0]):
+        names = _names(own, {MEAN: "Mean"} if mean else labels, prefix)
+        what = "mean" if mean else "share" if values else "share who said yes"
         lines = [_line(name, row, mean) for name, row in zip(names, own, strict=True)]
-        yield Panel(caption, lines, _plot(own, names, mean=mean, difference=kind == "difference"))
+        plot = _plot(own, names, values if mean else None, difference=kind == "difference")
+        yield Panel(_CAPTIONS[kind].format(what), lines, plot)
+
+
+def _names(rows: Sequence[Row], labels: dict[str, str], prefix: str) -> list[str]:
+    """Each row's option, its group, or both where it takes both to tell the rows apart."""
+    options = [labels.get(row["option"], "Yes") for row in rows]
+    if not any(row["group"] for row in rows):
+        return options
+    groups = ["Everyone" if row["group"] is None else prefix + row["group"] for row in rows]
+    if all(row["option"] == rows[0]["option"] != SKIP for row in rows):
+        return groups
+    return [f"{option} · {group}" for option, group in zip(options, groups, strict=True)]
 
 
 def _line(label: str, row: Row, mean: bool) -> Line:
     def show(key: str) -> str:
-        if not mean or row[key] is None:
-            return percent(row[key])
-        # Enough decimals to show two digits of the interval's width.
+        """With enough decimals for two digits of the interval's width."""
+        if row[key] is None:
+            return "–"
         exponent = int(f"{row['high'] - row['low']:e}".partition("e")[2])
-        return f"{row[key]:,.{max(0, 1 - exponent)}f}"
+        if mean:
+            return f"{row[key]:,.{max(0, 1 - exponent)}f}"
+        return f"{row[key]:.{max(1, -1 - exponent)}%}"
 
     interval = "–" if row["low"] is None else f"{show('low')} to {show('high')}"
     p = row.get("p")
@@ -105,10 +109,14 @@ def _line(label: str, row: Row, mean: bool) -> Line:
     )
 
 
-def _plot(rows: Sequence[Row], names: list[str], *, mean: bool, difference: bool) -> str | None:
+def _plot(
+    rows: Sequence[Row], names: list[str], scale: list[float] | None, *, difference: bool
+) -> str | None:
+    """A mean is drawn on its question's whole `scale`."""
     if len(rows) > MOST_ROWS or all(row["estimate"] is None for row in rows):
         return None
-    figure = interval_plot(
-        rows, labels=names, percent=not mean, reference=0 if difference else None
-    )
+    reference = 0 if difference else None
+    figure = interval_plot(rows, labels=names, percent=scale is None, reference=reference)
+    if scale and not difference and min(scale) < max(scale):
+        figure.axes[0].set_xlim(min(scale), max(scale))
     return f"data:image/svg+xml;base64,{base64.b64encode(render(figure)).decode()}"

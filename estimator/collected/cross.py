@@ -214,8 +214,8 @@ def _too_small(survey: Survey, rows: Sequence[Row], by: str) -> list[str]:
 
 def _notes(question: Question, by: str) -> list[str]:
     notes = [
-        f"A group is the people whose true answer to {by!r} it names. Nobody knows who they are, "
-        "so n counts all reports. The intervals are Fieller's, and approximate."
+        f"Groups are by true answer to {by!r}. Nobody knows who is in which, so n counts all "
+        "reports. The intervals are Fieller's, and approximate."
     ]
     if by == question.id and question.type == "checklist":
         notes.append("Someone who ticked several boxes is in several groups.")
