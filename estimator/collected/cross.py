@@ -3,7 +3,7 @@
 Nobody's true answer is known, so nobody can be placed in a subgroup. Instead each report gets an
 unbiased weight V for being in it, and an unbiased score P of the other question; Q is 1, or for a
 mean the unbiased score of having answered. Where the two questions have their own coins, the
-figure is the mean of V * P over the mean of V * Q. Linked coins add a term: see `_linkage`.
+figure is the mean of V * P over the mean of V * Q. Linked coins add a term: see `_moments`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,8 @@ from estimator.share import Floats, Shares
 from estimator.tally import Patterns, Tally
 
 _BLOCK = 2**17  # Marks turned into floats at once.
-_SINGULAR = 1e-5  # Weights are rounded to a millionth, so a true zero can be a little off.
+_FAINT = 0.5
+_SINGULAR = 1e-4  # Weights are rounded to a millionth, so a true zero can be a little off.
 
 # The sums of P, Q, P * P, P * Q and Q * Q for a person at each end of the range.
 _ENDS = np.array([1.0, 2, 1, 1, 2]).reshape(5, 1, 1, 1)
@@ -63,21 +64,10 @@ def cross_results(
 ) -> Results:
     """The other questions within each true answer to `by`: a question, or QUESTION.OPTION."""
     confidence, subgroups = Confidence(level, anytime), _subgroups(survey, by)
-    others = [q for q in survey.questions if q != subgroups.question or _by_box(q, by)]
-    if not others:
-        raise Refusal(f"Survey {survey.id!r} has no other question to cross with {by!r}.")
-    singular = [q.id for q in others if _linkage(survey, q, subgroups.question) is None]
-    unknowable = (
-        f"The linked coins of {by!r} and {names(singular)} erase how their answers go together, "
-        "so no number of reports can cross them. Another total_epsilon, or separate coins, can."
-    )
-    if len(singular) == len(others):
-        raise Refusal(unknowable)
-    others = [question for question in others if question.id not in singular]
+    others, warnings = _crossable(survey, subgroups.question, by)
     n, counts, score_sums = _sums(survey, patterns, subgroups)
     whole = Tally({}, int(n[:, 0].sum()), counts[:, 0].sum(axis=0).astype(np.int64))
-    results = Results(warnings=count_warnings(survey, pool(survey, [whole])))
-    results.warnings += [unknowable] if singular else []
+    results = Results(warnings=count_warnings(survey, pool(survey, [whole])) + warnings)
     for question in others:
         sums = n, counts[..., survey.columns[question.id]], score_sums.get(question.id)
         rows = _question_rows(survey, question, subgroups, sums, confidence)
@@ -86,10 +76,6 @@ def cross_results(
     results.notes += _notes(subgroups.question, by) + confidence.notes
     results.notes += reading_notes(survey.questions)
     return results
-
-
-def _by_box(question: Question, by: str) -> bool:
-    return question.type == "checklist" and by != question.id and len(question.cells) > 1
 
 
 def _subgroups(survey: Survey, by: str) -> _Subgroups:
@@ -108,20 +94,41 @@ def _subgroups(survey: Survey, by: str) -> _Subgroups:
     return _Subgroups(question, labels, columns, negated, inside, outside)
 
 
-def _linkage(survey: Survey, one: Question, other: Question) -> float | None:
-    """How much of (2 P - 1) a report adds to V * P if marked for the subgroup, or takes if not.
+def _kept(survey: Survey, one: Question, other: Question) -> float:
+    """How much of two answers' association their coins keep, where separate coins keep 1.
 
-    Write answers as signs. The coins shrink one sign by r1 = 1 - 2 f on average, and the product
-    of two by r2 = 1 - 4 f + 4 f2, where f2 is the chance that both are flipped. V * P undoes
-    r1 squared, which is right only for separate coins. None means that r2 is zero.
+    Write answers as signs. Linked coins shrink one sign by r1 = 1 - 2 f on average, and the product
+    of two by r2 = 1 - 4 f + 4 f2, where f2 is the chance that both are flipped. This is
+    r2 / r1 ** 2. At zero the joint channel is singular.
     """
     coins = survey.part(one.id).mechanism
     if survey.part(one.id) is not survey.part(other.id) or not isinstance(coins, LinkedCoins):
-        return 0.0
-    alone, together = 1 - 2 * coins.flip, 1 - 4 * coins.flip + 4 * coins.flip_all(2)
-    if abs(together) < _SINGULAR * alone:
-        return None
-    return float(alone * (1 / together - 1 / alone**2) / 4)
+        return 1.0
+    return float((1 - 4 * coins.flip + 4 * coins.flip_all(2)) / (1 - 2 * coins.flip) ** 2)
+
+
+def _crossable(survey: Survey, splitting: Question, by: str) -> tuple[list[Question], list[str]]:
+    """The questions that can be crossed with `by`, and warnings about its linked coins."""
+    its_boxes = splitting.type == "checklist" and by != splitting.id and len(splitting.cells) > 1
+    others = [question for question in survey.questions if question != splitting or its_boxes]
+    if not others:
+        raise Refusal(f"Survey {survey.id!r} has no other question to cross with {by!r}.")
+    kept = {question.id: abs(_kept(survey, question, splitting)) for question in others}
+    faint, least = [id for id in kept if kept[id] < _FAINT], min(kept.values())
+    coins = f"The linked coins of {by!r} and {names(faint)}"
+    if least >= _SINGULAR:
+        wider = (
+            f"{coins} keep little of how their answers go together, so those intervals are up to "
+            f"{1 / least:,.0f} times as wide as with separate coins of the same accuracy."
+        )
+        return others, [wider] if faint else []
+    singular = (
+        f"{coins} erase how their answers go together, so no number of reports can cross them. "
+        "Another total_epsilon, or separate coins, can."
+    )
+    if len(faint) == len(others):
+        raise Refusal(singular)
+    return [question for question in others if question.id not in faint], [singular]
 
 
 def _sums(
@@ -164,7 +171,7 @@ def _question_rows(
     p = (counts - b * size) / (a - b)
     squares = (counts * (1 - b) ** 2 + (size - counts) * b**2) / (a - b) ** 2
     share_sums = np.array(np.broadcast_arrays(p, size, squares, p, size))
-    linkage = _linkage(survey, question, subgroups.question) or 0.0
+    linkage = (1 / _kept(survey, question, subgroups.question) - 1) / (4 * (a - b))
     figures = fieller(_moments(share_sums, n, subgroups, linkage), n, level)
     if isinstance(mechanism, Die):
         figures = with_estimate(figures, nearest_shares(figures.unbiased))
@@ -179,7 +186,12 @@ def _question_rows(
 
 
 def _moments(sums: Floats, n: float, subgroups: _Subgroups, linkage: float) -> Moments:
-    """The moments of a report's top, u * P + w * Q, and its bottom, V * Q."""
+    """The moments of a report's top, u * P + w * Q, and its bottom, V * Q.
+
+    V * P undoes separate coins. For linked ones the product of the two reports' signs needs
+    (1 / r2 - 1 / r1 ** 2) / 4 more, and the sign of P's report is r1 * (1 - 2 P). `linkage` is
+    r1 times that amount.
+    """
     marked = np.array([0.0, 1.0]).reshape(2, 1, 1)
     v = (marked - subgroups.b[:, None]) / (subgroups.a - subgroups.b)[:, None]
     w = linkage * (1 - 2 * marked)

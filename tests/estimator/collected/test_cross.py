@@ -82,6 +82,12 @@ def test_a_singular_channel_is_refused():
     assert any("'y' and 'z' erase" in warning for warning in results.warnings)
 
 
+def test_a_nearly_singular_channel_is_named_as_the_cause_of_wide_intervals():
+    warnings = cross_results(linked((41, 40, 10, 10)), [], "x").warnings
+    assert "keep little of how their answers go together" in warnings[-1]
+    assert len(cross_results(linked((64, 16, 4, 1)), [], "x").warnings) == 1
+
+
 def test_a_subgroup_lost_in_the_noise_has_no_estimate():
     survey, random = survey_of(x="", y=""), np.random.default_rng(2)
     marks = survey.randomize({"x": np.arange(500) < 3, "y": np.arange(500) < 250}, random.bytes)
