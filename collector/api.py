@@ -1,35 +1,202 @@
-"""The researcher's API. Every route here needs a token."""
+"""The researcher's API, as openapi.yaml describes it."""
 
-from flask import Blueprint, Response, request
+from dataclasses import asdict
+from datetime import datetime
+from importlib.resources import files
+from typing import Any
 
-from client.errors import Refusal
-from collector.findings import findings
-from collector.http import current_store, respond
+import msgspec
+from flask import Blueprint, Response, request, url_for
+
+from client.coins import Coins
+from client.survey_file import SurveyFile, parse_survey
+from client.toml_file import decode_text
+from collector.http import base_url, current_store, respond
+from collector.inviting import invite
 from collector.replies import problem
-from estimator.rows import to_csv, to_json
+from collector.researcher import downloads, editing, overview
+from collector.researcher.access import admit, is_public, needs
+from collector.researcher.inputs import Aim, Format, Trial, body, query
+from collector.store.ledger import today
+from estimator.planning.explanation import total_in_words
+from estimator.planning.simulation import simulate
+from estimator.rows import plain
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
+downloads.register(blueprint)
+
+
+class _Schedule(msgspec.Struct, forbid_unknown_fields=True):
+    opens: datetime | None = None
+    closes: datetime | None = None
+
+
+class _Invitations(msgspec.Struct, forbid_unknown_fields=True):
+    count: int
+    groups: dict[str, str] = {}
+
+
+class _NewToken(msgspec.Struct, forbid_unknown_fields=True):
+    name: str = ""
+    read_only: bool = False
+    survey: str | None = None
 
 
 @blueprint.before_request
 def require_token() -> Response | None:
+    if is_public():
+        return None
     given = request.authorization
     token = current_store().tokens.check(given.token or "") if given else None
     if token is None:
         response = respond(problem(401, "Send a token: Authorization: Bearer TOKEN."))
         response.headers["WWW-Authenticate"] = "Bearer"
         return response
-    if not token.sees((request.view_args or {})["id"]):
-        return respond(problem(403, "This token is for another survey."))
+    admit(token)
     return None
 
 
-@blueprint.get("/surveys/<id>/estimates")
-def estimates(id: str) -> Response:
-    form = request.args.get("format", "json")
-    if form not in ("json", "csv"):
-        raise Refusal("format must be json or csv.")
-    rows = findings(current_store(), id, by=request.args.get("by")).rows
-    if form == "csv":
-        return Response(to_csv(rows), mimetype="text/csv")
-    return Response(to_json(rows), mimetype="application/json")
+@blueprint.get("/openapi.yaml")
+@needs("no token")
+def description() -> Response:
+    text = (files("collector") / "openapi.yaml").read_bytes()
+    return Response(text, mimetype="application/yaml")
+
+
+@blueprint.get("/surveys")
+@needs("any token")
+def list_surveys() -> Response:
+    return _json([overview.status(stored) for stored in overview.visible_surveys()])
+
+
+@blueprint.post("/surveys")
+def create_survey() -> Response:
+    stored = current_store().surveys.save(_sent_file(), draft=True, update=False)
+    response = _json(overview.status(stored), 201)
+    response.location = url_for(".status", id=stored.survey.id)
+    return response
+
+
+@blueprint.get("/surveys/<id>/status")
+def status(id: str) -> Response:
+    return _json(overview.status(current_store().surveys.get(id)))
+
+
+@blueprint.put("/surveys/<id>/file")
+def replace_file(id: str) -> Response:
+    editing.replace_survey(current_store().surveys.get(id), _sent_file())
+    return status(id)
+
+
+@blueprint.put("/surveys/<id>/schedule")
+def schedule(id: str) -> Response:
+    times = body(_Schedule)
+    editing.schedule(current_store().surveys.get(id), times.opens, times.closes)
+    return status(id)
+
+
+@blueprint.post("/surveys/<id>/open")
+def open_survey(id: str) -> Response:
+    current_store().surveys.open(id)
+    return status(id)
+
+
+@blueprint.post("/surveys/<id>/close")
+def close_survey(id: str) -> Response:
+    current_store().surveys.close(id)
+    return status(id)
+
+
+@blueprint.delete("/surveys/<id>")
+def delete_survey(id: str) -> Response:
+    current_store().surveys.delete(id)
+    return Response(status=204)
+
+
+@blueprint.get("/surveys/<id>/results")
+def results(id: str) -> Response:
+    return _json(downloads.analyse(id, downloads.analysis()))
+
+
+@blueprint.post("/surveys/<id>/invitations")
+def invitations(id: str) -> Response:
+    form = query(Format).format  # Checked first, because the codes cannot be had a second time.
+    if request.mimetype == "text/csv":
+        invited = downloads.invite_people(id, "people.csv", request.get_data(), {})
+    else:
+        asked = body(_Invitations)
+        invited = invite(current_store(), id, base_url(), count=asked.count, groups=asked.groups)
+    response = _json(invited) if form == "json" else downloads.table(f"{id}-invited", invited.rows)
+    response.status_code = 201
+    return response
+
+
+@blueprint.post("/check")
+@needs("any token")
+def check() -> Response:
+    file = _sent_file()
+    rows = overview.plan_rows(file, query(Aim))
+    return _json({"rows": rows, "notes": [*file.notes, total_in_words(file.survey)]})
+
+
+@blueprint.post("/tune")
+@needs("any token")
+def tune() -> Response:
+    from estimator.planning.survey_tuning import tune_survey
+
+    tuned = tune_survey(decode_text(request.get_data()), **msgspec.structs.asdict(query(Aim)))
+    return _json({"source": tuned.source, "rows": tuned.rows, "notes": tuned.notes})
+
+
+@blueprint.get("/simulation")
+@needs("any token")
+def simulation() -> Response:
+    trial = query(Trial)
+    coins = Coins(truth=trial.truth, yes=trial.yes)
+    return _json(
+        simulate(coins, n=trial.n, prevalence=trial.prevalence, runs=trial.runs, seed=trial.seed)
+    )
+
+
+@blueprint.get("/budgets")
+def budgets() -> Response:
+    year = today().year
+    return _json(
+        [
+            asdict(budget) | {"remaining": budget.remaining(year)[0]}
+            for budget in current_store().ledger.all()
+        ]
+    )
+
+
+@blueprint.get("/tokens")
+@needs("writing")
+def list_tokens() -> Response:
+    return _json(current_store().tokens.all())
+
+
+@blueprint.post("/tokens")
+def create_token() -> Response:
+    tokens = current_store().tokens
+    secret = tokens.create(**msgspec.structs.asdict(body(_NewToken)))
+    return _json(msgspec.to_builtins(tokens.check(secret)) | {"token": secret}, 201)
+
+
+@blueprint.delete("/tokens/<token_id>")
+def revoke_token(token_id: str) -> Response:
+    overview.revoke(token_id)
+    return Response(status=204)
+
+
+def _sent_file() -> SurveyFile:
+    return parse_survey(decode_text(request.get_data()))
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    text = msgspec.json.encode(value, enc_hook=_number)
+    return Response(text, status, mimetype="application/json")
+
+
+def _number(value: Any) -> Any:
+    """A NumPy number, or one of the ledger's fractions."""
+    return plain(value) if hasattr(value, "item") else float(value)

@@ -17,7 +17,8 @@ from collector.dashboard.frame import (
     set_session,
 )
 from collector.http import current_store
-from collector.researcher.access import admit, needs
+from collector.researcher.access import admit, is_reading, needs
+from collector.researcher.overview import revoke
 from collector.store import Store
 from collector.store.sessions import Sessions
 
@@ -31,7 +32,7 @@ def first_sign_in(store: Store, base_url: str) -> str | None:
 @blueprint.get("/sign-in")
 @needs("no token")
 def sign_in() -> Response:
-    """Opening a one-time link spends nothing, because mail scanners and chat previews open links."""
+    """Opening a one-time link spends nothing, as mail scanners and chat previews open links."""
     if "token" in g:
         return _onward()
     # A secret that is not yet a session lets this form be checked like any other.
@@ -69,3 +70,26 @@ def _onward() -> Response:
     """To the page that was asked for, which can only be one of the dashboard's."""
     wanted = quote(request.args.get("next", "").lstrip("/"), safe="/?=&%+")
     return redirect(f"{request.script_root}{PREFIX}/{'' if '..' in wanted else wanted}", 303)
+
+
+@blueprint.route("/tokens", methods=["GET", "POST"])
+@needs("writing")
+def tokens() -> Response:
+    store, form, secret, error, status = current_store(), request.form, None, None, 200
+    if not is_reading():
+        try:
+            secret = store.tokens.create(
+                form.get("name", "").strip(),
+                read_only=form.get("access") == "read",
+                survey=form.get("survey") or None,
+            )
+        except Refusal as refusal:
+            status, error = refused(refusal)
+    listed = {"tokens": store.tokens.all(), "surveys": store.surveys.all()}
+    return page("tokens", status, secret=secret, error=error, **listed)
+
+
+@blueprint.post("/tokens/<token_id>/revoke")
+def revoke_token(token_id: str) -> Response:
+    revoke(token_id)
+    return go("tokens", done="revoked")

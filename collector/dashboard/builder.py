@@ -1,0 +1,229 @@
+"""Building a survey in a form, or as a file. Nothing is stored until it is saved.
+
+The page carries the file's text. Each button sends it back with what was typed, and gets the page
+for the changed text, so no edit needs the server to remember anything.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import tomlkit
+from flask import request
+from werkzeug import Response
+from werkzeug.exceptions import Forbidden
+
+from client.errors import Refusal
+from client.file_format import check_text
+from client.survey_file import SurveyFile, parse_survey
+from client.toml_file import decode_text
+from collector import pages
+from collector.dashboard import wording
+from collector.dashboard.frame import blueprint, go, page, refused
+from collector.dashboard.survey_form import Draft, lines, option_table
+from collector.dashboard.surveys import survey_page
+from collector.http import current_store
+from collector.researcher import downloads, overview
+from collector.researcher.access import current_token, is_reading, needs
+from collector.researcher.editing import replace_survey, rewritten
+from collector.researcher.inputs import Aim, aim_in_percent
+from collector.store import Conflict, StoredSurvey
+from collector.store.counts import digest
+from estimator.planning import explanation
+
+_BLANK = 'id = ""\ntitle = ""\nbudget = 4\n\n[[questions]]\nid = "q1"\ntext = ""\n'
+
+
+@dataclass
+class _Edit:
+    """The state of the page. `seen` fingerprints the stored file that the edit began from."""
+
+    stored: StoredSurvey | None
+    source: str
+    seen: str = ""
+    as_file: bool = False
+    language: str = ""
+    focus: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def frozen(self) -> bool:
+        return bool(self.stored and current_store().counts.total(self.stored))
+
+    def draft(self) -> Draft:
+        return Draft.read(self.source, self.language)
+
+    def take(self, draft: Draft) -> None:
+        self.source = rewritten(self.source, draft.data)
+
+    def named(self) -> str:
+        """The source, with an id from the title where the form was given none."""
+        if self.as_file:
+            return self.source
+        draft = self.draft()
+        draft.name_after_title()
+        return rewritten(self.source, draft.data)
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@needs("writing")
+def new() -> Response:
+    return _show(_Edit(None, _BLANK)) if is_reading() else _act(None)
+
+
+@blueprint.route("/surveys/<id>/edit", methods=["GET", "POST"])
+@needs("writing")
+def edit(id: str) -> Response:
+    stored = current_store().surveys.get(id)
+    return _show(_Edit(stored, stored.source, _seen(stored))) if is_reading() else _act(stored)
+
+
+@blueprint.post("/upload")
+def upload() -> Response:
+    """A file that is refused opens in the editor, where it can be put right."""
+    if not (sent := request.files.get("file")):
+        raise Refusal("Choose a survey file to upload.")
+    edit = _Edit(None, decode_text(sent.read()), as_file=True)
+    try:
+        return _save(edit)
+    except Refusal as refusal:
+        return _show(edit, *refused(refusal))
+
+
+def _act(stored: StoredSurvey | None) -> Response:
+    form = request.form
+    edit = _Edit(stored, lines(form.get("source", "")), form.get("seen", ""), "as_file" in form)
+    edit.language = form.get("shown_language", "")
+    action, _, argument = form.get("action", "save").partition(":")
+    try:
+        if not edit.as_file:
+            draft = edit.draft()
+            draft.fill(form, keep_ids=edit.frozen)
+            edit.take(draft)
+        match action:
+            case "save":
+                return _save(edit)
+            case "plan":
+                return page("plan", **_plan(edit))
+            case "preview":
+                return pages.render_preview(parse_survey(edit.named()).survey)
+            case "download":
+                return downloads.attachment(
+                    f"{stored.survey.id if stored else 'survey'}.toml", edit.named()
+                )
+        _change(edit, action, argument)
+    except Refusal as refusal:
+        if action == "plan":
+            return page("plan", problem=str(refusal))
+        return _show(edit, *refused(refusal))
+    except Forbidden as refusal:
+        return _show(edit, 403, refusal.description)
+    return _show(edit)
+
+
+def _change(edit: _Edit, action: str, argument: str) -> None:
+    """Every button but those that leave the page. The focus goes where the work goes on."""
+    edit.focus = argument
+    match action:
+        case "tune":
+            _tune(edit)
+        case "file":
+            edit.as_file, edit.focus = True, "source"
+        case "form":
+            edit.draft()
+            edit.as_file, edit.focus = False, "title"
+        case "language":
+            tag = argument or request.form.get("new_language", "").strip()
+            check_text({tag: ""}, "the new language")
+            edit.language, edit.focus = tag, "title"
+        case "add" | "reset" | "up" | "down" | "remove":
+            draft = edit.draft()
+            edit.focus = _rearrange(draft, action, argument)
+            edit.take(draft)
+
+
+def _rearrange(draft: Draft, action: str, argument: str) -> str:
+    count = len(draft.questions)
+    if action == "reset":
+        draft.reset_coins()
+        return "tune"
+    if action == "add" and argument in wording.TYPES:
+        draft.add(argument)
+        return f"q{count}.text"
+    if argument not in map(str, range(count)):
+        raise Refusal("There is no such question.")
+    place = int(argument)
+    if action == "remove":
+        draft.remove(place)
+        return f"q{max(place - 1, 0)}.text" if count > 1 else "title"
+    step = -1 if action == "up" else 1
+    draft.move(place, step)
+    return f"q{place + step}.{action if 0 < place + step < count - 1 else 'text'}"
+
+
+def _tune(edit: _Edit) -> None:
+    from estimator.planning.survey_tuning import tune_survey
+
+    aim = aim_in_percent(request.form)
+    tuned = tune_survey(edit.named(), prevalence=aim.prevalence, margin=aim.margin)
+    edit.source, edit.focus = tuned.source, "tune"
+    edit.notes = ["The coins are tuned. Save to keep them.", *tuned.notes]
+
+
+def _save(edit: _Edit) -> Response:
+    file, stored = parse_survey(edit.named()), edit.stored
+    if stored is None:
+        current_store().surveys.save(file, draft=True, update=False)
+    elif edit.seen != _seen(stored):
+        edit.seen = _seen(stored)
+        raise Conflict(
+            "This survey was changed elsewhere after you began. Save again to replace that "
+            "version with yours, or load the page afresh to see it."
+        )
+    else:
+        replace_survey(stored, file)
+    return go("edit", id=file.survey.id, done="saved")
+
+
+def _seen(stored: StoredSurvey) -> str:
+    return digest(stored.source).hex()
+
+
+def _plan(edit: _Edit) -> dict[str, Any]:
+    """The privacy and precision of the survey as it stands, or what keeps them from being known."""
+    try:
+        file, aim = _plannable(edit), aim_in_percent(request.form)
+        rows = overview.plan_rows(file, aim)
+    except Refusal as refusal:
+        return {"problem": str(refusal)}
+    return {"file": file, "aim": aim, "rows": rows, "words": explanation}
+
+
+def _plannable(edit: _Edit) -> SurveyFile:
+    """Wording is no part of the design, so the figures need not wait for it."""
+    if edit.as_file:
+        return parse_survey(edit.source)
+    draft = edit.draft()
+    draft.name_after_title()
+    for table, key in [(draft.data, "title"), *((q, "text") for q in draft.questions)]:
+        table[key] = table.get(key) or "?"
+    return parse_survey(tomlkit.dumps(draft.data))
+
+
+def _show(edit: _Edit, status: int = 200, error: str | None = None) -> Response:
+    draft = None
+    if not edit.as_file:
+        with suppress(Refusal):
+            draft = edit.draft()
+    values = _plan(edit) | {
+        "edit": edit,
+        "draft": draft,
+        "error": error,
+        "frozen": edit.frozen,
+        "usual": Aim(),
+        "option_table": option_table,
+        "budgets": [] if current_token().survey else current_store().ledger.all(),
+    }
+    if edit.stored:
+        return survey_page("builder", edit.stored, status, **values)
+    return page("builder", status, **values)

@@ -1,0 +1,176 @@
+"""Views that hand over a file. The API serves them to a token, and the dashboard to a session."""
+
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgspec
+from flask import Blueprint, Response, request
+from werkzeug.exceptions import Forbidden
+
+from client.errors import Refusal
+from client.survey_file import parse_survey
+from collector import assets, pages
+from collector.embedding import collector_tag
+from collector.ethics import ethics_page
+from collector.export import export_lines
+from collector.findings import findings, read_population
+from collector.http import base_url, current_store
+from collector.inviting import Invited, invite
+from collector.links import group_combinations, survey_link
+from collector.researcher.access import current_token
+from collector.researcher.inputs import Analysis, Format, query
+from collector.store import StoredSurvey
+from estimator.collected import Results
+from estimator.rows import RESULT_COLUMNS, Row, to_csv, to_json
+
+_TYPES = {
+    "csv": "text/csv",
+    "json": "application/json",
+    "toml": "application/toml",
+    "html": "text/html",
+    "js": "text/javascript",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+}
+_DOCUMENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
+
+
+def register(blueprint: Blueprint) -> None:
+    for path, view in (
+        ("file", survey_file),
+        ("estimates", estimates),
+        ("export", export),
+        ("report.html", report),
+        ("ethics.html", ethics),
+        ("preview", preview),
+        ("links", links),
+        ("form.js", form_script),
+        ("qr.<any(svg, png):kind>", qr_code),
+    ):
+        blueprint.add_url_rule(f"/surveys/<id>/{path}", view_func=view)
+
+
+def attachment(name: str, content: str | bytes | Iterable[str]) -> Response:
+    kind = name.rpartition(".")[2]
+    response = Response(content, mimetype=_TYPES[kind])
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    if kind == "html":
+        response.headers["Content-Security-Policy"] = _DOCUMENT_POLICY
+    return response
+
+
+def table(name: str, rows: Sequence[Row], columns: Sequence[str] = ()) -> Response:
+    form = query(Format).format
+    text = to_json(rows) if form == "json" else to_csv(rows, () if rows else columns)
+    return attachment(f"{name}.{form}", text)
+
+
+def analysis() -> Analysis:
+    """What the query asks for, if the token reaches that far."""
+    asked = query(Analysis)
+    if asked.arms and current_token().survey:
+        raise Forbidden("A token for one survey cannot see the other arms of its experiment.")
+    return asked
+
+
+def analyse(id: str, asked: Analysis) -> Results:
+    return findings(current_store(), id, **_options(asked))
+
+
+def _options(asked: Analysis) -> dict[str, Any]:
+    return msgspec.structs.asdict(asked) | {"population": read_population(asked.population)}
+
+
+def survey_file(id: str) -> Response:
+    return attachment(f"{id}.toml", current_store().surveys.get(id).source)
+
+
+def estimates(id: str) -> Response:
+    rows = analyse(id, analysis()).rows
+    return table(f"{id}-estimates", rows, RESULT_COLUMNS)
+
+
+def export(id: str) -> Response:
+    form = query(Format).format
+    lines = export_lines(current_store(), id, form)
+    return attachment(f"{id}-noisy-reports.{form}", lines)
+
+
+def report(id: str) -> Response:
+    from collector.report import html_report  # Loads matplotlib.
+
+    options = _options(analysis())
+    del options["always_no"]
+    return attachment(f"{id}-report.html", html_report(current_store(), id, **options))
+
+
+def ethics(id: str) -> Response:
+    file = parse_survey(current_store().surveys.get(id).source)
+    return attachment(f"{id}-ethics.html", ethics_page(file))
+
+
+def preview(id: str) -> Response:
+    return pages.render_preview(current_store().surveys.get(id).survey)
+
+
+def form_script(id: str) -> Response:
+    return attachment(f"{id}.js", assets.form_script(current_store().surveys.get(id).survey))
+
+
+def link_rows(stored: StoredSurvey) -> list[dict[str, Any]]:
+    """For each combination of groups, the survey's link and tag, and its experiment's link."""
+    base, experiment = base_url(), stored.settings.experiment
+    return [
+        {
+            "groups": groups,
+            "link": survey_link(base, stored.survey.id, groups),
+            "experiment_link": experiment and survey_link(base, experiment, groups, kind="x"),
+            "embed": collector_tag(stored.survey, base, query=groups),
+        }
+        for groups in group_combinations(stored.survey)
+    ]
+
+
+def links(id: str) -> Response:
+    rows = link_rows(current_store().surveys.get(id))
+    if query(Format).format == "csv":
+        rows = [{f"group.{k}": v for k, v in row.pop("groups").items()} | row for row in rows]
+    return table(f"{id}-links", rows)
+
+
+def qr_code(id: str, kind: str) -> Response:
+    """The query gives the groups. `link.to` cannot be one, because it has a dot."""
+    import segno
+
+    stored = current_store().surveys.get(id)
+    groups = {name: request.args.get(name, "") for name in stored.survey.groups}
+    if any(label not in stored.survey.groups[name] for name, label in groups.items()):
+        raise Refusal(f"Give one of its labels for each group: {', '.join(groups)}.")
+    link = survey_link(base_url(), id, groups)
+    if request.args.get("link.to") == "experiment":
+        if stored.settings.experiment is None:
+            raise Refusal(f"Survey {id!r} is not an arm of an experiment.")
+        link = survey_link(base_url(), stored.settings.experiment, groups, kind="x")
+    try:
+        code = segno.make_qr(link, error="m")
+    except segno.DataOverflowError:
+        raise Refusal("This link is too long for a QR code. Use shorter labels.") from None
+    image = io.BytesIO()
+    code.save(image, kind=kind, scale=16, light="white")
+    return attachment(f"{id}-qr.{kind}", image.getvalue())
+
+
+def invite_people(id: str, name: str, content: bytes, groups: dict[str, str]) -> Invited:
+    """Invitations for an uploaded list, which is removed as soon as it has been read."""
+    suffix = Path(name).suffix.lower()
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "people" + (suffix if suffix in (".xlsx", ".xls", ".ods") else ".csv"))
+        path.write_bytes(content)
+        try:
+            return invite(current_store(), id, base_url(), people=path, groups=groups)
+        except Refusal as refusal:
+            refusal.args = (str(refusal).replace(str(path), "The list"),)
+            raise

@@ -1,0 +1,86 @@
+"""Reading a request's query or JSON body into a checked struct."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+from flask import request
+from msgspec import Meta
+
+from client.errors import Refusal
+from client.file_format import Epsilon
+from estimator.planning.population import DEFAULT_PREVALENCE
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Format(msgspec.Struct):
+    format: Literal["json", "csv"] = "json"
+
+
+class Analysis(msgspec.Struct):
+    """The options of `findings`."""
+
+    by: str | None = None
+    level: float = 0.95
+    anytime: bool = False
+    difference: list[str] = []
+    population: list[str] = []
+    always_no: list[Share] = []
+    arms: bool = False
+
+
+class Aim(msgspec.Struct):
+    """What a plan assumes, and the margin of error that it wants."""
+
+    prevalence: Share = DEFAULT_PREVALENCE
+    margin: Annotated[float, Meta(ge=0.001, le=0.5)] = 0.05
+    budget: Epsilon | None = None
+
+
+class Trial(msgspec.Struct):
+    """A simulation, small enough to answer at once."""
+
+    truth: Annotated[float, Meta(ge=0.01, le=0.99)] = 0.6
+    yes: Annotated[float, Meta(ge=0.01, le=0.99)] = 0.5
+    prevalence: Share = DEFAULT_PREVALENCE
+    n: Annotated[int, Meta(ge=10, le=1_000_000)] = 1000
+    runs: Annotated[int, Meta(ge=1, le=100_000)] = 20_000
+    seed: Annotated[int, Meta(ge=0)] = 0
+
+
+def query(shape: type[S]) -> S:
+    """An empty parameter counts as left out, as a form sends it. A list repeats its parameter."""
+    lists = {field.name for field in msgspec.structs.fields(shape) if field.default_factory is list}
+    given = {
+        name: values if name in lists else values[-1]
+        for name, values in request.args.lists()
+        if any(values)
+    }
+    try:
+        return msgspec.convert(given, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise _naming_the_key(error) from None
+
+
+def body(shape: type[S]) -> S:
+    try:
+        return msgspec.json.decode(request.get_data() or b"{}", type=shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise _naming_the_key(error) from None
+
+
+def _naming_the_key(error: Exception) -> Refusal:
+    problem, _, path = str(error).replace("`", "").partition(" - at $.")
+    return Refusal(f"{path}: {problem}." if path else f"{problem}.")
+
+
+def aim_in_percent(form: Mapping[str, str]) -> Aim:
+    """The builder asks for both figures out of 100."""
+    try:
+        given = {key: float(form[key]) / 100 for key in ("prevalence", "margin") if form.get(key)}
+        return msgspec.convert(given, Aim)
+    except ValueError:
+        raise Refusal("Expect from 0 to 100% yes, and a margin from 0.1 to 50 points.") from None
