@@ -72,5 +72,5 @@ def integrity(text: str) -> str:
 
 @cache
 def version() -> str:
-    """Changes with any file that a browser may cache, so that its address can be cached for good."""
+    """Changes with any file that a browser caches, so that an address can be cached for good."""
     return hashlib.sha256(embed_script().encode()).hexdigest()[:12]

@@ -31,12 +31,20 @@ async function post(url, body) {
 }
 
 /**
- * Sends the same padded bytes until the collector acknowledges or refuses them.
+ * The body to send, padded so that its length tells a watcher of the network nothing.
+ * @type {(survey: Survey, report: object) => string}
+ */
+export function encode(survey, report) {
+  const text = JSON.stringify(report);
+  return text.padEnd(text.length + survey.report_bytes - new TextEncoder().encode(text).length);
+}
+
+/**
+ * Sends the same bytes until the collector acknowledges or refuses them.
  * @type {(survey: Survey, link: Link, report: object, onDelay?: () => void) => Promise<object>}
  */
 export async function deliver(survey, link, report, onDelay) {
-  const text = JSON.stringify(report);
-  const body = text.padEnd(text.length + survey.report_bytes - new Blob([text]).size);
+  const body = encode(survey, report);
   for (let pause = 1; ; pause = Math.min(pause * 2, 30)) {
     const outcome = await post(`${link.api}/${survey.id}/reports`, body);
     if (outcome.receipt || outcome.refusal) return outcome;

@@ -22,7 +22,7 @@ function chooseLanguage(query, own) {
     tag,
     strings: translations[tag] ?? translations[base(tag)] ?? translations.en,
     names: Object.fromEntries(names),
-    load: (known) => translations[known],
+    load: async (known) => translations[known],
   };
 }
 
@@ -73,7 +73,7 @@ function holdSubmission(form, root, filled) {
     if (!inputs.some((input) => (input.type === "text" ? input.value : input.checked))) return;
     event.preventDefault();
     event.stopImmediatePropagation();
-    root.querySelector("form").requestSubmit();
+    root.querySelector("[type=submit]").click();
     pressed = root.querySelector(".error:not(:empty)") ? undefined : event;
   };
   form?.addEventListener("submit", hold, { capture: true });

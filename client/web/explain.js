@@ -7,7 +7,7 @@ import { el } from "./words.js";
  * @type {(words: Words, rates: number[]) => string[]}
  */
 function outOf100(words, [a, b]) {
-  const digits = Math.max(0, Math.ceil(-Math.log10(100 * Math.min(1 - a, b, a - b)) - 1e-9));
+  const digits = Math.max(0, Math.ceil(-Math.log10(10 * Math.min(1 - a, b, a - b)) - 1e-9));
   return [a, b].map((rate) => words.say("outOf", { n: words.number(100 * rate, digits) }));
 }
 
@@ -26,15 +26,7 @@ export function odds(words, question) {
   return el(
     "div.odds",
     {},
-    type === "number" &&
-      remark(
-        "rounded",
-        {},
-        words.list(
-          question,
-          question.options.map(({ id }) => id),
-        ),
-      ),
+    type === "number" && remark("rounded", {}, words.list(question, question.ids)),
     el("p.label", {}, words.say(yesNo ? "oddsYes" : "oddsOption")),
     bars,
     part.kind === "linked" && part.count > 1 && remark("linked", { n: part.count }),
@@ -51,65 +43,33 @@ function practiceRound(words, question, pretend) {
   const { part } = question;
   const { marks, cells, kept, second, flips } = tossPart(part, new Map([[question.id, pretend]]));
   const named = (some) => words.list(question, marked(question, some));
-  const step = (kind, face, key, ...result) =>
-    el(
-      `p.step${kind}`,
-      {},
-      el("i", { "aria-hidden": "true" }, face),
-      el("small", {}, words.say(key)),
-      " ",
-      el("b", {}, result),
-    );
-  const unused = kept && !(part.size > 1) && words.say("unused");
-  const first = step("", "1", "firstCoin", words.say(kept ? "keep" : "replace"));
-  const steps = {
-    coins: () => [
-      first,
-      step(kept ? ".idle" : "", "2", "secondCoin", named([second]), unused && ` (${unused})`),
-    ],
-    die: () => [
-      first,
-      step(
-        kept && unused ? ".die.idle" : ".die",
-        "⁙",
-        "die",
-        unused || named(marks.map((mark, place) => mark && !(kept && cells[place]))),
-      ),
-    ],
-    linked: () => [step("", "∞", "linkedCoins", words.say("flips", { d: flips, n: part.count }))],
+  const steps = [];
+  const step = (style, face, key, ...result) => {
+    const text = [el("small", {}, words.say(key)), " ", el("b", {}, result)];
+    steps.push(el(`p.step${style}`, {}, el("i", { "aria-hidden": "true" }, face), text));
   };
-  return [
-    ...(question.type === "number" ? [step("", "≈", "rounding", named(cells))] : []),
-    ...steps[part.kind](),
-    step(".result", "=", "recorded", named(marks)),
-  ];
+  const unused = kept && (part.size ?? 1) === 1 && words.say("unused");
+  const idle = unused ? ".idle" : "";
+  const rolled = marks.map((mark, place) => mark && !(kept && cells[place]));
+  if (question.type === "number") step("", "≈", "rounding", named(cells));
+  if (part.kind !== "linked") step("", "1", "firstCoin", words.say(kept ? "keep" : "replace"));
+  else step("", "∞", "linkedCoins", words.say("flips", { d: flips, n: part.count }));
+  if (part.kind === "coins") step(idle, "2", "secondCoin", named([second]), idle && ` (${unused})`);
+  if (part.kind === "die") step(`.die${idle}`, "⁙", "die", unused || named(rolled));
+  step(".result", "=", "recorded", named(marks));
+  return steps;
 }
 
 /** @type {(words: Words, question: Question) => HTMLElement} */
 export function practice(words, question) {
-  const { cells, low, high } = question;
-  const pretends = {
-    yes_no: [["yes"], ["no"]],
-    checklist: [[cells[0]], []],
-    number: [[0.7 * low + 0.3 * high], [high]],
-  }[question.type] ?? [[cells[0]], [cells[1]]];
+  const { type, ids, low, high } = question;
+  const pretends = { checklist: [ids[0], []], number: [0.7 * low + 0.3 * high, high] };
   const outcome = el("div", { role: "status" });
-  const buttons = pretends.map((pretend) => {
-    const answer = question.type === "number" ? pretend[0] : pretend;
-    const onclick = () => outcome.replaceChildren(...practiceRound(words, question, answer));
-    return el(
-      "button",
-      { type: "button", onclick },
-      words.say("pretend"),
-      " ",
-      words.list(question, pretend),
-    );
+  const buttons = (pretends[type] ?? ids.slice(0, 2)).map((pretend) => {
+    const onclick = () => outcome.replaceChildren(...practiceRound(words, question, pretend));
+    const label = [words.say("pretend"), " ", words.list(question, [pretend].flat())];
+    return el("button", { type: "button", onclick }, label);
   });
-  return el(
-    "div.practice",
-    {},
-    el("p.soft", {}, words.say("practiceNote")),
-    el("div.row", {}, buttons),
-    outcome,
-  );
+  const note = el("p.soft", {}, words.say("practiceNote"));
+  return el("div.practice", {}, note, el("div.row", {}, buttons), outcome);
 }

@@ -20,98 +20,105 @@ function readNumber(words, typed) {
 
 /** @type {(words: Words, question: Question) => string} */
 function guidance(words, { type, low, high }) {
-  const isolated = (value) =>
-    value < 0 ? `\u2066${words.number(value)}\u2069` : words.number(value);
-  if (type === "number") return words.say("range", { low: isolated(low), high: isolated(high) });
+  const bound = (value) => (value < 0 ? `\u200e${words.number(value)}` : words.number(value));
+  if (type === "number") return words.say("range", { low: bound(low), high: bound(high) });
   return type === "checklist" ? words.say("tickAll") : "";
 }
 
-/** @type {(words: Words, question: Question, name: string) => HTMLElement} */
-function controls(words, question, name) {
-  const { type, optional } = question;
+/** @type {(input: HTMLInputElement) => void} */
+export function erase(input) {
+  if (input.type === "text") input.value = "";
+  input.checked = false;
+}
+
+/** @type {(words: Words, question: Question, legend: string) => HTMLElement} */
+function controls(words, question, legend) {
+  const { type, ids, optional } = question;
   const several = type === "checklist" || type === "number";
-  const listed =
-    { yes_no: ["yes", "no"], number: [] }[type] ?? question.options.map(({ id }) => id);
-  const shared = { name: question.id, autocomplete: "off" };
-  const labels = [...listed, ...(optional ? [SKIP] : [])].map((value) =>
-    el(
-      value === SKIP ? "label.skip" : "label",
-      {},
-      el("input", { ...shared, type: several ? "checkbox" : "radio", value }),
-      words.answer(question, value),
-    ),
-  );
-  const short =
-    type === "scale" &&
-    labels.every((label, place) => !listed[place] || label.textContent.length < 4);
-  const oninput = ({ target }) => {
-    const skips = (input) => input.type === "checkbox" && input.value === SKIP;
-    for (const input of several ? group.querySelectorAll("input") : []) {
-      if (skips(input) === skips(target)) continue;
-      if (input.type === "text") input.value = "";
-      else input.checked = false;
-    }
+  // Without autocomplete="off", a browser saves true answers with its history.
+  const input = (more) => el("input", { name: question.id, autocomplete: "off", ...more });
+  const option = (value) => {
+    const box = input({ type: several ? "checkbox" : "radio", value });
+    return el(value === SKIP ? "label.skip" : "label", {}, box, words.answer(question, value));
   };
-  const group = el(
-    `div.options.${short ? "short" : type}`,
-    { oninput },
-    type === "number" &&
-      el("input", {
-        ...shared,
-        type: "text",
-        dir: "ltr",
-        spellcheck: "false",
-        inputmode: question.low >= 0 && "decimal",
-        "aria-labelledby": name,
-        "aria-describedby": `${name}-help`,
-      }),
-    labels,
-  );
-  return group;
+  const typing = {
+    type: "text",
+    dir: "ltr",
+    spellcheck: "false",
+    inputmode: question.low >= 0 && "decimal", // That keypad has no minus sign.
+    "aria-labelledby": legend,
+    "aria-describedby": `${legend}-help`,
+  };
+  const answers = type === "number" ? [input(typing)] : ids.map(option);
+  const skip = optional && option(SKIP);
+  const oninput = ({ target }) => {
+    const others = target === skip.firstChild ? answers : [skip];
+    for (const other of others) erase(other.control ?? other);
+  };
+  const short = type === "scale" && answers.every((label) => label.textContent.length < 4);
+  return el(`div.options.${short ? "short" : type}`, { oninput: skip && oninput }, answers, skip);
 }
 
 /**
- * A question's card, and `read`, which gives its answer or else shows what is wrong.
+ * The true answer in these controls, or undefined where it is missing or mistyped.
+ * @type {(words: Words, question: Question, group: HTMLElement) => any}
+ */
+function readAnswer(words, question, group) {
+  const typed = group.querySelector("[type=text]")?.value.trim();
+  if (typed) {
+    const number = readNumber(words, typed);
+    return question.low <= number && number <= question.high ? number : undefined;
+  }
+  const chosen = [...group.querySelectorAll(":checked")].map((input) => input.value);
+  if (chosen.length || question.type === "checklist") return chosen;
+  if (question.optional) return SKIP;
+}
+
+/**
+ * A question's `card`, a `link` to it, and `read`, which also shows what is wrong.
  * @type {(words: Words, question: Question, place: number, explained: boolean) => object}
  */
 function field(words, question, place, explained) {
-  const name = `q${place}`;
+  const id = `q${place}`;
   const error = el("p.error");
-  const group = controls(words, question, name);
+  const group = controls(words, question, id);
+  const number = el("span.place", { "aria-hidden": "true" }, words.number(place + 1));
   const help = [question.hint && words.own(question.hint), " ", guidance(words, question)];
+  const summary = el("summary", {}, words.say("theseOdds"));
   const card = el(
     "fieldset.card",
-    { "aria-describedby": `${name}-help`, oninput: () => error.replaceChildren() },
-    el(
-      "legend",
-      { id: name },
-      el("span.place", { "aria-hidden": "true" }, words.number(place + 1)),
-      words.own(question.text),
-    ),
-    el("div", { id: `${name}-help` }, (help[0] || help[2]) && el("p.soft", {}, help), error),
+    { "aria-describedby": `${id}-help`, oninput: () => error.replaceChildren() },
+    el("legend", { id }, number, words.own(question.text)),
+    el("div", { id: `${id}-help` }, (help[0] || help[2]) && el("p.soft", {}, help), error),
     group,
-    explained &&
-      el(
-        "details",
-        {},
-        el("summary", {}, words.say("theseOdds")),
-        odds(words, question),
-        practice(words, question),
-      ),
+    explained && el("details", {}, summary, odds(words, question), practice(words, question)),
   );
-  const read = () => {
-    const chosen = [...group.querySelectorAll(":checked")].map((input) => input.value);
-    const typed = group.querySelector("[type=text]")?.value.trim();
-    const number = typed && readNumber(words, typed);
-    const fine = typed
-      ? question.low <= number && number <= question.high
-      : chosen.length || question.optional || question.type === "checklist";
-    error.textContent = fine
-      ? ""
-      : words.say(question.type === "number" ? "badNumber" : "unanswered");
-    if (fine) return typed ? number : chosen.length ? chosen : SKIP;
+  const onclick = (event) => {
+    event.preventDefault();
+    card.scrollIntoView();
+    group.querySelector("input").focus({ preventScroll: true });
   };
-  return { card, question, read, first: group.querySelector("input") };
+  const read = () => {
+    const answer = readAnswer(words, question, group);
+    const problem = question.type === "number" ? "badNumber" : "unanswered";
+    error.textContent = answer === undefined ? words.say(problem) : "";
+    return answer;
+  };
+  const link = el("li", {}, el("a", { href: `#${id}`, onclick }, words.own(question.text)));
+  return { card, link, read };
+}
+
+/** @type {(words: Words, first: Question, varied: boolean) => HTMLElement} */
+function promise(words, first, varied) {
+  return el(
+    "section.card.promise",
+    {},
+    el("h2", { tabindex: "-1" }, words.say("promise")),
+    el("p", {}, words.say("how")),
+    odds(words, first),
+    varied && el("p.soft", {}, words.say("forExample")),
+    el("details", {}, el("summary", {}, words.say("practice")), practice(words, first)),
+  );
 }
 
 /**
@@ -124,44 +131,21 @@ export function questionnaire(words, { questions }, label, done) {
   const summary = el("div.card.summary", { tabindex: "-1", role: "alert" });
   const onsubmit = (event) => {
     event.preventDefault();
-    const answers = new Map(fields.map(({ question, read }) => [question.id, read()]));
-    const links = fields
-      .filter(({ question }) => answers.get(question.id) === undefined)
-      .map(({ card, question, first }) => {
-        const onclick = (click) => {
-          click.preventDefault();
-          card.scrollIntoView();
-          first.focus({ preventScroll: true });
-        };
-        return el(
-          "li",
-          {},
-          el("a", { href: `#${card.firstChild.id}`, onclick }, words.own(question.text)),
-        );
-      });
-    if (!links.length) return done(answers);
+    const answers = fields.map(({ read }) => read());
+    const links = fields.map(({ link }, place) => answers[place] === undefined && link);
+    if (!links.some(Boolean)) return done(new Map(questions.map(({ id }, i) => [id, answers[i]])));
     summary.replaceChildren(el("h2", {}, words.say("problems")), el("ul", {}, links));
     summary.focus();
   };
   // The coins are flipped only once, so Enter in a field must not send half-considered answers.
   const onkeydown = ({ key, target }) => key !== "Enter" || target.localName !== "input";
-  return [
-    el(
-      "section.card.promise",
-      {},
-      el("h2", { tabindex: "-1" }, words.say("promise")),
-      el("p", {}, words.say("how")),
-      varied && el("p.soft", {}, words.say("forExample")),
-      odds(words, questions[0]),
-      el("details", {}, el("summary", {}, words.say("practice")), practice(words, questions[0])),
-    ),
-    el(
-      "form",
-      { autocomplete: "off", onsubmit, onkeydown },
-      summary,
-      fields.map(({ card }) => card),
-      el("button.primary", { type: "submit" }, words.say(label)),
-      el("p.soft.last", {}, words.say("sendNote")),
-    ),
-  ];
+  const form = el(
+    "form",
+    { autocomplete: "off", onsubmit, onkeydown },
+    summary,
+    fields.map(({ card }) => card),
+    el("button.primary", { type: "submit" }, words.say(label)),
+    el("p.soft.last", {}, words.say("sendNote")),
+  );
+  return [promise(words, questions[0], varied), form];
 }

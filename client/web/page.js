@@ -32,13 +32,15 @@ async function keepOffline({ worker }, { tag, names, load }) {
 async function openPage() {
   const data = document.getElementById("survey");
   const given = JSON.parse(data.textContent);
+  const main = document.querySelector("main");
   data.remove();
+  main.replaceChildren();
   const query = new URLSearchParams(location.search);
   if (given.preview) query.set("preview", "1");
   const load = async (tag) =>
     (await fetch(given.translations.replace(/TAG.json$/, `${tag}.json`))).json();
   const language = { ...given.language, load };
-  const view = new View(document.querySelector("main"), language, document.documentElement);
+  const view = new View(main, language, document.documentElement);
   const definition = await chooseArm(given, query);
   if (!definition) return view.tell("missing");
   view.survey = await readSurvey(definition).catch(() => view.tell("unsafe"));

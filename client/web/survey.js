@@ -2,7 +2,7 @@ import { decimal, insist, system } from "./chance.js";
 import { coins, die, linked, roundAtRandom } from "./mechanisms.js";
 
 /** @typedef {Record<string, any>} Survey The public definition, with its `parts`. */
-/** @typedef {Record<string, any>} Question With its `cells`, its `part`, `low` and `high`. */
+/** @typedef {Record<string, any>} Question With its options' `ids`, `cells` and `part`. */
 /** @typedef {Map<string, string | string[] | number>} Answers True ones, by question id. */
 
 export const SKIP = "prefer_not_to_say";
@@ -15,20 +15,15 @@ const hex = (bytes) => [...bytes].map((byte) => byte.toString(16).padStart(2, "0
 
 /** @type {(given: object) => Question} */
 function readQuestion(given) {
-  const ids = given.options.map((option) => option.id);
-  const exclusive = ["choice", "scale", "number"].includes(given.type);
+  const { type, options, optional } = given;
+  const ids = type === "yes_no" ? ["yes", "no"] : options.map((option) => option.id);
+  const exclusive = ["choice", "scale", "number"].includes(type);
   const [low, high] = [Number(ids[0]), Number(ids[ids.length - 1])];
   insist(distinct([...ids, SKIP]) && ids.length <= 256);
-  if (given.type === "yes_no") insist(ids.push("yes") === 1);
-  else insist(exclusive ? ids.length > 1 : given.type === "checklist" && ids.length);
-  if (given.type === "number") insist(low < high && high - low < Infinity);
-  return {
-    ...given,
-    exclusive,
-    low,
-    high,
-    cells: exclusive && given.optional ? [...ids, SKIP] : ids,
-  };
+  insist(exclusive ? ids.length > 1 : type === (options.length ? "checklist" : "yes_no"));
+  insist(type !== "number" || (low < high && high - low < Infinity));
+  const cells = type === "yes_no" ? ["yes"] : exclusive && optional ? [...ids, SKIP] : ids;
+  return { ...given, ids, cells, exclusive, low, high };
 }
 
 /** @type {(design: object, all: Question[]) => Mechanism} */
@@ -44,25 +39,18 @@ function readPart(design, all) {
   };
   insist(fits[design.kind] === true);
   const count = questions.length * first.cells.length;
-  const part = {
-    ...design,
-    ...{ coins, die, linked }[design.kind](design, count),
-    questions,
-    count,
-  };
+  const mechanism = { coins, die, linked }[design.kind](design, count);
+  const part = { ...design, ...mechanism, questions, count };
   for (const question of questions) question.part = part;
   return part;
 }
 
 /** @type {(definition: object) => Promise<string>} */
 async function fingerprint({ questions, mechanisms }) {
+  const numbers = (m) => ({ coins: [m.truth, m.yes], die: [m.truth, m.size] })[m.kind];
   const text = JSON.stringify([
     questions.map((q) => [q.id, q.type, q.optional, q.options.map((option) => option.id)]),
-    mechanisms.map((m) => [
-      m.kind,
-      m.questions,
-      ...(m.kind === "linked" ? [m.weights] : [m.truth, m.kind === "die" ? m.size : m.yes]),
-    ]),
+    mechanisms.map((m) => [m.kind, m.questions, ...(numbers(m) ?? [m.weights])]),
   ]);
   const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
   return hex(new Uint8Array(digest, 0, 16));

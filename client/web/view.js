@@ -1,4 +1,4 @@
-import { questionnaire } from "./form.js";
+import { erase, questionnaire } from "./form.js";
 import { base, direction, el, Words } from "./words.js";
 
 /** @typedef {{tag: string, strings: object, names: object, load: (tag: string) => any}} Language */
@@ -12,6 +12,10 @@ function languageName(tag) {
   }
 }
 
+/** @type {(style: string, heading: string, ...content: any[]) => HTMLElement} */
+const card = (style, heading, ...content) =>
+  el(`section.card${style}`, {}, el("h2", { tabindex: "-1" }, heading), content);
+
 /** Shows one screen at a time inside `root`, under the survey's title. */
 export class View {
   /** @param {HTMLElement} root @param {Language} language @param {HTMLElement} [page] */
@@ -19,42 +23,41 @@ export class View {
     Object.assign(this, { root, language, page, chosen: language, notes: new Map() });
     this.board = el("div", { role: "status" });
     // The back button must not bring true answers back.
-    addEventListener("pagehide", () => root.querySelector("form")?.reset());
+    addEventListener("pagehide", () => this.inputs.forEach(erase));
   }
 
   get words() {
     return new Words(this.chosen.tag, this.chosen.strings, this.survey?.language);
   }
 
+  get inputs() {
+    return [...this.root.querySelectorAll("input")];
+  }
+
   /** The survey's languages, then the interface's others. @returns {HTMLElement} */
   menu() {
-    const { names, load } = this.language;
-    const own = [this.language.tag, ...(this.survey?.languages ?? [])];
+    const { names } = this.language;
+    const own = [...(this.survey?.languages ?? []), this.language.tag];
     const others = Object.keys(names).filter((tag) => !own.some((mine) => base(mine) === tag));
-    const options = [...new Set([...own, ...others])].map((tag) =>
-      el(
-        "option",
-        { value: tag, lang: tag, selected: tag === this.chosen.tag },
-        names[tag] ?? languageName(tag),
-      ),
-    );
-    const onchange = async ({ target: { value: tag } }) => {
-      try {
-        this.chosen = {
-          tag,
-          strings: await load([tag, base(tag), "en"].find((known) => names[known])),
-        };
-      } catch {
-        this.chosen = { ...this.chosen, tag };
-      }
-      const before = [...this.root.querySelectorAll("input")];
-      this.render();
-      this.root.querySelectorAll("input").forEach((input, place) => {
-        Object.assign(input, { checked: before[place].checked, value: before[place].value });
-      });
-      this.root.querySelector("select").focus();
-    };
+    const options = [...new Set([...own, ...others])].map((tag) => {
+      const selected = tag === this.chosen.tag;
+      return el("option", { value: tag, lang: tag, selected }, names[tag] ?? languageName(tag));
+    });
+    const onchange = ({ target }) => this.translate(target.value);
     return el("select", { "aria-label": this.words.say("chooseLanguage"), onchange }, options);
+  }
+
+  /** Keeps the answers so far. @type {(tag: string) => Promise<void>} */
+  async translate(tag) {
+    const { names, load } = this.language;
+    const nearest = [tag, base(tag), "en"].find((known) => names[known]);
+    this.chosen = { tag, strings: await load(nearest).catch(() => this.chosen.strings) };
+    const before = this.inputs;
+    this.render();
+    for (const [place, input] of this.inputs.entries()) {
+      Object.assign(input, { checked: before[place].checked, value: before[place].value });
+    }
+    this.root.querySelector("select").focus();
   }
 
   render() {
@@ -104,15 +107,7 @@ export class View {
     if (key === this.told) return;
     this.show((words) => {
       const [heading, detail] = words.say(key).split("\n");
-      return [
-        el(
-          `section.card.message.${kind}`,
-          {},
-          el("h2", { tabindex: "-1" }, heading),
-          detail && el("p", {}, detail),
-          more(words),
-        ),
-      ];
+      return [card(`.message.${kind}`, heading, detail && el("p", {}, detail), more(words))];
     });
     this.told = key;
   }
@@ -151,24 +146,14 @@ export class View {
   /** @returns {Promise<boolean>} */
   consent() {
     return new Promise((resolve) => {
-      const screen = (words) => [
-        el(
-          "section.card",
-          {},
-          el("h2", { tabindex: "-1" }, words.say("consent")),
-          el("p.prose", {}, words.own(this.survey.consent)),
-          el(
-            "div.row",
-            {},
-            el(
-              "button.primary",
-              { type: "button", onclick: () => resolve(true) },
-              words.say("agree"),
-            ),
-            el("button", { type: "button", onclick: () => resolve(false) }, words.say("decline")),
-          ),
-        ),
-      ];
+      const choice = (tag, label, agreed) =>
+        el(tag, { type: "button", onclick: () => resolve(agreed) }, label);
+      const screen = (words) => {
+        const text = el("p.prose", {}, words.own(this.survey.consent));
+        const agree = choice("button.primary", words.say("agree"), true);
+        const decline = choice("button", words.say("decline"), false);
+        return [card("", words.say("consent"), text, el("div.row", {}, agree, decline))];
+      };
       this.show(screen, true);
     });
   }

@@ -1,0 +1,85 @@
+"""`twocoin embed`."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+import click
+
+from client import Refusal, Survey, load_survey
+from collector import assets
+from collector.cli.common import db_option, say
+from collector.embedding import collector_tag, form_tag
+from collector.hosting import Hosting
+
+
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in given):
+        raise click.BadParameter("needs a name, = and a value.")
+    return dict(pair.split("=", 1) for pair in given)
+
+
+@click.command()
+@click.argument("name", metavar="ID|SURVEY.toml")
+@click.option("--public-url", envvar="TWOCOIN_PUBLIC_URL", help="Where people reach the collector.")
+@click.option("--form", is_flag=True, help="Fill fields of the host's form, with no collector.")
+@click.option(
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the script here, to host it yourself. With --form, the default is twocoin-ID.js.",
+)
+@click.option("--script-url", help="Where you will host that file. Default: beside the page.")
+@click.option(
+    "--field",
+    "fields",
+    multiple=True,
+    callback=_pairs,
+    metavar="QUESTION=SELECTOR",
+    help="With --form, the field for a question. Default: the one named after it.",
+)
+@click.option(
+    "--group", "query", multiple=True, callback=_pairs, metavar="NAME=LABEL", help="Set a group."
+)
+@click.option("--lang", metavar="TAG", help="Start in this language, not the browser's.")
+@click.option("--shared", is_flag=True, help="Let people take turns on one device.")
+@db_option
+def embed(
+    name: str,
+    public_url: str | None,
+    form: bool,
+    output: Path | None,
+    script_url: str | None,
+    fields: dict[str, str],
+    query: dict[str, str],
+    lang: str | None,
+    shared: bool,
+    db: str,
+) -> None:
+    """Print the script tag that puts a survey into another site or form."""
+    survey = _find(name, db)
+    query |= ({"lang": lang} if lang else {}) | ({"shared": "1"} if shared else {})
+    output = output or (Path(f"twocoin-{survey.id}.js") if form else None)
+    source = script_url or (quote(output.name) if output else "")
+    if form:
+        tag = form_tag(survey, source, query=query, fields=fields)
+    elif fields or not public_url:
+        raise Refusal("--field needs --form." if fields else "Give --public-url, or else --form.")
+    else:
+        Hosting(public_url)
+        tag = collector_tag(survey, public_url, query=query, script_url=source)
+        for group in sorted(survey.groups.keys() - query.keys()):
+            say(f"Links to the host's page must carry ?{group}=LABEL, unless you give --group.")
+    if output:
+        output.write_bytes((assets.form_script(survey) if form else assets.embed_script()).encode())
+        say(f"Wrote {output}. Serve it unchanged at {source}")
+    elif not script_url:
+        say("An upgrade of the collector needs a new tag, unless you host the script (--output).")
+    click.echo(tag)
+
+
+def _find(name: str, db: str) -> Survey:
+    if name.endswith(".toml") or Path(name).is_file():
+        return load_survey(name).survey
+    from collector.store import Store
+
+    with Store(db) as store:
+        return store.surveys.get(name).survey
