@@ -1,0 +1,142 @@
+"""Servers for the browser to visit, and the things that a respondent does."""
+
+import json
+import re
+import secrets
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect
+
+from client import Survey, parse_survey
+from collector.store import Store
+from tests.support import Server
+
+EVERY_ANSWER = {
+    "cheated": "yes",
+    "drinks": "daily",
+    "lonely": "5",
+    "used": ["cannabis", "sedatives"],
+    "missed": "13.37",
+}
+
+
+@dataclass
+class Published:
+    survey: Survey
+    link: str
+    db: str
+
+    @property
+    def counted(self):
+        with Store(self.db) as store:
+            return store.counts.total(store.surveys.get(self.survey.id))
+
+
+class Collector(Server):
+    def publish(self, source, top="", *, id=None, draft=False):
+        """Stores a survey under a new id, with the keys in `top` added to its file."""
+        line = f'id = "{id or secrets.token_hex(4)}"\n{top}'
+        file = parse_survey(re.sub(r'id = ".*"', lambda _: line, source, count=1))
+        with Store(self.db) as store:
+            store.surveys.save(file, draft=draft)
+        return Published(file.survey, f"{self.url}/s/{file.survey.id}", self.db)
+
+
+class Site(ThreadingHTTPServer):
+    """Another origin. It serves `files`, and keeps the bodies that are `posted` to it."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Visitor)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.files, self.posted = {}, []
+        threading.Thread(target=self.serve_forever, args=(0.01,)).start()
+
+    def show(self, body, path="/"):
+        head = '<!doctype html><html lang="en"><meta charset="utf-8"><title>Host</title>'
+        self.files[path] = f"{head}<body>{body}"
+        return self.url + path
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Visitor(BaseHTTPRequestHandler):
+    def do_GET(self):
+        path = urlsplit(self.path).path
+        self.send_response(200)
+        self.send_header("Content-Type", "text/javascript" if ".js" in path else "text/html")
+        self.end_headers()
+        self.wfile.write(self.server.files.get(path, "<h1>Elsewhere</h1>").encode())
+
+    def do_POST(self):
+        self.server.posted.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        self.do_GET()
+
+    def log_message(self, *_):
+        pass
+
+
+def fill(page, answers=None):
+    for id, answer in (answers or {"cheated": "yes"}).items():
+        inputs = page.locator(f'fieldset input[name="{id}"]')
+        if inputs.first.get_attribute("type") == "text" and answer != "prefer_not_to_say":
+            inputs.first.fill(answer)
+            continue
+        for value in [answer] if isinstance(answer, str) else answer:
+            inputs.and_(page.locator(f"[value={json.dumps(value, ensure_ascii=False)}]")).check()
+
+
+def send(page, answers=None):
+    fill(page, answers)
+    page.locator("form .primary").click()
+
+
+def says(page, text):
+    """Waits for this message in place of the questions."""
+    expect(page.locator(".message:visible")).to_contain_text(text)
+    expect(page.locator("fieldset")).to_have_count(0)
+
+
+def posts(page):
+    """A list that grows by the body of each POST from any tab of this device."""
+    bodies = []
+    page.context.on("request", lambda r: r.method == "POST" and bodies.append(r.post_data))
+    return bodies
+
+
+def load_coins(page, byte):
+    """Makes every random byte of the coins this one. Report ids stay random."""
+    page.context.add_init_script(
+        f"""const real = crypto.getRandomValues.bind(crypto);
+        crypto.getRandomValues = (bytes) => bytes.length === 16 ? real(bytes) : bytes.fill({byte});
+        """
+    )
+
+
+def stored(page):
+    """All that the page's origin keeps on the device, by key."""
+    return page.evaluate(
+        """async () => {
+          const done = (request) => new Promise((resolve) => {
+            request.onsuccess = () => resolve(request.result);
+          });
+          const all = { ...localStorage, ...sessionStorage };
+          const rest = { cookie: document.cookie, name: window.name, state: history.state };
+          for (const [key, value] of Object.entries(rest)) if (value) all[key] = value;
+          for (const key of (await window.caches?.keys()) ?? []) all[`cache ${key}`] = true;
+          for (const { name } of await indexedDB.databases()) {
+            const database = await done(indexedDB.open(name));
+            for (const table of database.objectStoreNames) {
+              const store = database.transaction(table).objectStore(table);
+              const [keys, values] = await Promise.all([store.getAllKeys(), store.getAll()].map(done));
+              keys.forEach((key, place) => { all[key] = values[place]; });
+            }
+            database.close();
+          }
+          return JSON.parse(JSON.stringify(all));
+        }"""
+    )
