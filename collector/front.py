@@ -5,14 +5,18 @@ Reports go straight to the writer; all else goes to the Flask application.
 """
 
 import asyncio
+import io
 import re
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import lru_cache, partial
 from typing import Any
 
-from a2wsgi import WSGIMiddleware
+from a2wsgi.wsgi import build_environ
 from flask import Flask
+from werkzeug.test import run_wsgi_app
 
 from client import limits
 from collector import replies
@@ -28,6 +32,7 @@ Send = Callable[[Message], Awaitable[None]]
 
 BODY_SECONDS = 15.0
 
+_CHUNK_BYTES = 65_536
 _REPORTS = re.compile(r"/api/v1/surveys/([^/]+)/reports")
 _TOO_SLOW = problem(408, "The request took too long to arrive.")
 _TOO_LARGE = problem(413, "The request is too large.")
@@ -35,7 +40,7 @@ _TOO_LARGE = problem(413, "The request is too large.")
 
 class Front:
     def __init__(self, app: Flask) -> None:
-        self._flask: Any = WSGIMiddleware(app, workers=16)  # type: ignore[arg-type]
+        self._flask, self._threads = app, ThreadPoolExecutor(8)
         self._hosting: Hosting = app.extensions["twocoin.hosting"]
         self._writer: Writer = app.extensions["twocoin.writer"]
         self._answered: deque[tuple[asyncio.Future[Reply], Reply]] = deque()
@@ -54,7 +59,7 @@ class Front:
             await self._pass_on(scope, body, send)
             return
         await send(_start(reply))
-        await send({"type": "http.response.body", "body": reply.body})
+        await send(_body(reply.body))
 
     def _sender(self, scope: Message) -> str:
         peer: str = scope["client"][0]
@@ -82,15 +87,38 @@ class Front:
             if not future.done():
                 future.set_result(reply)
 
-    async def _pass_on(self, scope: Message, body: bytes, send: Send) -> None:
-        async def replay() -> Message:
-            return {"type": "http.request", "body": body}
-
-        framing = (b"content-length", b"transfer-encoding")
-        headers = [pair for pair in scope["headers"] if pair[0] not in framing]
-        scope["headers"] = [*headers, (b"content-length", b"%d" % len(body))]
+    async def _pass_on(self, scope: Any, body: bytes, send: Send) -> None:
+        """A thread only ever makes the next piece of a reply, so a slow reader holds none."""
         scope["query_string"] = re.sub(rb"[^!-~]", _escaped, scope["query_string"])
-        await self._flask(scope, replay, send)
+        environ: Any = build_environ(scope, io.BytesIO(body))  # type: ignore[arg-type]
+        environ["CONTENT_LENGTH"] = str(len(body))
+        environ.pop("HTTP_TRANSFER_ENCODING", None)
+        run = partial(asyncio.get_running_loop().run_in_executor, self._threads, copy_context().run)
+        messages = _messages(self._flask, environ)
+        finished = False
+        while not finished:
+            for message in await run(next, messages):
+                await send(message)
+            finished = not message["more_body"]
+
+
+def _messages(app: Flask, environ: Any) -> Iterator[list[Message]]:
+    """The application's reply, in as few steps as keep memory flat. Most replies take one."""
+    reply, status, headers = run_wsgi_app(app, environ)
+    head, chunk = [_head(int(status[:3]), headers)], bytearray()
+    try:
+        for piece in reply:
+            chunk += piece
+            if len(chunk) >= _CHUNK_BYTES:
+                yield [*head, _body(chunk, more=True)]
+                head, chunk = [], bytearray()
+    finally:
+        getattr(reply, "close", lambda: None)()
+    yield [*head, _body(chunk)]
+
+
+def _body(data: bytes | bytearray, *, more: bool = False) -> Message:
+    return {"type": "http.response.body", "body": bytes(data), "more_body": more}
 
 
 def _escaped(byte: re.Match[bytes]) -> bytes:
@@ -124,5 +152,9 @@ def _start(reply: Reply) -> Message:
     headers = replies.ALWAYS | replies.ANY_ORIGIN | reply.headers
     if reply.status in (408, 413):
         headers["Connection"] = "close"
-    pairs = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-    return {"type": "http.response.start", "status": reply.status, "headers": pairs}
+    return _head(reply.status, headers.items())
+
+
+def _head(status: int, headers: Iterable[tuple[str, str]]) -> Message:
+    pairs = [(name.lower().encode(), value.encode("latin-1")) for name, value in headers]
+    return {"type": "http.response.start", "status": status, "headers": pairs}

@@ -120,6 +120,28 @@ def test_stalled_and_dribbling_uploads_block_nobody_and_get_a_deadline(serve):
         assert {upload.recv(12) for upload in [*stalled, dribbling]} == {b"HTTP/1.1 408"}
 
 
+def test_downloads_that_nobody_reads_hold_up_neither_pages_nor_reports(serve):
+    server = serve(YES_NO)
+    fetch(server.url + REPORTS, report(SURVEY))
+    with Store(server.db) as store:
+        token = f"Bearer {store.tokens.create()}"
+        with store.database.writing() as connection:
+            connection.run("UPDATE patterns SET count = 5000000")
+    path = "/api/v1/surveys/campus/export"
+    with ExitStack() as stack:
+        for _ in range(20):
+            reader = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), 60))
+            reader.sendall(
+                f"GET {path} HTTP/1.1\r\nHost: a\r\nAuthorization: {token}\r\n\r\n".encode()
+            )
+            assert reader.recv(12) == b"HTTP/1.1 200"
+        assert fetch(f"{server.url}/s/campus")[0] == 200
+        assert fetch(server.url + REPORTS, report(SURVEY))[0] == 201
+    assert fetch(server.url + path, None, {"Authorization": token})[2].count(b"yes") == 5_000_001
+    assert server.stop() == 0
+    assert "Traceback" not in server.log.read_text()
+
+
 def test_shutdown_finishes_a_report_in_flight_and_rebuilds_the_file(serve):
     server = serve(YES_NO)
     body = str(report(SURVEY)).replace("'", '"').encode()

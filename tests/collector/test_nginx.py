@@ -5,7 +5,6 @@ import ssl
 import subprocess
 import time
 import urllib.request
-from urllib.parse import urljoin
 
 from client import Respondent
 from tests.support import ROOT, YES_NO, fetch, free_port, program, rows
@@ -41,11 +40,11 @@ def test_the_example_serves_a_survey_under_a_sub_path_and_logs_no_address(
             while not (folder / "pid").exists():
                 assert nginx.poll() is None
                 time.sleep(0.05)
-            page = fetch(f"{base}/s/campus")[2].decode()
-            loaded = re.findall(r'<(?:script|link)[^>]* (?:src|href)="(?!data:)([^"]+)"', page)
-            assert {fetch(urljoin(f"{base}/s/campus", url))[0] for url in loaded} == {200}
+            assert fetch(f"{base}/s/campus")[0] == 200
+            page = fetch(f"{base}/dashboard/")[2].decode()
+            linked = re.findall(r' (?:src|href|action)="(/[^"]*)"', page)
+            assert {path.split("/")[1] for path in linked} == {"surveys"}
             Respondent(f"{base}/s/campus", memory=tmp_path / "device").answer({"cheated": "no"})
-            assert fetch(f"{base}/dashboard/")[0] == 200
             assert rows("results", "campus", "--db", server.db)[0]["n"] == 1
             server.stop()
             assert fetch(f"{base}/s/campus")[0] == 502
