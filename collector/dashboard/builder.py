@@ -20,7 +20,7 @@ from client.toml_file import decode_text
 from collector import pages
 from collector.dashboard import wording
 from collector.dashboard.frame import blueprint, go, page, refused
-from collector.dashboard.survey_form import Draft, lines, option_table
+from collector.dashboard.survey_form import Draft, Form, lines, option_table
 from collector.dashboard.surveys import survey_page
 from collector.http import current_store
 from collector.researcher import downloads, overview
@@ -36,7 +36,9 @@ _BLANK = 'id = ""\ntitle = ""\nbudget = 4\n\n[[questions]]\nid = "q1"\ntext = ""
 
 @dataclass
 class _Edit:
-    """The state of the page. `seen` fingerprints the stored file that the edit began from."""
+    """The state of the page. `seen` fingerprints the stored file that the edit began from, and
+    `before` is the text that Undo brings back.
+    """
 
     stored: StoredSurvey | None
     source: str
@@ -44,6 +46,7 @@ class _Edit:
     as_file: bool = False
     language: str = ""
     focus: str = ""
+    before: str = ""
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -55,6 +58,11 @@ class _Edit:
 
     def take(self, draft: Draft) -> None:
         self.source = rewritten(self.source, draft.data)
+
+    def fill(self, form: Form) -> None:
+        draft = self.draft()
+        draft.fill(form, keep_ids=self.frozen)
+        self.take(draft)
 
     def named(self) -> str:
         """The source, with an id from the title where the form was given none."""
@@ -97,9 +105,8 @@ def _act(stored: StoredSurvey | None) -> Response:
     action, _, argument = form.get("action", "save").partition(":")
     try:
         if not edit.as_file:
-            draft = edit.draft()
-            draft.fill(form, keep_ids=edit.frozen)
-            edit.take(draft)
+            # A change of type is a step of its own, so that it can be undone.
+            edit.fill(Form(pair for pair in form.items(multi=True) if pair[0] != argument))
         match action:
             case "save":
                 return _save(edit)
@@ -123,8 +130,14 @@ def _act(stored: StoredSurvey | None) -> Response:
 
 def _change(edit: _Edit, action: str, argument: str) -> None:
     """Every button but those that leave the page. The focus goes where the work goes on."""
-    edit.focus = argument
+    if action in ("tune", "retype", "remove", "reset"):
+        edit.before = edit.source
     match action:
+        case "undo":
+            edit.source, edit.focus = lines(request.form.get("before", "")), "save"
+        case "retype":
+            edit.fill(Form({argument: request.form.get(argument, "")}))
+            edit.focus = argument
         case "tune":
             _tune(edit)
         case "file":

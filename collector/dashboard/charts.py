@@ -74,7 +74,8 @@ def panels(
     def kind(row: Row) -> tuple[bool, bool]:
         return is_mean(question, row), row.get("kind") == "difference"
 
-    for (mean, difference), run in groupby(sorted(rows, key=kind), key=kind):
+    means_first = sorted(rows, key=lambda row: (not kind(row)[0], kind(row)[1]))
+    for (mean, difference), run in groupby(means_first, key=kind):
         lines = [
             Line(
                 "Mean" if mean else options.get(row["option"], row["option"]),

@@ -28,8 +28,9 @@ MOST_LINES = 600
 @blueprint.get("/surveys/<id>")
 def results(id: str) -> Response:
     stored, asked = current_store().surveys.get(id), downloads.analysis()
+    arms = surveys_of(current_store(), id, arms=asked.arms)
     if not request.args.get("anytime"):
-        asked.anytime = stored.status == "open"
+        asked.anytime = any(arm.status == "open" for arm in arms)
     try:
         found, status, error = downloads.analyse(id, asked), 200, None
     except Unavailable:
@@ -48,14 +49,15 @@ def results(id: str) -> Response:
         query={key: str(v).lower() if v is True else v for key, v in changed if v},
         found=found,
         left_out=max(0, len(rows) - MOST_LINES),
-        cards=list(_cards(stored, asked, rows[:MOST_LINES])) if rows else [],
+        cards=list(_cards(stored, arms, asked, rows[:MOST_LINES])),
         crossings=dict(_crossings(stored.survey)),
     )
 
 
-def _cards(stored: StoredSurvey, asked: Analysis, rows: list[Row]) -> Iterator[dict[str, Any]]:
-    arms = [arm.survey for arm in surveys_of(current_store(), stored.survey.id, arms=asked.arms)]
-    owners = {q.id: survey for survey in [*arms, stored.survey] for q in survey.questions}
+def _cards(
+    stored: StoredSurvey, arms: list[StoredSurvey], asked: Analysis, rows: list[Row]
+) -> Iterator[dict[str, Any]]:
+    owners = {q.id: arm.survey for arm in [*arms, stored] for q in arm.survey.questions}
     by, dot, _ = (asked.by or "").partition(".")
     names = {}
     if by in stored.survey.columns:

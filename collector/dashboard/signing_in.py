@@ -44,8 +44,6 @@ def sign_in() -> Response:
 @needs("no token")
 def start_session() -> Response:
     code, secret = request.form.get("code"), request.form.get("token", "").strip()
-    if code and "token" in g:
-        return _onward()
     try:
         secret = current_sessions().redeem(code) if code else secret
         if (token := current_store().tokens.check(secret)) is None:

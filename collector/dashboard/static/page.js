@@ -1,0 +1,44 @@
+// What the dashboard's scripts share.
+
+/** @type {(selector: string, within?: ParentNode) => any[]} */
+export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+/** @type {(id: string) => any} */
+export const byId = (id) => document.getElementById(id);
+/** @type {(form: HTMLFormElement, button?: HTMLElement) => URLSearchParams} */
+export const fields = (form, button) => new URLSearchParams(new FormData(form, button));
+
+/** @type {(url: string, options?: RequestInit) => Promise<Document & { ledTo: any }>} */
+export async function load(url, options) {
+  const reply = await fetch(url, options);
+  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  return Object.assign(page, { ledTo: reply.redirected && reply.url });
+}
+
+/**
+ * Runs `work` one call at a time, and once more if it was asked for meanwhile.
+ * @type {(work: () => Promise<void>) => () => Promise<void>}
+ */
+export function inTurn(work) {
+  let running = false;
+  let wanted = false;
+  return async () => {
+    wanted = true;
+    if (running) return;
+    running = true;
+    while (wanted) {
+      wanted = false;
+      await work().catch(() => {});
+    }
+    running = false;
+  };
+}
+
+/** Tells a screen reader the figures that changed. @type {(within: Element) => void} */
+export function announce(within) {
+  const said = all("[data-announce]", within).map(
+    (it) => `${it.dataset.announce} ${it.textContent}`,
+  );
+  const announcer = byId("announcer");
+  if (announcer && announcer.textContent !== said.join(". "))
+    announcer.textContent = said.join(". ");
+}
