@@ -37,15 +37,36 @@ class Budget:
             self.delta - sum(charge.delta for charge in charges),
         )
 
+    def statement(self) -> list[dict[str, str | float]]:
+        """A row for each charge, with what its year then had left of the budget as it now is."""
+        rows: list[dict[str, str | float]] = []
+        left: dict[int, tuple[Fraction, Fraction]] = {}
+        for each in self.charges:
+            epsilon, delta = left.get(each.day.year, (self.epsilon, self.delta))
+            epsilon, delta = left[each.day.year] = epsilon - each.epsilon, delta - each.delta
+            rows.append(
+                {
+                    "day": each.day.isoformat(),
+                    "purpose": each.purpose,
+                    "epsilon": float(each.epsilon),
+                    "remaining": float(epsilon),
+                    "delta": float(each.delta),
+                    "remaining_delta": float(delta),
+                }
+            )
+        return rows
+
     def check(self, purpose: str, epsilon: Fraction, delta: Fraction = _NONE) -> None:
         """Refuse a charge that would overdraw this year's budget."""
         year = today().year
         costs = zip(("epsilon", "delta"), (epsilon, delta), self.remaining(year), strict=True)
         for kind, cost, left in costs:
             if cost > left:
+                from estimator.publishing.composition import spelled
+
                 raise Conflict(
-                    f"The budget {self.name!r} has {kind} {float(left):g} left for {year}, "
-                    f"and {purpose} needs {float(cost):g}. Nothing was charged."
+                    f"The budget {self.name!r} has {kind} {spelled(left)} left for {year}, "
+                    f"and {purpose} needs {spelled(cost)}. Nothing was charged."
                 )
 
 
@@ -95,12 +116,17 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def set(self, name: str, epsilon: Fraction, delta: Fraction = _NONE) -> Budget:
-        """Create a budget, or change it to no less than this year has already spent."""
+    def set(self, name: str, epsilon: Fraction, delta: Fraction | None = None) -> Budget:
+        """Create a budget, or change it to no less than this year has already spent.
+
+        Without `delta`, a new budget has none and an old one keeps its own.
+        """
         check_label(name, "the budget's name")
-        if epsilon <= 0 or not 0 <= delta < 1:
+        if epsilon <= 0 or not 0 <= (delta or 0) < 1:
             raise Refusal("A budget needs an epsilon above 0, and a delta from 0 to below 1.")
         with self._database.writing() as connection:
+            if delta is None:
+                delta = _budget(connection, name).delta if name in _names(connection) else _NONE
             connection.run("DELETE FROM budgets WHERE name = ?", name)
             connection.insert("budgets", [(name, str(epsilon), str(delta))])
             budget = _budget(connection, name)

@@ -1,0 +1,46 @@
+"""`twocoin anonymity`."""
+
+from typing import Any
+
+import click
+
+from collector.cli.common import emit, format_option, say
+from collector.cli.data import file_options
+from estimator.files import read_table
+from estimator.publishing import disclosure
+
+
+@click.command()
+@click.argument("file")
+@click.option(
+    "--quasi",
+    required=True,
+    multiple=True,
+    metavar="A,B",
+    help="The columns that others may know about a person.",
+)
+@click.option("--sensitive", metavar="C", help="The column to protect, for l and t.")
+@click.option(
+    "--distance",
+    type=click.Choice(["equal", "ordered"]),
+    help="How far apart t takes sensitive values to be. [default: ordered for numbers]",
+)
+@file_options
+@format_option
+def anonymity(
+    file: str,
+    quasi: tuple[str, ...],
+    sensitive: str | None,
+    distance: disclosure.Distance | None,
+    reading: dict[str, Any],
+    form: str,
+) -> None:
+    """Measure k-anonymity, l-diversity and t-closeness, taking each row as a person."""
+    names = [name.strip() for text in quasi for name in text.split(",") if name.strip()]
+    table = read_table(file, [*names, *filter(None, [sensitive])], **reading)
+    found = disclosure.anonymity(table, names, sensitive, distance, decimal=reading["decimal"])
+    emit([{"k": found.k, "l": found.l, "t": found.t, "unique_share": found.unique_share}], form)
+    say(*table.attrs["notes"])
+    if found.distance == "ordered" and distance is None:
+        say("t takes the sensitive numbers as ordered. If they are codes, give --distance equal.")
+    say(disclosure.NO_GUARANTEE)

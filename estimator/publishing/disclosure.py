@@ -1,0 +1,111 @@
+"""How identifiable the rows of a file are: k-anonymity, l-diversity and t-closeness.
+
+The definitions are Sweeney's (2002), Machanavajjhala, Gehrke, Kifer and Venkitasubramaniam's
+(2006), and Li, Li and Venkatasubramanian's (2007).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from client.errors import Refusal
+from estimator.files import find_column
+from estimator.publishing.columns import numbers_of
+from estimator.publishing.queries import Array
+
+NO_GUARANTEE = (
+    "A good k is no guarantee. It covers only the columns that you named, and someone may know "
+    "others. A group whose members share a sensitive value reveals it, whatever its size. Two "
+    "files that each have a good k can be joined to single someone out. Differential privacy "
+    "(`twocoin publish`) holds whatever else is known."
+)
+
+Distance = Literal["equal", "ordered"]
+
+
+@dataclass(frozen=True)
+class Anonymity:
+    """A group is the rows that agree on every quasi-identifier."""
+
+    k: int  # The size of the smallest group.
+    l: int | None  # The fewest distinct sensitive values in a group.  # noqa: E741
+    t: float | None  # The furthest that a group's sensitive values lie from the whole file's.
+    unique_share: float  # The share of rows that are alone in their group.
+    distance: Distance | None
+
+
+def anonymity(
+    table: pd.DataFrame,
+    quasi: Sequence[str],
+    sensitive: str | None = None,
+    distance: Distance | None = None,
+    *,
+    decimal: str | None = None,
+) -> Anonymity:
+    """Each row is a person, and an empty cell is a value like any other.
+
+    t is the earth mover's distance. Where every sensitive value is a number it is "ordered", so
+    that near values count as alike. Otherwise all values are an "equal" distance apart.
+
+    >>> people = pd.DataFrame({"town": ["a", "a", "b", "b"], "ill": ["y", "n", "n", "n"]})
+    >>> anonymity(people, ["town"], "ill")
+    Anonymity(k=2, l=1, t=0.25, unique_share=0.0, distance='equal')
+    """
+    names = [find_column(table, name) for name in quasi]
+    if not names or not len(table):
+        raise Refusal("There are no rows." if names else "Name at least one quasi-identifier.")
+    groups = np.zeros(len(table), np.int64)
+    for name in names:
+        codes, values = pd.factorize(table[name], use_na_sentinel=False)
+        groups = pd.factorize(groups * len(values) + codes)[0]
+    sizes = np.bincount(groups)
+    k, unique_share = int(sizes.min()), float(np.sum(sizes == 1) / len(table))
+    if sensitive is None:
+        return Anonymity(k, None, None, unique_share, None)
+    if (sensitive := find_column(table, sensitive)) in names:
+        raise Refusal(f"{sensitive!r} cannot be both a quasi-identifier and the sensitive column.")
+    codes, distance = _coded(table[sensitive], distance, decimal)
+    whole = np.bincount(codes) / len(codes)
+    pairs, counts = np.unique(groups * len(whole) + codes, return_counts=True)
+    group, value = np.divmod(pairs, len(whole))
+    if distance == "ordered":
+        gaps = _ordered_gaps(group, value, counts, sizes, whole)
+    else:
+        gaps = np.maximum(counts / sizes[group] - whole[value], 0)
+    t = round(float(np.bincount(group, gaps).max()), 12) + 0.0
+    return Anonymity(k, int(np.bincount(group).min()), t, unique_share, distance)
+
+
+def _coded(
+    column: pd.Series, distance: Distance | None, decimal: str | None
+) -> tuple[Array, Distance]:
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    numbers = numbers_of(list(map(str, values.tolist())), decimal)
+    if distance != "equal" and not np.isnan(numbers).any():
+        return np.unique(numbers, return_inverse=True)[1][codes], "ordered"
+    if distance == "ordered":
+        odd = values[np.isnan(numbers).argmax()]
+        raise Refusal(f"The ordered distance needs numbers, and {odd!r:.40} is not one.")
+    return codes, "equal"
+
+
+def _ordered_gaps(group: Array, value: Array, counts: Array, sizes: Array, whole: Array) -> Array:
+    """The area between each group's distribution function and the file's, in pieces.
+
+    A group's function is flat from each of its values to the next, and the file's crosses that
+    height once, so each piece is two differences of running sums. No group-by-value table is built.
+    """
+    rising = np.cumsum(whole)
+    area = np.append(0, np.cumsum(rising))
+    height = (np.cumsum(counts) - (np.cumsum(sizes) - sizes)[group]) / sizes[group]
+    last = np.append(group[1:] != group[:-1], True)
+    stop = np.where(last, len(whole), np.roll(value, -1))
+    cross = np.clip(np.searchsorted(rising, height), value, stop)
+    below = height * (cross - value) - (area[cross] - area[value])
+    above = area[stop] - area[cross] - height * (stop - cross)
+    before = np.where(np.roll(last, 1), area[value], 0)
+    gaps: Array = (before + below + above) / max(len(whole) - 1, 1)
+    return gaps
