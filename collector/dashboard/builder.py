@@ -53,6 +53,10 @@ class _Edit:
     def frozen(self) -> bool:
         return bool(self.stored and current_store().counts.total(self.stored))
 
+    @property
+    def unsaved(self) -> bool:
+        return self.source != (lines(self.stored.source) if self.stored else _BLANK)
+
     def draft(self) -> Draft:
         return Draft.read(self.source, self.language)
 
@@ -122,6 +126,8 @@ def _act(stored: StoredSurvey | None) -> Response:
     except Refusal as refusal:
         if action == "plan":
             return page("plan", problem=str(refusal))
+        if action == "preview":  # It has a tab of its own, and the form is still in the other.
+            raise
         return _show(edit, *refused(refusal))
     except Forbidden as refusal:
         return _show(edit, 403, refusal.description)
@@ -179,7 +185,10 @@ def _tune(edit: _Edit) -> None:
 
     aim = aim_in_percent(request.form)
     tuned = tune_survey(edit.named(), prevalence=aim.prevalence, margin=aim.margin)
+    unnamed = edit.named() != edit.source
     edit.source, edit.focus = tuned.source, "tune"
+    if unnamed:  # The title may yet change, and the id with it.
+        edit.fill(Form({"id": ""}))
     edit.notes = ["The coins are tuned. Save to keep them.", *tuned.notes]
 
 
@@ -223,6 +232,14 @@ def _plannable(edit: _Edit) -> SurveyFile:
     return parse_survey(tomlkit.dumps(draft.data))
 
 
+def _culprit(draft: Draft, error: str) -> str | None:
+    """The field to go to, where the message names a question or the title."""
+    for place, question in enumerate(draft.questions):
+        if error.startswith(f"Question {question.get('id')!r}"):
+            return f"q{place}.text"
+    return "title" if error.startswith("title") else None
+
+
 def _show(edit: _Edit, status: int = 200, error: str | None = None) -> Response:
     draft = None
     if not edit.as_file:
@@ -232,6 +249,7 @@ def _show(edit: _Edit, status: int = 200, error: str | None = None) -> Response:
         "edit": edit,
         "draft": draft,
         "error": error,
+        "culprit": draft and error and _culprit(draft, error),
         "frozen": edit.frozen,
         "usual": Aim(),
         "option_table": option_table,

@@ -99,10 +99,10 @@ function runBuilder() {
     if ("needsSaving" in submitter.dataset && unsaved()) {
       event.preventDefault();
       alert("Save your changes first.");
-    } else if (target.id === "builder" && !/^(preview|download)$/.test(submitter.value)) {
+    } else if (target === byId("builder") && !/^(preview|download)$/.test(submitter.value)) {
       event.preventDefault();
       act(submitter.value);
-    } else if (target.id === "builder") {
+    } else if (target === byId("builder")) {
       leaving = submitter.value === "download";
     }
   });

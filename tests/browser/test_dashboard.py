@@ -1,0 +1,211 @@
+"""A researcher in a real browser, against `twocoin serve`."""
+
+import csv
+import re
+from fractions import Fraction
+
+import pytest
+from playwright.sync_api import expect
+
+from collector.store import Store
+from tests.browser.support import says, send
+from tests.researcher import fill_every_type
+from tests.support import EVERY_TYPE, YES_NO, Server
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("study"), YES_NO)
+    with Store(server.db) as store:
+        store.ledger.set("students", Fraction(20))
+        fill_every_type(store, 300, f'planned = 900\ncharge_to = "students"\n{EVERY_TYPE}')
+        server.token = store.tokens.create("Mine")
+    yield server
+    server.stop()
+
+
+def sign_in(page, study, path="/"):
+    page.goto(f"{study.url}/dashboard{path}")
+    page.get_by_label("Token").fill(study.token)
+    page.keyboard.press("Enter")
+    page.wait_for_url(f"{study.url}/dashboard{path}")
+    return page
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def keys(page, text):
+    """Types the text, pressing Tab for each tab in it."""
+    first, *rest = text.split("\t")
+    page.keyboard.type(first)
+    for words in rest:
+        page.keyboard.press("Tab")
+        page.keyboard.type(words)
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("link", name=name).click()
+    return download.value.path().read_text(encoding="utf-8-sig")
+
+
+def test_a_whole_study_with_no_terminal_after_serve(serve, device):
+    server, page = serve(), device()
+    page.goto(re.search(r"http\S+sign-in\S+", server.log.read_text())[0])
+    button(page, "Sign in").click()
+    token = page.locator("#secret").input_value()
+    page.get_by_role("link", name="I have saved it").click()
+    page.get_by_role("link", name="New survey").click()
+
+    page.get_by_label("Title").fill("Exam honesty")
+    page.get_by_label("Wording").fill("Have you ever cheated?")
+    spent, needed = page.locator("#plan b").first, page.locator("#plan b").last
+    expect(spent).to_have_text("1.39")
+    button(page, "One option").click()
+    expect(page.get_by_label("Wording").nth(1)).to_be_focused()
+    keys(page, "How often?\tnever\nonce\noften")
+    expect(spent).to_have_text(re.compile("2.7[78]"))
+    expect(page.locator("#odds1")).to_contain_text("of the 3 options")
+    before = needed.inner_text()
+    button(page, "Tune the coins").click()
+    expect(spent).to_have_text(re.compile(r"4(\.00)?$"))
+    assert int(needed.inner_text().replace(",", "")) < int(before.replace(",", ""))
+    with page.expect_popup() as opened:
+        button(page, "Preview").click()
+    send(opened.value, {"q1": "yes", "q2": "once"})
+    expect(opened.value.locator(".message:visible")).to_be_visible()
+    button(page, "Save as draft").click()
+    button(page, "Open survey").click()
+
+    link = page.locator("#link1").input_value()
+    for answer in ("yes", "no"):
+        respondent = device()
+        respondent.goto(link)
+        send(respondent, {"q1": answer, "q2": "often"})
+        says(respondent, "was counted")
+        assert respondent.context.cookies() == []
+
+    page.get_by_role("link", name="Results").click()
+    expect(page.locator("#figures b").first).to_have_text("2")
+    button(page, "Close survey").click()
+    expect(page.locator(".finding h2")).to_have_text(["Have you ever cheated?", "How often?"])
+    rows = list(csv.DictReader(downloaded(page, "Estimates as CSV").splitlines()))
+    assert [row["option"] for row in rows] == ["yes", "never", "once", "often"]
+    assert {row["n"] for row in rows} == {"2"}
+    assert "Exam honesty" in downloaded(page, re.compile("^Report"))
+
+    button(page, "Sign out").click()
+    page.get_by_label("Token").fill(token)
+    button(page, "Sign in").click()
+    expect(page.get_by_role("link", name="Exam honesty")).to_be_visible()
+
+
+PAGES = [
+    *("/", "/new", "/lab", "/tokens", "/budgets", "/nowhere", "/surveys/campus"),
+    *("/surveys/campus/share", "/surveys/campus/settings", "/surveys/campus/delete"),
+    *("/surveys/wellbeing?by=site", "/surveys/wellbeing/edit"),
+]
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 320)])
+def test_axe_finds_nothing_on_any_page(study, device, axe, scheme, width):
+    page = device(color_scheme=scheme, viewport={"width": width, "height": 800})
+    page.goto(f"{study.url}/dashboard/")
+    found = {"sign-in": axe(page)}
+    sign_in(page, study)
+    for path in PAGES:
+        page.goto(f"{study.url}/dashboard{path}")
+        page.evaluate("document.querySelectorAll('details').forEach((it) => { it.open = true })")
+        found[path] = axe(page)
+    button(page, "Edit as file").click()
+    page.locator("textarea#source").fill("id = ")
+    button(page, "Save").click()
+    expect(page.locator("#problem")).to_be_focused()
+    found["refused file"] = axe(page)
+    assert {path: faults for path, faults in found.items() if faults} == {}
+
+
+def test_the_builder_works_by_keyboard_and_keeps_the_focus(study, page):
+    def reach(name):
+        for _ in range(60):
+            page.keyboard.press("Tab")
+            if button(page, name).evaluate("(it) => it === document.activeElement"):
+                return page.keyboard.press("Enter")
+        pytest.fail(f"Tab never reaches {name}")
+
+    sign_in(page, study, "/new")
+    page.get_by_label("Title").focus()
+    keys(page, "By keys\n\t\t\t")
+    page.keyboard.press("End")
+    expect(page.get_by_label("Highest")).to_have_value("10")
+    expect(page.get_by_label("Type of question 1")).to_be_focused()
+    keys(page, "\t\tHow many?")
+    reach("Yes or no")
+    expect(page.locator('[id="q1.text"]')).to_be_focused()
+    keys(page, "Ever?")
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator('[id="q0.text"]')).to_have_value("Ever?")
+    reach("Save as draft")
+    expect(page.get_by_role("heading", name="By keys")).to_be_visible()
+    with Store(study.db) as store:
+        questions = store.surveys.get("by-keys").survey.questions
+    assert [(q.text, q.type) for q in questions] == [("Ever?", "yes_no"), ("How many?", "number")]
+
+
+def test_unsaved_work_outlives_its_session(study, page):
+    alerts = []
+    page.on("dialog", lambda dialog: (alerts.append(dialog.message), dialog.accept()))
+    sign_in(page, study, "/new")
+    page.get_by_label("Title").fill("Patient")
+    page.get_by_label("Wording").fill("Still here?")
+    page.context.clear_cookies()
+    with page.expect_event("dialog"):
+        button(page, "Save as draft").click()
+    assert "sign in on another tab" in alerts[0]
+    sign_in(page.context.new_page(), study)
+    button(page, "Save as draft").click()
+    expect(page.get_by_role("heading", name="Patient")).to_be_visible()
+
+
+def test_the_builder_works_without_scripts(study, device):
+    page = sign_in(device(java_script_enabled=False), study, "/new")
+    page.get_by_label("Title").fill("Plain")
+    page.get_by_label("Wording").fill("Ever?")
+    button(page, "Scale").click()
+    page.get_by_label("Wording").nth(1).fill("How much?")
+    button(page, "Save as draft").click()
+    expect(page.locator("#done")).to_contain_text("Saved")
+    expect(page.locator(".odds").last).to_contain_text("of the 5 options")
+
+
+def test_the_lab_and_the_results_follow_their_controls(study, page):
+    sign_in(page, study, "/lab")
+    epsilon, error = page.locator("dd b").nth(0), page.locator("dd b").nth(1)
+    page.get_by_role("slider", name="First coin").press("End")
+    expect(epsilon).to_have_text(re.compile("5.(29|3)"))
+    page.get_by_role("slider", name="Respondents").press("End")
+    expect(error).to_have_text(re.compile(r"^0\.04"))
+    expect(page.locator("#announcer")).to_contain_text("Typical error 0.04")
+    page.goto(f"{study.url}/dashboard/surveys/wellbeing")
+    page.get_by_label("Break down by").select_option("site")
+    expect(page.locator(".plot").first.locator(".group")).to_have_text(["north", "south"])
+    assert "north" in downloaded(page, "Estimates as JSON")
+
+
+def test_a_schedule_and_invitations_are_made_in_the_researchers_zone(study, device, axe):
+    page = sign_in(device(timezone_id="Asia/Tokyo"), study, "/surveys/wellbeing/settings")
+    page.get_by_label("Closes").fill("2099-05-01T18:00")
+    button(page, "Save schedule").click()
+    expect(page.get_by_text("Saved as 1 May 2099, 18:00 UTC+09:00")).to_be_visible()
+    page = sign_in(device(timezone_id="America/Lima"), study, "/surveys/wellbeing/settings")
+    expect(page.get_by_label("Closes")).to_have_value("2099-05-01T04:00")
+    page.get_by_role("link", name="Share").click()
+    page.get_by_label("Number of links").fill("3")
+    page.get_by_label("Their site").select_option("north")
+    button(page, "Create invitations").click()
+    assert downloaded(page, "Download the links").count("?site=north#invitation=") == 3
+    assert axe(page) == []

@@ -1,0 +1,213 @@
+"""A survey's life and results, through the dashboard's pages."""
+
+import base64
+import csv
+import io
+import json
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import segno
+
+from client import parse_survey
+from collector.dashboard import results
+from collector.findings import findings
+from tests.fieldwork import collect, source_of
+from tests.researcher import Collector, fill_every_type
+from tests.support import YES_NO, report
+
+
+@pytest.fixture
+def collector(tmp_path):
+    collector = Collector(tmp_path / "twocoin.db", YES_NO)
+    fill_every_type(collector.store)
+    return collector
+
+
+@pytest.fixture
+def visit(collector):
+    return collector.signed_in()
+
+
+def send(collector, id="campus", **more):
+    body = report(collector.store.surveys.get(id).survey, **more)
+    return collector.app.test_client().post(f"/api/v1/surveys/{id}/reports", json=body).status_code
+
+
+def download(page, name):
+    link = next(a for a in page.soup("a") if a.text.strip().startswith(name))
+    return page.client.get(link["href"])
+
+
+def invited(page):
+    content = base64.b64decode(page.soup.select_one("[download]")["href"].partition(",")[2])
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
+
+
+@pytest.mark.parametrize("by", [None, "site", "cheated", "used"])
+def test_the_page_its_plots_and_its_downloads_hold_the_estimators_figures(collector, visit, by):
+    page = visit(f"/surveys/wellbeing?by={by or ''}")
+    rows = findings(collector.store, "wellbeing", by=by, anytime=True).rows
+    assert download(page, "Estimates as JSON").json == rows
+    assert len(download(page, "Estimates as CSV").text.splitlines()) == len(rows) + 1
+    assert len(page.soup.select(".plot tbody tr")) == len(rows)
+    table, row = page.soup.select_one(".plot"), rows[0]
+    assert table.select_one(".estimate").text == f"{row['estimate']:.1%}"
+    assert table.select_one(".interval").text.startswith(f"{row['low']:.1%} to {row['high']:.1%}")
+    top = float(table.select(".axis text")[-1].text.rstrip("%"))
+    drawn = [table.select_one(".range")["x1"], table.circle["cx"], table.select_one(".range")["x2"]]
+    expected = [row[key] * 100 / top * 100 for key in ("low", "estimate", "high")]
+    assert [float(x.rstrip("%")) for x in drawn] == pytest.approx(expected, abs=0.01)
+
+
+def test_intervals_are_anytime_valid_until_the_survey_closes(collector, visit):
+    page = visit("/surveys/wellbeing")
+    assert download(page, "Estimates as JSON").json[0]["interval"] == "anytime"
+    page = page.press("Close survey")
+    assert download(page, "Estimates as JSON").json[0]["interval"] == "exact"
+    assert len(download(page, "Noisy reports").text.splitlines()) == 1201
+    assert "Student wellbeing" in download(page, "Report").text
+
+
+def test_warnings_and_refusals_are_told_in_words(collector, visit):
+    collect(collector.store, "campus", np.zeros((200, 1), bool))
+    assert "significantly fewer than the coins alone allow" in visit("/surveys/campus").text
+    assert "Did you mean 'site'?" in visit("/surveys/wellbeing?by=sight").text
+    assert visit("/surveys/nothing").status == visit("/no/such/page").status == 404
+
+
+def test_a_page_of_results_is_bounded(visit, monkeypatch):
+    monkeypatch.setattr(results, "MOST_LINES", 4)
+    page = visit("/surveys/wellbeing?by=site")
+    assert len(page.soup.select(".plot tbody tr")) == 4
+    assert "more rows do not fit" in page.text
+    assert "How many classes" in visit("/surveys/wellbeing?question=missed").soup.caption.text
+
+
+def test_arms_are_compared(collector, visit):
+    for id, coins in (("soft", ""), ("blunt", "coins = { truth = 0.3 }")):
+        file = parse_survey(source_of('experiment = "tone"', id, used=coins))
+        collector.store.surveys.save(file)
+        collect(collector.store, id, np.arange(500)[:, None] % 5 < 2)
+    page = visit("/surveys/soft?arms=true")
+    assert "soft minus blunt" in page.soup.select(".plot")[1].text
+    assert visit("/surveys/soft/share").value("experiment_link1") == "http://localhost/x/tone"
+
+
+def test_a_draft_is_previewed_opened_closed_and_deleted(collector, visit):
+    page = visit("/new").press("Save as draft", {"title": "Exams", "q0.text": "Did you?"})
+    assert "Did you?" in visit("/surveys/exams/preview").reply.text
+    assert send(collector, "exams") == 404
+    page = page.press("Open survey")
+    assert (page.value("link1"), send(collector, "exams")) == ("http://localhost/s/exams", 201)
+    page.press("Close survey")
+    assert send(collector, "exams") == 410
+    page = visit("/surveys/exams/delete").press("Delete for good", {"confirm": "campus"})
+    assert "Nothing was deleted" in page.text
+    assert "Exams" not in page.press("Delete for good", {"confirm": "exams"}).text
+    assert visit("/surveys/exams").status == 404
+
+
+def test_a_schedule_takes_the_offset_of_its_zone_on_each_day(collector, visit):
+    typed = {"opens": "2099-01-10T09:00", "closes": "2099-07-10T18:00", "zone": "Europe/Berlin"}
+    page = visit("/surveys/campus/settings").press("Save schedule", typed)
+    source = collector.source("campus")
+    assert "opens = 2099-01-10T09:00:00+01:00\ncloses = 2099-07-10T18:00:00+02:00" in source
+    assert send(collector) == 410
+    page = page.press("Save schedule")
+    assert collector.source("campus") == source
+    page.press("Save schedule", {"opens": "", "closes": ""})
+    assert (collector.source("campus").split(), send(collector)) == (YES_NO.split(), 201)
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ({"opens": "2099-01-02T00:00", "closes": "2099-01-01T00:00"}, "must come after"),
+        ({"closes": "2030-03-31T02:30", "zone": "Europe/Berlin"}, "clocks skip"),
+        ({"closes": "0001-01-01T00:00", "zone": "Asia/Almaty"}, "a date and a time"),
+        ({"closes": "soon"}, "a date and a time"),
+        ({"zone": "UTC+99:00"}, "Choose a time zone"),
+    ],
+)
+def test_a_refused_schedule_keeps_what_was_typed(visit, typed, message):
+    page = visit("/surveys/campus/settings").press("Save schedule", typed)
+    assert message in page.text
+    assert {name: page.value(name) for name in typed} == typed
+
+
+def test_each_group_has_its_link_and_its_qr_code(visit):
+    page = visit("/surveys/wellbeing/share")
+    link, expected = "http://localhost/s/wellbeing?site=south", io.BytesIO()
+    segno.make_qr(link, error="m").save(expected, kind="svg", scale=16, light="white")
+    assert page.value("link2") == link
+    assert page.client.get(page.soup.select(".qr")[1]["src"]).data == expected.getvalue()
+    assert 'data-query="site=south"' in page.value("tag-link2")
+    assert f"south,{link}," in download(page, "All as CSV").text
+
+
+def test_invitations_come_from_a_count_or_a_list(collector, visit):
+    rows = invited(visit("/surveys/campus/share").press("Create invitations", {"count": "4"}))
+    code = rows[0]["link"].partition("#invitation=")[2]
+    assert (send(collector), send(collector, invitation=code)) == (403, 201)
+    assert "1 of 4 answered (25%)" in visit("/surveys/campus/share").text
+
+    def upload(text):
+        typed = {"people": (io.BytesIO(text.encode("cp1252")), "list.csv")}
+        return visit("/surveys/wellbeing/share").press("Create invitations", typed)
+
+    assert "no column 'site'" in upload("name,place\na,north\n").text
+    assert "/tmp" not in upload("").text
+    page = upload("name;site\n=1+1;north\nb;south\n")
+    assert [row["name"] for row in invited(page)] == ["'=1+1", "b"]
+    assert "could name them" in page.text
+
+
+def test_the_ledger_appears_only_once_there_is_a_budget(collector, visit):
+    assert "Budgets" not in visit("/").text
+    assert not visit("/new").soup.select("#charge_to")
+    collector.store.ledger.set("students", Fraction(2))
+    for title in ("One", "Two"):
+        typed = {"title": title, "q0.text": "?", "charge_to": "students"}
+        page = visit("/new").press("Save as draft", typed).press("Open survey")
+    assert (page.status, "Nothing was charged" in page.text) == (409, True)
+    assert "Budgets" in visit("/").text
+    assert "0.6137 of epsilon 2 left" in visit("/budgets").text
+    assert "survey one" in visit("/budgets").text
+
+
+def test_the_lab_responds_to_every_control_and_bounds_its_work(visit):
+    def shown(query):
+        return [float(b.text.strip("±")) for b in visit(f"/lab?{query}").soup.select("dd b")]
+
+    epsilon, error, _ = shown("")
+    assert (epsilon, error) == (1.39, pytest.approx(100 * (0.32 * 0.68 / 1000) ** 0.5 / 0.6, 0.03))
+    assert shown("n=100000")[1] == pytest.approx(error / 10, 0.05)
+    assert shown("truth=0.3")[0] < epsilon < shown("yes=0.9")[0]
+    assert shown("prevalence=0")[1] < error
+    for query in ("truth=0.01&n=10", "truth=0.99&n=1000000&prevalence=1&yes=0.01", "runs=1"):
+        assert 1 <= len(visit(f"/lab?{query}").soup.select(".histogram rect")) <= 60
+    for query in ("n=1000001", "runs=100001", "truth=nan", "truth=1"):
+        assert visit(f"/lab?{query}").status == 400
+
+
+def test_markup_and_formulas_stay_text(collector, visit):
+    text = "=SUM(1)</textarea></title><i id='x' \"y\">$a$ {{7*7}}"
+    quoted = json.dumps(text)
+    source = f"""id = "odd"\ntitle = {quoted}\nreason = {quoted}\ngroups.site = [{quoted}, "b"]
+        [[questions]]\nid = "a"\ntype = "choice"\ntext = {quoted}\noptions = [{quoted}, "b"]
+        [[questions]]\nid = "b"\ntext = {quoted}"""
+    collector.store.surveys.save(parse_survey(source))
+    collect(collector.store, "odd", np.eye(3, dtype=bool)[[0, 1] * 20], site=text)
+    collector.store.tokens.create(text)
+    own = ("", "?by=site", "?by=a", "/edit", "/share", "/delete", "/report.html", "/ethics.html")
+    for path in ("/", "/tokens", *(f"/surveys/odd{tail}" for tail in own)):
+        page = visit(path)
+        assert text in page.text, path
+        assert not page.soup.select("i#x"), path
+        assert "script-src 'unsafe" not in page.reply.headers["Content-Security-Policy"]
+    for tail in ("estimates?by=site&", "export?", "links?"):
+        lines = csv.reader(io.StringIO(visit(f"/surveys/odd/{tail}format=csv").reply.text))
+        cells = {cell for line in lines for cell in line}
+        assert (f"'{text}" in cells, text in cells) == (True, False)
