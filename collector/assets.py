@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from client.definition import to_definition
@@ -64,7 +64,7 @@ def _standalone(extra: dict[str, object]) -> str:
     return f'"use strict";\n{{\nconst BUNDLED = {bundled};\n\n{code}}}\n'
 
 
-@cache
+@lru_cache(maxsize=8)
 def integrity(text: str) -> str:
     """The hash as Subresource Integrity and content security policies write it."""
     return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"

@@ -56,7 +56,12 @@ function controls(words, question, legend) {
     for (const other of others) erase(other.control ?? other);
   };
   const short = type === "scale" && answers.every((label) => label.textContent.length < 4);
-  return el(`div.options.${short ? "short" : type}`, { oninput: skip && oninput }, answers, skip);
+  return el(
+    `div.options.${type}`,
+    { oninput: skip && oninput },
+    short ? el("div.short", {}, answers) : answers,
+    skip,
+  );
 }
 
 /**
@@ -70,8 +75,8 @@ function readAnswer(words, question, group) {
     return question.low <= number && number <= question.high ? number : undefined;
   }
   const chosen = [...group.querySelectorAll(":checked")].map((input) => input.value);
-  if (chosen.length || question.type === "checklist") return chosen;
-  if (question.optional) return SKIP;
+  if (question.type === "checklist") return chosen;
+  return chosen[0] ?? (question.optional ? SKIP : undefined);
 }
 
 /**
@@ -137,8 +142,11 @@ export function questionnaire(words, { questions }, label, done) {
     summary.replaceChildren(el("h2", {}, words.say("problems")), el("ul", {}, links));
     summary.focus();
   };
-  // The coins are flipped only once, so Enter in a field must not send half-considered answers.
-  const onkeydown = ({ key, target }) => key !== "Enter" || target.localName !== "input";
+  // The coins are flipped only once, so Enter sends from no field but the last one's choice.
+  const onkeydown = ({ key, target }) =>
+    key !== "Enter" ||
+    !target.matches("input") ||
+    target.matches("fieldset:last-of-type [type=radio]:checked");
   const form = el(
     "form",
     { autocomplete: "off", onsubmit, onkeydown },

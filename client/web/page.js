@@ -49,6 +49,8 @@ async function openPage() {
   // Over plain HTTP this fails, and the queue alone outlives a reload.
   if (link.shared && definition.shared_device && !link.preview)
     keepOffline(given, language).catch(() => {});
+  // Nobody may be left believing that a page which broke has counted them.
+  addEventListener("unhandledrejection", () => view.tell("failed"));
   return respond(view, view.survey, link);
 }
 

@@ -51,7 +51,8 @@ export class View {
   async translate(tag) {
     const { names, load } = this.language;
     const nearest = [tag, base(tag), "en"].find((known) => names[known]);
-    this.chosen = { tag, strings: await load(nearest).catch(() => this.chosen.strings) };
+    const loaded = await load(nearest).catch(() => {});
+    this.chosen = { tag, strings: { ...this.chosen.strings, ...loaded } };
     const before = this.inputs;
     this.render();
     for (const [place, input] of this.inputs.entries()) {

@@ -132,7 +132,8 @@ def stored(page):
             const database = await done(indexedDB.open(name));
             for (const table of database.objectStoreNames) {
               const store = database.transaction(table).objectStore(table);
-              const [keys, values] = await Promise.all([store.getAllKeys(), store.getAll()].map(done));
+              const requests = [store.getAllKeys(), store.getAll()];
+              const [keys, values] = await Promise.all(requests.map(done));
               keys.forEach((key, place) => { all[key] = values[place]; });
             }
             database.close();

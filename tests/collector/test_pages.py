@@ -1,0 +1,121 @@
+"""The respondent's page as it is served. tests/browser/ has it as it behaves."""
+
+import gzip
+import json
+import re
+
+import pytest
+
+from client import parse_survey
+from collector import assets, create_app
+from collector.pages import render_preview
+from tests.support import EVERY_TYPE, ROOT, YES_NO, run
+
+LANGUAGES = ["ar", "de", "en", "es", "fr", "kk", "pt", "ru"]
+
+
+@pytest.fixture(scope="module")
+def app(tmp_path_factory):
+    app = create_app(tmp_path_factory.mktemp("pages") / "db", public_url="https://a.test/sub")
+    with app.extensions["twocoin.store"] as store:
+        store.surveys.save(parse_survey(EVERY_TYPE))
+        yield app
+
+
+def given(html):
+    return json.loads(re.search(r'id="survey">(.*?)</script>', html)[1])
+
+
+@pytest.mark.parametrize("tag", LANGUAGES)
+def test_the_page_with_every_type_of_question_is_under_20_kb(app, tag):
+    reply = app.test_client().get(f"/s/wellbeing?lang={tag}", headers={"Accept-Encoding": "gzip"})
+    html = gzip.decompress(reply.data).decode()
+    assert given(html)["language"]["strings"]["tag"] == tag
+    assert re.findall(r'(?:src|href)="(.*?)"', html) == ["data:,"]
+    assert len(reply.data) < 20_000
+
+
+def test_the_page_allows_only_itself_and_leaves_no_trace(app):
+    headers = app.test_client().get("/s/wellbeing").headers
+    sources = set(re.findall(r" ('[\w-]+?(?:'|-)|[^ ;']+:|\*)", headers["Content-Security-Policy"]))
+    assert sources == {"'none'", "'self'", "'sha256-", "data:"}
+    assert (headers["Referrer-Policy"], headers["Cache-Control"]) == ("no-referrer", "no-store")
+    assert "Set-Cookie" not in headers
+
+
+@pytest.mark.parametrize(
+    ("query", "accepted", "tag"),
+    [
+        ("", "", "en"),
+        ("", "ja, de;q=0.5, fr-CA;q=0.8", "fr"),
+        ("?lang=PT_br", "de", "pt"),
+        ("?lang=../../etc", "kk-KZ", "kk"),
+        ("", "*", "en"),
+    ],
+)
+def test_the_link_then_the_browser_chooses_the_language(app, query, accepted, tag):
+    reply = app.test_client().get(f"/s/wellbeing{query}", headers={"Accept-Language": accepted})
+    assert given(reply.text)["language"]["tag"] == tag
+
+
+def test_addresses_keep_the_sub_path_and_only_current_assets_are_cached(app):
+    client = app.test_client()
+    page = given(client.get("/sub/s/wellbeing").text)
+    assert (page["api"], page["worker"]) == ("/sub/api/v1/surveys", "/sub/offline.js")
+    current = client.get(page["translations"].replace("TAG", "fr"))
+    earlier = client.get("/sub/assets/earlier/fr.json")
+    assert current.json == earlier.json == assets.translations()["fr"]
+    assert "immutable" in current.headers["Cache-Control"]
+    assert earlier.headers["Cache-Control"] == "no-store"
+    assert client.get("/sub/assets/earlier/embed.js").status_code == 404
+
+
+def test_an_unknown_survey_gets_a_page_that_names_no_other(app):
+    reply = app.test_client().get("/s/wellbein?lang=ar")
+    assert (reply.status_code, reply.mimetype) == (404, "text/html")
+    assert '<html lang="ar" dir="rtl">' in reply.text
+    assert "wellbeing" not in reply.text
+
+
+def test_an_unsaved_survey_can_be_previewed(app):
+    with app.test_request_context("/dashboard/new", method="POST"):
+        page = given(render_preview(parse_survey(YES_NO).survey).get_data(as_text=True))
+    assert (page["preview"], page["surveys"][0]["id"]) == (True, "campus")
+
+
+@pytest.mark.parametrize("file", sorted((ROOT / "client/web/lang").iterdir()), ids=lambda f: f.stem)
+def test_a_translation_has_every_string_with_its_placeholders_and_lines(file):
+    def shapes(text):
+        return {
+            key: sorted(re.findall(r"{\w+}|\n", each)) for key, each in json.loads(text).items()
+        }
+
+    assert shapes(file.read_text(encoding="utf-8")) == shapes(assets.read("lang/en.json"))
+
+
+def test_the_page_never_speaks_of_lying():
+    assert not re.search(r"\b(lie[sd]?|lying|liar)\b", assets.read("lang/en.json"), re.IGNORECASE)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ([], "--public-url"),
+        (["--public-url", "a.test"], "must look like"),
+        (["--public-url", "https://a.test", "--group", "site=east"], "cannot be 'east'"),
+        (["--public-url", "https://a.test", "--group", "sight=north"], "Did you mean 'site'"),
+        (["--public-url", "https://a.test", "--shared"], "shared_device = true"),
+        (["--public-url", "https://a.test", "--field", "cheated=#a"], "needs --form"),
+        (["--form"], "remove [groups]"),
+        (["--form", "--field", "cheated"], "needs a name"),
+    ],
+)
+def test_embed_refuses_a_tag_that_would_not_work(options, cause):
+    assert cause in run("embed", ROOT / "examples/every-type.toml", *options, ok=False).stderr
+
+
+def test_a_self_hosted_script_matches_its_tag(tmp_path):
+    script = tmp_path / "pinned.js"
+    options = ("--public-url", "https://a.test", "--output", script, "--script-url", '/js/"p".js')
+    tag = run("embed", ROOT / "examples/campus.toml", *options).stdout
+    assert f'src="/js/&quot;p&quot;.js" integrity="{assets.integrity(script.read_text())}"' in tag
