@@ -30,7 +30,7 @@ def yes_no(
     >>> yes_no([" Yes", "FALSE", None]).tolist(), yes_no([1, 2], yes=[2], no=[1]).tolist()
     ([1.0, 0.0, nan], [0.0, 1.0])
     """
-    array = values if isinstance(values, np.ndarray) else np.asarray(values)
+    array = np.asanyarray(values)
     if array.ndim != 1:
         raise Refusal("Give the answers as one column, with an entry for each respondent.")
     if array.dtype.kind in "biuf" and not (yes or no or missing):

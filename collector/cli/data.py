@@ -43,7 +43,7 @@ _READING = (
         type=click.Choice(["point", "comma"]),
         help="The decimal mark, where it is in doubt.",
     ),
-    click.Option(["--sheet"], metavar="NAME", help="A workbook's sheet. [default: the first]"),
+    click.Option(["--sheet"], metavar="NAME", help="A workbook's sheet, if several would do."),
     click.Option(["--codes"], is_flag=True, help="Read Stata's and SPSS's codes, not labels."),
 )
 file_options = bundle("reading", _reading, *_READING)

@@ -68,7 +68,7 @@ def dodging(
         result = estimator.dodgers_counts(count, n, both, level=level)
     elif file is None:
         design = designs.design(None)
-        result = estimator.sensitivity_counts(*count, *n, design, dodging=shares, level=level)
+        result = estimator.sensitivity_counts(count[0], n[0], design, dodging=shares, level=level)
     else:
         designs.check_ordinary([by, *plan.text, *plan.numbers])
         numbers = [*plan.numbers, *designs.columns]

@@ -85,7 +85,7 @@ def estimate(
     text = [*several, by, *plan.text]
     data = source.load(file, noisy=noisy, text=text, numbers=[*plan.numbers, *designs.columns])
     options = {"by": by, "level": output.level, **plan.sampling(data)}
-    results = []
+    results: list[Any] = []
     for place, column in enumerate(columns):
         if forced:
             results.append(estimator.estimate_options(column, forced=chances, **options))
@@ -112,7 +112,9 @@ def _from_counts(
         return estimator.estimate_option_counts(counts, forced=forced, level=level)
     if len(count) != 1 or len(n) != 1:
         raise Refusal("Give --count and --n, once each. For two groups there is `twocoin compare`.")
-    return estimator.estimate_counts(*count, *n, designs.design(None), level=level, anytime=anytime)
+    return estimator.estimate_counts(
+        count[0], n[0], designs.design(None), level=level, anytime=anytime
+    )
 
 
 def _layout(designs: Designs, place: int, column: str, of: int) -> list[str]:

@@ -88,7 +88,8 @@ def compare(
         for label, rows in sides.items()
     )
     if (weighting := question.weighting) is None:
-        test = _likelihood_ratio(*map(question.counts, sides.values()), level=level)
+        counts = [question.counts(rows) for rows in sides.values()]
+        test = _likelihood_ratio(counts[0], counts[1], level)
         return replace(_difference(first, second, *test), notes=tuple(sample.notes))
     (one, up), (other, down) = (weighting.mean(question.unbiased(r), r) for r in sides.values())
     rows = np.concatenate(list(sides.values()))

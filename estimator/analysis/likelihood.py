@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from estimator.share import Floats, Shares, outside_the_coins, shares
 MOST_REPORTS = 10**15
 
 _HEAVIEST = 8
-_MOST_TERMS = 2**19
+_MOST_WORK = 20_000
 _EDGE = 1e-12
 
 
@@ -33,9 +32,9 @@ class Counts:
     def given(cls, count: Any, n: Any, a: ArrayLike, b: ArrayLike) -> Self:
         """From one count that a user typed."""
         for name, value in (("n", n), ("count", count)):
-            if not (isinstance(value, Real) and 0 <= float(min(value, 1e99)) <= MOST_REPORTS):
+            if not isinstance(value, int | float | np.number) or not 0 <= value <= MOST_REPORTS:
                 raise Refusal(f"{name} must be a whole number from 0 to 10^15, not {value!r:.40}.")
-            if value % 1:
+            if float(value) % 1:
                 raise Refusal(f"{name} must be a whole number of reports, not {value}.")
         if count > n:
             raise Refusal(f"count ({count:,}) cannot be more than n ({n:,}).")
@@ -48,9 +47,8 @@ class Counts:
             chances = (1, 0) if a.ndim else (a, b)
             return cls.given(np.count_nonzero(reports), reports.size, *chances)
         designs, which = np.unique(a + 1j * b, return_inverse=True)
-        return cls(
-            np.bincount(which, reports), np.bincount(which) * 1.0, designs.real, designs.imag
-        )
+        yes, n = np.array([np.bincount(which, reports), np.bincount(which)], np.float64)
+        return cls(yes, n, designs.real, designs.imag)
 
     @property
     def total(self) -> int:
@@ -71,30 +69,14 @@ class Counts:
         return float(np.sum((self.a - self.b) * (self.yes - self.n * rate) / (rate * (1 - rate))))
 
     def shares(self, level: float) -> Shares:
-        """The most likely share, and an exact interval.
-
-        With several designs, `unbiased` and the interval come from a count in which a report
-        weighs as much as its design tells. Its distribution is known for each share, so the test
-        that the interval inverts is exact. Where there are too many designs to compute it, all
-        weigh the same, and Hoeffding (1956) shows that binomial tails are then the heavier ones.
-        """
+        """The most likely share, and an exact interval that reaches a standard error from it."""
         if self.n.size == 1:
             return shares(self.yes[0], self.n[0], self.a[0], self.b[0], level)
-        rising = self._rising()
-        gaps = rising.a - rising.b
-        weights = np.ceil(_HEAVIEST * gaps / gaps.max() - 1e-9)
-        if self.n.size * 14 * math.sqrt(self.n @ weights**2) > _MOST_TERMS:
-            pooled = rising._pooled()
-            unbiased, (low, high) = pooled.shares(level).unbiased, pooled.shares(level)[2:4]
-        else:
-            unbiased = weights @ (rising.yes - self.n * rising.b) / (weights @ (self.n * gaps))
-            tail = (1 - level) / 2
-            low = falling_root(lambda share: tail - rising._at_least(share, weights, 0))
-            high = falling_root(lambda share: 1 - tail - rising._at_least(share, weights, 1))
-        estimate = falling_root(self.score)
+        estimate, (low, high, unbiased) = falling_root(self.score), self._rising()._exact(level)
         rate = self.rate(estimate)
         with np.errstate(divide="ignore"):
-            se = ((1 - 1 / self.total) * np.sum(self.n * gaps**2 / (rate * (1 - rate)))) ** -0.5
+            information = np.sum(self.n * (self.a - self.b) ** 2 / (rate * (1 - rate)))
+        se = float(information * (1 - 1 / self.total)) ** -0.5
         low, high = min(low, max(estimate - se, 0)), max(high, min(estimate + se, 1))
         return Shares(*map(np.asarray, (estimate, se, low, high, unbiased)))
 
@@ -111,9 +93,26 @@ class Counts:
         a, b = (np.where(kept, rate, 1 - rate) for rate in (self.a, self.b))
         return Counts(np.where(kept, self.yes, self.n - self.yes), self.n, a, b)
 
-    def _pooled(self) -> "Counts":
-        a, b = (np.average(rate, weights=self.n) for rate in (self.a, self.b))
-        return Counts.given(self.yes.sum(), self.total, a, b)
+    def _exact(self, level: float) -> tuple[float, float, float]:
+        """The interval and unbiased share of a count in which a report weighs as much as it tells.
+
+        That count's distribution is known for each share, so the test that the interval inverts
+        is exact. Where there are too many designs to compute it, all reports weigh the same, and
+        Hoeffding (1956) shows that the binomial's tails are then the heavier ones.
+        """
+        gaps, tail = self.a - self.b, (1 - level) / 2
+        weights = np.ceil(_HEAVIEST * gaps / gaps.max() - 1e-9)
+        if self.n.size * math.sqrt(self.n @ weights**2) > _MOST_WORK:
+            a, b = (np.average(rate, weights=self.n) for rate in (self.a, self.b))
+            pooled = shares(self.yes.sum(), self.total, a, b, level)
+            return float(pooled.low), float(pooled.high), float(pooled.unbiased)
+        low = falling_root(lambda share: tail - self._at_least(share, weights, 0))
+        high = falling_root(lambda share: 1 - tail - self._at_least(share, weights, 1))
+        return (
+            low,
+            high,
+            float(weights @ (self.yes - self.n * self.b) / (weights @ (self.n * gaps))),
+        )
 
     def _at_least(self, share: float, weights: Floats, extra: int) -> float:
         """The chance that the weighted count is at least its observed value plus `extra`.

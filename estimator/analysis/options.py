@@ -128,7 +128,7 @@ def _designs(forced: Forced) -> dict[str, Design]:
 
 def _marks(sample: Sample, reports: Column, options: list[str]) -> dict[str, Marks]:
     """Who reported each option. Our own CSV puts an apostrophe before text like a formula."""
-    places, found = sample.labels(reports)
+    places, found = sample.labels(reports, ordinary=False)
     known = dict.fromkeys(MISSING, -1) | {spelling(o): i for i, o in enumerate(options)}
     known |= {f"{mark}{option}": i for mark in ("'", "") for i, option in enumerate(options)}
     meanings = [known.get(str(value), known.get(spelling(value))) for value in found]
@@ -157,7 +157,9 @@ def _summing_to_one(items: list[Estimate], best: Any = None) -> list[Estimate]:
         return items
     best = nearest_shares(np.array([item.unbiased for item in items])) if best is None else best
     return [
-        replace(item, estimate=share, low=min(item.low, share), high=max(item.high, share))
+        replace(
+            item, estimate=share, low=min(item.low or 0.0, share), high=max(item.high or 0.0, share)
+        )
         for item, share in zip(items, best.tolist(), strict=True)
     ]
 

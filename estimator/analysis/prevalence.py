@@ -66,6 +66,7 @@ def estimate(
 ) -> Estimate | Estimates:
     """The true share behind a column of noisy reports; with `by`, each group's.
 
+    A DataFrame of reports gives a share for each of its columns.
     The interval is exact unless `weights`, `strata`, `clusters` or `post_strata` are given.
 
     >>> from client import Coins
@@ -73,6 +74,10 @@ def estimate(
     >>> result.n, round(result.estimate, 4), result.notes
     (3, 0.2222, ('1 answer is missing and left out.',))
     """
+    if hasattr(reports, "columns"):
+        options: Any = {"by": by, "data": data, "level": level, "anytime": anytime, **sampling}
+        table: Any = reports
+        return combine([estimate(column, design, **options) for _, column in table.items()])
     sample = Sample(reports, data, **sampling)
     question = Prevalence(sample, *sample.reports(reports, design), level=level, anytime=anytime)
     groups: Groups = {None: None} if by is None else sample.groups(by)
@@ -164,6 +169,8 @@ def gather(items: list[Estimate], notes: tuple[str, ...]) -> Estimates:
 
 def combine(results: list[Estimate | Estimates]) -> Estimate | Estimates:
     """Several columns' results as one."""
+    if not results:
+        raise Refusal("There is no column of reports.")
     if len(results) == 1:
         return results[0]
     each = [list(result) if isinstance(result, Estimates) else [result] for result in results]

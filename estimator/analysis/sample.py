@@ -94,19 +94,21 @@ class Sample:
     def numbers(self, column: Column, what: str) -> Floats:
         import pandas as pd
 
-        values = pd.Series(self.column(column))
-        numbers = np.asarray(pd.to_numeric(values, errors="coerce").astype(np.float64))
-        what = what if values.name is None else repr(values.name)
-        odd = values[~np.isfinite(numbers)].dropna()
-        if wrong := odd[odd.astype(str) != ""].unique().tolist():
-            raise Refusal(
-                f"{what} must hold numbers, not {listing(wrong)}. "
-                "If that marks a missing value, name it with --missing."
-            )
-        self.drop_missing(np.isnan(numbers), what)
+        values = self.column(column)
+        what = what if self.name(column) is None else repr(self.name(column))
+        plain = values.dtype.kind in "biuf"
+        numbers = np.asarray((values if plain else pd.to_numeric(values, "coerce")).astype(float))
+        if (odd := ~np.isfinite(numbers)).any():
+            given = pd.Series(values[odd]).dropna()
+            if wrong := given[given.astype(str) != ""].unique().tolist():
+                raise Refusal(
+                    f"{what} must hold numbers, not {listing(wrong)}. "
+                    "If that marks a missing value, name it with --missing."
+                )
+            self.drop_missing(odd, what)
         return numbers
 
-    def labels(self, column: Column) -> tuple[Places, Any]:
+    def labels(self, column: Column, ordinary: bool = True) -> tuple[Places, Any]:
         """Each row's place among the distinct labels, or -1 where it has none; and the labels."""
         import pandas as pd
 
@@ -115,6 +117,11 @@ class Sample:
         if labels.size and (blank := np.flatnonzero(labels == "")).size:
             places = np.where(places == blank[0], -1, places - (places > blank[0]))
             labels = np.delete(labels, blank[0])
+        if doubtful := [label for label in ("NA", "N/A") if label in labels] * ordinary:
+            self.notes.append(
+                f"{doubtful[0]!r} in {self.name(column) or 'a column'} is taken as a label. "
+                "If it marks a missing value, name it with --missing."
+            )
         return places, labels
 
     def groups(self, column: Column) -> dict[str, Places]:

@@ -27,9 +27,18 @@ _SEARCHED_CHARACTERS = 2_000_000
 
 
 def read_delimited(
-    path: Path, wanted: Collection[str], numbers: Collection[str], encoding: str | None
+    path: Path,
+    wanted: Collection[str],
+    numbers: Collection[str],
+    encoding: str | None,
+    *,
+    every: bool,
 ) -> tuple[pd.DataFrame, list[str], str]:
-    """The cells under their header, notes on how they were read, and the delimiter."""
+    """The cells under their header, notes on how they were read, and the delimiter.
+
+    Unless `every` column is needed, an unwanted one keeps only each cell's first byte. Leaving it
+    out altogether would stop pandas from noticing a row with too many cells.
+    """
     text, notes = _decode(path, encoding)
     start_of_text = text[:_SEARCHED_CHARACTERS]
     delimiter = max(_DELIMITERS, key=lambda each: _fit(_head(start_of_text, each)[0], wanted))
@@ -38,10 +47,11 @@ def read_delimited(
     start = first_record(rows, header)
     names = [name.strip() for name in rows[header]]
     # A point is surely a decimal point only where commas divide the cells.
-    plain = set(map(folded, numbers)) if delimiter == "," else set()
+    kinds: dict[str, str | None] = dict.fromkeys(map(folded, names if every else wanted), "object")
+    kinds |= dict.fromkeys(map(folded, numbers if delimiter == "," else ()))
     body = io.BytesIO(text[ends[start - 1] :].encode(errors="replace"))
     del text
-    cells = _parse(body, delimiter, [folded(name) in plain for name in names], start)
+    cells = _parse(body, delimiter, [kinds.get(folded(name), "S1") for name in names], start)
     return cells.set_axis(names, axis=1), notes + skipped(header, start), delimiter
 
 
@@ -83,9 +93,9 @@ def _fit(rows: list[list[str]], wanted: Collection[str]) -> tuple[int, bool, int
     return matches(header, wanted), len(header) > 1, sum(len(row) == len(header) for row in rows)
 
 
-def _parse(body: io.BytesIO, delimiter: str, numeric: list[bool], start: int) -> pd.DataFrame:
+def _parse(body: io.BytesIO, delimiter: str, kinds: list[str | None], start: int) -> pd.DataFrame:
     """One column more than the header is read, as some programs end each row with a delimiter."""
-    width = len(numeric)
+    width = len(kinds)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -96,9 +106,9 @@ def _parse(body: io.BytesIO, delimiter: str, numeric: list[bool], start: int) ->
                 header=None,
                 names=range(width + 1),
                 index_col=False,
-                dtype={at: object for at, number in enumerate([*numeric, False]) if not number},
+                dtype={at: kind for at, kind in enumerate([*kinds, "S1"]) if kind},
                 keep_default_na=False,
-                na_values={at: [""] for at, number in enumerate(numeric) if number},
+                na_values={at: [""] for at, kind in enumerate(kinds) if not kind},
                 skip_blank_lines=width > 1,
                 skipinitialspace=True,
             )
@@ -109,7 +119,7 @@ def _parse(body: io.BytesIO, delimiter: str, numeric: list[bool], start: int) ->
             raise _too_wide(f"Line {start + int(line[1]):,}", width) from None
         why = "a quotation mark is never closed" if "EOF inside" in str(error) else error
         raise Refusal(f"This is not valid CSV: {why}.") from None
-    if (beyond := cells.pop(width).to_numpy() != "").any():
+    if (beyond := cells.pop(width).to_numpy() != b"").any():
         raise _too_wide(f"Row {1 + beyond.argmax():,} of the data", width)
     return cells
 

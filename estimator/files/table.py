@@ -10,7 +10,14 @@ import pandas as pd
 from client.errors import Refusal, nearest
 from estimator.answers import spelling
 from estimator.files.delimited import read_delimited
-from estimator.files.header import SEARCHED_ROWS, find_column, find_header, first_record, skipped
+from estimator.files.header import (
+    SEARCHED_ROWS,
+    find_column,
+    find_header,
+    first_record,
+    matches,
+    skipped,
+)
 from estimator.files.numbers import as_numbers
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -46,7 +53,9 @@ def read_table(
             cells, notes = _read_package(path, codes), []
         else:
             parsed = () if decimal == "," else set(numbers) - set(missing)
-            cells, notes, delimiter = read_delimited(path, wanted, parsed, encoding)
+            cells, notes, delimiter = read_delimited(
+                path, wanted, parsed, encoding, every=not columns
+            )
         if not keep_blank and (blank := _blank_rows(cells)).size:
             notes.append(f"Skipped {blank.size:,} blank row{'s' * (blank.size > 1)}.")
             cells = cells.drop(index=blank).reset_index(drop=True)
@@ -76,16 +85,29 @@ def _read_workbook(
             names = book.sheet_names
             if sheet is not None and sheet not in names:
                 raise Refusal(f"There is no sheet {sheet!r}. {nearest(sheet, names)}")
-            grid = book.parse(sheet or names[0], header=None, dtype=object, na_filter=False)
+            heads = {name: _head(book, name) for name in ([sheet] if sheet else names)}
+            chosen = max(heads, key=lambda name: _promise(heads[name], wanted))
+            grid = pd.read_excel(book, chosen, header=None, dtype=object, na_filter=False)
     except CalamineError as error:
         raise Refusal(f"This is not a workbook that can be read: {error}.") from None
-    rows = [list(map(_text, row)) for row in grid.head(SEARCHED_ROWS).to_numpy()]
+    rows = heads[chosen]
     header = find_header(rows, wanted)
     start = first_record(rows, header)
-    notes = skipped(header, start)
-    if sheet is None and len(names) > 1:
-        notes.append(f"Read the first sheet, {names[0]!r}. --sheet picks another.")
-    return grid[start:].reset_index(drop=True).set_axis(rows[header], axis=1), notes
+    notes = [f"Read the sheet {chosen!r}. --sheet picks another."] * (len(heads) > 1)
+    cells = grid[start:].reset_index(drop=True).set_axis(rows[header], axis=1)
+    return cells, notes + skipped(header, start)
+
+
+def _head(book: Any, sheet: str) -> list[list[str]]:
+    grid = pd.read_excel(
+        book, sheet, header=None, dtype=object, na_filter=False, nrows=SEARCHED_ROWS
+    )
+    return [list(map(_text, row)) for row in grid.to_numpy()]
+
+
+def _promise(rows: list[list[str]], wanted: Collection[str]) -> int:
+    """How many of the wanted columns a sheet names. An empty sheet comes last."""
+    return max((matches(row, wanted) for row in rows), default=-1)
 
 
 def _read_package(path: Path, codes: bool) -> pd.DataFrame:
@@ -106,7 +128,7 @@ def _blank_rows(cells: pd.DataFrame) -> Any:
         if values.dtype.kind == "O":
             blank = blank[np.fromiter((not _text(value) for value in values), bool, values.size)]
         else:
-            blank = blank[pd.isna(values)]
+            blank = blank[values == b"" if values.dtype.kind == "S" else pd.isna(values)]
     return blank
 
 

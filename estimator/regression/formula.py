@@ -18,7 +18,7 @@ from formulaic.errors import DataMismatchWarning, FormulaicError
 from formulaic.transforms import TRANSFORMS
 
 from client.errors import Refusal, nearest
-from estimator.analysis.sample import Sample
+from estimator.analysis.sample import Sample, label_text
 from estimator.answers import listing
 from estimator.share import Floats
 
@@ -50,6 +50,13 @@ class Formula:
         if self.outcome in self.covariates:
             raise Refusal(f"{self.outcome!r} is on both sides of the formula.")
         self.columns = [self.outcome, *self.covariates]
+
+    def gather(self, sample: Sample, without: str | None = None) -> dict[str, Any]:
+        """The covariates' columns. Rows that lack one are dropped from the sample."""
+        forced = (factor for factor in _factors(self._parsed.rhs) if factor.expr.startswith("C("))
+        categorical = {name for factor in forced for name in _variables(factor)}
+        names = (name for name in self.covariates if name != without)
+        return {name: _covariate(sample, name, name in categorical) for name in names}
 
     def check_size(self, frame: pd.DataFrame) -> None:
         """Refuse, before it is built, a matrix with a column for each of very many categories."""
@@ -121,8 +128,7 @@ class Covariates:
 
     def _finite(self, built: Any) -> Floats:
         matrix = np.asarray(built, np.float64)
-        if not (finite := np.isfinite(matrix).all(axis=0)).all():
-            wrong = [term for term, good in zip(self.terms, finite, strict=True) if not good]
+        if wrong := np.array(self.terms)[~np.isfinite(matrix).all(axis=0)].tolist():
             raise Refusal(f"{listing(wrong)} is not a finite number in every row.")
         return matrix
 
@@ -141,20 +147,20 @@ class Covariates:
         return np.asarray(axes / np.sqrt(spread) / scale[:, None])
 
 
-def gather_covariate(sample: Sample, name: str) -> Any:
-    """Numbers, or categories. A column of numbers with a few stray words is neither."""
-    values = pd.Series(sample.column(name))
+def _covariate(sample: Sample, name: str, categorical: bool) -> Any:
+    """Numbers, or categories. Numbers with stray words among them are categories only in C()."""
+    values = pd.Series(sample.column(name), copy=False)
     if values.dtype.kind in "mM":
         raise Refusal(f"{name!r} holds dates or durations. Turn them into numbers first.")
     if values.dtype.kind in "biuf":
         return sample.numbers(name, name)
-    categories = values.array if values.dtype == "category" else None
-    if categories is None:
+    categories = values.array
+    if values.dtype != "category":
         places, labels = sample.labels(name)
-        if any(isinstance(label, int | float) for label in labels):
+        if not categorical and any(isinstance(label, int | float) for label in labels):
             return sample.numbers(name, name)
-        categories = pd.Categorical.from_codes(places, list(map(str, labels)))
-        categories = categories.reorder_categories(sorted(categories.categories))
+        names, renumbered = np.unique(list(map(label_text, labels)), return_inverse=True)
+        categories = pd.Categorical.from_codes(np.append(renumbered, -1)[places], names)
     sample.drop_missing(categories.isna(), repr(name))
     return categories
 

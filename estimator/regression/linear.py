@@ -12,7 +12,7 @@ from estimator.analysis.prevalence import Prevalence
 from estimator.analysis.sample import Sample, Sampling, at
 from estimator.design import Mechanism
 from estimator.regression.coefficients import Regression, by_term
-from estimator.regression.formula import Covariates, Formula, gather_covariate
+from estimator.regression.formula import Covariates, Formula
 from estimator.share import Floats
 
 _TOO_FEW = (
@@ -57,7 +57,7 @@ def regress_linear(
         raise Refusal('method must be "moments", or without a sampling plan "likelihood".')
     outcome = sample.numbers(parsed.outcome, "the outcome")
     reports, a, b = sample.reports(noisy, design)
-    columns = {name: gather_covariate(sample, name) for name in parsed.covariates if name != noisy}
+    columns = parsed.gather(sample, without=noisy)
     weighting, rows = sample.weighting, sample.rows
     covariates = Covariates(parsed, sample, columns | {noisy: reports * 1.0})
     bases = np.stack([covariates.with_values({noisy: answer}) for answer in (0, 1)])

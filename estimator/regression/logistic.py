@@ -15,7 +15,7 @@ from estimator.analysis.sample import Sample, Sampling, at
 from estimator.answers import listing
 from estimator.design import Mechanism
 from estimator.regression.coefficients import Regression, by_term
-from estimator.regression.formula import Covariates, Formula, gather_covariate
+from estimator.regression.formula import Covariates, Formula
 from estimator.regression.newton import Likelihood, Point, climb, determined, maximise
 from estimator.result import Estimate, Estimates, Table, check_level, figures
 from estimator.share import Floats
@@ -129,7 +129,7 @@ def regress(
     sample = Sample(parsed.outcome, data, **sampling)
     errors = _kind_of_errors(errors, bool(sample.sampling))
     reports, a, b = sample.reports(parsed.outcome, design)
-    columns = {name: gather_covariate(sample, name) for name in parsed.covariates}
+    columns = parsed.gather(sample)
     weighting, rows = sample.weighting, sample.rows
     weights = weighting.weights[rows]
     covariates = Covariates(parsed, sample, columns)
@@ -173,7 +173,7 @@ def _covariance(
         return bread
     influence = likelihood.scores(point.values) @ bread
     scale = sample.weighting.weights[sample.rows].mean()
-    return sample.weighting.covariance(influence, sample.rows) / scale**2
+    return sample.weighting.covariance(influence / scale, sample.rows)
 
 
 def _trouble(boundary: tuple[str, ...], rises: bool) -> str | None:

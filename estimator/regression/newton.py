@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from client.chance import Marks
 from estimator.share import Floats
 
 _BLOCK = 4096  # Rows at a time: their intermediate results then stay in the processor's cache.
@@ -97,20 +98,31 @@ def maximise(likelihood: Likelihood) -> tuple[Point, bool]:
     Noise makes the likelihood level off instead of falling, so with few reports it can have
     several peaks. Fixed further starts then look along its flattest directions.
     """
-    best = climb(likelihood, np.zeros(likelihood.basis.shape[1]))
+    best = climb(likelihood, _start(likelihood))
     curvature, axes = np.linalg.eigh(best.information)
     if curvature[0] > _FIRM:
         return best, False
     centre = best.values * min(1, 4 / max(float(np.linalg.norm(best.values)), 1e-9))
     weak = axes.T[curvature <= _FIRM][:3]
-    starts = [4 * centre, *(centre + side * axis for axis in weak for side in (-3, 3))]
+    near = [centre, *(centre + side * axis for axis in weak for side in (-1, 1))]
+    starts = [far * start for start in near for far in (3, 12)]
     higher = [p for start in starts if (p := climb(likelihood, start)).loglik > best.loglik + 1e-6]
     peaks = [point for point in higher if np.linalg.eigvalsh(point.information)[0] > _FLAT]
     best = max([best, *peaks], key=lambda point: point.loglik)
     return best, any(point.loglik > best.loglik + 1e-6 for point in higher)
 
 
-def determined(likelihood: Likelihood, point: Point, to_terms: Floats) -> tuple[Floats, Floats]:
+def _start(likelihood: Likelihood) -> Floats:
+    """Zero; or, with very many rows, the peak of an even selection of them, if it is a firm one."""
+    zero, every = np.zeros(likelihood.basis.shape[1]), len(likelihood.basis) // (2 * _BLOCK)
+    if every < 4:
+        return zero
+    some = (np.array(values[::every], order="F") for values in vars(likelihood).values())
+    point = climb(Likelihood(*some), zero)
+    return point.values if np.linalg.eigvalsh(point.information)[0] > _FIRM else zero
+
+
+def determined(likelihood: Likelihood, point: Point, to_terms: Floats) -> tuple[Floats, Marks]:
     """The directions in which the reports fix the coefficients, and which terms they leave loose.
 
     A direction is free if it moves only rows whose fitted share has run off to 0 or 1. A term is

@@ -1,0 +1,165 @@
+"""How often each analysis's 95% interval covers the truth, from a fixed seed.
+
+Run `python -m benchmarks.analysis_coverage`. Runs in which an analysis gives no interval are
+counted apart.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+import estimator
+from client import Refusal
+from collector.cli.common import emit
+from estimator import Design
+from estimator.analysis.weighting import poststratified_shares
+from estimator.sequence import anytime_shares
+from estimator.share import shares
+
+SIZES, A, B = (100, 1000), 0.8, 0.2
+COINS = Design(yes_given_yes=A, yes_given_no=B)
+
+Random = np.random.Generator
+Trial = tuple[Mapping[str, Any], float]
+"""A result row, and the truth that its interval should hold."""
+
+
+def noisy(random: Random, true: Any) -> Any:
+    return random.random(len(true)) < np.where(true, A, B)
+
+
+def count(random: Random, n: Any, share: Any) -> Any:
+    return random.binomial(n, B + (A - B) * share)
+
+
+def weights(random: Random, n: int) -> Trial:
+    heavy = random.random(n) < 0.2
+    reports = noisy(random, random.random(n) < np.where(heavy, 0.04, 0))
+    return vars(estimator.estimate(reports, COINS, weights=np.where(heavy, 4, 1))), 0.02
+
+
+def clusters(random: Random, n: int) -> Trial:
+    cluster = np.arange(n) % 20
+    reports = noisy(random, random.random(n) < random.beta(2, 6, 20)[cluster])
+    return vars(estimator.estimate(reports, COINS, clusters=cluster, strata=cluster % 4)), 0.25
+
+
+def post_strata(random: Random, n: int) -> Trial:
+    sizes, true = np.array([7, 2, 1]) * n // 10, np.array([0.05, 0.2, 0.4])
+    found = poststratified_shares(count(random, sizes, true), sizes, [1, 1, 1], A, B)
+    return found._asdict(), true.mean()
+
+
+def difference(first: float, second: float) -> Callable[[Random, int], Trial]:
+    def trial(random: Random, n: int) -> Trial:
+        counts = [count(random, n // 2, share) for share in (first, second)]
+        return vars(estimator.compare_counts(counts, [n // 2] * 2, COINS)), first - second
+
+    return trial
+
+
+def weighted_difference(random: Random, n: int) -> Trial:
+    small = np.arange(n) % 5 == 0
+    reports = noisy(random, random.random(n) < np.where(small, 0.1, 0.3))
+    result = estimator.compare(reports, COINS, by=small, weights=random.uniform(1, 4, n))
+    return vars(result), 0.2
+
+
+def logistic(random: Random, n: int, **sampling: Any) -> Any:
+    x = random.normal(size=n)
+    data = {"x": x, "y": noisy(random, random.random(n) < expit(0.8 * x))}
+    return estimator.regress("y ~ x", COINS, data=data, **sampling)
+
+
+def slope(random: Random, n: int) -> Trial:
+    return logistic(random, n).rows()[1], 0.8
+
+
+def weighted_slope(random: Random, n: int) -> Trial:
+    sampling = {"weights": random.uniform(1, 4, n), "clusters": np.arange(n) % 25}
+    return logistic(random, n, **sampling).rows()[1], 0.8
+
+
+def prediction(random: Random, n: int) -> Trial:
+    return vars(logistic(random, n).predict()[0]), 0.5
+
+
+def noisy_predictor(random: Random, n: int) -> Trial:
+    x = random.normal(size=n)
+    true = random.random(n) < expit(x - 0.5)
+    data = {"x": x, "z": noisy(random, true), "y": x + 0.5 * true + random.exponential(size=n)}
+    return estimator.regress_linear("y ~ z + x", COINS, noisy="z", data=data).rows()[1], 0.5
+
+
+def correlation(both_noisy: bool) -> Callable[[Random, int], Trial]:
+    def trial(random: Random, n: int) -> Trial:
+        true = random.random(n) < 0.3
+        other = np.where(random.random(n) < 0.4, true, random.random(n) < 0.3)
+        second = (noisy(random, other), COINS) if both_noisy else (other,)
+        return vars(estimator.correlate(noisy(random, true), COINS, *second)), 0.4
+
+    return trial
+
+
+def dodgers(random: Random, n: int) -> Trial:
+    arms = Design.coins(truth=0.5, yes=[0.9, 0.1])
+    counts = random.binomial(n // 2, 0.9 * (arms.yes_given_no + 0.5 * 0.2))
+    return vars(estimator.dodgers_counts(counts, [n // 2] * 2, arms)["dodging"]), 0.1
+
+
+CASES: dict[str, tuple[Callable[[Random, int], Trial], int]] = {
+    "share of 2%, weights": (weights, 2000),
+    "share, 20 clusters in 4 strata": (clusters, 2000),
+    "share, post-stratified": (post_strata, 4000),
+    "difference, 30% and 20%": (difference(0.3, 0.2), 500),
+    "difference, 2% and 2%": (difference(0.02, 0.02), 500),
+    "difference, weights": (weighted_difference, 1000),
+    "logistic slope": (slope, 500),
+    "logistic slope, weights and clusters": (weighted_slope, 500),
+    "predicted share": (prediction, 500),
+    "linear slope of a noisy predictor": (noisy_predictor, 500),
+    "correlation, one noisy": (correlation(False), 1000),
+    "correlation, both noisy": (correlation(True), 1000),
+    "share who dodge": (dodgers, 500),
+}
+
+
+def coverage(trial: Callable[[Random, int], Trial], runs: int, n: int) -> str:
+    random, held = np.random.default_rng(n), []
+    for _ in range(runs):
+        try:
+            row, truth = trial(random, n)
+        except Refusal:
+            continue
+        if row["low"] is not None:
+            held.append(row["low"] <= truth <= row["high"])
+    declined = f" ({1 - len(held) / runs:.1%} none)" if len(held) < runs else ""
+    return f"{np.mean(held):.1%}{declined}"
+
+
+def peeking(interval: Callable[..., Any], runs: int, n: int, share: float = 0.2) -> str:
+    """The share of surveys whose interval held the truth after every single report."""
+    reports = count(np.random.default_rng(n), np.ones((runs, n), int), share)
+    states, which = np.unique(
+        reports.cumsum(axis=1) + 1j * np.arange(1, n + 1), return_inverse=True
+    )
+    found = interval(states.real, states.imag, A, B)
+    held = ((found.low <= share) & (share <= found.high))[which.reshape(runs, n)]
+    return f"{held.all(axis=1).mean():.1%}"
+
+
+def main() -> None:
+    rows = [
+        {"interval": name, "runs": runs} | {f"n = {n}": coverage(trial, runs, n) for n in SIZES}
+        for name, (trial, runs) in CASES.items()
+    ]
+    for name, interval in (("anytime", anytime_shares), ("ordinary", shares)):
+        row = {"interval": f"{name}, checked after every report", "runs": 2000}
+        rows.append(row | {f"n = {n}": peeking(interval, 2000, n) for n in SIZES})
+    emit(rows, "table")
+
+
+if __name__ == "__main__":
+    main()
