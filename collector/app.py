@@ -10,7 +10,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from client import limits
 from client.errors import Refusal
-from collector import api, dashboard, pages, public, replies
+from collector import api, assets, dashboard, pages, public, replies
 from collector.hosting import Hosting
 from collector.http import respond
 from collector.intake import Intake
@@ -37,6 +37,8 @@ def create_app(
     from as many `proxies` as are given. `rate_limit` is in reports a minute from one address.
     """
     hosting, store = Hosting(public_url, proxies, rate_limit), Store(db, create=True)
+    with store:
+        store.scripts.keep(assets.version(), assets.embed_script())
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = app.config["MAX_FORM_MEMORY_SIZE"] = UPLOAD_BYTES
     app.extensions["twocoin.hosting"] = hosting

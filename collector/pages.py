@@ -50,10 +50,9 @@ def translation(version: str, tag: str) -> Response:
 
 @blueprint.get("/assets/<version>/embed.js")
 def embed(version: str) -> Response:
-    if version != assets.version():
-        abort(404)
+    script = current_store().scripts.get(version) or abort(404)
     headers = _FOREVER | {"Access-Control-Allow-Origin": "*"}
-    return _reply(assets.embed_script(), "text/javascript", headers)
+    return _reply(script, "text/javascript", headers)
 
 
 @blueprint.get("/offline.js")

@@ -14,7 +14,16 @@ def files(root):
 
 def test_an_installed_copy_is_whole_and_runs_outside_the_checkout(tmp_path):
     site = tmp_path / "site"
-    pip = ["-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target"]
+    pip = [
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+        "--target",
+    ]
     subprocess.run([sys.executable, *pip, site, ROOT], check=True, capture_output=True)
     assert files(site) == files(ROOT)
     script = "import collector; print(collector.__file__, collector.create_app('a.db').name)"

@@ -71,8 +71,6 @@ def embed(
     if output:
         output.write_bytes((assets.form_script(survey) if form else assets.embed_script()).encode())
         say(f"Wrote {output}. Serve it unchanged at {source}")
-    elif not script_url:
-        say("An upgrade of the collector needs a new tag, unless you host the script (--output).")
     click.echo(tag)
 
 

@@ -11,6 +11,7 @@ from collector.store.errors import Conflict, NotFound, Unavailable
 from collector.store.invitations import Invitations
 from collector.store.ledger import Ledger
 from collector.store.schema import bring_up_to_date
+from collector.store.scripts import Scripts
 from collector.store.surveys import StoredSurvey, Surveys
 from collector.store.tokens import Token, Tokens
 
@@ -34,6 +35,7 @@ class Store:
         self.counts = Counts(self.database)
         self.invitations = Invitations(self.database, self.surveys)
         self.tokens = Tokens(self.database, self.surveys)
+        self.scripts = Scripts(self.database)
         self.ledger = Ledger(self.database)
 
     def summary(self, stored: StoredSurvey) -> dict[str, Any]:

@@ -59,6 +59,10 @@ MIGRATIONS = [
             token TEXT,
             expires INTEGER NOT NULL,
             PRIMARY KEY (hash))""",
+        """CREATE TABLE scripts (
+            version TEXT NOT NULL,
+            source TEXT NOT NULL,
+            PRIMARY KEY (version))""",
         # Epsilons and deltas are exact fractions, written as text.
         """CREATE TABLE budgets (
             name TEXT NOT NULL,
@@ -90,6 +94,7 @@ KEYS = {
     "invitations": "survey, hash",
     "tokens": "id",
     "sessions": "hash",
+    "scripts": "version",
     "budgets": "name",
     "charges": "budget, number",
     "releases": "budget, name",

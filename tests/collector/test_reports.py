@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from client import limits, parse_survey
-from collector import Store, create_app, writer
+from collector import Store, assets, create_app, writer
 from collector.checking import Checker
 from collector.hosting import Hosting
 from collector.intake import Intake, Submission
@@ -139,6 +139,17 @@ def test_results_are_private_and_the_definition_is_public(tmp_path):
     assert "C0DE" not in definition.text
     assert client.get("/api/v1/surveys/campus/estimates").status_code == 401
     assert client.get("/healthz").status_code == 200
+
+
+def test_an_embedding_tag_outlives_an_upgrade(tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(assets, "version", lambda: "0123abcd")
+        earlier.setattr(assets, "embed_script", lambda: "// earlier")
+        create_app(tmp_path / "twocoin.db")
+    client = create_app(tmp_path / "twocoin.db").test_client()
+    assert client.get("/assets/0123abcd/embed.js").text == "// earlier"
+    assert client.get(f"/assets/{assets.version()}/embed.js").text == assets.embed_script()
+    assert client.get("/assets/%00/embed.js").status_code == 404
 
 
 def test_no_address_or_user_agent_reaches_a_file_or_a_log(serve, tmp_path):
