@@ -60,10 +60,12 @@ def page(template: str, status: int = 200, /, **values: Any) -> Response:
 
 
 def refused(refusal: Refusal) -> tuple[int, str]:
-    """The status and the message. The names that a NotFound suggests may not be this token's."""
+    """The status and the message, without the names of the database or of other surveys."""
+    if isinstance(refusal, Unavailable):
+        return 503, "The collector cannot use its database just now. Try again."
     if isinstance(refusal, NotFound):
         return 404, refusal.public
-    return {Conflict: 409, Unavailable: 503}.get(type(refusal), 400), str(refusal)
+    return 409 if isinstance(refusal, Conflict) else 400, str(refusal)
 
 
 def go(endpoint: str, **values: Any) -> Response:

@@ -190,6 +190,15 @@ def test_under_a_sub_path_the_cookie_and_every_link_stay_within_it(tmp_path):
     assert client.get("/surveys/").location == "/surveys/dashboard/"
 
 
+def test_a_broken_database_is_told_without_its_name(collector, tmp_path):
+    page = collector.visitor()("/sign-in")
+    token = collector.store.tokens.create()
+    collector.store.close()
+    (tmp_path / "twocoin.db").write_bytes(b"not a database" * 100)
+    page = page.press("Sign in", {"token": token})
+    assert (page.status, "twocoin.db" in page.text) == (503, False)
+
+
 def test_respondents_get_no_cookie(collector):
     client = collector.app.test_client()
     for path in ("/", "/s/campus", "/api/v1/surveys/campus", "/api/v1/surveys", "/healthz"):

@@ -9,13 +9,15 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import segno
+from hypothesis import given
+from hypothesis import strategies as st
 
 from client import parse_survey
 from collector.dashboard import results
 from collector.findings import findings
-from tests.fieldwork import collect, source_of
+from tests.fieldwork import collect, every_type_people, source_of
 from tests.researcher import Collector, fill_every_type
-from tests.support import YES_NO, report
+from tests.support import EVERY_TYPE, YES_NO, report
 
 
 @pytest.fixture
@@ -211,3 +213,30 @@ def test_markup_and_formulas_stay_text(collector, visit):
         lines = csv.reader(io.StringIO(visit(f"/surveys/odd/{tail}format=csv").reply.text))
         cells = {cell for line in lines for cell in line}
         assert (f"'{text}" in cells, text in cells) == (True, False)
+
+
+@pytest.fixture(scope="module")
+def sparse(tmp_path_factory):
+    """One report from the north and none from the south, so that most figures do not exist."""
+    collector = Collector(tmp_path_factory.mktemp("sparse") / "db", EVERY_TYPE)
+    survey, random = collector.store.surveys.get("wellbeing").survey, np.random.default_rng(2)
+    marks = survey.randomize(every_type_people(random, 1), random.bytes)
+    collect(collector.store, "wellbeing", marks, site="north")
+    return collector.signed_in()("/").client
+
+
+@given(
+    query=st.fixed_dictionaries(
+        {},
+        optional={
+            "by": st.sampled_from(["site", "site,site", "used.cannabis", "missed", "lonely", "."]),
+            "level": st.sampled_from(["0.5", "0.9999999999999999", "nan", ""]),
+            "anytime": st.booleans(),
+            "difference": st.permutations(["north", "south"]),
+            "population": st.sampled_from([["north=1", "south=1e308"], ["north=nan"]]),
+            "always_no": st.sampled_from([0, 0.5, 1]),
+        },
+    )
+)
+def test_no_view_of_the_results_is_an_internal_error(sparse, query):
+    assert sparse.get("/dashboard/surveys/wellbeing", query_string=query).status_code < 500
