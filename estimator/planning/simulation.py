@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from client.coins import Coins
 from estimator.planning import binomial
 from estimator.planning.checks import MOST_PEOPLE, MOST_RUNS, check_count, check_share
+from estimator.result import check_level
 from estimator.share import Floats, Shares, shares
 
 Seed = int | np.random.Generator | None
@@ -79,7 +80,7 @@ def score(averages: Floats, truth: float) -> dict[str, float]:
 def check_run(n: int, runs: int, level: float) -> None:
     check_count(n, "n", MOST_PEOPLE)
     check_count(runs, "runs", MOST_RUNS)
-    check_share(level, "level", zero=False, one=False)
+    check_level(level)
 
 
 def spread(
@@ -151,7 +152,7 @@ def lesson(
     """One small survey, a row a person, and the working that recovers the share from it."""
     check_count(n, "To show each person, n", MOST_SHOWN)
     check_share(prevalence, "prevalence")
-    check_share(level, "level", zero=False, one=False)
+    check_level(level)
     rng = np.random.default_rng(seed)
     true = rng.random(n) < prevalence
     first, second = coins.toss(n, rng.bytes)

@@ -1,0 +1,150 @@
+"""`twocoin simulate`."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import click
+
+from client.chance import exact
+from client.coins import Coins
+from client.errors import Refusal
+from collector.cli.common import emit, format_option, say
+from collector.cli.planning import level_option, progress, refuse_given, seed_option
+from estimator.planning import simulation
+from estimator.planning.checks import check_count
+from estimator.rows import Row
+
+_WHOLE_RANGE = "0.05:0.95:19"
+_DEFAULT_N = 1000
+
+
+@click.command()
+@click.argument("file", metavar="[SURVEY.toml]", required=False)
+@click.option("--n", type=int, help="People in a survey.  [default: the file's `planned`, or 1000]")
+@click.option(
+    "--prevalence",
+    default=0.2,
+    show_default=True,
+    help="The true share of yes, where a survey file assumes none.",
+)
+@click.option(
+    "--truth",
+    metavar="P[,P...]",
+    help="The first coin: a list, or FIRST:LAST:COUNT.  [default: 0.6; with --plot, a range]",
+)
+@click.option(
+    "--yes",
+    metavar="Q[,Q...]",
+    help="The second coin: a list, or FIRST:LAST:COUNT.  [default: 0.5; with --plot, a range]",
+)
+@click.option(
+    "--assume",
+    multiple=True,
+    metavar="QUESTION=X[,X...]",
+    help="A question's true share, shares or mean, in place of its `assume` in the file.",
+)
+@click.option(
+    "--always-no",
+    default=0.0,
+    help='The share who always answer "no". Their device still flips the coins.',
+)
+@click.option(
+    "--dodging", default=0.0, help='The share who report "no" whatever the coins say, as on paper.'
+)
+@click.option("--runs", type=int, help="Surveys to simulate.  [default: 10000; for a file, 2000]")
+@click.option("--show", is_flag=True, help="Print one small survey, person by person.")
+@click.option("--plot", metavar="FILE", help="Draw error against privacy: .png, .svg or .pdf.")
+@level_option
+@seed_option
+@format_option
+def simulate(
+    file: str | None,
+    n: int | None,
+    truth: str | None,
+    yes: str | None,
+    assume: Sequence[str],
+    always_no: float,
+    dodging: float,
+    runs: int | None,
+    show: bool,
+    plot: str | None,
+    form: str,
+    **setting: Any,
+) -> None:
+    """See how coins, or a whole survey, would perform.
+
+    Prints the mean, bias and root mean square error of the estimate, and how often its interval
+    covers the truth and how wide it is.
+    """
+    if file:
+        refuse_given(("truth", "yes", "show"), "does not go with a survey file")
+    else:
+        refuse_given(("assume",), "needs a survey file")
+    coins = _grid(truth, yes, whole_range=bool(plot))
+    if show:
+        _show(coins, 10 if n is None else n, form, setting)
+        return
+    setting["reluctance"] = simulation.Reluctance(always_no=always_no, dodging=dodging)
+    setting |= {} if runs is None else {"runs": runs}
+    survey = _survey_rows(file, n, assume, setting) if file else []
+    n = survey[0]["n"] if survey else _DEFAULT_N if n is None else n
+    grid = []
+    if plot or not file:
+        grid = simulation.simulate(coins, n=n, progress=progress("Simulating"), **setting)
+    emit(survey or grid, form)
+    if plot:
+        from estimator.planning.plots import simulation_plot
+        from estimator.plots import save
+
+        save(simulation_plot(grid, survey), plot)
+        say(f"Wrote {plot}.")
+
+
+def _show(coins: list[Coins], n: int, form: str, setting: dict[str, Any]) -> None:
+    refuse_given(("plot", "runs", "always_no", "dodging"), "does not go with --show")
+    if len(coins) > 1:
+        raise Refusal("--show takes one value of --truth and one of --yes.")
+    rows, working = simulation.lesson(coins[0], n=n, **setting)
+    emit(rows, form)
+    say("", working)
+
+
+def _survey_rows(
+    path: str, n: int | None, assume: Sequence[str], setting: dict[str, Any]
+) -> Sequence[Row]:
+    from client.survey_file import load_survey
+    from estimator.planning.survey_simulation import simulate_survey
+
+    file = load_survey(path)
+    say(*file.notes)
+    n = file.settings.planned or _DEFAULT_N if n is None else n
+    assumed = dict(map(_assumption, assume))
+    return simulate_survey(file, n=n, assumed=assumed, progress=progress("Simulating"), **setting)
+
+
+def _assumption(written: str) -> tuple[str, float | list[float]]:
+    id, _, figures = written.partition("=")
+    try:
+        numbers = [float(figure) for figure in figures.split(",")]
+    except ValueError:
+        raise Refusal(f"--assume takes QUESTION=X[,X...], not {written!r:.70}.") from None
+    return id, numbers[0] if len(numbers) == 1 else numbers
+
+
+def _grid(truth: str | None, yes: str | None, *, whole_range: bool) -> list[Coins]:
+    truths = _chances((_WHOLE_RANGE if whole_range else "0.6") if truth is None else truth, "truth")
+    yeses = _chances((_WHOLE_RANGE if whole_range else "0.5") if yes is None else yes, "yes")
+    check_count(len(truths) * len(yeses), "The number of pairs of coins", simulation.MOST_COINS)
+    return [Coins(truth=first, yes=second) for first in truths for second in yeses]
+
+
+def _chances(written: str, name: str) -> list[Fraction]:
+    if ":" not in written:
+        return [exact(each, name) for each in written.split(",")]
+    *ends, count = written.split(":")
+    if len(ends) != 2 or not count.isdecimal() or len(count) > 9:
+        raise Refusal(f"A range of {name} looks like {_WHOLE_RANGE}, not {written!r:.70}.")
+    check_count(int(count), f"The count in a range of {name}", simulation.MOST_COINS, least=2)
+    first, last = (exact(end, name) for end in ends)
+    return [first + (last - first) * step / (int(count) - 1) for step in range(int(count))]

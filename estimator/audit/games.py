@@ -1,0 +1,147 @@
+"""The secrets that an audit plants, and the views of a report that might give them away.
+
+The first view of each game is the likelihood ratio under the stated design, which nothing can beat
+if the device is honest (Neyman and Pearson, 1933). The others look for what a faulty one adds.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from client.chance import Marks
+from client.coins import Coins
+from client.die import Die
+from client.question import SKIP, Question
+from client.survey import Part, Survey
+from estimator.audit.guesser import View
+from estimator.audit.transcript import Transcript
+from estimator.share import Floats
+
+Games = Iterator[tuple[Marks, View]]
+
+_EVIDENCE_STEPS = 16
+
+
+def candidates(question: Question) -> list[tuple[Any, Any, int, int]]:
+    """Pairs of true answers, and the cells that they stand for. Every answer is in a pair."""
+    skip = [SKIP] * question.optional
+    if question.type == "yes_no":
+        return [(no, "yes", 0, 0) for no in ("no", *skip)]
+    if question.type == "checklist":
+        return [(none, list(question.cells), 0, 0) for none in ([], *skip)]
+    answers = [*question.values, *skip] if question.type == "number" else question.cells
+    pairs = [(answers[i - 1], answers[i], i - 1, i) for i in range(len(answers))]
+    if question.type == "number":
+        low, high = question.values[0], question.values[-1]
+        pairs.append((2 * low - high, 2 * high - low, 0, len(question.options) - 1))
+    return pairs
+
+
+@dataclass(frozen=True)
+class Plant:
+    """One question's part in a game: each person's pair of candidates, and which one is true.
+
+    `secrets` has one row, or for a checklist whose boxes are secret one by one, a row a box.
+    """
+
+    question: Question
+    pair: NDArray[np.int16]
+    secrets: Marks
+
+    def answers(self, people: slice) -> list[Any]:
+        if len(self.secrets) > 1:
+            return [self.question.write(boxes) for boxes in self.secrets[:, people].T.tolist()]
+        pairs = candidates(self.question)
+        picked = zip(self.pair[people].tolist(), self.secrets[0, people].tolist(), strict=True)
+        return [pairs[pair][second] for pair, second in picked]
+
+    def places(self, places: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """Where each report names its first candidate, and where its second."""
+        cells = np.array([pair[2:] for pair in candidates(self.question)])
+        return np.take_along_axis(places, cells[self.pair].T, axis=0)
+
+
+def plant(
+    survey: Survey, trials: int, rng: np.random.Generator, shared: Marks | None = None
+) -> dict[str, Plant]:
+    """Independent secrets for every answer and box, or one `shared` secret that decides all."""
+    plants = {}
+    for question in survey.questions:
+        pair = rng.integers(len(candidates(question)), size=trials, dtype=np.int16)
+        rows = 1 if question.exclusive else len(question.cells)
+        secrets = rng.integers(2, size=(rows, trials), dtype=bool) if shared is None else shared
+        plants[question.id] = Plant(question, pair, np.atleast_2d(secrets))
+    return plants
+
+
+@dataclass(frozen=True)
+class Round:
+    """People with planted secrets, and the reports that their devices sent."""
+
+    survey: Survey
+    plants: Mapping[str, Plant]
+    seen: Transcript
+
+    def single_answers(self) -> Iterator[tuple[Question, Games]]:
+        """Each question's games. The guesser knows every answer and box but the one at stake."""
+        flips = {
+            id: ((self._places(id) > 0) != each.secrets).sum(axis=0)
+            for id, each in self.plants.items()
+            if not each.question.exclusive
+        }
+        everywhere = sum(flips.values())
+        for question, text in zip(self.survey.questions, self.seen.texts, strict=True):
+            if question.exclusive:
+                yield question, self._option(self.plants[question.id], text)
+            else:
+                linked = sum(flips[other.id] for other in self.survey.part(question.id).questions)
+                yield question, self._boxes(self.plants[question.id], text, linked, everywhere)
+
+    def _option(self, plant: Plant, text: NDArray[Any]) -> Games:
+        places = plant.places(self._places(plant.question.id))
+        named = list(places > 0)
+        views: list[View] = [named, list(places), [plant.pair, *named], [plant.pair, text]]
+        for feature in self.seen.outside:
+            views += [[plant.pair, feature], [plant.pair, feature, *named]]
+        return ((plant.secrets[0], view) for view in views)
+
+    def _boxes(self, plant: Plant, text: NDArray[Any], linked: Any, everywhere: Any) -> Games:
+        for secret, place in zip(plant.secrets, self._places(plant.question.id), strict=True):
+            # This box's own flip is taken out of the counts, as it would give the secret away.
+            named, flipped = place > 0, (place > 0) != secret
+            views: list[View] = [[named, linked - flipped], [named, everywhere - flipped]]
+            views += [[named], [place], [plant.pair, text]]
+            views += [[plant.pair, feature, named] for feature in self.seen.outside]
+            yield from ((secret, view) for view in views)
+
+    def all_answers(self, secret: Marks, parts: tuple[Part, ...]) -> Games:
+        """The games for a shared secret. Unless `parts` are all, only their answers are seen."""
+        evidence = sum(map(self._evidence, parts), start=np.zeros(len(secret)))
+        most = sum(part.mechanism.total_epsilon for part in parts)
+        graded = np.rint((evidence / most + 1) * _EVIDENCE_STEPS)
+        views: list[View] = [[graded], [evidence > 0]]
+        for feature in self.seen.outside if parts == self.survey.parts else ():
+            views += [[feature], [feature, graded]]
+        return ((secret, view) for view in views)
+
+    def _evidence(self, part: Part) -> Floats:
+        """The stated design's log-likelihood ratio of the second candidates against the first."""
+        mechanism = part.mechanism
+        places = np.vstack([self._places(question.id) for question in part.questions])
+        if isinstance(mechanism, Die):
+            first, second = self.plants[part.questions[0].id].places(places) > 0
+            return np.asarray(mechanism.epsilon * second - mechanism.epsilon * first)
+        if isinstance(mechanism, Coins):
+            a, b = mechanism.rates
+            ratios = np.array([math.log((1 - a) / (1 - b)), math.log(a / b)])
+        else:
+            logs = np.array([math.log(weight) for weight in mechanism.weights])
+            ratios = logs[::-1] - logs
+        return np.asarray(ratios[(places > 0).sum(axis=0)])
+
+    def _places(self, id: str) -> NDArray[np.uint8]:
+        return self.seen.places[self.survey.columns[id]]

@@ -1,0 +1,70 @@
+"""What can be seen in serialized reports, read with no help from the code that wrote them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+from zlib import crc32
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from client.errors import Refusal
+from client.question import Question
+from client.survey import Survey
+
+_read_report = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """Arrays with a column for each report.
+
+    `places` has a row for each cell of the survey: where in its list the report names that cell,
+    from 1, or 0. `texts` has one for each question: a checksum of its answer's bytes. `outside` has
+    the rest: lengths, the order of keys, any other values, the id's ends, and all but the id.
+    """
+
+    places: NDArray[np.uint8]
+    texts: NDArray[np.uint32]
+    outside: NDArray[np.uint32]
+
+    @classmethod
+    def read(cls, survey: Survey, reports: Sequence[str | bytes]) -> Self:
+        bodies = [report.encode() if isinstance(report, str) else report for report in reports]
+        try:
+            answers, outside = zip(*map(_open, bodies), strict=True)
+        except (msgspec.DecodeError, KeyError) as error:
+            raise Refusal(f"A report is not JSON with an id and answers: {error}.") from None
+        places, texts = [], []
+        for question in survey.questions:
+            kinds: dict[bytes, int] = {}
+            written = (bytes(each.get(question.id, b"null")) for each in answers)
+            which = np.array([kinds.setdefault(text, len(kinds)) for text in written])
+            places.append(_places(question, list(kinds))[:, which])
+            texts.append(np.array([crc32(text) for text in kinds], np.uint32)[which])
+        return cls(np.vstack(places), np.array(texts), np.array(outside, np.uint32).T)
+
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
+        arrays = zip(*((each.places, each.texts, each.outside) for each in batches), strict=True)
+        return cls(*map(np.hstack, arrays))
+
+
+def _open(body: bytes) -> tuple[dict[str, msgspec.Raw], tuple[int, ...]]:
+    report = _read_report(body)
+    keys = ",".join(report)
+    id, answers = bytes(report.pop("id")), _read_report(report.pop("answers"))
+    frame = crc32(b"".join([keys.encode(), ",".join(answers).encode(), *report.values()]))
+    whole, ends = crc32(body.replace(id, b"")), id[1:2] + id[-2:-1]
+    return answers, (len(body), len(body.rstrip()), frame, int.from_bytes(ends), whole)
+
+
+def _places(question: Question, texts: list[bytes]) -> NDArray[np.uint8]:
+    number = {cell: row for row, cell in enumerate(question.cells)}
+    places = np.zeros((len(texts), len(number) + 1), np.uint8)
+    for row, text in zip(places, texts, strict=True):
+        answer = msgspec.json.decode(text)
+        named = answer[:255] if isinstance(answer, list) else [answer]
+        row[[number.get(str(cell), -1) for cell in named]] = np.arange(1, len(named) + 1)
+    return places[:, :-1].T

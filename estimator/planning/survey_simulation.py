@@ -1,0 +1,141 @@
+"""How a whole survey would perform, scored with the estimator that reads real results."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from client.die import Die
+from client.question import SKIP
+from client.survey import Mechanism
+from client.survey_file import SurveyFile
+from estimator.collected.cells import cell_shares, mean_score, rates
+from estimator.planning import binomial
+from estimator.planning.population import DEFAULT_PREVALENCE, Assumption, Truth, assume
+from estimator.planning.simulation import (
+    CANDID,
+    Progress,
+    Reluctance,
+    Seed,
+    Spread,
+    check_run,
+    score,
+    score_terms,
+)
+from estimator.share import Floats, Shares
+
+Scores = Iterator[tuple[str, float, dict[str, float]]]
+"""Each option, its truth, and how well it was estimated."""
+
+_BLOCK = 2**16  # Counts drawn at once, which keeps memory flat however many runs there are.
+
+
+def simulate_survey(
+    file: SurveyFile,
+    *,
+    n: int,
+    prevalence: float = DEFAULT_PREVALENCE,
+    assumed: Mapping[str, Assumption] | None = None,
+    runs: int = 2_000,
+    level: float = 0.95,
+    reluctance: Reluctance = CANDID,
+    seed: Seed = None,
+    progress: Progress | None = None,
+) -> list[dict[str, Any]]:
+    """A row for each row of the survey's results: bias, error, coverage and width.
+
+    A question's estimates read only its own counts, so these are drawn directly, linked or not.
+    `reluctance` acts where there is a "no": on yes/no questions and checklists.
+    """
+    check_run(n, runs, level)
+    rng, rows, survey = np.random.default_rng(seed), [], file.survey
+    work, done = survey.cells * runs, 0
+
+    def advance(counts: int) -> None:
+        nonlocal done
+        done += counts
+        if progress:
+            progress(done / work)
+
+    for id, truth in assume(file, prevalence, assumed).items():
+        mechanism = survey.part(id).mechanism
+        if isinstance(mechanism, Die):
+            scores = _options(truth, mechanism, n, runs, level, rng, advance)
+        else:
+            scores = _boxes(truth, mechanism, n, runs, level, rng, reluctance)
+            advance(len(truth.shares) * runs)
+        for option, true, figures in scores:
+            row = {"question": id, "option": option, "epsilon": mechanism.epsilon, "n": n}
+            rows.append(row | {"assumed": true} | figures)
+    return rows
+
+
+def _boxes(
+    truth: Truth,
+    mechanism: Mechanism,
+    n: int,
+    runs: int,
+    level: float,
+    rng: np.random.Generator,
+    reluctance: Reluctance,
+) -> Scores:
+    for cell, share in zip(truth.question.cells, truth.shares.tolist(), strict=True):
+        rate = float(reluctance.rate(share, *rates(mechanism)))
+        counts, times = binomial.draw(n, rate, runs, rng)
+        found = Shares(*map(np.ravel, cell_shares(mechanism, counts[:, None], n, level)))
+        yield cell, share, Spread(share, found, times).score()
+
+
+def _options(
+    truth: Truth,
+    die: Die,
+    n: int,
+    runs: int,
+    level: float,
+    rng: np.random.Generator,
+    advance: Callable[[int], None],
+) -> Scores:
+    question, mean, step = truth.question, truth.mean, _BLOCK // die.options
+    cells, means = np.zeros((4, die.options)), np.zeros(4)
+    for start in range(0, runs, step):
+        counts = die_counts(die, truth.shares, n, min(step, runs - start), rng)
+        found = cell_shares(die, counts, n, level)
+        cells += score_terms(found.estimate, found.low, found.high, truth.shares).sum(axis=1)
+        if mean is not None:
+            found = mean_score(question, die, counts, n, level)
+            means += score_terms(found.estimate, found.low, found.high, mean).sum(axis=1)
+        advance(counts.size)
+    for cell, share, terms in zip(question.cells, truth.shares.tolist(), cells.T, strict=True):
+        if question.type != "number" or cell == SKIP:
+            yield cell, share, score(terms / runs, share)
+    if mean is not None:
+        yield "mean", mean, score(means / runs, mean)
+
+
+def die_counts(
+    die: Die, shares: Floats, n: int, runs: int, rng: np.random.Generator
+) -> binomial.Counts:
+    """How many of `n` reports mark each option, a row a survey, with their exact joint chances.
+
+    The die's set can be drawn by walking down the options, and marking each with the chance
+    (picks left) / (options left). So people differ only in how many picks they have left, and in
+    whether the coin kept a true option that is yet to come: it is enough to count each kind.
+    """
+    if die.size == 1:
+        a, b = rates(die)
+        return rng.multinomial(n, b + (a - b) * shares, runs)
+    picks, ahead = np.arange(die.size + 1), np.cumsum(shares[::-1])[::-1]
+    waiting, free = np.zeros((2, runs, die.size + 1), np.int64)
+    waiting[:, -2] = rng.binomial(n, float(die.truth), runs)
+    free[:, -1] = n - waiting[:, -2]
+    counts = np.empty((runs, die.options), np.int64)
+    for option, left in enumerate(range(die.options, 0, -1)):
+        arrived = rng.binomial(waiting, shares[option] / ahead[option] if ahead[option] else 0)
+        waiting -= arrived
+        counts[:, option] = arrived.sum(axis=1)
+        for kind, candidates in ((free, left), (waiting, max(left - 1, 1))):
+            marking = rng.binomial(kind, np.minimum(picks / candidates, 1))
+            kind += np.roll(marking, -1, axis=1) - marking
+            counts[:, option] += marking.sum(axis=1)
+        free += arrived
+    return counts
