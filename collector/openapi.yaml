@@ -232,8 +232,8 @@ paths:
                 type: array
                 items:
                   type: object
-                  required: [groups, link, experiment_link, embed]
-                  properties: {groups: {$ref: "#/components/schemas/Labels"}, link: {type: string}, experiment_link: {type: [string, "null"]}, embed: {type: string}}
+                  required: [groups, link, experiment_link, tablet_link, embed]
+                  properties: {groups: {$ref: "#/components/schemas/Labels"}, link: {type: string}, experiment_link: {type: [string, "null"]}, tablet_link: {type: [string, "null"]}, embed: {type: string}}
         default: *problem
   /api/v1/surveys/{id}/qr.{kind}:
     parameters: *id

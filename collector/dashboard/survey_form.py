@@ -28,7 +28,7 @@ _NUMBERS = ("budget", "planned", "min", "max", "epsilon", "total_epsilon", "impo
 _SWITCHES = ("invite_only", "shared_device", "optional")
 _COINS = ("truth", "yes")
 _SURVEY = (
-    *("title", "description", "consent", "id", "language", "budget", "reason", "planned"),
+    *("title", "description", "consent", "id", "budget", "reason", "planned"),
     *("invite_only", "shared_device", "experiment", "charge_to", "completion_code"),
     "completion_url",
 )
@@ -122,6 +122,8 @@ class Draft:
             unlinked = any(question.get(key) != before.get(key) for key in own_coins)
             renamed[before.get("id")] = None if unlinked else question.get("id")
         self._relink(renamed)
+        # Last, because the wording was shown in the main language as it was.
+        self._write(self.data, "language", form.get("language"))
 
     def add(self, kind: str) -> None:
         taken = {question.get("id") for question in self.questions}

@@ -121,13 +121,16 @@ def form_script(id: str) -> Response:
 
 
 def link_rows(stored: StoredSurvey) -> list[dict[str, Any]]:
-    """For each combination of groups, the survey's link and tag, and its experiment's link."""
+    """For each combination of groups, the links that apply, and the embedding tag."""
     base, experiment = base_url(), stored.settings.experiment
     return [
         {
             "groups": groups,
             "link": survey_link(base, stored.survey.id, groups),
             "experiment_link": experiment and survey_link(base, experiment, groups, kind="x"),
+            "tablet_link": survey_link(base, stored.survey.id, groups | {"shared": "1"})
+            if stored.survey.shared_device
+            else None,
             "embed": collector_tag(stored.survey, base, query=groups),
         }
         for groups in group_combinations(stored.survey)

@@ -151,6 +151,10 @@ def test_translating_keeps_the_other_languages_and_the_design(collector, page):
     assert collector.store.surveys.get("hand").survey.design == design
 
 
+def test_a_new_main_language_rewrites_no_wording(collector, page):
+    assert saved(collector, page, {"language": "pt"}) == tomllib.loads(WRITTEN) | {"language": "pt"}
+
+
 def test_once_answered_the_wording_can_change_and_the_design_cannot(tmp_path):
     collector = Collector(tmp_path / "db")
     start, end = EVERY_TYPE.index("options = ["), EVERY_TYPE.index("epsilon = 1.5")

@@ -149,6 +149,11 @@ def test_each_group_has_its_link_and_its_qr_code(visit):
     assert f"south,{link}," in download(page, "All as CSV").text
 
 
+def test_a_shared_tablet_gets_a_link_of_its_own(visit):
+    visit("/surveys/campus/edit").press("Save", {"shared_device": "on"})
+    assert visit("/surveys/campus/share").value("tablet-link1").endswith("/s/campus?shared=1")
+
+
 def test_invitations_come_from_a_count_or_a_list(collector, visit):
     rows = invited(visit("/surveys/campus/share").press("Create invitations", {"count": "4"}))
     code = rows[0]["link"].partition("#invitation=")[2]
