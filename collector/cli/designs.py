@@ -12,6 +12,7 @@ import numpy as np
 import client
 from client.errors import Refusal, nearest
 from collector.cli.data import bundle
+from estimator.analysis.sample import label_text
 from estimator.design import Design, Mechanism
 
 # Each design's options, with their help, and the keywords that they fill.
@@ -135,7 +136,7 @@ class Designs:
             return self.design(column, data)
         if groups is None:
             raise Refusal("With a design for each group, give their order: --groups FIRST SECOND.")
-        return self.of_two(column, data, data[by] == groups[1])
+        return self.of_two(column, data, data[by].map(label_text) == groups[1])
 
 
 def _designs(

@@ -23,7 +23,7 @@ class Regression(Result):
 
     @property
     def se(self) -> pd.Series:
-        return pd.Series(np.sqrt(np.diag(self.covariance)), self.coefficients.index)
+        return pd.Series(np.sqrt(np.diag(self.covariance).clip(0)), self.coefficients.index)
 
     def rows(self) -> list[dict[str, Any]]:
         values, errors = self.coefficients.to_numpy(), self.se.to_numpy()

@@ -59,6 +59,8 @@ def regress_linear(
     reports, a, b = sample.reports(noisy, design)
     columns = parsed.gather(sample, without=noisy)
     weighting, rows = sample.weighting, sample.rows
+    if not np.ptp(outcome[rows]):
+        raise Refusal(f"{parsed.outcome!r} never varies in the rows that can be used.")
     covariates = Covariates(parsed, sample, columns | {noisy: reports * 1.0})
     bases = np.stack([covariates.with_values({noisy: answer}) for answer in (0, 1)])
     true = Prevalence(sample, reports, a, b, level=level).unbiased(rows)
@@ -106,23 +108,26 @@ def _mixture(
     """Fits the coefficients, ln sigma and the prevalence's log odds, in standard units."""
     from scipy import optimize
 
-    unit, n = float(np.std(outcome)) or 1.0, outcome.size
+    unit, n = float(np.std(outcome)), outcome.size
 
     def cost(parameters: Floats) -> tuple[float, Floats]:
         values, (log_sigma, log_odds) = parameters[:-2], parameters[-2:]
         z = (outcome / unit - bases @ (start / unit + values)) / np.exp(log_sigma)
         prior = special.log_expit([[-log_odds], [log_odds]])
-        with np.errstate(divide="ignore"):
-            joint = prior + np.log(channel) - z**2 / 2 - log_sigma
+        joint = prior + np.log(channel) - z**2 / 2 - log_sigma
         each = np.logaddexp(*joint)
         parts = np.exp(joint - each)
         slope = np.einsum("tn,tnp->p", parts * z, bases) / np.exp(log_sigma)
         others = [np.sum(parts * z**2) - n, parts[1].sum() - n * special.expit(log_odds)]
         return -each.mean(), -np.concatenate([slope, others]) / n
 
-    found = optimize.minimize(cost, np.zeros(start.size + 2), jac=True, options={"gtol": 1e-9})
-    steps = 1e-5 * np.eye(found.x.size)
-    information = n * np.array([cost(found.x + h)[1] - cost(found.x - h)[1] for h in steps]) / 2e-5
+    with np.errstate(all="ignore"):
+        found = optimize.minimize(cost, np.zeros(start.size + 2), jac=True, tol=1e-9)
+        steps = 1e-5 * np.eye(found.x.size)
+        changes = np.array([cost(found.x + h)[1] - cost(found.x - h)[1] for h in steps])
+        information = n * changes / 2e-5
+    if found.x[-2] < -10:
+        raise Refusal("The model fits the outcome exactly, so its likelihood has no peak.")
     if not np.isfinite(information).all() or np.linalg.eigvalsh(information)[0] < 1e-2:
         raise Refusal(_TOO_FEW)
     rest = {

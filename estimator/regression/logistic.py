@@ -93,7 +93,7 @@ class Logistic(Regression):
         shares = special.expit(basis @ model.point.values)
         mean, pull = weighting.mean(shares, rows)
         slope = (model.likelihood.weights * shares * (1 - shares)) @ basis / self.n
-        se = math.hypot(math.sqrt(slope @ model.covariance @ slope), weighting.se(pull, rows))
+        se = math.hypot(math.sqrt(abs(slope @ model.covariance @ slope)), weighting.se(pull, rows))
         with np.errstate(divide="ignore", invalid="ignore"):
             se = np.float64(np.nan if self.boundary else se)
             ends = wald(special.logit(mean), se / (mean * (1 - mean)), self.level, self.freedom)

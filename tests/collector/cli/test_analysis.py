@@ -148,6 +148,31 @@ def test_every_way_to_give_a_design(design):
     assert (tuple(row), row["estimate"]) == (RESULT_COLUMNS, pytest.approx(0.3))
 
 
+@pytest.mark.parametrize(
+    ("header", "values", "options"),
+    [
+        ("G01Q02[SQ001]", ["Y", "N", "N/A"], ""),
+        ("Didn't you, ever? (Don't say.)", ["Yes", "No", ""], ""),
+        (
+            "Used (choice=Cannabis)",
+            ["Checked", "Unchecked", ""],
+            "--yes-value Checked --no-value Unchecked",
+        ),
+    ],
+    ids=["LimeSurvey", "Google Forms", "REDCap"],
+)
+def test_other_platforms_exports(tmp_path, header, values, options):
+    path, flags = tmp_path / "export.csv", f"{FLAGS} {options}".split()
+    answers = pd.DataFrame(
+        {"Timestamp": "2026/03/01 10:15", header: np.repeat(values, [40, 60, 5])}
+    )
+    answers.to_csv(path, index=False, encoding="utf-8-sig")
+    [share] = rows("estimate", path, "--column", header, *flags)
+    [term] = rows("regress", path, f"`{header}` ~ 1", *flags)
+    assert (share["n"], share["estimate"]) == (100, pytest.approx(1 / 3))
+    assert term["coefficient"] == pytest.approx(np.log(1 / 2))
+
+
 def test_rows_go_to_standard_output_and_remarks_to_standard_error(data, tmp_path):
     command = f"estimate data.csv --column q --column r --by site {FLAGS} --weight w"
     result = run(*command.split(), "--format", "csv", "--plot", "shares.svg")

@@ -41,6 +41,15 @@ def test_standard_errors_match_the_spread_of_estimates(method):
     assert np.std(slopes) == pytest.approx(se, rel=0.2)
 
 
+@pytest.mark.parametrize(
+    ("y", "cause"), [([5], "never varies"), ([0, 1], "fits the outcome exactly")]
+)
+def test_an_outcome_without_residuals_is_refused(y, cause):
+    data = {"y": np.resize(y, 60), "z": np.resize([0, 1, 0, 1, 1, 1, 0, 0], 60)}
+    with pytest.raises(Refusal, match=cause):
+        regress_linear("y ~ z", COINS, noisy="z", data=data, method="likelihood")
+
+
 def test_a_boundary_share_and_an_absent_predictor_are_refused():
     data = people(100) | {"z": np.arange(100) < 10}
     with pytest.raises(Refusal, match="boundary"):
