@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import msgspec
 
 from client.errors import Refusal
 from collector.store import Conflict, NotFound, Store
+from collector.store.ledger import today
 
 if TYPE_CHECKING:
     from estimator.publishing.plan import Plan
@@ -24,6 +26,7 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
     """
 
     name: str
+    day: date
     fingerprint: str
     files: dict[str, str]
     cautions: list[str]
@@ -61,7 +64,8 @@ def publish(store: Store, plan: "Plan", records: "Source | None" = None, **readi
     from estimator.publishing._release import draw
 
     files, cautions, remarks = draw(plan, records, reading)
-    content = msgspec.json.encode(Release(name, plan.fingerprint, files, cautions)).decode()
+    drawn = Release(name, today(), plan.fingerprint, files, cautions)
+    content = msgspec.json.encode(drawn).decode()
     stored = store.ledger.pay_for(budget, name, content, plan.epsilon, plan.delta)
     release = _of_this_plan(stored, plan)
     if stored != content:

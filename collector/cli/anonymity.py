@@ -9,6 +9,11 @@ from collector.cli.data import file_options
 from estimator.files import read_table
 from estimator.publishing import disclosure
 
+_CHOSEN = {
+    "ordered": "t takes the sensitive numbers as ordered. For codes, give --distance equal.",
+    "equal": "t takes the sensitive values as unordered, because they are not all numbers.",
+}
+
 
 @click.command()
 @click.argument("file")
@@ -41,6 +46,6 @@ def anonymity(
     found = disclosure.anonymity(table, names, sensitive, distance, decimal=reading["decimal"])
     emit([{"k": found.k, "l": found.l, "t": found.t, "unique_share": found.unique_share}], form)
     say(*table.attrs["notes"])
-    if found.distance == "ordered" and distance is None:
-        say("t takes the sensitive numbers as ordered. If they are codes, give --distance equal.")
+    if found.distance and distance is None:
+        say(_CHOSEN[found.distance])
     say(disclosure.NO_GUARANTEE)

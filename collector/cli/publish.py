@@ -92,5 +92,8 @@ def _release(
     if release.new:
         say(f"Charged epsilon {spelled(plan.epsilon)} to {plan.entry.budget!r} for {release.name}.")
     else:
-        say(f"Release {release.name} was made before. This is the stored one, at no charge.")
+        say(
+            f"Release {release.name} was already made, on {release.day}. This is the stored one: "
+            "nothing was charged. New figures need a new --name."
+        )
     emit([{"file": str(path)} for path in release.write(output)], form)

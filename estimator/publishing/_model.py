@@ -6,11 +6,11 @@ any order. One record therefore moves a gradient by at most CLIP, and never move
 """
 
 import math
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 from client.errors import Refusal
 from estimator.publishing._noise import Gaussian
@@ -24,6 +24,7 @@ CLIP = 2**26
 MOST_VALUES = 2**27
 
 _SCALING_USES = 10
+_BLOCK = 2**16
 _INPUT_UNIT, _WEIGHT_UNIT = 2**8, 2**16
 _RATE, _MOMENTUM = 0.4, 0.85
 
@@ -47,7 +48,7 @@ class Examples(NamedTuple):
         positive = columns[model.outcome].labels.index(str(model.positive))
         return cls(inputs, outcomes[known] == positive, records.people[known])
 
-    def where(self, chosen: Array) -> "Examples":
+    def where(self, chosen: Array | slice) -> "Examples":
         return Examples(*(part[chosen] for part in self))
 
 
@@ -78,30 +79,48 @@ class Fit(NamedTuple):
 
 
 def noise_for(plan: Plan, model: ModelEntry) -> Gaussian:
-    epsilon: Fraction = plan.model_epsilon
-    return Gaussian(CLIP * plan.entry.max_records, model.steps + _SCALING_USES, epsilon, plan.delta)
+    uses = model.steps + _SCALING_USES
+    return Gaussian(CLIP * plan.entry.max_records, uses, plan.model_epsilon, plan.delta)
 
 
 def train(examples: Examples, noise: Gaussian, steps: int) -> Fit:
     """Descends with momentum, and averages the later half of the steps."""
     size, means, spreads = _scaling(examples.inputs, noise)
-    width = len(means) + 1
-    inputs = np.full((len(examples.inputs), width), float(_INPUT_UNIT), order="F")
-    for at, values in enumerate(examples.inputs.T):
-        inputs[:, at + 1] = np.rint(np.nan_to_num(values - means[at]) / spreads[at] * _INPUT_UNIT)
-    limits = CLIP // (np.floor(np.sqrt(np.einsum("ij,ij->i", inputs, inputs))) + 1)
-    # A wholly wrong guess at a record of average length just reaches the clip.
-    unit = CLIP / (_INPUT_UNIT * math.sqrt(width))
-    weights, velocity, path = np.zeros(width), np.zeros(width), []
-    for _ in range(steps):
-        whole = np.rint(np.clip(weights, -256, 256) * _WEIGHT_UNIT)
-        errors = expit(inputs @ whole / (_INPUT_UNIT * _WEIGHT_UNIT)) - examples.outcomes
-        gradient = noise(np.clip(np.rint(errors * unit), -limits, limits) @ inputs)
-        velocity = _MOMENTUM * velocity - _RATE * gradient / (unit * _INPUT_UNIT * size)
-        weights = weights + velocity
-        path.append(weights)
+    rows, blocks = _BLOCK // (len(means) + 1), []
+    for start in range(0, len(examples.inputs), rows):
+        part = examples.where(slice(start, start + rows))
+        blocks.append(_Block.of(np.nan_to_num(part.inputs - means) / spreads, part.outcomes))
+    weights = velocity = np.zeros(len(means) + 1)
+    path = []
+    with threadpool_limits(1):  # Blocks are too small to share among threads.
+        for _ in range(steps):
+            whole = np.rint(np.clip(weights, -256, 256) * _WEIGHT_UNIT)
+            gradient = noise(sum((block.gradient(whole) for block in blocks), np.zeros_like(whole)))
+            velocity = _MOMENTUM * velocity - _RATE * gradient * math.sqrt(len(whole)) / CLIP / size
+            path.append(weights := weights + velocity)
     weights = np.mean(path[steps // 2 :], axis=0)
     return Fit(float(weights[0]), weights[1:] / spreads, means)
+
+
+class _Block(NamedTuple):
+    """Records few enough to stay in the processor's cache, with their inputs as integers."""
+
+    inputs: Array
+    outcomes: Array
+    limits: Array  # The largest residual of each record that keeps its gradient within CLIP.
+
+    @classmethod
+    def of(cls, scaled: Array, outcomes: Array) -> "_Block":
+        inputs = np.asfortranarray(np.rint(np.insert(scaled, 0, 1, axis=1) * _INPUT_UNIT))
+        lengths = np.floor(np.sqrt(np.einsum("ij,ij->i", inputs, inputs))) + 1
+        return cls(inputs, outcomes, CLIP // lengths)
+
+    def gradient(self, weights: Array) -> Array:
+        # A wholly wrong guess at a record of average length just reaches the clip.
+        unit = CLIP / (_INPUT_UNIT * math.sqrt(len(weights)))
+        errors = expit(self.inputs @ weights / (_INPUT_UNIT * _WEIGHT_UNIT)) - self.outcomes
+        total: Array = np.clip(np.rint(errors * unit), -self.limits, self.limits) @ self.inputs
+        return total
 
 
 def _scaling(inputs: Array, noise: Gaussian) -> tuple[float, Array, Array]:

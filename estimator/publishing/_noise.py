@@ -7,6 +7,7 @@ scale is settled by asking OpenDP's own privacy map, and comparing its answer ex
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,24 +21,34 @@ _WIDEST = 2.0**56  # Noise of this scale all but never reaches the end of a 64-b
 
 def opendp() -> Any:
     try:
-        import opendp.prelude as dp
+        # Its prelude would also import scikit-learn and Polars, wherever they are installed.
+        import opendp.combinators
+        import opendp.domains
+        import opendp.measurements
+        import opendp.metrics
+        import opendp.mod
     except ImportError:
         raise Refusal(
             "Publishing needs OpenDP, which comes with the `publish` extra. "
             'In twocoin\'s folder, run: pip install ".[publish]"'
         ) from None
-    dp.enable_features("contrib")
-    return dp
+    opendp.mod.enable_features("contrib")
+    return opendp
+
+
+def _integers() -> Any:
+    domains = opendp().domains
+    return domains.vector_domain(domains.atom_domain(T="i64"))
 
 
 def laplace(sensitivity: int, epsilon: Fraction) -> Any:
     """OpenDP's measurement of integers that one person moves by `sensitivity` in all, at most."""
     dp = opendp()
-    space = dp.vector_domain(dp.atom_domain(T="i64")), dp.l1_distance(T="i64")
+    make = partial(dp.measurements.make_laplace, _integers(), dp.metrics.l1_distance(T="i64"))
     scale = float(sensitivity / epsilon)
     if scale > _WIDEST:
         raise Refusal("A table's share of epsilon is so small that it would be nothing but noise.")
-    while Fraction((measurement := dp.m.make_laplace(*space, scale)).map(sensitivity)) > epsilon:
+    while Fraction((measurement := make(scale)).map(sensitivity)) > epsilon:
         scale = math.nextafter(scale, math.inf)
     return measurement
 
@@ -56,18 +67,18 @@ class Gaussian:
 
     def __init__(self, sensitivity: int, uses: int, epsilon: Fraction, delta: Fraction) -> None:
         dp = opendp()
-        space = dp.vector_domain(dp.atom_domain(T="i64")), dp.l2_distance(T="f64")
+        make = partial(dp.measurements.make_gaussian, _integers(), dp.metrics.l2_distance(T="f64"))
 
         def loss(scale: float) -> float:
-            composed = dp.c.make_composition([dp.m.make_gaussian(*space, scale)] * uses)
-            profile = dp.c.make_zCDP_to_approxDP(composed).map(float(sensitivity))
+            composed = dp.combinators.make_composition([make(scale)] * uses)
+            profile = dp.combinators.make_zCDP_to_approxDP(composed).map(float(sensitivity))
             return float(profile.epsilon(math.nextafter(float(delta), 0)))
 
         self.scale = 1 / largest(lambda x: loss(1 / x) <= epsilon, 1 / _WIDEST, 1 / 2**20, 16)
         self.epsilon = loss(self.scale)
         if self.epsilon > epsilon:
             raise Refusal("The model's share of epsilon is so small that it would be only noise.")
-        self._measurement, self._left = dp.m.make_gaussian(*space, self.scale), uses
+        self._measurement, self._left = make(self.scale), uses
 
     def __call__(self, integers: Array) -> Array:
         if not self._left:

@@ -116,8 +116,8 @@ class Column(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 def positions_of(values: Sequence[str], labels: Sequence[str]) -> Array:
-    known = {_folded(label): position for position, label in enumerate(labels)}
-    return np.array([known.get(_folded(value), OUTSIDE) for value in values], np.int64)
+    known = {folded(label): position for position, label in enumerate(labels)}
+    return np.array([known.get(folded(value), OUTSIDE) for value in values], np.int64)
 
 
 def numbers_of(values: Sequence[str], decimal: str | None = None) -> Array:
@@ -146,14 +146,14 @@ def _number(text: str, decimal: str | None) -> float:
 
 
 def check_distinct(labels: Sequence[str]) -> None:
-    counts = Counter(map(_folded, labels))
-    if twice := [label for label in labels if counts[_folded(label)] > 1]:
+    counts = Counter(map(folded, labels))
+    if twice := [label for label in labels if counts[folded(label)] > 1]:
         raise Refusal(f"{twice[-1]!r} is listed twice (case and spacing are ignored)")
 
 
-def _folded(label: str) -> str:
+def folded(label: str) -> str:
     """Spreadsheets change case, spacing and 1 into 1.0, none of which makes a new category."""
-    text = " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from client.errors import Refusal
 from estimator.files import find_column
-from estimator.publishing.columns import numbers_of
+from estimator.publishing.columns import folded, numbers_of
 from estimator.publishing.queries import Array
 
 NO_GUARANTEE = (
@@ -83,13 +83,15 @@ def _coded(
     column: pd.Series, distance: Distance | None, decimal: str | None
 ) -> tuple[Array, Distance]:
     codes, values = pd.factorize(column, use_na_sentinel=False)
-    numbers = numbers_of(list(map(str, values.tolist())), decimal)
+    texts = list(map(str, values.tolist()))
+    numbers = numbers_of(texts, decimal)
     if distance != "equal" and not np.isnan(numbers).any():
         return np.unique(numbers, return_inverse=True)[1][codes], "ordered"
     if distance == "ordered":
         odd = values[np.isnan(numbers).argmax()]
         raise Refusal(f"The ordered distance needs numbers, and {odd!r:.40} is not one.")
-    return codes, "equal"
+    # "Flu" and "flu" tell the same secret, so they must not pass for diversity.
+    return pd.factorize(np.array(list(map(folded, texts)), object))[0][codes], "equal"
 
 
 def _ordered_gaps(group: Array, value: Array, counts: Array, sizes: Array, whole: Array) -> Array:

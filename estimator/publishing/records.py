@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from estimator.files import find_column, read_table
-from estimator.publishing.columns import OUTSIDE, numbers_of, positions_of
+from estimator.publishing.columns import OUTSIDE, folded, numbers_of, positions_of
 from estimator.publishing.plan import Plan, Table
 from estimator.publishing.queries import Array
 
@@ -28,12 +28,13 @@ class Records:
         self._places: Array | None = None
         self._cells: dict[str, Array] = {}
         names = _needed(plan)
+        self._all_text = not isinstance(source, pd.DataFrame)
         if not isinstance(source, pd.DataFrame):
-            source = read_table(os.fspath(source), names, **reading)
+            source = read_table(os.fspath(source), names, keep_blank=True, **reading)
         self._columns = {name: source[find_column(source, name)] for name in names}
         self.remarks: list[str] = list(source.attrs.get("notes", []))
-        people, ids = _distinct(self._columns[plan.entry.person])
-        named = np.flatnonzero((ids != "")[people])
+        people, self.ids = self._values(plan.entry.person, slice(None))
+        named = np.flatnonzero((self.ids != "")[people])
         self._rows = named[_at_most(plan.entry.max_records, people[named])]
         self.people = people[self._rows]
         self.remarks.append(f"Using {len(self._rows):,} of {len(people):,} records.")
@@ -63,7 +64,7 @@ class Records:
     def places(self) -> Array:
         if self._places is None:
             level = self.plan.geography.levels[-1]
-            codes, values = self._values(level.name)
+            codes, values = self._values(level.name, self._rows)
             self._places = positions_of(values, level.places)[codes]
             self._remark(level.name, self._places == OUTSIDE, "are in no declared place")
         return self._places
@@ -75,7 +76,7 @@ class Records:
             if column.categories is None:
                 self._cells[name] = column.bins_of(self._numbers(name))
             else:
-                codes, values = self._values(name)
+                codes, values = self._values(name, self._rows)
                 self._cells[name] = column.categories_of(values)[codes]
             outside = self._cells[name] == OUTSIDE
             self._remark(name, outside, "are in no declared category or bin")
@@ -84,18 +85,26 @@ class Records:
     def bounded(self, name: str) -> Array:
         """Each record's number, moved to within the column's bounds, or NaN."""
         numbers, (low, high) = self._numbers(name), self.plan.columns[name].bounds
-        self._remark(name, np.isnan(numbers), "are not numbers, which the model takes as average")
+        self._remark(name, np.isnan(numbers), "the model takes as average, not being numbers")
         self._remark(name, (numbers < low) | (numbers > high), "are moved to the nearer bound")
         return np.clip(numbers, low, high)
 
-    def _values(self, name: str) -> tuple[Array, Any]:
-        return _distinct(self._columns[name].iloc[self._rows])
+    def _values(self, name: str, rows: Array | slice) -> tuple[Array, Any]:
+        """Each row's position among the column's distinct texts, and those texts."""
+        column = self._columns[name]
+        if self._all_text:
+            texts = column.to_numpy()[rows]
+        else:
+            values = column.astype(object).to_numpy(na_value="")[rows]
+            texts = np.fromiter(map(str.strip, map(str, values)), object, len(values))
+        codes, distinct = pd.factorize(texts)
+        return codes, distinct
 
     def _numbers(self, name: str) -> Array:
         if (column := self._columns[name]).dtype.kind in "iuf":
             numbers: Array = column.to_numpy(float, na_value=np.nan)[self._rows]
             return np.where(np.isfinite(numbers), numbers, np.nan)
-        codes, values = self._values(name)
+        codes, values = self._values(name, self._rows)
         numbers = numbers_of(values, self._decimal)[codes]
         return numbers
 
@@ -103,7 +112,7 @@ class Records:
         if odd.any():
             example = str(self._columns[name].iloc[self._rows[odd.argmax()]])
             self.remarks.append(
-                f"{odd.sum():,} values of {name!r}, such as {example!r:.40}, {what}."
+                f"Values of {name!r} that {what}: {odd.sum():,}, such as {example!r:.40}."
             )
 
     def _compare_with_totals(self, table: Table, counts: Array) -> None:
@@ -120,6 +129,11 @@ class Records:
 def check_records(plan: Plan, source: Source, **reading: Any) -> list[str]:
     """What a release would leave out or alter, for the holder to fix before spending anything."""
     records = Records(plan, source, **reading)
+    if twins := len(records.ids) - len({folded(each).lstrip("0") or each for each in records.ids}):
+        records.remarks.append(
+            f"Identifiers that match another but for case or leading zeros: {twins:,}. "
+            "They count as different people, so one person under two would lose twice the epsilon."
+        )
     for table in plan.tables:
         records.counts(table)
     for name in [plan.model.outcome, *plan.model.features] if plan.model else []:
@@ -134,13 +148,6 @@ def _needed(plan: Plan) -> list[str]:
     if plan.model:
         names += [plan.model.outcome, *plan.model.features]
     return list(dict.fromkeys(names))
-
-
-def _distinct(column: pd.Series) -> tuple[Array, Any]:
-    """Each row's position among the column's distinct texts, and those texts."""
-    values = column.to_numpy(object, na_value="")
-    codes, texts = pd.factorize(np.fromiter(map(str.strip, map(str, values)), object, len(values)))
-    return codes, texts
 
 
 def _at_most(most: int, people: Array) -> Array:
