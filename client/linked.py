@@ -70,6 +70,16 @@ class LinkedCoins:
         """The chance that one given answer is flipped."""
         return self.flip_all(1)
 
+    @cached_property
+    def pair_signal(self) -> Fraction:
+        """How much of two answers' association reaches their reports, where separate coins give 1.
+
+        Write answers as signs. One shrinks by 1 - 2 f on average, and the product of two by
+        1 - 4 f + 4 f2, where f2 is the chance that both are flipped. This is the second over the
+        square of the first. At zero the pair's joint channel is singular.
+        """
+        return (1 - 4 * self.flip + 4 * self.flip_all(2)) / (1 - 2 * self.flip) ** 2
+
     @property
     def rates(self) -> tuple[Fraction, Fraction]:
         """The chance that one answer is reported as yes, given a true yes and a true no."""

@@ -102,14 +102,9 @@ def _spread(
 
 
 def _linkage(coins: Mechanism, x: Floats, y: Floats) -> Floats:
-    """What x * y lacks of being unbiased for the product of two linked answers.
-
-    As signs, one answer shrinks by 1 - 2 f on average, and the product of two by 1 - 4 f + 4 f2,
-    where f2 is the chance that both are flipped. x * y undoes only the square of the first.
-    """
+    """What x * y lacks of being unbiased for the product of two linked answers."""
     if not isinstance(coins, LinkedCoins) or coins.answers < 2:
         raise Refusal("Linked answers need the LinkedCoins that hid them as their design.")
-    alone, together = 1 - 2 * coins.flip, 1 - 4 * coins.flip + 4 * coins.flip_all(2)
-    if abs(together) < 1e-5 * alone:
+    if abs(coins.pair_signal) * (1 - 2 * coins.flip) < 1e-5:
         raise Refusal("These linked coins erase how two answers go together.")
-    return (2 * x - 1) * (2 * y - 1) * float(alone**2 / together - 1) / 4
+    return (2 * x - 1) * (2 * y - 1) * float(1 / coins.pair_signal - 1) / 4

@@ -95,16 +95,11 @@ def _subgroups(survey: Survey, by: str) -> _Subgroups:
 
 
 def _kept(survey: Survey, one: Question, other: Question) -> float:
-    """How much of two answers' association their coins keep, where separate coins keep 1.
-
-    Write answers as signs. Linked coins shrink one sign by r1 = 1 - 2 f on average, and the product
-    of two by r2 = 1 - 4 f + 4 f2, where f2 is the chance that both are flipped. This is
-    r2 / r1 ** 2. At zero the joint channel is singular.
-    """
+    """How much of two answers' association their coins keep, where separate coins keep 1."""
     coins = survey.part(one.id).mechanism
     if survey.part(one.id) is not survey.part(other.id) or not isinstance(coins, LinkedCoins):
         return 1.0
-    return float((1 - 4 * coins.flip + 4 * coins.flip_all(2)) / (1 - 2 * coins.flip) ** 2)
+    return float(coins.pair_signal)
 
 
 def _crossable(survey: Survey, splitting: Question, by: str) -> tuple[list[Question], list[str]]:
