@@ -4,6 +4,7 @@ import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from client.chance import exact
 from client.coins import Coins
 from client.die import Die
 from client.survey import Part, Survey
@@ -49,7 +50,7 @@ def most_sure(odds: Fraction, prior: Fraction = Fraction(1, 2)) -> str:
     >>> most_sure(Fraction(4)), most_sure(Fraction(4), Fraction(1, 10)), most_sure(Fraction(999))
     ('80', '31', '99.9')
     """
-    sure, places = 100 * odds * prior / (odds * prior + 1 - prior), 0
+    sure, places = 100 * _after(odds, prior), 0
     while math.ceil(sure * 10**places) >= 100 * 10**places:
         places += 1
     return f"{math.ceil(sure * 10**places) / 10**places:.{places}f}"
@@ -90,6 +91,20 @@ def odds_in_words(survey: Survey, id: str) -> str:
         f"at most {most_sure(odds)}% sure; a suspicion of 10% can rise to at most "
         f"{most_sure(odds, Fraction(1, 10))}%."
     )
+
+
+def coins_in_words(coins: Coins, prior: float) -> str:
+    """What each report of one pair of coins does to a suspicion of `prior`."""
+    (a, b), before = coins.rates, exact(prior, "prior")
+    return (
+        f'A "yes" report (epsilon {math.log(a / b):.3g}) raises a suspicion of {prior:.1%} to '
+        f'{float(_after(a / b, before)):.1%}. A "no" (epsilon {math.log((1 - b) / (1 - a)):.3g}) '
+        f"lowers it to {float(_after((1 - a) / (1 - b), before)):.1%}."
+    )
+
+
+def _after(odds: Fraction, prior: Fraction) -> Fraction:
+    return odds * prior / (odds * prior + 1 - prior)
 
 
 def _what_is_sent(part: Part) -> str:

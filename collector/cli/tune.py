@@ -1,0 +1,98 @@
+"""`twocoin tune`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from client.coins import Coins
+from client.errors import Refusal
+from client.toml_file import read_text
+from collector.cli.common import emit, format_option
+from collector.cli.planning import explain, level_option, refuse_given, write_text
+from estimator.planning import tuning
+from estimator.planning.explanation import coins_in_words
+from estimator.planning.sample_size import Comparison, Detection, Margin, Target
+
+_LIMITS = ("epsilon", "epsilon_yes", "epsilon_no", "posterior", "prior")
+_TESTS = ("power", "null", "versus", "one_sided")
+
+
+@click.command()
+@click.argument("file", metavar="[SURVEY.toml]", required=False)
+@click.option("--epsilon", type=float, help="The most that a report may reveal.  [default: ln 4]")
+@click.option("--epsilon-yes", type=float, help='The limit for a "yes" report alone.')
+@click.option("--epsilon-no", type=float, help='The limit for a "no" report alone.')
+@click.option("--posterior", type=float, help='The highest chance of the trait after a "yes".')
+@click.option("--prior", type=float, help="The chance before it.  [default: the prevalence]")
+@click.option("--truth", metavar="P", help="Use this first coin, in place of a limit.")
+@click.option("--yes", metavar="Q", help="Use this second coin, in place of a limit.")
+@click.option(
+    "--prevalence", default=0.2, show_default=True, help="The true share of yes that you expect."
+)
+@click.option(
+    "--margin", default=0.05, show_default=True, help="Half the width of the interval wanted."
+)
+@click.option("--power", type=float, help="Aim for a test with this power, such as 0.8.")
+@click.option("--null", type=float, help="The share that the test is to rule out.  [default: 0]")
+@click.option("--versus", type=float, help="Test against a second group with this true share.")
+@click.option("--one-sided", is_flag=True, help="Test in the expected direction only.")
+@click.option("--n", type=int, help="Show what this many respondents achieve instead.")
+@click.option("--response-rate", default=1.0, help="The share of those invited who will answer.")
+@click.option("--subgroup", default=1.0, help="The share in the smallest subgroup that matters.")
+@click.option("--budget", type=float, help="A survey's total epsilon.  [default: the file's]")
+@click.option("--no-link", is_flag=True, help="Do not link a survey's yes/no questions.")
+@click.option("--output", metavar="TUNED.toml", help="Where to write the tuned survey file.")
+@level_option
+@format_option
+def tune(file: str | None, response_rate: float, subgroup: float, form: str, **given: Any) -> None:
+    """Choose coins and a sample size, for one question or a whole survey file.
+
+    The coins are the most accurate within your limits. `n` is the respondents needed, and
+    `direct_n` those that a question without coins would need.
+    """
+    fieldwork = tuning.Fieldwork(response_rate=response_rate, subgroup=subgroup)
+    if file:
+        refuse_given((*_LIMITS, *_TESTS, "truth", "yes", "n"), "does not go with a survey file")
+        _tune_file(file, fieldwork, form, given)
+        return
+    refuse_given(("budget", "no_link", "output"), "needs a survey file")
+    target, coins = _target(given), _coins(given)
+    emit([tuning.tune(coins, target, fieldwork, n=given["n"])], form)
+    explain([coins_in_words(coins, given["prior"] or given["prevalence"])])
+
+
+def _coins(given: dict[str, Any]) -> Coins:
+    if written := {key: given[key] for key in ("truth", "yes") if given[key] is not None}:
+        refuse_given(_LIMITS[:-1], "does not go with --truth or --yes")
+        return Coins(**written)
+    chosen = {key: given[key] for key in _LIMITS if given[key] is not None}
+    return tuning.choose_coins(**{"prior": given["prevalence"]} | chosen)
+
+
+def _target(given: dict[str, Any]) -> Target:
+    common = {key: given[key] for key in ("prevalence", "level")}
+    test = {key: given[key] for key in _TESTS if given[key] is not None and given[key] is not False}
+    if given["n"] is not None:
+        refuse_given(("margin",), "does not go with --n, which works the margin out")
+    if not test:
+        return Margin(margin=given["margin"], **common)
+    refuse_given(("margin",), "does not go with a test: aim for a margin or for power")
+    if "versus" not in test:
+        return Detection(**common, **test)
+    refuse_given(("null",), "does not go with --versus")
+    return Comparison(**common, **test)
+
+
+def _tune_file(file: str, fieldwork: tuning.Fieldwork, form: str, given: dict[str, Any]) -> None:
+    from estimator.planning.survey_tuning import tune_survey
+
+    output = given["output"]
+    if output and Path(output).exists() and Path(output).samefile(file):
+        raise Refusal("Give --output another name: the original's limits could not be got back.")
+    aims = {key: given[key] for key in ("budget", "prevalence", "margin", "level")}
+    tuned = tune_survey(read_text(file), fieldwork=fieldwork, link=not given["no_link"], **aims)
+    if output:
+        write_text(output, tuned.source)
+    emit(tuned.rows, form)
+    explain([*tuned.notes, f"Wrote {output}." if output else "Give --output to write the file."])

@@ -1,0 +1,84 @@
+"""The variance of each question of a survey, and the respondents that it needs."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from client.die import Die
+from client.survey import Part
+from client.survey_file import SurveyFile
+from estimator.collected.cells import mean_score, rates
+from estimator.planning.population import DEFAULT_PREVALENCE, Truth, assume
+from estimator.planning.sample_size import DIRECT, Margin, Rates, least
+from estimator.planning.tuning import EVERYONE, Fieldwork
+
+DEFAULT_MARGIN = 0.05
+
+
+def variance(part: Part, truth: Truth) -> float:
+    """Per respondent, of a question's least precise share, or a number's mean over its range.
+
+    It is that of the unbiased estimate. Keeping shares within [0, 1] only lowers the error.
+    """
+    channel = Rates(*rates(part.mechanism))
+    if truth.question.type == "number" and isinstance(part.mechanism, Die):
+        points = len(truth.question.options)
+        gaps = np.linspace(0, 1, points) - _scaled(truth) @ truth.chances
+        # Less the mean, and with declining as 0, a report's score is what moves the estimate.
+        sent = channel.of_yes(truth.shares[:points])
+        return float((sent @ gaps**2 - (sent @ gaps) ** 2) / (channel.a - channel.b) ** 2)
+    return float(channel.variance(truth.shares).max())
+
+
+def needs(
+    file: SurveyFile,
+    *,
+    prevalence: float = DEFAULT_PREVALENCE,
+    margin: float = DEFAULT_MARGIN,
+    level: float = 0.95,
+    fieldwork: Fieldwork = EVERYONE,
+) -> list[dict[str, Any]]:
+    """A row for each question of a survey as it stands. The survey needs the largest `n`."""
+    target = Margin(prevalence=prevalence, margin=margin, level=level)
+    truths = assume(file, prevalence)
+    return [need(file.survey.part(id), truth, target, fieldwork) for id, truth in truths.items()]
+
+
+def need(part: Part, truth: Truth, target: Margin, fieldwork: Fieldwork) -> dict[str, Any]:
+    """One question's row. The margin is on each share, or on a number's mean over its range."""
+    own = variance(part, truth)
+    if truth.question.type == "number" and isinstance(part.mechanism, Die):
+        spread = float(np.cov(_scaled(truth), aweights=truth.chances, ddof=0))
+        plain = math.ceil(spread * (special.ndtri((1 + target.level) / 2) / target.margin) ** 2)
+        sizes = [_for_mean(part.mechanism, truth, target), max(2, plain)]
+    else:
+        channels = Rates(*rates(part.mechanism)), DIRECT
+        sizes = [_for_shares(channel, truth, target) for channel in channels]
+    n, direct = map(fieldwork.respondents, sizes)
+    row = {"question": truth.question.id, "epsilon": part.mechanism.epsilon, "variance": own}
+    return row | {"n": n, "direct_n": direct}
+
+
+def _scaled(truth: Truth) -> Any:
+    return np.linspace(0, 1, len(truth.chances))
+
+
+def _for_shares(channel: Rates, truth: Truth, target: Margin) -> int:
+    """The widest interval is that of a noisy share, or of one too far from 0 and 1 to be cut."""
+    shares = truth.shares
+    candidates = {shares[channel.variance(shares).argmax()], shares[np.abs(shares - 0.5).argmin()]}
+    return max(replace(target, prevalence=float(share)).needed(channel) for share in candidates)
+
+
+def _for_mean(die: Die, truth: Truth, target: Margin) -> int:
+    """By the mean's own interval, at the expected counts."""
+    sent, span = Rates(*rates(die)).of_yes(truth.shares), np.ptp(truth.values)
+
+    def delivers(n: int) -> bool:
+        found = mean_score(truth.question, die, n * sent, n, target.level)
+        return bool(found.high - found.low <= 2 * target.margin * span)
+
+    return least(delivers)

@@ -1,0 +1,106 @@
+"""Tuning a whole survey file to a total budget."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from client import limits
+from client.errors import Refusal
+from client.survey_file import Allowance, SurveyFile, parse_survey, read_allowances
+from estimator.planning.budget import divide, even_split, truths_of, unlinked
+from estimator.planning.population import DEFAULT_PREVALENCE
+from estimator.planning.precision import DEFAULT_MARGIN, need, needs
+from estimator.planning.rewriting import rewritten
+from estimator.planning.sample_size import Margin
+from estimator.planning.tuning import EVERYONE, Fieldwork
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """The tuned file's text, a row a question, and what was gained, in words."""
+
+    source: str
+    rows: list[dict[str, Any]]
+    notes: list[str]
+
+
+def tune_survey(
+    source: str,
+    *,
+    budget: float | None = None,
+    prevalence: float = DEFAULT_PREVALENCE,
+    margin: float = DEFAULT_MARGIN,
+    level: float = 0.95,
+    fieldwork: Fieldwork = EVERYONE,
+    link: bool = True,
+) -> Tuned:
+    """Fit the text of a survey file to `budget`, by default its own, for the fewest respondents.
+
+    Every limit in the file is kept or tightened. With `link` off, no questions are newly linked.
+    The rows are those of `needs` for the tuned file, with `even_n` for an even split.
+    """
+    target = Margin(prevalence=prevalence, margin=margin, level=level)
+    top, asked = read_allowances(source)
+    budget = top.budget if budget is None else budget
+    if not limits.LEAST_EPSILON <= budget <= limits.EPSILON:
+        span = f"from {limits.LEAST_EPSILON} to {limits.EPSILON:g}"
+        raise Refusal(f"The budget is a total epsilon {span}, not {budget:g}.")
+    file = parse_survey(rewritten(source, _best(asked, budget, prevalence, link), budget))
+    rows = needs(file, prevalence=prevalence, margin=margin, level=level, fieldwork=fieldwork)
+    even = {}
+    for allowance in even_split(unlinked(asked), budget):
+        part = allowance.build()
+        [truth] = truths_of(part, allowance, prevalence)
+        even[truth.question.id] = need(part, truth, target, fieldwork)["n"]
+    rows = [row | {"even_n": even[row["question"]]} for row in rows]
+    notes = [_savings(rows, margin, fieldwork), *_spending(file, budget)]
+    return Tuned(file.source, rows, notes)
+
+
+def _best(
+    asked: Sequence[Allowance], budget: float, prevalence: float, link: bool
+) -> list[Allowance]:
+    """Sets that the file links are arranged afresh, if that keeps each within its own total."""
+    sheets = [each for each in asked if len(each.entries) > 1]
+    if link and sheets:
+        afresh = divide(unlinked(asked), budget, prevalence, link=True)
+        if all(_spent_on(sheet, afresh) <= sheet.total + 1e-12 for sheet in sheets):
+            return afresh
+    return divide(asked, budget, prevalence, link=link)
+
+
+def _spent_on(sheet: Allowance, allowances: Sequence[Allowance]) -> float:
+    ids = {entry.id for entry in sheet.entries}
+    return math.fsum(
+        min(each.total, each.epsilon * sum(entry.id in ids for entry in each.entries))
+        for each in allowances
+    )
+
+
+def _savings(rows: list[dict[str, Any]], margin: float, fieldwork: Fieldwork) -> str:
+    n, even, direct = (max(row[key] for row in rows) for key in ("n", "even_n", "direct_n"))
+    note = f"A margin of {margin:g} on every question needs {n:,} respondents"
+    if fieldwork.response_rate < 1:
+        note += f", so invite {fieldwork.invitations(n):,}"
+    note += f". Separate coins on an even split of the same budget need {even:,}"
+    if n < even:
+        note += f": tuning saves {even - n:,} ({1 - n / even:.0%})"
+    elif n > even:
+        note += ", with less precision on the more important questions"
+    return f"{note}. Direct questions would need {direct:,}."
+
+
+def _spending(file: SurveyFile, budget: float) -> list[str]:
+    notes = [
+        f"Linked, with a total epsilon of {part.mechanism.total_epsilon:.3g}: "
+        f"{', '.join(question.id for question in part.questions)}."
+        for part in file.survey.parts
+        if len(part.questions) > 1
+    ]
+    if file.survey.epsilon < budget - 0.01:
+        notes.append(
+            f"The survey spends {file.survey.epsilon:.3g} of the budget of {budget:g}, as tuning "
+            "never loosens a limit that the file gives, or the default of ln 4 for one answer."
+        )
+    return notes

@@ -1,0 +1,123 @@
+"""Which coins, and how many people, for one yes/no question."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from client import limits
+from client.chance import exact, odds_within
+from client.coins import Coins
+from client.errors import Refusal
+from estimator.planning.checks import MOST_PEOPLE, check_count, check_share
+from estimator.planning.sample_size import DIRECT, Comparison, Margin, Rates, Target
+from estimator.planning.simulation import coin_columns
+
+_STEP = Fraction(1, 10**6)  # Coins have six decimals, so the printed ones are the real ones.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fieldwork:
+    """`subgroup` is the share of respondents in the smallest group that must meet the target."""
+
+    response_rate: float = 1
+    subgroup: float = 1
+
+    def __post_init__(self) -> None:
+        check_share(self.response_rate, "response_rate", zero=False)
+        check_share(self.subgroup, "subgroup", zero=False)
+
+    def respondents(self, needed: int) -> int:
+        return math.ceil(needed / exact(self.subgroup, "subgroup"))
+
+    def in_subgroup(self, respondents: int) -> int:
+        return math.floor(respondents * exact(self.subgroup, "subgroup"))
+
+    def invitations(self, respondents: int) -> int:
+        return math.ceil(respondents / exact(self.response_rate, "response_rate"))
+
+
+EVERYONE = Fieldwork()
+
+
+def choose_coins(
+    *,
+    epsilon: float | None = None,
+    epsilon_yes: float | None = None,
+    epsilon_no: float | None = None,
+    posterior: float | None = None,
+    prior: float | None = None,
+) -> Coins:
+    """The most accurate coins within every limit given.
+
+    `epsilon` limits either report, `epsilon_yes` a "yes" and `epsilon_no` a "no". `posterior` is
+    the most that a "yes" may raise a suspicion of `prior` to. A report with no limit of its own
+    gets the other's.
+
+    >>> choose_coins(posterior=0.5, prior=0.2) == Coins(truth=0.6, yes=0.5)
+    True
+    """
+    both, yes, no = (
+        [] if limit is None else [odds_within(limit)]
+        for limit in (epsilon, epsilon_yes, epsilon_no)
+    )
+    if both and max(both + yes + no) > both[0]:
+        raise Refusal("epsilon limits both reports, so a limit for one cannot be higher.")
+    if posterior is not None:
+        yes.append(_odds_of_posterior(posterior, prior))
+    if not both + yes + no:
+        return Coins()
+    return lopsided(min(both + yes or no), min(both + no or yes))
+
+
+def lopsided(yes_odds: Fraction, no_odds: Fraction) -> Coins:
+    """The best coins whose "yes" and "no" shift the odds by no more than these factors.
+
+    With t = truth / (1 - truth), a "yes" shifts them by 1 + t / yes and a "no" by
+    1 + t / (1 - yes). The first coin is best where both limits are reached.
+    """
+    yes = round((no_odds - 1) / (yes_odds + no_odds - 2) / _STEP) * _STEP
+    yes = min(max(yes, _STEP), 1 - _STEP)
+    t = min((yes_odds - 1) * yes, (no_odds - 1) * (1 - yes))
+    return Coins(truth=t / (1 + t) // _STEP * _STEP, yes=yes)
+
+
+def _odds_of_posterior(posterior: float, prior: float | None) -> Fraction:
+    if prior is None:
+        raise Refusal("A limit on the posterior needs a prior.")
+    check_share(posterior, "posterior", zero=False, one=False)
+    check_share(prior, "prior", zero=False, one=False)
+    after, before = exact(posterior, "posterior"), exact(prior, "prior")
+    odds = after / (1 - after) / (before / (1 - before))
+    if odds < odds_within(limits.LEAST_EPSILON):
+        raise Refusal(
+            f"posterior ({posterior:g}) must be above the prior ({prior:g}): "
+            "a report that changes nobody's mind tells the researcher nothing either."
+        )
+    return min(odds, limits.ODDS)
+
+
+def tune(
+    coins: Coins, target: Target, fieldwork: Fieldwork = EVERYONE, *, n: int | None = None
+) -> dict[str, Any]:
+    """The respondents that these coins need for a target; or, given `n`, what those achieve.
+
+    `n` counts all respondents: a comparison has half of them in each group. `direct_n` is what a
+    question without coins would need for the same, if everyone answered it truthfully.
+
+    >>> row = tune(choose_coins(epsilon=1), Margin(prevalence=0.2, margin=0.05))
+    >>> row["truth"], row["n"], row["direct_n"]
+    (0.462117, 1701, 264)
+    """
+    rates, groups = Rates(*map(float, coins.rates)), 2 if isinstance(target, Comparison) else 1
+    direct = None
+    if n is None:
+        n, direct = (groups * fieldwork.respondents(target.needed(r)) for r in (rates, DIRECT))
+    else:
+        check_count(n, "n", MOST_PEOPLE)
+    analysed = fieldwork.in_subgroup(n // groups)
+    if analysed < 2:
+        raise Refusal(f"n = {n} leaves fewer than two respondents to estimate a share from.")
+    row = coin_columns(coins) | {"n": n, "direct_n": direct, "invite": fieldwork.invitations(n)}
+    row["margin" if isinstance(target, Margin) else "power"] = target.achieved(rates, analysed)
+    return row | ({"per_group": n // groups} if groups > 1 else {})
