@@ -20,6 +20,7 @@ from collector.researcher.inputs import Aim, Format, Trial, body, query
 from collector.store.ledger import today
 from estimator.planning.explanation import total_in_words
 from estimator.planning.simulation import simulate
+from estimator.planning.survey_tuning import tune_survey
 from estimator.rows import plain
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
@@ -142,8 +143,6 @@ def check() -> Response:
 @blueprint.post("/tune")
 @needs("any token")
 def tune() -> Response:
-    from estimator.planning.survey_tuning import tune_survey
-
     tuned = tune_survey(decode_text(request.get_data()), **msgspec.structs.asdict(query(Aim)))
     return _json({"source": tuned.source, "rows": tuned.rows, "notes": tuned.notes})
 

@@ -16,6 +16,7 @@ from werkzeug.exceptions import Forbidden
 from client.errors import Refusal
 from client.file_format import check_text
 from client.survey_file import SurveyFile, parse_survey
+from client.toml_editing import rewritten
 from client.toml_file import decode_text
 from collector import pages
 from collector.dashboard import wording
@@ -25,11 +26,12 @@ from collector.dashboard.surveys import survey_page
 from collector.http import current_store
 from collector.researcher import downloads, overview
 from collector.researcher.access import current_token, is_reading, needs
-from collector.researcher.editing import replace_survey, rewritten
+from collector.researcher.editing import replace_survey
 from collector.researcher.inputs import Aim, aim_in_percent
 from collector.store import Conflict, StoredSurvey
 from collector.store.counts import digest
 from estimator.planning import explanation
+from estimator.planning.survey_tuning import tune_survey
 
 _BLANK = 'id = ""\ntitle = ""\nbudget = 4\n\n[[questions]]\nid = "q1"\ntext = ""\n'
 
@@ -181,8 +183,6 @@ def _rearrange(draft: Draft, action: str, argument: str) -> str:
 
 
 def _tune(edit: _Edit) -> None:
-    from estimator.planning.survey_tuning import tune_survey
-
     aim = aim_in_percent(request.form)
     tuned = tune_survey(edit.named(), prevalence=aim.prevalence, margin=aim.margin)
     unnamed = edit.named() != edit.source

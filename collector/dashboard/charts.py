@@ -78,8 +78,8 @@ def panels(
     for (mean, difference), run in groupby(means_first, key=kind):
         lines = [
             Line(
-                "Mean" if mean else options.get(row["option"], row["option"]),
-                str(groups.get(row["group"], row["group"] or "")),
+                "Mean" if mean else options.get(row["option"]) or row["option"],
+                groups.get(row["group"]) or row["group"] or "",
                 0 if difference else colors[row["group"]] % 5,
                 row,
             )

@@ -18,8 +18,8 @@ from werkzeug.datastructures import MultiDict
 from client import limits
 from client.errors import Refusal
 from client.file_format import ONLY_FOR
+from client.toml_editing import Data, put
 from client.toml_file import parse
-from collector.researcher.editing import Data, put
 
 Form = MultiDict[str, str]
 

@@ -1,30 +1,16 @@
-"""Changing a survey's file as a person would: what is not changed stays as it was written."""
+"""Changing a stored survey's file over HTTP."""
 
-import re
-from contextlib import suppress
 from datetime import datetime
-from difflib import SequenceMatcher
-from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import AoT, Array, Table
 from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal
 from client.survey_file import SurveyFile, parse_survey
+from client.toml_editing import put, rewritten
 from client.toml_file import parse
 from collector.http import current_store
 from collector.researcher.access import current_token
 from collector.store import StoredSurvey
-
-Data = dict[str, Any]
-
-# To tomlkit a comment above a table ends the table before, and would stay when its own one moves.
-# So it is put under its header, marked with #^, for the time of the edit.
-_ABOVE = re.compile(r"^((?:#.*\n)+)(\[\[?\w+\]\]?.*\n)", re.MULTILINE)
-_UNDER = re.compile(r"^(\[\[?\w+\]\]?.*\n)#\^\n((?:#.*\n)+?)#\^\n", re.MULTILINE)
-_SECTIONS = ("groups", "questions", "linked")
 
 
 def replace_survey(stored: StoredSurvey, file: SurveyFile) -> StoredSurvey:
@@ -43,103 +29,3 @@ def schedule(stored: StoredSurvey, opens: datetime | None, closes: datetime | No
     for key, time in (("opens", opens), ("closes", closes)):
         put(data, key, time)
     return replace_survey(stored, parse_survey(rewritten(stored.source, data)))
-
-
-def put(table: Data, key: str, value: Any) -> None:
-    if value is None:
-        table.pop(key, None)
-    else:
-        table[key] = value
-
-
-def rewritten(source: str, data: Data) -> str:
-    """The TOML text of `data`, with the comments and layout of `source` wherever they agree.
-
-    >>> rewritten("n = 1  # people\\n", {"n": 2})
-    'n = 2  # people\\n'
-    """
-    old = parse(source)
-    if _alike(old, data):
-        return source
-    with suppress(ValueError, KeyError, RecursionError, TOMLKitError):
-        document = tomlkit.parse(_ABOVE.sub(r"\2#^\n\1#^\n", source))
-        _patch_table(document, old, data, top=True)
-        text = _UNDER.sub(r"\2\1", tomlkit.dumps(document))
-        if _alike(parse(text), data):
-            return text
-    raise Refusal("This change does not fit the way the file is laid out. Edit it as a file.")
-
-
-def _alike(one: Any, other: Any) -> bool:
-    """Equality, under which TOML's nan is itself."""
-    return bool(one == other) or repr(one) == repr(other)
-
-
-def _is_rearranged(old: list[Any], new: list[Any]) -> bool:
-    places = {repr(item): place for place, item in enumerate(old)}
-    moved = (
-        not _alike(was, now) and repr(now) in places for was, now in zip(old, new, strict=True)
-    )
-    return len(old) != len(new) or any(moved)
-
-
-def _patch_table(table: Any, old: Data, new: Data, *, top: bool = False) -> None:
-    for key in old.keys() - new.keys():
-        del table[key]
-    for key, value in new.items():
-        if key in old and not (top and key in _SECTIONS and not old[key]):
-            _patch(table, key, old[key], value)
-        elif top and key in _SECTIONS:
-            table[key] = [_section(each) for each in value] if key != "groups" else _section(value)
-        else:
-            table[key] = _inline(value)
-
-
-def _patch(container: Any, key: str | int, old: Any, new: Any) -> None:
-    if _alike(old, new):
-        return
-    if isinstance(old, dict) and isinstance(new, dict):
-        _patch_table(container[key], old, new)
-    elif isinstance(old, list) and isinstance(new, list) and new:
-        _patch_list(container[key], old, new)
-    else:
-        container[key] = _inline(new)
-
-
-def _patch_list(items: Array | AoT, old: list[Any], new: list[Any]) -> None:
-    if not _is_rearranged(old, new):
-        for place, pair in enumerate(zip(old, new, strict=True)):
-            _patch(items, place, *pair)
-        return
-    before, after = list(map(repr, old)), list(map(repr, new))
-    written = dict(zip(before, items, strict=True))
-    for kind, start, end, first, last in reversed(
-        SequenceMatcher(None, before, after).get_opcodes()
-    ):
-        if kind == "equal":
-            continue
-        for place in reversed(range(start, end)):
-            del items[place]
-        for place in reversed(range(first, last)):
-            fresh = _section if isinstance(items, AoT) else _inline
-            item = written.pop(after[place], None)
-            items.insert(start, fresh(new[place]) if item is None else item)
-
-
-def _section(data: Data) -> Table:
-    table = tomlkit.table()
-    table.trivia.indent = "\n"
-    table.update({key: _inline(value) for key, value in data.items()})
-    return table
-
-
-def _inline(value: Any) -> Any:
-    if isinstance(value, dict):
-        table = tomlkit.inline_table()
-        table.update({key: _inline(inner) for key, inner in value.items()})
-        return table
-    if isinstance(value, list):
-        array = tomlkit.array()
-        array.extend(map(_inline, value))
-        return array.multiline(any(isinstance(inner, dict) for inner in value))
-    return tomlkit.item(value)

@@ -10,6 +10,7 @@ from msgspec import Meta
 from client.errors import Refusal
 from client.file_format import Epsilon
 from estimator.planning.population import DEFAULT_PREVALENCE
+from estimator.planning.precision import DEFAULT_MARGIN
 
 S = TypeVar("S", bound=msgspec.Struct)
 
@@ -36,7 +37,7 @@ class Aim(msgspec.Struct):
     """What a plan assumes, and the margin of error that it wants."""
 
     prevalence: Share = DEFAULT_PREVALENCE
-    margin: Annotated[float, Meta(ge=0.001, le=0.5)] = 0.05
+    margin: Annotated[float, Meta(ge=0.001, le=0.5)] = DEFAULT_MARGIN
     budget: Epsilon | None = None
 
 

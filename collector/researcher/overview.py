@@ -8,6 +8,7 @@ from collector.researcher.access import current_token
 from collector.researcher.inputs import Aim
 from collector.store import Conflict, StoredSurvey
 from estimator.planning.explanation import odds_in_words, privacy_rows
+from estimator.planning.precision import needs
 
 
 def visible_surveys() -> list[StoredSurvey]:
@@ -31,8 +32,6 @@ def status(stored: StoredSurvey) -> dict[str, Any]:
 
 def plan_rows(file: SurveyFile, aim: Aim) -> list[dict[str, Any]]:
     """For each question: its privacy, and how many respondents the aim takes."""
-    from estimator.planning.precision import needs
-
     needed = {
         row["question"]: row for row in needs(file, prevalence=aim.prevalence, margin=aim.margin)
     }

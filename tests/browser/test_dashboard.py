@@ -68,9 +68,11 @@ def test_a_whole_study_with_no_terminal_after_serve(serve, device):
     keys(page, "How often?\tnever\nonce\noften")
     expect(spent).to_have_text(re.compile("2.7[78]"))
     expect(page.locator("#odds1")).to_contain_text("of the 3 options")
+    page.get_by_label("Epsilon budget").fill("2")
+    expect(spent).to_have_text("2")
     before = needed.inner_text()
     button(page, "Tune the coins").click()
-    expect(spent).to_have_text(re.compile(r"4(\.00)?$"))
+    expect(page.locator(".side")).to_contain_text("The coins are tuned")
     assert int(needed.inner_text().replace(",", "")) < int(before.replace(",", ""))
     with page.expect_popup() as opened:
         button(page, "Preview").click()

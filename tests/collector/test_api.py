@@ -79,10 +79,10 @@ def test_the_file_is_served_and_lists_exactly_the_applications_routes(collector)
 
 def test_a_whole_study(call):
     toml = {"media": "application/toml"}
-    source = "budget = 2\ncharge_to = 'students'" + YES_NO.replace("campus", "exams")
+    source = "charge_to = 'students'" + YES_NO.replace("campus", "exams")
     [plan] = call("POST", "/check", body=source, query={"margin": 0.03}, **toml)["rows"]
-    tuned = call("POST", "/tune", body=source, query={"margin": 0.03}, **toml)
-    assert tuned["rows"][0]["n"] < plan["n"]
+    tuned = call("POST", "/tune", body=source, query={"margin": 0.03, "budget": 1}, **toml)
+    assert tuned["rows"][0]["n"] > plan["n"] > 1000
     assert call("POST", "/surveys", 201, body=source, **toml)["status"] == "draft"
     call("POST", "/surveys", 409, body=source, **toml)
     call("GET", "/surveys/{id}", 404, id="exams")
@@ -92,7 +92,7 @@ def test_a_whole_study(call):
     times = {"closes": "2099-01-01T00:00:00+05:00"}
     assert times.items() < call("PUT", "/surveys/{id}/schedule", body=times, id="exams").items()
     assert call("POST", "/surveys/{id}/open", id="exams")["status"] == "open"
-    assert call("GET", "/budgets")[0]["remaining"] == pytest.approx(1, abs=1e-3)
+    assert call("GET", "/budgets")[0]["remaining"] == pytest.approx(2, abs=1e-3)
     assert call("GET", "/surveys/{id}", id="exams")["status"] == "open"
     person, _ = call("POST", "/surveys/{id}/invitations", 201, body={"count": 2}, id="exams")[
         "rows"

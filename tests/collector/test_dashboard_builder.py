@@ -4,12 +4,12 @@ import io
 import tomllib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from werkzeug.datastructures import MultiDict
 
+from client.toml_editing import rewritten
 from collector.dashboard.survey_form import Draft
-from collector.researcher.editing import rewritten
 from tests.researcher import Collector, fill_every_type
 from tests.support import EVERY_TYPE, YES_NO
 
@@ -68,6 +68,31 @@ questions = [
   { id = "b", text = "B?", type = "checklist", options = ["x", "y"] },
 ]
 """
+SCATTERED = """id = "hand"
+title = { en = "Scattered" }
+  [[questions]]
+  id = "a"
+  text.en = "A?"
+  text.es = "¿A?"
+[groups]
+year = [1, 2]
+[[questions]]
+id = "b"
+[questions.text]
+en = "B?"
+[[linked]]
+questions = ["a", "b"]
+total_epsilon = 2
+[[questions]]
+id = "c"
+text = "C?"
+type = "choice"
+[[questions.options]]
+id = "x"
+text = "X"
+[[questions.options]]
+id = "y"
+text = "Y\""""
 
 
 @pytest.fixture
@@ -245,7 +270,13 @@ def test_a_file_that_the_form_cannot_show_stays_in_the_editor(page, source):
 STEPS = st.tuples(st.sampled_from(["add", "move", "remove", "reset", "type"]), st.integers(0, 9))
 
 
-@given(st.sampled_from([WRITTEN, INLINE, EVERY_TYPE]), st.lists(STEPS, max_size=5), st.text())
+@given(
+    st.sampled_from([WRITTEN, INLINE, SCATTERED, EVERY_TYPE]),
+    st.lists(STEPS, max_size=5),
+    st.text(),
+)
+@example(SCATTERED, [("move", 1)], "")
+@example(SCATTERED, [("type", 2)], "one\ntwo")
 def test_any_edits_give_the_file_that_the_form_holds(source, steps, words):
     for step, number in steps:
         draft = Draft.read(source, "es" if number % 2 else "")
@@ -282,7 +313,7 @@ def test_no_file_or_field_is_an_internal_error(new_page, data):
     names = [field["name"] for field in new_page.soup.select("#builder [name]")]
     typed = st.text(max_size=4) | st.sampled_from(["nan", "1e999", "-1", "9" * 30, "1,2", "scale"])
     form = data.draw(st.dictionaries(st.sampled_from(names), typed, max_size=3))
-    actions = ["save", "plan", "preview", "form", "up:0", "down:3", "remove:9", "add:x", "reset"]
+    actions = ["save", "plan", "preview", "form", "up:0", "down:3", "remove:9", "add:x", "tune"]
     form |= {"action": data.draw(st.sampled_from(actions)), "csrf": new_page.value("csrf")}
     reply = new_page.client.post("/dashboard/new", data=form | {"source": "\n".join(lines)})
     assert reply.status_code < 500
