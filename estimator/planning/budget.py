@@ -99,20 +99,20 @@ def divide(
 
 def even_split(asked: Sequence[Allowance], budget: float) -> list[Allowance]:
     """Separate coins and equal epsilons. What one question may not take goes to the others."""
+    alone = sorted(unlinked(asked, sharing=True), key=lambda each: each.total)
     shared: list[Allowance] = []
-    for left, each in zip(
-        range(len(asked), 0, -1), sorted(asked, key=lambda each: each.total), strict=True
-    ):
-        rest = budget - math.fsum(done.total for done in shared)
-        shared.append(narrowed(each, max(rest / left, limits.LEAST_EPSILON)))
+    for each in alone:
+        rest = (budget - math.fsum(done.total for done in shared)) / (len(alone) - len(shared))
+        shared.append(narrowed(each, max(rest, limits.LEAST_EPSILON)))
     return shared
 
 
-def unlinked(asked: Sequence[Allowance]) -> list[Allowance]:
-    """An allowance a question, each with the limit that it had on its own answer."""
+def unlinked(asked: Sequence[Allowance], *, sharing: bool = False) -> list[Allowance]:
+    """An allowance a question: its own answer's limit, or if `sharing`, its part of a set's."""
     alone = [each for each in asked if len(each.entries) == 1]
     for sheet in (each for each in asked if len(each.entries) > 1):
-        limit = min(sheet.epsilon, sheet.total)
+        total = sheet.total / len(sheet.entries) if sharing else sheet.total
+        limit = max(min(sheet.epsilon, total), limits.LEAST_EPSILON)
         alone += [Allowance((entry,), limit, limit) for entry in sheet.entries]
     return alone
 

@@ -49,7 +49,7 @@ def tune_survey(
     file = parse_survey(rewritten(source, _best(asked, budget, prevalence, link), budget))
     rows = needs(file, prevalence=prevalence, margin=margin, level=level, fieldwork=fieldwork)
     even = {}
-    for allowance in even_split(unlinked(asked), budget):
+    for allowance in even_split(asked, budget):
         part = allowance.build()
         [truth] = truths_of(part, allowance, prevalence)
         even[truth.question.id] = need(part, truth, target, fieldwork)["n"]
@@ -86,8 +86,6 @@ def _savings(rows: list[dict[str, Any]], margin: float, fieldwork: Fieldwork) ->
     note += f". Separate coins on an even split of the same budget need {even:,}"
     if n < even:
         note += f": tuning saves {even - n:,} ({1 - n / even:.0%})"
-    elif n > even:
-        note += ", with less precision on the more important questions"
     return f"{note}. Direct questions would need {direct:,}."
 
 
@@ -98,6 +96,8 @@ def _spending(file: SurveyFile, budget: float) -> list[str]:
         for part in file.survey.parts
         if len(part.questions) > 1
     ]
+    if len({entry.importance for entry in file.entries.values()}) > 1:
+        notes.append("The more important questions get a narrower margin, at the others' expense.")
     if file.survey.epsilon < budget - 0.01:
         notes.append(
             f"The survey spends {file.survey.epsilon:.3g} of the budget of {budget:g}, as tuning "

@@ -107,7 +107,7 @@ def tune(
 
     >>> row = tune(choose_coins(epsilon=1), Margin(prevalence=0.2, margin=0.05))
     >>> row["truth"], row["n"], row["direct_n"]
-    (0.462117, 1701, 264)
+    (0.462117, 1702, 266)
     """
     rates, groups = Rates(*map(float, coins.rates)), 2 if isinstance(target, Comparison) else 1
     direct = None

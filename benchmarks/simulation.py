@@ -1,0 +1,100 @@
+"""The simulator's speed, and tuned surveys' variance: `python -m benchmarks.simulation`.
+
+The variance is measured on simulated people. Their reports are drawn and serialized by the real
+client and counted by a real `twocoin serve` on loopback. The estimates are read after every few
+people, so each batch is one small survey, and the variance is that of those surveys' errors.
+"""
+
+import http.client
+import json
+import subprocess
+import tempfile
+import timeit
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from client import Coins, parse_survey
+from collector.cli.common import emit
+from collector.findings import findings
+from collector.store import Store
+from estimator.audit import python_device
+from estimator.planning.population import assume, people
+from estimator.planning.simulation import simulate
+from estimator.planning.survey_tuning import tune_survey
+from estimator.rows import Row
+from tests.support import TWOCOIN, Server
+
+# Questions, budget, and the variance per respondent to reach at a true share of 0.2.
+DESIGNS = [(5, 3, 1.16), (10, 3, 2.10), (10, 5, 0.93), (20, 5, 1.59)]
+CONNECTIONS, BATCHES = 8, 1500
+
+
+def speed_row(route: str, job: Callable[[], object]) -> Row:
+    seconds = min(timeit.repeat(job, number=1, repeat=3))
+    return {"20 x 20 coins, 10,000 surveys each": route, "s": seconds, "target": "< 2"} | {
+        "met": seconds < 2
+    }
+
+
+def speed_rows(n: int) -> list[Row]:
+    steps = np.linspace(0.025, 0.975, 20).round(3)
+    grid = [Coins(truth=truth, yes=yes) for truth in steps for yes in steps]
+    span = "0.025:0.975:20"
+    command = [*TWOCOIN, "simulate", "--n", str(n), "--truth", span, "--yes", span]
+    return [
+        speed_row(f"Python, n = {n:,}", lambda: simulate(grid, n=n, prevalence=0.2)),
+        speed_row(
+            f"command line, n = {n:,}",
+            lambda: subprocess.run(command, check=True, capture_output=True),
+        ),
+    ]
+
+
+def post(connection: http.client.HTTPConnection, body: bytes | str) -> None:
+    connection.request("POST", "/api/v1/surveys/s/reports", body)
+    assert json.load(connection.getresponse())["status"] == "stored"
+
+
+def batch_errors(source: str) -> np.ndarray:
+    """Each batch's unbiased estimates less the truth, a column a question."""
+    file = parse_survey(source)
+    crowd = people(assume(file, 0.2), CONNECTIONS * BATCHES, np.random.default_rng())
+    bodies, totals = python_device(file.survey)(crowd), [[0.0] * len(file.entries)]
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(folder), source, options=("--rate-limit", 0))
+        lines = [http.client.HTTPConnection("127.0.0.1", server.port) for _ in range(CONNECTIONS)]
+        try:
+            with Store(server.db) as store, ThreadPoolExecutor(CONNECTIONS) as pool:
+                for start in range(0, len(bodies), CONNECTIONS):
+                    list(pool.map(post, lines, bodies[start : start + CONNECTIONS]))
+                    totals.append([r["unbiased"] * r["n"] for r in findings(store, "s").rows])
+        finally:
+            for line in lines:
+                line.close()
+            server.stop()
+    return np.diff(totals, axis=0) / CONNECTIONS - 0.2
+
+
+def variance_row(count: int, budget: float, target: float) -> Row:
+    questions = "".join(f'[[questions]]\nid = "q{i}"\ntext = "?"\n' for i in range(count))
+    tuned = tune_survey(f'id = "s"\ntitle = "S"\n{questions}', budget=budget)
+    stated = tuned.rows[0]
+    squares = CONNECTIONS * (batch_errors(tuned.source) ** 2).mean(axis=1)
+    measured, se = squares.mean(), squares.std() / BATCHES**0.5
+    return {
+        "questions": count,
+        "budget": budget,
+        "variance": f"{stated['variance']:.3f}",
+        "measured": f"{measured:.3f} (se {se:.3f})",
+        "people_vs_even_split": f"{stated['n'] / stated['even_n']:.0%}",
+        "target": f"<= {target:.2f}",
+        "met": bool(stated["variance"] <= target and abs(measured - stated["variance"]) < 4 * se),
+    }
+
+
+if __name__ == "__main__":
+    emit([*speed_rows(1_000), *speed_rows(30_000)], "table")
+    emit([variance_row(*design) for design in DESIGNS], "table")
