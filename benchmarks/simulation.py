@@ -29,7 +29,7 @@ from tests.support import TWOCOIN, Server
 
 # Questions, budget, and the variance per respondent to reach at a true share of 0.2.
 DESIGNS = [(5, 3, 1.16), (10, 3, 2.10), (10, 5, 0.93), (20, 5, 1.59)]
-CONNECTIONS, BATCHES = 8, 1500
+CONNECTIONS, BATCHES = 8, 1000
 
 
 def speed_row(route: str, job: Callable[[], object]) -> Row:

@@ -6,12 +6,12 @@ all that its own limit allows; bisection finds the ceiling at which that uses up
 """
 
 import math
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 
+import numpy as np
 from msgspec.structs import replace as replace_keys
 
 from client import limits
@@ -25,6 +25,7 @@ from estimator.planning.tuning import lopsided
 
 _TICKS = 10_000  # Epsilon is handed out in whole ticks, so that the tuned file reads well.
 _LEAST = round(limits.LEAST_EPSILON * _TICKS)
+_ROUNDS = 7
 _BLOCKS = 6  # Kinds of yes/no question that the search for linked sets tells apart.
 
 
@@ -48,26 +49,37 @@ def truths_of(part: Part, allowance: Allowance, prevalence: float) -> list[Truth
 
 
 class Claim:
-    """One part's call on the budget, up to the allowance `most`."""
+    """One part's call on the budget, up to the allowance `most`.
+
+    Its score, importance times variance, is close to a power of what it spends. So it is worked
+    out from real mechanisms at a few points, and interpolated between their logarithms.
+    """
 
     def __init__(self, most: Allowance, prevalence: float, budget: float) -> None:
         self.most, self.prevalence = narrowed(most, budget), prevalence
         self.ticks = math.ceil(self.most.total * _TICKS)
-        self.score = cache(self._score)
+        self.scores: dict[int, float] = {}
+        self.ticks_for = lru_cache(maxsize=1)(self._ticks_for)
+        self.learn(0, self.ticks / 16, self.ticks / 3, self.ticks)
 
     def spend(self, ticks: int) -> float:
         return min(ticks / _TICKS, self.most.total)
 
-    def ticks_for(self, ceiling: float) -> int:
-        """The fewest that bring the score under the ceiling, or else all that it may have."""
-        offers = range(min(_LEAST, self.ticks), self.ticks)
-        return offers.start + bisect_left(offers, True, key=lambda t: self.score(t) <= ceiling)
+    def learn(self, *points: float) -> None:
+        for ticks in {min(max(round(each), _LEAST), self.ticks) for each in points} - {
+            *self.scores
+        }:
+            allowance = narrowed(self.most, self.spend(ticks))
+            part = allowance.build()
+            pairs = zip(allowance.entries, truths_of(part, allowance, self.prevalence), strict=True)
+            self.scores[ticks] = max(each.importance * variance(part, true) for each, true in pairs)
+        known, scores = np.log(sorted(self.scores.items())).T
+        self._curve = np.maximum.accumulate(-scores), known
+        self.ticks_for.cache_clear()
 
-    def _score(self, ticks: int) -> float:
-        allowance = narrowed(self.most, self.spend(ticks))
-        part = allowance.build()
-        pairs = zip(allowance.entries, truths_of(part, allowance, self.prevalence), strict=True)
-        return max(entry.importance * variance(part, truth) for entry, truth in pairs)
+    def _ticks_for(self, ceiling: float) -> int:
+        """The fewest that bring the score under the ceiling, or else all that it may have."""
+        return round(math.exp(np.interp(-math.log(ceiling), *self._curve)))
 
 
 def divide(
@@ -77,24 +89,31 @@ def divide(
     if math.fsum(each.total for each in asked) <= budget:
         return list(asked)
     claim = partial(Claim, prevalence=prevalence, budget=budget)
-    free = [each for each in asked if link and _linkable(each)]
     fixed = [claim(each) for each in asked if not (link and _linkable(each))]
-    sheets = _Sheets(free, claim)
-
-    def claims(ceiling: float) -> list[Claim]:
-        return fixed + sheets.cheapest(ceiling)
-
-    low, high = 1e-12, 1e24
-    if _cost(claims(high), high) > budget:
-        raise Refusal(f"A budget of {budget:g} is too little for this many questions.")
-    while high > low * (1 + 1e-6):
-        middle = math.sqrt(low * high)
-        low, high = (low, middle) if _cost(claims(middle), middle) <= budget else (middle, high)
-    ticks = {each: each.ticks_for(high) for each in claims(high)}
-    for each in sorted(ticks, key=lambda each: -each.score(ticks[each])):
+    sheets = _Sheets([each for each in asked if link and _linkable(each)], claim)
+    for step in range(_ROUNDS):
+        ceiling = _lowest(lambda ceiling: fixed + sheets.cheapest(ceiling), budget)
+        chosen = fixed + sheets.cheapest(ceiling)
+        for each in chosen + (sheets.tried if step < 2 else []):
+            near, doubt = each.ticks_for(ceiling), 0.1 / 2**step
+            each.learn(near * (1 - doubt), near * (1 + doubt))
+    ceiling = _lowest(lambda _: chosen, budget)
+    ticks = {each: each.ticks_for(ceiling) for each in chosen}
+    for each in sorted(ticks, key=lambda each: -len(each.most.entries)):
         others = math.fsum(other.spend(ticks[other]) for other in ticks if other is not each)
         ticks[each] = max(ticks[each], math.floor((budget - others) * _TICKS + 1e-9))
     return [narrowed(each.most, each.spend(given)) for each, given in ticks.items()]
+
+
+def _lowest(claims: Callable[[float], list[Claim]], budget: float) -> float:
+    """The lowest ceiling that the budget pays for."""
+    low, high = 1e-12, 1e24
+    if _cost(claims(high), high) > budget:
+        raise Refusal(f"A budget of {budget:g} is too little for this many questions.")
+    while high > low * (1 + 1e-5):
+        middle = math.sqrt(low * high)
+        low, high = (low, middle) if _cost(claims(middle), middle) <= budget else (middle, high)
+    return high
 
 
 def even_split(asked: Sequence[Allowance], budget: float) -> list[Allowance]:
@@ -138,6 +157,7 @@ class _Sheets:
     def __init__(self, free: list[Allowance], claim: Callable[[Allowance], Claim]) -> None:
         self._alone = {each.entries[0].id: claim(each) for each in free}
         self._claim, self._linked = claim, cache(self._link)
+        self.tried = list(self._alone.values())
         self._orders = {self._blocks(free, axes) for axes in ((0, 1), (1, 0))}
 
     def cheapest(self, ceiling: float) -> list[Claim]:
@@ -149,7 +169,7 @@ class _Sheets:
                 ways = [best[-1] + [self._alone[id] for id in block]]
                 for start in range(end):
                     run = self._linked(tuple(sorted(sum(blocks[start:end], ()))))
-                    if run and all(each.score(each.ticks) <= ceiling for each in run):
+                    if run and all(each.scores[each.ticks] <= ceiling for each in run):
                         ways.append(best[start] + run)
                 best.append(min(ways, key=cost))
             plans.append(best[-1])
@@ -164,6 +184,7 @@ class _Sheets:
             limit = min(each.total for each in sheet)
             entries = tuple(replace_keys(each.entries[0], coins=None) for each in sheet)
             claims.append(self._claim(Allowance(entries, limit, limit * len(sheet))))
+        self.tried += claims
         return claims
 
     @staticmethod

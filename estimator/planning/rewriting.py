@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import tomlkit
-from tomlkit.items import AoT, Table
+from tomlkit.items import AoT, Item, Table
 
 from client.survey_file import DEFAULT_EPSILON, Allowance, read_allowances
 
@@ -48,13 +48,14 @@ def _set(table: Any, key: str, value: float) -> None:
 def _remove(table: Any, key: str) -> None:
     """A remark on the line stays, as a line of its own."""
     if key in table:
-        remark = table.value.item(key).trivia.comment if isinstance(table, Table) else ""
+        item = table.item(key) if isinstance(table, Table) else None
+        remark = item.trivia.comment if isinstance(item, Item) else ""
         del table[key]
         if remark:
             _add_line(table, remark)
 
 
-def _add_line(table: Table, line: str) -> None:
+def _add_line(table: Any, line: str) -> None:
     """Below the id. At the table's end it would follow the comments on the next question."""
     table.item("id").trivia.trail += f"{line}\n"
 

@@ -192,4 +192,4 @@ def _first(
         middle = (low + high) // 2
         found = rejects(middle)
         low, high = np.where(found, low, middle), np.where(found, middle, high)
-    return high
+    return np.asarray(high)

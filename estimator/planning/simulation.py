@@ -60,10 +60,10 @@ class Spread:
         return score(terms @ self.times / self.times.sum(), self.truth)
 
 
-def score_terms(estimate: Floats, low: Floats, high: Floats, truth: ArrayLike) -> Floats:
+def score_terms(estimate: Floats, low: Floats, high: Floats, truth: Floats | float) -> Floats:
     """Each survey's error, squared error, hit and width: `score` takes their averages."""
     error = estimate - truth
-    return np.stack([error, error**2, (low <= truth) & (high >= truth), high - low])
+    return np.array([error, error**2, (low <= truth) & (high >= truth), high - low])
 
 
 def score(averages: Floats, truth: float) -> dict[str, float]:
