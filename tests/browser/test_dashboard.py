@@ -51,11 +51,12 @@ def downloaded(page, name):
     return download.value.path().read_text(encoding="utf-8-sig")
 
 
-def test_a_whole_study_with_no_terminal_after_serve(serve, device):
+def test_a_whole_study_with_no_terminal_after_serve(serve, device, axe):
     server, page = serve(), device()
     page.goto(re.search(r"http\S+sign-in\S+", server.log.read_text())[0])
     button(page, "Sign in").click()
     token = page.locator("#secret").input_value()
+    assert axe(page) == []
     page.get_by_role("link", name="I have saved it").click()
     page.get_by_role("link", name="New survey").click()
 

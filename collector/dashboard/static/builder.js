@@ -59,8 +59,11 @@ async function act(action) {
       fresh.querySelector(`[id="${id}"]`)?.setAttribute("open", "");
     }
   }
+  const top = window.scrollY;
   form.replaceWith(fresh);
+  window.scrollTo({ top });
   byId(fresh.dataset.focus)?.focus();
+  byId("tuned")?.scrollIntoView({ block: "nearest" });
   announce(fresh);
 }
 
@@ -79,7 +82,7 @@ function runBuilder() {
   const unsaved = () => "unsaved" in byId("builder").dataset;
   addEventListener("input", ({ target }) => {
     if (!["prevalence", "margin"].includes(target.id)) byId("builder").dataset.unsaved = "";
-    byId("undo")?.remove();
+    for (const outdated of all("#undo, #tuned")) outdated.remove();
     byId("done")?.classList.add("stale");
     clearTimeout(timer);
     if ("grows" in target.dataset) grow(target);
