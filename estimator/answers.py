@@ -1,19 +1,20 @@
 """Noisy yes/no answers from a column, however it spells them."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from client.errors import Refusal
-from estimator.share import Floats
 
 MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "#null!", "null", "."})
+YES = frozenset({"yes", "y", "true", "1"})
+NO = frozenset({"no", "n", "false", "0"})
 
-_YES = frozenset({"yes", "y", "true", "1"})
-_NO = frozenset({"no", "n", "false", "0"})
+_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 
 
 def yes_no(
@@ -22,7 +23,7 @@ def yes_no(
     yes: Collection[Any] = (),
     no: Collection[Any] = (),
     missing: Collection[Any] = (),
-) -> Floats:
+) -> NDArray[np.float64]:
     """1 for yes, 0 for no and NaN for a missing answer.
 
     yes/no, Y/N, true/false and 1/0 are known, in any case. Any other spelling must be listed.
@@ -44,24 +45,32 @@ def yes_no(
     if both := listed_yes & listed_no:
         raise Refusal(f"{listing(sorted(both))} cannot mean both yes and no.")
     meaning = dict.fromkeys(MISSING, np.nan)
-    meaning |= dict.fromkeys(() if yes else _YES, 1.0) | dict.fromkeys(() if no else _NO, 0.0)
+    meaning |= dict.fromkeys(() if yes else YES, 1.0) | dict.fromkeys(() if no else NO, 0.0)
     meaning |= dict.fromkeys(listed_yes, 1.0) | dict.fromkeys(listed_no, 0.0)
     meaning |= dict.fromkeys(listed_missing, np.nan)
     codes, found = pd.factorize(array)
     if unknown := [value for value in found.tolist() if spelling(value) not in meaning]:
         name = getattr(values, "name", None)
+        known = [value for value in found.tolist() if spelling(value) in meaning and value != ""]
+        beside = f", beside {listing(known)}" if known else ""
         raise Refusal(
             f"{'The answers hold' if name is None else f'Column {name!r} holds'} "
-            f"{listing(found.tolist())}, and {listing(unknown)} cannot be read as yes or no. "
+            f"{listing(unknown)}, which cannot be read as yes or no{beside}. "
             "Say what each value means with --yes-value, --no-value and --missing "
             "(in Python, yes_no(values, yes=[...], no=[...], missing=[...]))."
         )
     return np.asarray(np.array([*(meaning[spelling(value)] for value in found), np.nan])[codes])
 
 
+def folded(text: str) -> str:
+    """Text without its case and spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def spelling(value: Any) -> str:
-    """A value without its case or padding, and a whole number without its decimals."""
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", str(value).strip().casefold())
+    """A value without what a spreadsheet may change: its case, its spacing, and 1 into 1.0."""
+    text = folded(str(value))
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def listing(values: Sequence[Any], most: int = 8) -> str:

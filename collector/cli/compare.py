@@ -52,11 +52,9 @@ def compare(
         both = designs.of_two(None, None, [False, True])
         output.show(estimator.compare_counts(*counts, both, level=output.level), form)
         return
-    designs.check_ordinary([by, *plan.text, *plan.numbers])
-    numbers = [*plan.numbers, *designs.columns]
-    data = source.load(file, noisy=[column], text=[by, *plan.text], numbers=numbers)
-    design = designs.of_groups(column, data, by, groups)
-    options = {"by": by, "groups": groups, "level": output.level, **plan.sampling(data)}
+    rows = source.load(file, designs, plan, noisy=[column], by=by)
+    design = designs.of_groups(column, rows["data"], by, groups)
+    options = {"by": by, "groups": groups, "level": output.level, **rows}
     output.show(estimator.compare(column, design, **options), form)
 
 
@@ -90,10 +88,9 @@ def correlate(
     names = [*columns, *filter(None, [ordinary])]
     if len(set(names)) != 2 or len(names) != 2:
         raise Refusal("Give two different columns: --column twice, or --column and --with.")
-    designs.check_ordinary([ordinary, *plan.text, *plan.numbers])
-    numbers = [ordinary, *plan.numbers, *designs.columns]
-    data = source.load(file, noisy=columns, text=plan.text, numbers=numbers)
+    rows = source.load(file, designs, plan, noisy=columns, covariates=names[len(columns) :])
+    data = rows["data"]
     first, *second = (designs.design(c, data, i, len(columns)) for i, c in enumerate(columns))
     linked = bool(second) and designs.share_a_mechanism(*columns)
-    options = {"linked": linked, "level": output.level, **plan.sampling(data)}
+    options = {"linked": linked, "level": output.level, **rows}
     output.show(estimator.correlate(names[0], first, names[1], *second, **options), form)

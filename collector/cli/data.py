@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,6 +11,9 @@ from client.errors import Refusal
 from collector.cli.common import emit, say, warn
 from estimator.answers import listing, spelling, yes_no
 from estimator.result import Result
+
+if TYPE_CHECKING:
+    from collector.cli.designs import Designs
 
 Command = Callable[..., None]
 
@@ -76,34 +79,59 @@ class Source:
     def load(
         self,
         path: str,
+        designs: "Designs",
+        plan: "Plan",
         *,
         noisy: Sequence[str] = (),
-        text: Sequence[str | None] = (),
-        numbers: Sequence[str | None] = (),
-    ) -> Any:
-        """A DataFrame of these columns, with the `noisy` ones as 1, 0 and NaN."""
+        choices: Sequence[str] = (),
+        by: str | None = None,
+        covariates: Sequence[str] = (),
+    ) -> dict[str, Any]:
+        """`data` and its sampling plan, as the estimator's keywords. `noisy` becomes 1 and 0."""
+        from estimator.files.labels import tidied
+
+        designs.check_ordinary([by, *covariates, *plan.columns])
+        numbers = [*covariates, plan.weight, plan.inclusion, *designs.columns]
+        data = self._read(
+            path,
+            [name for name in (*noisy, *choices, by, *plan.columns, *self._filters()) if name],
+            [name for name in numbers if name and name not in noisy],
+        )
+        data, subset = self._kept(data, plan)
+        for column in dict.fromkeys(noisy):
+            data[column] = yes_no(data[column], yes=self.yes_value, no=self.no_value)
+        exact = [*choices, plan.cluster, *(designs.survey.groups if designs.survey else ())]
+        for label in dict.fromkeys([by, *covariates, plan.strata, plan.post_strata]):
+            if label and label not in exact:
+                data[label], notes = tidied(data[label])
+                say(*notes)
+        return {"data": data, "subset": subset, **plan.sampling(data)}
+
+    def _read(self, path: str, text: list[str], numbers: list[str]) -> Any:
         from estimator.files import read_table
 
-        filters = self._filters()
-        numeric = [name for name in numbers if name and name not in noisy]
-        columns = list(dict.fromkeys(filter(None, [*noisy, *text, *numeric, *filters])))
+        columns = list(dict.fromkeys([*text, *numbers]))
         reading = _reading(self.decimal, encoding=self.encoding, sheet=self.sheet, codes=self.codes)
+        missing = self._missing(columns)
         data = read_table(
-            path,
-            columns,
-            numbers=numeric,
-            missing=self._missing(columns),
-            keep_blank=True,
-            **reading,
+            path, columns, numbers=numbers, missing=missing, keep_blank=True, **reading
         )
         say(*data.attrs.pop("notes"))
         if data.empty:
             raise Refusal(f"{path} has a header but no rows.")
-        for column, values in filters.items():
-            data = _matching(data, column, values)
-        for column in dict.fromkeys(noisy):
-            data[column] = yes_no(data[column], yes=self.yes_value, no=self.no_value)
         return data
+
+    def _kept(self, data: Any, plan: "Plan") -> tuple[Any, Any]:
+        """The rows of --where. Strata and clusters keep the others, emptied, for their variance."""
+        kept = data
+        for column, values in self._filters().items():
+            kept = _matching(kept, column, values)
+        if kept is data or not (plan.strata or plan.cluster):
+            return kept.reset_index(drop=True), None
+        subset = data.index.isin(kept.index)
+        for column in set(data) - set(plan.columns):
+            data[column] = data[column].where(subset, "" if data[column].dtype == object else None)
+        return data, subset
 
     def _filters(self) -> dict[str, list[str]]:
         filters: dict[str, list[str]] = {}
@@ -157,15 +185,10 @@ class Plan:
     population: tuple[str, ...]
 
     @property
-    def text(self) -> list[str | None]:
-        return [self.strata, self.cluster, self.post_strata]
-
-    @property
-    def numbers(self) -> list[str | None]:
-        return [self.weight, self.inclusion]
+    def columns(self) -> list[str | None]:
+        return [self.weight, self.inclusion, self.strata, self.cluster, self.post_strata]
 
     def sampling(self, data: Any) -> dict[str, Any]:
-        """The keywords that the estimator's functions take."""
         if self.weight and self.inclusion:
             raise Refusal("Give --weight or --inclusion, not both.")
         weights = self.weight
@@ -179,7 +202,7 @@ class Plan:
         except ValueError:
             raise Refusal("--population takes LABEL=SIZE, once for each label.") from None
         groups = {"strata": self.strata, "clusters": self.cluster, "post_strata": self.post_strata}
-        return {"data": data, "weights": weights, "population": sizes or None, **groups}
+        return {"weights": weights, "population": sizes or None, **groups}
 
 
 plan_options = bundle(
@@ -250,4 +273,4 @@ def _matching(data: Any, column: str, values: list[str]) -> Any:
     wanted = set(map(spelling, values))
     kept = data[data[column].isin([each for each in found if spelling(each) in wanted])]
     say(f"Kept {len(kept):,} of {len(data):,} rows, where {column} is {' or '.join(values)}.")
-    return kept.reset_index(drop=True)
+    return kept

@@ -70,13 +70,12 @@ def dodging(
         design = designs.design(None)
         result = estimator.sensitivity_counts(count[0], n[0], design, dodging=shares, level=level)
     else:
-        designs.check_ordinary([by, *plan.text, *plan.numbers])
-        numbers = [*plan.numbers, *designs.columns]
-        data = source.load(file, noisy=[column], text=[by, *plan.text], numbers=numbers)
+        rows = source.load(file, designs, plan, noisy=[column], by=by)
+        data = rows["data"]
         if by:
             design = designs.of_groups(column, data, by, groups)
             result = estimator.dodgers(column, design, by=by, groups=groups, data=data, level=level)
         else:
-            options = {"dodging": shares, "level": level, **plan.sampling(data)}
+            options = {"dodging": shares, "level": level, **rows}
             result = estimator.sensitivity(column, designs.design(column, data), **options)
     output.show(result, form)

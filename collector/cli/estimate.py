@@ -78,13 +78,11 @@ def estimate(
     if file is None:
         output.show(_from_counts(*counts, designs, chances, anytime, output.level), form)
         return
-    designs.check_ordinary([by, *plan.text, *plan.numbers])
     layouts = [_layout(designs, *each, len(columns)) for each in enumerate(columns)]
     several = columns if forced else [name for layout in layouts for name in layout]
     noisy = [] if forced else [c for c, layout in zip(columns, layouts, strict=True) if not layout]
-    text = [*several, by, *plan.text]
-    data = source.load(file, noisy=noisy, text=text, numbers=[*plan.numbers, *designs.columns])
-    options = {"by": by, "level": output.level, **plan.sampling(data)}
+    rows = source.load(file, designs, plan, noisy=noisy, choices=several, by=by)
+    options = {"by": by, "level": output.level, **rows}
     results: list[Any] = []
     for place, column in enumerate(columns):
         if forced:
@@ -92,7 +90,7 @@ def estimate(
         elif layouts[place]:
             results.append(_whole_question(designs, column, anytime, options))
         else:
-            design = designs.design(column, data, place, len(columns))
+            design = designs.design(column, rows["data"], place, len(columns))
             results.append(estimator.estimate(column, design, anytime=anytime, **options))
     output.show(combine(results), form)
 

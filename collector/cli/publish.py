@@ -83,9 +83,16 @@ def _release(
     form: str,
 ) -> None:
     from collector import releases
-    from collector.store import Store
+    from collector.store import NotFound, Store
 
-    with Store(db) as store:
+    try:
+        store = Store(db)
+    except NotFound as absent:
+        start = (
+            f"`twocoin budget set {plan.entry.budget} EPSILON` makes one, with the plan's budget."
+        )
+        raise NotFound(f"{absent} {start}") from None
+    with store:
         release = releases.publish(store, plan, records, **reading)
     say(*(f"{_PRIVATE}: {remark}" for remark in release.remarks))
     warn(release.cautions)

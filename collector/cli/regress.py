@@ -75,10 +75,8 @@ def regress(
     parsed = Formula(formula)
     answer = noisy or parsed.outcome
     ordinary = [name for name in parsed.columns if name != answer]
-    designs.check_ordinary([*ordinary, *plan.text, *plan.numbers])
-    numbers = [*ordinary, *plan.numbers, *designs.columns]
-    data = source.load(file, noisy=[answer], text=plan.text, numbers=numbers)
-    design, options = designs.design(answer, data), {"level": output.level, **plan.sampling(data)}
+    rows = source.load(file, designs, plan, noisy=[answer], covariates=ordinary)
+    design, options = designs.design(answer, rows["data"]), {"level": output.level, **rows}
     if noisy:
         method = method or "moments"
         output.show(

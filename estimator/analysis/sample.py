@@ -1,6 +1,6 @@
 """Respondents' rows: their columns, which rows are usable, and how they were sampled."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -25,15 +25,21 @@ Groups = Mapping[Any, Places | None]
 
 MOST_GROUPS = 1_000
 
+_CODES = (-9999, -999, -99, -98, -88, -77, -9, 99, 999, 9999)
+
 
 class Sampling(TypedDict, total=False):
-    """How the respondents were sampled. `population` gives the size of each post-stratum."""
+    """How the respondents were sampled. `population` gives the size of each post-stratum.
+
+    `subset` marks the rows to analyse. The others still belong to the plan, as its variance needs.
+    """
 
     weights: Column | None
     strata: Column | None
     clusters: Column | None
     post_strata: Column | None
     population: Mapping[Any, float] | None
+    subset: Column | None
 
 
 class Sample:
@@ -46,6 +52,11 @@ class Sample:
         self.notes: list[str] = []
         self.usable: Marks = np.ones(len(self.column(first)), np.bool_)
         self.sampling: dict[str, Any] = {k: v for k, v in sampling.items() if v is not None}
+        if "subset" in self.sampling:
+            subset = np.asarray(self.column(self.sampling.pop("subset")))
+            if subset.dtype != np.bool_:
+                raise Refusal("subset must be True or False in each row.")
+            self.usable &= subset
 
     def column(self, column: Column) -> Any:
         values: Any = column
@@ -106,6 +117,11 @@ class Sample:
                     "If that marks a missing value, name it with --missing."
                 )
             self.drop_missing(odd, what)
+        self.notes += (
+            f"{code:g} in {what} is taken as a number. If it marks a missing value, name it with "
+            "--missing."
+            for code in _stray_codes(numbers)
+        )
         return numbers
 
     def labels(self, column: Column, ordinary: bool = True) -> tuple[Places, Any]:
@@ -161,6 +177,15 @@ def at(rates: Floats, rows: Places) -> Floats:
 
 def label_text(label: Any) -> str:
     return spelling(label) if isinstance(label, float) else str(label)
+
+
+def _stray_codes(numbers: Floats) -> Iterator[float]:
+    """Customary codes for a missing value, where they lie far from the column's other numbers."""
+    least, most = np.fmin.reduce(numbers, initial=0), np.fmax.reduce(numbers, initial=0)
+    if least in _CODES and not np.any((numbers < 0) & ~np.isin(numbers, _CODES)):
+        yield least
+    if most in _CODES and not np.any((numbers > most / 2) & (numbers < most)):
+        yield most
 
 
 def _natural(label: str) -> tuple[float, str]:

@@ -35,7 +35,8 @@ class Weighting:
         planned = (self._strata >= 0) & (self._clusters >= 0) & (self.weights > 0)
         drawn = self._units(np.flatnonzero(planned) if given else self._rows)[1]
         self._drawn = np.bincount(drawn)
-        if (lonely := np.flatnonzero(self._drawn == 1)).size:
+        used = np.bincount(self._strata[self._rows], minlength=self._drawn.size) > 0
+        if (lonely := np.flatnonzero((self._drawn == 1) & used)).size:
             place = f"Stratum {listing(strata[lonely])}" if len(strata) else "The sample"
             raise Refusal(
                 f"{place} has only one {'cluster' if self._clustered else 'row'}, so its variance "

@@ -13,14 +13,8 @@ import pandas as pd
 from bs4 import UnicodeDammit
 
 from client.errors import Refusal
-from estimator.files.header import (
-    SEARCHED_ROWS,
-    find_header,
-    first_record,
-    folded,
-    matches,
-    skipped,
-)
+from estimator.answers import folded
+from estimator.files.header import SEARCHED_ROWS, find_header, first_record, matches, skipped
 
 _DELIMITERS = ",;\t|"
 _SEARCHED_CHARACTERS = 2_000_000
@@ -30,32 +24,38 @@ def read_delimited(
     path: Path,
     wanted: Collection[str],
     numbers: Collection[str],
+    categories: Collection[str],
     encoding: str | None,
     *,
     every: bool,
+    guess: bool,
 ) -> tuple[pd.DataFrame, list[str], str]:
     """The cells under their header, notes on how they were read, and the delimiter.
 
-    Unless `every` column is needed, an unwanted one keeps only each cell's first byte. Leaving it
-    out altogether would stop pandas from noticing a row with too many cells.
+    Unless `every` column is needed, an unwanted one keeps only each cell's start. Leaving it out
+    altogether would stop pandas from noticing a row with too many cells.
     """
-    text, notes = _decode(path, encoding)
+    text, notes = _decode(path, encoding, guess)
     start_of_text = text[:_SEARCHED_CHARACTERS]
     delimiter = max(_DELIMITERS, key=lambda each: _fit(_head(start_of_text, each)[0], wanted))
     rows, ends = _head(start_of_text, delimiter)
     header = find_header(rows, wanted)
     start = first_record(rows, header)
     names = [name.strip() for name in rows[header]]
+    # The first column keeps enough of each cell to show a row of totals.
+    kinds: dict[str, str | None] = {folded(names[0]): "S12"}
+    kinds |= dict.fromkeys(map(folded, names if every else wanted), "object")
+    kinds |= dict.fromkeys(map(folded, categories), "category")
     # A point is surely a decimal point only where commas divide the cells.
-    kinds: dict[str, str | None] = dict.fromkeys(map(folded, names if every else wanted), "object")
     kinds |= dict.fromkeys(map(folded, numbers if delimiter == "," else ()))
-    body = io.BytesIO(text[ends[start - 1] :].encode(errors="replace"))
+    body = io.BytesIO(text.encode(errors="replace"))
+    body.seek(len(text[: ends[start - 1]].encode(errors="replace")))
     del text
     cells = _parse(body, delimiter, [kinds.get(folded(name), "S1") for name in names], start)
     return cells.set_axis(names, axis=1), notes + skipped(header, start), delimiter
 
 
-def _decode(path: Path, encoding: str | None) -> tuple[str, list[str]]:
+def _decode(path: Path, encoding: str | None, guess: bool) -> tuple[str, list[str]]:
     try:
         stated = [codecs.lookup(encoding).name] if encoding else []
     except LookupError:
@@ -68,6 +68,11 @@ def _decode(path: Path, encoding: str | None) -> tuple[str, list[str]]:
             "utf-16-le; an Excel, Stata or SPSS file needs its usual ending (.xlsx, .dta, .sav)."
         )
     assumed = not used.startswith("utf") and used not in stated
+    if (assumed or decoded.contains_replacement_characters) and (stated or not guess):
+        raise Refusal(
+            f"The file is not all {encoding or 'UTF-8'}. Give its encoding, such as "
+            "--encoding cp1252 for Western Windows text."
+        )
     return text, [f"Read the file as {used}. If letters look wrong, give --encoding."] * assumed
 
 

@@ -1,9 +1,9 @@
 """Finding a table's header among titles and blank rows, and a column within the header."""
 
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
 from client.errors import Refusal, nearest
+from estimator.answers import folded
 
 Rows = Sequence[Sequence[str]]
 
@@ -26,10 +26,6 @@ def find_column(names: Iterable[str], name: str) -> str:
     return found[0]
 
 
-def folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
 def matches(row: Sequence[str], wanted: Collection[str]) -> int:
     """How many of the wanted columns this row names."""
     return len(set(map(folded, row)) & set(map(folded, wanted)))
@@ -48,8 +44,9 @@ def first_record(rows: Rows, header: int) -> int:
     """Where the data start. Qualtrics puts question texts, and in CSV import ids, before them."""
     below = [at for at in range(header + 1, len(rows)) if any(map(str.strip, rows[at]))][:2]
     for at in reversed(below):
-        cells = [cell.strip() for cell in rows[at]]
-        ids = any(cell.startswith("{") and "ImportId" in cell[:15] for cell in cells)
+        cells = [cell.strip() for cell in rows[at] if cell.strip()]
+        # Most cells, so that no one record's text can hide the record before it.
+        ids = 2 * sum(cell[0] == "{" and "ImportId" in cell[:15] for cell in cells) > len(cells)
         if ids or ("ResponseId" in rows[header] and "Response ID" in cells):
             return at + 1
     return header + 1

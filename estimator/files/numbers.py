@@ -1,14 +1,22 @@
 """Numbers as spreadsheets write them. A spelling that has two readings is refused."""
 
+import math
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from client.errors import Refusal
 from estimator.answers import MISSING
 
 _NAMES = {".": "point", ",": "comma"}
+_DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = {
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '’\xa0\u202f]\d{{3}})+([{mark}]\d*)?")
+    for mark, other in (".,", ",.")
+}
 
 
 def as_numbers(cells: pd.Series, decimal: str | None, delimiter: str) -> pd.Series:
@@ -20,25 +28,43 @@ def as_numbers(cells: pd.Series, decimal: str | None, delimiter: str) -> pd.Seri
     codes, values = pd.factorize(cells)
     texts = ["" if text.casefold() in MISSING else text for text in values.tolist()]
     mark = decimal or _decimal_mark(texts, delimiter, str(cells.name))
-    other = "." if mark == "," else ","
-    grouped = re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '’\xa0\u202f]\d{{3}})+([{mark}]\d*)?")
-
-    def number(text: str) -> float | str:
-        plain = text.replace("\u2212", "-")
-        if grouped.fullmatch(plain):
-            plain = re.sub(rf"[^-\d{mark}]", "", plain)
-        try:
-            if other in plain or "_" in plain:
-                return text
-            return float(plain.replace(mark, ".") or "nan")
-        except ValueError:
-            return text
-
-    read = list(map(number, texts))
+    read = [_number(text, mark) for text in texts]
     strays = sum(isinstance(each, str) for each in read)
     if strays and strays + texts.count("") == len(read):
         return cells
     return pd.Series(np.array(read, object if strays else float)[codes], cells.index)
+
+
+def each_number(
+    texts: Sequence[str], decimal: str | None = None, delimiter: str = ""
+) -> NDArray[np.float64]:
+    """Each text read by itself: NaN if it is no number, or could be either of two.
+
+    >>> each_number(["2.5", "2,5", "1,234.5", "1.234,5", "1,234", "n/a"]).tolist()
+    [2.5, 2.5, 1234.5, 1234.5, nan, nan]
+    """
+
+    def read(text: str) -> float:
+        if not decimal and ("," in text or delimiter == ";") and _DOUBTFUL.fullmatch(text):
+            return math.nan
+        for mark in decimal or ".,":
+            if isinstance(number := _number(text, mark), float) and math.isfinite(number):
+                return number
+        return math.nan
+
+    return np.fromiter(map(read, texts), float, len(texts))
+
+
+def _number(text: str, mark: str) -> float | str:
+    plain = text.replace("\u2212", "-")
+    if _GROUPED[mark].fullmatch(plain):
+        plain = re.sub(rf"[^-\d{mark}]", "", plain)
+    if ("." if mark == "," else ",") in plain or "_" in plain:
+        return text
+    try:
+        return float(plain.replace(mark, ".") or "nan")
+    except ValueError:
+        return text
 
 
 def _decimal_mark(texts: list[str], delimiter: str, column: str) -> str:
@@ -47,7 +73,7 @@ def _decimal_mark(texts: list[str], delimiter: str, column: str) -> str:
         return "."
     doubtful = None
     for text in texts:
-        if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", text):
+        if _DOUBTFUL.fullmatch(text):
             doubtful = text
         elif found := re.fullmatch(r"[-+\u2212\d\s.,'’]*([.,])\d+([eE][+-]?\d+)?", text):
             repeated = text.count(found[1]) > 1

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from client.errors import Refusal, nearest
-from estimator.answers import spelling
+from estimator.answers import folded, spelling
 from estimator.files.delimited import read_delimited
 from estimator.files.header import (
     SEARCHED_ROWS,
@@ -22,6 +22,7 @@ from estimator.files.numbers import as_numbers
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PACKAGES = {".dta": "read_dta", ".sav": "read_sav", ".zsav": "read_sav", ".por": "read_por"}
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read_table(
@@ -29,20 +30,25 @@ def read_table(
     columns: Sequence[str] = (),
     *,
     numbers: Collection[str] = (),
+    categories: Collection[str] = (),
     missing: Mapping[str, Collection[str]] | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     codes: bool = False,
     keep_blank: bool = False,
+    guess: bool = True,
 ) -> pd.DataFrame:
     """The named `columns` of a file, or all of them, as text without its padding.
 
-    Nothing is guessed: "NA" stays "NA", "007" stays "007" and an empty cell is "". Only a column's
-    `missing` codes are emptied, and only columns listed in `numbers` become floats, where
-    they hold numbers. Stata and SPSS files give their value labels, or with `codes` the codes.
+    "NA" stays "NA", "007" stays "007" and an empty cell is "". Only a column's `missing` codes are
+    emptied, and only columns listed in `numbers` become floats, where they hold numbers. A text
+    file's `categories` are read faster, as Categoricals, and left as they are. Stata and SPSS files
+    give their value labels, or with `codes` the codes.
+
     A row of empty cells is skipped, or with `keep_blank` is somebody who answered nothing.
-    `attrs["notes"]` says which rows were skipped; show it to the user.
+    `attrs["notes"]` says which rows were skipped; show it to the user. With `guess=False` no row
+    decides how another is read: the encoding is never inferred, nor a row of totals.
     """
     path, delimiter, missing = Path(path), "", missing or {}
     wanted = list(dict.fromkeys([*columns, *numbers]))
@@ -54,15 +60,19 @@ def read_table(
         else:
             parsed = () if decimal == "," else set(numbers) - set(missing)
             cells, notes, delimiter = read_delimited(
-                path, wanted, parsed, encoding, every=not columns
+                path, wanted, parsed, categories, encoding, every=not columns, guess=guess
             )
+        if guess and (totals := _totals_row(cells)) is not None:
+            notes.append("Skipped the row of totals at the end.")
+            cells = cells.drop(index=totals).reset_index(drop=True)
         if not keep_blank and (blank := _blank_rows(cells)).size:
             notes.append(f"Skipped {blank.size:,} blank row{'s' * (blank.size > 1)}.")
             cells = cells.drop(index=blank).reset_index(drop=True)
         table = {}
         for name in wanted if columns else filter(None, dict.fromkeys([*cells, *numbers])):
             column = cells[find_column(cells, name)]
-            if name not in numbers or column.dtype.kind not in "iuf" or name in missing:
+            ready = column.dtype.kind in "iuf" if name in numbers else column.dtype == "category"
+            if not ready or name in missing:
                 column = _as_text(column, missing.get(name, ()))
                 column = as_numbers(column, decimal, delimiter) if name in numbers else column
             table[name] = column
@@ -71,7 +81,7 @@ def read_table(
     except Refusal as refusal:
         raise Refusal(f"{path}: {refusal}") from None
     frame = pd.DataFrame(table, copy=False)
-    frame.attrs["notes"] = notes
+    frame.attrs.update(notes=notes, delimiter=delimiter)
     return frame
 
 
@@ -118,6 +128,18 @@ def _read_package(path: Path, codes: bool) -> pd.DataFrame:
         return read(str(path), apply_value_formats=not codes, formats_as_category=False)[0]
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise Refusal(f"This is not a Stata or SPSS file that can be read: {error}") from None
+
+
+def _totals_row(cells: pd.DataFrame) -> int | None:
+    """One of the last rows, whose first cell says "Total" as no other row's does."""
+    if cells.shape[1] < 2:
+        return None
+    first = cells.iloc[:, 0]
+    for row, value in enumerate(first.to_numpy()[-5:].tolist(), max(len(first) - 5, 0)):
+        text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+        if folded(text).rstrip(":") in _TOTALS and np.sum(first.to_numpy() == value) == 1:
+            return row
+    return None
 
 
 def _blank_rows(cells: pd.DataFrame) -> Any:

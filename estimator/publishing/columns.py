@@ -6,8 +6,6 @@ one person's record can never change how another's is counted.
 
 import itertools
 import math
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Annotated
@@ -17,18 +15,11 @@ import numpy as np
 
 from client.errors import Refusal
 from client.file_format import Bound
+from estimator.answers import spelling
 from estimator.publishing.queries import Array
 
 OUTSIDE = -1
 MOST_CATEGORIES = 2_000
-
-_GROUPED = {
-    mark: re.compile(
-        rf"([+-]?(?:\d+|[1-9]\d{{0,2}}(?:[\s'{group}]\d{{3}})+))(?:[{mark}](\d+(?:[eE][+-]?\d+)?))?"
-    )
-    for mark, group in (".,", ",.")
-}
-_WHOLE = re.compile(r"(-?\d+)\.0*")
 
 
 class Bins(msgspec.Struct, forbid_unknown_fields=True):
@@ -116,45 +107,14 @@ class Column(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 def positions_of(values: Sequence[str], labels: Sequence[str]) -> Array:
-    known = {folded(label): position for position, label in enumerate(labels)}
-    return np.array([known.get(folded(value), OUTSIDE) for value in values], np.int64)
-
-
-def numbers_of(values: Sequence[str], decimal: str | None = None) -> Array:
-    """NaN for what is not a number, and for 1,234 unless the decimal mark is given.
-
-    >>> numbers_of(["2.5", "2,5", "1,234.5", "1.234,5", "1,234", "n/a"]).tolist()
-    [2.5, 2.5, 1234.5, 1234.5, nan, nan]
-    """
-    numbers = np.fromiter((_number(value, decimal) for value in values), float, len(values))
-    return np.where(np.isfinite(numbers), numbers, math.nan)
-
-
-def _number(text: str, decimal: str | None) -> float:
-    if decimal != ",":
-        try:
-            return float(text)
-        except ValueError:
-            pass
-    text = text.replace("\u2212", "-")
-    readings = {
-        float(re.sub(r"[^-\d.eE]", "", match[1].replace(".", "") + "." + (match[2] or "")))
-        for mark in decimal or ".,"
-        if (match := _GROUPED[mark].fullmatch(text))
-    }
-    return readings.pop() if len(readings) == 1 else math.nan
+    known = {spelling(label): position for position, label in enumerate(labels)}
+    return np.array([known.get(spelling(value), OUTSIDE) for value in values], np.int64)
 
 
 def check_distinct(labels: Sequence[str]) -> None:
-    counts = Counter(map(folded, labels))
-    if twice := [label for label in labels if counts[folded(label)] > 1]:
+    counts = Counter(map(spelling, labels))
+    if twice := [label for label in labels if counts[spelling(label)] > 1]:
         raise Refusal(f"{twice[-1]!r} is listed twice (case and spacing are ignored)")
-
-
-def folded(label: str) -> str:
-    """Spreadsheets change case, spacing and 1 into 1.0, none of which makes a new category."""
-    text = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
-    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def _between(low: float, high: float) -> str:

@@ -46,8 +46,7 @@ def cadence(
     """A row for each number of releases a year: each one's epsilon, and a Laplace count's error.
 
     With `n`, `margin` is the 95% margin of error of a yes/no question put to the same `n` people
-    each time. With `delta`, the `tight_` figures use optimal composition in place of the sum, and
-    `gaussian_mean_abs_error` is for Gaussian noise under its exact composition.
+    each time. With `delta`, the `tight_` figures use optimal composition in place of the sum.
 
     >>> cadence(3, [12])
     [{'releases': 12, 'epsilon': 0.25, 'mean_abs_error': 4.0}]
@@ -65,8 +64,6 @@ def cadence(
         row = {"releases": count, **_errors("", epsilon / count, n, prevalence)}
         if delta is not None:
             row |= _errors("tight_", _tight_epsilon(epsilon, delta, count), n, prevalence)
-            sigma = math.sqrt(count) / _gaussian_separation(epsilon, delta)
-            row["gaussian_mean_abs_error"] = sigma * math.sqrt(2 / math.pi)
         rows.append(row)
     return rows
 
@@ -98,17 +95,6 @@ def _tight_epsilon(epsilon: float, delta: float, count: int) -> float:
         return bool(chances @ -np.expm1(-excess) <= delta)
 
     return largest(fits, epsilon / count, epsilon + 50)
-
-
-def _gaussian_separation(epsilon: float, delta: float) -> float:
-    """The largest sensitivity / sigma within (epsilon, delta), by Balle and Wang (2018)."""
-    from scipy.special import log_ndtr, ndtr
-
-    def fits(mu: float) -> bool:
-        other = math.exp(epsilon + log_ndtr(-epsilon / mu - mu / 2))
-        return bool(ndtr(mu / 2 - epsilon / mu) - other <= delta)
-
-    return largest(fits, 1e-9, 1e3)
 
 
 def largest(fits: Callable[[float], bool], low: float, high: float, halvings: int = 40) -> float:

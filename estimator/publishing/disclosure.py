@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from client.errors import Refusal
+from estimator.answers import spelling
 from estimator.files import find_column
-from estimator.publishing.columns import folded, numbers_of
+from estimator.files.numbers import each_number
 from estimator.publishing.queries import Array
 
 NO_GUARANTEE = (
@@ -84,14 +85,14 @@ def _coded(
 ) -> tuple[Array, Distance]:
     codes, values = pd.factorize(column, use_na_sentinel=False)
     texts = list(map(str, values.tolist()))
-    numbers = numbers_of(texts, decimal)
+    numbers = each_number(texts, decimal)
     if distance != "equal" and not np.isnan(numbers).any():
         return np.unique(numbers, return_inverse=True)[1][codes], "ordered"
     if distance == "ordered":
         odd = values[np.isnan(numbers).argmax()]
         raise Refusal(f"The ordered distance needs numbers, and {odd!r:.40} is not one.")
     # "Flu" and "flu" tell the same secret, so they must not pass for diversity.
-    return pd.factorize(np.array(list(map(folded, texts)), object))[0][codes], "equal"
+    return pd.factorize(np.array(list(map(spelling, texts)), object))[0][codes], "equal"
 
 
 def _ordered_gaps(group: Array, value: Array, counts: Array, sizes: Array, whole: Array) -> Array:

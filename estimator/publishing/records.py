@@ -9,8 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from estimator.answers import spelling
 from estimator.files import find_column, read_table
-from estimator.publishing.columns import OUTSIDE, folded, numbers_of, positions_of
+from estimator.files.numbers import each_number
+from estimator.publishing.columns import OUTSIDE, positions_of
 from estimator.publishing.plan import Plan, Table
 from estimator.publishing.queries import Array
 
@@ -30,7 +32,10 @@ class Records:
         names = _needed(plan)
         self._all_text = not isinstance(source, pd.DataFrame)
         if not isinstance(source, pd.DataFrame):
-            source = read_table(os.fspath(source), names, keep_blank=True, **reading)
+            # If one record could decide how the others are read, it could move every count.
+            options = {**reading, "keep_blank": True, "guess": False}
+            source = read_table(os.fspath(source), names, categories=_labelled(plan), **options)
+        self._delimiter = source.attrs.get("delimiter", "")
         self._columns = {name: source[find_column(source, name)] for name in names}
         self.remarks: list[str] = list(source.attrs.get("notes", []))
         people, self.ids = self._values(plan.entry.person, slice(None))
@@ -92,6 +97,8 @@ class Records:
     def _values(self, name: str, rows: Array | slice) -> tuple[Array, Any]:
         """Each row's position among the column's distinct texts, and those texts."""
         column = self._columns[name]
+        if self._all_text and column.dtype == "category":
+            return column.cat.codes.to_numpy()[rows], [*column.cat.categories, ""]
         if self._all_text:
             texts = column.to_numpy()[rows]
         else:
@@ -105,7 +112,7 @@ class Records:
             numbers: Array = column.to_numpy(float, na_value=np.nan)[self._rows]
             return np.where(np.isfinite(numbers), numbers, np.nan)
         codes, values = self._values(name, self._rows)
-        numbers = numbers_of(values, self._decimal)[codes]
+        numbers = each_number(values, self._decimal, self._delimiter)[codes]
         return numbers
 
     def _remark(self, name: str, odd: Array, what: str) -> None:
@@ -129,7 +136,9 @@ class Records:
 def check_records(plan: Plan, source: Source, **reading: Any) -> list[str]:
     """What a release would leave out or alter, for the holder to fix before spending anything."""
     records = Records(plan, source, **reading)
-    if twins := len(records.ids) - len({folded(each).lstrip("0") or each for each in records.ids}):
+    if twins := len(records.ids) - len(
+        {spelling(each).lstrip("0") or each for each in records.ids}
+    ):
         records.remarks.append(
             f"Identifiers that match another but for case or leading zeros: {twins:,}. "
             "They count as different people, so one person under two would lose twice the epsilon."
@@ -148,6 +157,12 @@ def _needed(plan: Plan) -> list[str]:
     if plan.model:
         names += [plan.model.outcome, *plan.model.features]
     return list(dict.fromkeys(names))
+
+
+def _labelled(plan: Plan) -> set[str]:
+    """The columns that hold a few labels."""
+    declared = {name for name, column in plan.columns.items() if column.categories}
+    return (declared | {plan.geography.levels[-1].name}) - {plan.entry.person}
 
 
 def _at_most(most: int, people: Array) -> Array:

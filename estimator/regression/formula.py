@@ -194,4 +194,6 @@ def _explained() -> Iterator[None]:
         raise
     except (FormulaicError, DataMismatchWarning, SyntaxError, TypeError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0].rstrip(".")
+        if isinstance(error, SyntaxError):
+            reason = "its syntax is invalid. A name such as `net pay` or `class` needs backticks"
         raise Refusal(f"The formula cannot be worked out: {reason}.") from None

@@ -37,6 +37,7 @@ class _Model:
     likelihood: Likelihood
     point: Point
     covariance: Floats
+    influence: Floats | None  # Each row's on the coefficients, where the errors are a sandwich.
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -93,7 +94,10 @@ class Logistic(Regression):
         shares = special.expit(basis @ model.point.values)
         mean, pull = weighting.mean(shares, rows)
         slope = (model.likelihood.weights * shares * (1 - shares)) @ basis / self.n
-        se = math.hypot(math.sqrt(abs(slope @ model.covariance @ slope)), weighting.se(pull, rows))
+        if model.influence is None:
+            se = math.sqrt(abs(slope @ model.covariance @ slope) + weighting.se(pull, rows) ** 2)
+        else:
+            se = weighting.se(pull + model.influence @ slope, rows)
         with np.errstate(divide="ignore", invalid="ignore"):
             se = np.float64(np.nan if self.boundary else se)
             ends = wald(special.logit(mean), se / (mean * (1 - mean)), self.level, self.freedom)
@@ -137,7 +141,7 @@ def regress(
     likelihood = Likelihood.of(covariates.basis, *noisy, weights / weights.mean())
     point, rises = maximise(likelihood)
     directions, loose = determined(likelihood, point, covariates.to_terms)
-    covariance = _covariance(likelihood, point, directions, errors, sample)
+    covariance, influence = _covariance(likelihood, point, directions, errors, sample)
     boundary = tuple(term for term, lost in zip(covariates.terms, loose, strict=True) if lost)
     summary = f"Fitted to {rows.size:,} rows. Standard errors are {_ERRORS[errors]}."
     return Logistic(
@@ -148,7 +152,7 @@ def regress(
         boundary=boundary,
         notes=(*sample.notes, summary),
         warnings=tuple(filter(None, [Counts.of(*noisy).warning(), _trouble(boundary, rises)])),
-        _model=_Model(parsed.outcome, sample, covariates, likelihood, point, covariance),
+        _model=_Model(parsed.outcome, sample, covariates, likelihood, point, covariance, influence),
         **by_term(covariates.terms, covariates.to_terms, point.values, covariance, loose),
     )
 
@@ -165,15 +169,16 @@ def _kind_of_errors(errors: Errors | None, sampled: bool) -> Errors:
 
 def _covariance(
     likelihood: Likelihood, point: Point, directions: Floats, errors: Errors, sample: Sample
-) -> Floats:
+) -> tuple[Floats, Floats | None]:
     expected = errors == "expected"
     information = likelihood.expected_information(point.values) if expected else point.information
     bread = directions @ np.linalg.inv(directions.T @ information @ directions) @ directions.T
     if errors != "sandwich":
-        return bread
-    influence = likelihood.scores(point.values) @ bread
-    scale = sample.weighting.weights[sample.rows].mean()
-    return sample.weighting.covariance(influence / scale, sample.rows)
+        return bread, None
+    influence = likelihood.scores(point.values) @ (
+        bread / sample.weighting.weights[sample.rows].mean()
+    )
+    return sample.weighting.covariance(influence, sample.rows), influence
 
 
 def _trouble(boundary: tuple[str, ...], rises: bool) -> str | None:

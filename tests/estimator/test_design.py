@@ -82,7 +82,7 @@ def test_listed_spellings_replace_the_usual_ones():
     assert yes_no(["NÃO", "Sim"], yes=["sim"], no=["não"]).tolist() == [0, 1]
     assert yes_no([1, 2], no=[2]).tolist() == [1, 0]
     assert np.isnan(yes_no([1, -99], missing=[-99])[1])
-    with pytest.raises(Refusal, match="'1' cannot be read"):
+    with pytest.raises(Refusal, match="'1', which cannot be read"):
         yes_no([1, 2], yes=[2])
     with pytest.raises(Refusal, match="both yes and no"):
         yes_no([1], yes=[1], no=[1])

@@ -284,3 +284,32 @@ def test_the_qualtrics_guide_prints_what_it_shows(monkeypatch):
     assert len(steps) == guide.count("$ twocoin") > 3
     for command, shown in steps:
         assert run(*shlex.split(command), ok="Error:" not in shown).output.split() == shown.split()
+
+
+def test_where_keeps_the_sampling_plan(data):
+    data.assign(part=data.school.lt(6) & data.age.lt(50)).to_csv("data.csv", index=False)
+    command = f"estimate data.csv --column q {FLAGS} {PLAN_FLAGS}".split()
+    [kept], domain = rows(*command, "--where", "part=True"), rows(*command, "--by", "part")[1]
+    assert kept == pytest.approx(domain | {"group": None})
+
+
+def test_a_totals_row_and_variant_labels_give_the_clean_result(data):
+    clean = data[["site", "q", "age", "w"]].assign(job=data.r.map({0: "No", 1: "Yes"}))
+    clean.loc[:9, "job"] = ""
+    clean.to_csv("clean.csv", index=False)
+    messy = clean.replace({"job": {"": "N/A"}})
+    messy.loc[:40, "site"] = messy.site.str.upper()
+    messy.loc[len(messy)] = ["Total", "", data.age.sum(), data.w.sum(), ""]
+    messy.to_csv("messy.csv", index=False)
+    options = ["q ~ site + age + job", *FLAGS.split(), "--weight", "w"]
+    assert rows("regress", "messy.csv", *options) == rows("regress", "clean.csv", *options)
+    said = run("regress", "messy.csv", *options).stderr
+    assert all(part in said for part in ("row of totals", "took '", "missing 'job'"))
+    assert rows("anonymity", "messy.csv", "--quasi", "w")[0]["k"] == data.w.value_counts().min()
+
+
+@pytest.mark.parametrize(("value", "said"), [(-99, True), (999, True), (99, False), (-3, False)])
+def test_a_covariate_that_holds_a_customary_missing_code_is_named(data, value, said):
+    data.assign(age=data.age.mask(data.index < 5, value)).to_csv("data.csv", index=False)
+    result = run("regress", "data.csv", "q ~ age", *FLAGS.split())
+    assert (f"{value} in 'age' is taken as a number" in result.stderr) == said

@@ -200,3 +200,32 @@ def test_the_clinic_example_in_the_manual(monkeypatch):
     assert [table[-1][key] for key in ("clinic", "count", "margin")] == ["ford", "150", "0"]
     assert [charge["epsilon"] for charge in rows("budget", "show", "patients")] == [0.25, 1]
     assert json.loads(Path("readmission/model.json").read_text())["terms"][0]["coefficient"] > 0.03
+
+
+def test_one_records_bytes_cannot_change_how_the_others_are_read():
+    plan = BY_SEX.replace('"f"', '"é"').replace("epsilon = 1", "epsilon = 100")
+    Path("plan.toml").write_text(plan, encoding="utf-8")
+    run("budget", "set", "patients", "100")
+    Path("records.csv").write_bytes("id,sex\n1,é\n2,é\n".encode() + b"3,\xe9\n")
+    for stated in [], ["--encoding", "utf-8"]:
+        assert "--encoding cp1252" in publish(*stated, ok=False).stderr
+    Path("records.csv").write_bytes("id,sex\n1,é\n2, É \n3\n4,m\n".encode("cp1252"))
+    publish("--encoding", "cp1252")
+    assert [row["count"] for row in read("out/by_sex.csv")] == ["2", "1"]
+
+
+def test_one_records_text_cannot_hide_another_record():
+    Path("records.csv").write_text('id,sex,note\n1,f,\n2,m,{"ImportId":1}\nTotal,m,\n')
+    assert "Using 3 of 3" in run("publish", "plan.toml", "records.csv", "--check").stderr
+
+
+def test_a_point_between_semicolons_is_not_taken_for_decimals():
+    Path("plan.toml").write_text(cumulative(3))
+    Path("records.csv").write_text("id;x\n1;1.200\n2;1.5\n3;1,5\n")
+    check = "publish", "plan.toml", "records.csv", "--check"
+    assert "1, such as '1.200'" in run(*check).stderr
+    assert "such as '1,5'" in run(*check, "--decimal", "point").stderr
+
+
+def test_a_first_release_is_told_to_set_a_budget():
+    assert "twocoin budget set patients" in publish("--db", "none.db", ok=False).stderr

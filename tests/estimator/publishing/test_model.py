@@ -4,12 +4,12 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtr
 
 from client import Refusal
 from estimator.publishing import _noise, membership_test, parse_plan
 from estimator.publishing._model import CLIP, Examples, noise_for, train
 from estimator.publishing._release import draw
-from estimator.publishing.composition import _gaussian_separation
 from tests.plans import model
 
 
@@ -31,7 +31,10 @@ def seeded(monkeypatch):
 def test_the_noise_meets_the_exact_gaussian_bound_and_cannot_be_overused():
     noise = _noise.Gaussian(CLIP, 4, Fraction(1), Fraction(1, 10**6))
     assert 0.99 < noise.epsilon <= 1
-    assert 0.9 < (2 * CLIP / noise.scale) / _gaussian_separation(1, 1e-6) <= 1
+    # The exact delta of Gaussian noise (Balle and Wang 2018): as it is, and with a tenth less.
+    mu = 2 * CLIP / noise.scale / np.array([1, 0.9])
+    delta = ndtr(mu / 2 - 1 / mu) - np.e * ndtr(-mu / 2 - 1 / mu)
+    assert delta[0] <= 1e-6 < delta[1]
     # The standard error of this ratio is 1.1%, so it fails less than once in 1e12 runs.
     assert np.std([noise(np.zeros(1000)) for _ in range(4)]) == pytest.approx(noise.scale, rel=0.1)
     with pytest.raises(RuntimeError):

@@ -147,3 +147,13 @@ def test_a_bad_formula_is_refused(formula, cause):
     data = people(600).assign(same=0.1, dirty=[1, 2, "unknown"] * 200)
     with pytest.raises(Refusal, match=cause):
         regress(formula, COINS, data=data)
+
+
+def test_a_predicted_shares_error_is_its_linearisation_over_the_clusters():
+    data = people(600).assign(cluster=np.arange(600) % 6, w=1 + np.arange(600) % 5)
+
+    def predicted(weights):
+        return regress("y ~ x", COINS, data=data, weights=weights, clusters="cluster").predict()[0]
+
+    nudged = [predicted(data.w * (1 + 1e-4 * (data.cluster == c))).estimate for c in range(6)]
+    assert predicted(data.w).se == pytest.approx(np.std(nudged, ddof=1) * 6**0.5 / 1e-4, rel=1e-2)
