@@ -4,6 +4,7 @@ A formula is Python code. Never take one from somebody who may not run code on t
 """
 
 import ast
+import itertools
 import math
 import re
 import warnings
@@ -15,6 +16,7 @@ import formulaic
 import numpy as np
 import pandas as pd
 from formulaic.errors import DataMismatchWarning, FormulaicError
+from formulaic.parser.algos.tokenize import tokenize
 from formulaic.transforms import TRANSFORMS
 
 from client.errors import Refusal, nearest
@@ -26,6 +28,7 @@ MOST_TERMS = 500
 
 _QUOTED = r"`[^`]*`|'[^']*'|\"[^\"]*\""
 _DOTTED = re.compile(rf"({_QUOTED})|(?<![\w.])([^\W\d]\w*(?:\.\w+)+)(?![\w.]|\s*\()")
+_CURVE = re.compile(r"(?:poly|bs|cr|cc)\(.*?(?:,|df=|degree=)\s*(\d+)")
 
 
 class Formula:
@@ -37,7 +40,9 @@ class Formula:
 
     def __init__(self, text: str) -> None:
         with _explained():
-            self._parsed = formulaic.Formula(_DOTTED.sub(_quoted, text))
+            text = _DOTTED.sub(_quoted, text)
+            _check_expansion([token.token for token in tokenize(text)])
+            self._parsed = formulaic.Formula(text)
             sides = [getattr(self._parsed, side, None) for side in ("lhs", "rhs")]
             if not all(isinstance(side, formulaic.SimpleFormula) and side for side in sides):
                 raise Refusal('A formula has an outcome and covariates, as in "y ~ x + z".')
@@ -62,6 +67,8 @@ class Formula:
         """Refuse, before it is built, a matrix with a column for each of very many categories."""
 
         def levels(factor: Any) -> int:
+            if curve := _CURVE.match(factor.expr):
+                return int(curve[1])
             columns = [frame[name] for name in _variables(factor)]
             forced = factor.expr.startswith("C(")
             return max((c.nunique() for c in columns if forced or c.dtype == "category"), default=1)
@@ -163,6 +170,17 @@ def _covariate(sample: Sample, name: str, categorical: bool) -> Any:
         categories = pd.Categorical.from_codes(np.append(renumbered, -1)[places], names)
     sample.drop_missing(categories.isna(), repr(name))
     return categories
+
+
+def _check_expansion(tokens: list[str]) -> None:
+    """formulaic multiplies out every product before its terms can be counted."""
+    if "." in tokens:
+        raise Refusal("Name each covariate in the formula, in place of the dot.")
+    pairs = itertools.pairwise(tokens)
+    powers = [float(power) for sign, power in pairs if sign in ("**", "^") and power.isdecimal()]
+    work = max(powers, default=0) * math.log10(tokens.count("+") + 1)
+    if work > 5 or "*" * 10 in "".join(sign for sign in tokens if sign in ("*", "+")):
+        raise Refusal(f"The formula has too many interactions. The limit is {MOST_TERMS} terms.")
 
 
 def _quoted(match: re.Match[str]) -> str:

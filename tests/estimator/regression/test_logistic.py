@@ -157,3 +157,19 @@ def test_a_predicted_shares_error_is_its_linearisation_over_the_clusters():
 
     nudged = [predicted(data.w * (1 + 1e-4 * (data.cluster == c))).estimate for c in range(6)]
     assert predicted(data.w).se == pytest.approx(np.std(nudged, ddof=1) * 6**0.5 / 1e-4, rel=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [
+        ("(x + site)**40", "limit is 500"),
+        ("*".join("abcdefghijklmnopqrstuvwxyz"), "limit is 500"),
+        ("poly(x, 100000)", "limit is 500"),
+        ("bs(x, df=3000)", "limit is 500"),
+        (".", "Name each covariate"),
+        ("C(class)", "backticks"),
+    ],
+)
+def test_a_formula_that_cannot_be_fitted_is_refused_before_it_is_built(terms, message):
+    with pytest.raises(Refusal, match=message):
+        regress(f"y ~ {terms}", COINS, data=people(50))
