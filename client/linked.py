@@ -17,6 +17,9 @@ from client.errors import Refusal
 
 _LOWEST_WEIGHT = 10**6
 
+# Sizes of `pair_signal`. Weights are rounded to a millionth, so a true zero can be a little off.
+FAINT_SIGNAL, NO_SIGNAL = 0.5, 1e-4
+
 
 @dataclass(frozen=True)
 class LinkedCoins:

@@ -7,7 +7,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import AoT, Array, Table
+from tomlkit.items import AoT, Array, Item, Table
 
 from client.errors import Refusal
 from client.toml_file import parse
@@ -16,8 +16,8 @@ Data = dict[str, Any]
 
 # To tomlkit a comment above a table ends the table before, and would stay when its own one moves.
 # So it is put under its header, marked with #^, for the time of the edit.
-_ABOVE = re.compile(r"^((?:#.*\n)+)(\[\[?\w+\]\]?.*\n)", re.MULTILINE)
-_UNDER = re.compile(r"^(\[\[?\w+\]\]?.*\n)#\^\n((?:#.*\n)+?)#\^\n", re.MULTILINE)
+_ABOVE = re.compile(r"^((?:#.*\n+)+)(\[\[?\w+\]\]?.*\n)", re.MULTILINE)
+_UNDER = re.compile(r"^(\[\[?\w+\]\]?.*\n)#\^\n((?:#.*\n+)+?)#\^\n", re.MULTILINE)
 _SECTIONS = ("groups", "questions", "linked")
 
 
@@ -38,12 +38,12 @@ def rewritten(source: str, data: Data) -> str:
     if _alike(old, data):
         return source
     with suppress(ValueError, KeyError, RecursionError, TOMLKitError):
-        ended = source.removesuffix("\n") + "\n"
+        ended = source.replace("\r\n", "\n").removesuffix("\n") + "\n"
         document = tomlkit.parse(_ABOVE.sub(r"\2#^\n\1#^\n", ended))
         _patch_table(document, old, data, top=True)
         text = _UNDER.sub(r"\2\1", tomlkit.dumps(document))
         if _alike(parse(text), data):
-            return text
+            return text.replace("\n", "\r\n") if "\r\n" in source else text
     raise Refusal("This change does not fit the way the file is laid out. Edit it as a file.")
 
 
@@ -62,7 +62,10 @@ def _is_rearranged(old: list[Any], new: list[Any]) -> bool:
 
 def _patch_table(table: Any, old: Data, new: Data, *, top: bool = False) -> None:
     for key in old.keys() - new.keys():
+        item = table.item(key) if isinstance(table, Table) else None
         del table[key]
+        if isinstance(item, Item) and item.trivia.comment:
+            table.add(tomlkit.comment(item.trivia.comment.lstrip("# ")))
     for key, value in new.items():
         if key in old and not (top and key in _SECTIONS and not old[key]):
             _patch(table, key, old[key], value)

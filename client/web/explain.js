@@ -11,6 +11,10 @@ function outOf100(words, [a, b]) {
   return [a, b].map((rate) => words.say("outOf", { n: words.number(100 * rate, digits) }));
 }
 
+/** @type {(question: Question) => number} The most that a report shifts odds on one answer. */
+export const exposure = ({ part }) =>
+  part.kind === "linked" ? part.rates[0] / part.rates[1] : decimal(part.odds);
+
 /** @type {(words: Words, question: Question) => HTMLElement} */
 export function odds(words, question) {
   const { part, type } = question;

@@ -1,4 +1,4 @@
-import { odds, practice } from "./explain.js";
+import { exposure, odds, practice } from "./explain.js";
 import { SKIP } from "./survey.js";
 import { el } from "./words.js";
 
@@ -81,22 +81,24 @@ function readAnswer(words, question, group) {
 
 /**
  * A question's `card`, a `link` to it, and `read`, which also shows what is wrong.
- * @type {(words: Words, question: Question, place: number, explained: boolean) => object}
+ * @type {(words: Words, question: Question, place: number, first?: Question) => object}
  */
-function field(words, question, place, explained) {
+function field(words, question, place, first) {
   const id = `q${place}`;
   const error = el("p.error");
   const group = controls(words, question, id);
   const number = el("span.place", { "aria-hidden": "true" }, words.number(place + 1));
   const help = [question.hint && words.own(question.hint), " ", guidance(words, question)];
   const summary = el("summary", {}, words.say("theseOdds"));
+  // The odds at the top of the page must not stand in for much weaker ones.
+  const open = first && exposure(question) > 1.5 * exposure(first);
   const card = el(
     "fieldset.card",
     { "aria-describedby": `${id}-help`, oninput: () => error.replaceChildren() },
     el("legend", { id }, number, words.own(question.text)),
     el("div", { id: `${id}-help` }, (help[0] || help[2]) && el("p.soft", {}, help), error),
     group,
-    explained && el("details", {}, summary, odds(words, question), practice(words, question)),
+    first && el("details", { open }, summary, odds(words, question), practice(words, question)),
   );
   const onclick = (event) => {
     event.preventDefault();
@@ -132,7 +134,8 @@ function promise(words, first, varied) {
  */
 export function questionnaire(words, { questions }, label, done) {
   const varied = new Set(questions.map((question) => odds(words, question).textContent)).size > 1;
-  const fields = questions.map((question, place) => field(words, question, place, varied));
+  const first = varied && questions[0];
+  const fields = questions.map((question, place) => field(words, question, place, first));
   const summary = el("div.card.summary", { tabindex: "-1", role: "alert" });
   const onsubmit = (event) => {
     event.preventDefault();

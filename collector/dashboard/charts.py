@@ -7,32 +7,9 @@ from itertools import groupby
 
 from client.question import SKIP, Question, in_language
 from client.survey import Survey
+from collector.report.axis import Axis
 from estimator.collected.comparison import DODGING
 from estimator.collected.results import Row, is_mean
-
-
-@dataclass(frozen=True)
-class Axis:
-    """Round ticks around a span of values.
-
-    >>> Axis.around(0, 0.33).ticks
-    (0.0, 0.1, 0.2, 0.3, 0.4)
-    """
-
-    ticks: tuple[float, ...]
-
-    @classmethod
-    def around(cls, low: float, high: float) -> "Axis":
-        span = high - low or abs(high) or 1
-        unit = 10.0 ** math.floor(math.log10(span / 5))
-        step = next(unit * k for k in (1, 2, 5, 10) if span / (unit * k) <= 5 + 1e-9)
-        first = math.floor(low / step + 1e-9)
-        last = max(math.ceil(high / step - 1e-9), first + 1)
-        return cls(tuple(float(f"{k * step:.15g}") for k in range(first, last + 1)))
-
-    def at(self, value: float) -> str:
-        """The place of a value, as a percentage of the plot's width."""
-        return f"{(value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0] or 1):.2%}"
 
 
 @dataclass(frozen=True)
@@ -87,8 +64,7 @@ def panels(
         ]
         ends = [line.row[key] for line in lines for key in ("estimate", "low", "high")]
         ends += question.values if mean and not difference else [0, 0 if mean else 0.05]
-        known = [end for end in ends if end is not None]
-        yield Panel(mean, difference, Axis.around(min(known), max(known)), lines)
+        yield Panel(mean, difference, Axis.around(ends), lines)
 
 
 def option_names(survey: Survey, question: Question) -> dict[str, str]:

@@ -4,8 +4,8 @@ import numpy as np
 from werkzeug import Response
 
 from client.coins import Coins
-from collector.dashboard.charts import Axis
 from collector.dashboard.frame import blueprint, page
+from collector.report.axis import Axis
 from collector.researcher.access import needs
 from collector.researcher.inputs import Trial, query
 from estimator.planning import explanation
@@ -23,7 +23,7 @@ def lab() -> Response:
     direct = (trial.prevalence * (1 - trial.prevalence) / trial.n) ** 0.5
     # An axis that moves in steps lets a change in the spread be seen as one.
     reach = next((r for r in (0.005, 0.03, 0.15) if r > 3.5 * found.score()["rmse"]), 1)
-    axis = Axis.around(max(0, trial.prevalence - reach), min(1, trial.prevalence + reach))
+    axis = Axis.around([max(0, trial.prevalence - reach), min(1, trial.prevalence + reach)])
     return page(
         "lab",
         trial=trial,

@@ -6,6 +6,7 @@ from fractions import Fraction
 from client.question import in_language
 from client.survey import Survey
 from collector.assets import translations
+from estimator.planning.explanation import rounded_up as rounded_up
 
 TYPES = {
     "yes_no": "Yes or no",

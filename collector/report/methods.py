@@ -10,6 +10,7 @@ from client import Coins, Die, LinkedCoins, Survey
 from client.survey import Part
 from estimator.collected.cells import SCORED, is_shrunken
 from estimator.collected.results import names
+from estimator.planning.explanation import rounded_up
 
 _SOURCES = {
     "Clark and Desharnais, 1998": "Clark, S. J. and Desharnais, R. A. (1998). Honest answers to "
@@ -69,16 +70,6 @@ def methods(arms: Sequence[Fieldwork], analysis: Analysis) -> tuple[str, list[st
     sentences += _further(analysis)
     paragraph = " ".join(sentences)
     return paragraph, [source for cited, source in _SOURCES.items() if cited in paragraph]
-
-
-def rounded_up(epsilon: float) -> str:
-    """A stated epsilon is never less than the real one.
-
-    >>> rounded_up(math.log(3)), rounded_up(1.5), rounded_up(0.0123)
-    ('1.1', '1.5', '0.0123')
-    """
-    scale = 100 if epsilon >= 0.1 else 10_000
-    return f"{math.ceil(round(epsilon * scale, 9)) / scale:g}"
 
 
 def _collection(arm: Fieldwork, subject: str) -> Iterator[str]:

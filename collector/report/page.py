@@ -9,11 +9,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from client import Survey
 from client.question import in_language
 from collector.findings import findings, is_experiment, surveys_of
-from collector.report.methods import Analysis, Fieldwork, methods, rounded_up
+from collector.report.methods import Analysis, Fieldwork, methods
 from collector.report.sections import sections
 from collector.store import Store, StoredSurvey
 from estimator.collected.cells import rates
 from estimator.collected.results import Row
+from estimator.planning.explanation import rounded_up
 
 ALWAYS_NO = (0.0, 0.05, 0.1, 0.2)
 

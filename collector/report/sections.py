@@ -1,14 +1,15 @@
 """Result rows as a reader wants them: a section a question, in the survey's own words."""
 
-import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from client import Survey
 from client.question import SKIP, Question, in_language
+from collector.report.axis import Axis
 from estimator.collected.results import MEAN, Row, is_mean
-from estimator.plots import MOST_ROWS, interval_plot, render
+
+MOST_DRAWN = 300
 
 _KINDS = {"yes_no": "yes or no", "choice": "one choice", "checklist": "any that apply"}
 _CAPTIONS = {
@@ -24,17 +25,19 @@ class Line(NamedTuple):
     estimate: str
     interval: str
     se: str
-    kind: str
     p: str | None
+    row: Row
 
 
 @dataclass(frozen=True)
 class Panel:
-    """Rows that share an axis. `plot` is a data URL, or None where there are too many or none."""
+    """Rows that share an axis. There is none where they are too many, or have no estimate."""
 
     caption: str
     lines: list[Line]
-    plot: str | None
+    axis: Axis | None
+    mean: bool
+    difference: bool
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,9 @@ def _panels(
         names = _names(own, {MEAN: "Mean"} if mean else labels, prefix)
         what = "mean" if mean else "share" if values else "share who said yes"
         lines = [_line(name, row, mean) for name, row in zip(names, own, strict=True)]
-        plot = _plot(own, names, values if mean else None, difference=kind == "difference")
-        yield Panel(_CAPTIONS[kind].format(what), lines, plot)
+        difference = kind == "difference"
+        axis = _axis(own, values if mean and not difference else [0])
+        yield Panel(_CAPTIONS[kind].format(what), lines, axis, mean, difference)
 
 
 def _names(rows: Sequence[Row], labels: dict[str, str], prefix: str) -> list[str]:
@@ -104,19 +108,12 @@ def _line(label: str, row: Row, mean: bool) -> Line:
     interval = "–" if row["low"] is None else f"{show('low')} to {show('high')}"
     p = row.get("p")
     tested = None if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
-    return Line(
-        label, f"{row['n']:,}", show("estimate"), interval, show("se"), row["interval"], tested
-    )
+    return Line(label, f"{row['n']:,}", show("estimate"), interval, show("se"), tested, row)
 
 
-def _plot(
-    rows: Sequence[Row], names: list[str], scale: list[float] | None, *, difference: bool
-) -> str | None:
-    """A mean is drawn on its question's whole `scale`."""
-    if len(rows) > MOST_ROWS or all(row["estimate"] is None for row in rows):
+def _axis(rows: Sequence[Row], scale: Sequence[float]) -> Axis | None:
+    """It holds every figure, and all of `scale`."""
+    if len(rows) > MOST_DRAWN or all(row["estimate"] is None for row in rows):
         return None
-    reference = 0 if difference else None
-    figure = interval_plot(rows, labels=names, percent=scale is None, reference=reference)
-    if scale and not difference and min(scale) < max(scale):
-        figure.axes[0].set_xlim(min(scale), max(scale))
-    return f"data:image/svg+xml;base64,{base64.b64encode(render(figure)).decode()}"
+    ends = [row[key] for row in rows for key in ("estimate", "low", "high")]
+    return Axis.around([*ends, *scale])

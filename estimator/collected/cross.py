@@ -13,7 +13,7 @@ import numpy as np
 
 from client.die import Die
 from client.errors import Refusal, nearest
-from client.linked import LinkedCoins
+from client.linked import FAINT_SIGNAL, NO_SIGNAL, LinkedCoins
 from client.question import Question
 from client.survey import Survey
 from estimator.collected.cells import PADDING, SCORED, on_scale, rates, scores, with_estimate
@@ -23,6 +23,7 @@ from estimator.collected.results import (
     MEAN,
     Results,
     Row,
+    check_size,
     is_mean,
     names,
     reading_notes,
@@ -35,8 +36,6 @@ from estimator.share import Floats, Shares
 from estimator.tally import Patterns, Tally
 
 _BLOCK = 2**17  # Marks turned into floats at once.
-_FAINT = 0.5
-_SINGULAR = 1e-4  # Weights are rounded to a millionth, so a true zero can be a little off.
 
 # The sums of P, Q, P * P, P * Q and Q * Q for a person at each end of the range.
 _ENDS = np.array([1.0, 2, 1, 1, 2]).reshape(5, 1, 1, 1)
@@ -65,6 +64,7 @@ def cross_results(
     """The other questions within each true answer to `by`: a question, or QUESTION.OPTION."""
     confidence, subgroups = Confidence(level, anytime), _subgroups(survey, by)
     others, warnings = _crossable(survey, subgroups.question, by)
+    check_size(others, len(subgroups.labels))
     n, counts, score_sums = _sums(survey, patterns, subgroups)
     whole = Tally({}, int(n[:, 0].sum()), counts[:, 0].sum(axis=0).astype(np.int64))
     results = Results(warnings=count_warnings(survey, pool(survey, [whole])) + warnings)
@@ -109,9 +109,9 @@ def _crossable(survey: Survey, splitting: Question, by: str) -> tuple[list[Quest
     if not others:
         raise Refusal(f"Survey {survey.id!r} has no other question to cross with {by!r}.")
     kept = {question.id: abs(_kept(survey, question, splitting)) for question in others}
-    faint, least = [id for id in kept if kept[id] < _FAINT], min(kept.values())
+    faint, least = [id for id in kept if kept[id] < FAINT_SIGNAL], min(kept.values())
     coins = f"The linked coins of {by!r} and {names(faint)}"
-    if least >= _SINGULAR:
+    if least >= NO_SIGNAL:
         wider = (
             f"{coins} keep little of how their answers go together, so those intervals are up to "
             f"{1 / least:,.0f} times as wide as with separate coins of the same accuracy."

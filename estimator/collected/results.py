@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from client.errors import Refusal
 from client.question import SKIP, Question
 from estimator.collected.cells import SCORED
-from estimator.rows import plain
+from estimator.rows import RESULT_COLUMNS
 from estimator.share import Shares
 
 MEAN = "mean"
+MOST_ROWS = 1_000_000
+
+_KEYS = (*RESULT_COLUMNS, "interval")
 
 Row = dict[str, Any]
 
@@ -51,6 +55,16 @@ def shown_cells(question: Question) -> list[int]:
     return [i for i, cell in enumerate(question.cells) if question.type != "number" or cell == SKIP]
 
 
+def check_size(questions: Iterable[Question], groups: int) -> None:
+    """Refuse a table that would take minutes and gigabytes, before any of it is worked out."""
+    rows = groups * sum(len(shown_cells(q)) + (q.type in SCORED) for q in questions)
+    if rows > MOST_ROWS:
+        raise Refusal(
+            f"That split has {rows:,} rows, over the limit of {MOST_ROWS:,}. "
+            "Split by fewer groups, or by one option as QUESTION.OPTION."
+        )
+
+
 def result_rows(
     question: Question,
     option: str,
@@ -60,10 +74,10 @@ def result_rows(
     interval: str,
 ) -> Iterator[Row]:
     """A row for each group. `figures` are arrays with an entry a group."""
-    for group, size, *values in zip(groups, n, *np.array(figures).tolist(), strict=True):
-        row = {"question": question.id, "option": option, "group": group, "n": int(size)}
-        numbers = (plain(value) if size else None for value in values)
-        yield row | dict(zip(Shares._fields, numbers, strict=True)) | {"interval": interval}
+    table, sizes = np.array(figures), np.fromiter(n, np.int64)
+    columns = np.where(np.isfinite(table) & (sizes > 0), table.astype(object), np.array(None))
+    for group, size, *values in zip(groups, sizes.tolist(), *columns.tolist(), strict=True):
+        yield dict(zip(_KEYS, (question.id, option, group, size, *values, interval), strict=True))
 
 
 def reading_notes(questions: Sequence[Question]) -> list[str]:

@@ -17,6 +17,7 @@ from estimator.collected.results import (
     MEAN,
     Results,
     Row,
+    check_size,
     names,
     reading_notes,
     result_rows,
@@ -66,6 +67,7 @@ def survey_results(
 
 
 def pooled_results(survey: Survey, pooled: Pooled, confidence: Confidence) -> Results:
+    check_size(survey.questions, len(pooled.labels))
     results = Results(warnings=count_warnings(survey, pooled), notes=confidence.notes)
     for question in survey.questions:
         results.rows += _question_rows(survey, question, pooled, confidence)

@@ -1,13 +1,16 @@
 """A design's privacy in plain words, all worked out from its real mechanisms."""
 
 import math
+from collections.abc import Iterator
+from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from client.chance import exact
 from client.coins import Coins
 from client.die import Die
-from client.survey import Part, Survey
+from client.linked import FAINT_SIGNAL, NO_SIGNAL, LinkedCoins
+from client.survey import Mechanism, Part, Survey
 from client.survey_file import SurveyFile
 
 
@@ -42,6 +45,25 @@ def strength(epsilon: float) -> Band:
     """
     rounded = round(epsilon, 4)
     return next(band for band in BANDS if rounded <= band.limit and not rounded == band.limit == 1)
+
+
+def rounded_up(epsilon: float) -> str:
+    """Three significant figures, never less than the real epsilon.
+
+    >>> rounded_up(math.log(3)), rounded_up(1.5), rounded_up(1.0614), rounded_up(0.0123)
+    ('1.1', '1.5', '1.07', '0.0123')
+    """
+    return f"{float(Context(3, ROUND_CEILING).create_decimal(f'{epsilon:.12g}')):g}"
+
+
+def stated_rates(mechanism: Mechanism) -> tuple[Fraction, Fraction]:
+    """The chances that a respondent is shown: for linked coins, their worst case.
+
+    Their average `rates` lie closer together, and would claim more privacy than there is.
+    """
+    if isinstance(mechanism, LinkedCoins):
+        return mechanism.odds / (1 + mechanism.odds), 1 / (1 + mechanism.odds)
+    return mechanism.rates
 
 
 def most_sure(odds: Fraction, prior: Fraction = Fraction(1, 2)) -> str:
@@ -96,9 +118,10 @@ def odds_in_words(survey: Survey, id: str) -> str:
 def coins_in_words(coins: Coins, prior: float) -> str:
     """What each report of one pair of coins does to a suspicion of `prior`."""
     (a, b), before = coins.rates, exact(prior, "prior")
+    yes, no = (rounded_up(math.log(odds)) for odds in (a / b, (1 - b) / (1 - a)))
     return (
-        f'A "yes" report (epsilon {math.log(a / b):.3g}) raises a suspicion of {prior:.1%} to '
-        f'{float(_after(a / b, before)):.1%}. A "no" (epsilon {math.log((1 - b) / (1 - a)):.3g}) '
+        f'A "yes" report (epsilon {yes}) raises a suspicion of {prior:.1%} to '
+        f'{float(_after(a / b, before)):.1%}. A "no" (epsilon {no}) '
         f"lowers it to {float(_after((1 - a) / (1 - b), before)):.1%}."
     )
 
@@ -109,7 +132,7 @@ def _after(odds: Fraction, prior: Fraction) -> Fraction:
 
 def _what_is_sent(part: Part) -> str:
     mechanism, question = part.mechanism, part.questions[0]
-    a, b = map(out_of_100, mechanism.rates)
+    a, b = map(out_of_100, stated_rates(mechanism))
     if question.type == "number":
         return (
             f"The number is rounded at random to one of {len(question.options)} values. The report "
@@ -129,9 +152,10 @@ def _what_is_sent(part: Part) -> str:
     if isinstance(mechanism, Coins) or mechanism.answers == 1:
         return sent
     return (
-        f"{sent} These {mechanism.answers} answers share linked coins, which limit them together "
-        f"to epsilon {mechanism.total_epsilon:.3g}. The figures for one answer hold even against "
-        "someone who knows all the others."
+        f"{sent} That is the worst case, for someone who knows all the other answers. These "
+        f"{mechanism.answers} answers share linked coins, which change about "
+        f"{out_of_100(mechanism.flip)} in 100 of them, and limit them together to epsilon "
+        f"{rounded_up(mechanism.total_epsilon)}."
     )
 
 
@@ -150,10 +174,27 @@ def total_odds(survey: Survey) -> Fraction:
 def total_in_words(survey: Survey) -> str:
     band = strength(survey.epsilon)
     return (
-        f"A whole report has epsilon {survey.epsilon:.3g}, which is {band.name}: {band.meaning}. "
-        "Someone who thought it a toss-up between two complete sets of answers can become at most "
-        f"{most_sure(total_odds(survey))}% sure."
+        f"A whole report has epsilon {rounded_up(survey.epsilon)}, which is {band.name}: "
+        f"{band.meaning}. Someone who thought it a toss-up between two complete sets of answers "
+        f"can become at most {most_sure(total_odds(survey))}% sure."
     )
+
+
+def crossing_notes(survey: Survey) -> Iterator[str]:
+    """Where linking spoils cross-tables, which cannot be mended once people have answered."""
+    for part in survey.parts:
+        coins = part.mechanism
+        if isinstance(coins, LinkedCoins) and coins.answers > 1:
+            kept, first = abs(float(coins.pair_signal)), part.questions[0].id
+            pair = f"two of the {coins.answers} linked answers that start with {first!r}"
+            cure = "If you need one, use another total_epsilon, or separate coins."
+            if kept < NO_SIGNAL:
+                yield f"No cross-table of {pair} can be made, at any sample size. {cure}"
+            elif kept < FAINT_SIGNAL:
+                yield (
+                    f"A cross-table of {pair} has intervals about {1 / kept:,.0f} times as wide "
+                    f"as with separate coins of the same accuracy. {cure}"
+                )
 
 
 def summary(file: SurveyFile) -> list[str]:
@@ -161,6 +202,6 @@ def summary(file: SurveyFile) -> list[str]:
     paragraphs = list(file.notes)
     for words, ids in alike(file.survey).items():
         epsilon = file.survey.part(ids[0]).mechanism.epsilon
-        place = f"epsilon {epsilon:.3g}, {strength(epsilon).name}"
+        place = f"epsilon {rounded_up(epsilon)}, {strength(epsilon).name}"
         paragraphs.append(f"{', '.join(ids)} ({place}): {words}")
-    return [*paragraphs, total_in_words(file.survey), SCALE]
+    return [*paragraphs, *crossing_notes(file.survey), total_in_words(file.survey), SCALE]

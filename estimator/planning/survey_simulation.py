@@ -7,7 +7,7 @@ import numpy as np
 
 from client.die import Die
 from client.question import SKIP
-from client.survey import Mechanism
+from client.survey import Mechanism, Survey
 from client.survey_file import SurveyFile
 from estimator.collected.cells import cell_shares, mean_score, rates
 from estimator.planning import binomial
@@ -30,13 +30,19 @@ Scores = Iterator[tuple[str, float, dict[str, float]]]
 _BLOCK = 2**16  # Counts drawn at once, which keeps memory flat however many runs there are.
 
 
+def usual_runs(survey: Survey) -> int:
+    """2,000, or fewer for long lists, whose cost is their options times the size of their sets."""
+    dice = [part.mechanism for part in survey.parts if isinstance(part.mechanism, Die)]
+    return min(2_000, max(50, 20_000_000 // (1 + sum(die.options * die.size for die in dice))))
+
+
 def simulate_survey(
     file: SurveyFile,
     *,
     n: int,
     prevalence: float = DEFAULT_PREVALENCE,
     assumed: Mapping[str, Assumption] | None = None,
-    runs: int = 2_000,
+    runs: int | None = None,
     level: float = 0.95,
     reluctance: Reluctance = CANDID,
     seed: Seed = None,
@@ -47,6 +53,7 @@ def simulate_survey(
     A question's estimates read only its own counts, so these are drawn directly, linked or not.
     `reluctance` acts where there is a "no": on yes/no questions and checklists.
     """
+    runs = usual_runs(file.survey) if runs is None else runs
     check_run(n, runs, level)
     rng, rows, survey = np.random.default_rng(seed), [], file.survey
     work, done = survey.cells * runs, 0

@@ -9,9 +9,10 @@ from client import limits
 from client.errors import Refusal
 from client.survey_file import Allowance, SurveyFile, parse_survey, read_allowances
 from estimator.planning.budget import divide, even_split, truths_of, unlinked
+from estimator.planning.explanation import crossing_notes, rounded_up
 from estimator.planning.population import DEFAULT_PREVALENCE
 from estimator.planning.precision import DEFAULT_MARGIN, need, needs
-from estimator.planning.rewriting import rewritten
+from estimator.planning.rewriting import with_allowances
 from estimator.planning.sample_size import Margin
 from estimator.planning.tuning import EVERYONE, Fieldwork
 
@@ -46,7 +47,7 @@ def tune_survey(
     if not limits.LEAST_EPSILON <= budget <= limits.EPSILON:
         span = f"from {limits.LEAST_EPSILON} to {limits.EPSILON:g}"
         raise Refusal(f"The budget is a total epsilon {span}, not {budget:g}.")
-    file = parse_survey(rewritten(source, _best(asked, budget, prevalence, link), budget))
+    file = parse_survey(with_allowances(source, _best(asked, budget, prevalence, link), budget))
     rows = needs(file, prevalence=prevalence, margin=margin, level=level, fieldwork=fieldwork)
     even = {}
     for allowance in even_split(asked, budget):
@@ -55,6 +56,7 @@ def tune_survey(
         even[truth.question.id] = need(part, truth, target, fieldwork)["n"]
     rows = [row | {"even_n": even[row["question"]]} for row in rows]
     notes = [_savings(rows, margin, fieldwork), *_spending(file, budget)]
+    notes += crossing_notes(file.survey)
     return Tuned(file.source, rows, notes)
 
 
@@ -91,7 +93,7 @@ def _savings(rows: list[dict[str, Any]], margin: float, fieldwork: Fieldwork) ->
 
 def _spending(file: SurveyFile, budget: float) -> list[str]:
     notes = [
-        f"Linked, with a total epsilon of {part.mechanism.total_epsilon:.3g}: "
+        f"Linked, with a total epsilon of {rounded_up(part.mechanism.total_epsilon)}: "
         f"{', '.join(question.id for question in part.questions)}."
         for part in file.survey.parts
         if len(part.questions) > 1
@@ -100,7 +102,7 @@ def _spending(file: SurveyFile, budget: float) -> list[str]:
         notes.append("The more important questions get a narrower margin, at the others' expense.")
     if file.survey.epsilon < budget - 0.01:
         notes.append(
-            f"The survey spends {file.survey.epsilon:.3g} of the budget of {budget:g}, as tuning "
-            "never loosens a limit that the file gives, or the default of ln 4 for one answer."
+            f"The survey spends {rounded_up(file.survey.epsilon)} of the budget of {budget:g}, as "
+            "tuning never loosens a limit that the file gives, or the default of ln 4 an answer."
         )
     return notes

@@ -50,6 +50,9 @@ def test_the_odds_come_from_the_real_coins(page, collector):
     assert shown[3] == ["62", "38"]  # e**0.5 to 1, though a box alone is kept less often.
     assert linked.rates[0] < 0.6
     expect(cards.nth(3)).to_contain_text("worst case")
+    assert [card.is_visible() for card in cards.all()] == [False, True, False, False], (
+        "Odds that are much weaker than those at the top show without a click."
+    )
 
 
 @pytest.mark.parametrize("byte", [0, 0xC8])

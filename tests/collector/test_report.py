@@ -1,4 +1,3 @@
-import base64
 import html
 import json
 import re
@@ -37,10 +36,10 @@ def test_the_command_writes_a_self_contained_report(store, tmp_path, monkeypatch
     row = find(findings(store, "wellbeing"), "cheated")
     assert f"{row['low']:.1%} to {row['high']:.1%}" in page
     assert "Study stimulants" in page
-    sources = re.findall(r'(?:src|href)="(.*?)"', page)
-    assert len(sources) == 7
-    for source in sources:
-        assert b"<svg" in base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"))
+    assert not re.search(r"src=|href=|url\(", page)
+    assert page.count("<circle") == len(findings(store, "wellbeing").rows)
+    end = float(re.search(r'x="100.00%" y="70%">(\d+)%', page)[1]) / 100
+    assert f'cx="{row["estimate"] / end:.2%}"' in page
     for fact in [
         "1,200 reports",
         "'cheated', the true answer was sent with probability 0.6",
@@ -86,7 +85,7 @@ def test_a_survey_without_reports_has_a_report(store):
     store.surveys.save(parse_survey(source_of(x='type = "scale"\nmin = 1\nmax = 30', y="")))
     page = html_report(store, "s")
     assert "has no reports yet" in page
-    assert "<img" not in page
+    assert "<svg" not in page
     assert "a random set of 6 of the 30 options" in methods_of(page)
 
 

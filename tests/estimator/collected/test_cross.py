@@ -129,3 +129,11 @@ def test_what_cannot_be_crossed_is_refused():
         cross_results(survey_of(x=""), [], "x")
     with pytest.raises(Refusal, match="Did you mean 'daily'"):
         cross_results(SURVEY, [], "drinks.dayly")
+
+
+def test_a_table_past_the_limit_is_refused_before_it_is_worked_out():
+    long = f'type = "choice"\noptions = {list(range(256))}'
+    survey = survey_of(**{f"q{i}": long for i in range(17)})
+    with pytest.raises(Refusal, match="1,048,576 rows"):
+        cross_results(survey, [], "q0")
+    assert len(cross_results(survey, [], "q0.7").rows) == 2 * 16 * 256
