@@ -24,7 +24,9 @@ def plain(value: Any) -> Any:
 
 
 def to_json(rows: Iterable[Row]) -> str:
-    return json.dumps([{key: plain(value) for key, value in row.items()} for row in rows], indent=2)
+    """An array with a row on each line."""
+    lines = (json.dumps({key: plain(value) for key, value in row.items()}) for row in rows)
+    return "[" + ",\n ".join(lines) + "]"
 
 
 def csv_line(values: Iterable[Any]) -> str:

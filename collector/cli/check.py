@@ -3,9 +3,11 @@
 import click
 
 from client.survey_file import load_survey
-from collector.cli.common import emit, format_option, say, warn
-from collector.cli.planning import explain, write_text
+from collector.cli.common import emit, format_option, say, warn, write_output
+from collector.cli.planning import explain
 from estimator.planning.explanation import privacy_rows, summary
+
+_HTML = (".html", ".htm")
 
 
 @click.command()
@@ -30,9 +32,9 @@ def check(file: str, ethics: str | None, form: str) -> None:
         from collector.ethics import ethics_page
 
         path = ethics or f"{loaded.survey.id}-ethics.html"
-        if not path.lower().endswith((".html", ".htm")):
+        if not path.lower().endswith(_HTML):
             raise click.BadParameter("the page's name must end in .html", param_hint="--ethics")
-        write_text(path, ethics_page(loaded))
+        write_output(path, [ethics_page(loaded)], _HTML, source=file)
         say("", f"Wrote {path}.")
         if not loaded.settings.reason.strip():
             warn(['The page gives no reason for this epsilon. Add reason = "..." to the file.'])

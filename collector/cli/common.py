@@ -1,10 +1,12 @@
 """Options and output that the commands share."""
 
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
+from client.errors import Refusal
 from estimator.rows import Row, plain, to_csv, to_json
 
 
@@ -30,6 +32,30 @@ db_option = click.option(
     metavar="FILE|URL",
     help="A SQLite file, or postgresql://...",
 )
+
+
+def named_values(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    """The callback for NAME=VALUE. No message repeats a value, which may be a true answer."""
+    found: dict[str, str] = {}
+    for name, equals, value in (pair.partition("=") for pair in given):
+        if not equals:
+            raise click.BadParameter(f"write each as {(option.metavar or '').removesuffix('...')}.")
+        if name in found:
+            raise click.BadParameter(f"{name!r} is given twice.")
+        found[name] = value
+    return found
+
+
+def write_output(name: str, pieces: Iterable[str], suffixes: Sequence[str], *, source: str) -> None:
+    """Write a file, or standard output for "-". It replaces only another file of its own kind."""
+    path = Path(name)
+    if path.is_file() and path.stat().st_size:
+        if Path(source).exists() and path.samefile(source):
+            raise Refusal(f"{name} is what this command reads. Give the output another name.")
+        if path.suffix.lower() not in suffixes:
+            raise Refusal(f"{name} exists, and is no {suffixes[0]} file. Choose another name.")
+    with click.open_file(name, "wb") as file:
+        file.writelines(piece.encode() for piece in pieces)
 
 
 def say(*messages: str) -> None:

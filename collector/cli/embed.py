@@ -1,5 +1,6 @@
 """`twocoin embed`."""
 
+import os
 from pathlib import Path
 from urllib.parse import quote
 
@@ -7,15 +8,9 @@ import click
 
 from client import Refusal, Survey, load_survey
 from collector import assets
-from collector.cli.common import db_option, say
+from collector.cli.common import db_option, named_values, say, write_output
 from collector.embedding import collector_tag, form_tag
 from collector.hosting import Hosting
-
-
-def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in pair for pair in given):
-        raise click.BadParameter("needs a name, = and a value.")
-    return dict(pair.split("=", 1) for pair in given)
 
 
 @click.command()
@@ -32,12 +27,17 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     "--field",
     "fields",
     multiple=True,
-    callback=_pairs,
+    callback=named_values,
     metavar="QUESTION=SELECTOR",
     help="With --form, the field for a question. Default: the one named after it.",
 )
 @click.option(
-    "--group", "query", multiple=True, callback=_pairs, metavar="NAME=LABEL", help="Set a group."
+    "--group",
+    "query",
+    multiple=True,
+    callback=named_values,
+    metavar="NAME=LABEL",
+    help="Set a group.",
 )
 @click.option("--lang", metavar="TAG", help="Start in this language, not the browser's.")
 @click.option("--shared", is_flag=True, help="Let people take turns on one device.")
@@ -58,7 +58,7 @@ def embed(
     survey = _find(name, db)
     query |= ({"lang": lang} if lang else {}) | ({"shared": "1"} if shared else {})
     output = output or (Path(f"twocoin-{survey.id}.js") if form else None)
-    source = script_url or (quote(output.name) if output else "")
+    source = script_url or (quote(os.fsencode(output.name)) if output else "")
     if form:
         tag = form_tag(survey, source, query=query, fields=fields)
     elif fields or not public_url:
@@ -69,7 +69,8 @@ def embed(
         for group in sorted(survey.groups.keys() - query.keys()):
             say(f"Links to the host's page must carry ?{group}=LABEL, unless you give --group.")
     if output:
-        output.write_bytes((assets.form_script(survey) if form else assets.embed_script()).encode())
+        script = assets.form_script(survey) if form else assets.embed_script()
+        write_output(str(output), [script], [".js"], source=name)
         say(f"Wrote {output}. Serve it unchanged at {source}")
     click.echo(tag)
 

@@ -9,7 +9,7 @@ import click
 
 from client.errors import Refusal
 from collector import inviting
-from collector.cli.common import db_option, emit, format_option_for, say, warn
+from collector.cli.common import db_option, emit, format_option_for, named_values, say, warn
 from collector.store import Store
 
 _THIS_MACHINE = "http://127.0.0.1:8000"
@@ -23,6 +23,7 @@ _THIS_MACHINE = "http://127.0.0.1:8000"
     "--group",
     "groups",
     multiple=True,
+    callback=named_values,
     metavar="NAME=LABEL",
     help="A label for all these people, in place of a column.",
 )
@@ -42,7 +43,7 @@ def invite(
     id: str,
     people: str | None,
     count: int | None,
-    groups: tuple[str, ...],
+    groups: dict[str, str],
     public_url: str,
     output: Path | None,
     db: str,
@@ -53,11 +54,8 @@ def invite(
     Columns named after the survey's groups give each person's labels. Only hashes of the codes are
     stored, so keep the file for reminders: it cannot be made again.
     """
-    if not all("=" in pair for pair in groups):
-        raise Refusal("Give a group as NAME=LABEL, such as --group site=north.")
-    labels = dict(pair.split("=", 1) for pair in groups)
     with Store(db) as store, _printing_to(output) if output else nullcontext():
-        invited = inviting.invite(store, id, public_url, count=count, people=people, groups=labels)
+        invited = inviting.invite(store, id, public_url, count=count, people=people, groups=groups)
         emit(invited.rows, form)
     say(f"Made {len(invited.rows):,} invitations.", *invited.notes)
     if public_url == _THIS_MACHINE:

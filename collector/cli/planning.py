@@ -4,7 +4,6 @@ import sys
 import textwrap
 import time
 from collections.abc import Callable, Iterable
-from pathlib import Path
 
 import click
 from click.core import ParameterSource
@@ -23,10 +22,6 @@ level_option = click.option(
 def explain(paragraphs: Iterable[str]) -> None:
     for paragraph in paragraphs:
         say("", textwrap.fill(paragraph, 88, break_long_words=False, break_on_hyphens=False))
-
-
-def write_text(path: str, text: str) -> None:
-    Path(path).write_text(text, encoding="utf-8", newline="")
 
 
 def refuse_given(names: Iterable[str], why: str) -> None:

@@ -10,12 +10,12 @@ from client.errors import Refusal
 from client.question import SKIP, Question, in_language
 from client.respondent import Respondent
 from client.survey import Survey
-from collector.cli.common import say
+from collector.cli.common import named_values, say
 
 
 @click.command()
 @click.argument("link", metavar="URL")
-@click.argument("pairs", nargs=-1, metavar="[QUESTION=ANSWER]...")
+@click.argument("answers", nargs=-1, callback=named_values, metavar="[QUESTION=ANSWER]...")
 @click.option("--design", metavar="FINGERPRINT", help="Refuse any other questions or coins.")
 @click.option(
     "--memory",
@@ -24,17 +24,12 @@ from collector.cli.common import say
     show_envvar=True,
     help="The folder where this device remembers what it sent. Default: your own state folder.",
 )
-def respond(link: str, pairs: tuple[str, ...], design: str | None, memory: Path | None) -> None:
+def respond(link: str, answers: dict[str, str], design: str | None, memory: Path | None) -> None:
     """Flip the coins on this machine and send only the noisy answers.
 
     With no answers given it asks for them, which keeps them out of your shell's history.
     Separate a checklist's options with commas. Each machine answers a survey once.
     """
-    if not all("=" in pair for pair in pairs):
-        raise Refusal("Give each answer as QUESTION=ANSWER, such as cheated=no.")
-    answers = dict(pair.split("=", 1) for pair in pairs)
-    if len(answers) < len(pairs):
-        raise Refusal("A question is answered twice.")
     respondent = Respondent(link, memory=memory, design=design)
     repeat = respondent.has_drawn
     if not (answers or repeat) and sys.stdin.isatty():

@@ -1,13 +1,19 @@
 """`results`, `export` and `report`: what a collected survey found."""
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
 import click
 
-from client.errors import Refusal
-from collector.cli.common import db_option, emit, format_option, format_option_for, say, warn
+from collector.cli.common import (
+    db_option,
+    emit,
+    format_option,
+    format_option_for,
+    say,
+    warn,
+    write_output,
+)
 from collector.findings import findings, read_population
 from collector.store import Store
 
@@ -82,7 +88,7 @@ def export(id: str, form: str, output: str, db: str) -> None:
 
     with Store(db) as store:
         pieces = export_lines(store, id, form)
-    _write(pieces, output, db)
+    _write(pieces, output, [".csv", ".json", ".txt"], db)
 
 
 @click.command()
@@ -98,13 +104,10 @@ def report(id: str, output: str | None, db: str, **options: Any) -> None:
 
     with Store(db) as store:
         page = html_report(store, id, **options)
-    _write([page], output or f"{id}.html", db)
+    _write([page], output or f"{id}.html", [".html", ".htm"], db)
 
 
-def _write(pieces: Iterable[str], output: str, db: str) -> None:
-    if os.path.isfile(output) and os.path.isfile(db) and os.path.samefile(output, db):
-        raise Refusal(f"{output} is the database. Choose another --output.")
-    with click.open_file(output, "wb") as file:
-        file.writelines(piece.encode() for piece in pieces)
+def _write(pieces: Iterable[str], output: str, suffixes: list[str], db: str) -> None:
+    write_output(output, pieces, suffixes, source=db)
     if output != "-":
         say(f"Wrote {output}.")

@@ -9,7 +9,7 @@ import click
 from client.chance import exact
 from client.coins import Coins
 from client.errors import Refusal
-from collector.cli.common import emit, format_option, say
+from collector.cli.common import emit, format_option, named_values, say
 from collector.cli.planning import level_option, progress, refuse_given, seed_option
 from estimator.planning import simulation
 from estimator.planning.checks import check_count
@@ -41,6 +41,7 @@ _DEFAULT_N = 1000
 @click.option(
     "--assume",
     multiple=True,
+    callback=named_values,
     metavar="QUESTION=X[,X...]",
     help="A question's true share, shares or mean, in place of its `assume` in the file.",
 )
@@ -52,7 +53,9 @@ _DEFAULT_N = 1000
 @click.option(
     "--dodging", default=0.0, help='The share who report "no" whatever the coins say, as on paper.'
 )
-@click.option("--runs", type=int, help="Surveys to simulate.  [default: 10000; for a file, 2000]")
+@click.option(
+    "--runs", type=int, help="Surveys to simulate.  [default: 10000; for a file, up to 2000]"
+)
 @click.option("--show", is_flag=True, help="Print one small survey, person by person.")
 @click.option("--plot", metavar="FILE", help="Draw error against privacy: .png, .svg or .pdf.")
 @level_option
@@ -63,7 +66,7 @@ def simulate(
     n: int | None,
     truth: str | None,
     yes: str | None,
-    assume: Sequence[str],
+    assume: dict[str, str],
     always_no: float,
     dodging: float,
     runs: int | None,
@@ -111,25 +114,24 @@ def _show(coins: list[Coins], n: int, form: str, setting: dict[str, Any]) -> Non
 
 
 def _survey_rows(
-    path: str, n: int | None, assume: Sequence[str], setting: dict[str, Any]
+    path: str, n: int | None, assume: dict[str, str], setting: dict[str, Any]
 ) -> Sequence[Row]:
     from client.survey_file import load_survey
-    from estimator.planning.survey_simulation import simulate_survey
+    from estimator.planning.survey_simulation import simulate_survey, usual_runs
 
     file = load_survey(path)
-    say(*file.notes)
+    say(*file.notes, f"Simulating {setting.get('runs', usual_runs(file.survey)):,} surveys.")
     n = file.settings.planned or _DEFAULT_N if n is None else n
-    assumed = dict(map(_assumption, assume))
+    assumed = {id: _figures(written) for id, written in assume.items()}
     return simulate_survey(file, n=n, assumed=assumed, progress=progress("Simulating"), **setting)
 
 
-def _assumption(written: str) -> tuple[str, float | list[float]]:
-    id, _, figures = written.partition("=")
+def _figures(written: str) -> float | list[float]:
     try:
-        numbers = [float(figure) for figure in figures.split(",")]
+        numbers = [float(figure) for figure in written.split(",")]
     except ValueError:
-        raise Refusal(f"--assume takes QUESTION=X[,X...], not {written!r:.70}.") from None
-    return id, numbers[0] if len(numbers) == 1 else numbers
+        raise Refusal(f"--assume takes numbers after the =, not {written!r:.70}.") from None
+    return numbers[0] if len(numbers) == 1 else numbers
 
 
 def _grid(truth: str | None, yes: str | None, *, whole_range: bool) -> list[Coins]:

@@ -1,15 +1,13 @@
 """`twocoin tune`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from client.coins import Coins
-from client.errors import Refusal
 from client.toml_file import read_text
-from collector.cli.common import emit, format_option
-from collector.cli.planning import explain, level_option, refuse_given, write_text
+from collector.cli.common import emit, format_option, write_output
+from collector.cli.planning import explain, level_option, refuse_given
 from estimator.planning import tuning
 from estimator.planning.explanation import coins_in_words
 from estimator.planning.sample_size import Comparison, Detection, Margin, Target
@@ -88,11 +86,12 @@ def _tune_file(file: str, fieldwork: tuning.Fieldwork, form: str, given: dict[st
     from estimator.planning.survey_tuning import tune_survey
 
     output = given["output"]
-    if output and Path(output).exists() and Path(output).samefile(file):
-        raise Refusal("Give --output another name: the original's limits could not be got back.")
     aims = {key: given[key] for key in ("budget", "prevalence", "margin", "level")}
     tuned = tune_survey(read_text(file), fieldwork=fieldwork, link=not given["no_link"], **aims)
     if output:
-        write_text(output, tuned.source)
+        write_output(output, [tuned.source], [".toml"], source=file)
+    if output == "-":
+        explain(tuned.notes)
+        return
     emit(tuned.rows, form)
     explain([*tuned.notes, f"Wrote {output}." if output else "Give --output to write the file."])

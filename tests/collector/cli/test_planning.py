@@ -3,9 +3,11 @@ from fractions import Fraction
 
 import pytest
 
-from client import Coins, load_survey
+from client import Coins, load_survey, parse_survey
 from collector.cli.planning import progress
+from collector.ethics import ethics_page
 from estimator.planning.explanation import most_sure, out_of_100
+from tests.fieldwork import source_of
 from tests.support import EVERY_TYPE, ROOT, YES_NO, rows, run
 
 TEN = ROOT / "examples" / "ten-questions.toml"
@@ -69,13 +71,40 @@ def test_tune_writes_a_ready_file(tmp_path):
     assert "another name" in run("tune", output, "--output", output, ok=False).stderr
 
 
+def test_an_output_replaces_only_a_file_of_its_own_kind(tmp_path):
+    db = tmp_path / "twocoin.db"
+    run("survey", "create", TEN, "--db", db)
+    id, backup = load_survey(TEN).survey.id, tmp_path / "backup.db"
+    backup.write_bytes(b"precious")
+    stored = [(command, id, "--db", db) for command in ("report", "export")]
+    for command in [("tune", TEN), ("embed", TEN, "--form"), *stored]:
+        assert "another name" in run(*command, "--output", backup, ok=False).stderr
+    assert backup.read_bytes() == b"precious"
+    for _ in range(2):
+        run("export", id, "--db", db, "--output", tmp_path / "noisy.csv")
+
+
 def test_check_states_the_real_epsilons_in_words():
     row = rows("survey", "check", TEN)[0]
     assert list(row.values())[:3] == ["copied", math.log(4), pytest.approx(3)]
     words = " ".join(run("survey", "check", TEN).stderr.split())
     assert "by linking 10 yes/no questions" in words
-    assert "about 67 times in 100" in words
-    assert "at most 80% sure" in words, "Linked answers are described by their worst case."
+    assert "change about 33 in 100" in words
+    assert "about 80 times in 100" in words, "Linked answers are described by their worst case."
+    assert "at most 80% sure" in words
+
+
+def test_the_ethics_page_shows_the_worst_case_and_rounds_epsilon_up():
+    page = ethics_page(load_survey(TEN))
+    assert ("80 in 100" in page, "67 in 100" in page) == (True, False)
+    assert "<strong>1.07</strong>" in ethics_page(parse_survey(source_of(x="epsilon = 1.0614")))
+
+
+def test_check_and_tune_say_beforehand_that_linked_answers_cannot_be_crossed(tmp_path):
+    link = '[[linked]]\nquestions = ["x", "y", "z"]\ntotal_epsilon = 1.0986122886681098\n'
+    (tmp_path / "s.toml").write_text(source_of(x="", y="", z="") + link, encoding="utf-8")
+    for command in ("survey", "check"), ("tune",):
+        assert "No cross-table" in run(*command, tmp_path / "s.toml").stderr
 
 
 def test_odds_are_never_rounded_to_a_certainty():

@@ -81,7 +81,7 @@ def test_always_no(wellbeing):
         ("results wellbeing --always-no some", "--always-no"),
         ("results wellbeing --arms", "not an arm"),
         ("export nothing --output out.csv", "no survey"),
-        ("export wellbeing --output twocoin.db", "is the database"),
+        ("export wellbeing --output twocoin.db", "what this command reads"),
         ("report wellbeing --level 95", "level must"),
     ],
 )
