@@ -178,7 +178,7 @@ def _check_expansion(tokens: list[str]) -> None:
         raise Refusal("Name each covariate in the formula, in place of the dot.")
     pairs = itertools.pairwise(tokens)
     powers = [float(power) for sign, power in pairs if sign in ("**", "^") and power.isdecimal()]
-    work = max(powers, default=0) * math.log10(tokens.count("+") + 1)
+    work = max(powers, default=0) * math.log10(tokens.count("+") + tokens.count("*") + 1)
     if work > 5 or "*" * 10 in "".join(sign for sign in tokens if sign in ("*", "+")):
         raise Refusal(f"The formula has too many interactions. The limit is {MOST_TERMS} terms.")
 

@@ -128,7 +128,7 @@ def test_formulas_take_dotted_names_transforms_and_mixed_categories():
     [
         ("x + site", "outcome and covariates"),
         ("y ~ x +", "cannot be worked out"),
-        ("y ~ .", "cannot be worked out"),
+        ("y ~ .", "Name each covariate"),
         ("y ~ 0", "outcome and covariates"),
         ("y ~ x | site", "outcome and covariates"),
         ("y ~ nothing(x)", "cannot be worked out"),
@@ -166,7 +166,6 @@ def test_a_predicted_shares_error_is_its_linearisation_over_the_clusters():
         ("*".join("abcdefghijklmnopqrstuvwxyz"), "limit is 500"),
         ("poly(x, 100000)", "limit is 500"),
         ("bs(x, df=3000)", "limit is 500"),
-        (".", "Name each covariate"),
         ("C(class)", "backticks"),
     ],
 )
