@@ -9,7 +9,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import lru_cache, partial
 from typing import Any
@@ -33,6 +33,7 @@ Send = Callable[[Message], Awaitable[None]]
 BODY_SECONDS = 15.0
 
 _CHUNK_BYTES = 65_536
+_PAGES = ("/s/", "/x/", "/assets/")
 _REPORTS = re.compile(r"/api/v1/surveys/([^/]+)/reports")
 _TOO_SLOW = problem(408, "The request took too long to arrive.")
 _TOO_LARGE = problem(413, "The request is too large.")
@@ -40,7 +41,9 @@ _TOO_LARGE = problem(413, "The request is too large.")
 
 class Front:
     def __init__(self, app: Flask) -> None:
-        self._flask, self._threads = app, ThreadPoolExecutor(8)
+        self._flask = app
+        # Pages never queue behind a researcher's report. More threads would only fight for the GIL.
+        self._page_threads, self._other_threads = ThreadPoolExecutor(1), ThreadPoolExecutor(6)
         self._hosting: Hosting = app.extensions["twocoin.hosting"]
         self._writer: Writer = app.extensions["twocoin.writer"]
         self._answered: deque[tuple[asyncio.Future[Reply], Reply]] = deque()
@@ -56,7 +59,8 @@ class Front:
         elif report:
             reply = await self._take(Submission(report[1], body, self._sender(scope)))
         else:
-            await self._pass_on(scope, body, send)
+            threads = self._page_threads if path.startswith(_PAGES) else self._other_threads
+            await self._pass_on(scope, body, send, threads)
             return
         await send(_start(reply))
         await send(_body(reply.body))
@@ -87,13 +91,13 @@ class Front:
             if not future.done():
                 future.set_result(reply)
 
-    async def _pass_on(self, scope: Any, body: bytes, send: Send) -> None:
+    async def _pass_on(self, scope: Any, body: bytes, send: Send, threads: Executor) -> None:
         """A thread only ever makes the next piece of a reply, so a slow reader holds none."""
         scope["query_string"] = re.sub(rb"[^!-~]", _escaped, scope["query_string"])
         environ: Any = build_environ(scope, io.BytesIO(body))  # type: ignore[arg-type]
         environ["CONTENT_LENGTH"] = str(len(body))
         environ.pop("HTTP_TRANSFER_ENCODING", None)
-        run = partial(asyncio.get_running_loop().run_in_executor, self._threads, copy_context().run)
+        run = partial(asyncio.get_running_loop().run_in_executor, threads, copy_context().run)
         messages = _messages(self._flask, environ)
         finished = False
         while not finished:

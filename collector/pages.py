@@ -19,25 +19,28 @@ from collector.store import NotFound, StoredSurvey
 blueprint = Blueprint("pages", __name__)
 
 _FOREVER = {"Cache-Control": "public, max-age=31536000, immutable"}
+_PAGES_KEPT = 64
+
+_rendered: dict[tuple[object, ...], str] = {}
 
 
 @blueprint.get("/s/<id>", strict_slashes=False)
 def survey(id: str) -> Response:
     try:
-        return _page(_published([current_store().surveys.get(id)]))
+        return _published([current_store().surveys.get(id)])
     except NotFound:
-        return _page([])
+        return _published([])
 
 
 @blueprint.get("/x/<name>", strict_slashes=False)
 def experiment(name: str) -> Response:
     """The device draws its own arm, so the address never changes and the server learns nothing."""
-    return _page(_published(current_store().surveys.arms(name)), experiment=name)
+    return _published(current_store().surveys.arms(name), name)
 
 
 def render_preview(survey: Survey) -> Response:
     """The page for any survey, stored or not. It sends and remembers nothing."""
-    return _page([to_definition(survey)], preview=True)
+    return _page(_render([to_definition(survey)], _choose_language([survey]), preview=True))
 
 
 @blueprint.get("/assets/<version>/<tag>.json")
@@ -61,22 +64,23 @@ def worker() -> Response:
     return _reply(assets.read("offline.js"), "text/javascript", headers)
 
 
-def _published(surveys: Sequence[StoredSurvey]) -> list[dict[str, Any]]:
-    return [
-        to_definition(stored.survey) | {"status": stored.status, "invite_only": stored.invite_only}
-        for stored in surveys
-        if stored.status != "draft"
-    ]
+def _published(surveys: Sequence[StoredSurvey], experiment: str | None = None) -> Response:
+    """Each respondent fetches a page, so it is made again only when something in it has changed."""
+    shown = [stored for stored in surveys if stored.status != "draft"]
+    tag = _choose_language([stored.survey for stored in shown])
+    states = ((stored.revision, stored.status, stored.invite_only) for stored in shown)
+    key = (tag, experiment, request.script_root, *states)
+    if (html := _rendered.get(key)) is None:
+        if len(_rendered) >= _PAGES_KEPT:
+            _rendered.clear()
+        definitions = [stored.definition() for stored in shown]
+        html = _rendered[key] = _render(definitions, tag, experiment=experiment)
+    return _page(html, 200 if shown else 404)
 
 
-def _page(definitions: list[dict[str, Any]], **mode: str | bool) -> Response:
+def _render(definitions: list[dict[str, Any]], tag: str, **mode: str | bool | None) -> str:
     """With no definitions, the page says that there is no survey here."""
-    translations, script, style = (
-        assets.translations(),
-        assets.joined("page.js"),
-        assets.read("style.css"),
-    )
-    tag = _choose_language([tag for each in definitions for tag in each["languages"]] or ["en"])
+    translations = assets.translations()
     strings = translations.get(tag) or translations.get(_base(tag), translations["en"])
     names = {known: each["language"] for known, each in translations.items()}
     given = {
@@ -87,23 +91,25 @@ def _page(definitions: list[dict[str, Any]], **mode: str | bool) -> Response:
         "worker": url_for("pages.worker"),
         **mode,
     }
-    html = render_template(
+    return render_template(
         "respondent/page.html",
         title=in_language(definitions[0]["title"], tag) if len(definitions) == 1 else "twocoin",
         strings=strings,
         direction="ltr" if unicodedata.bidirectional(strings["language"][0]) == "L" else "rtl",
         data=definitions and _inline(given),
-        script=script,
-        style=style,
+        script=assets.joined("page.js"),
+        style=assets.read("style.css"),
     )
+
+
+def _page(html: str, status: int = 200) -> Response:
+    script, style = map(assets.integrity, (assets.joined("page.js"), assets.read("style.css")))
     policy = (
-        f"default-src 'none'; script-src '{assets.integrity(script)}'; "
-        f"style-src '{assets.integrity(style)}'; connect-src 'self'; worker-src 'self'; "
-        "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
+        f"default-src 'none'; script-src '{script}'; style-src '{style}'; connect-src 'self'; "
+        "worker-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'self'"
     )
-    response = _reply(html, "text/html", {"Content-Security-Policy": policy})
-    response.status_code = 200 if definitions else 404
-    return response
+    return _reply(html, "text/html", {"Content-Security-Policy": policy}, status)
 
 
 def _inline(given: dict[str, Any]) -> str:
@@ -111,8 +117,9 @@ def _inline(given: dict[str, Any]) -> str:
     return json.dumps(given, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def _choose_language(own: list[str]) -> str:
+def _choose_language(surveys: Sequence[Survey]) -> str:
     """The first that the link or the browser asks for, of the survey's and the interface's."""
+    own = [tag for survey in surveys for tag in survey.languages] or ["en"]
     offered = [*own, *assets.translations()]
     for wish in [request.args.get("lang", ""), *request.accept_languages.values()]:
         for same in (str.lower, _base):
@@ -125,14 +132,13 @@ def _base(tag: str) -> str:
     return tag.lower().replace("_", "-").partition("-")[0]
 
 
-def _reply(text: str, kind: str, headers: dict[str, str]) -> Response:
-    response = Response(text, mimetype=kind, headers=headers | {"Vary": "Accept-Encoding"})
+def _reply(text: str, kind: str, headers: dict[str, str], status: int = 200) -> Response:
+    headers = headers | {"Vary": "Accept-Encoding"}
     if request.accept_encodings["gzip"]:
-        response.set_data(_compressed(text))
-        response.content_encoding = "gzip"
-    return response
+        return Response(_compressed(text), status, headers | {"Content-Encoding": "gzip"}, kind)
+    return Response(text, status, headers, kind)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=_PAGES_KEPT)
 def _compressed(text: str) -> bytes:
     return gzip.compress(text.encode(), mtime=0)

@@ -5,7 +5,6 @@ from flask import Blueprint, Response, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from client import limits
-from client.definition import to_definition
 from collector import replies
 from collector.http import current_hosting, current_store, current_writer, respond
 from collector.intake import Submission
@@ -19,8 +18,7 @@ def definition(id: str) -> Response:
     stored = current_store().surveys.get(id)
     if stored.status == "draft":
         return respond(replies.NO_SURVEY)
-    state = {"status": stored.status, "invite_only": stored.invite_only}
-    return respond(Reply(200, msgspec.json.encode(to_definition(stored.survey) | state)))
+    return respond(Reply(200, msgspec.json.encode(stored.definition())))
 
 
 @blueprint.post("/api/v1/surveys/<id>/reports")

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from fractions import Fraction
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -26,6 +26,7 @@ Status = Literal["draft", "scheduled", "open", "closed"]
 @dataclass(frozen=True)
 class StoredSurvey:
     number: int
+    revision: str
     survey: Survey
     settings: Settings
     source: str
@@ -46,6 +47,10 @@ class StoredSurvey:
     def invite_only(self) -> bool:
         """An open link beside invitations would let anyone answer twice."""
         return self.settings.invite_only or self.has_invitations
+
+    def definition(self) -> dict[str, Any]:
+        """All that a device is told."""
+        return to_definition(self.survey) | {"status": self.status, "invite_only": self.invite_only}
 
 
 class Surveys:
@@ -74,7 +79,7 @@ class Surveys:
                 source,
             )
             self._parsed[id] = revision, parsed
-        return StoredSurvey(number, *parsed, state, bool(invited))
+        return StoredSurvey(number, revision, *parsed, state, bool(invited))
 
     def require(self, connection: Connection, id: str) -> StoredSurvey:
         if stored := self.find(connection, id):
