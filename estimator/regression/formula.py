@@ -213,5 +213,8 @@ def _explained() -> Iterator[None]:
     except (FormulaicError, DataMismatchWarning, SyntaxError, TypeError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         if isinstance(error, SyntaxError):
-            reason = "its syntax is invalid. A name such as `net pay` or `class` needs backticks"
+            reason = (
+                "its syntax is invalid. Put backticks round a name such as `net pay`. To use a "
+                "column named class, or another Python keyword, inside a function, rename it"
+            )
         raise Refusal(f"The formula cannot be worked out: {reason}.") from None

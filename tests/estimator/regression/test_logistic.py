@@ -166,7 +166,7 @@ def test_a_predicted_shares_error_is_its_linearisation_over_the_clusters():
         ("*".join("abcdefghijklmnopqrstuvwxyz"), "limit is 500"),
         ("poly(x, 100000)", "limit is 500"),
         ("bs(x, df=3000)", "limit is 500"),
-        ("C(class)", "backticks"),
+        ("C(`class`)", "rename it"),
     ],
 )
 def test_a_formula_that_cannot_be_fitted_is_refused_before_it_is_built(terms, message):
