@@ -28,21 +28,26 @@ class Budget:
     epsilon: Fraction
     delta: Fraction
     charges: tuple[Charge, ...]
+    past: dict[int, tuple[Fraction, Fraction]]  # The limits of years that ended before a change.
+
+    def limits(self, year: int) -> tuple[Fraction, Fraction]:
+        return self.past.get(year, (self.epsilon, self.delta))
 
     def remaining(self, year: int) -> tuple[Fraction, Fraction]:
         """The epsilon and the delta that are left of that year's budget."""
         charges = [charge for charge in self.charges if charge.day.year == year]
+        epsilon, delta = self.limits(year)
         return (
-            self.epsilon - sum(charge.epsilon for charge in charges),
-            self.delta - sum(charge.delta for charge in charges),
+            epsilon - sum(charge.epsilon for charge in charges),
+            delta - sum(charge.delta for charge in charges),
         )
 
     def statement(self) -> list[dict[str, str | float]]:
-        """A row for each charge, with what its year then had left of the budget as it now is."""
+        """A row for each charge, with what was then left of its year's limits."""
         rows: list[dict[str, str | float]] = []
         left: dict[int, tuple[Fraction, Fraction]] = {}
         for each in self.charges:
-            epsilon, delta = left.get(each.day.year, (self.epsilon, self.delta))
+            epsilon, delta = left.get(each.day.year, self.limits(each.day.year))
             epsilon, delta = left[each.day.year] = epsilon - each.epsilon, delta - each.delta
             rows.append(
                 {
@@ -104,7 +109,14 @@ def _budget(connection: Connection, name: str) -> Budget:
         Charge(date.fromisoformat(day), purpose, Fraction(epsilon), Fraction(delta))
         for day, purpose, epsilon, delta in records
     )
-    return Budget(name, Fraction(limits[0]), Fraction(limits[1]), charges)
+    years = connection.run("SELECT year, epsilon, delta FROM past_budgets WHERE name = ?", name)
+    past = {year: (Fraction(epsilon), Fraction(delta)) for year, epsilon, delta in years}
+    return Budget(name, Fraction(limits[0]), Fraction(limits[1]), charges, past)
+
+
+def _keep_past_limits(connection: Connection, old: Budget) -> None:
+    for year in {charge.day.year for charge in old.charges} - {*old.past, today().year}:
+        connection.insert("past_budgets", [(old.name, year, str(old.epsilon), str(old.delta))])
 
 
 def _release(connection: Connection, budget: str, name: str) -> str | None:
@@ -125,10 +137,11 @@ class Ledger:
         if epsilon <= 0 or not 0 <= (delta or 0) < 1:
             raise Refusal("A budget needs an epsilon above 0, and a delta from 0 to below 1.")
         with self._database.writing() as connection:
-            if delta is None:
-                delta = _budget(connection, name).delta if name in _names(connection) else _NONE
+            if name in _names(connection):
+                _keep_past_limits(connection, old := _budget(connection, name))
+                delta = old.delta if delta is None else delta
             connection.run("DELETE FROM budgets WHERE name = ?", name)
-            connection.insert("budgets", [(name, str(epsilon), str(delta))])
+            connection.insert("budgets", [(name, str(epsilon), str(delta or _NONE))])
             budget = _budget(connection, name)
             if min(budget.remaining(today().year)) < 0:
                 raise Conflict(f"The budget {name!r} has already spent more than that this year.")

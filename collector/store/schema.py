@@ -69,6 +69,13 @@ MIGRATIONS = [
             epsilon TEXT NOT NULL,
             delta TEXT NOT NULL,
             PRIMARY KEY (name))""",
+        # A finished year's limits, kept once its budget has been changed.
+        """CREATE TABLE past_budgets (
+            name TEXT NOT NULL,
+            year INTEGER NOT NULL,
+            epsilon TEXT NOT NULL,
+            delta TEXT NOT NULL,
+            PRIMARY KEY (name, year))""",
         """CREATE TABLE charges (
             budget TEXT NOT NULL,
             number INTEGER NOT NULL,
@@ -96,6 +103,7 @@ KEYS = {
     "sessions": "hash",
     "scripts": "version",
     "budgets": "name",
+    "past_budgets": "name, year",
     "charges": "budget, number",
     "releases": "budget, name",
 }

@@ -84,6 +84,9 @@ def test_a_new_year_has_a_new_budget_and_the_old_releases(store, monkeypatch):
         monkeypatch.setattr(ledger, "today", lambda day=day: day)
         store.ledger.pay_for("patients", name, "", Fraction(2))
     assert [row["remaining"] for row in store.ledger.get("patients").statement()] == [1, 1]
+    for epsilon in 5, 2:
+        changed = store.ledger.set("patients", Fraction(epsilon))
+        assert [row["remaining"] for row in changed.statement()] == [1, epsilon - 2]
 
 
 def test_changing_a_budget_keeps_its_charges_and_its_delta(store):
