@@ -97,11 +97,11 @@ class Front:
         environ: Any = build_environ(scope, io.BytesIO(body))  # type: ignore[arg-type]
         environ["CONTENT_LENGTH"] = str(len(body))
         environ.pop("HTTP_TRANSFER_ENCODING", None)
-        run = partial(asyncio.get_running_loop().run_in_executor, threads, copy_context().run)
-        messages = _messages(self._flask, environ)
+        messages, context = _messages(self._flask, environ), copy_context()
+        step: Callable[[], list[Message]] = partial(context.run, messages.__next__)
         finished = False
         while not finished:
-            for message in await run(next, messages):
+            for message in await asyncio.get_running_loop().run_in_executor(threads, step):
                 await send(message)
             finished = not message["more_body"]
 

@@ -20,11 +20,25 @@ if TYPE_CHECKING:
     from estimator.answers import yes_no as yes_no
     from estimator.design import Design as Design
     from estimator.files import read_table as read_table
+    from estimator.planning.sample_size import Comparison as Comparison
+    from estimator.planning.sample_size import Detection as Detection
+    from estimator.planning.sample_size import Margin as Margin
+    from estimator.planning.simulation import simulate as simulate
+    from estimator.planning.survey_simulation import simulate_survey as simulate_survey
+    from estimator.planning.survey_tuning import tune_survey as tune_survey
+    from estimator.planning.tuning import Fieldwork as Fieldwork
+    from estimator.planning.tuning import choose_coins as choose_coins
+    from estimator.planning.tuning import tune as tune
     from estimator.regression.linear import regress_linear as regress_linear
     from estimator.regression.logistic import regress as regress
 
 _HOMES = {
+    "Comparison": "planning.sample_size",
     "Design": "design",
+    "Detection": "planning.sample_size",
+    "Fieldwork": "planning.tuning",
+    "Margin": "planning.sample_size",
+    "choose_coins": "planning.tuning",
     "compare": "analysis.difference",
     "compare_counts": "analysis.difference",
     "correlate": "analysis.correlation",
@@ -40,6 +54,10 @@ _HOMES = {
     "regress_linear": "regression.linear",
     "sensitivity": "analysis.dodging",
     "sensitivity_counts": "analysis.dodging",
+    "simulate": "planning.simulation",
+    "simulate_survey": "planning.survey_simulation",
+    "tune": "planning.tuning",
+    "tune_survey": "planning.survey_tuning",
     "yes_no": "answers",
 }
 
