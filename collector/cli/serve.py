@@ -6,6 +6,7 @@ from ipaddress import ip_address
 import click
 import ifaddr
 
+from client.errors import Refusal
 from client.survey_file import load_survey
 from collector import server
 from collector.cli.common import db_option, say
@@ -71,11 +72,14 @@ def serve(
     """Collect reports for every survey in the database, after creating or updating the files'."""
     hosting = Hosting(public_url, proxies, rate_limit)
     loaded = [load_survey(file) for file in files]
+    if len({file.survey.id for file in loaded}) < len(loaded):
+        raise Refusal("Two of these files have the same id. Each survey needs its own.")
     address, port = server.claim(host, port)
     base = (public_url or own_url(address, port)).rstrip("/")
     with Store(db, create=True) as store:
         for file in loaded:
-            store.surveys.save(file)
+            if store.surveys.serve(file).source != file.source:
+                say(f"Survey {file.survey.id} keeps the edits made since its file was first read.")
             say(*file.notes)
         lines = [f"twocoin is collecting at {base}"]
         for stored in store.surveys.all():

@@ -14,6 +14,7 @@ MIGRATIONS = [
             experiment TEXT,
             charged TEXT NOT NULL,
             rebuilt INTEGER NOT NULL,
+            served TEXT,
             PRIMARY KEY (id))""",
         # Apart from `surveys`, which every batch of reports reads.
         """CREATE TABLE definitions (

@@ -1,5 +1,6 @@
 """Stored surveys, and the rules of their life: draft, open, closed, deleted."""
 
+import hashlib
 import math
 import secrets
 from dataclasses import dataclass, replace
@@ -128,7 +129,7 @@ class Surveys:
                 while connection.run("SELECT 1 FROM surveys WHERE number = ?", number):
                     number = secrets.randbits(31)
                 state = "draft" if draft else "open"
-                connection.insert("surveys", [(id, number, "", state, None, "{}", 0)])
+                connection.insert("surveys", [(id, number, "", state, None, "{}", 0, None)])
             texts = (
                 msgspec.json.encode(x).decode() for x in (to_definition(survey), file.settings)
             )
@@ -138,6 +139,25 @@ class Surveys:
                 *(secrets.token_hex(8), file.settings.experiment, id),
             )
             return _charged(connection, self.require(connection, id))
+
+    def serve(self, file: SurveyFile) -> StoredSurvey:
+        """`save` for a file that is read at every start, so that a restart undoes no later edit."""
+        id, version = file.survey.id, _version(file.source)
+        with self._database.reading() as connection:
+            stored = self.find(connection, id)
+            [(last,)] = connection.run("SELECT max(served) FROM surveys WHERE id = ?", id)
+        if stored and last == version:
+            return stored
+        if stored and last and _version(stored.source) not in (last, version):
+            raise Conflict(
+                f"Survey {id!r} and its file have both been edited since the last start. To keep "
+                "the stored survey, serve without the file. To keep the file, first run "
+                "`twocoin survey create` on it."
+            )
+        stored = self.save(file)
+        with self._database.writing() as connection:
+            connection.run("UPDATE surveys SET served = ? WHERE id = ?", version, id)
+        return stored
 
     def open(self, id: str) -> StoredSurvey:
         """Start taking reports, within the schedule. Charges the budget that the survey names."""
@@ -178,6 +198,10 @@ class Surveys:
             connection.run("DELETE FROM tokens WHERE survey = ?", id)
             connection.run("DELETE FROM surveys WHERE id = ?", id)
         self._database.rebuild()
+
+
+def _version(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()
 
 
 def _has_reports(connection: Connection, stored: StoredSurvey) -> bool:

@@ -149,6 +149,18 @@ def test_wording_can_be_corrected_and_the_stored_coins_are_never_recomputed(stor
     assert (survey.design, survey.questions[0].text[-7:]) == (other_rounding.design, "a test?")
 
 
+def test_a_restart_with_the_same_file_undoes_no_later_edit(store):
+    first, second, third = (parse_survey(YES_NO.replace("life", word)) for word in "abc")
+    store.surveys.serve(first)
+    assert store.surveys.serve(second).survey.title == "Campus b"
+    store.surveys.save(third)
+    assert store.surveys.serve(second).survey.title == "Campus c"
+    with pytest.raises(Conflict, match="both been edited"):
+        store.surveys.serve(first)
+    store.surveys.save(first)
+    assert store.surveys.serve(first).survey.title == "Campus a"
+
+
 def test_a_collector_sees_changes_that_another_process_makes(store, any_db):
     intake, changed = Intake(store), parse_survey(YES_NO + "epsilon = 1")
 
