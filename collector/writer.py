@@ -15,6 +15,7 @@ from collector.store import Unavailable
 _BATCH = 1000
 _QUEUE = 4000
 _CHORES_EVERY = 15.0
+_QUIET_SECONDS = 600.0
 
 
 class Writer:
@@ -26,7 +27,7 @@ class Writer:
         self._queue = queue.SimpleQueue()
         self._starting = threading.Lock()
         self._started = False
-        self._trouble = ""
+        self._quiet_until = 0.0
 
     def start(self) -> None:
         with self._starting:
@@ -76,12 +77,12 @@ class Writer:
         self._intake.store.surveys.rebuild_closed()
 
     def _guarded(self, work: Callable[[], None]) -> Reply | None:
-        """The reply for those waiting if the work fails. An outage is logged only once."""
+        """The reply for those waiting if the work fails. An outage is logged now and then."""
         try:
             work()
         except Unavailable as outage:
-            if str(outage) != self._trouble:
-                self._trouble = str(outage)
+            if time.monotonic() >= self._quiet_until:
+                self._quiet_until = time.monotonic() + _QUIET_SECONDS
                 logger.error("%s Reports get 503 until it recovers.", outage)
             return replies.BUSY
         except Exception as error:
