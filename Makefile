@@ -6,8 +6,10 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/twocoin demo
 
-test: .venv/installed-dev node_modules/.installed
-	$(BIN)/python tests/install_programs.py
+# Without npm, the accessibility tests are skipped.
+test: .venv/installed-dev
+	-$(MAKE) node_modules/.installed
+	$(BIN)/python tests/install_programs.py chromium
 	$(BIN)/pytest -n 2 --dist worksteal
 
 check: .venv/installed-dev node_modules/.installed
@@ -18,7 +20,7 @@ check: .venv/installed-dev node_modules/.installed
 	node_modules/.bin/biome ci .
 
 bench: .venv/installed-bench
-	$(BIN)/python tests/install_programs.py wrk
+	$(BIN)/python tests/install_programs.py wrk chromium
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:

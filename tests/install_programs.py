@@ -1,6 +1,6 @@
 """Installs the programs that the tests drive, from the system's packages where they are missing.
 
-With no arguments: Chromium, PostgreSQL and nginx. Outside CI, tests skip what stays missing.
+Name the packages as arguments. Outside CI, tests skip what stays missing.
 """
 
 import os
@@ -51,4 +51,4 @@ def main(wanted):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["chromium", "postgresql", "nginx"])
+    main(sys.argv[1:])
