@@ -11,7 +11,7 @@ import urllib.error
 import urllib.request
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
@@ -30,7 +30,7 @@ _DONE = b"done"
 class Receipt(msgspec.Struct, frozen=True):
     """`status` is "stored", or "already stored" where this device had answered before."""
 
-    status: str
+    status: Literal["stored", "already stored"]
     completion_code: str | None = None
     completion_url: str | None = None
 

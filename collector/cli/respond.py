@@ -11,6 +11,8 @@ from client.question import SKIP, Question, in_language
 from client.respondent import Respondent
 from client.survey import Survey
 from collector.cli.common import named_values, say
+from collector.cli.planning import explain
+from estimator.planning.explanation import odds_in_words
 
 
 @click.command()
@@ -33,7 +35,7 @@ def respond(link: str, answers: dict[str, str], design: str | None, memory: Path
     respondent = Respondent(link, memory=memory, design=design)
     repeat = respondent.has_drawn
     if not (answers or repeat) and sys.stdin.isatty():
-        answers = _interview(respondent.survey)
+        answers = _interview(respondent.survey, respondent.groups)
     receipt = respondent.answer(answers)
     if repeat:
         say("This device had already flipped its coins. Its first report is the one that counts.")
@@ -44,15 +46,17 @@ def respond(link: str, answers: dict[str, str], design: str | None, memory: Path
             say(f"To show that you took part: {given}")
 
 
-def _interview(survey: Survey) -> dict[str, Any]:
+def _interview(survey: Survey, groups: dict[str, str]) -> dict[str, Any]:
     say(in_language(survey.title, survey.language), "Nobody can be sure what you answered.")
+    say(*(f"Sent as it is, with no coins: {name} = {label}" for name, label in groups.items()))
     if survey.consent:
         say("", in_language(survey.consent, survey.language))
         click.confirm("Do you agree", abort=True, err=True)
-    return {question.id: _ask(question, survey.language) for question in survey.questions}
+    return {question.id: _ask(survey, question) for question in survey.questions}
 
 
-def _ask(question: Question, language: str) -> str:
+def _ask(survey: Survey, question: Question) -> str:
+    language = survey.language
     say("", in_language(question.text, language))
     if question.hint:
         say(in_language(question.hint, language))
@@ -64,6 +68,7 @@ def _ask(question: Question, language: str) -> str:
             say(f"  {option.id}" if text == option.id else f"  {option.id}: {text}")
     if question.optional:
         say(f"  To decline: {SKIP}")
+    explain([odds_in_words(survey, question.id)])
     ask = {"yes_no": "yes or no", "checklist": "Any of them, with commas"}.get(question.type)
     while True:
         answer: str = click.prompt(ask or "Answer", default="", show_default=False, err=True)

@@ -25,7 +25,7 @@ class Scripted(BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
         if status := self.server.script.pop(0):
-            self.reply(status, {"status": "stored"} if status < 300 else {"detail": "No."})
+            self.reply(status, {"status": "stored" if status == 201 else "ok", "detail": "No."})
 
     def reply(self, status, body):
         self.send_response(status)
@@ -65,6 +65,14 @@ def test_no_refusal_new_answer_or_changed_design_causes_a_second_draw(scripted, 
     for _ in range(2):
         Respondent(f"{scripted.link}/?lang=pt", memory=tmp_path).answer({})
     assert (len(scripted.bodies), len(set(scripted.bodies))) == (4, 1)
+
+
+def test_only_the_collectors_own_words_count_as_an_acknowledgement(scripted, tmp_path):
+    scripted.script = [200, 201]
+    with pytest.raises(Refusal, match="unreadable"):
+        Respondent(scripted.link, memory=tmp_path).answer(ANSWERS)
+    assert Respondent(scripted.link, memory=tmp_path).answer({}).status == "stored"
+    assert scripted.bodies[0] == scripted.bodies[1]
 
 
 def test_simultaneous_runs_on_one_device_send_one_report(scripted, tmp_path):
@@ -113,5 +121,7 @@ def test_the_command_answers_every_type_by_invitation_and_at_a_terminal(serve, t
     os.close(keyboard)
     os.close(terminal)
     assert "takes yes or no" in asked.stderr
+    assert "about 80 times in 100" in asked.stderr
+    assert "no coins: site = south" in asked.stderr
     assert "Sent." in asked.stderr
     assert rows("results", "wellbeing", "--db", server.db)[0]["n"] == 2
