@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from typing import Self
 
@@ -43,6 +43,7 @@ class LinkedCoins:
             raise Refusal("The weights of linked coins must be positive, and fall.")
 
     @classmethod
+    @lru_cache(maxsize=1024)  # Tuning asks for the same coins many times.
     def within(cls, epsilon: float, *, total: float, answers: int) -> Self:
         """The linked coins that flip least, within `epsilon` an answer and `total` in all.
 

@@ -7,6 +7,7 @@ types have a cell for each option, box or grid point.
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal
 
 import msgspec
@@ -124,14 +125,18 @@ class Question(msgspec.Struct, frozen=True, dict=True):
         """The noisy answer as a report carries it. Lists are in the order of the options."""
         if self.type == "yes_no":
             return "yes" if marks[0] else "no"
-        marked = [cell for cell, mark in zip(self.cells, marks, strict=True) if mark]
+        marked = list(compress(self.cells, marks))
         return marked[0] if self.exclusive and len(marked) == 1 else marked
 
     def _place(self, answer: object) -> int:
-        name, ids = str(answer).strip(), [option.id for option in self.options]
-        if name not in ids:
-            raise Refusal(f"Question {self.id!r} has no such option. {nearest(name, ids)}")
-        return ids.index(name)
+        name, places = str(answer).strip(), self._places
+        if name not in places:
+            raise Refusal(f"Question {self.id!r} has no such option. {nearest(name, places)}")
+        return places[name]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {option.id: place for place, option in enumerate(self.options)}
 
 
 def _number(value: Any) -> float:

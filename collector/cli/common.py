@@ -1,5 +1,6 @@
 """Options and output that the commands share."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ import click
 
 from client.errors import Refusal
 from estimator.rows import Row, plain, to_csv, to_json
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def format_option_for(default: str) -> Callable[[Any], Any]:
@@ -82,18 +85,17 @@ def _table(rows: Sequence[Row], columns: Sequence[str]) -> str:
     """Aligned text that is never cut to the terminal's width, as a cut number is a wrong one."""
     from rich.cells import cell_len
 
-    lines = [""] * (len(rows) + 1)
+    aligned = []
     for name in columns or dict.fromkeys(name for row in rows for name in row):
         values = [plain(row.get(name)) for row in rows]
         if name == "group" and not any(values):
             continue
         cells = [_printable(name), *map(_cell, values)]
-        width = max(map(cell_len, cells))
-        left = any(isinstance(value, str) for value in values)
-        for i, cell in enumerate(cells):
-            gap = " " * (width - cell_len(cell))
-            lines[i] += f"{cell}{gap}  " if left else f"{gap}{cell}  "
-    return "\n".join([click.style(lines[0].rstrip(), bold=True), *map(str.rstrip, lines[1:])])
+        widths = list(map(len if "".join(cells).isascii() else cell_len, cells))
+        pad, most = str.ljust if any(isinstance(v, str) for v in values) else str.rjust, max(widths)
+        aligned.append([pad(c, len(c) + most - w) for c, w in zip(cells, widths, strict=True)])
+    head, *lines = ["  ".join(cells).rstrip() for cells in zip(*aligned, strict=True)] or [""]
+    return "\n".join([click.style(head, bold=True), *lines])
 
 
 def _cell(value: Any) -> str:
@@ -106,4 +108,4 @@ def _cell(value: Any) -> str:
 
 def _printable(text: str) -> str:
     """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
-    return "".join(ascii(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in text)
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)

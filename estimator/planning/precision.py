@@ -11,6 +11,7 @@ from client.die import Die
 from client.survey import Part
 from client.survey_file import SurveyFile
 from estimator.collected.cells import mean_score, rates
+from estimator.planning.checks import MOST_PEOPLE
 from estimator.planning.population import DEFAULT_PREVALENCE, Truth, assume
 from estimator.planning.sample_size import DIRECT, Margin, Rates, least
 from estimator.planning.tuning import EVERYONE, Fieldwork
@@ -77,8 +78,14 @@ def _for_mean(die: Die, truth: Truth, target: Margin) -> int:
     """By the mean's own interval, at the expected counts."""
     sent, span = Rates(*rates(die)).of_yes(truth.shares), np.ptp(truth.values)
 
-    def delivers(n: int) -> bool:
-        found = mean_score(truth.question, die, n * sent, n, target.level)
-        return bool(found.high - found.low <= 2 * target.margin * span)
+    def delivers(n: Any) -> Any:
+        found = mean_score(truth.question, die, np.multiply.outer(n, sent), n, target.level)
+        return found.high - found.low <= 2 * target.margin * span
 
-    return least(delivers)
+    # Hundreds of sizes cost little more than one, so two sweeps leave the search a few steps.
+    start, end = 2, MOST_PEOPLE
+    for _ in range(2):
+        sizes = np.geomspace(start, end, 256).round()
+        first = int(np.append(delivers(sizes[:-1]), True).argmax())
+        start, end = int(sizes[max(first - 1, 0)]), int(sizes[first])
+    return least(delivers, start)
