@@ -64,7 +64,13 @@ def invite(
         row[_LINK] = survey_link(base_url, id, labels, code)
     if not stored.invite_only:
         notes.append(f"From now on {id} takes only invited answers: its open link no longer works.")
-    return Invited(rows, _small_groups(labelled), notes)
+    warnings = _small_groups(labelled)
+    if experiment := stored.settings.experiment:
+        warnings.append(
+            f"The link /x/{experiment} now turns away whoever draws this arm. Divide your list at "
+            "random between the arms, and invite each part to its own."
+        )
+    return Invited(rows, warnings, notes)
 
 
 def _check_count(count: int) -> None:

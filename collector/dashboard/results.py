@@ -62,7 +62,8 @@ def _cards(
     names = {}
     if by in stored.survey.columns:
         names = charts.option_names(stored.survey, stored.survey.question(by))
-        names |= {"yes": "Yes", "no": "No"} if dot else {}
+        if dot or stored.survey.question(by).type == "yes_no":
+            names = {word: f"{asked.by} = {word}" for word in ("yes", "no")}
 
     for id in dict.fromkeys(row["question"] for row in rows):
         survey, own = owners[id], [row for row in rows if row["question"] == id]

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,6 +21,7 @@ from collector.findings import findings, read_population
 from collector.http import base_url, current_store
 from collector.inviting import Invited, invite
 from collector.links import group_combinations, survey_link
+from collector.report import html_report
 from collector.researcher.access import current_token
 from collector.researcher.inputs import Analysis, Format, query
 from collector.store import StoredSurvey
@@ -35,7 +37,7 @@ _TYPES = {
     "svg": "image/svg+xml",
     "png": "image/png",
 }
-_DOCUMENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
+_DOCUMENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
 
 
 def register(blueprint: Blueprint) -> None:
@@ -100,15 +102,15 @@ def export(id: str) -> Response:
 
 
 def report(id: str) -> Response:
-    from collector.report import html_report  # Loads matplotlib.
-
     options = _options(analysis())
     del options["always_no"]
     return attachment(f"{id}-report.html", html_report(current_store(), id, **options))
 
 
 def ethics(id: str) -> Response:
-    file = parse_survey(current_store().surveys.get(id).source)
+    stored = current_store().surveys.get(id)
+    # The board is told of the stored coins, which the file may no longer round to.
+    file = replace(parse_survey(stored.source), survey=stored.survey)
     return attachment(f"{id}-ethics.html", ethics_page(file))
 
 

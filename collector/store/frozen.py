@@ -51,7 +51,10 @@ def _change(stored: Survey, new: Survey) -> str:
         if (old.type, old.optional) != (question.type, question.optional):
             return f"the type of question {old.id!r}, or whether it is optional, changed"
         if old.cells != question.cells and old.type != "number":
-            return f"the options of question {old.id!r} changed"
+            return (
+                f"the options of question {old.id!r} changed (to reword one, keep its id, as in "
+                '{ id = "old wording", text = "new wording" })'
+            )
         if stored.part(old.id).describe() != new.part(old.id).describe():
             return f"the coins of question {old.id!r} changed"
     return "the range of a number changed"

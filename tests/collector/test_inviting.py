@@ -60,3 +60,14 @@ def test_a_refused_list_invites_nobody(folder, arguments, message):
         in run("invite", "campus", "--count", 1, "--group", "site=north").stderr
     )
     assert len(rows("invite", "campus", "--count", 2, "--group", "site=north")) == 2
+
+
+def test_inviting_to_an_arm_warns_that_the_experiments_link_breaks(folder):
+    (folder / "survey.toml").write_text(f'experiment = "trial"{YES_NO}', encoding="utf-8")
+    run("survey", "create", "survey.toml")
+    assert "/x/trial now turns away" in run("invite", "campus", "--count", 1).stderr
+
+
+def test_a_group_given_twice_is_refused():
+    groups = "--group", "site=north", "--group", "site=São Paulo"
+    assert "given twice" in run("invite", "campus", "--count", 1, *groups, ok=False).stderr

@@ -107,7 +107,7 @@ def test_the_page_never_speaks_of_lying():
         (["--public-url", "https://a.test", "--shared"], "shared_device = true"),
         (["--public-url", "https://a.test", "--field", "cheated=#a"], "needs --form"),
         (["--form"], "remove [groups]"),
-        (["--form", "--field", "cheated"], "needs a name"),
+        (["--form", "--field", "cheated"], "write each as"),
     ],
 )
 def test_embed_refuses_a_tag_that_would_not_work(options, cause):

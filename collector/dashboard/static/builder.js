@@ -61,6 +61,7 @@ async function act(action) {
   }
   const top = window.scrollY;
   form.replaceWith(fresh);
+  if ("unsaved" in fresh.dataset) byId("done")?.classList.add("stale");
   window.scrollTo({ top });
   byId(fresh.dataset.focus)?.focus();
   byId("tuned")?.scrollIntoView({ block: "nearest" });
