@@ -84,7 +84,7 @@ def _die_with(parent: multiprocessing.process.BaseProcess) -> None:
 def _when_listening(address: str, port: int, ready: Callable[[], None]) -> None:
     local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
     pause = threading.Event()
-    while not pause.wait(0.05):
+    while not pause.wait(0.005):
         try:
             socket.create_connection((local, port), timeout=1).close()
         except OSError:

@@ -87,16 +87,18 @@ class Server:
             file.write_text(source, encoding="utf-8")
         command = [*TWOCOIN, "serve", *files, "--db", self.db, "--port", self.port, *options]
         with self.log.open("ab") as log:
+            start = log.tell()
             self.process = subprocess.Popen(
                 list(map(str, command)), stdout=log, stderr=log, start_new_session=True, **popen
             )
-        self._wait_until_up()
+        self._wait_until_up(start)
 
-    def _wait_until_up(self):
+    def _wait_until_up(self, start):
         deadline = time.monotonic() + 90
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
-                if fetch(f"{self.url}/healthz")[0] == 200:
+                announced = b"Dashboard:" in self.log.read_bytes()[start:]
+                if announced and fetch(f"{self.url}/healthz")[0] == 200:
                     return
             except OSError:
                 pass
