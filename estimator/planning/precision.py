@@ -82,9 +82,9 @@ def _for_mean(die: Die, truth: Truth, target: Margin) -> int:
         found = mean_score(truth.question, die, np.multiply.outer(n, sent), n, target.level)
         return found.high - found.low <= 2 * target.margin * span
 
-    # Hundreds of sizes cost little more than one, so two sweeps leave the search a few steps.
+    # Hundreds of sizes cost little more than one, so three sweeps leave the search a few steps.
     start, end = 2, MOST_PEOPLE
-    for _ in range(2):
+    for _ in range(3):
         sizes = np.geomspace(start, end, 256).round()
         first = int(np.append(delivers(sizes[:-1]), True).argmax())
         start, end = int(sizes[max(first - 1, 0)]), int(sizes[first])
