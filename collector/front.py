@@ -1,4 +1,4 @@
-"""A thin ASGI front for `twocoin serve`.
+"""A thin asynchronous front for `twocoin serve`, in RSGI, granian's own and quickest interface.
 
 It reads every body itself, with a size cap and a deadline, so a stalled upload holds no thread.
 Reports go straight to the writer; all else goes to the Flask application.
@@ -7,15 +7,17 @@ Reports go straight to the writer; all else goes to the Flask application.
 import asyncio
 import io
 import re
+import sys
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from functools import lru_cache, partial
 from typing import Any
 
-from a2wsgi.wsgi import build_environ
 from flask import Flask
+from granian.rsgi import RSGIProtocolClosed, RSGIReadError, Scope
 from werkzeug.test import run_wsgi_app
 
 from client import limits
@@ -23,12 +25,13 @@ from collector import replies
 from collector.app import UPLOAD_BYTES
 from collector.hosting import Hosting
 from collector.intake import Submission
+from collector.logs import log_fault
 from collector.replies import Reply, problem
 from collector.writer import Writer
 
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
+Headers = list[tuple[str, str]]
+Piece = tuple[int, Headers, bytes, bool]
+"""A reply's status and headers, the next part of its body, and whether more follows."""
 
 BODY_SECONDS = 15.0
 
@@ -50,27 +53,22 @@ class Front:
         self._waking = False
         self._writer.start()
 
-    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        path = self._hosting.local(scope["path"])
-        report = _REPORTS.fullmatch(path) if scope["method"] == "POST" else None
-        body = await _read(receive, limits.REPORT_BYTES if report else _allowance(scope))
+    async def __call__(self, scope: Scope, exchange: Any) -> None:
+        path = self._hosting.local(scope.path)
+        report = _REPORTS.fullmatch(path) if scope.method == "POST" else None
+        body = await _read(scope, exchange, limits.REPORT_BYTES if report else _allowance(scope))
         if isinstance(body, Reply):
             reply = replies.TOO_LARGE if report and body is _TOO_LARGE else body
         elif report:
             reply = await self._take(Submission(report[1], body, self._sender(scope)))
         else:
             threads = self._page_threads if path.startswith(_PAGES) else self._other_threads
-            await self._pass_on(scope, body, send, threads)
-            return
-        await send(_start(reply))
-        await send(_body(reply.body))
+            return await _relay(_pieces(self._flask, _environ(scope, body)), threads, exchange)
+        exchange.write_bytes(reply.status, _headers(reply), reply.body)
 
-    def _sender(self, scope: Message) -> str:
-        peer: str = scope["client"][0]
-        if not self._hosting.proxies:
-            return peer
-        hops = b",".join(value for name, value in scope["headers"] if name == b"x-forwarded-for")
-        return self._hosting.sender(peer, hops.decode("latin-1"))
+    def _sender(self, scope: Scope) -> str:
+        hops = _joined_headers(scope).get("x-forwarded-for", "") if self._hosting.proxies else ""
+        return self._hosting.sender(_host(scope.client), hops)
 
     def _take(self, submission: Submission) -> asyncio.Future[Reply]:
         future = asyncio.get_running_loop().create_future()
@@ -91,74 +89,99 @@ class Front:
             if not future.done():
                 future.set_result(reply)
 
-    async def _pass_on(self, scope: Any, body: bytes, send: Send, threads: Executor) -> None:
-        """A thread only ever makes the next piece of a reply, so a slow reader holds none."""
-        scope["query_string"] = re.sub(rb"[^!-~]", _escaped, scope["query_string"])
-        environ: Any = build_environ(scope, io.BytesIO(body))  # type: ignore[arg-type]
-        environ["CONTENT_LENGTH"] = str(len(body))
-        environ.pop("HTTP_TRANSFER_ENCODING", None)
-        messages, context = _messages(self._flask, environ), copy_context()
-        step: Callable[[], list[Message]] = partial(context.run, messages.__next__)
-        finished = False
-        while not finished:
-            for message in await asyncio.get_running_loop().run_in_executor(threads, step):
-                await send(message)
-            finished = not message["more_body"]
 
-
-def _messages(app: Flask, environ: Any) -> Iterator[list[Message]]:
-    """The application's reply, in as few steps as keep memory flat. Most replies take one."""
-    reply, status, headers = run_wsgi_app(app, environ)
-    head, chunk = [_head(int(status[:3]), headers)], bytearray()
-    try:
-        for piece in reply:
-            chunk += piece
-            if len(chunk) >= _CHUNK_BYTES:
-                yield [*head, _body(chunk, more=True)]
-                head, chunk = [], bytearray()
-    finally:
-        getattr(reply, "close", lambda: None)()
-    yield [*head, _body(chunk)]
-
-
-def _body(data: bytes | bytearray, *, more: bool = False) -> Message:
-    return {"type": "http.response.body", "body": bytes(data), "more_body": more}
-
-
-def _escaped(byte: re.Match[bytes]) -> bytes:
-    return b"%%%02X" % ord(byte[0])
-
-
-def _allowance(scope: Message) -> int:
+def _allowance(scope: Scope) -> int:
     """Only a caller with some credential gets to send more than a report's worth."""
-    credentials = any(name in (b"authorization", b"cookie") for name, _ in scope["headers"])
+    credentials = "authorization" in scope.headers or "cookie" in scope.headers
     return UPLOAD_BYTES if credentials else limits.REPORT_BYTES
 
 
-async def _read(receive: Receive, limit: int) -> bytes | Reply:
-    chunks, size = [], 0
+async def _read(scope: Scope, exchange: Any, limit: int) -> bytes | Reply:
+    declared = (
+        None if "transfer-encoding" in scope.headers else scope.headers.get("content-length", 0)
+    )
     try:
         async with asyncio.timeout(BODY_SECONDS):
-            while (message := await receive())["type"] == "http.request":
-                chunks.append(message.get("body", b""))
-                size += len(chunks[-1])
-                if size > limit:
+            if declared is not None and int(declared) <= limit:
+                return bytes(await exchange.read()) if declared else b""
+            body = bytearray()
+            async for chunk in exchange.reader():
+                body += chunk
+                if len(body) > limit:
                     return _TOO_LARGE
-                if not message.get("more_body"):
-                    return b"".join(chunks)
-    except TimeoutError:
-        pass
-    return _TOO_SLOW
+            return bytes(body)
+    except (TimeoutError, RSGIReadError, RSGIProtocolClosed):
+        return _TOO_SLOW
 
 
 @lru_cache(maxsize=256)
-def _start(reply: Reply) -> Message:
-    headers = replies.ALWAYS | replies.ANY_ORIGIN | reply.headers
-    if reply.status in (408, 413):
-        headers["Connection"] = "close"
-    return _head(reply.status, headers.items())
+def _headers(reply: Reply) -> Headers:
+    unread = {"Connection": "close"} if reply.status in (408, 413) else {}
+    return list((replies.ALWAYS | replies.ANY_ORIGIN | reply.headers | unread).items())
 
 
-def _head(status: int, headers: Iterable[tuple[str, str]]) -> Message:
-    pairs = [(name.lower().encode(), value.encode("latin-1")) for name, value in headers]
-    return {"type": "http.response.start", "status": status, "headers": pairs}
+def _host(address: str) -> str:
+    return address.rpartition(":")[0].strip("[]")
+
+
+def _joined_headers(scope: Scope) -> dict[str, str]:
+    joined: dict[str, str] = {}
+    for name, value in scope.headers.items():
+        joined[name] = f"{joined[name]},{value}" if name in joined else value
+    return joined
+
+
+def _environ(scope: Scope, body: bytes) -> dict[str, Any]:
+    headers = _joined_headers(scope)
+    headers.pop("transfer-encoding", None)
+    return {
+        f"HTTP_{k.upper().replace('-', '_')}": v for k, v in headers.items() if "_" not in k
+    } | {
+        "REQUEST_METHOD": scope.method,
+        "SCRIPT_NAME": "",
+        "PATH_INFO": scope.path.encode().decode("latin-1"),
+        "QUERY_STRING": scope.query_string.encode().decode("latin-1"),
+        "CONTENT_TYPE": headers.get("content-type", ""),
+        "CONTENT_LENGTH": str(len(body)),
+        "SERVER_NAME": _host(scope.server),
+        "SERVER_PORT": scope.server.rpartition(":")[2],
+        "wsgi.url_scheme": scope.scheme,
+        "wsgi.input": io.BytesIO(body),
+        "wsgi.errors": sys.stderr,
+    }
+
+
+def _pieces(app: Flask, environ: dict[str, Any]) -> Iterator[Piece]:
+    """The application's reply, in as few pieces as keep memory flat. Most replies take one."""
+    reply, status, headers = run_wsgi_app(app, environ)
+    head, chunk = (int(status[:3]), list(headers)), bytearray()
+    try:
+        for part in reply:
+            chunk += part
+            if len(chunk) >= _CHUNK_BYTES:
+                yield *head, bytes(chunk), True
+                chunk.clear()
+    finally:
+        getattr(reply, "close", lambda: None)()
+    yield *head, bytes(chunk), False
+
+
+async def _relay(pieces: Iterator[Piece], threads: Executor, exchange: Any) -> None:
+    """A thread only ever makes the next piece, so a slow reader holds none."""
+    step: Callable[[], Piece] = partial(copy_context().run, pieces.__next__)
+    loop = asyncio.get_running_loop()
+    status, headers, chunk, more = await loop.run_in_executor(threads, step)
+    if not more:
+        exchange.write_bytes(status, headers, chunk)
+        return
+    stream = exchange.writer(status, headers)
+    try:
+        with suppress(RSGIProtocolClosed):
+            await stream.write_bytes(chunk)
+            while more:
+                *_, chunk, more = await loop.run_in_executor(threads, step)
+                await stream.write_bytes(chunk)
+    except Exception as error:
+        # A download that merely ended would pass for a whole one.
+        stream.abort()
+        log_fault(error)

@@ -1,5 +1,6 @@
 """The production server: granian's worker processes, each with the front and one writer."""
 
+import gc
 import multiprocessing
 import os
 import socket
@@ -51,7 +52,7 @@ def run(
         address=address,
         port=port,
         workers=workers,
-        interface=Interfaces.ASGINL,
+        interface=Interfaces.RSGI,
         http=HTTPModes.http1,
         websockets=False,
         backlog=_CONNECTIONS,
@@ -72,7 +73,10 @@ def _worker(db: str, hosting: Hosting) -> Any:
 
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
-    return Front(create_app(db, **asdict(hosting)))
+    front = Front(create_app(db, **asdict(hosting)))
+    # Or each full collection would stop all requests to walk the libraries' objects again.
+    gc.freeze()
+    return front
 
 
 def _die_with(parent: multiprocessing.process.BaseProcess) -> None:

@@ -16,6 +16,10 @@ from collector.store.errors import NotFound
 
 _APPLICATION_ID = int.from_bytes(b"2coi")
 
+# Each receipt lands on a random page, which is written whole, so small pages save a third of a
+# commit's time. On macOS only fullfsync reaches the disk itself.
+_SETTINGS = "PRAGMA page_size = 1024; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+
 
 class _Connection(Connection):
     def __init__(self, path: Path) -> None:
@@ -27,8 +31,7 @@ class _Connection(Connection):
             check_same_thread=False,
         )
         self._db = sqlite_utils.Database(raw, execute_plugins=False)
-        # On macOS only fullfsync reaches the disk itself.
-        self._db.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;")
+        self._db.executescript(_SETTINGS)
 
     def run(self, sql: str, *values: Any) -> list[Record]:
         return self._db.execute(sql, values).fetchall()

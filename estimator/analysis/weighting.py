@@ -113,8 +113,8 @@ def population_shares(labels: Sequence[str], population: Mapping[Any, float]) ->
     if empty := sorted(set(sizes) - set(labels)):
         raise Refusal(f"{listing(empty)} has no reports to stand for it. Merge it with another.")
     ordered = np.array([sizes[label] for label in labels], np.float64)
-    if not np.all(np.isfinite(ordered) & (ordered > 0)):
-        raise Refusal("Every size in the population must be a positive number.")
+    if not np.all((ordered > 0) & (ordered <= 1e15)):
+        raise Refusal("Every size in the population must be a positive number, at most 1e15.")
     return np.asarray(ordered / ordered.sum())
 
 

@@ -337,7 +337,7 @@ def test_closing_and_backing_up_erase_the_order_of_arrival_from_the_raw_file(tmp
     assert live[0] != live[1], "without the rebuild, the order shows"
     assert backups[0] == backups[1]
     assert closed[0] == closed[1]
-    assert max(logs) < 2 * 4096, "only the page that marks the survey as rebuilt"
+    assert max(logs) < 2 * 1024, "only the page that marks the survey as rebuilt"
 
 
 def test_closing_erases_the_order_of_arrival_from_postgres_rows(postgres):
