@@ -36,6 +36,7 @@ Piece = tuple[int, Headers, bytes, bool]
 BODY_SECONDS = 15.0
 
 _CHUNK_BYTES = 65_536
+_DRAIN_BYTES = 16_000_000
 _PAGES = ("/s/", "/x/", "/assets/")
 _REPORTS = re.compile(r"/api/v1/surveys/([^/]+)/reports")
 _TOO_SLOW = problem(408, "The request took too long to arrive.")
@@ -97,19 +98,22 @@ def _allowance(scope: Scope) -> int:
 
 
 async def _read(scope: Scope, exchange: Any, limit: int) -> bytes | Reply:
-    declared = (
-        None if "transfer-encoding" in scope.headers else scope.headers.get("content-length", 0)
-    )
+    """A body somewhat over the limit is read and dropped, or its sender would miss the reply."""
+    declared = int(scope.headers.get("content-length", 0))
+    if declared > limit + _DRAIN_BYTES:
+        return _TOO_LARGE
     try:
         async with asyncio.timeout(BODY_SECONDS):
-            if declared is not None and int(declared) <= limit:
+            if declared <= limit and "transfer-encoding" not in scope.headers:
                 return bytes(await exchange.read()) if declared else b""
-            body = bytearray()
+            body, size = bytearray(), 0
             async for chunk in exchange.reader():
-                body += chunk
-                if len(body) > limit:
-                    return _TOO_LARGE
-            return bytes(body)
+                size += len(chunk)
+                if size <= limit:
+                    body += chunk
+                elif size > limit + _DRAIN_BYTES:
+                    break
+            return bytes(body) if size <= limit else _TOO_LARGE
     except (TimeoutError, RSGIReadError, RSGIProtocolClosed):
         return _TOO_SLOW
 

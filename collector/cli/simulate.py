@@ -145,7 +145,7 @@ def _chances(written: str, name: str) -> list[Fraction]:
     if ":" not in written:
         return [exact(each, name) for each in written.split(",")]
     *ends, count = written.split(":")
-    if len(ends) != 2 or not count.isdecimal() or len(count) > 9:
+    if len(ends) != 2 or not count.isdecimal() or len(count) > 40:
         raise Refusal(f"A range of {name} looks like {_WHOLE_RANGE}, not {written!r:.70}.")
     check_count(int(count), f"The count in a range of {name}", simulation.MOST_COINS, least=2)
     first, last = (exact(end, name) for end in ends)

@@ -4,6 +4,7 @@ import http.client
 import json
 import socket
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -139,6 +140,24 @@ def test_results_are_private_and_the_definition_is_public(tmp_path):
     assert "C0DE" not in definition.text
     assert client.get("/api/v1/surveys/campus/estimates").status_code == 401
     assert client.get("/healthz").status_code == 200
+
+
+def test_bodies_are_capped_however_they_are_framed(serve):
+    server = serve(YES_NO)
+
+    def status(body, method="POST", path=REPORTS, **headers):
+        with closing(http.client.HTTPConnection("127.0.0.1", server.port, 10)) as connection:
+            connection.request(method, path, body, headers)
+            return connection.getresponse().status
+
+    sent = json.dumps(report(SURVEY)).encode()
+    assert status(iter([sent[:20], sent[20:]])) == 201
+    assert status(iter([sent, b" " * limits.REPORT_BYTES])) == 413
+    assert status(sent.ljust(5_000_000)) == 413
+    assert status(None, **{"Content-Length": str(10**12)}) == 413
+    assert status(None, "HEAD", "/s/campus") == 200
+    assert status(None, "GET", "/s/campus", **{"Accept-Language": "\xe9"}) == 200
+    assert "Traceback" not in server.log.read_text()
 
 
 def test_an_embedding_tag_outlives_an_upgrade(tmp_path, monkeypatch):
