@@ -41,7 +41,7 @@ def admit(token: Token) -> None:
     g.token = token
     if _need() in ("no token", "any token"):
         return
-    if token.survey not in (None, (request.view_args or {}).get("id")):
+    if not token.sees((request.view_args or {}).get("id")):
         raise Forbidden(f"This token works only for the survey {token.survey!r}.")
     if token.read_only and (_need() == "writing" or not is_reading()):
         raise Forbidden("This token is read-only.")

@@ -22,7 +22,8 @@ class Token:
     survey: str | None
     created: str
 
-    def sees(self, survey: str) -> bool:
+    def sees(self, survey: str | None) -> bool:
+        """None stands for every survey."""
         return self.survey in (None, survey)
 
 
