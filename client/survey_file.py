@@ -85,11 +85,11 @@ def read_allowances(source: str) -> tuple[SurveyEntry, list[Allowance]]:
 
 def parse_survey(source: str) -> SurveyFile:
     """Check the text of a survey file, and work out its exact design."""
-    top, asked = read_allowances(source)
+    top = convert(parse(source), SurveyEntry)
+    entries = _entries(top)
+    asked = _allowances(top, entries)
     fitted, notes = _fit(asked, top.budget)
-    order = [table["id"] for table in top.questions]
-    found = {entry.id: entry for allowance in asked for entry in allowance.entries}
-    entries = {id: found[id] for id in order}
+    order = list(entries)
     parts = [each.build() for each in sorted(fitted, key=lambda a: order.index(a.entries[0].id))]
     questions = {question.id: question for part in parts for question in part.questions}
     survey = Survey(
