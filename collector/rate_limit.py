@@ -10,7 +10,7 @@ DEFAULT_RATE_LIMIT = 2000
 
 
 class RateLimit:
-    """Counts live in memory for a minute at most, under a hash keyed by this process."""
+    """Counts live in memory for about a minute, under a hash keyed by this process."""
 
     def __init__(self, per_minute: int) -> None:
         self._limit = per_minute
