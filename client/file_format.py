@@ -104,6 +104,7 @@ class Settings(msgspec.Struct, kw_only=True):
     budget: Epsilon = limits.EPSILON
     reason: str = ""
     planned: Annotated[int, msgspec.Meta(gt=0, le=10**9)] | None = None
+    min_group: Annotated[int, msgspec.Meta(ge=1, le=10**6)] = 5
     opens: datetime | None = None
     closes: datetime | None = None
     invite_only: bool = False
