@@ -57,6 +57,7 @@ class Intake:
                 if stored and stored.state != "draft":
                     valid = self._check(stored, submissions, decided)
                     if valid:
+                        stored = self.store.surveys.paid_up(connection, stored)
                         decided |= self._count(connection, stored, valid, submissions)
         return [decided.get(place, replies.NO_SURVEY) for place in range(len(batch))]
 

@@ -74,6 +74,8 @@ class Writer:
 
     def _chores(self) -> None:
         self._intake.rate_limit.forget()
+        for id in self._intake.store.surveys.close_unpaid():
+            logger.error("Survey %s is closed, because its budget cannot pay for a new year.", id)
         self._intake.store.surveys.rebuild_closed()
 
     def _guarded(self, work: Callable[[], None]) -> Reply | None:

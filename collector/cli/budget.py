@@ -104,9 +104,11 @@ def cadence(
 
 
 def _balance(found: Any) -> str:
-    from collector.store.ledger import today
+    return "\n".join(_left(found, year) for year in found.current_years())
 
-    epsilon, delta = found.remaining(year := today().year)
+
+def _left(found: Any, year: int) -> str:
+    epsilon, delta = found.remaining(year)
     left = f"epsilon {spelled(epsilon)} of {spelled(found.epsilon)}"
     if found.delta:
         left += f" and delta {spelled(delta)} of {spelled(found.delta)}"

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from client.errors import Refusal
 from client.question import in_language
+from collector.store.charging import ChargeDue
 from collector.store.counts import Counts
 from collector.store.database import Database
 from collector.store.errors import Conflict, NotFound, Unavailable
@@ -15,7 +16,7 @@ from collector.store.scripts import Scripts
 from collector.store.surveys import StoredSurvey, Surveys
 from collector.store.tokens import Token, Tokens
 
-__all__ = ["Conflict", "NotFound", "Store", "StoredSurvey", "Token", "Unavailable"]
+__all__ = ["ChargeDue", "Conflict", "NotFound", "Store", "StoredSurvey", "Token", "Unavailable"]
 
 
 class Store:

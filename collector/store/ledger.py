@@ -14,6 +14,8 @@ _NONE = Fraction(0)
 
 @dataclass(frozen=True)
 class Charge:
+    """The year of `day` pays. A survey's charge for a later year has that New Year's Day."""
+
     day: date
     purpose: str
     epsilon: Fraction
@@ -61,9 +63,16 @@ class Budget:
             )
         return rows
 
-    def check(self, purpose: str, epsilon: Fraction, delta: Fraction = _NONE) -> None:
-        """Refuse a charge that would overdraw this year's budget."""
-        year = today().year
+    def current_years(self) -> list[int]:
+        """This year, and each later one that has been charged."""
+        this = today().year
+        return sorted({max(this, charge.day.year) for charge in self.charges} | {this})
+
+    def check(
+        self, purpose: str, epsilon: Fraction, delta: Fraction = _NONE, year: int | None = None
+    ) -> None:
+        """Refuse a charge that would overdraw the budget of that year, by default this one."""
+        year = year or today().year
         costs = zip(("epsilon", "delta"), (epsilon, delta), self.remaining(year), strict=True)
         for kind, cost, left in costs:
             if cost > left:
@@ -75,27 +84,46 @@ class Budget:
                 )
 
 
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
 def today() -> date:
-    return datetime.now(UTC).date()
+    return now().date()
 
 
 def charge(
-    connection: Connection, name: str, purpose: str, epsilon: Fraction, delta: Fraction = _NONE
+    connection: Connection,
+    name: str,
+    purpose: str,
+    epsilon: Fraction,
+    delta: Fraction = _NONE,
+    *,
+    day: date | None = None,
 ) -> None:
     """Charge inside the writing transaction that does what is paid for: both happen, or neither."""
     if epsilon <= 0 or delta < 0:
         raise Refusal("A charge must be positive.")
-    budget = _budget(connection, name)
-    budget.check(purpose, epsilon, delta)
-    record = (name, len(budget.charges), today().isoformat(), purpose, str(epsilon), str(delta))
+    budget, day = require(connection, name), day or today()
+    budget.check(purpose, epsilon, delta, day.year)
+    [(last,)] = connection.run(
+        "SELECT coalesce(max(number), -1) FROM charges WHERE budget = ?", name
+    )
+    record = (name, last + 1, day.isoformat(), purpose, str(epsilon), str(delta))
     connection.insert("charges", [record])
+
+
+def cancel(connection: Connection, name: str, charge: Charge) -> None:
+    """Take back what a year that has not begun was charged for this purpose."""
+    sql = "DELETE FROM charges WHERE budget = ? AND purpose = ? AND day = ?"
+    connection.run(sql, name, charge.purpose, charge.day.isoformat())
 
 
 def _names(connection: Connection) -> list[str]:
     return sorted(name for (name,) in connection.run("SELECT name FROM budgets"))
 
 
-def _budget(connection: Connection, name: str) -> Budget:
+def require(connection: Connection, name: str) -> Budget:
     if name not in (names := _names(connection)):
         raise NotFound(
             f"There is no budget {name[:70]!r}: `twocoin budget set` makes one.",
@@ -115,7 +143,7 @@ def _budget(connection: Connection, name: str) -> Budget:
 
 
 def _keep_past_limits(connection: Connection, old: Budget) -> None:
-    for year in {charge.day.year for charge in old.charges} - {*old.past, today().year}:
+    for year in {charge.day.year for charge in old.charges} - {*old.past, *old.current_years()}:
         connection.insert("past_budgets", [(old.name, year, str(old.epsilon), str(old.delta))])
 
 
@@ -129,7 +157,7 @@ class Ledger:
         self._database = database
 
     def set(self, name: str, epsilon: Fraction, delta: Fraction | None = None) -> Budget:
-        """Create a budget, or change it to no less than this year has already spent.
+        """Create a budget, or change it to no less than this year, or a later one, has spent.
 
         Without `delta`, a new budget has none and an old one keeps its own.
         """
@@ -138,22 +166,25 @@ class Ledger:
             raise Refusal("A budget needs an epsilon above 0, and a delta from 0 to below 1.")
         with self._database.writing() as connection:
             if name in _names(connection):
-                _keep_past_limits(connection, old := _budget(connection, name))
+                _keep_past_limits(connection, old := require(connection, name))
                 delta = old.delta if delta is None else delta
             connection.run("DELETE FROM budgets WHERE name = ?", name)
             connection.insert("budgets", [(name, str(epsilon), str(delta or _NONE))])
-            budget = _budget(connection, name)
-            if min(budget.remaining(today().year)) < 0:
-                raise Conflict(f"The budget {name!r} has already spent more than that this year.")
+            budget = require(connection, name)
+            for year in budget.current_years():
+                if min(budget.remaining(year)) < 0:
+                    raise Conflict(
+                        f"The budget {name!r} has already spent more than that for {year}."
+                    )
             return budget
 
     def get(self, name: str) -> Budget:
         with self._database.reading() as connection:
-            return _budget(connection, name)
+            return require(connection, name)
 
     def all(self) -> list[Budget]:
         with self._database.reading() as connection:
-            return [_budget(connection, name) for name in _names(connection)]
+            return [require(connection, name) for name in _names(connection)]
 
     def release(self, budget: str, name: str) -> str | None:
         """The release that was stored under this name, if any."""

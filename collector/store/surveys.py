@@ -1,11 +1,8 @@
 """Stored surveys, and the rules of their life: draft, open, closed, deleted."""
 
 import hashlib
-import math
 import secrets
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from fractions import Fraction
 from typing import Any, Literal
 
 import msgspec
@@ -15,7 +12,8 @@ from client.errors import nearest
 from client.file_format import NAME, Settings
 from client.survey import Survey
 from client.survey_file import SurveyFile
-from collector.store import ledger
+from collector.store import charging, ledger
+from collector.store.charging import ChargeDue
 from collector.store.database import Connection, Database
 from collector.store.errors import Conflict, NotFound
 from collector.store.frozen import check_groups, reworded
@@ -39,7 +37,7 @@ class StoredSurvey:
         """The state, with the schedule applied by this machine's clock."""
         if self.state != "open":
             return self.state
-        now, opens, closes = datetime.now(UTC), self.settings.opens, self.settings.closes
+        now, opens, closes = ledger.now(), self.settings.opens, self.settings.closes
         if closes and closes <= now:
             return "closed"
         return "scheduled" if opens and now < opens else "open"
@@ -58,6 +56,7 @@ class Surveys:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._parsed: dict[str, tuple[str, tuple[Survey, Settings, str]]] = {}
+        self._paid: dict[str, tuple[str, range]] = {}
 
     def find(self, connection: Connection, id: str) -> StoredSurvey | None:
         """The survey as this transaction sees it. Each revision is parsed once."""
@@ -116,12 +115,7 @@ class Surveys:
                     raise Conflict(f"There already is a survey {id!r}.")
                 if old.source == file.source:
                     return old
-                counted = _has_reports(connection, old)
-                if counted or old.has_invitations:
-                    check_groups(old.survey, survey)
-                if counted:
-                    survey = reworded(old.survey, old.source, survey)
-                number = old.number
+                survey, number = _revised(connection, old, survey), old.number
                 connection.run("DELETE FROM definitions WHERE survey = ?", number)
             else:
                 # Never a deleted survey's number, which a reader may still be holding.
@@ -138,7 +132,55 @@ class Surveys:
                 "UPDATE surveys SET revision = ?, experiment = ?, rebuilt = 0 WHERE id = ?",
                 *(secrets.token_hex(8), file.settings.experiment, id),
             )
-            return _charged(connection, self.require(connection, id))
+            return _settled(connection, self.require(connection, id))
+
+    def charges_due(self, file: SurveyFile, *, opening: bool = False) -> list[ChargeDue]:
+        """What saving the file would charge, or saving it and then `opening` it. Changes nothing.
+
+        A file with a new id is taken to be saved as a draft, which costs nothing.
+        """
+        with self._database.reading() as connection:
+            old = self.find(connection, file.survey.id)
+            same = old is not None and old.source == file.source
+            if not (opening or (old and old.state == "open" and not same)):
+                return []
+            survey = file.survey
+            if old:
+                survey = old.survey if same else _revised(connection, old, survey)
+            return charging.due(connection, survey, file.settings)
+
+    def paid_up(self, connection: Connection, stored: StoredSurvey) -> StoredSurvey:
+        """For the transaction that counts reports: pay for a new year, or else close the survey.
+
+        The charge is dated New Year's Day, as its own day would be that of a respondent.
+        """
+        if stored.settings.charge_to is None or stored.state != "open":
+            return stored
+        id, terms = stored.survey.id, (stored.revision, charging.years(stored.settings))
+        if self._paid.get(id) == terms:
+            return stored
+        if (charge := _owed(connection, stored)) is None:
+            self._paid[id] = terms  # Not on paying, which may yet be rolled back.
+        elif charge.epsilon > charge.remaining:
+            return _closed(connection, stored)
+        else:
+            charging.pay(connection, id, charge)
+        return stored
+
+    def close_unpaid(self) -> list[str]:
+        """Close the surveys that a new year cannot pay for, before more people answer in vain."""
+
+        def unpaid(connection: Connection) -> list[StoredSurvey]:
+            ids = connection.run("SELECT id FROM surveys WHERE state = 'open' AND charged <> '{}'")
+            surveys = [self.require(connection, id) for (id,) in ids]
+            owed = [(stored, _owed(connection, stored)) for stored in surveys]
+            return [stored for stored, due in owed if due and due.epsilon > due.remaining]
+
+        with self._database.reading() as connection:
+            if not unpaid(connection):
+                return []
+        with self._database.writing() as connection:
+            return [_closed(connection, stored).survey.id for stored in unpaid(connection)]
 
     def serve(self, file: SurveyFile) -> StoredSurvey:
         """`save` for a file that is read at every start, so that a restart undoes no later edit."""
@@ -166,14 +208,14 @@ class Surveys:
             if stored.status == "closed":
                 raise Conflict(f"Survey {id!r} is past its closing time. Change `closes` first.")
             connection.run("UPDATE surveys SET state = 'open', rebuilt = 0 WHERE id = ?", id)
-            return _charged(connection, stored)
+            return _settled(connection, stored)
 
     def close(self, id: str) -> bool:
         """Stop taking reports. False if erasing their order has to wait for a reader."""
         with self._database.writing() as connection:
-            if self.require(connection, id).state == "draft":
+            if (stored := self.require(connection, id)).state == "draft":
                 raise Conflict(f"Survey {id!r} is a draft: it was never open.")
-            connection.run("UPDATE surveys SET state = 'closed' WHERE id = ?", id)
+            _closed(connection, stored)
         return self.rebuild_closed()
 
     def rebuild_closed(self) -> bool:
@@ -190,9 +232,9 @@ class Surveys:
         return True
 
     def delete(self, id: str) -> None:
-        """Remove the survey, its counts and its own tokens. What it was charged stays charged."""
+        """Remove the survey, its counts and its own tokens. This year's charge stays."""
         with self._database.writing() as connection:
-            number = self.require(connection, id).number
+            number = _closed(connection, self.require(connection, id)).number
             for table in ("definitions", *RESPONDENT_TABLES):
                 connection.run(f"DELETE FROM {table} WHERE survey = ?", number)
             connection.run("DELETE FROM tokens WHERE survey = ?", id)
@@ -208,16 +250,26 @@ def _has_reports(connection: Connection, stored: StoredSurvey) -> bool:
     return bool(connection.run("SELECT 1 FROM tallies WHERE survey = ? LIMIT 1", stored.number))
 
 
-def _charged(connection: Connection, stored: StoredSurvey) -> StoredSurvey:
-    """Charge an open survey whatever part of its epsilon its budget has not yet paid."""
-    budget, id = stored.settings.charge_to, stored.survey.id
-    if budget is None or stored.state != "open":
-        return stored
-    [(text,)] = connection.run("SELECT charged FROM surveys WHERE id = ?", id)
-    paid = msgspec.json.decode(text, type=dict[str, str])
-    cost = Fraction(math.ceil(stored.survey.epsilon * 10**4), 10**4)
-    if (due := cost - Fraction(paid.get(budget, 0))) > 0:
-        ledger.charge(connection, budget, f"survey {id}", due)
-        text = msgspec.json.encode(paid | {budget: str(cost)}).decode()
-        connection.run("UPDATE surveys SET charged = ? WHERE id = ?", text, id)
+def _revised(connection: Connection, old: StoredSurvey, survey: Survey) -> Survey:
+    """What is stored when `survey` replaces `old`, or a refusal if it comes too late for that."""
+    counted = _has_reports(connection, old)
+    if counted or old.has_invitations:
+        check_groups(old.survey, survey)
+    return reworded(old.survey, old.source, survey) if counted else survey
+
+
+def _settled(connection: Connection, stored: StoredSurvey) -> StoredSurvey:
+    charging.settle(connection, stored.survey, stored.settings, open=stored.state == "open")
     return stored
+
+
+def _closed(connection: Connection, stored: StoredSurvey) -> StoredSurvey:
+    connection.run("UPDATE surveys SET state = 'closed' WHERE number = ?", stored.number)
+    return _settled(connection, replace(stored, state="closed"))
+
+
+def _owed(connection: Connection, stored: StoredSurvey) -> ChargeDue | None:
+    """What must be paid before an open survey's next report can count."""
+    year = charging.years(stored.settings)[:1] if stored.state == "open" else ()
+    due = charging.due(connection, stored.survey, stored.settings) if year else []
+    return next((charge for charge in due if charge.year in year), None)
