@@ -83,55 +83,64 @@ class Source:
         plan: "Plan",
         *,
         noisy: Sequence[str] = (),
-        choices: Sequence[str] = (),
+        answers: Sequence[str] = (),
         by: str | None = None,
         covariates: Sequence[str] = (),
     ) -> dict[str, Any]:
-        """`data` and its sampling plan, as the estimator's keywords. `noisy` becomes 1 and 0."""
+        """`data` and its sampling plan, as the estimator's keywords. `noisy` becomes 1 and 0.
+
+        `answers` is all the columns of answers in their order, where some are not yes/no.
+        """
+        from estimator.files.host_form import columns_to_read, from_host_form
         from estimator.files.labels import tidied
 
         designs.check_ordinary([by, *covariates, *plan.columns])
         numbers = [*covariates, plan.weight, plan.inclusion, *designs.columns]
-        data = self._read(
+        answers = answers or noisy
+        asked, surveys = designs.asked(answers), designs.loaded
+        text = [*(() if asked else answers), by, *plan.columns, *self._filters()]
+        everyone = self._read(
             path,
-            [name for name in (*noisy, *choices, by, *plan.columns, *self._filters()) if name],
+            [name for name in text if name],
             [name for name in numbers if name and name not in noisy],
+            columns_to_read(surveys, asked, designs.fields),
         )
-        data, subset = self._kept(data, plan)
+        data, notes = from_host_form(
+            self._kept(everyone),
+            *surveys,
+            answers=asked,
+            fields=designs.fields,
+            ordinary=[name for name in (by, *covariates, *plan.columns) if name],
+            mixed=bool(designs.columns or (by and len(answers) == 1 and designs.several)),
+        )
+        say(*notes)
+        data, subset = _within(data, everyone, plan)
         for column in dict.fromkeys(noisy):
             data[column] = yes_no(data[column], yes=self.yes_value, no=self.no_value)
-        exact = [*choices, plan.cluster, *(designs.survey.groups if designs.survey else ())]
+        exact = [*answers, plan.cluster, *(designs.survey.groups if designs.survey else ())]
         for label in dict.fromkeys([by, *covariates, plan.strata, plan.post_strata]):
             if label and label not in exact:
                 data[label], notes = tidied(data[label])
                 say(*notes)
         return {"data": data, "subset": subset, **plan.sampling(data)}
 
-    def _read(self, path: str, text: list[str], numbers: list[str]) -> Any:
+    def _read(self, path: str, text: list[str], numbers: list[str], optional: list[str]) -> Any:
         from estimator.files import read_table
 
         columns = list(dict.fromkeys([*text, *numbers]))
         reading = _reading(self.decimal, encoding=self.encoding, sheet=self.sheet, codes=self.codes)
-        missing = self._missing(columns)
-        data = read_table(
-            path, columns, numbers=numbers, missing=missing, keep_blank=True, **reading
-        )
+        reading |= {"numbers": numbers, "missing": self._missing([*columns, *optional])}
+        data = read_table(path, columns, optional=optional, hashes=True, keep_blank=True, **reading)
         say(*data.attrs.pop("notes"))
-        if data.empty:
+        if len(data.columns) and data.empty:
             raise Refusal(f"{path} has a header but no rows.")
         return data
 
-    def _kept(self, data: Any, plan: "Plan") -> tuple[Any, Any]:
-        """The rows of --where. Strata and clusters keep the others, emptied, for their variance."""
-        kept = data
+    def _kept(self, data: Any) -> Any:
+        """The rows of --where."""
         for column, values in self._filters().items():
-            kept = _matching(kept, column, values)
-        if kept is data or not (plan.strata or plan.cluster):
-            return kept.reset_index(drop=True), None
-        subset = data.index.isin(kept.index)
-        for column in set(data) - set(plan.columns):
-            data[column] = data[column].where(subset, "" if data[column].dtype == object else None)
-        return data, subset
+            data = _matching(data, column, values)
+        return data
 
     def _filters(self) -> dict[str, list[str]]:
         filters: dict[str, list[str]] = {}
@@ -274,3 +283,16 @@ def _matching(data: Any, column: str, values: list[str]) -> Any:
     kept = data[data[column].isin([each for each in found if spelling(each) in wanted])]
     say(f"Kept {len(kept):,} of {len(data):,} rows, where {column} is {' or '.join(values)}.")
     return kept
+
+
+def _within(kept: Any, everyone: Any, plan: Plan) -> tuple[Any, Any]:
+    """Strata and clusters keep the rows that were left out, emptied, for their variance."""
+    if len(kept) == len(everyone) or not (plan.strata or plan.cluster):
+        return kept.reset_index(drop=True), None
+    data, subset = kept.reindex(everyone.index), everyone.index.isin(kept.index)
+    for column in data:
+        if column in plan.columns:
+            data[column] = everyone[column]
+        elif data[column].dtype == object:
+            data[column] = data[column].where(subset, "")
+    return data, subset

@@ -11,6 +11,7 @@ import numpy as np
 
 import client
 from client.errors import Refusal, nearest
+from collector.cli.common import named_values
 from collector.cli.data import bundle
 from estimator.analysis.sample import label_text
 from estimator.design import Design, Mechanism
@@ -65,16 +66,33 @@ class Designs:
     typed: dict[str, tuple[str, ...]]
     surveys: tuple[str, ...]
     questions: tuple[str, ...]
+    fields: dict[str, str]
 
     @property
     def columns(self) -> list[str]:
         """The chances that are names of columns."""
         return [value for values in self.typed.values() for value in values if _is_column(value)]
 
+    @property
+    def several(self) -> bool:
+        """Whether columns or groups have designs of their own."""
+        return any(len(each) > 1 for each in (*self.typed.values(), self.surveys, self.questions))
+
     @cached_property
+    def loaded(self) -> "list[client.Survey]":
+        return [client.load_survey(path).survey for path in self.surveys]
+
+    @property
     def survey(self) -> "client.Survey | None":
         """The first survey file's survey."""
-        return client.load_survey(self.surveys[0]).survey if self.surveys else None
+        return self.loaded[0] if self.surveys else None
+
+    def asked(self, columns: Sequence[str]) -> dict[str, str]:
+        """What the surveys call each column. Two groups' questions share one yes/no column."""
+        if not self.surveys or self.typed:
+            return {}
+        of = max(len(columns), len(self.questions))
+        return {name: str(self.question(name, place, of)) for place, name in enumerate(columns)}
 
     def question(self, column: str | None, place: int = 0, of: int = 1) -> str | None:
         """What the survey calls this column."""
@@ -83,8 +101,9 @@ class Designs:
     def check_ordinary(self, columns: Sequence[str | None]) -> None:
         """Refuse to take the survey's noisy reports at face value."""
         noisy = {id.casefold() for id in self.survey.columns} if self.survey else set()
+        hosted = {name.casefold() for id, name in self.fields.items() if id.casefold() in noisy}
         for column in filter(None, columns):
-            if column.casefold().partition(".")[0] in noisy:
+            if column.casefold().partition(".")[0] in noisy or column.casefold() in hosted:
                 raise Refusal(
                     f"{column!r} is itself noisy, so it cannot serve as an ordinary column. "
                     "`twocoin correlate` and `twocoin results --by` relate two noisy answers."
@@ -132,18 +151,28 @@ class Designs:
         self, column: str, data: Any, by: str, groups: tuple[str, str] | None
     ) -> Mechanism:
         """The design of a column whose two groups may each have their own."""
-        if all(len(values) < 2 for values in (*self.typed.values(), self.surveys, self.questions)):
+        from estimator.files.host_form import DESIGN_FIELD, check_design
+
+        if not self.several:
             return self.design(column, data)
         if groups is None:
             raise Refusal("With a design for each group, give their order: --groups FIRST SECOND.")
-        return self.of_two(column, data, data[by].map(label_text) == groups[1])
+        labels = data[by].map(label_text)
+        if DESIGN_FIELD in data and not self.columns:
+            for place, group in enumerate(groups):
+                own = [self.loaded[place % len(self.loaded)]] if self.surveys else []
+                check_design(data[DESIGN_FIELD][labels == group], *own)
+        return self.of_two(column, data, labels == groups[1])
 
 
 def _designs(
-    survey: tuple[str, ...], question: tuple[str, ...], **typed: tuple[str, ...]
+    survey: tuple[str, ...],
+    question: tuple[str, ...],
+    field: dict[str, str],
+    **typed: tuple[str, ...],
 ) -> Designs:
     given = {f"--{name.replace('_', '-')}": values for name, values in typed.items() if values}
-    return Designs(given, survey, question)
+    return Designs(given, survey, question, field)
 
 
 design_options = bundle(
@@ -162,6 +191,13 @@ design_options = bundle(
         multiple=True,
         metavar="ID",
         help="The survey's question, if the column has another name.",
+    ),
+    click.Option(
+        ["--field"],
+        multiple=True,
+        callback=named_values,
+        metavar="QUESTION=COLUMN",
+        help="What a host's form calls a question's column, or twocoin_design's.",
     ),
 )
 

@@ -71,24 +71,23 @@ def estimate(
     """
     if file and designs.survey and not columns:
         columns = designs.questions or tuple(designs.survey.columns)
-    check_input(file, counts, {"--column": columns}, by, plan, source)
+    check_input(file, counts, {"--column": columns}, by, designs.fields, plan, source)
     if forced and (designs.typed or designs.surveys or anytime):
         raise Refusal("--forced is a whole design: give no other beside it, and no --anytime.")
     chances = pairs(forced, "--forced")
     if file is None:
         output.show(_from_counts(*counts, designs, chances, anytime, output.level), form)
         return
-    layouts = [_layout(designs, *each, len(columns)) for each in enumerate(columns)]
-    several = columns if forced else [name for layout in layouts for name in layout]
-    noisy = [] if forced else [c for c, layout in zip(columns, layouts, strict=True) if not layout]
-    rows = source.load(file, designs, plan, noisy=noisy, choices=several, by=by)
+    whole = _whole_questions(designs, columns)
+    noisy = [] if forced else [column for column in columns if column not in whole]
+    rows = source.load(file, designs, plan, noisy=noisy, answers=columns, by=by)
     options = {"by": by, "level": output.level, **rows}
     results: list[Any] = []
     for place, column in enumerate(columns):
         if forced:
             results.append(estimator.estimate_options(column, forced=chances, **options))
-        elif layouts[place]:
-            results.append(_whole_question(designs, column, anytime, options))
+        elif column in whole:
+            results.append(_whole_question(designs, whole[column], anytime, options))
         else:
             design = designs.design(column, rows["data"], place, len(columns))
             results.append(estimator.estimate(column, design, anytime=anytime, **options))
@@ -115,18 +114,13 @@ def _from_counts(
     )
 
 
-def _layout(designs: Designs, place: int, column: str, of: int) -> list[str]:
-    """The file's columns for a survey's question with several options; none for a yes/no one."""
-    survey, id = designs.survey, designs.question(column, place, of)
-    if survey is None or designs.typed or id not in survey.columns:
-        return []
-    if survey.question(id).type == "yes_no":
-        return []
-    if id != column or len(designs.surveys) > 1:
-        raise Refusal(f"{id!r} has several options, so it needs one --survey and its own name.")
-    from estimator.analysis.options import export_columns
-
-    return export_columns(survey, id)
+def _whole_questions(designs: Designs, columns: tuple[str, ...]) -> dict[str, str]:
+    """The columns that stand for a survey's question with several options, and their questions."""
+    several = {q.id for each in designs.loaded[:1] for q in each.questions if q.type != "yes_no"}
+    whole = {column: id for column, id in designs.asked(columns).items() if id in several}
+    if whole and len(designs.surveys) > 1:
+        raise Refusal(f"{min(whole.values())!r} has several options, so it needs one --survey.")
+    return whole
 
 
 def _whole_question(designs: Designs, id: str, anytime: bool, options: dict[str, Any]) -> Any:

@@ -16,6 +16,9 @@ from client.errors import Refusal
 from estimator.answers import folded
 from estimator.files.header import SEARCHED_ROWS, find_header, first_record, matches, skipped
 
+HASH = "[0-9a-f]{32}"
+
+_HEX_AS_ZEROS = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _DELIMITERS = ",;\t|"
 _SEARCHED_CHARACTERS = 2_000_000
 
@@ -28,12 +31,14 @@ def read_delimited(
     encoding: str | None,
     *,
     every: bool,
+    hashes: bool,
     guess: bool,
 ) -> tuple[pd.DataFrame, list[str], str]:
     """The cells under their header, notes on how they were read, and the delimiter.
 
     Unless `every` column is needed, an unwanted one keeps only each cell's start. Leaving it out
-    altogether would stop pandas from noticing a row with too many cells.
+    altogether would stop pandas from noticing a row with too many cells. With `hashes`, every
+    column is needed if the file has a `HASH` anywhere.
     """
     text, notes = _decode(path, encoding, guess)
     start_of_text = text[:_SEARCHED_CHARACTERS]
@@ -42,13 +47,14 @@ def read_delimited(
     header = find_header(rows, wanted)
     start = first_record(rows, header)
     names = [name.strip() for name in rows[header]]
+    body = io.BytesIO(text.encode(errors="replace"))
+    every = every or (hashes and b"0" * 32 in body.getvalue().translate(_HEX_AS_ZEROS))
     # The first column keeps enough of each cell to show a row of totals.
     kinds: dict[str, str | None] = {folded(names[0]): "S12"}
     kinds |= dict.fromkeys(map(folded, names if every else wanted), "object")
     kinds |= dict.fromkeys(map(folded, categories), "category")
     # A point is surely a decimal point only where commas divide the cells.
     kinds |= dict.fromkeys(map(folded, numbers if delimiter == "," else ()))
-    body = io.BytesIO(text.encode(errors="replace"))
     body.seek(len(text[: ends[start - 1]].encode(errors="replace")))
     del text
     cells = _parse(body, delimiter, [kinds.get(folded(name), "S1") for name in names], start)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from client.errors import Refusal, nearest
 from estimator.answers import folded, spelling
-from estimator.files.delimited import read_delimited
+from estimator.files.delimited import HASH, read_delimited
 from estimator.files.header import (
     SEARCHED_ROWS,
     find_column,
@@ -29,6 +29,8 @@ def read_table(
     path: str | Path,
     columns: Sequence[str] = (),
     *,
+    optional: Collection[str] = (),
+    hashes: bool = False,
     numbers: Collection[str] = (),
     categories: Collection[str] = (),
     missing: Mapping[str, Collection[str]] | None = None,
@@ -46,12 +48,16 @@ def read_table(
     file's `categories` are read faster, as Categoricals, and left as they are. Stata and SPSS files
     give their value labels, or with `codes` the codes.
 
+    `optional` columns come too if the file has them, and with `hashes` so does any column with a
+    cell of 32 hexadecimal digits, as a design's fingerprint is.
+
     A row of empty cells is skipped, or with `keep_blank` is somebody who answered nothing.
     `attrs["notes"]` says which rows were skipped; show it to the user. With `guess=False` no row
     decides how another is read: the encoding is never inferred, nor a row of totals.
     """
     path, delimiter, missing = Path(path), "", missing or {}
-    wanted = list(dict.fromkeys([*columns, *numbers]))
+    wanted = list(dict.fromkeys([*columns, *numbers, *optional]))
+    every = not (columns or optional)
     try:
         if path.suffix.lower() in _WORKBOOKS:
             cells, notes = _read_workbook(path, wanted, sheet)
@@ -60,7 +66,7 @@ def read_table(
         else:
             parsed = () if decimal == "," else set(numbers) - set(missing)
             cells, notes, delimiter = read_delimited(
-                path, wanted, parsed, categories, encoding, every=not columns, guess=guess
+                path, wanted, parsed, categories, encoding, every=every, hashes=hashes, guess=guess
             )
         if guess and (totals := _totals_row(cells)) is not None:
             notes.append("Skipped the row of totals at the end.")
@@ -69,13 +75,17 @@ def read_table(
             notes.append(f"Skipped {blank.size:,} blank row{'s' * (blank.size > 1)}.")
             cells = cells.drop(index=blank).reset_index(drop=True)
         table = {}
-        for name in wanted if columns else filter(None, dict.fromkeys([*cells, *numbers])):
+        required = [*columns, *numbers]
+        wanted = [name for name in wanted if name in required or matches(list(cells), [name])]
+        for name in filter(None, dict.fromkeys([*cells, *numbers])) if every else wanted:
             column = cells[find_column(cells, name)]
             ready = column.dtype.kind in "iuf" if name in numbers else column.dtype == "category"
             if not ready or name in missing:
                 column = _as_text(column, missing.get(name, ()))
                 column = as_numbers(column, decimal, delimiter) if name in numbers else column
             table[name] = column
+        if hashes:
+            table |= _hash_columns(cells, table)
     except OSError as error:
         raise Refusal(f"Cannot read {path}: {error.strerror or error}.") from None
     except Refusal as refusal:
@@ -128,6 +138,15 @@ def _read_package(path: Path, codes: bool) -> pd.DataFrame:
         return read(str(path), apply_value_formats=not codes, formats_as_category=False)[0]
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise Refusal(f"This is not a Stata or SPSS file that can be read: {error}") from None
+
+
+def _hash_columns(cells: pd.DataFrame, taken: Collection[str]) -> dict[str, pd.Series]:
+    others = (
+        (name, _as_text(column, ()))
+        for name, column in cells.items()
+        if column.dtype.kind == "O" and not matches([name], taken)
+    )
+    return {name: text for name, text in others if text.drop_duplicates().str.fullmatch(HASH).any()}
 
 
 def _totals_row(cells: pd.DataFrame) -> int | None:
