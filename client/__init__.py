@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from client.lazy import exports
 
 if TYPE_CHECKING:
-    from client.coins import Coins
-    from client.die import Die
     from client.errors import Refusal
-    from client.linked import LinkedCoins
+    from client.mechanisms.coins import Coins
+    from client.mechanisms.die import Die
+    from client.mechanisms.linked import LinkedCoins
     from client.respondent import Respondent
     from client.survey import Survey
     from client.survey_file import load_survey, parse_survey
@@ -25,9 +25,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Coins": "coins",
-    "Die": "die",
-    "LinkedCoins": "linked",
+    "Coins": "mechanisms",
+    "Die": "mechanisms",
+    "LinkedCoins": "mechanisms",
     "Refusal": "errors",
     "Respondent": "respondent",
     "Survey": "survey",

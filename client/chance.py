@@ -43,6 +43,13 @@ def exact(value: Probability, name: str) -> Fraction:
     raise Refusal(f'{name} must be a probability such as 0.6 or "2/3", not {value!r:.60}.')
 
 
+def spelled(value: Fraction) -> str:
+    """Four digits, or as many more as keep it from reading as a certainty."""
+    if value.denominator <= 100 and 10**4 % value.denominator:
+        return str(value)
+    return f"{float(value):.{max(4, 2 - math.floor(math.log10(1 - value)))}g}"
+
+
 def odds_within(epsilon: float) -> Fraction:
     """e**epsilon to six decimals, rounded toward more privacy.
 

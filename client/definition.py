@@ -5,32 +5,13 @@ from typing import Annotated, Any
 import msgspec
 
 from client import limits
-from client.chance import exact
-from client.coins import Coins
-from client.die import Die
 from client.errors import Refusal
-from client.linked import LinkedCoins
+from client.mechanisms.protocol import restore
 from client.question import Question, Text
 from client.report import report_bytes
-from client.survey import Mechanism, Part, Survey
+from client.survey import Part, Survey
 
-
-class _Mechanism(msgspec.Struct, tag_field="kind"):
-    questions: Annotated[list[str], msgspec.Meta(min_length=1)]
-
-
-class _Coins(_Mechanism, tag="coins"):
-    truth: str
-    yes: str
-
-
-class _Die(_Mechanism, tag="die"):
-    truth: str
-    size: int
-
-
-class _Linked(_Mechanism, tag="linked"):
-    weights: list[Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,40}\Z")]]
+_Ids = Annotated[list[str], msgspec.Meta(min_length=1)]
 
 
 class _Definition(msgspec.Struct):
@@ -38,7 +19,7 @@ class _Definition(msgspec.Struct):
     title: Text
     design: str
     questions: Annotated[tuple[Question, ...], msgspec.Meta(max_length=limits.QUESTIONS)]
-    mechanisms: Annotated[list[_Coins | _Die | _Linked], msgspec.Meta(max_length=limits.QUESTIONS)]
+    mechanisms: Annotated[list[dict[str, Any]], msgspec.Meta(max_length=limits.QUESTIONS)]
     description: Text = ""
     consent: Text = ""
     language: str = "en"
@@ -63,15 +44,10 @@ def from_definition(data: bytes | str) -> Survey:
     """The survey that this JSON defines, trusting nothing in it that can be worked out."""
     try:
         given = msgspec.json.decode(data, type=_Definition)
+        questions = {question.id: question for question in given.questions}
+        parts = [_part(fields, questions) for fields in given.mechanisms]
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise Refusal(f"This is not a twocoin survey: {error}") from None
-    questions = {question.id: question for question in given.questions}
-    if any(id not in questions for mechanism in given.mechanisms for id in mechanism.questions):
-        raise Refusal("A mechanism names a question that the survey does not have.")
-    parts = []
-    for mechanism in given.mechanisms:
-        hidden = tuple(questions[id] for id in mechanism.questions)
-        parts.append(Part(hidden, _build(mechanism, hidden[0])))
     copied = {name: getattr(given, name) for name in _COPIED if name != "design"}
     survey = Survey(parts=tuple(parts), **copied)
     if survey.design != given.design:
@@ -79,9 +55,9 @@ def from_definition(data: bytes | str) -> Survey:
     return survey
 
 
-def _build(given: _Coins | _Die | _Linked, question: Question) -> Mechanism:
-    if isinstance(given, _Coins):
-        return Coins(truth=given.truth, yes=given.yes)
-    if isinstance(given, _Die):
-        return Die(options=len(question.cells), size=given.size, truth=exact(given.truth, "truth"))
-    return LinkedCoins(tuple(map(int, given.weights)))
+def _part(fields: dict[str, Any], questions: dict[str, Question]) -> Part:
+    ids = msgspec.convert(fields.get("questions"), _Ids)
+    if any(id not in questions for id in ids):
+        raise Refusal("A mechanism names a question that the survey does not have.")
+    hidden = tuple(questions[id] for id in ids)
+    return Part(hidden, restore(fields, [cells for each in hidden for cells in each.answers]))

@@ -1,11 +1,76 @@
-"""The one exception that twocoin raises on purpose, and help with wording it."""
+"""The one exception that twocoin raises on purpose, and messages that each interface words."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+Spelling = Callable[[str], str | None]
+"""What an interface calls an option, or None where it has no such option."""
+
+_OPTION = re.compile(r"\{(\w+)\}")
+
+
+class Remark(str):
+    """A statement and its remedy, which names options in braces. As text it is worded for Python.
+
+    A remedy is always our own sentence, and never holds a user's text.
+
+    >>> note = Remark("-99 is a number.", "Name it with {missing}.")
+    >>> print(note); print(worded(note, "--{}".format)); print(worded(note, lambda option: None))
+    -99 is a number. Name it with missing=.
+    -99 is a number. Name it with --missing.
+    -99 is a number.
+    """
+
+    statement: str
+    remedy: str
+
+    def __new__(cls, statement: str, remedy: str = "") -> Self:
+        remark = super().__new__(cls, _join(statement, remedy, "{}=".format))
+        remark.statement, remark.remedy = statement, remedy
+        return remark
 
 
 class Refusal(ValueError):
-    """Input that twocoin will not act on. The message names the cause and is fit to show."""
+    """Input that twocoin will not act on.
+
+    `problem` names the cause and is fit to show. `field` is the path to the key or option that it
+    is about, such as ("questions", "cheated", "epsilon"), and `options` are those that mend it.
+    """
+
+    def __init__(self, problem: str, *, field: str | Sequence[str] = (), remedy: str = "") -> None:
+        super().__init__(problem)
+        self.problem, self.remedy = problem, remedy
+        self.field = (field,) if isinstance(field, str) else tuple(field)
+
+    def __str__(self) -> str:
+        return _join(self.problem, self.remedy, "{}=".format)
+
+    @property
+    def options(self) -> list[str]:
+        return _OPTION.findall(self.remedy)
+
+    def within(self, place: str, *field: str) -> Self:
+        """This refusal, said of a place such as a file, whose path is `field`."""
+        self.problem, self.field = f"{place}: {self.problem}", (*field, *self.field)
+        return self
+
+
+def worded(message: str | Refusal, spelling: Spelling) -> str:
+    """The message in an interface's own terms. A remedy that it does not offer is left out."""
+    if isinstance(message, Refusal):
+        return _join(message.problem, message.remedy, spelling)
+    if isinstance(message, Remark):
+        return _join(message.statement, message.remedy, spelling)
+    return message
+
+
+def _join(statement: str, remedy: str, spelling: Spelling) -> str:
+    names = {option: spelling(option) for option in _OPTION.findall(remedy)}
+    if not remedy or None in names.values():
+        return statement
+    return f"{statement} {remedy.format_map(names)}"
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
@@ -19,3 +84,16 @@ def nearest(name: str, known: Iterable[str]) -> str:
         return f"Did you mean {names[close[0]]!r}?"
     shown = ", ".join(repr(candidate) for candidate in list(names.values())[:20])
     return f"Known: {shown or 'none'}{', ...' if len(names) > 20 else ''}."
+
+
+def names(items: Iterable[Any], most: int = 8) -> str:
+    """A short list for a sentence.
+
+    >>> names("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    values = list(items)
+    quoted = [repr(str(value)[:70]) for value in values[:most]]
+    if len(values) > most:
+        quoted.append(f"{len(values) - most:,} more")
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))

@@ -81,6 +81,11 @@ class Question(msgspec.Struct, frozen=True, dict=True):
         skip = (SKIP,) if self.optional and self.exclusive else ()
         return (*(option.id for option in self.options), *skip)
 
+    @property
+    def answers(self) -> tuple[int, ...]:
+        """The number of cells of each answer that it gives a mechanism: a box is an answer."""
+        return (len(self.cells),) if self.exclusive else (1,) * len(self.cells)
+
     @cached_property
     def values(self) -> tuple[float, ...]:
         """The score of each option: its id where all the ids are numbers, or else 1, 2, 3..."""

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import msgspec
 
-from client.die import Die
 from client.question import Answer
 from client.survey import Survey
 
@@ -42,11 +41,10 @@ def report_bytes(survey: Survey) -> int:
         return len(msgspec.json.encode(text))
 
     answers = {}
-    for part in survey.parts:
-        for question in part.questions:
-            most = part.mechanism.size if isinstance(part.mechanism, Die) else len(question.cells)
-            longest = set(sorted(question.cells, key=size)[-most:])
-            answers[question.id] = question.write([cell in longest for cell in question.cells])
+    for question in survey.questions:
+        most = survey.channel(question.id).size if question.exclusive else len(question.cells)
+        longest = set(sorted(question.cells, key=size)[-most:])
+        answers[question.id] = question.write([cell in longest for cell in question.cells])
     groups = {name: max(labels, key=size) for name, labels in survey.groups.items()}
     report = new_report(survey, answers, groups)
     report.invitation = "0" * INVITATION_LENGTH

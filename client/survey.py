@@ -4,24 +4,21 @@ import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from msgspec import json
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from client import limits
 from client.chance import SYSTEM, Marks, Source, as_marks
-from client.coins import Coins
-from client.die import Die
 from client.errors import Refusal, nearest
-from client.grid import round_at_random
-from client.linked import LinkedCoins
+from client.mechanisms import Channel, Mechanism
+from client.mechanisms.rounding import round_at_random
 from client.question import Answer, Question, Text
-
-Mechanism = Coins | Die | LinkedCoins
 
 
 @dataclass(frozen=True)
@@ -32,45 +29,46 @@ class Part:
     mechanism: Mechanism
 
     def __post_init__(self) -> None:
-        kinds = {question.type for question in self.questions}
-        alone, cells = len(self.questions) == 1, sum(len(q.cells) for q in self.questions)
-        match self.mechanism:
-            case Coins():
-                fits = alone and kinds == {"yes_no"}
-            case Die(options=options):
-                fits = alone and self.questions[0].exclusive and options == cells
-            case LinkedCoins(answers=answers):
-                fits = answers == cells and (
-                    kinds == {"yes_no"} or (alone and "checklist" in kinds)
-                )
-        if not fits:
+        asked = [cells for question in self.questions for cells in question.answers]
+        channels = self.mechanism.channels
+        if asked != [channel.cells for channel in channels] or any(
+            channels[place] != channels[places[0]]
+            for places in self.places.values()
+            for place in places
+        ):
             raise Refusal("A mechanism does not fit its questions.")
+
+    @cached_property
+    def places(self) -> dict[str, range]:
+        """Which of the mechanism's answers are each question's."""
+        ends = accumulate(len(question.answers) for question in self.questions)
+        pairs = zip(self.questions, ends, strict=True)
+        return {question.id: range(end - len(question.answers), end) for question, end in pairs}
+
+    def channel(self, id: str) -> Channel:
+        return self.mechanism.channels[self.places[id][0]]
 
     def randomize(self, truths: Mapping[str, ArrayLike], source: Source = SYSTEM) -> Marks:
         """Noisy marks: a row a person, and a column for each cell of these questions."""
-        first = self.questions[0]
-        if isinstance(self.mechanism, Die):
-            true = np.asarray(truths[first.id])
-            if first.type == "number":
-                true = true.astype(np.float64)
-                if not first.optional and np.isnan(true).any():
-                    raise Refusal(f"Question {first.id!r} needs an answer.")
-                low, high = first.values[0], first.values[-1]
-                true = round_at_random(true, low, high, len(first.options), source)
-            return self.mechanism.randomize(true, source)
-        columns = [as_marks(truths[q.id]).reshape(-1, len(q.cells)) for q in self.questions]
-        return np.asarray(self.mechanism.randomize(np.hstack(columns), source))
+        answers = [each for q in self.questions for each in _answers(q, truths[q.id], source)]
+        return self.mechanism.sample(answers, source)
 
     def describe(self) -> dict[str, Any]:
-        """The part in the public definition. Exact numbers are strings, as JSON rounds big ones."""
-        ids = [question.id for question in self.questions]
-        match self.mechanism:
-            case Coins(truth=truth, yes=yes):
-                return {"kind": "coins", "questions": ids, "truth": str(truth), "yes": str(yes)}
-            case Die(truth=truth, size=size):
-                return {"kind": "die", "questions": ids, "truth": str(truth), "size": size}
-            case LinkedCoins(weights=weights):
-                return {"kind": "linked", "questions": ids, "weights": list(map(str, weights))}
+        """The part in the public definition."""
+        return {"kind": self.mechanism.kind, "questions": [*self.places], **self.mechanism.fields()}
+
+
+def _answers(question: Question, truths: ArrayLike, source: Source) -> list[NDArray[Any]]:
+    """A question's true answers as a mechanism takes them. A number is first rounded at random."""
+    if not question.exclusive:
+        return list(as_marks(truths).reshape(-1, len(question.cells)).T)
+    if question.type != "number":
+        return [np.ravel(truths)]
+    numbers = np.ravel(truths).astype(np.float64)
+    if not question.optional and np.isnan(numbers).any():
+        raise Refusal(f"Question {question.id!r} needs an answer.")
+    low, high = question.values[0], question.values[-1]
+    return [round_at_random(numbers, low, high, len(question.options), source)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,16 +93,21 @@ class Survey:
         hidden = sorted(question.id for part in self.parts for question in part.questions)
         if not ids or ids != hidden or len(set(ids)) < len(ids):
             raise Refusal("Every question needs exactly one mechanism.")
-        if math.prod(part.mechanism.total_odds for part in self.parts) > limits.ODDS:
+        if self.odds > limits.ODDS:
             raise Refusal(
                 f"The survey's total epsilon is over {limits.EPSILON:g}: "
                 "its coins would not protect anyone."
             )
 
+    @cached_property
+    def odds(self) -> Fraction:
+        """The most that a whole report can multiply the odds of one sheet against another."""
+        return math.prod((part.mechanism.total_odds for part in self.parts), start=Fraction(1))
+
     @property
     def epsilon(self) -> float:
         """The most that a whole report reveals about one person."""
-        return math.log(math.prod(part.mechanism.total_odds for part in self.parts))
+        return math.log(self.odds)
 
     @cached_property
     def design(self) -> str:
@@ -141,7 +144,18 @@ class Survey:
 
     def part(self, id: str) -> Part:
         """The part that hides this question."""
-        return self._parts[self.question(id).id]
+        return self._parts.get(id) or self._parts[self.question(id).id]
+
+    def channel(self, id: str) -> Channel:
+        """What becomes of this question's answer, or of each of its boxes."""
+        return self.part(id).channel(id)
+
+    def pair_signal(self, one: str, other: str) -> float:
+        """`Mechanism.pair_signal` of two questions, or of two boxes of one checklist."""
+        part = self.part(one)
+        if part is not self.part(other):
+            return 1.0
+        return float(part.mechanism.pair_signal(part.places[one][0], part.places[other][-1]))
 
     @cached_property
     def _parts(self) -> dict[str, Part]:
@@ -156,7 +170,9 @@ class Survey:
         blocks: dict[str, Marks] = {}
         for part in self.parts:
             marks = part.randomize(truths, source)
-            pieces = np.hsplit(marks, len(part.questions))
+            pieces = np.hsplit(
+                marks, np.cumsum([len(q.cells) for q in part.questions[:-1]], dtype=int)
+            )
             blocks |= {q.id: piece for q, piece in zip(part.questions, pieces, strict=True)}
         return np.hstack([blocks[question.id] for question in self.questions])
 

@@ -9,8 +9,6 @@ from pathlib import Path
 import msgspec
 
 from client import limits
-from client.coins import Coins
-from client.die import Die
 from client.errors import Refusal, nearest
 from client.file_format import (
     CoinsEntry,
@@ -22,11 +20,14 @@ from client.file_format import (
     check_label,
     check_text,
 )
-from client.grid import best_points
-from client.linked import LinkedCoins
+from client.mechanisms import Mechanism
+from client.mechanisms.coins import Coins
+from client.mechanisms.die import Die
+from client.mechanisms.linked import LinkedCoins
+from client.mechanisms.rounding import best_points
 from client.question import Option, Question
 from client.report import report_bytes
-from client.survey import Mechanism, Part, Survey
+from client.survey import Part, Survey
 from client.toml_file import convert, parse, read_text
 
 DEFAULT_EPSILON = math.log(4)
@@ -45,7 +46,7 @@ class Allowance:
     def build(self) -> Part:
         """The most accurate part within this allowance. Coins in the file stay as written."""
         first, epsilon = self.entries[0], min(self.epsilon, self.total)
-        with _naming(f"Question {first.id!r}"):
+        with _naming(f"Question {first.id!r}", "questions", first.id):
             questions = tuple(_question(entry, epsilon) for entry in self.entries)
             cells = sum(len(question.cells) for question in questions)
             mechanism: Mechanism
@@ -115,22 +116,19 @@ def parse_survey(source: str) -> SurveyFile:
 
 
 @contextmanager
-def _naming(place: str) -> Iterator[None]:
+def _naming(place: str, *field: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        raise Refusal(f"{place}: {str(refusal).rstrip('.?')}{_ending(str(refusal))}") from None
-
-
-def _ending(message: str) -> str:
-    return "?" if message.endswith("?") else "."
+        refusal.problem += "" if refusal.problem.endswith((".", "?")) else "."
+        raise refusal.within(place, *field) from None
 
 
 def _entries(top: SurveyEntry) -> dict[str, QuestionEntry]:
     entries: dict[str, QuestionEntry] = {}
     for number, table in enumerate(top.questions, 1):
         name = table.get("id", number) if isinstance(table, dict) else number
-        with _naming(f"Question {name!r:.70}"):
+        with _naming(f"Question {name!r:.70}", "questions", str(name)):
             entry = convert(table, QuestionEntry)
             if entry.id in entries or entry.id in top.groups:
                 raise Refusal("another question or a group has the same id")
@@ -141,14 +139,14 @@ def _entries(top: SurveyEntry) -> dict[str, QuestionEntry]:
 def _allowances(top: SurveyEntry, entries: dict[str, QuestionEntry]) -> list[Allowance]:
     allowances, alone = [], dict(entries)
     for table in top.linked:
-        with _naming("linked"):
+        with _naming("linked", "linked"):
             linked = convert(table, LinkedEntry)
             members = tuple(_take_for_linking(id, alone, entries) for id in linked.questions)
         epsilon = linked.epsilon or DEFAULT_EPSILON
         total = min(linked.total_epsilon, epsilon * len(members))
         allowances.append(Allowance(members, epsilon, total, written=True))
     for entry in alone.values():
-        with _naming(f"Question {entry.id!r}"):
+        with _naming(f"Question {entry.id!r}", "questions", entry.id):
             total = epsilon = entry.epsilon or DEFAULT_EPSILON
             if entry.coins is not None:
                 total = epsilon = _coins(entry).epsilon
@@ -200,7 +198,7 @@ def _fit(asked: list[Allowance], budget: float) -> tuple[list[Allowance], tuple[
 
 
 def _coins(entry: QuestionEntry) -> Coins:
-    with _naming("coins"):
+    with _naming("coins", "coins"):
         return Coins(**msgspec.structs.asdict(convert(entry.coins, CoinsEntry)))
 
 
@@ -215,7 +213,7 @@ def _options(entry: QuestionEntry, epsilon: float) -> Iterator[Option]:
     elif entry.min is not None or entry.max is not None:
         raise Refusal("give options, or min and max, not both")
     for given in entry.options or ():
-        with _naming("options"):
+        with _naming("options", "options"):
             plain = not isinstance(given, dict)
             option = convert({"id": given, "text": str(given)} if plain else given, OptionEntry)
         check_label(str(option.id), "options")

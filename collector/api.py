@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from flask import Blueprint, Response, request, url_for
 
-from client.coins import Coins
+from client.mechanisms.coins import Coins
 from client.survey_file import SurveyFile, parse_survey
 from client.toml_file import decode_text
 from collector.http import base_url, current_store, respond

@@ -2,7 +2,6 @@
 
 import msgspec
 
-from client.die import Die
 from client.question import Answer
 from client.report import Report
 from client.survey import Survey
@@ -26,9 +25,9 @@ class Checker:
         self.survey = survey
         self._questions = []
         for question in survey.questions:
-            start, mechanism = survey.columns[question.id].start, survey.part(question.id).mechanism
+            start, channel = survey.columns[question.id].start, survey.channel(question.id)
             places = {cell: start + place for place, cell in enumerate(question.cells)}
-            size = mechanism.size if isinstance(mechanism, Die) else None
+            size = channel.size if channel.exclusive else None
             single = {cell: (place,) for cell, place in places.items()} if size == 1 else None
             words = {"yes": (start,), "no": ()} if question.type == "yes_no" else single
             self._questions.append((question.id, words, places, size))

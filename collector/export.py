@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from client.chance import Marks
-from client.die import Die
 from client.errors import Refusal
 from client.question import Question
 from client.survey import Survey
@@ -57,8 +56,7 @@ def _columns(survey: Survey) -> dict[str, Sequence[str]]:
 
 
 def _names_one_option(survey: Survey, question: Question) -> bool:
-    mechanism = survey.part(question.id).mechanism
-    return isinstance(mechanism, Die) and mechanism.size == 1
+    return question.exclusive and survey.channel(question.id).size == 1
 
 
 def _rows(survey: Survey, patterns: Sequence[Patterns], layout: _Layout) -> Iterator[str]:

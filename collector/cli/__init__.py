@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from client.errors import Refusal, nearest
+from client.errors import Refusal, nearest, worded
 
 # Name: the module that defines it, and its line in the help.
 COMMANDS = {
@@ -35,6 +35,11 @@ COMMANDS = {
 }
 
 
+def flag(option: str) -> str:
+    """What the command line calls an option."""
+    return f"--{option.replace('_', '-')}"
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -54,7 +59,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except Refusal as refusal:
-            raise click.ClickException(str(refusal)) from None
+            raise click.ClickException(worded(refusal, flag)) from None
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from client.chance import exact
-from client.coins import Coins
 from client.errors import Refusal
+from client.mechanisms.coins import Coins
 from collector.cli.common import emit, format_option, named_values, say
 from collector.cli.planning import level_option, progress, refuse_given, seed_option
 from estimator.planning import simulation

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from client.coins import Coins
+from client.mechanisms.coins import Coins
 from client.toml_file import read_text
 from collector.cli.common import emit, format_option, write_output
 from collector.cli.planning import explain, level_option, refuse_given

@@ -3,7 +3,7 @@
 import numpy as np
 from werkzeug import Response
 
-from client.coins import Coins
+from client.mechanisms.coins import Coins
 from collector.dashboard.frame import blueprint, page
 from collector.report.axis import Axis
 from collector.researcher.access import needs

@@ -1,12 +1,10 @@
 """The methods paragraph of a paper, written from the design that was really used."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from importlib.metadata import version
 
-from client import Coins, Die, LinkedCoins, Survey
+from client import Survey
 from client.survey import Part
 from estimator.collected.cells import SCORED, is_shrunken
 from estimator.collected.results import names
@@ -81,7 +79,7 @@ def _collection(arm: Fieldwork, subject: str) -> Iterator[str]:
     asked: dict[str, list[str]] = {}
     for part in arm.survey.parts:
         # Two sheets of linked coins are never described as one.
-        sheet = len(asked) if isinstance(part.mechanism, LinkedCoins) else ""
+        sheet = len(asked) if len(part.mechanism.channels) > 1 else ""
         asked.setdefault(f"{sheet}:{_mechanism(part)}", []).extend(q.id for q in part.questions)
     for key, ids in asked.items():
         yield f"For {names(ids, most=len(ids))}, {key.partition(':')[2]}."
@@ -92,37 +90,18 @@ def _collection(arm: Fieldwork, subject: str) -> Iterator[str]:
 
 
 def _mechanism(part: Part) -> str:
-    question, epsilon = part.questions[0], f"ε = {rounded_up(part.mechanism.epsilon)}"
-    match part.mechanism:
-        case Coins(truth=truth, yes=yes):
-            return (
-                f"the true answer was sent with probability {_chance(truth)}, and otherwise "
-                f"“yes” with probability {_chance(yes)} ({epsilon})"
-            )
-        case LinkedCoins() as coins:
-            return (
-                f"the yes/no answers were randomized jointly, each being reversed with probability "
-                f"{_chance(coins.flip)} ({epsilon} for one answer and "
-                f"{rounded_up(coins.total_epsilon)} for all together)"
-            )
-        case Die(size=1, truth=truth, options=options):
-            die = (
-                f"was sent with probability {_chance(truth)}, and otherwise one of the {options} "
-                f"possible values at random ({epsilon})"
-            )
-            if question.type != "number":
-                return f"the true answer {die}"
-            return (
-                f"the answer was limited to the range {question.options[0].id} to "
-                f"{question.options[-1].id} and rounded at random, without bias, to one of "
-                f"{len(question.options)} evenly spaced points, which {die}"
-            )
-        case Die() as subset:
-            return (
-                f"a random set of {subset.size} of the {subset.options} options was sent, holding "
-                f"the true one with probability {_chance(subset.rates[0])} ({epsilon}; "
-                "Ye and Barg, 2018)"
-            )
+    coins = part.mechanism
+    limits = f"ε = {rounded_up(coins.epsilon)}"
+    if len(coins.channels) > 1:
+        limits += f" for one answer and {rounded_up(coins.total_epsilon)} for all together"
+    rounded = (
+        f"{question.id!r} was limited to the range {question.options[0].id} to "
+        f"{question.options[-1].id} and rounded at random, without bias, to one of "
+        f"{len(question.options)} evenly spaced points; then "
+        for question in part.questions
+        if question.type == "number"
+    )
+    return f"{''.join(rounded)}{coins.method()} ({limits})"
 
 
 def _estimation(surveys: Sequence[Survey], analysis: Analysis) -> Iterator[str]:
@@ -171,10 +150,3 @@ def _further(analysis: Analysis) -> Iterator[str]:
             "Where arms had different coins, the share reporting “no” whatever the coins was "
             "estimated from the two together (Clark and Desharnais, 1998)."
         )
-
-
-def _chance(value: Fraction) -> str:
-    """Four digits, or as many more as keep it from reading as a certainty."""
-    if value.denominator <= 100 and 10**4 % value.denominator:
-        return str(value)
-    return f"{float(value):.{max(4, 2 - math.floor(math.log10(1 - value)))}g}"

@@ -177,5 +177,5 @@ def invite_people(id: str, name: str, content: bytes, groups: dict[str, str]) ->
         try:
             return invite(current_store(), id, base_url(), people=path, groups=groups)
         except Refusal as refusal:
-            refusal.args = (str(refusal).replace(str(path), "The list"),)
+            refusal.problem = refusal.problem.replace(str(path), "The list")
             raise

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from client.errors import Refusal
-from client.linked import LinkedCoins
+from client.mechanisms.linked import LinkedCoins
 from estimator.analysis.difference import wald
 from estimator.analysis.prevalence import Prevalence
 from estimator.analysis.sample import Column, Sample, Sampling
@@ -105,6 +105,6 @@ def _linkage(coins: Mechanism, x: Floats, y: Floats) -> Floats:
     """What x * y lacks of being unbiased for the product of two linked answers."""
     if not isinstance(coins, LinkedCoins) or coins.answers < 2:
         raise Refusal("Linked answers need the LinkedCoins that hid them as their design.")
-    if abs(coins.pair_signal) * (1 - 2 * coins.flip) < 1e-5:
+    if abs(coins.pair_signal(0, 1)) * (1 - 2 * coins.flip) < 1e-5:
         raise Refusal("These linked coins erase how two answers go together.")
-    return (2 * x - 1) * (2 * y - 1) * float(1 / coins.pair_signal - 1) / 4
+    return (2 * x - 1) * (2 * y - 1) * float(1 / coins.pair_signal(0, 1) - 1) / 4

@@ -110,7 +110,7 @@ def estimate_question(
             if sample.sampling:
                 mean = _weighted_mean(question, cells, sample.rows if rows is None else rows, level)
             else:
-                mean = mean_score(question, mechanism, counts, n, level)  # type: ignore[arg-type]
+                mean = mean_score(question, mechanism, counts, n, level)
             found.append(Estimate(option=MEAN, n=n, level=level, **figures(**mean._asdict())))
         items += (replace(item, question=id, group=label) for item in found)
     if not items:

@@ -120,7 +120,7 @@ def audit(
 
     apart = _collect(survey, plant(survey, trials, rng), respond, lambda done: report(done / 2))
     questions = {
-        q.id: Finding(f"Question {q.id}", survey.part(q.id).mechanism.epsilon, play(games, risk))
+        q.id: Finding(f"Question {q.id}", survey.channel(q.id).epsilon, play(games, risk))
         for q, games in apart.single_answers()
     }
     secret = rng.integers(2, size=trials, dtype=bool)

@@ -4,7 +4,6 @@ The first view of each game is the likelihood ratio under the stated design, whi
 if the device is honest (Neyman and Pearson, 1933). The others look for what a faulty one adds.
 """
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,8 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from client.chance import Marks
-from client.coins import Coins
-from client.die import Die
 from client.question import SKIP, Question
 from client.survey import Part, Survey
 from estimator.audit.guesser import View
@@ -58,6 +55,12 @@ class Plant:
         pairs = candidates(self.question)
         picked = zip(self.pair[people].tolist(), self.secrets[0, people].tolist(), strict=True)
         return [pairs[pair][second] for pair, second in picked]
+
+    def truths(self, which: int) -> list[NDArray[Any]]:
+        """Everyone's first or second candidate, as a mechanism takes it."""
+        if not self.question.exclusive:
+            return [np.full(len(self.pair), bool(which))] * len(self.question.cells)
+        return [np.array([pair[2 + which] for pair in candidates(self.question)])[self.pair]]
 
     def places(self, places: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """Where each report names its first candidate, and where its second."""
@@ -130,18 +133,14 @@ class Round:
 
     def _evidence(self, part: Part) -> Floats:
         """The stated design's log-likelihood ratio of the second candidates against the first."""
-        mechanism = part.mechanism
-        places = np.vstack([self._places(question.id) for question in part.questions])
-        if isinstance(mechanism, Die):
-            first, second = self.plants[part.questions[0].id].places(places) > 0
-            return np.asarray(mechanism.epsilon * second - mechanism.epsilon * first)
-        if isinstance(mechanism, Coins):
-            a, b = mechanism.rates
-            ratios = np.array([math.log((1 - a) / (1 - b)), math.log(a / b)])
-        else:
-            logs = np.array([math.log(weight) for weight in mechanism.weights])
-            ratios = logs[::-1] - logs
-        return np.asarray(ratios[(places > 0).sum(axis=0)])
+        reports = np.vstack([self._places(question.id) for question in part.questions]).T > 0
+        first, second = (
+            part.mechanism.log_chances(
+                reports, [each for q in part.questions for each in self.plants[q.id].truths(which)]
+            )
+            for which in (0, 1)
+        )
+        return second - first
 
     def _places(self, id: str) -> NDArray[np.uint8]:
         return self.seen.places[self.survey.columns[id]]

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from client.die import Die
 from client.errors import Refusal
+from client.mechanisms.die import Die
 from client.question import Question
 from client.survey import Survey
 from estimator.analysis.weighting import population_shares, poststratified_shares

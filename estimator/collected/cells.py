@@ -6,9 +6,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from client.die import Die
+from client.mechanisms import Channel, Mechanism
 from client.question import Question
-from client.survey import Mechanism
 from estimator.collected.confidence import Confidence
 from estimator.collected.ratio import Moments, fieller
 from estimator.collected.simplex import nearest_shares, shrunken_shares
@@ -23,26 +22,32 @@ LONG_LIST = 13
 PADDING = 1.0
 
 
-def rates(mechanism: Mechanism) -> tuple[float, float]:
+def _channel(coins: Channel | Mechanism) -> Channel:
+    return coins if isinstance(coins, Channel) else coins.channel
+
+
+def rates(mechanism: Channel | Mechanism) -> tuple[float, float]:
     """The chance that a cell is marked, when it is true and when it is not."""
     a, b = mechanism.rates
     return float(a), float(b)
 
 
-def cell_estimates(mechanism: Mechanism, counts: ArrayLike, n: ArrayLike) -> Floats:
+def cell_estimates(mechanism: Channel | Mechanism, counts: ArrayLike, n: ArrayLike) -> Floats:
     """The `estimate` of `cell_shares` alone, which is much quicker than its intervals."""
     if is_shrunken(mechanism):
         return shrunken_shares(np.asarray(counts), np.asarray(n), *rates(mechanism))
     unbiased = unbiased_shares(mechanism, counts, n)
-    return nearest_shares(unbiased) if isinstance(mechanism, Die) else np.clip(unbiased, 0, 1) + 0.0
+    return (
+        nearest_shares(unbiased) if _channel(mechanism).exclusive else np.clip(unbiased, 0, 1) + 0.0
+    )
 
 
-def is_shrunken(mechanism: Mechanism) -> bool:
-    return isinstance(mechanism, Die) and mechanism.options >= LONG_LIST
+def is_shrunken(mechanism: Channel | Mechanism) -> bool:
+    return _channel(mechanism).cells >= LONG_LIST
 
 
 def cell_shares(
-    mechanism: Mechanism,
+    mechanism: Channel | Mechanism,
     counts: ArrayLike,
     n: ArrayLike,
     level: float = 0.95,
@@ -52,6 +57,7 @@ def cell_shares(
 
     Whatever the mechanism, one cell's count is binomial, so each interval is exact.
 
+    >>> from client import Die
     >>> die = Die.within(np.log(4), options=3)
     >>> cell_shares(die, [520, 330, 150], 1000).estimate.round(3).tolist()
     [0.69, 0.31, 0.0]
@@ -67,13 +73,19 @@ def with_estimate(figures: Shares, estimate: Floats) -> Shares:
 
 
 def mean_score(
-    question: Question, die: Die, counts: ArrayLike, n: ArrayLike, level: ArrayLike = 0.95
+    question: Question,
+    die: Channel | Mechanism,
+    counts: ArrayLike,
+    n: ArrayLike,
+    level: ArrayLike = 0.95,
 ) -> Shares:
     """The mean of a scale or number, among those who gave one. The interval is approximate."""
     return on_scale(question, fieller(score_moments(question, die, counts, n), n, level))
 
 
-def score_moments(question: Question, die: Die, counts: ArrayLike, n: ArrayLike) -> Moments:
+def score_moments(
+    question: Question, die: Channel | Mechanism, counts: ArrayLike, n: ArrayLike
+) -> Moments:
     """The moments of one report's unbiased score in [0, 1], and of whether it has one."""
     score, answered = scores(question)
     unbiased, size = unbiased_shares(die, counts, n), np.expand_dims(n, -1)
@@ -99,20 +111,20 @@ def on_scale(question: Question, figures: Shares) -> Shares:
     return moved._replace(se=(most - least) * figures.se)
 
 
-def unbiased_shares(mechanism: Mechanism, counts: ArrayLike, n: ArrayLike) -> Floats:
+def unbiased_shares(mechanism: Channel | Mechanism, counts: ArrayLike, n: ArrayLike) -> Floats:
     """Each cell's share with the coins' bias taken out, which may fall outside [0, 1]."""
     a, b = rates(mechanism)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.asarray((np.divide(counts, np.expand_dims(n, -1)) - b) / (a - b))
 
 
-def _covariance(die: Die, true: Floats, u: Floats, v: Floats) -> Floats:
+def _covariance(die: Channel | Mechanism, true: Floats, u: Floats, v: Floats) -> Floats:
     """The covariance, in one report, of the unbiased estimates of two weighted sums of shares.
 
     Counts do not say which options came together, but the die does: two options are both marked
     with one chance if either is true, and with another if neither is.
     """
-    (a, b), k, size = rates(die), die.options, die.size
+    (a, b), k, size = rates(die), _channel(die).cells, _channel(die).size
     either = a * (size - 1) / (k - 1)
     neither = (size - 1) * (size - 2 * a) / ((k - 1) * max(k - 2, 1))
     marked = b + (a - b) * true

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from client.die import Die
 from client.errors import Refusal, nearest
-from client.linked import FAINT_SIGNAL, NO_SIGNAL, LinkedCoins
+from client.mechanisms.die import Die
+from client.mechanisms.protocol import FAINT_SIGNAL, NO_SIGNAL
 from client.question import Question
 from client.survey import Survey
 from estimator.collected.cells import PADDING, SCORED, on_scale, rates, scores, with_estimate
@@ -96,10 +96,7 @@ def _subgroups(survey: Survey, by: str) -> _Subgroups:
 
 def _kept(survey: Survey, one: Question, other: Question) -> float:
     """How much of two answers' association their coins keep, where separate coins keep 1."""
-    coins = survey.part(one.id).mechanism
-    if survey.part(one.id) is not survey.part(other.id) or not isinstance(coins, LinkedCoins):
-        return 1.0
-    return float(coins.pair_signal)
+    return survey.pair_signal(one.id, other.id)
 
 
 def _crossable(survey: Survey, splitting: Question, by: str) -> tuple[list[Question], list[str]]:

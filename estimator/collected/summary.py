@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from client.die import Die
 from client.errors import Refusal, nearest
+from client.mechanisms.die import Die
 from client.question import Question
 from client.survey import Survey
 from estimator.collected.cells import SCORED, cell_shares, is_shrunken, mean_score, rates

@@ -15,8 +15,8 @@ import numpy as np
 from msgspec.structs import replace as replace_keys
 
 from client import limits
-from client.coins import Coins
 from client.errors import Refusal
+from client.mechanisms.coins import Coins
 from client.survey import Part
 from client.survey_file import Allowance
 from estimator.planning.population import Truth, truth_of

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 from decimal import ROUND_CEILING, Context
 from fractions import Fraction
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from client.chance import exact
-from client.coins import Coins
-from client.die import Die
-from client.linked import FAINT_SIGNAL, NO_SIGNAL, LinkedCoins
-from client.survey import Mechanism, Part, Survey
+from client.mechanisms import Coins
+from client.mechanisms.protocol import FAINT_SIGNAL, NO_SIGNAL
+from client.survey import Survey
 from client.survey_file import SurveyFile
 
 
@@ -56,16 +56,6 @@ def rounded_up(epsilon: float) -> str:
     return f"{float(Context(3, ROUND_CEILING).create_decimal(f'{epsilon:.12g}')):g}"
 
 
-def stated_rates(mechanism: Mechanism) -> tuple[Fraction, Fraction]:
-    """The chances that a respondent is shown: for linked coins, their worst case.
-
-    Their average `rates` lie closer together, and would claim more privacy than there is.
-    """
-    if isinstance(mechanism, LinkedCoins):
-        return mechanism.odds / (1 + mechanism.odds), 1 / (1 + mechanism.odds)
-    return mechanism.rates
-
-
 def most_sure(odds: Fraction, prior: Fraction = Fraction(1, 2)) -> str:
     """How sure, out of 100, a report with these odds can make anyone. Rounded toward more sure.
 
@@ -90,15 +80,15 @@ def privacy_rows(survey: Survey) -> list[dict[str, Any]]:
     """`epsilon` limits one answer (of a checklist, one box); `total_epsilon` the whole report."""
     rows, total = [], survey.epsilon
     for question in survey.questions:
-        mechanism = survey.part(question.id).mechanism
+        channel = survey.channel(question.id)
         rows.append(
             {
                 "question": question.id,
-                "epsilon": mechanism.epsilon,
+                "epsilon": channel.epsilon,
                 "total_epsilon": total,
                 "type": question.type,
-                "odds": float(mechanism.odds),
-                "strength": strength(mechanism.epsilon).name,
+                "odds": float(channel.odds),
+                "strength": strength(channel.epsilon).name,
             }
         )
     return rows
@@ -106,11 +96,10 @@ def privacy_rows(survey: Survey) -> list[dict[str, Any]]:
 
 def odds_in_words(survey: Survey, id: str) -> str:
     """What the coins do to one question's answer, and what its report can reveal."""
-    part = survey.part(id)
-    odds = part.mechanism.odds
+    odds = survey.channel(id).odds
     return (
-        f"{_what_is_sent(part)} Someone who thought it a toss-up between two answers can become "
-        f"at most {most_sure(odds)}% sure; a suspicion of 10% can rise to at most "
+        f"{_what_is_sent(survey, id)} Someone who thought it a toss-up between two answers can "
+        f"become at most {most_sure(odds)}% sure; a suspicion of 10% can rise to at most "
         f"{most_sure(odds, Fraction(1, 10))}%."
     )
 
@@ -130,31 +119,36 @@ def _after(odds: Fraction, prior: Fraction) -> Fraction:
     return odds * prior / (odds * prior + 1 - prior)
 
 
-def _what_is_sent(part: Part) -> str:
-    mechanism, question = part.mechanism, part.questions[0]
-    a, b = map(out_of_100, stated_rates(mechanism))
+def _what_is_sent(survey: Survey, id: str) -> str:
+    """With the worst case: linked answers' average rates would claim more privacy than there is."""
+    question, channel, mechanism = (
+        survey.question(id),
+        survey.channel(id),
+        survey.part(id).mechanism,
+    )
+    a, b = map(out_of_100, channel.worst_rates)
     if question.type == "number":
-        return (
+        sent = (
             f"The number is rounded at random to one of {len(question.options)} values. The report "
             f"names that value about {a} times in 100, and any given other one about {b}."
         )
-    if isinstance(mechanism, Die):
-        return (
-            f"The report names {mechanism.size} of the {mechanism.options} options. It names the "
+    elif question.exclusive:
+        sent = (
+            f"The report names {channel.size} of the {channel.cells} options. It names the "
             f"true one about {a} times in 100, and any given other one about {b}."
         )
-    if question.type == "checklist":
+    elif question.type == "checklist":
         sent = f"A ticked box is reported as ticked about {a} times in 100, an empty one about {b}."
     else:
         sent = (
             f'A true "yes" is reported as "yes" about {a} times in 100, and a true "no" about {b}.'
         )
-    if isinstance(mechanism, Coins) or mechanism.answers == 1:
+    if len(mechanism.channels) == 1:
         return sent
     return (
         f"{sent} That is the worst case, for someone who knows all the other answers. These "
-        f"{mechanism.answers} answers share linked coins, which change about "
-        f"{out_of_100(mechanism.flip)} in 100 of them, and limit them together to epsilon "
+        f"{len(mechanism.channels)} answers share linked coins, which change about "
+        f"{out_of_100(1 - channel.rates[0])} in 100 of them, and limit them together to epsilon "
         f"{rounded_up(mechanism.total_epsilon)}."
     )
 
@@ -167,26 +161,23 @@ def alike(survey: Survey) -> dict[str, list[str]]:
     return described
 
 
-def total_odds(survey: Survey) -> Fraction:
-    return math.prod((part.mechanism.total_odds for part in survey.parts), start=Fraction(1))
-
-
 def total_in_words(survey: Survey) -> str:
     band = strength(survey.epsilon)
     return (
         f"A whole report has epsilon {rounded_up(survey.epsilon)}, which is {band.name}: "
         f"{band.meaning}. Someone who thought it a toss-up between two complete sets of answers "
-        f"can become at most {most_sure(total_odds(survey))}% sure."
+        f"can become at most {most_sure(survey.odds)}% sure."
     )
 
 
 def crossing_notes(survey: Survey) -> Iterator[str]:
     """Where linking spoils cross-tables, which cannot be mended once people have answered."""
     for part in survey.parts:
-        coins = part.mechanism
-        if isinstance(coins, LinkedCoins) and coins.answers > 1:
-            kept, first = abs(float(coins.pair_signal)), part.questions[0].id
-            pair = f"two of the {coins.answers} linked answers that start with {first!r}"
+        coins, answers = part.mechanism, len(part.mechanism.channels)
+        if answers > 1:
+            pairs = combinations(range(answers), 2)
+            kept = min(abs(float(each)) for each in {coins.pair_signal(*pair) for pair in pairs})
+            pair = f"two of the {answers} linked answers that start with {part.questions[0].id!r}"
             cure = "If you need one, use another total_epsilon, or separate coins."
             if kept < NO_SIGNAL:
                 yield f"No cross-table of {pair} can be made, at any sample size. {cure}"
@@ -201,7 +192,7 @@ def summary(file: SurveyFile) -> list[str]:
     """The whole design, in paragraphs."""
     paragraphs = list(file.notes)
     for words, ids in alike(file.survey).items():
-        epsilon = file.survey.part(ids[0]).mechanism.epsilon
+        epsilon = file.survey.channel(ids[0]).epsilon
         place = f"epsilon {rounded_up(epsilon)}, {strength(epsilon).name}"
         paragraphs.append(f"{', '.join(ids)} ({place}): {words}")
     return [*paragraphs, *crossing_notes(file.survey), total_in_words(file.survey), SCALE]

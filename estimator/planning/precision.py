@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from client.die import Die
+from client.mechanisms import Channel
 from client.survey import Part
 from client.survey_file import SurveyFile
 from estimator.collected.cells import mean_score, rates
@@ -24,8 +24,8 @@ def variance(part: Part, truth: Truth) -> float:
 
     It is that of the unbiased estimate. Keeping shares within [0, 1] only lowers the error.
     """
-    channel = Rates(*rates(part.mechanism))
-    if truth.question.type == "number" and isinstance(part.mechanism, Die):
+    channel = Rates(*rates(part.channel(truth.question.id)))
+    if truth.question.type == "number":
         points = len(truth.question.options)
         gaps = np.linspace(0, 1, points) - _scaled(truth) @ truth.chances
         # Less the mean, and with declining as 0, a report's score is what moves the estimate.
@@ -51,15 +51,19 @@ def needs(
 def need(part: Part, truth: Truth, target: Margin, fieldwork: Fieldwork) -> dict[str, Any]:
     """One question's row. The margin is on each share, or on a number's mean over its range."""
     own = variance(part, truth)
-    if truth.question.type == "number" and isinstance(part.mechanism, Die):
+    if truth.question.type == "number":
         spread = float(np.cov(_scaled(truth), aweights=truth.chances, ddof=0))
         plain = math.ceil(spread * (special.ndtri((1 + target.level) / 2) / target.margin) ** 2)
-        sizes = [_for_mean(part.mechanism, truth, target), max(2, plain)]
+        sizes = [_for_mean(part.channel(truth.question.id), truth, target), max(2, plain)]
     else:
-        channels = Rates(*rates(part.mechanism)), DIRECT
+        channels = Rates(*rates(part.channel(truth.question.id))), DIRECT
         sizes = [_for_shares(channel, truth, target) for channel in channels]
     n, direct = map(fieldwork.respondents, sizes)
-    row = {"question": truth.question.id, "epsilon": part.mechanism.epsilon, "variance": own}
+    row = {
+        "question": truth.question.id,
+        "epsilon": part.channel(truth.question.id).epsilon,
+        "variance": own,
+    }
     return row | {"n": n, "direct_n": direct}
 
 
@@ -74,12 +78,12 @@ def _for_shares(channel: Rates, truth: Truth, target: Margin) -> int:
     return max(replace(target, prevalence=float(share)).needed(channel) for share in candidates)
 
 
-def _for_mean(die: Die, truth: Truth, target: Margin) -> int:
+def _for_mean(channel: Channel, truth: Truth, target: Margin) -> int:
     """By the mean's own interval, at the expected counts."""
-    sent, span = Rates(*rates(die)).of_yes(truth.shares), np.ptp(truth.values)
+    sent, span = Rates(*rates(channel)).of_yes(truth.shares), np.ptp(truth.values)
 
     def delivers(n: Any) -> Any:
-        found = mean_score(truth.question, die, np.multiply.outer(n, sent), n, target.level)
+        found = mean_score(truth.question, channel, np.multiply.outer(n, sent), n, target.level)
         return found.high - found.low <= 2 * target.margin * span
 
     # Hundreds of sizes cost little more than one, so three sweeps leave the search a few steps.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from client.coins import Coins
+from client.mechanisms.coins import Coins
 from estimator.planning import binomial
 from estimator.planning.checks import MOST_PEOPLE, MOST_RUNS, check_count, check_share
 from estimator.result import check_level

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from client.die import Die
+from client.mechanisms import Channel
 from client.question import SKIP
-from client.survey import Mechanism, Survey
+from client.survey import Survey
 from client.survey_file import SurveyFile
 from estimator.collected.cells import cell_shares, mean_score, rates
 from estimator.planning import binomial
@@ -32,8 +32,8 @@ _BLOCK = 2**16  # Counts drawn at once, which keeps memory flat however many run
 
 def usual_runs(survey: Survey) -> int:
     """2,000, or fewer for long lists, whose cost is their options times the size of their sets."""
-    dice = [part.mechanism for part in survey.parts if isinstance(part.mechanism, Die)]
-    return min(2_000, max(50, 20_000_000 // (1 + sum(die.options * die.size for die in dice))))
+    channels = (survey.channel(question.id) for question in survey.questions if question.exclusive)
+    return min(2_000, max(50, 20_000_000 // (1 + sum(each.cells * each.size for each in channels))))
 
 
 def simulate_survey(
@@ -65,21 +65,21 @@ def simulate_survey(
             progress(done / work)
 
     for id, truth in assume(file, prevalence, assumed).items():
-        mechanism = survey.part(id).mechanism
-        if isinstance(mechanism, Die):
-            scores = _options(truth, mechanism, n, runs, level, rng, advance)
+        channel = survey.channel(id)
+        if channel.exclusive:
+            scores = _options(truth, channel, n, runs, level, rng, advance)
         else:
-            scores = _boxes(truth, mechanism, n, runs, level, rng, reluctance)
+            scores = _boxes(truth, channel, n, runs, level, rng, reluctance)
             advance(len(truth.shares) * runs)
         for option, true, figures in scores:
-            row = {"question": id, "option": option, "epsilon": mechanism.epsilon, "n": n}
+            row = {"question": id, "option": option, "epsilon": channel.epsilon, "n": n}
             rows.append(row | {"assumed": true} | figures)
     return rows
 
 
 def _boxes(
     truth: Truth,
-    mechanism: Mechanism,
+    channel: Channel,
     n: int,
     runs: int,
     level: float,
@@ -87,23 +87,23 @@ def _boxes(
     reluctance: Reluctance,
 ) -> Scores:
     for cell, share in zip(truth.question.cells, truth.shares.tolist(), strict=True):
-        rate = float(reluctance.rate(share, *rates(mechanism)))
+        rate = float(reluctance.rate(share, *rates(channel)))
         counts, times = binomial.draw(n, rate, runs, rng)
-        found = Shares(*map(np.ravel, cell_shares(mechanism, counts[:, None], n, level)))
+        found = Shares(*map(np.ravel, cell_shares(channel, counts[:, None], n, level)))
         yield cell, share, Spread(share, found, times).score()
 
 
 def _options(
     truth: Truth,
-    die: Die,
+    die: Channel,
     n: int,
     runs: int,
     level: float,
     rng: np.random.Generator,
     advance: Callable[[int], None],
 ) -> Scores:
-    question, mean, step = truth.question, truth.mean, _BLOCK // die.options
-    cells, means = np.zeros((4, die.options)), np.zeros(4)
+    question, mean, step = truth.question, truth.mean, _BLOCK // die.cells
+    cells, means = np.zeros((4, die.cells)), np.zeros(4)
     for start in range(0, runs, step):
         counts = die_counts(die, truth.shares, n, min(step, runs - start), rng)
         found = cell_shares(die, counts, n, level)
@@ -120,23 +120,24 @@ def _options(
 
 
 def die_counts(
-    die: Die, shares: Floats, n: int, runs: int, rng: np.random.Generator
+    die: Channel, shares: Floats, n: int, runs: int, rng: np.random.Generator
 ) -> binomial.Counts:
     """How many of `n` reports mark each option, a row a survey, with their exact joint chances.
 
-    The die's set can be drawn by walking down the options, and marking each with the chance
+    One answer alone behaves as a die: a coin keeps it or not, and the rest of the set is random.
+    The set can be drawn by walking down the options, and marking each with the chance
     (picks left) / (options left). So people differ only in how many picks they have left, and in
     whether the coin kept a true option that is yet to come: it is enough to count each kind.
     """
+    a, b = rates(die)
     if die.size == 1:
-        a, b = rates(die)
         return rng.multinomial(n, b + (a - b) * shares, runs)
     picks, ahead = np.arange(die.size + 1), np.cumsum(shares[::-1])[::-1]
     waiting, free = np.zeros((2, runs, die.size + 1), np.int64)
-    waiting[:, -2] = rng.binomial(n, float(die.truth), runs)
+    waiting[:, -2] = rng.binomial(n, (a * die.cells - die.size) / (die.cells - die.size), runs)
     free[:, -1] = n - waiting[:, -2]
-    counts = np.empty((runs, die.options), np.int64)
-    for option, left in enumerate(range(die.options, 0, -1)):
+    counts = np.empty((runs, die.cells), np.int64)
+    for option, left in enumerate(range(die.cells, 0, -1)):
         arrived = rng.binomial(waiting, shares[option] / ahead[option] if ahead[option] else 0)
         waiting -= arrived
         counts[:, option] = arrived.sum(axis=1)

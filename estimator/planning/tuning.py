@@ -7,8 +7,8 @@ from typing import Any
 
 from client import limits
 from client.chance import exact, odds_within
-from client.coins import Coins
 from client.errors import Refusal
+from client.mechanisms.coins import Coins
 from estimator.planning.checks import MOST_PEOPLE, check_count, check_share
 from estimator.planning.sample_size import DIRECT, Comparison, Margin, Rates, Target
 from estimator.planning.simulation import coin_columns

@@ -11,7 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from client import Coins, Die, LinkedCoins, Refusal, chance, die, grid, linked
+from client import Coins, Die, LinkedCoins, Refusal, chance
+from client.mechanisms import die, linked
+from client.mechanisms import rounding as grid
 
 LN4 = math.log(4)
 epsilons = st.floats(0.001, 10)

@@ -43,7 +43,7 @@ def test_people_who_say_no_lower_the_estimate(reluctance, mean):
 def test_drawn_counts_match_people_sent_through_the_real_die(size):
     die, true = Die.within(2, options=5, size=size), np.array([0.5, 0, 0.3, 0.2, 0])
     rng, runs = np.random.default_rng(1), 40_000
-    drawn = die_counts(die, true, 6, runs, rng)
+    drawn = die_counts(die.channel, true, 6, runs, rng)
     sent = die.randomize(rng.choice(5, 6 * runs, p=true), rng.bytes).reshape(runs, 6, 5).sum(1)
     assert (drawn.sum(axis=1) == 6 * size).all()
     assert drawn.mean(axis=0) == pytest.approx(sent.mean(axis=0), abs=0.035)

@@ -1,19 +1,32 @@
 """Two-coin randomized response, for one yes/no answer."""
 
-import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, Self, overload
 
+import msgspec
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from client.chance import SYSTEM, Marks, Probability, Source, as_marks, exact, heads, odds_within
+from client.chance import (
+    SYSTEM,
+    Marks,
+    Probability,
+    Source,
+    as_marks,
+    exact,
+    heads,
+    odds_within,
+    spelled,
+)
 from client.errors import Refusal
+from client.mechanisms.protocol import Channel, Mechanism, Truths
 
 
 @dataclass(frozen=True, init=False)
-class Coins:
+class Coins(Mechanism):
     """With chance `truth` send the true answer; otherwise send "yes" with chance `yes`.
 
     A true no is reported as yes with chance b = (1 - truth) * yes, a true yes with chance
@@ -24,6 +37,8 @@ class Coins:
     >>> coins.rates, round(coins.epsilon, 4)
     ((Fraction(4, 5), Fraction(1, 5)), 1.3863)
     """
+
+    kind = "coins"
 
     truth: Fraction
     yes: Fraction
@@ -43,34 +58,37 @@ class Coins:
         odds = odds_within(epsilon)
         return cls(truth=(odds - 1) / (odds + 1), yes=Fraction(1, 2))
 
-    @property
-    def rates(self) -> tuple[Fraction, Fraction]:
-        """The chance of reporting yes, given a true yes and given a true no."""
-        forced = (1 - self.truth) * self.yes
-        return self.truth + forced, forced
+    @classmethod
+    def restore(cls, fields: Mapping[str, Any], cells: Sequence[int]) -> Self:
+        truth, yes = (msgspec.convert(fields.get(key), str) for key in ("truth", "yes"))
+        return cls(truth=truth, yes=yes)
 
-    @property
-    def odds(self) -> Fraction:
-        """The most that a report can multiply the odds of one answer against another."""
-        a, b = self.rates
-        return max(a / b, (1 - b) / (1 - a))
+    def fields(self) -> dict[str, Any]:
+        return {"truth": str(self.truth), "yes": str(self.yes)}
 
-    @property
-    def total_odds(self) -> Fraction:
-        return self.odds
+    def method(self) -> str:
+        return (
+            f"the true answer was sent with probability {spelled(self.truth)}, and otherwise "
+            f"“yes” with probability {spelled(self.yes)}"
+        )
 
-    @property
-    def epsilon(self) -> float:
-        return math.log(self.odds)
-
-    @property
-    def total_epsilon(self) -> float:
-        return self.epsilon
+    @cached_property
+    def channels(self) -> tuple[Channel]:
+        b = (1 - self.truth) * self.yes
+        a = self.truth + b
+        return (Channel(rates=(a, b), worst_rates=(a, b), odds=max(a / b, (1 - b) / (1 - a))),)
 
     def chance(self, report: bool, answer: bool) -> Fraction:
         """The channel: the chance of this report given this true answer."""
         yes = self.rates[0 if answer else 1]
         return yes if report else 1 - yes
+
+    def log_chances(self, reports: Marks, truths: Truths) -> NDArray[np.float64]:
+        yes = np.where(truths[0], *map(float, self.rates))
+        return np.log(np.where(reports[:, 0], yes, 1 - yes))
+
+    def sample(self, truths: Truths, source: Source) -> Marks:
+        return np.asarray(self.randomize(truths[0], source))[:, None]
 
     def toss(self, count: int, source: Source = SYSTEM) -> tuple[Marks, Marks]:
         """Both coins for `count` people. The second is flipped whether or not it is needed."""

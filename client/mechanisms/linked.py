@@ -1,28 +1,28 @@
 """Linked coins: several yes/no answers randomized together, under two limits."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
-from typing import Self
+from typing import Annotated, Any, Self
 
+import msgspec
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from client import limits
-from client.chance import SYSTEM, Marks, Source, as_marks, below, odds_within
+from client.chance import SYSTEM, Marks, Source, as_marks, below, odds_within, spelled
 from client.errors import Refusal
+from client.mechanisms.protocol import Channel, Mechanism, Truths
 
 _LOWEST_WEIGHT = 10**6
-
-# Sizes of `pair_signal`. Weights are rounded to a millionth, so a true zero can be a little off.
-FAINT_SIGNAL, NO_SIGNAL = 0.5, 1e-4
+_Weights = list[Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,40}\Z")]]
 
 
 @dataclass(frozen=True)
-class LinkedCoins:
+class LinkedCoins(Mechanism):
     """A report that differs from the truth in d places has a chance proportional to weights[d].
 
     Changing one true answer moves every report's d by one, so the largest ratio of neighbouring
@@ -33,6 +33,8 @@ class LinkedCoins:
     >>> round(float(LinkedCoins.within(math.log(4), total=3, answers=10).flip), 4)
     0.3305
     """
+
+    kind = "linked"
 
     weights: tuple[int, ...]
 
@@ -55,6 +57,19 @@ class LinkedCoins:
         ramps = _ramps(answers, odds_within(epsilon), odds_within(total))
         return min((cls(w) for w in ramps if w[0] > w[-1]), key=lambda coins: coins.flip)
 
+    @classmethod
+    def restore(cls, fields: Mapping[str, Any], cells: Sequence[int]) -> Self:
+        return cls(tuple(map(int, msgspec.convert(fields.get("weights"), _Weights))))
+
+    def fields(self) -> dict[str, Any]:
+        return {"weights": list(map(str, self.weights))}
+
+    def method(self) -> str:
+        return (
+            "the yes/no answers were randomized jointly, each being reversed with probability "
+            f"{spelled(self.flip)}"
+        )
+
     @property
     def answers(self) -> int:
         return len(self.weights) - 1
@@ -74,41 +89,37 @@ class LinkedCoins:
         """The chance that one given answer is flipped."""
         return self.flip_all(1)
 
-    @cached_property
-    def pair_signal(self) -> Fraction:
-        """How much of two answers' association reaches their reports, where separate coins give 1.
+    def pair_signal(self, first: int, second: int) -> Fraction:
+        return self._pair_signal
 
-        Write answers as signs. One shrinks by 1 - 2 f on average, and the product of two by
-        1 - 4 f + 4 f2, where f2 is the chance that both are flipped. This is the second over the
-        square of the first. At zero the pair's joint channel is singular.
+    @cached_property
+    def _pair_signal(self) -> Fraction:
+        """Write answers as signs. One shrinks by 1 - 2 f on average, and the product of two by
+        1 - 4 f + 4 f2, where f2 is the chance that both are flipped.
         """
         return (1 - 4 * self.flip + 4 * self.flip_all(2)) / (1 - 2 * self.flip) ** 2
 
-    @property
-    def rates(self) -> tuple[Fraction, Fraction]:
-        """The chance that one answer is reported as yes, given a true yes and a true no."""
-        return 1 - self.flip, self.flip
-
     @cached_property
-    def odds(self) -> Fraction:
-        return max(Fraction(near, far) for near, far in pairwise(self.weights))
+    def channels(self) -> tuple[Channel, ...]:
+        odds = max(Fraction(near, far) for near, far in pairwise(self.weights))
+        rates, worst = (1 - self.flip, self.flip), (odds / (1 + odds), 1 / (1 + odds))
+        return (Channel(rates=rates, worst_rates=worst, odds=odds),) * self.answers
 
     @property
     def total_odds(self) -> Fraction:
         return Fraction(self.weights[0], self.weights[-1])
 
-    @property
-    def epsilon(self) -> float:
-        return math.log(self.odds)
-
-    @property
-    def total_epsilon(self) -> float:
-        return math.log(self.total_odds)
-
     def chance(self, report: Sequence[bool], answers: Sequence[bool]) -> Fraction:
         """The channel: the chance of this whole report given these true answers."""
         distance = sum(sent != true for sent, true in zip(report, answers, strict=True))
         return Fraction(self.weights[distance], sum(self.masses))
+
+    def log_chances(self, reports: Marks, truths: Truths) -> NDArray[np.float64]:
+        logs = np.array([math.log(weight) for weight in self.weights])
+        return np.asarray(logs[(reports != np.column_stack(truths)).sum(axis=1)])
+
+    def sample(self, truths: Truths, source: Source) -> Marks:
+        return self.randomize(np.column_stack(truths), source)
 
     def randomize(self, answers: ArrayLike, source: Source = SYSTEM) -> Marks:
         """Reports for rows of true answers: draw how many to flip, then which."""

@@ -1,21 +1,24 @@
 """Randomized response for one answer out of several options."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
+import msgspec
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from client import limits
-from client.chance import SYSTEM, Marks, Source, below, heads, odds_within
+from client.chance import SYSTEM, Marks, Source, below, exact, heads, odds_within, spelled
 from client.errors import Refusal
+from client.mechanisms.protocol import Channel, Mechanism, Truths
 
 
 @dataclass(frozen=True, kw_only=True)
-class Die:
+class Die(Mechanism):
     """A coin, then a die. The report is a set of `size` options out of `options`.
 
     With chance `truth` the set holds the true option and the die picks the rest; otherwise the
@@ -26,6 +29,8 @@ class Die:
     >>> Die.within(1.5, options=4).size, Die.within(1.0, options=32).size
     (1, 9)
     """
+
+    kind = "die"
 
     options: int
     truth: Fraction
@@ -49,11 +54,32 @@ class Die:
         ]
         return min(dice, key=lambda die: die.noise)
 
-    @property
-    def rates(self) -> tuple[Fraction, Fraction]:
-        """The chance that an option is in the report, when it is the true one and when not."""
-        blind = (1 - self.truth) * self.size / self.options
-        return blind + self.truth, blind + self.truth * (self.size - 1) / (self.options - 1)
+    @classmethod
+    def restore(cls, fields: Mapping[str, Any], cells: Sequence[int]) -> Self:
+        truth = exact(msgspec.convert(fields.get("truth"), str), "truth")
+        return cls(options=cells[0], size=msgspec.convert(fields.get("size"), int), truth=truth)
+
+    def fields(self) -> dict[str, Any]:
+        return {"truth": str(self.truth), "size": self.size}
+
+    def method(self) -> str:
+        if self.size == 1:
+            return (
+                f"the true answer was sent with probability {spelled(self.truth)}, and otherwise "
+                f"one of the {self.options} possible values at random"
+            )
+        return (
+            f"a random set of {self.size} of the {self.options} options was sent (Ye and Barg, "
+            f"2018), holding the true one with probability {spelled(self.rates[0])}"
+        )
+
+    @cached_property
+    def channels(self) -> tuple[Channel]:
+        k, s = self.options, self.size
+        blind = (1 - self.truth) * s / k
+        rates = blind + self.truth, blind + self.truth * (s - 1) / (k - 1)
+        odds = 1 + self.truth / blind
+        return (Channel(rates=rates, worst_rates=rates, odds=odds, cells=k, size=s),)
 
     @property
     def noise(self) -> Fraction:
@@ -61,26 +87,16 @@ class Die:
         a, b = self.rates
         return (a * (1 - a) + (self.options - 1) * b * (1 - b)) / (a - b) ** 2
 
-    @property
-    def odds(self) -> Fraction:
-        return 1 + self.truth * self.options / ((1 - self.truth) * self.size)
-
-    @property
-    def total_odds(self) -> Fraction:
-        return self.odds
-
-    @property
-    def epsilon(self) -> float:
-        return math.log(self.odds)
-
-    @property
-    def total_epsilon(self) -> float:
-        return self.epsilon
-
     def chance(self, report: Collection[int], answer: int) -> Fraction:
         """The channel: the chance of this set of `size` options given this true option."""
         blind = (1 - self.truth) / math.comb(self.options, self.size)
         return blind * self.odds if answer in report else blind
+
+    def log_chances(self, reports: Marks, truths: Truths) -> NDArray[np.float64]:
+        return np.asarray(self.epsilon * reports[np.arange(len(reports)), truths[0]])
+
+    def sample(self, truths: Truths, source: Source) -> Marks:
+        return self.randomize(truths[0], source)
 
     def randomize(self, answers: ArrayLike, source: Source = SYSTEM) -> Marks:
         """One row of marks, a column an option, for each true option number (from 0).
