@@ -2,13 +2,15 @@
 
 import re
 from datetime import datetime
+from functools import cache
 from typing import Annotated, Any
 from urllib.parse import urlsplit
+from zoneinfo import available_timezones
 
 import msgspec
 
 from client import limits
-from client.errors import Refusal
+from client.errors import Refusal, nearest
 from client.question import Kind, Text
 
 _LANGUAGE = re.compile(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}")
@@ -44,6 +46,11 @@ def check_text(text: Text, key: str, *, needed: bool = False) -> None:
     wordings = list(text.values()) if isinstance(text, dict) else [text]
     if not wordings or (needed and not all(wording.strip() for wording in wordings)):
         raise Refusal(f"{key} is empty")
+
+
+@cache
+def time_zones() -> list[str]:
+    return ["UTC", *sorted(name for name in available_timezones() if "/" in name)]
 
 
 class CoinsEntry(msgspec.Struct):
@@ -104,9 +111,12 @@ class Settings(msgspec.Struct, kw_only=True):
     budget: Epsilon = limits.EPSILON
     reason: str = ""
     planned: Annotated[int, msgspec.Meta(gt=0, le=10**9)] | None = None
+    prevalence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    margin: Annotated[float, msgspec.Meta(ge=0.001, le=0.5)] | None = None
     min_group: Annotated[int, msgspec.Meta(ge=1, le=10**6)] = 5
     opens: datetime | None = None
     closes: datetime | None = None
+    time_zone: str | None = None
     invite_only: bool = False
     experiment: str | None = None
     charge_to: str | None = None
@@ -147,6 +157,8 @@ class SurveyEntry(Settings, kw_only=True):
         check_text(self.description, "description")
         check_text(self.consent, "consent")
         check_text({self.language: ""}, "language")
+        if self.time_zone is not None and self.time_zone not in time_zones():
+            raise Refusal(f"time_zone is not known. {nearest(self.time_zone, time_zones())}")
         if not 1 <= len(self.questions) <= limits.QUESTIONS:
             raise Refusal(
                 f"a survey has from 1 to {limits.QUESTIONS} questions, not {len(self.questions)}"

@@ -1,5 +1,7 @@
 """Checking a report against its survey, and reducing it to the cells that it marks."""
 
+from collections.abc import Mapping
+
 import msgspec
 
 from client.question import Answer
@@ -7,6 +9,7 @@ from client.report import Report
 from client.survey import Survey
 from collector.replies import Reply, problem
 from collector.store.counts import Marked, labels_key
+from collector.store.renaming import Renaming, renamed
 
 _decode = msgspec.json.Decoder(Report).decode
 
@@ -21,8 +24,8 @@ _OTHER_DESIGN = problem(409, "This report was made for other questions or coins.
 class Checker:
     """Holds a survey's look-up tables, as every report passes through here."""
 
-    def __init__(self, survey: Survey) -> None:
-        self.survey = survey
+    def __init__(self, survey: Survey, earlier: Mapping[str, Renaming] | None = None) -> None:
+        self.survey, self._earlier = survey, earlier or {}
         self._questions = []
         for question in survey.questions:
             start, channel = survey.columns[question.id].start, survey.channel(question.id)
@@ -39,7 +42,9 @@ class Checker:
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             return _MALFORMED
         if report.design != self.survey.design:
-            return _OTHER_DESIGN
+            if report.design not in self._earlier:
+                return _OTHER_DESIGN
+            report.answers = renamed(report.answers, self._earlier[report.design], self.survey)
         cells: list[int] = []
         for id, words, places, size in self._questions:
             answer = report.answers.get(id)

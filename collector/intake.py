@@ -67,7 +67,7 @@ class Intake:
         id = stored.survey.id
         checker = self._checkers.get(id)
         if checker is None or checker.survey is not stored.survey:
-            checker = self._checkers[id] = Checker(stored.survey)
+            checker = self._checkers[id] = Checker(stored.survey, stored.past.designs)
         valid, invite_only = [], stored.invite_only
         for place, submission in submissions.items():
             checked = checker.check(submission.body)

@@ -1,12 +1,67 @@
 """What may still change in a survey that people have begun to answer."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from msgspec import structs
+from msgspec import Struct, json, structs
 
+from client.question import Option, Question, in_language
 from client.survey import Part, Survey
 from client.survey_file import parse_survey
 from collector.store.errors import Conflict
+from collector.store.matching import origins
+from collector.store.renaming import Renaming, chained, renaming
+
+_DESIGNS_KEPT = 20
+_SWAPPED = 0.8
+"""How like another item's old wording a new one must be, to count as that wording."""
+
+
+class Asked(Struct, frozen=True):
+    """A survey's wording at one time."""
+
+    language: str
+    questions: tuple[Question, ...]
+
+
+class Past(Struct, frozen=True, omit_defaults=True):
+    """What people were shown before the last edit. It is stored with the definition.
+
+    `designs` are the earlier fingerprints whose reports still count. `first_asked` is the wording
+    that the first report met, so that a swap cannot be made in several steps either.
+    """
+
+    designs: dict[str, Renaming] = {}
+    first_asked: Asked | None = None
+
+
+class _Definition(Struct):
+    past: Past = Past()
+
+
+def past_in(definition: str) -> Past:
+    return json.decode(definition, type=_Definition).past
+
+
+def remembered(past: Past, stored: Survey, new: Survey, *, counted: bool) -> Past:
+    """The past of a survey that is no draft, once `new` replaces it. Refuses a swap of wording."""
+    if new.design != stored.design:
+        if (names := renaming(stored, new)) is None:
+            return Past()
+        designs = {design: chained(first, names) for design, first in past.designs.items()}
+        return Past(dict([*designs.items(), (stored.design, names)][-_DESIGNS_KEPT:]))
+    if (new.language, new.questions) == (stored.language, stored.questions):
+        return past
+    last = Asked(stored.language, stored.questions)
+    for asked in filter(None, (last, past.first_asked)):
+        _check_meaning(asked, new, list(dict.fromkeys([*new.languages, *stored.languages])))
+    return Past(past.designs, past.first_asked or last) if counted else past
+
+
+def strands(stored: Survey, new: Survey) -> bool:
+    """Whether a report that a device has drawn for `stored` would be refused under `new`."""
+    redesigned = new.design != stored.design and renaming(stored, new) is None
+    return redesigned or bool(_changed_groups(stored, new))
 
 
 def reworded(stored: Survey, stored_source: str, new: Survey) -> Survey:
@@ -35,13 +90,48 @@ def reworded(stored: Survey, stored_source: str, new: Survey) -> Survey:
 
 def check_groups(stored: Survey, new: Survey) -> None:
     """Links are out with these labels, so a group can gain labels and nothing else."""
-    for name in sorted({*stored.groups, *new.groups}):
-        both = name in stored.groups and name in new.groups
-        if not (both and set(stored.groups[name]) <= set(new.groups[name])):
-            raise Conflict(
-                f"Survey {stored.id!r} already has reports or invitations, and the group {name!r} "
-                "changed. Labels can be added to a group now, but nothing else."
-            )
+    for name in _changed_groups(stored, new):
+        raise Conflict(
+            f"Survey {stored.id!r} already has reports or invitations, and the group {name!r} "
+            "changed. Labels can be added to a group now, but nothing else."
+        )
+
+
+def _changed_groups(stored: Survey, new: Survey) -> list[str]:
+    both = stored.groups.keys() & new.groups.keys()
+    kept = {name for name in both if set(stored.groups[name]) <= set(new.groups[name])}
+    return sorted({*stored.groups, *new.groups} - kept)
+
+
+def _check_meaning(asked: Asked, new: Survey, languages: list[str]) -> None:
+    """Reports name ids, so wording that passes to another id would turn their meaning round."""
+
+    def check(old: Sequence[Question | Option], items: Sequence[Question | Option]) -> None:
+        for tag in languages:
+            before = [in_language(item.text, tag, asked.language) for item in old]
+            after = [in_language(item.text, tag, new.language) for item in items]
+            for now, was in _moves(before, after):
+                kind = "option" if isinstance(items[now], Option) else "question"
+                raise Conflict(
+                    f"The wording {after[now][:70]!r} ({tag}) belonged to the {kind} "
+                    f"{old[was].id!r}, and cannot pass to {items[now].id!r}: the answers of those "
+                    f"who saw survey {new.id!r} as it was would be counted under the wrong "
+                    f"{kind}. Wording can be corrected, but not swapped."
+                )
+
+    check(asked.questions, new.questions)
+    for old, question in zip(asked.questions, new.questions, strict=True):
+        check(old.options, question.options)
+
+
+def _moves(before: list[str], after: list[str]) -> list[tuple[int, int]]:
+    """The new and the old place of each wording that was moved or copied to another item."""
+    changed = [now for now, wording in enumerate(after) if wording != before[now]]
+    if not changed:
+        return []
+    copies = {now: before.index(after[now]) for now in changed if after[now] in before}
+    found = origins(before, after, _SWAPPED) | copies
+    return [(now, found[now]) for now in changed if found.get(now, now) != now]
 
 
 def _change(stored: Survey, new: Survey) -> str:

@@ -16,7 +16,7 @@ from collector.store import charging, ledger
 from collector.store.charging import ChargeDue
 from collector.store.database import Connection, Database
 from collector.store.errors import Conflict, NotFound
-from collector.store.frozen import check_groups, reworded
+from collector.store.frozen import Past, check_groups, past_in, remembered, reworded
 from collector.store.schema import RESPONDENT_TABLES
 
 Status = Literal["draft", "scheduled", "open", "closed"]
@@ -29,6 +29,7 @@ class StoredSurvey:
     survey: Survey
     settings: Settings
     source: str
+    past: Past
     state: Literal["draft", "open", "closed"]
     has_invitations: bool
 
@@ -55,7 +56,7 @@ class StoredSurvey:
 class Surveys:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._parsed: dict[str, tuple[str, tuple[Survey, Settings, str]]] = {}
+        self._parsed: dict[str, tuple[str, tuple[Survey, Settings, str, Past]]] = {}
         self._paid: dict[str, tuple[str, range]] = {}
 
     def find(self, connection: Connection, id: str) -> StoredSurvey | None:
@@ -77,6 +78,7 @@ class Surveys:
                 from_definition(definition),
                 msgspec.json.decode(settings, type=Settings),
                 source,
+                past_in(definition),
             )
             self._parsed[id] = revision, parsed
         return StoredSurvey(number, revision, *parsed, state, bool(invited))
@@ -108,14 +110,14 @@ class Surveys:
 
         Once it has a report only its wording and settings can change.
         """
-        survey, id = file.survey, file.survey.id
+        survey, id, past = file.survey, file.survey.id, Past()
         with self._database.writing() as connection:
             if old := self.find(connection, id):
                 if not update:
                     raise Conflict(f"There already is a survey {id!r}.")
                 if old.source == file.source:
                     return old
-                survey, number = _revised(connection, old, survey), old.number
+                (survey, past), number = _revised(connection, old, survey), old.number
                 connection.run("DELETE FROM definitions WHERE survey = ?", number)
             else:
                 # Never a deleted survey's number, which a reader may still be holding.
@@ -124,9 +126,8 @@ class Surveys:
                     number = secrets.randbits(31)
                 state = "draft" if draft else "open"
                 connection.insert("surveys", [(id, number, "", state, None, "{}", 0, None)])
-            texts = (
-                msgspec.json.encode(x).decode() for x in (to_definition(survey), file.settings)
-            )
+            definition = to_definition(survey) | {"past": past}
+            texts = (msgspec.json.encode(x).decode() for x in (definition, file.settings))
             connection.insert("definitions", [(number, *texts, file.source)])
             connection.run(
                 "UPDATE surveys SET revision = ?, experiment = ?, rebuilt = 0 WHERE id = ?",
@@ -146,7 +147,7 @@ class Surveys:
                 return []
             survey = file.survey
             if old:
-                survey = old.survey if same else _revised(connection, old, survey)
+                survey = old.survey if same else _revised(connection, old, survey)[0]
             return charging.due(connection, survey, file.settings)
 
     def paid_up(self, connection: Connection, stored: StoredSurvey) -> StoredSurvey:
@@ -250,12 +251,15 @@ def _has_reports(connection: Connection, stored: StoredSurvey) -> bool:
     return bool(connection.run("SELECT 1 FROM tallies WHERE survey = ? LIMIT 1", stored.number))
 
 
-def _revised(connection: Connection, old: StoredSurvey, survey: Survey) -> Survey:
+def _revised(connection: Connection, old: StoredSurvey, survey: Survey) -> tuple[Survey, Past]:
     """What is stored when `survey` replaces `old`, or a refusal if it comes too late for that."""
     counted = _has_reports(connection, old)
     if counted or old.has_invitations:
         check_groups(old.survey, survey)
-    return reworded(old.survey, old.source, survey) if counted else survey
+    if old.state == "draft":
+        return survey, Past()
+    survey = reworded(old.survey, old.source, survey) if counted else survey
+    return survey, remembered(old.past, old.survey, survey, counted=counted)
 
 
 def _settled(connection: Connection, stored: StoredSurvey) -> StoredSurvey:

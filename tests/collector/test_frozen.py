@@ -1,0 +1,158 @@
+"""Editing a survey that people are answering never changes what their answers mean."""
+
+import json
+import random
+
+import pytest
+
+from client import parse_survey
+from collector.intake import Intake, Submission
+from collector.store import Conflict, Store
+from collector.store.frozen import strands
+from tests.researcher import Collector
+from tests.support import report, run
+
+OFTEN = """id = "often"
+title = "Habits"
+
+[[questions]]
+id = "a"
+text = "Have you ever cheated in an exam?"
+
+[[questions]]
+id = "b"
+text = "Have you ever cheated in a test?"
+
+[[questions]]
+id = "drink"
+type = "choice"
+text = "How often?"
+options = [
+  { id = "d", text = { en = "Daily", es = "A diario" } },
+  { id = "m", text = { en = "Montly", es = "Cada mes" } },
+  { id = "n", text = "Never" },
+]
+"""
+ANSWERS = {"a": "yes", "b": "no", "drink": "m"}
+
+
+def listing(options, kind="choice"):
+    start = OFTEN.index("options = [")
+    return f"{OFTEN[:start]}options = {json.dumps(options)}\n".replace("choice", kind)
+
+
+def edited(source, changes):
+    """All the replacements at once."""
+    for place, old in enumerate(changes):
+        source = source.replace(old, f"\0{place}\0")
+    for place, new in enumerate(changes.values()):
+        source = source.replace(f"\0{place}\0", new)
+    return source
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "db", create=True) as opened:
+        yield opened
+
+
+def save(store, source):
+    return store.surveys.save(parse_survey(source)).survey
+
+
+def take(store, survey, answers):
+    body = json.dumps(report(survey) | {"answers": answers}).encode()
+    return Intake(store).take([Submission("often", body)])[0].status
+
+
+def counted(store):
+    """The cells that reports have marked."""
+    stored = store.surveys.get("often")
+    cells = [f"{q.id}.{cell}" for q in stored.survey.questions for cell in q.cells]
+    with store.database.reading() as connection:
+        marked = connection.run("SELECT cell FROM tallies WHERE cell >= 0 AND count > 0")
+    return {cells[cell] for (cell,) in marked}
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"Daily": "Montly", "Montly": "Daily"},
+        {"Daily": "monthly", "Montly": "Daily."},
+        {"Daily": "Montly", "Montly": "Never", "Never": "Daily"},
+        {"A diario": "Cada mes", "Cada mes": "A diario"},
+        {"an exam": "a test", "a test": "an exam"},
+        {"Daily": "Never"},
+    ],
+)
+def test_wording_cannot_pass_to_another_id(store, changes):
+    survey = save(store, OFTEN)
+    for _ in ("while people are answering", "after their reports"):
+        with pytest.raises(Conflict, match="not swapped"):
+            save(store, edited(OFTEN, changes))
+        assert take(store, survey, ANSWERS) == 201
+    assert store.surveys.get("often").source == OFTEN
+
+
+def test_a_swap_in_steps_is_refused_and_corrections_are_not(store):
+    take(store, save(store, OFTEN), ANSWERS)
+    save(store, edited(OFTEN, {"Montly": "Monthly", "Have you ever cheated": "Did you cheat"}))
+    save(store, edited(OFTEN, {"Daily": "Every day", "Montly": "Every month"}))
+    save(store, edited(OFTEN, {"Daily": "x"}))
+    with pytest.raises(Conflict, match="belonged to the option 'd'"):
+        save(store, edited(OFTEN, {"Daily": "x", "Montly": "Daily"}))
+
+
+def test_a_swap_is_refused_by_the_command_a_restart_and_the_api(tmp_path):
+    collector, file = Collector(tmp_path / "db", OFTEN), tmp_path / "often.toml"
+    take(collector.store, parse_survey(OFTEN).survey, ANSWERS)
+    file.write_text(swapped := edited(OFTEN, {"Daily": "Montly", "Montly": "Daily"}))
+    assert "not swapped" in run("survey", "create", file, "--db", tmp_path / "db", ok=False).output
+    with pytest.raises(Conflict, match="not swapped"):
+        collector.store.surveys.serve(parse_survey(swapped))
+    assert collector.api().put("/api/v1/surveys/often/file", data=swapped).status_code == 409
+
+
+def test_a_draft_can_be_reworded_at_will(store):
+    store.surveys.save(parse_survey(OFTEN), draft=True)
+    survey = save(store, edited(OFTEN, {"Daily": "Never", "Never": "Daily"}))
+    assert survey.question("drink").options[2].text == "Daily"
+
+
+def test_a_report_drawn_before_typos_were_corrected_counts(store):
+    first = save(store, listing(["Dialy", "Montly", "Never"]))
+    second = save(store, listing(["Dialy", "Monthly", "Never"]).replace('"a"', '"exam"'))
+    save(store, listing(["Never", "Daily", "Monthly"]))
+    assert take(store, first, ANSWERS | {"drink": "Daily"}) == 400
+    assert take(store, first, ANSWERS | {"drink": "Montly"}) == 201
+    assert counted(store) == {"a.yes", "drink.Monthly"}
+    save(store, listing(["Never", "Daily", "Monthly"]).replace("How often", "When"))
+    assert take(store, second, {"exam": "no", "b": "yes", "drink": "Dialy"}) == 201
+    assert counted(store) == {"a.yes", "b.yes", "drink.Monthly", "drink.Daily"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ticked_boxes_keep_their_meaning_in_any_new_order(store, seed):
+    chance, boxes = random.Random(seed), ["beer", "wine", "cider", "gin", "rum"]
+    first = save(store, listing(boxes, "checklist"))
+    for _ in range(3):
+        save(store, listing(chance.sample(boxes, 5), "checklist"))
+    ticked = [box for box in boxes if chance.random() < 0.5]
+    assert take(store, first, ANSWERS | {"drink": [*ticked, "gin", "gin"]}) == 400
+    assert take(store, first, ANSWERS | {"drink": ticked}) == 201
+    assert counted(store) == {"a.yes", *(f"drink.{box}" for box in ticked)}
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {'id = "a"': 'id = "a"\nepsilon = 1'},
+        {'id = "n", text = "Never"': 'id = "h", text = "Hourly"'},
+        {'id = "b"': 'id = "game"', "a test": "a game"},
+        {'type = "choice"': 'type = "choice"\noptional = true'},
+    ],
+)
+def test_a_report_for_other_coins_or_another_meaning_never_counts(store, changes):
+    first = save(store, OFTEN)
+    assert strands(first, save(store, edited(OFTEN, changes)))
+    assert take(store, first, ANSWERS) == 409
