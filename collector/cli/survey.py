@@ -8,6 +8,7 @@ from client.survey_file import load_survey
 from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
 from collector.store import Store
+from collector.store.frozen import STRANDED, strands
 
 _COLUMNS = ("id", "status", "reports", "epsilon", "title")
 
@@ -25,7 +26,10 @@ def create(file: str, draft: bool, db: str) -> None:
     """Store a survey and open it. For one that exists, correct its wording and settings."""
     loaded = load_survey(file)
     with Store(db, create=True) as store:
+        before = next((s for s in store.surveys.all() if s.survey.id == loaded.survey.id), None)
         stored = store.surveys.save(loaded, draft=draft)
+    if before and before.state != "draft" and strands(before.survey, stored.survey):
+        warn([STRANDED])
     say(*loaded.notes, f"Saved survey {stored.survey.id}. Its status is: {stored.status}.")
 
 

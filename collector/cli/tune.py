@@ -3,6 +3,7 @@
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from client.mechanisms.coins import Coins
 from client.toml_file import read_text
@@ -86,7 +87,9 @@ def _tune_file(file: str, fieldwork: tuning.Fieldwork, form: str, given: dict[st
     from estimator.planning.survey_tuning import tune_survey
 
     output = given["output"]
-    aims = {key: given[key] for key in ("budget", "prevalence", "margin", "level")}
+    source = click.get_current_context().get_parameter_source
+    keys = ("budget", "prevalence", "margin", "level")
+    aims = {key: given[key] for key in keys if source(key) is not ParameterSource.DEFAULT}
     tuned = tune_survey(read_text(file), fieldwork=fieldwork, link=not given["no_link"], **aims)
     if output:
         write_output(output, [tuned.source], [".toml"], source=file)

@@ -14,7 +14,7 @@ from werkzeug import Response
 from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal
-from client.file_format import check_text
+from client.file_format import Settings, check_text
 from client.survey_file import SurveyFile, parse_survey
 from client.toml_editing import rewritten
 from client.toml_file import decode_text
@@ -31,6 +31,7 @@ from collector.researcher.inputs import Aim, aim_in_percent
 from collector.store import Conflict, StoredSurvey
 from collector.store.counts import digest
 from estimator.planning import explanation
+from estimator.planning.precision import aim_of
 from estimator.planning.survey_tuning import tune_survey
 
 _BLANK = 'id = ""\ntitle = ""\nbudget = 4\n\n[[questions]]\nid = "q1"\ntext = ""\n'
@@ -251,7 +252,7 @@ def _show(edit: _Edit, status: int = 200, error: str | None = None) -> Response:
         "error": error,
         "culprit": draft and error and _culprit(draft, error),
         "frozen": edit.frozen,
-        "usual": Aim(),
+        "usual": Aim(*aim_of(Settings())),
         "option_table": option_table,
         "budgets": [] if current_token().survey else current_store().ledger.all(),
     }

@@ -10,7 +10,6 @@ from msgspec import Meta
 from client.errors import Refusal
 from client.file_format import Epsilon
 from estimator.planning.population import DEFAULT_PREVALENCE
-from estimator.planning.precision import DEFAULT_MARGIN
 
 S = TypeVar("S", bound=msgspec.Struct)
 
@@ -34,10 +33,10 @@ class Analysis(msgspec.Struct):
 
 
 class Aim(msgspec.Struct):
-    """What a plan assumes, and the margin of error that it wants."""
+    """What a plan assumes, and the margin of error that it wants. By default, the file's."""
 
-    prevalence: Share = DEFAULT_PREVALENCE
-    margin: Annotated[float, Meta(ge=0.001, le=0.5)] = DEFAULT_MARGIN
+    prevalence: Share | None = None
+    margin: Annotated[float, Meta(ge=0.001, le=0.5)] | None = None
     budget: Epsilon | None = None
 
 

@@ -12,6 +12,10 @@ from collector.store.errors import Conflict
 from collector.store.matching import origins
 from collector.store.renaming import Renaming, chained, renaming
 
+STRANDED = (
+    "This changes the questions, coins or groups of a survey that has been open. Whoever has begun "
+    "to answer it, or has a report waiting on a device, cannot be counted."
+)
 _DESIGNS_KEPT = 20
 _SWAPPED = 0.8
 """How like another item's old wording a new one must be, to count as that wording."""

@@ -1,5 +1,6 @@
 """Researchers' tokens. Only their hashes are kept."""
 
+import hashlib
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -33,14 +34,24 @@ def select_tokens(connection: Connection, condition: str, *values: object) -> li
     return [Token(id, name, bool(read_only), *rest) for id, name, read_only, *rest in records]
 
 
+def secret_from(seed: str) -> str:
+    """The token that a seed stands for. The seed must be as hard to guess as a token."""
+    digits = hashlib.sha256(f"token\n{seed}".encode(errors="replace")).hexdigest()
+    return f"tc_{digits[:8]}_{digits[8:56]}"
+
+
 def insert_token(
-    connection: Connection, name: str, *, read_only: bool = False, survey: str | None = None
-) -> tuple[str, str]:
-    """The new token's id, which may be shown, and its secret."""
-    id, today = secrets.token_hex(4), datetime.now(UTC).date().isoformat()
-    secret = f"tc_{id}_{secrets.token_hex(24)}"
+    connection: Connection,
+    secret: str,
+    name: str,
+    *,
+    read_only: bool = False,
+    survey: str | None = None,
+) -> None:
+    if name:
+        check_label(name, "the token's name")
+    id, today = secret.split("_")[1], datetime.now(UTC).date().isoformat()
     connection.insert("tokens", [(id, digest(secret), name, int(read_only), survey, today)])
-    return id, secret
 
 
 class Tokens:
@@ -49,12 +60,12 @@ class Tokens:
 
     def create(self, name: str = "", *, read_only: bool = False, survey: str | None = None) -> str:
         """A new token. This is the only time that it can be seen."""
-        if name:
-            check_label(name, "the token's name")
+        secret = secret_from(secrets.token_hex(32))
         with self._database.writing() as connection:
             if survey is not None:
                 self._surveys.require(connection, survey)
-            return insert_token(connection, name, read_only=read_only, survey=survey)[1]
+            insert_token(connection, secret, name, read_only=read_only, survey=survey)
+        return secret
 
     def check(self, secret: str) -> Token | None:
         with self._database.reading() as connection:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from client.file_format import Settings
 from client.mechanisms import Channel
 from client.survey import Part
 from client.survey_file import SurveyFile
@@ -34,15 +35,26 @@ def variance(part: Part, truth: Truth) -> float:
     return float(channel.variance(truth.shares).max())
 
 
+def aim_of(
+    settings: Settings, prevalence: float | None = None, margin: float | None = None
+) -> tuple[float, float]:
+    """The share to expect and the margin to reach: as given, or as in the file, or the usual."""
+    return (
+        next(p for p in (prevalence, settings.prevalence, DEFAULT_PREVALENCE) if p is not None),
+        next(m for m in (margin, settings.margin, DEFAULT_MARGIN) if m is not None),
+    )
+
+
 def needs(
     file: SurveyFile,
     *,
-    prevalence: float = DEFAULT_PREVALENCE,
-    margin: float = DEFAULT_MARGIN,
+    prevalence: float | None = None,
+    margin: float | None = None,
     level: float = 0.95,
     fieldwork: Fieldwork = EVERYONE,
 ) -> list[dict[str, Any]]:
     """A row for each question of a survey as it stands. The survey needs the largest `n`."""
+    prevalence, margin = aim_of(file.settings, prevalence, margin)
     target = Margin(prevalence=prevalence, margin=margin, level=level)
     truths = assume(file, prevalence)
     return [need(file.survey.part(id), truth, target, fieldwork) for id, truth in truths.items()]

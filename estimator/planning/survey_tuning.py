@@ -10,8 +10,7 @@ from client.errors import Refusal
 from client.survey_file import Allowance, SurveyFile, parse_survey, read_allowances
 from estimator.planning.budget import divide, even_split, truths_of, unlinked
 from estimator.planning.explanation import crossing_notes, rounded_up
-from estimator.planning.population import DEFAULT_PREVALENCE
-from estimator.planning.precision import DEFAULT_MARGIN, need, needs
+from estimator.planning.precision import aim_of, need, needs
 from estimator.planning.rewriting import with_allowances
 from estimator.planning.sample_size import Margin
 from estimator.planning.tuning import EVERYONE, Fieldwork
@@ -30,8 +29,8 @@ def tune_survey(
     source: str,
     *,
     budget: float | None = None,
-    prevalence: float = DEFAULT_PREVALENCE,
-    margin: float = DEFAULT_MARGIN,
+    prevalence: float | None = None,
+    margin: float | None = None,
     level: float = 0.95,
     fieldwork: Fieldwork = EVERYONE,
     link: bool = True,
@@ -41,8 +40,9 @@ def tune_survey(
     Every limit in the file is kept or tightened. With `link` off, no questions are newly linked.
     The rows are those of `needs` for the tuned file, with `even_n` for an even split.
     """
-    target = Margin(prevalence=prevalence, margin=margin, level=level)
     top, asked = read_allowances(source)
+    prevalence, margin = aim_of(top, prevalence, margin)
+    target = Margin(prevalence=prevalence, margin=margin, level=level)
     budget = top.budget if budget is None else budget
     if not limits.LEAST_EPSILON <= budget <= limits.EPSILON:
         span = f"from {limits.LEAST_EPSILON} to {limits.EPSILON:g}"

@@ -113,6 +113,17 @@ def test_a_swap_is_refused_by_the_command_a_restart_and_the_api(tmp_path):
     assert collector.api().put("/api/v1/surveys/often/file", data=swapped).status_code == 409
 
 
+def test_the_command_says_when_a_change_shuts_people_out(tmp_path):
+    def create(source):
+        (tmp_path / "often.toml").write_text(source)
+        return run("survey", "create", tmp_path / "often.toml", "--db", tmp_path / "db").output
+
+    assert "cannot be counted" not in create(listing(["Dialy", "No"])) + create(
+        listing(["Daily", "No"])
+    )
+    assert "cannot be counted" in create(listing(["Daily", "No", "Weekly"]))
+
+
 def test_a_draft_can_be_reworded_at_will(store):
     store.surveys.save(parse_survey(OFTEN), draft=True)
     survey = save(store, edited(OFTEN, {"Daily": "Never", "Never": "Daily"}))
