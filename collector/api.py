@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from datetime import datetime
 from importlib.resources import files
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -11,10 +12,9 @@ from flask import Blueprint, Response, request, url_for
 from client.mechanisms.coins import Coins
 from client.survey_file import SurveyFile, parse_survey
 from client.toml_file import decode_text
-from collector.http import base_url, current_store, respond
-from collector.inviting import invite
+from collector.http import current_store, respond
 from collector.replies import problem
-from collector.researcher import downloads, editing, overview
+from collector.researcher import downloads, editing, invitations, overview
 from collector.researcher.access import admit, is_public, needs
 from collector.researcher.inputs import Aim, Format, Trial, body, query
 from collector.store.ledger import today
@@ -35,6 +35,10 @@ class _Schedule(msgspec.Struct, forbid_unknown_fields=True):
 class _Invitations(msgspec.Struct, forbid_unknown_fields=True):
     count: int
     groups: dict[str, str] = {}
+
+
+class _Reach(msgspec.Struct):
+    arms: bool = False
 
 
 class _NewToken(msgspec.Struct, forbid_unknown_fields=True):
@@ -120,16 +124,36 @@ def results(id: str) -> Response:
 
 
 @blueprint.post("/surveys/<id>/invitations")
-def invitations(id: str) -> Response:
-    form = query(Format).format  # Checked first, because the codes cannot be had a second time.
+def make_invitations(id: str) -> Response:
+    form, arms = query(Format).format, query(_Reach).arms
     if request.mimetype == "text/csv":
-        invited = downloads.invite_people(id, "people.csv", request.get_data(), {})
+        mailing = invitations.mailing(id, ("people.csv", request.get_data()), arms=arms)
     else:
-        asked = body(_Invitations)
-        invited = invite(current_store(), id, base_url(), count=asked.count, groups=asked.groups)
-    response = _json(invited) if form == "json" else downloads.table(f"{id}-invited", invited.rows)
+        asked = msgspec.structs.asdict(body(_Invitations))
+        mailing = invitations.mailing(id, None, arms=arms, **asked)
+    number = current_store().invitations.stage(mailing.batch)
+    if form == "csv":
+        lines = invitations.delivered(mailing, mailing.csv())
+        response = downloads.attachment(f"{id}-invited.csv", lines)
+    else:
+        told = {"batch": number, "warnings": mailing.warnings, "notes": mailing.notes_once_made}
+        pieces = chain([msgspec.json.encode(told).decode()[:-1], ',"rows":'], mailing.json(), "}")
+        response = Response(invitations.delivered(mailing, pieces), mimetype="application/json")
     response.status_code = 201
+    response.location = url_for(".revoke_batch", id=id, batch=number, arms="true" if arms else None)
     return response
+
+
+@blueprint.get("/surveys/<id>/invitations")
+def list_batches(id: str) -> Response:
+    to = invitations.destination(id, arms=query(_Reach).arms)
+    return _json(current_store().invitations.batches(to))
+
+
+@blueprint.delete("/surveys/<id>/invitations/<batch>")
+def revoke_batch(id: str, batch: str) -> Response:
+    current_store().invitations.revoke(invitations.destination(id, arms=query(_Reach).arms), batch)
+    return Response(status=204)
 
 
 @blueprint.post("/check")

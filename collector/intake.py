@@ -91,7 +91,7 @@ class Intake:
         number, shut, invite_only = stored.number, _NOT_OPEN.get(stored.status), stored.invite_only
         known = counts.known_receipts(connection, number, [report.receipt for report in valid])
         codes = [report.invitation for report in valid]
-        usable = invitations.unspent(connection, number, codes) if invite_only else set()
+        usable = invitations.unspent(connection, stored, codes) if invite_only else set()
         first, again = (replies.acknowledgement(stored.settings, new=new) for new in (True, False))
         decided, accepted = {}, []
         for report in valid:
@@ -115,5 +115,6 @@ class Intake:
             _, receipts, spent, marked = zip(*accepted, strict=True)
             counts.add(connection, stored, receipts, list(marked))
             if invite_only:
-                invitations.spend(connection, number, spent)
+                labels = (labels for labels, _ in marked)
+                invitations.spend(connection, stored, zip(spent, labels, strict=True))
         return decided

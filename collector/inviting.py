@@ -1,16 +1,21 @@
 """Single-use links, as rows ready for mail merge. Names and addresses pass through unkept."""
 
+import secrets
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from client.errors import Refusal, nearest
 from client.survey import Survey
 from collector.hosting import Hosting
-from collector.links import survey_link
-from collector.store import Conflict, Store
+from collector.links import survey_link, with_invitation
+from collector.store import Conflict, Store, StoredSurvey
+from collector.store.batches import Destination, NewBatch
+from estimator.rows import BYTE_ORDER_MARK, csv_line, to_json
 
 MOST_INVITATIONS = 1_000_000
 SMALL_GROUP = 10
@@ -20,12 +25,76 @@ _LINK = "link"
 
 @dataclass(frozen=True)
 class Invited:
+    batch: int
     rows: list[dict[str, Any]]
     warnings: list[str]
     notes: list[str]
 
 
-def invite(
+@dataclass(frozen=True)
+class Mailing:
+    """Links for these people. Each is worked out as it is written, to keep memory flat."""
+
+    batch: NewBatch
+    base_url: str
+    people: Sequence[Mapping[str, Any]]
+    warnings: list[str]
+    notes: list[str]
+
+    @property
+    def notes_once_made(self) -> list[str]:
+        to = self.batch.destination
+        if all(stored.invite_only for stored in to.surveys):
+            return self.notes
+        shut = f"From now on {to.name} takes only invited answers: its open link no longer works."
+        return [*self.notes, shut]
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        to, links = self.batch.destination, dict[tuple[str, ...], str]()
+        codes = self.batch.codes()
+        for person, labels, code in zip(self.people, self.batch.groups, codes, strict=True):
+            if (key := tuple(labels.values())) not in links:
+                kind = "x" if to.is_experiment else "s"
+                links[key] = survey_link(self.base_url, to.name, labels, kind=kind)
+            yield {**person, _LINK: with_invitation(links[key], code)}
+
+    def csv(self) -> Iterator[str]:
+        """The rows as `to_csv` gives them, a line at a time."""
+        columns = [*self.people[0], _LINK]
+        texts = chain(columns, [self.base_url], (v for row in self.people for v in row.values()))
+        yield ("" if all(str(text).isascii() for text in texts) else BYTE_ORDER_MARK)
+        yield csv_line(columns)
+        yield from (csv_line(row.values()) for row in self.rows())
+
+    def json(self) -> Iterator[str]:
+        """The rows as `to_json` gives them, a line at a time."""
+        for place, row in enumerate(self.rows()):
+            yield (",\n " if place else "[") + to_json([row])[1:-1]
+        yield "]"
+
+
+def invite(store: Store, id: str, base_url: str, **options: Any) -> Invited:
+    """Make one batch of links, with the options of `prepare`.
+
+    From then on the survey, or every arm of the experiment, takes only invited reports.
+    """
+    mailing = prepare(store, id, base_url, **options)
+    with issuing(store, mailing) as number:
+        return Invited(number, list(mailing.rows()), mailing.warnings, mailing.notes_once_made)
+
+
+@contextmanager
+def issuing(store: Store, mailing: Mailing) -> Iterator[int]:
+    """Hand the links over in this block. They work if it ends well, and otherwise none does."""
+    try:
+        yield store.invitations.stage(mailing.batch)
+        store.invitations.activate(mailing.batch)
+    except BaseException:
+        store.invitations.discard(mailing.batch)
+        raise
+
+
+def prepare(
     store: Store,
     id: str,
     base_url: str,
@@ -33,17 +102,18 @@ def invite(
     count: int | None = None,
     people: str | Path | None = None,
     groups: Mapping[str, str] | None = None,
-) -> Invited:
-    """Make `count` links, or one for each row of the file `people`.
+    arms: bool = False,
+    secret: bytes | None = None,
+) -> Mailing:
+    """`count` links, or one for each row of the file `people`. Nothing is stored yet.
 
-    Each group's label comes from `groups`, or else from the file's column of that name. From then
-    on the survey takes only invited reports.
+    `id` is a survey or an experiment; with `arms`, a survey stands for its experiment. Each group's
+    label comes from `groups`, or else from the file's column of that name. The same `secret` gives
+    the same codes.
     """
     Hosting(base_url)
-    stored = store.surveys.get(id)
-    if stored.status == "closed":
-        raise Conflict(f"Survey {id!r} is closed.")
-    survey, fixed = stored.survey, dict(groups or {})
+    to = store.invitations.destination(id, arms=arms)
+    survey, fixed = _answerable(to), dict(groups or {})
     for name in fixed:
         if name not in survey.groups:
             raise Refusal(f"The survey has no group {name!r}. {nearest(name, survey.groups)}")
@@ -52,25 +122,61 @@ def invite(
         raise Refusal("Give either a number of invitations or a file of people.")
     if people is not None:
         rows, columns, notes = _read_people(people, needed)
+        labelled = _label(survey, rows, columns, fixed)
+        for row, labels in zip(rows, labelled, strict=True):
+            row.update({name: labels[name] for name in fixed if name not in row})
     elif needed:
         raise Refusal(f"Say which {needed[0]} these people belong to, or give a file of people.")
     else:
         _check_count(count or 0)
-        rows, columns, notes = [{} for _ in range(count or 0)], {}, []
-    labelled = _label(survey, rows, columns, fixed)
-    codes = store.invitations.issue(stored, labelled)
-    for row, labels, code in zip(rows, labelled, codes, strict=True):
-        row.update({name: labels[name] for name in fixed if name not in row})
-        row[_LINK] = survey_link(base_url, id, labels, code)
-    if not stored.invite_only:
-        notes.append(f"From now on {id} takes only invited answers: its open link no longer works.")
-    warnings = _small_groups(labelled)
-    if experiment := stored.settings.experiment:
-        warnings.append(
-            f"The link /x/{experiment} now turns away whoever draws this arm. Divide your list at "
-            "random between the arms, and invite each part to its own."
+        rows = labelled = _label(survey, [{}], {}, fixed) * (count or 0)
+        notes = []
+    batch = NewBatch(to, labelled, secret or secrets.token_bytes())
+    return Mailing(batch, base_url, rows, _small_groups(labelled) + _one_arm(to), notes)
+
+
+def response_rate(store: Store, stored: StoredSurvey) -> str:
+    """In words. The arms of an experiment with invitations all give the same ones."""
+    whole = store.invitations.experiment_of(stored)
+    to = whole or Destination(stored.survey.id, [stored])
+    invited, answered = store.invitations.progress(stored)
+    step = max(each.settings.min_group for each in to.surveys)
+    if not answered:
+        return (
+            f"There is no response rate for {to.name!r} yet: it has {invited:,} invitations, and "
+            f"their use is counted {step:,} at a time."
         )
-    return Invited(rows, warnings, notes)
+    revoked = any(batch.status == "revoked" for batch in store.invitations.batches(to))
+    return (
+        f"The response rate of {to.name!r} is {answered / invited:.1%}: {answered:,} of "
+        f"{invited:,} invitations, whose use is counted {step:,} at a time. "
+        + ("Answers from a batch that was later revoked still count. " if revoked else "")
+        + "Those who did not answer may differ."
+    )
+
+
+def _answerable(to: Destination) -> Survey:
+    """A survey whose groups hold for wherever the links can lead."""
+    arms = [stored.survey for stored in to.surveys if stored.status != "closed"]
+    if not arms:
+        raise Conflict(f"{'Experiment' if to.is_experiment else 'Survey'} {to.name!r} is closed.")
+    first, *others = ({name: set(labels) for name, labels in arm.groups.items()} for arm in arms)
+    for arm, groups in zip(arms[1:], others, strict=True):
+        if groups != first:
+            raise Conflict(
+                f"The arms {arms[0].id!r} and {arm.id!r} have different groups, so one link "
+                "cannot work in both. Give every arm the same groups and labels."
+            )
+    return arms[0]
+
+
+def _one_arm(to: Destination) -> list[str]:
+    if to.is_experiment or not (experiment := to.surveys[0].settings.experiment):
+        return []
+    return [
+        f"These links lead to this arm alone, and the open link /x/{experiment} now turns away "
+        f"whoever draws it. To have each device draw its arm, invite to {experiment} instead."
+    ]
 
 
 def _check_count(count: int) -> None:

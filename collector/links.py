@@ -9,20 +9,16 @@ from client.survey import Survey
 
 
 def survey_link(
-    base: str,
-    id: str,
-    query: Mapping[str, str] | None = None,
-    invitation: str = "",
-    kind: Literal["s", "x"] = "s",
+    base: str, id: str, query: Mapping[str, str] | None = None, kind: Literal["s", "x"] = "s"
 ) -> str:
-    """A link to a survey, or with kind "x" to an experiment.
-
-    An invitation's code rides in the fragment, which a browser sends to no server and no proxy.
-    """
+    """A link to a survey, or with kind "x" to an experiment."""
     link = f"{base.rstrip('/')}/{kind}/{id}"
-    if query:
-        link += f"?{urlencode(query, quote_via=quote)}"
-    return f"{link}#invitation={invitation}" if invitation else link
+    return f"{link}?{urlencode(query, quote_via=quote)}" if query else link
+
+
+def with_invitation(link: str, code: str) -> str:
+    """The code rides in the fragment, which a browser sends to no server and no proxy."""
+    return f"{link}#invitation={code}"
 
 
 def group_combinations(survey: Survey) -> list[dict[str, str]]:

@@ -71,8 +71,8 @@ components:
         closes: *time
         experiment: {type: [string, "null"]}
         invite_only: {type: boolean}
-        invited: {type: integer}
-        answered: {type: integer, description: How many invitations were used.}
+        invited: {type: integer, description: "Without revoked batches. For an arm, those of the whole experiment if it has any."}
+        answered: {type: integer, description: "At least this many invitations were used. It moves min_group at a time."}
     Rows:
       type: array
       items:
@@ -253,10 +253,29 @@ paths:
       responses: {"200": {description: It needs no collector., content: {text/javascript: {}}}, default: *problem}
   /api/v1/surveys/{id}/invitations:
     parameters: *id
-    post:
-      summary: Make single-use links. They are shown once, and open links then stop working
+    get:
+      summary: List the batches of invitations. The id may also name an experiment
       tags: [Sharing]
-      parameters: [*format]
+      parameters:
+        - &whole {name: arms, in: query, schema: {type: boolean, default: false}, description: Let the survey's id stand for its whole experiment.}
+      responses:
+        "200":
+          description: Oldest first. How much of a batch was used is never told.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [batch, made, invitations, status]
+                  additionalProperties: false
+                  properties: {batch: {type: integer}, made: {type: [string, "null"], format: date}, invitations: {type: integer}, status: {enum: [live, revoked]}}
+        default: *problem
+    post:
+      summary: Make a batch of single-use links. The id may also name an experiment
+      description: The links are shown once. They work when the whole reply has been sent, and open links then stop working.
+      tags: [Sharing]
+      parameters: [*format, *whole]
       requestBody:
         required: true
         content:
@@ -270,14 +289,23 @@ paths:
       responses:
         "201":
           description: Each person's row with a link. Only JSON carries the warnings.
+          headers:
+            Location: {schema: {type: string}, description: Where to revoke this batch.}
           content:
             text/csv: {}
             application/json:
               schema:
                 type: object
-                required: [rows, warnings, notes]
-                properties: {rows: {type: array, items: {type: object, required: [link]}}, warnings: *sentences, notes: *sentences}
+                required: [batch, rows, warnings, notes]
+                properties: {batch: {type: integer}, rows: {type: array, items: {type: object, required: [link]}}, warnings: *sentences, notes: *sentences}
         default: *problem
+  /api/v1/surveys/{id}/invitations/{batch}:
+    parameters: *id
+    delete:
+      summary: Revoke a batch. Its answers still count, and the open link stays shut
+      tags: [Sharing]
+      parameters: [{name: batch, in: path, required: true, schema: {type: integer, minimum: 1}}, *whole]
+      responses: {"204": {description: Its links no longer work.}, default: *problem}
   /api/v1/surveys/{id}/estimates:
     parameters: *id
     get:

@@ -1,8 +1,11 @@
 """`twocoin invite`."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
+from dataclasses import asdict, fields
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -11,6 +14,8 @@ from client.errors import Refusal
 from collector import inviting
 from collector.cli.common import db_option, emit, format_option_for, named_values, say, warn
 from collector.store import Store
+from collector.store.batches import Batch
+from collector.store.files import new_file
 
 _THIS_MACHINE = "http://127.0.0.1:8000"
 
@@ -37,6 +42,9 @@ _THIS_MACHINE = "http://127.0.0.1:8000"
     help="Where people reach the collector.",
 )
 @click.option("--output", type=click.Path(path_type=Path), help="A new file to write to.")
+@click.option("--arms", is_flag=True, help="Let the survey's id stand for its whole experiment.")
+@click.option("--list", "listing", is_flag=True, help="List the batches, and make none.")
+@click.option("--revoke", metavar="BATCH", help="Stop this batch's links from working.")
 @db_option
 @format_option_for("csv")
 def invite(
@@ -46,33 +54,72 @@ def invite(
     groups: dict[str, str],
     public_url: str,
     output: Path | None,
+    arms: bool,
+    listing: bool,
+    revoke: str | None,
     db: str,
     form: str,
 ) -> None:
-    """Make single-use links, as a file for mail merge: your columns, and `link`.
+    """Make a batch of single-use links, as a file for mail merge: your columns, and `link`.
 
-    Columns named after the survey's groups give each person's labels. Only hashes of the codes are
-    stored, so keep the file for reminders: it cannot be made again.
+    ID is a survey, or an experiment, whose links let each device draw its arm. Columns named after
+    the groups give each person's labels. Only hashes of the codes are stored, so keep the file for
+    reminders: it cannot be made again.
     """
-    with Store(db) as store, _printing_to(output) if output else nullcontext():
-        invited = inviting.invite(store, id, public_url, count=count, people=people, groups=groups)
-        emit(invited.rows, form)
-    say(f"Made {len(invited.rows):,} invitations.", *invited.notes)
+    with Store(db) as store:
+        if listing or revoke is not None:
+            if people or count is not None or groups or output:
+                raise Refusal("--list and --revoke make no links. Give them only the id.")
+            return _manage(store, id, arms, listing, revoke, form)
+        if output and output.exists():
+            raise Refusal(f"{output} already exists, and links in it could not be made again.")
+        mailing = inviting.prepare(
+            store, id, public_url, count=count, people=people, groups=groups, arms=arms
+        )
+        # The file gets its name last, so that none is ever left with links that do not work.
+        with (
+            new_file(output) if output else nullcontext() as partial,
+            inviting.issuing(store, mailing) as number,
+            _printing_to(partial),
+        ):
+            _print(mailing, form)
+    say(f"Made {len(mailing.people):,} invitations, as batch {number}.", *mailing.notes_once_made)
     if public_url == _THIS_MACHINE:
         warn([f"The links start with {_THIS_MACHINE}, which only this machine can open."])
-    warn(invited.warnings)
+    warn(mailing.warnings)
+
+
+def _manage(
+    store: Store, id: str, arms: bool, listing: bool, revoke: str | None, form: str
+) -> None:
+    to = store.invitations.destination(id, arms=arms)
+    if revoke is not None:
+        store.invitations.revoke(to, revoke)
+        say(
+            f"Revoked batch {revoke} of {to.name}. Answers that it has brought still count, and "
+            "the open link stays shut."
+        )
+    if listing:
+        batches = [asdict(batch) for batch in store.invitations.batches(to)]
+        emit(batches, form, [field.name for field in fields(Batch)])
+        if not to.is_experiment and (whole := store.invitations.experiment_of(to.surveys[0])):
+            say(f"The experiment {whole.name} has batches of its own, which --arms lists.")
+
+
+def _print(mailing: inviting.Mailing, form: str) -> None:
+    if form == "table":
+        emit(list(mailing.rows()), form)
+    else:
+        lines = mailing.csv() if form == "csv" else chain(mailing.json(), "\n")
+        sys.stdout.buffer.writelines(map(str.encode, lines))
+    sys.stdout.flush()
 
 
 @contextmanager
-def _printing_to(path: Path) -> Iterator[None]:
-    """The file is made first, so that no code is issued with nowhere to go."""
-    try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    except FileExistsError:
-        raise Refusal(f"{path} already exists, and links in it could not be made again.") from None
-    try:
-        with open(descriptor, "w", encoding="utf-8") as file, redirect_stdout(file):
-            yield
-    except Refusal:
-        path.unlink()
-        raise
+def _printing_to(path: Path | None) -> Iterator[None]:
+    if path is None:
+        yield
+        return
+    with path.open("w", encoding="utf-8") as file, redirect_stdout(file):
+        yield
+        os.fsync(file.fileno())

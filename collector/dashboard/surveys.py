@@ -1,6 +1,5 @@
-"""The list of surveys, and a survey's life: sharing, opening, scheduling, closing, deleting."""
+"""The list of surveys, and a survey's life: opening, scheduling, closing, deleting."""
 
-import base64
 import re
 from datetime import UTC, datetime, tzinfo
 from functools import cache
@@ -13,14 +12,11 @@ from werkzeug import Response
 from client.errors import Refusal
 from collector.dashboard import wording
 from collector.dashboard.frame import blueprint, go, page, refused
-from collector.embedding import form_tag
-from collector.http import base_url, current_store
-from collector.inviting import Invited, invite
-from collector.researcher import downloads, editing, overview
+from collector.http import current_store
+from collector.researcher import editing, overview
 from collector.researcher.access import needs
 from collector.store import StoredSurvey
 from collector.store.ledger import today
-from estimator.rows import to_csv
 
 _OFFSET = re.compile(r"UTC[+-]\d\d:\d\d")
 
@@ -41,35 +37,6 @@ def home() -> Response:
 @blueprint.get("/budgets")
 def budgets() -> Response:
     return page("budgets", budgets=current_store().ledger.all(), year=today().year)
-
-
-@blueprint.get("/surveys/<id>/share")
-def share(id: str, status: int = 200, error: str | None = None) -> Response:
-    stored = current_store().surveys.get(id)
-    tag = None if stored.survey.groups else form_tag(stored.survey, f"{id}.js")
-    links = downloads.link_rows(stored)
-    return survey_page("share", stored, status, links=links, form_tag=tag, error=error)
-
-
-@blueprint.post("/surveys/<id>/invitations")
-def invitations(id: str) -> Response:
-    stored = current_store().surveys.get(id)
-    try:
-        invited = _invite(stored)
-    except Refusal as refusal:
-        return share(id, *refused(refusal))
-    # The codes are kept nowhere, so the page itself carries the file.
-    content = base64.b64encode(to_csv(invited.rows).encode()).decode()
-    return survey_page("invited", current_store().surveys.get(id), invited=invited, file=content)
-
-
-def _invite(stored: StoredSurvey) -> Invited:
-    id, form = stored.survey.id, request.form
-    groups = {name: label for name in stored.survey.groups if (label := form.get(f"group.{name}"))}
-    if upload := request.files.get("people"):
-        return downloads.invite_people(id, upload.filename or "", upload.read(), groups)
-    count = form.get("count", type=int)
-    return invite(current_store(), id, base_url(), count=count, groups=groups)
 
 
 @blueprint.get("/surveys/<id>/settings")

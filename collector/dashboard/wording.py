@@ -24,6 +24,7 @@ DONE = {
     "closing": "The survey is closed. The order of its reports is erased once others stop reading.",
     "times": "The schedule is saved.",
     "deleted": "The survey and its counts have been deleted.",
+    "batch": "The batch is revoked. Its links no longer work, and the open link stays shut.",
     "revoked": "The token is revoked, and whoever used it is signed out.",
 }
 """What a page says after a redirect. Its address carries only a key, so no link can plant text."""

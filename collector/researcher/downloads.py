@@ -3,8 +3,6 @@
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
@@ -19,7 +17,6 @@ from collector.ethics import ethics_page
 from collector.export import export_lines
 from collector.findings import findings, read_population
 from collector.http import base_url, current_store
-from collector.inviting import Invited, invite
 from collector.links import group_combinations, survey_link
 from collector.report import html_report
 from collector.researcher.access import current_token
@@ -166,16 +163,3 @@ def qr_code(id: str, kind: str) -> Response:
     image = io.BytesIO()
     code.save(image, kind=kind, scale=16, light="white")
     return attachment(f"{id}-qr.{kind}", image.getvalue())
-
-
-def invite_people(id: str, name: str, content: bytes, groups: dict[str, str]) -> Invited:
-    """Invitations for an uploaded list, which is removed as soon as it has been read."""
-    suffix = Path(name).suffix.lower()
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "people" + (suffix if suffix in (".xlsx", ".xls", ".ods") else ".csv"))
-        path.write_bytes(content)
-        try:
-            return invite(current_store(), id, base_url(), people=path, groups=groups)
-        except Refusal as refusal:
-            refusal.problem = refusal.problem.replace(str(path), "The list")
-            raise

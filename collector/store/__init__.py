@@ -5,11 +5,11 @@ from typing import Any, Self
 
 from client.errors import Refusal
 from client.question import in_language
+from collector.store.batches import Invitations
 from collector.store.charging import ChargeDue
 from collector.store.counts import Counts
 from collector.store.database import Database
 from collector.store.errors import Conflict, NotFound, Unavailable
-from collector.store.invitations import Invitations
 from collector.store.ledger import Ledger
 from collector.store.schema import bring_up_to_date
 from collector.store.scripts import Scripts

@@ -1,13 +1,22 @@
 """Single-use codes. Only their hashes are kept, each with whether it has been spent."""
 
-import secrets
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from client.report import INVITATION_LENGTH
-from collector.store.counts import digest, labels_key
-from collector.store.database import Connection, Database, placeholders
-from collector.store.errors import Conflict
-from collector.store.surveys import StoredSurvey, Surveys
+from collector.store.counts import digest
+from collector.store.database import Connection, placeholders
+from collector.store.surveys import StoredSurvey
+
+UNSPENT, SHOWN, WITHHELD = 0, 1, 2
+"""A spent invitation is withheld from backups until it can be shown among enough others."""
+
+
+class Progress(NamedTuple):
+    """`answered` moves only `min_group` at a time, so it is a lower bound."""
+
+    invited: int
+    answered: int
 
 
 def invitation_hash(labels: str, code: str) -> bytes:
@@ -15,35 +24,35 @@ def invitation_hash(labels: str, code: str) -> bytes:
     return digest(labels, code)
 
 
-def unspent(connection: Connection, number: int, hashes: Sequence[bytes]) -> set[bytes]:
-    sql = "SELECT hash FROM invitations WHERE survey = ? AND spent = 0 AND hash IN "
-    return {hash for (hash,) in connection.run(sql + placeholders(hashes), number, *hashes)}
+def cohort_of(labels: str) -> int:
+    """Tells apart the people of a batch whose reports can be told apart by their groups."""
+    return int.from_bytes(digest("cohort", labels)[:6])
 
 
-def spend(connection: Connection, number: int, hashes: Sequence[bytes]) -> None:
-    sql = f"UPDATE invitations SET spent = 1 WHERE survey = ? AND hash IN {placeholders(hashes)}"
-    connection.run(sql, number, *sorted(hashes))
+def unspent(connection: Connection, stored: StoredSurvey, hashes: Sequence[bytes]) -> set[bytes]:
+    issuers = stored.issuers
+    found = connection.run(
+        f"SELECT hash FROM invitations WHERE survey IN {placeholders(issuers)}"
+        f" AND hash IN {placeholders(hashes)} AND spent = {UNSPENT} AND 'live' = (SELECT state"
+        " FROM batches WHERE batches.survey = invitations.survey AND number = batch)",
+        *(*issuers, *hashes),
+    )
+    return {hash for (hash,) in found}
 
 
-class Invitations:
-    def __init__(self, database: Database, surveys: Surveys) -> None:
-        self._database, self._surveys = database, surveys
-
-    def issue(self, stored: StoredSurvey, groups: Sequence[Mapping[str, str]]) -> list[str]:
-        """A new code for each person's groups. This is the only time that they can be seen."""
-        codes = [secrets.token_hex(INVITATION_LENGTH // 2) for _ in groups]
-        hashes = sorted(map(invitation_hash, map(labels_key, groups), codes))
-        with self._database.writing() as connection:
-            now = self._surveys.require(connection, stored.survey.id)
-            if (now.number, now.survey.groups) != (stored.number, stored.survey.groups):
-                raise Conflict("The survey changed while its invitations were being made.")
-            connection.insert("invitations", ((stored.number, hash, 0) for hash in hashes))
-        return codes
-
-    def progress(self, stored: StoredSurvey) -> tuple[int, int]:
-        """How many were invited, and how many of them have answered."""
-        with self._database.reading() as connection:
-            [(invited, answered)] = connection.run(
-                "SELECT count(*), sum(spent) FROM invitations WHERE survey = ?", stored.number
-            )
-        return invited, int(answered or 0)
+def spend(connection: Connection, stored: StoredSurvey, used: Iterable[tuple[bytes, str]]) -> None:
+    """Spend each hash, given with its report's labels: a format 1 code has no cohort until now."""
+    by_labels, issuers = defaultdict(list), stored.issuers
+    for hash, labels in sorted(used):
+        by_labels[labels].append(hash)
+    for labels, hashes in by_labels.items():
+        connection.run(
+            f"UPDATE invitations SET spent = {WITHHELD}, cohort = ?"
+            f" WHERE survey IN {placeholders(issuers)} AND hash IN {placeholders(hashes)}",
+            *(cohort_of(labels), *issuers, *hashes),
+        )
+    connection.insert(
+        "turnout",
+        [(stored.number, sum(map(len, by_labels.values())), 0)],
+        "ON CONFLICT (survey) DO UPDATE SET count = turnout.count + excluded.count",
+    )

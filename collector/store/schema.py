@@ -91,6 +91,30 @@ MIGRATIONS = [
             content TEXT NOT NULL,
             PRIMARY KEY (budget, name))""",
     ],
+    [
+        # Here and in `invitations`, `survey` may also be an experiment's number, which is negative.
+        # The state is "staged", "live" or "revoked". Format 1's invitations have no key and no day.
+        """CREATE TABLE batches (
+            survey INTEGER NOT NULL,
+            number INTEGER NOT NULL,
+            key BLOB,
+            day TEXT,
+            size INTEGER NOT NULL,
+            state TEXT NOT NULL,
+            PRIMARY KEY (survey, number))""",
+        # How many reports came by invitation, and how many of those format 1 had told of.
+        """CREATE TABLE turnout (
+            survey INTEGER NOT NULL,
+            count INTEGER NOT NULL,
+            told INTEGER NOT NULL,
+            PRIMARY KEY (survey))""",
+        "ALTER TABLE invitations ADD COLUMN batch INTEGER NOT NULL DEFAULT 1",
+        "ALTER TABLE invitations ADD COLUMN cohort INTEGER",
+        """INSERT INTO batches
+            SELECT survey, 1, NULL, NULL, count(*), 'live' FROM invitations GROUP BY survey""",
+        """INSERT INTO turnout
+            SELECT survey, sum(spent), sum(spent) FROM invitations GROUP BY survey""",
+    ],
 ]
 
 KEYS = {
@@ -107,10 +131,12 @@ KEYS = {
     "past_budgets": "name, year",
     "charges": "budget, number",
     "releases": "budget, name",
+    "batches": "survey, number",
+    "turnout": "survey",
 }
 """Every table, with its primary key."""
 
-RESPONDENT_TABLES = ("tallies", "patterns", "receipts", "invitations")
+RESPONDENT_TABLES = ("tallies", "patterns", "receipts", "invitations", "turnout")
 """The tables that reports change."""
 
 

@@ -48,6 +48,12 @@ class StoredSurvey:
         """An open link beside invitations would let anyone answer twice."""
         return self.settings.invite_only or self.has_invitations
 
+    @property
+    def issuers(self) -> tuple[int, ...]:
+        """The numbers that its invitations are stored under: its own, and its experiment's."""
+        name = self.settings.experiment
+        return (self.number, experiment_number(name)) if name else (self.number,)
+
     def definition(self) -> dict[str, Any]:
         """All that a device is told."""
         return to_definition(self.survey) | {"status": self.status, "invite_only": self.invite_only}
@@ -62,13 +68,15 @@ class Surveys:
     def find(self, connection: Connection, id: str) -> StoredSurvey | None:
         """The survey as this transaction sees it. Each revision is parsed once."""
         found = NAME.fullmatch(id) and connection.run(
-            "SELECT number, revision, state,"
-            " EXISTS (SELECT 1 FROM invitations WHERE survey = number) FROM surveys WHERE id = ?",
+            "SELECT number, revision, state, experiment, EXISTS (SELECT 1 FROM batches"
+            " WHERE survey = surveys.number AND batches.state <> 'staged')"
+            " FROM surveys WHERE id = ?",
             id,
         )
         if not found:
             return None
-        [(number, revision, state, invited)] = found
+        [(number, revision, state, experiment, invited)] = found
+        invited = invited or _has_invitations(connection, experiment)
         known, parsed = self._parsed.get(id, (None, None))
         if known != revision or parsed is None:
             [(definition, settings, source)] = connection.run(
@@ -133,7 +141,23 @@ class Surveys:
                 "UPDATE surveys SET revision = ?, experiment = ?, rebuilt = 0 WHERE id = ?",
                 *(secrets.token_hex(8), file.settings.experiment, id),
             )
-            return _settled(connection, self.require(connection, id))
+            stored = self.require(connection, id)
+            if (before := old and old.settings.experiment) != file.settings.experiment:
+                self._check_arm(connection, stored, before)
+            return _settled(connection, stored)
+
+    def _check_arm(self, connection: Connection, stored: StoredSurvey, left: str | None) -> None:
+        """An experiment's invitations must go on working in whichever arm a device draws."""
+        id, joined = stored.survey.id, stored.settings.experiment
+        if stored.state != "draft" and _has_invitations(connection, left):
+            raise Conflict(
+                f"Survey {id!r} cannot leave the experiment {left!r}, which has invitations."
+            )
+        _forget_if_armless(connection, left)
+        if _has_invitations(connection, joined):
+            sql = "SELECT id FROM surveys WHERE experiment = ? AND id <> ? LIMIT 1"
+            for (other,) in connection.run(sql, joined, id):
+                check_groups(self.require(connection, other).survey, stored.survey)
 
     def charges_due(self, file: SurveyFile, *, opening: bool = False) -> list[ChargeDue]:
         """What saving the file would charge, or saving it and then `opening` it. Changes nothing.
@@ -235,12 +259,30 @@ class Surveys:
     def delete(self, id: str) -> None:
         """Remove the survey, its counts and its own tokens. This year's charge stays."""
         with self._database.writing() as connection:
-            number = _closed(connection, self.require(connection, id)).number
-            for table in ("definitions", *RESPONDENT_TABLES):
-                connection.run(f"DELETE FROM {table} WHERE survey = ?", number)
+            stored = _closed(connection, self.require(connection, id))
+            for table in ("definitions", "batches", *RESPONDENT_TABLES):
+                connection.run(f"DELETE FROM {table} WHERE survey = ?", stored.number)
             connection.run("DELETE FROM tokens WHERE survey = ?", id)
             connection.run("DELETE FROM surveys WHERE id = ?", id)
+            _forget_if_armless(connection, stored.settings.experiment)
         self._database.rebuild()
+
+
+def experiment_number(name: str) -> int:
+    """What an experiment's invitations are stored under. No survey's number is negative."""
+    return -1 - int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
+
+
+def _has_invitations(connection: Connection, experiment: str | None) -> bool:
+    sql = "SELECT 1 FROM batches WHERE survey = ? AND state <> 'staged' LIMIT 1"
+    return bool(experiment and connection.run(sql, experiment_number(experiment)))
+
+
+def _forget_if_armless(connection: Connection, experiment: str | None) -> None:
+    """An experiment's invitations go with its last arm."""
+    if experiment and not connection.run("SELECT 1 FROM surveys WHERE experiment = ?", experiment):
+        for table in ("batches", "invitations"):
+            connection.run(f"DELETE FROM {table} WHERE survey = ?", experiment_number(experiment))
 
 
 def _version(source: str) -> str:

@@ -210,5 +210,7 @@ def test_a_schedule_and_invitations_are_made_in_the_researchers_zone(study, devi
     page.get_by_label("Number of links").fill("3")
     page.get_by_label("Their site").select_option("north")
     button(page, "Create invitations").click()
-    assert downloaded(page, "Download the links").count("?site=north#invitation=") == 3
+    with page.expect_download() as download:
+        button(page, "Download the links").click()
+    assert download.value.path().read_text().count("?site=north#invitation=") == 3
     assert axe(page) == []

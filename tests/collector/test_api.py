@@ -149,6 +149,10 @@ def test_files_for_sharing(call):
     assert call("GET", "/surveys/{id}/status", id="wellbeing")["invited"] == 0
     text = call("POST", "/surveys/{id}/invitations", 201, query={"format": "csv"}, **people).text
     assert "a@example.org,north,http://localhost/s/wellbeing?site=north#invitation=" in text
+    call("DELETE", "/surveys/{id}/invitations/{batch}", 404, id="wellbeing", batch=2)
+    call("DELETE", "/surveys/{id}/invitations/{batch}", 204, id="wellbeing", batch=1)
+    [batch] = call("GET", "/surveys/{id}/invitations", id="wellbeing")
+    assert (batch["invitations"], batch["status"]) == (1, "revoked")
 
 
 def test_tokens_and_the_simulation(call, collector):

@@ -1,6 +1,5 @@
 """A survey's life and results, through the dashboard's pages."""
 
-import base64
 import csv
 import io
 import json
@@ -43,7 +42,7 @@ def download(page, name):
 
 
 def invited(page):
-    content = base64.b64decode(page.soup.select_one("[download]")["href"].partition(",")[2])
+    content = page.press("Download the links").reply.data
     return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
 
 
@@ -158,7 +157,7 @@ def test_invitations_come_from_a_count_or_a_list(collector, visit):
     rows = invited(visit("/surveys/campus/share").press("Create invitations", {"count": "4"}))
     code = rows[0]["link"].partition("#invitation=")[2]
     assert (send(collector), send(collector, invitation=code)) == (403, 201)
-    assert "1 of 4 answered (25%)" in visit("/surveys/campus/share").text
+    assert "4 invited. There is no response rate yet." in visit("/surveys/campus/share").text
 
     def upload(text):
         typed = {"people": (io.BytesIO(text.encode("cp1252")), "list.csv")}

@@ -105,7 +105,7 @@ def test_twenty_simultaneous_uses_of_one_invitation_count_once(store, any_db):
         statuses = list(pool.map(use, reports))
     assert sorted(statuses) == [201] + [403] * 19
     assert take(store, reports[statuses.index(201)]) == [200]
-    assert (total(store), store.invitations.progress(stored)) == (1, (2, 1))
+    assert (total(store), store.invitations.progress(stored)) == (1, (2, 0))
 
 
 def test_an_invitation_is_spent_only_by_a_report_that_counts(store):
@@ -259,7 +259,7 @@ def test_a_later_format_is_migrated_to_whole_and_then_refused_by_this_one(
         later.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, [*step, "SELECT nonsense"]])
         with pytest.raises(Exception, match="nonsense"):
             Store(any_db)
-        later.setattr(schema, "MIGRATIONS", [schema.MIGRATIONS[0], step])
+        later.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS[:-1], step])
         with Store(any_db) as migrated:
             assert dump(migrated) == before
     with pytest.raises(Refusal, match="newer twocoin"):
