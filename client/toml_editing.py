@@ -16,7 +16,8 @@ Data = dict[str, Any]
 
 # To tomlkit a comment above a table ends the table before, and would stay when its own one moves.
 # So it is put under its header, marked with #^, for the time of the edit.
-_ABOVE = re.compile(r"^((?:#.*\n+)+)(\[\[?\w+\]\]?.*\n)", re.MULTILINE)
+# Comments above no header match too, or the search would start again at each of their lines.
+_ABOVE = re.compile(r"^((?:#.*\n+)++)(\[\[?\w+\]\]?.*\n)?", re.MULTILINE)
 _UNDER = re.compile(r"^(\[\[?\w+\]\]?.*\n)#\^\n((?:#.*\n+)+?)#\^\n", re.MULTILINE)
 _SECTIONS = ("groups", "questions", "linked")
 
@@ -39,12 +40,16 @@ def rewritten(source: str, data: Data) -> str:
         return source
     with suppress(ValueError, KeyError, RecursionError, TOMLKitError):
         ended = source.replace("\r\n", "\n").removesuffix("\n") + "\n"
-        document = tomlkit.parse(_ABOVE.sub(r"\2#^\n\1#^\n", ended))
+        document = tomlkit.parse(_ABOVE.sub(_under_header, ended))
         _patch_table(document, old, data, top=True)
         text = _UNDER.sub(r"\2\1", tomlkit.dumps(document))
         if _alike(parse(text), data):
             return text.replace("\n", "\r\n") if "\r\n" in source else text
     raise Refusal("This change does not fit the way the file is laid out. Edit it as a file.")
+
+
+def _under_header(comments: re.Match[str]) -> str:
+    return f"{comments[2]}#^\n{comments[1]}#^\n" if comments[2] else comments[1]
 
 
 def _alike(one: Any, other: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_type_hints
 
@@ -13,6 +14,17 @@ from client.errors import Refusal, nearest
 S = TypeVar("S", bound=msgspec.Struct)
 
 _TOO_BIG = f"The file is over the limit of {limits.SURVEY_BYTES // 10**6} MB."
+_DEEPEST = 8
+_MOST_TABLES = 100_000
+# An unclosed string matches too, so that no text is scanned twice.
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:[^"\\]|\\.|"(?!""))*+"{0,5}'
+    r"|'''(?:[^']|'(?!''))*+'{0,5}"
+    r'|"(?:[^"\\\n]|\\.)*+"?'
+    r"|'[^'\n]*+'?|#[^\n]*+",
+    re.DOTALL,
+)
+_LONG_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{_DEEPEST}}}")
 _PLAIN_TYPES = {
     "str": "text in quotes",
     "int": "a whole number",
@@ -45,10 +57,25 @@ def decode_text(data: bytes) -> str:
 def parse(text: str) -> dict[str, Any]:
     if len(text) > limits.SURVEY_BYTES:
         raise Refusal(_TOO_BIG)
+    _check_depth(text)
     try:
         return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise Refusal(f"This is not valid TOML: {error}.") from None
+
+
+def _check_depth(text: str) -> None:
+    """A parser's time and memory grow with the square of a key's parts, so this comes first."""
+    bare = _STRING_OR_COMMENT.sub("s", text)
+    if _LONG_KEY.search(bare):
+        raise Refusal(f"A key has more than the limit of {_DEEPEST} dotted parts.")
+    if sum(map(bare.count, ".[{")) > _MOST_TABLES:
+        raise Refusal(f"The file is over the limit of {_MOST_TABLES:,} tables, lists and decimals.")
+    steps = (1 if bracket in "[{" else -1 for bracket in re.findall(r"[][{}]", bare))
+    if any(depth > _DEEPEST for depth in accumulate(steps)):
+        raise Refusal(
+            f"This is not valid TOML: a bracket is not closed, or over {_DEEPEST} are nested."
+        )
 
 
 def convert(table: object, shape: type[S]) -> S:
