@@ -8,6 +8,8 @@ RUN pip install --no-cache-dir "/source[postgres]" \
     && useradd --create-home twocoin \
     && install -d -o twocoin -m 700 /data
 USER twocoin
+# Print links that the host can open, and stop within Docker's ten seconds.
+ENV TWOCOIN_IN_CONTAINER=1
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000

@@ -1,10 +1,12 @@
 """The shipped nginx example, run by real nginx."""
 
+import http.client
 import re
 import ssl
 import subprocess
 import time
 import urllib.request
+from contextlib import closing
 
 from client import Respondent
 from tests.support import ROOT, YES_NO, fetch, free_port, program, rows
@@ -13,7 +15,7 @@ from tests.support import ROOT, YES_NO, fetch, free_port, program, rows
 def test_the_example_serves_a_survey_under_a_sub_path_and_logs_no_address(
     serve, tmp_path, monkeypatch
 ):
-    port, folder = free_port(), tmp_path / "nginx"
+    port, plain, folder = free_port(), free_port(), tmp_path / "nginx"
     base = f"https://127.0.0.1:{port}/surveys"
     server = serve(YES_NO, options=["--public-url", base, "--proxies", 1])
     folder.mkdir()
@@ -24,6 +26,7 @@ def test_the_example_serves_a_survey_under_a_sub_path_and_logs_no_address(
     site = site.replace(":8000", f":{server.port}").replace(
         "listen 443", f"listen 127.0.0.1:{port}"
     )
+    site = site.replace("listen 80", f"listen 127.0.0.1:{plain}")
     site = re.sub(r"/etc/ssl/\S+\.(pem|key)", r"\1", site)
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     scratch = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
@@ -41,6 +44,10 @@ def test_the_example_serves_a_survey_under_a_sub_path_and_logs_no_address(
                 assert nginx.poll() is None
                 time.sleep(0.05)
             assert fetch(f"{base}/s/campus")[0] == 200
+            with closing(http.client.HTTPConnection("127.0.0.1", plain)) as typed:
+                typed.request("GET", "/surveys/s/campus?site=a")
+                moved = typed.getresponse().headers["Location"]
+            assert moved == "https://127.0.0.1/surveys/s/campus?site=a"
             page = fetch(f"{base}/dashboard/")[2].decode()
             linked = re.findall(r' (?:src|href|action)="(/[^"]*)"', page)
             assert {path.split("/")[1] for path in linked} == {"surveys"}
