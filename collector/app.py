@@ -1,5 +1,6 @@
 """The Flask application, complete by itself under any WSGI server."""
 
+import mimetypes
 from collections.abc import Iterable
 from pathlib import Path
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -23,6 +24,9 @@ from collector.writer import Writer
 UPLOAD_BYTES = 8 * limits.SURVEY_BYTES
 """The most that a researcher can send at once: a form that holds a survey, or a mailing list."""
 
+# Windows takes these from its registry, where .js is often text/plain, which browsers do not run.
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
 
 def create_app(
     db: str | Path,
@@ -39,11 +43,22 @@ def create_app(
     hosting, store = Hosting(public_url, proxies, rate_limit), Store(db, create=True)
     with store:
         store.scripts.keep(assets.version(), assets.embed_script())
+    return _application(store, hosting)
+
+
+def reopen_app(db: str | Path, hosting: Hosting) -> Flask:
+    """A further process's application. It never makes a database where one was moved away."""
+    return _application(Store(db), hosting)
+
+
+def _application(store: Store, hosting: Hosting) -> Flask:
+    for suffix, kind in _STATIC_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = app.config["MAX_FORM_MEMORY_SIZE"] = UPLOAD_BYTES
     app.extensions["twocoin.hosting"] = hosting
     app.extensions["twocoin.store"] = store
-    app.extensions["twocoin.writer"] = Writer(Intake(store, rate_limit))
+    app.extensions["twocoin.writer"] = Writer(Intake(store, hosting.rate_limit))
     for blueprint in (public.blueprint, pages.blueprint, api.blueprint, dashboard.blueprint):
         app.register_blueprint(blueprint)
     app.register_error_handler(Exception, _explain)

@@ -1,53 +1,49 @@
 """A thin asynchronous front for `twocoin serve`, in RSGI, granian's own and quickest interface.
 
 It reads every body itself, with a size cap and a deadline, so a stalled upload holds no thread.
-Reports go straight to the writer; all else goes to the Flask application.
+Reports go straight to the writer; all else goes to the Flask application, which serves
+researchers from a process of its own, so that respondents never wait for them.
 """
 
 import asyncio
-import io
 import re
-import sys
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import suppress
-from contextvars import copy_context
+from collections.abc import Callable
 from functools import lru_cache, partial
+from itertools import count
 from typing import Any
 
 from flask import Flask
 from granian.rsgi import RSGIProtocolClosed, RSGIReadError, Scope
-from werkzeug.test import run_wsgi_app
+from werkzeug.exceptions import HTTPException
 
 from client import limits
 from collector import replies
 from collector.app import UPLOAD_BYTES
 from collector.hosting import Hosting
 from collector.intake import Submission
-from collector.logs import log_fault
+from collector.relay import Broken, Headers, Process, Request, Threads
 from collector.replies import Reply, problem
 from collector.writer import Writer
 
-Headers = list[tuple[str, str]]
-Piece = tuple[int, Headers, bytes, bool]
-"""A reply's status and headers, the next part of its body, and whether more follows."""
-
 BODY_SECONDS = 15.0
 
-_CHUNK_BYTES = 65_536
 _DRAIN_BYTES = 16_000_000
 _PAGES = ("/s/", "/x/", "/assets/")
+_RESPONDENTS = ("pages.", "public.")
 _REPORTS = re.compile(r"/api/v1/surveys/([^/]+)/reports")
 _TOO_SLOW = problem(408, "The request took too long to arrive.")
 _TOO_LARGE = problem(413, "The request is too large.")
 
 
 class Front:
-    def __init__(self, app: Flask) -> None:
-        self._flask = app
-        # Pages never queue behind a researcher's report. More threads would only fight for the GIL.
-        self._page_threads, self._other_threads = ThreadPoolExecutor(1), ThreadPoolExecutor(6)
+    """`make_app` makes the same application as `app`, in the researchers' process."""
+
+    def __init__(self, app: Flask, make_app: Callable[[], Flask]) -> None:
+        self._routes, self._tickets = app.url_map.bind(""), count()
+        # Pages never queue behind a health check. More threads would only fight for the GIL.
+        self._pages, self._public = Threads(app, 1), Threads(app, 6)
+        self._researchers = Process(make_app)
         self._hosting: Hosting = app.extensions["twocoin.hosting"]
         self._writer: Writer = app.extensions["twocoin.writer"]
         self._answered: deque[tuple[asyncio.Future[Reply], Reply]] = deque()
@@ -63,9 +59,18 @@ class Front:
         elif report:
             reply = await self._take(Submission(report[1], body, self._sender(scope)))
         else:
-            threads = self._page_threads if path.startswith(_PAGES) else self._other_threads
-            return await _relay(_pieces(self._flask, _environ(scope, body)), threads, exchange)
+            runner, request = self._runner(path, scope.method), Request(_environ(scope, body), body)
+            return await _relay(runner, next(self._tickets), request, exchange)
         exchange.write_bytes(reply.status, _headers(reply), reply.body)
+
+    def _runner(self, path: str, method: str) -> Threads | Process:
+        if path.startswith(_PAGES):
+            return self._pages
+        try:
+            endpoint, _ = self._routes.match(path, method)
+        except HTTPException:
+            return self._public
+        return self._public if endpoint.startswith(_RESPONDENTS) else self._researchers
 
     def _sender(self, scope: Scope) -> str:
         hops = _joined_headers(scope).get("x-forwarded-for", "") if self._hosting.proxies else ""
@@ -150,42 +155,29 @@ def _environ(scope: Scope, body: bytes) -> dict[str, Any]:
         "SERVER_NAME": _host(scope.server),
         "SERVER_PORT": scope.server.rpartition(":")[2],
         "wsgi.url_scheme": scope.scheme,
-        "wsgi.input": io.BytesIO(body),
-        "wsgi.errors": sys.stderr,
+        "SERVER_PROTOCOL": f"HTTP/{scope.http_version}",
     }
 
 
-def _pieces(app: Flask, environ: dict[str, Any]) -> Iterator[Piece]:
-    """The application's reply, in as few pieces as keep memory flat. Most replies take one."""
-    reply, status, headers = run_wsgi_app(app, environ)
-    head, chunk = (int(status[:3]), list(headers)), bytearray()
+async def _relay(runner: Threads | Process, ticket: int, request: Request, exchange: Any) -> None:
     try:
-        for part in reply:
-            chunk += part
-            if len(chunk) >= _CHUNK_BYTES:
-                yield *head, bytes(chunk), True
-                chunk.clear()
-    finally:
-        getattr(reply, "close", lambda: None)()
-    yield *head, bytes(chunk), False
-
-
-async def _relay(pieces: Iterator[Piece], threads: Executor, exchange: Any) -> None:
-    """A thread only ever makes the next piece, so a slow reader holds none."""
-    step: Callable[[], Piece] = partial(copy_context().run, pieces.__next__)
-    loop = asyncio.get_running_loop()
-    status, headers, chunk, more = await loop.run_in_executor(threads, step)
-    if not more:
-        exchange.write_bytes(status, headers, chunk)
+        piece = await asyncio.wrap_future(runner.start(ticket, request))
+    except Broken:
+        exchange.write_bytes(replies.BUSY.status, _headers(replies.BUSY), replies.BUSY.body)
         return
-    stream = exchange.writer(status, headers)
+    if not piece.more:
+        exchange.write_bytes(piece.status, piece.headers, piece.chunk)
+        return
     try:
-        with suppress(RSGIProtocolClosed):
-            await stream.write_bytes(chunk)
-            while more:
-                *_, chunk, more = await loop.run_in_executor(threads, step)
-                await stream.write_bytes(chunk)
-    except Exception as error:
+        stream = exchange.writer(piece.status, piece.headers)
+        await stream.write_bytes(piece.chunk)
+        while piece.more:
+            piece = await asyncio.wrap_future(runner.advance(ticket))
+            await stream.write_bytes(piece.chunk)
+    except RSGIProtocolClosed:
+        pass
+    except Broken:
         # A download that merely ended would pass for a whole one.
         stream.abort()
-        log_fault(error)
+    finally:
+        runner.drop(ticket)

@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import signal
 import socket
 import sys
 import threading
@@ -21,7 +22,12 @@ from collector.hosting import Hosting
 
 _CONNECTIONS = 16_384
 _HEADER_MILLISECONDS = 15_000
-_DRAIN_SECONDS = 20
+
+IN_CONTAINER = bool(os.environ.get("TWOCOIN_IN_CONTAINER"))
+# Docker kills ten seconds after asking to stop, and erasing the order of arrival comes last.
+_DRAIN_SECONDS = 3 if IN_CONTAINER else 20
+
+Stop = Callable[[], None]
 
 
 def claim(host: str, port: int) -> tuple[str, int]:
@@ -40,11 +46,12 @@ def claim(host: str, port: int) -> tuple[str, int]:
 
 
 def run(
-    db: str, address: str, port: int, workers: int, hosting: Hosting, ready: Callable[[], None]
+    db: str, address: str, port: int, workers: int, hosting: Hosting, ready: Callable[[Stop], None]
 ) -> None:
-    """Serve until SIGINT or SIGTERM, then finish the requests in hand.
+    """Serve until SIGINT, SIGTERM or SIGHUP, then finish the requests in hand.
 
-    `ready` is called on another thread once connections are being accepted.
+    `ready` is called on another thread once connections are being accepted, with a function
+    that stops the server as those signals do.
     """
     _allow_many_connections()
     server = Server(
@@ -62,18 +69,28 @@ def run(
         respawn_failed_workers=True,
         workers_kill_timeout=_DRAIN_SECONDS,
     )
-    waiter = threading.Thread(target=_when_listening, args=(address, port, ready), daemon=True)
+    started = partial(ready, server.signal_handler_interrupt)
+    waiter = threading.Thread(target=_when_listening, args=(address, port, started), daemon=True)
+    if sys.platform != "win32":
+        # This replaces granian's handler, which reloads. Under nohup the signal stays ignored.
+        ignored = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        on_hangup = signal.SIG_IGN if ignored else server.signal_handler_interrupt
+        server.on_startup(partial(signal.signal, signal.SIGHUP, on_hangup))
     server.on_startup(waiter.start)
     server.serve(target_loader=partial(_worker, db, hosting), wrap_loader=False)
 
 
 def _worker(db: str, hosting: Hosting) -> Any:
-    from collector.app import create_app
+    if sys.platform != "win32":
+        # A closing terminal signals every process. The main one stops its workers in good order.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    from collector.app import create_app, reopen_app
     from collector.front import Front
 
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
-    front = Front(create_app(db, **asdict(hosting)))
+    front = Front(create_app(db, **asdict(hosting)), partial(reopen_app, db, hosting))
     # Or each full collection would stop all requests to walk the libraries' objects again.
     gc.freeze()
     return front

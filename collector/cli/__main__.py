@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import os
+import sys
 
 
 def run() -> None:
@@ -12,6 +14,10 @@ def run() -> None:
     # Imports make many objects and no garbage, and the process's end frees everything anyway.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # Redirected output on Windows is in a code page, which lacks most alphabets and the QR code.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     from collector.cli import main
 

@@ -2,10 +2,10 @@
 
 import os
 import secrets
-import signal
 import sys
 import tempfile
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -46,19 +46,19 @@ def demo(n: int, port: int, form: str) -> None:
     address, port = server.claim("127.0.0.1", port)
     stay, shown = sys.stdin.isatty() and sys.stdout.isatty(), list[Future[None]]()
 
-    def stop_unless_wanted(showing: Future[None]) -> None:
+    def stop_unless_wanted(stop: server.Stop, showing: Future[None]) -> None:
         if showing.exception() or not stay:
-            os.kill(os.getpid(), signal.SIGTERM)
+            stop()
 
     with tempfile.TemporaryDirectory(prefix="twocoin-demo-") as folder:
         db = os.path.join(folder, "demo.db")
         with Store(db, create=True) as store, ThreadPoolExecutor(1) as stage:
             store.surveys.save(file)
 
-            def start() -> None:
+            def start(stop: server.Stop) -> None:
                 base = f"http://{address}:{port}"
                 shown.append(stage.submit(_show, store, file, base, n, folder, form, stay))
-                shown[0].add_done_callback(stop_unless_wanted)
+                shown[0].add_done_callback(partial(stop_unless_wanted, stop))
 
             server.run(db, address, port, 1, Hosting(rate_limit=0), start)
     for showing in shown:

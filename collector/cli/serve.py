@@ -84,17 +84,21 @@ def serve(
         lines = [f"twocoin is collecting at {base}"]
         for stored in store.surveys.all():
             lines += describe_links(stored, base)
+        if server.IN_CONTAINER and not public_url:
+            say("These links are for the container's host. For others, set TWOCOIN_PUBLIC_URL.")
         lines += ["", f"Dashboard:  {base}/dashboard/"]
         if link := first_sign_in(store, base):
             lines.append(f"  Sign in:  {link}  (works once, for 24 hours)")
         store.close()
-        server.run(db, address, port, workers, hosting, lambda: click.echo("\n".join(lines)))
+        server.run(db, address, port, workers, hosting, lambda _: click.echo("\n".join(lines)))
         store.database.retire()
 
 
 def own_url(address: str, port: int) -> str:
     """For a server that listens everywhere, the address that others know this machine by."""
     if ip_address(address).is_unspecified:
+        if server.IN_CONTAINER:
+            return f"http://localhost:{port}"
         own = [ip.ip for card in ifaddr.get_adapters() for ip in card.ips if isinstance(ip.ip, str)]
         address = next((ip for ip in own if not ip.startswith(("127.", "169.254."))), "127.0.0.1")
     return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
