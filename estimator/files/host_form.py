@@ -4,6 +4,7 @@ The host has a field for each question, which holds yes or no, an option's id or
 ids. One further field holds the design's fingerprint, and is filled only by the coins.
 """
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 import msgspec
@@ -66,8 +67,7 @@ def from_host_form(
     made: dict[str, pd.Series] = {}
     for name, asked in ({id: id for id in known[1:]} if answers is None else answers).items():
         made |= _answer_columns(table, surveys, name, asked, fields)
-    kept = table.drop(columns=list(made), errors="ignore")
-    return pd.concat([kept, pd.DataFrame(made, index=table.index)], axis=1), notes
+    return pd.DataFrame(dict(table.items()) | made, table.index, copy=False), notes
 
 
 def columns_to_read(
@@ -101,10 +101,9 @@ def check_design(column: pd.Series, *surveys: Survey) -> None:
 
 def _fingerprints(column: pd.Series) -> list[str]:
     """The different fingerprints in a column, the commonest first."""
-    if column.dtype.kind != "O":
-        return []
-    counts = column.value_counts()
-    return list(counts.index[counts.index.astype(str).str.fullmatch(HASH) & (counts > 0)])
+    values = column.unique() if column.dtype.kind == "O" else ()
+    found = [value for value in values if isinstance(value, str) and re.fullmatch(HASH, value)]
+    return list(column[column.isin(found)].value_counts().index[: len(found)]) if found else []
 
 
 def _fingerprint_columns(
@@ -113,11 +112,12 @@ def _fingerprint_columns(
     """Several only where one form holds several surveys."""
     if named is not None:
         return [find_column(table, named)] if named else []
-    found = {name: _fingerprints(column) for name, column in table.items()}
+    searched = [name for name in table if surveys or name not in ordinary]
+    found = {name: _fingerprints(table[name]) for name in searched}
     designs = {survey.design for survey in surveys}
     return (
         [name for name in found if designs.intersection(found[name])]
-        or [name for name in found if folded(str(name)) == DESIGN_FIELD]
+        or [name for name in table if folded(str(name)) == DESIGN_FIELD]
         or [
             name
             for name, each in found.items()
