@@ -34,13 +34,15 @@ def create_app(
     public_url: str | None = None,
     proxies: int = 0,
     rate_limit: int = DEFAULT_RATE_LIMIT,
+    workers: int = 1,
 ) -> Flask:
     """The collector on this SQLite file (made if missing) or postgresql:// URL.
 
     `public_url` is where people reach it, with any sub-path. Forwarded headers are believed only
     from as many `proxies` as are given. `rate_limit` is in reports a minute from one address.
+    `workers` is how many processes run the application, each with its own count of addresses.
     """
-    hosting, store = Hosting(public_url, proxies, rate_limit), Store(db, create=True)
+    hosting, store = Hosting(public_url, proxies, rate_limit, workers), Store(db, create=True)
     with store:
         store.scripts.keep(assets.version(), assets.embed_script())
     return _application(store, hosting)
@@ -58,7 +60,7 @@ def _application(store: Store, hosting: Hosting) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = app.config["MAX_FORM_MEMORY_SIZE"] = UPLOAD_BYTES
     app.extensions["twocoin.hosting"] = hosting
     app.extensions["twocoin.store"] = store
-    app.extensions["twocoin.writer"] = Writer(Intake(store, hosting.rate_limit))
+    app.extensions["twocoin.writer"] = Writer(Intake(store, hosting.rate_limit, hosting.workers))
     for blueprint in (public.blueprint, pages.blueprint, api.blueprint, dashboard.blueprint):
         app.register_blueprint(blueprint)
     app.register_error_handler(Exception, _explain)

@@ -1,7 +1,7 @@
 """A survey's noisy reports as a file: one row a report, sorted so that arrival order is lost."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -12,11 +12,18 @@ from client.chance import Marks
 from client.errors import Refusal
 from client.question import Question
 from client.survey import Survey
+from collector.findings import is_experiment, surveys_of
+from collector.screening import Busy, Screening
 from collector.store import Store
+from collector.withholding import hidden_labels
 from estimator.rows import BYTE_ORDER_MARK, csv_line
 from estimator.tally import Patterns
 
 _CHUNK = 2**18  # About how many characters are handed over at a time.
+
+
+class Withheld(Refusal):
+    """An export that would single out fewer than `min_group` reports. None is ever thinned."""
 
 
 class _Layout(NamedTuple):
@@ -28,18 +35,62 @@ class _Layout(NamedTuple):
     end: str
 
 
-def export_lines(store: Store, id: str, form: str = "csv") -> Iterator[str]:
-    """The file in pieces, as "csv", "json" or "table".
+def export_lines(
+    store: Store,
+    id: str,
+    form: str = "csv",
+    *,
+    arms: bool = False,
+    busy: Busy | None = None,
+    read_only: bool = False,
+) -> Iterator[str]:
+    """The file in pieces, as "csv", "json" or "table". `arms` and `busy` are as for `findings`.
 
     The store is read before this returns, so the pieces can be streamed after it is closed. Only
-    the distinct patterns of answers are held in memory, however many reports share them.
+    the distinct patterns of answers are held in memory, however many reports share them. A
+    `read_only` reader is refused a file that shows more than the results would.
     """
     if form not in _LAYOUTS:
         raise Refusal(f"An export is csv, json or table, not {form!r:.40}.")
-    stored = store.surveys.get(id)
-    layout = _LAYOUTS[form](_columns(stored.survey))
-    rows = _rows(stored.survey, store.counts.patterns(stored), layout)
-    return _json_array(rows) if form == "json" else chain([layout.head], rows)
+    stored = surveys_of(store, id, arms=arms)
+    screenings = [Screening(store, each, busy) for each in stored]
+    for screening in screenings:
+        if reason := why_withheld(screening, read_only=read_only):
+            raise Withheld(reason)
+    own = [_columns(each.survey) for each in stored]
+    if is_experiment(stored, id, arms=arms):
+        name = "experiment.arm" if any("arm" in columns for columns in own) else "arm"
+        own = [{name: (each.survey.id,)} | c for each, c in zip(stored, own, strict=True)]
+    # A column's values are each arm's in turn, with a blank for an arm that lacks the column.
+    columns: dict[str, list[str]] = {name: [] for name in chain(*own)}
+    starts = []
+    for theirs in own:
+        starts.append({name: len(values) for name, values in columns.items()})
+        for name, values in columns.items():
+            values += theirs.get(name, [""])
+    layout = _LAYOUTS[form](columns)
+    files = [
+        _rows(each.stored.survey, each.patterns(each.choices[0]), layout, start)
+        for each, start in zip(screenings, starts, strict=True)
+    ]
+    return _json_array(chain(*files)) if form == "json" else chain([layout.head], *files)
+
+
+def why_withheld(screening: Screening, *, read_only: bool) -> str | None:
+    """The reason to refuse this survey's export, if there is one."""
+    survey, choice, least = screening.stored.survey, screening.choices[0], screening.least
+    if read_only and hidden_labels(screening, choice, list(survey.groups)):
+        return (
+            f"A read-only token cannot export {survey.id!r}: the file would single out a group of "
+            f"fewer than {least:,} reports (min_group). Someone with full access can."
+        )
+    strays = (c for c in screening.cells if c.n < least and not screening.uses(c, "exclude"))
+    if choice != screening.default and any(strays):
+        return (
+            f"Some groups of {survey.id!r} have fewer than {least:,} busy reports (min_group), "
+            "which two exports would single out. Export it without choosing on busy reports."
+        )
+    return None
 
 
 def _columns(survey: Survey) -> dict[str, Sequence[str]]:
@@ -59,9 +110,14 @@ def _names_one_option(survey: Survey, question: Question) -> bool:
     return question.exclusive and survey.channel(question.id).size == 1
 
 
-def _rows(survey: Survey, patterns: Sequence[Patterns], layout: _Layout) -> Iterator[str]:
+def _rows(
+    survey: Survey, patterns: Sequence[Patterns], layout: _Layout, starts: Mapping[str, int]
+) -> Iterator[str]:
+    """`starts` says, for each column of the file, where this survey's values of it begin."""
     values = np.array(list(chain.from_iterable(layout.cells)), object)
-    offsets = np.cumsum([0, *map(len, layout.cells[:-1])])
+    offsets = np.cumsum([0, *map(len, layout.cells[:-1])]) + list(starts.values())
+    position = {name: place for place, name in enumerate(starts)}
+    own = [position[name] for name in _columns(survey)]
     longest = sum(max(map(len, cells)) + len(layout.joint) for cells in layout.cells)
     step = 1 + _CHUNK // longest
     single = {q.id for q in survey.questions if _names_one_option(survey, q)}
@@ -77,8 +133,9 @@ def _rows(survey: Survey, patterns: Sequence[Patterns], layout: _Layout) -> Iter
             codes: list[NDArray[Any]] = [np.tile(labels, (len(chosen), 1))]
             for id, span in survey.columns.items():
                 codes.append(marks[:, span].argmax(1)[:, None] if id in single else marks[:, span])
-            cells = values[np.hstack(codes) + offsets].tolist()
-            lines = [layout.joint.join(row) + layout.end for row in cells]
+            indices = np.tile(offsets, (len(chosen), 1))
+            indices[:, own] += np.hstack(codes)
+            lines = [layout.joint.join(row) + layout.end for row in values[indices].tolist()]
             yield from _repeated(lines, group.counts[chosen], step)
 
 
@@ -95,14 +152,14 @@ def _repeated(lines: list[str], counts: NDArray[np.int64], step: int) -> Iterato
         yield "".join(texts[np.searchsorted(ends, reports, "right")].tolist())
 
 
-def _csv(columns: dict[str, Sequence[str]]) -> _Layout:
+def _csv(columns: Mapping[str, Sequence[str]]) -> _Layout:
     plain = all(map(str.isascii, chain(columns, *columns.values())))
     head = ("" if plain else BYTE_ORDER_MARK) + csv_line(columns)
     cells = [[csv_line([value])[:-1] for value in values] for values in columns.values()]
     return _Layout(head, cells, ",", "\n")
 
 
-def _json(columns: dict[str, Sequence[str]]) -> _Layout:
+def _json(columns: Mapping[str, Sequence[str]]) -> _Layout:
     cells = [[f"{json.dumps(k)}: {json.dumps(v)}" for v in values] for k, values in columns.items()]
     cells[0] = [",\n  {" + cell for cell in cells[0]]
     return _Layout("", cells, ", ", "}")
@@ -114,7 +171,7 @@ def _json_array(objects: Iterator[str]) -> Iterator[str]:
     yield "\n]\n"
 
 
-def _table(columns: dict[str, Sequence[str]]) -> _Layout:
+def _table(columns: Mapping[str, Sequence[str]]) -> _Layout:
     from rich.cells import cell_len, set_cell_size
 
     padded = []

@@ -1,11 +1,15 @@
 """From the store to results: the one path that the command, the API and the dashboard share."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from client.errors import Refusal, nearest
 from client.survey import Survey
+from collector.inviting import response_rate
+from collector.screening import Busy, Screening
 from collector.store import NotFound, Store, StoredSurvey
+from collector.store.invitations import Progress
+from collector.withholding import Hidden, hidden_labels, hidden_subgroups, withhold
 from estimator import collected
 from estimator.collected import Results
 
@@ -20,6 +24,14 @@ class _Intervals(TypedDict):
     anytime: bool
 
 
+class _Request(NamedTuple):
+    by: str | None
+    intervals: _Intervals
+    difference: Sequence[str] | None
+    population: Mapping[str, float] | None
+    always_no: Sequence[float]
+
+
 def findings(
     store: Store,
     id: str,
@@ -31,33 +43,37 @@ def findings(
     population: Mapping[str, float] | None = None,
     always_no: Sequence[float] = (),
     arms: bool = False,
+    busy: Busy | None = None,
 ) -> Results:
     """The estimates of the survey `id`, or the comparison of the experiment of that name.
 
     `by` is a group, several with commas between, a question, or QUESTION.OPTION. At most one of
     these goes with a group: the `difference` of two labels, the `population` size of each label,
     or shares of people who dodge by answering `always_no`. With `arms`, a survey's id stands for
-    its whole experiment.
+    its whole experiment. `busy` includes or excludes the reports from busy addresses, whatever
+    they look like.
     """
     if sum(map(bool, (difference, population, always_no))) > 1:
         raise Refusal("Ask for one of a difference, a population and always-no at a time.")
-    intervals, surveys = _Intervals(level=level, anytime=anytime), surveys_of(store, id, arms=arms)
-    if is_experiment(surveys, id, arms=arms):
-        if by is not None or population or always_no:
-            raise Refusal(
-                "An experiment is compared by arm alone. For anything else name one arm, "
-                f"such as {surveys[0].survey.id!r}."
-            )
-        counted = [(stored.survey, store.counts.tallies(stored)) for stored in surveys]
-        results = collected.experiment_results(counted, difference or None, **intervals)
-    elif by is not None and _is_question(surveys[0].survey, by):
-        if difference or population or always_no:
-            raise Refusal(f"{by!r} is a question. That analysis needs a group.")
-        patterns = store.counts.patterns(surveys[0])
-        results = collected.cross_results(surveys[0].survey, patterns, by, **intervals)
-    else:
-        results = _by_group(store, surveys[0], by, intervals, difference, population, always_no)
-    results.notes += [_response_rate(store, each) for each in surveys if each.has_invitations]
+    request = _Request(
+        by, _Intervals(level=level, anytime=anytime), difference, population, always_no
+    )
+    surveys = surveys_of(store, id, arms=arms)
+    screenings = [Screening(store, stored, busy) for stored in surveys]
+
+    def analysed(way: int) -> Results:
+        chosen = [(screening, screening.choices[way]) for screening in screenings]
+        if is_experiment(surveys, id, arms=arms):
+            return _by_arm(chosen, request)
+        if by is not None and _is_question(surveys[0].survey, by):
+            return _by_question(*chosen[0], by, request)
+        return _by_group(*chosen[0], request)
+
+    results = analysed(0)
+    if any(len(screening.choices) > 1 for screening in screenings):
+        _add_without_busy(results, analysed(-1))
+    _qualify(results, screenings)
+    results.notes += response_rates(store, surveys)
     if not anytime and any(stored.status == "open" for stored in surveys):
         results.notes.append(_STILL_OPEN)
     return results
@@ -112,29 +128,73 @@ def _is_question(survey: Survey, by: str) -> bool:
     return by.partition(".")[0] in survey.columns
 
 
-def _by_group(
-    store: Store,
-    stored: StoredSurvey,
-    by: str | None,
-    intervals: _Intervals,
-    difference: Sequence[str] | None,
-    population: Mapping[str, float] | None,
-    always_no: Sequence[float],
-) -> Results:
-    survey, tallies = stored.survey, store.counts.tallies(stored)
-    if difference:
-        group = by or _only_group(survey)
-        return collected.group_difference(survey, tallies, group, difference, **intervals)
-    if always_no:
-        return collected.sensitivity_results(survey, tallies, always_no, by=by, **intervals)
-    if not population:
-        return collected.survey_results(survey, tallies, by=by, **intervals)
-    group = by or _only_group(survey)
-    results = collected.weighted_results(survey, tallies, group, population, **intervals)
-    if by is not None:
-        results.add(collected.survey_results(survey, tallies, by=by, **intervals))
-        results.gather()
+def _by_arm(chosen: Sequence[tuple[Screening, Busy]], request: _Request) -> Results:
+    if request.by is not None or request.population or request.always_no:
+        raise Refusal(
+            "An experiment is compared by arm alone. For anything else name one arm, "
+            f"such as {chosen[0][0].stored.survey.id!r}."
+        )
+    counted = [(arm.stored.survey, arm.tallies(choice)) for arm, choice in chosen]
+    results = collected.experiment_results(counted, request.difference or None, **request.intervals)
+    small = [(arm, why) for arm, choice in chosen for why in hidden_labels(arm, choice).values()]
+    hidden: Hidden = {arm.stored.survey.id: why for arm, why in small}
+    withhold(results, hidden, max((arm.least for arm, _ in small), default=0))
     return results
+
+
+def _by_question(screening: Screening, choice: Busy, by: str, request: _Request) -> Results:
+    if request.difference or request.population or request.always_no:
+        raise Refusal(f"{by!r} is a question. That analysis needs a group.")
+    survey, patterns = screening.stored.survey, screening.patterns(choice)
+    results = collected.cross_results(survey, patterns, by, **request.intervals)
+    if whole := hidden_labels(screening, choice):
+        hidden = {row["group"]: whole[None] for row in results.rows}
+    else:
+        estimated = {row["group"] for row in results.rows if row["estimate"] is not None}
+        hidden = hidden_subgroups(screening, choice, by, estimated)
+    withhold(results, hidden, screening.least)
+    return results
+
+
+def _by_group(screening: Screening, choice: Busy, request: _Request) -> Results:
+    survey, tallies = screening.stored.survey, screening.tallies(choice)
+    by, intervals, difference, population, always_no = request
+    group = by or (_only_group(survey) if difference or population else "")
+    if difference:
+        results = collected.group_difference(survey, tallies, group, difference, **intervals)
+    elif always_no:
+        results = collected.sensitivity_results(survey, tallies, always_no, by=by, **intervals)
+    elif not population:
+        results = collected.survey_results(survey, tallies, by=by, **intervals)
+    else:
+        results = collected.weighted_results(survey, tallies, group, population, **intervals)
+        if by is not None:
+            results.add(collected.survey_results(survey, tallies, by=by, **intervals))
+            results.gather()
+    groups = list(dict.fromkeys(name.strip() for name in group.split(",") if name))
+    withhold(results, hidden_labels(screening, choice, groups), screening.least)
+    return results
+
+
+def _add_without_busy(results: Results, without: Results) -> None:
+    """Follow each row with the same figure from the ordinary reports alone."""
+    pairs = zip(results.rows, without.rows, strict=True)
+    results.add(Results([], without.warnings, without.notes))
+    results.rows = [
+        row | {"busy": way}
+        for pair in pairs
+        for row, way in zip(pair, ("included", "excluded"), strict=True)
+    ]
+
+
+def _qualify(results: Results, screenings: Sequence[Screening]) -> None:
+    """Say what screening found. Reports that may be made up leave no interval exact."""
+    results.warnings[:0] = [warning for each in screenings for warning in each.warnings]
+    results.notes += [note for each in screenings for note in each.notes]
+    if any(each.verdict != "plausible" for each in screenings):
+        doubted = {"exact": "approximate", "anytime": "approximate anytime"}
+        for row in results.rows:
+            row["interval"] = doubted.get(row["interval"], row["interval"])
 
 
 def _only_group(survey: Survey) -> str:
@@ -145,9 +205,17 @@ def _only_group(survey: Survey) -> str:
     return next(iter(survey.groups))
 
 
-def _response_rate(store: Store, stored: StoredSurvey) -> str:
-    invited, answered = store.invitations.progress(stored)
-    return (
-        f"The response rate of {stored.survey.id!r} is {answered / max(invited, 1):.1%}: "
-        f"{answered:,} of {invited:,} invitations. Those who did not answer may differ."
-    )
+def response_rates(store: Store, surveys: Sequence[StoredSurvey]) -> list[str]:
+    return [response_rate(store, stored) for stored in _inviting(store, surveys)]
+
+
+def turnout(store: Store, surveys: Sequence[StoredSurvey]) -> Progress:
+    """The invitations of these arms together, and how many are known to be used."""
+    each = [store.invitations.progress(stored) for stored in _inviting(store, surveys)]
+    return Progress(sum(one.invited for one in each), sum(one.answered for one in each))
+
+
+def _inviting(store: Store, surveys: Sequence[StoredSurvey]) -> list[StoredSurvey]:
+    """Those with invitations. An experiment's are the same for every arm, so they count once."""
+    inviting = [stored for stored in surveys if stored.has_invitations]
+    return inviting[:1] if inviting and store.invitations.experiment_of(inviting[0]) else inviting

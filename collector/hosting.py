@@ -15,6 +15,7 @@ class Hosting:
     public_url: str | None = None
     proxies: int = 0
     rate_limit: int = DEFAULT_RATE_LIMIT
+    workers: int = 1
 
     def __post_init__(self) -> None:
         try:

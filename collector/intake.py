@@ -19,7 +19,7 @@ _NOT_INVITED = problem(403, "This survey needs an invitation that has not been u
 
 
 class Submission(NamedTuple):
-    """`address` serves the rate limit, and goes no further."""
+    """`address` is counted in memory, and goes no further."""
 
     survey: str
     body: bytes
@@ -36,9 +36,9 @@ class _Valid(NamedTuple):
 class Intake:
     """For one thread at a time."""
 
-    def __init__(self, store: Store, rate_limit: int = 0) -> None:
+    def __init__(self, store: Store, rate_limit: int = 0, workers: int = 1) -> None:
         self.store = store
-        self.rate_limit = RateLimit(rate_limit)
+        self.rate_limit = RateLimit(rate_limit, workers)
         self._checkers: dict[str, Checker] = {}
 
     def take(self, batch: Sequence[Submission]) -> list[Reply]:
@@ -102,11 +102,17 @@ class Intake:
                 decided[place] = shut
             elif invite_only and report.invitation not in usable:
                 decided[place] = _NOT_INVITED
-            elif not invite_only and (
-                wait := self.rate_limit.wait(number, submissions[place].address)
-            ):
-                decided[place] = problem(429, "Too many reports from one address.", wait)
             else:
+                if not invite_only:
+                    wait, busy = self.rate_limit.count(number, submissions[place].address)
+                    if wait:
+                        decided[place] = problem(429, "Too many reports from one address.", wait)
+                        continue
+                    if busy:
+                        labels, cells = report.marked
+                        report = _Valid(
+                            place, report.receipt, b"", (counts.busy_key(labels), cells)
+                        )
                 decided[place] = first
                 accepted.append(report)
                 known.add(report.receipt)

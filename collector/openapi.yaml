@@ -22,6 +22,7 @@ components:
     difference: {name: difference, in: query, schema: {type: array, items: {type: string}, minItems: 2, maxItems: 2}, description: The first label minus the second.}
     population: {name: population, in: query, schema: {type: array, items: {type: string}}, description: "LABEL=SIZE for each label of a group, to weight by."}
     always_no: {name: always_no, in: query, schema: {type: array, items: {type: number, minimum: 0, maximum: 1}}, description: Shares of people who may always answer no.}
+    busy: {name: busy, in: query, schema: {enum: [include, exclude]}, description: Whether to use the reports that an address sent after its first 30. By default they are left out only if honest coins cannot have made them.}
     prevalence: {name: prevalence, in: query, schema: {type: number, minimum: 0, maximum: 1, default: 0.2}, description: The expected share of yes.}
     margin: {name: margin, in: query, schema: {type: number, minimum: 0.001, maximum: 0.5, default: 0.05}, description: Half the width of the 95% interval wanted.}
   requestBodies:
@@ -90,9 +91,11 @@ components:
           high: *figure
           unbiased: *figure
           interval: {type: string, description: "Whether it is exact, approximate or anytime-valid."}
-          kind: {enum: [estimate, difference, dodging]}
+          kind: {enum: [estimate, difference]}
           p: *figure
           always_no: *figure
+          withheld: {enum: [too few reports, would reveal a smaller group, null], description: Why the row has no figure.}
+          busy: {enum: [included, excluded], description: Where each figure is given with and without the reports from busy addresses.}
     Token:
       type: object
       required: [id, name, read_only, survey, created]
@@ -320,6 +323,7 @@ paths:
         - &difference {$ref: "#/components/parameters/difference"}
         - &population {$ref: "#/components/parameters/population"}
         - &always_no {$ref: "#/components/parameters/always_no"}
+        - &busy {$ref: "#/components/parameters/busy"}
       responses:
         "200": {description: A row for each share and mean., content: {application/json: {schema: {$ref: "#/components/schemas/Rows"}}, text/csv: {}}}
         default: *problem
@@ -328,7 +332,7 @@ paths:
     get:
       summary: The same rows, with the warnings and notes that go with them
       tags: [Results]
-      parameters: [*by, *level, *anytime, *arms, *difference, *population, *always_no]
+      parameters: [*by, *level, *anytime, *arms, *difference, *population, *always_no, *busy]
       responses:
         "200":
           description: Warnings cast doubt on figures. Notes say how to read them.
@@ -338,13 +342,14 @@ paths:
         default: *problem
   /api/v1/surveys/{id}/report.html:
     parameters: *id
-    get: {summary: "Plots, tables and a methods paragraph", tags: [Results], parameters: [*by, *level, *anytime, *arms, *difference, *population], responses: *page}
+    get: {summary: "Plots, tables and a methods paragraph", tags: [Results], parameters: [*by, *level, *anytime, *arms, *difference, *population, *always_no, *busy], responses: *page}
   /api/v1/surveys/{id}/export:
     parameters: *id
     get:
       summary: The noisy reports, sorted so that their order of arrival is lost
+      description: A read-only token gets 403 where some combination of groups has fewer than min_group reports.
       tags: [Results]
-      parameters: [*format]
+      parameters: [*format, *arms, *busy]
       responses:
         "200": {description: A row a report., content: {application/json: {schema: {type: array, items: {type: object, additionalProperties: {type: string}}}}, text/csv: {}}}
         default: *problem

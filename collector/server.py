@@ -8,7 +8,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -77,7 +77,9 @@ def run(
         on_hangup = signal.SIG_IGN if ignored else server.signal_handler_interrupt
         server.on_startup(partial(signal.signal, signal.SIGHUP, on_hangup))
     server.on_startup(waiter.start)
-    server.serve(target_loader=partial(_worker, db, hosting), wrap_loader=False)
+    server.serve(
+        target_loader=partial(_worker, db, replace(hosting, workers=workers)), wrap_loader=False
+    )
 
 
 def _worker(db: str, hosting: Hosting) -> Any:

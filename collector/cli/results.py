@@ -14,7 +14,8 @@ from collector.cli.common import (
     warn,
     write_output,
 )
-from collector.findings import findings, read_population
+from collector.findings import findings, read_population, surveys_of
+from collector.screening import Busy, Screening
 from collector.store import Store
 
 
@@ -26,10 +27,26 @@ def _shares(_context: object, _option: object, given: str | None) -> list[float]
     return [click.FLOAT(share) or 0.0 for share in given.split(",")] if given else []
 
 
+_arms_option = click.option("--arms", is_flag=True, help="Take all the arms of ID's experiment.")
+_busy_option = click.option(
+    "--busy",
+    type=click.Choice(["include", "exclude"]),
+    help="Whether to use the reports that an address sent after its first 30. By default they "
+    "are left out only if honest coins cannot have made them.",
+)
+
+
 def _finding_options(command: Any) -> Any:
     """The keywords of `findings` that `results` and `report` share."""
     for option in (
-        click.option("--arms", is_flag=True, help="Compare all the arms of ID's experiment."),
+        _busy_option,
+        _arms_option,
+        click.option(
+            "--always-no",
+            callback=_shares,
+            metavar="SHARE[,SHARE...]",
+            help='Show each share of yes if this share of people dodge, by always answering "no".',
+        ),
         click.option(
             "--population",
             multiple=True,
@@ -60,12 +77,6 @@ def _finding_options(command: Any) -> Any:
 @click.command()
 @click.argument("id")
 @_finding_options
-@click.option(
-    "--always-no",
-    callback=_shares,
-    metavar="SHARE[,SHARE...]",
-    help='Show each share of yes if this share of people dodge, by always answering "no".',
-)
 @format_option
 @db_option
 def results(id: str, form: str, db: str, **options: Any) -> None:
@@ -79,15 +90,21 @@ def results(id: str, form: str, db: str, **options: Any) -> None:
 
 @click.command()
 @click.argument("id")
+@_arms_option
+@_busy_option
 @format_option_for("csv")
 @click.option("--output", default="-", metavar="FILE", help="Write this file, not standard output.")
 @db_option
-def export(id: str, form: str, output: str, db: str) -> None:
+def export(id: str, form: str, output: str, db: str, arms: bool, busy: Busy | None) -> None:
     """Write the noisy reports of survey ID, one a row, sorted so that arrival order is lost."""
     from collector.export import export_lines
 
     with Store(db) as store:
-        pieces = export_lines(store, id, form)
+        pieces = export_lines(store, id, form, arms=arms, busy=busy)
+        for stored in surveys_of(store, id, arms=arms):
+            screening = Screening(store, stored, busy)
+            if screening.left_out:
+                warn([screening.omission])
     _write(pieces, output, [".csv", ".json", ".txt"], db)
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 from client.question import SKIP, Question, in_language
 from client.survey import Survey
 from collector.report.axis import Axis
-from estimator.collected.comparison import DODGING
+from collector.report.sections import WAYS
 from estimator.collected.results import Row, is_mean
 
 
@@ -40,13 +40,13 @@ class Panel:
 
 
 def panels(
-    survey: Survey,
     question: Question,
     rows: Sequence[Row],
+    options: Mapping[str, str],
     groups: Mapping[str, str],
 ) -> Iterator[Panel]:
-    options = option_names(survey, question)
-    colors = {group: place for place, group in enumerate(dict.fromkeys(r["group"] for r in rows))}
+    labels = dict.fromkeys(_label(row, groups) for row in rows)
+    colors = {label: place for place, label in enumerate(labels)}
 
     def kind(row: Row) -> tuple[bool, bool]:
         return is_mean(question, row), row.get("kind") == "difference"
@@ -56,8 +56,8 @@ def panels(
         lines = [
             Line(
                 "Mean" if mean else options.get(row["option"]) or row["option"],
-                groups.get(row["group"]) or row["group"] or "",
-                0 if difference else colors[row["group"]] % 5,
+                _label(row, groups),
+                0 if difference else colors[_label(row, groups)] % 5,
                 row,
             )
             for row in run
@@ -67,6 +67,13 @@ def panels(
         yield Panel(mean, difference, Axis.around(ends), lines)
 
 
+def _label(row: Row, groups: Mapping[str, str]) -> str:
+    """What tells a row from the others of its option."""
+    dodging = f"if {row['always_no'] * 100:g}% always answer no" if "always_no" in row else None
+    parts = groups.get(row["group"]) or row["group"], dodging, WAYS.get(row.get("busy", ""))
+    return " · ".join(filter(None, parts))
+
+
 def option_names(survey: Survey, question: Question) -> dict[str, str]:
     own = {option.id: in_language(option.text, survey.language) for option in question.options}
-    return {"yes": "Yes", "no": "No", SKIP: "Prefer not to say", DODGING: "Dodging"} | own
+    return {"yes": "Yes", "no": "No", SKIP: "Prefer not to say"} | own

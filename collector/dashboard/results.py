@@ -13,10 +13,13 @@ from client.survey import Survey
 from collector.dashboard import charts
 from collector.dashboard.frame import blueprint
 from collector.dashboard.surveys import survey_page
-from collector.findings import surveys_of
+from collector.export import why_withheld
+from collector.findings import surveys_of, turnout
 from collector.http import current_store
-from collector.researcher import downloads
+from collector.researcher import downloads, overview
+from collector.researcher.access import current_token
 from collector.researcher.inputs import Analysis
+from collector.screening import Screening
 from collector.store import StoredSurvey, Unavailable
 from estimator.collected import Results
 from estimator.collected.results import Row
@@ -40,6 +43,8 @@ def results(id: str) -> Response:
     only = request.args.get("question")
     rows = [row for row in found.rows if only in (None, "", row["question"])]
     changed = msgspec.structs.asdict(asked).items()
+    screenings = [Screening(current_store(), arm, asked.busy) for arm in arms]
+    refusals = (why_withheld(each, read_only=current_token().read_only) for each in screenings)
     return survey_page(
         "results",
         stored,
@@ -48,32 +53,50 @@ def results(id: str) -> Response:
         asked=asked,
         query={key: str(v).lower() if v is True else v for key, v in changed if v},
         found=found,
+        arms=[overview.status(arm) for arm in arms],
+        screenings=screenings,
+        turnout=turnout(current_store(), arms),
+        no_export=next(filter(None, refusals), None),
+        questions=_questions(arms),
         left_out=max(0, len(rows) - MOST_LINES),
-        cards=list(_cards(stored, arms, asked, rows[:MOST_LINES])),
+        cards=list(_cards(arms, asked, rows[:MOST_LINES])),
         crossings=dict(_crossings(stored.survey)),
     )
 
 
-def _cards(
-    stored: StoredSurvey, arms: list[StoredSurvey], asked: Analysis, rows: list[Row]
-) -> Iterator[dict[str, Any]]:
-    owners = {q.id: arm.survey for arm in [*arms, stored] for q in arm.survey.questions}
-    by, dot, _ = (asked.by or "").partition(".")
+def _cards(arms: list[StoredSurvey], asked: Analysis, rows: list[Row]) -> Iterator[dict[str, Any]]:
+    first, (by, dot, _) = arms[0].survey, (asked.by or "").partition(".")
     names = {}
-    if by in stored.survey.columns:
-        names = charts.option_names(stored.survey, stored.survey.question(by))
-        if dot or stored.survey.question(by).type == "yes_no":
+    if by in first.columns:
+        names = charts.option_names(first, first.question(by))
+        if dot or first.question(by).type == "yes_no":
             names = {word: f"{asked.by} = {word}" for word in ("yes", "no")}
 
     for id in dict.fromkeys(row["question"] for row in rows):
-        survey, own = owners[id], [row for row in rows if row["question"] == id]
-        question = survey.question(id)
+        asking = [arm.survey for arm in arms if id in arm.survey.columns]
+        wordings: dict[str, list[str]] = {}
+        options: dict[str, str] = {}
+        for survey in asking:
+            text = in_language(survey.question(id).text, survey.language)
+            wordings.setdefault(text, []).append(survey.id)
+            options = charts.option_names(survey, survey.question(id)) | options
+        question, own = asking[0].question(id), [row for row in rows if row["question"] == id]
         yield {
             "question": question,
-            "text": in_language(question.text, survey.language),
-            "epsilon": None if asked.arms else survey.part(id).mechanism.epsilon,
-            "panels": list(charts.panels(survey, question, own, names)),
+            "text": next(iter(wordings)),
+            "wordings": wordings,
+            "epsilon": None if asked.arms else first.channel(id).epsilon,
+            "panels": list(charts.panels(question, own, options, names)),
         }
+
+
+def _questions(arms: list[StoredSurvey]) -> dict[str, str]:
+    """Every question that some arm asks, in the words of the first that does."""
+    texts: dict[str, str] = {}
+    for survey in (arm.survey for arm in arms):
+        for question in survey.questions:
+            texts.setdefault(question.id, in_language(question.text, survey.language))
+    return texts
 
 
 def _crossings(survey: Survey) -> Iterator[tuple[str, str]]:

@@ -4,16 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
-from client import Survey
 from client.survey import Part
+from collector.rate_limit import BUSY_AFTER
+from collector.screening import Screening
 from estimator.collected.cells import SCORED, is_shrunken
 from estimator.collected.results import names
 from estimator.planning.explanation import rounded_up
 
 _SOURCES = {
-    "Clark and Desharnais, 1998": "Clark, S. J. and Desharnais, R. A. (1998). Honest answers to "
-    "embarrassing questions: detecting cheating in the randomized response model. Psychological "
-    "Methods, 3, 160–168.",
     "Clopper and Pearson, 1934": "Clopper, C. J. and Pearson, E. S. (1934). The use of confidence "
     "or fiducial limits illustrated in the case of the binomial. Biometrika, 26, 404–413.",
     "Fieller, 1954": "Fieller, E. C. (1954). Some problems in interval estimation. Journal of the "
@@ -31,16 +29,6 @@ _SOURCES = {
 }
 
 
-@dataclass(frozen=True)
-class Fieldwork:
-    """One survey or arm. `invited` is 0 where the link was open to anyone."""
-
-    survey: Survey
-    n: int
-    invited: int
-    answered: int
-
-
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
     """What was done with the reports. `crossed_by` is a question, `weighted_by` a group."""
@@ -50,10 +38,12 @@ class Analysis:
     crossed_by: str | None
     weighted_by: str | None
     differences: bool
-    dodgers: bool
+    withheld: bool
 
 
-def methods(arms: Sequence[Fieldwork], analysis: Analysis) -> tuple[str, list[str]]:
+def methods(
+    arms: Sequence[Screening], response_rates: Sequence[str], analysis: Analysis
+) -> tuple[str, list[str]]:
     """The paragraph, and the works that it cites."""
     sentences = [
         f"Answers were collected by randomized response (Warner, 1965) with twocoin "
@@ -61,23 +51,28 @@ def methods(arms: Sequence[Fieldwork], analysis: Analysis) -> tuple[str, list[st
         "sent, so no true answer reached the researchers."
     ]
     if len(arms) > 1:
-        sentences.append(f"The experiment's link sent each device to one of {len(arms)} arms.")
+        sentences.append(
+            f"The experiment had {len(arms)} arms. The collector does not record whether a report "
+            "came through the experiment's link, which picks an arm at random, or through an "
+            "arm's own link."
+        )
     for arm in arms:
-        sentences += _collection(arm, f"Arm {arm.survey.id!r}" if len(arms) > 1 else "The survey")
-    sentences += _estimation([arm.survey for arm in arms], analysis)
+        sentences += _collection(
+            arm, f"Arm {arm.stored.survey.id!r}" if len(arms) > 1 else "The survey"
+        )
+    sentences += response_rates
+    sentences += _estimation(arms, analysis)
     sentences += _further(analysis)
     paragraph = " ".join(sentences)
     return paragraph, [source for cited, source in _SOURCES.items() if cited in paragraph]
 
 
-def _collection(arm: Fieldwork, subject: str) -> Iterator[str]:
-    received = f"{subject} received {arm.n:,} report{'' if arm.n == 1 else 's'}"
-    if arm.invited:
-        rate = arm.answered / arm.invited
-        received += f", with {arm.answered:,} of {arm.invited:,} invitations used ({rate:.1%})"
-    yield f"{received}."
+def _collection(arm: Screening, subject: str) -> Iterator[str]:
+    n, survey = arm.received, arm.stored.survey
+    yield f"{subject} received {n:,} report{'' if n == 1 else 's'}."
+    yield from _screening(arm)
     asked: dict[str, list[str]] = {}
-    for part in arm.survey.parts:
+    for part in survey.parts:
         # Two sheets of linked coins are never described as one.
         sheet = len(asked) if len(part.mechanism.channels) > 1 else ""
         asked.setdefault(f"{sheet}:{_mechanism(part)}", []).extend(q.id for q in part.questions)
@@ -85,8 +80,22 @@ def _collection(arm: Fieldwork, subject: str) -> Iterator[str]:
         yield f"For {names(ids, most=len(ids))}, {key.partition(':')[2]}."
     yield (
         "A whole report satisfies local differential privacy with "
-        f"ε = {rounded_up(arm.survey.epsilon)}."
+        f"ε = {rounded_up(survey.epsilon)}."
     )
+
+
+def _screening(screening: Screening) -> Iterator[str]:
+    if screening.left_out or screening.verdict != "plausible":
+        finding = {
+            "plausible": "",
+            "different": ", differed from the rest (p < 0.000001)",
+            "impossible": ", could not all have come from the randomizer (p < 0.000001)",
+        }[screening.verdict]
+        ways = " and also ".join(f"{choice}d" for choice in screening.choices)
+        yield (
+            f"Of these, {screening.apart:,} came from network addresses that had already sent "
+            f"about {BUSY_AFTER}{finding}, and were {ways}."
+        )
 
 
 def _mechanism(part: Part) -> str:
@@ -104,7 +113,8 @@ def _mechanism(part: Part) -> str:
     return f"{''.join(rounded)}{coins.method()} ({limits})"
 
 
-def _estimation(surveys: Sequence[Survey], analysis: Analysis) -> Iterator[str]:
+def _estimation(arms: Sequence[Screening], analysis: Analysis) -> Iterator[str]:
+    surveys = [arm.stored.survey for arm in arms]
     questions = [question for survey in surveys for question in survey.questions]
     parts = [part for survey in surveys for part in survey.parts]
     listed = [part.mechanism for part in parts if part.questions[0].type in ("choice", "scale")]
@@ -115,7 +125,10 @@ def _estimation(surveys: Sequence[Survey], analysis: Analysis) -> Iterator[str]:
         yield f"The shares of a question's options were constrained to sum to one{shrunken}."
     if any(question.optional and not question.exclusive for question in questions):
         yield "Declining a yes/no question or a checklist was counted as “no”."
-    if analysis.anytime:
+    if any(arm.verdict != "plausible" for arm in arms):
+        kind = "confidence sequences (Robbins, 1970)" if analysis.anytime else "intervals"
+        yield f"The {level} {kind} are approximate, as some reports may have been made up."
+    elif analysis.anytime:
         yield (
             f"All intervals are {level} confidence sequences (Robbins, 1970), which allow for "
             "looking at the results during collection; only those of single, unweighted shares "
@@ -145,8 +158,5 @@ def _further(analysis: Analysis) -> Iterator[str]:
             "Differences have approximate intervals, by likelihood ratio for shares and by "
             "Student's t for means, with no correction for multiple comparisons."
         )
-    if analysis.dodgers:
-        yield (
-            "Where arms had different coins, the share reporting “no” whatever the coins was "
-            "estimated from the two together (Clark and Desharnais, 1998)."
-        )
+    if analysis.withheld:
+        yield "Figures for very small groups were withheld, with any that would reveal them."

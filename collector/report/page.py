@@ -8,10 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from client import Survey
 from client.question import in_language
-from collector.findings import findings, is_experiment, surveys_of
-from collector.report.methods import Analysis, Fieldwork, methods
-from collector.report.sections import sections
-from collector.store import Store, StoredSurvey
+from collector.findings import findings, is_experiment, response_rates, surveys_of, turnout
+from collector.report.methods import Analysis, methods
+from collector.report.sections import WAYS, sections
+from collector.screening import Busy, Screening
+from collector.store import Store
 from estimator.collected.cells import rates
 from estimator.collected.results import Row
 from estimator.planning.explanation import rounded_up
@@ -37,11 +38,14 @@ def html_report(
     anytime: bool = False,
     difference: Sequence[str] | None = None,
     population: Mapping[str, float] | None = None,
+    always_no: Sequence[float] = (),
     arms: bool = False,
+    busy: Busy | None = None,
 ) -> str:
     """A page that loads nothing and runs nothing. The keywords are those of `findings`."""
-    shared: dict[str, Any] = {"level": level, "anytime": anytime, "arms": arms}
-    results = findings(store, id, by=by, difference=difference, population=population, **shared)
+    shared: dict[str, Any] = {"level": level, "anytime": anytime, "arms": arms, "busy": busy}
+    split: dict[str, Any] = {"by": by, "difference": difference, "population": population}
+    results = findings(store, id, **split, **shared)
     stored = surveys_of(store, id, arms=arms)
     surveys, experiment = [each.survey for each in stored], is_experiment(stored, id, arms=arms)
     first = surveys[0]
@@ -52,12 +56,16 @@ def html_report(
         crossed_by=crossed,
         weighted_by=(by or next(iter(first.groups))) if population else None,
         differences=any(row.get("kind") == "difference" for row in results.rows),
-        dodgers=any(row.get("kind") == "dodging" for row in results.rows),
+        withheld=any(row.get("withheld") for row in results.rows),
     )
-    fieldwork = [_fieldwork(store, each) for each in stored]
-    paragraph, references = methods(fieldwork, analysis)
+    screenings = [Screening(store, each, busy) for each in stored]
+    paragraph, references = methods(screenings, response_rates(store, stored), analysis)
     dodgeable = not (experiment or population) and any(not q.exclusive for q in first.questions)
-    sensitivity = findings(store, id, always_no=ALWAYS_NO, **shared).rows if dodgeable else []
+    shares = sorted({0.0, *(always_no or ALWAYS_NO)})
+    if always_no:
+        sensitivity = findings(store, id, always_no=always_no, **split, **shared).rows
+    else:
+        sensitivity = findings(store, id, always_no=shares, **shared).rows if dodgeable else []
     return _TEMPLATES.get_template("report.html").render(
         name=stored[0].settings.experiment if experiment else id,
         title=in_language(first.title, first.language),
@@ -66,11 +74,13 @@ def html_report(
         experiment=experiment,
         status=" and ".join(sorted({each.status for each in stored})),
         date=datetime.now(UTC).date().isoformat(),
-        fieldwork=fieldwork,
+        surveys=surveys,
+        screenings=screenings,
+        turnout=turnout(store, stored),
         level=f"{level * 100:g}%",
         results=results,
         sections=sections(surveys, results.rows, f"{crossed} = " if crossed else ""),
-        always_no=ALWAYS_NO,
+        always_no=shares,
         sensitivity=_sensitivity(first, sensitivity),
         design=[line for survey in surveys for line in _design(survey)],
         methods=paragraph,
@@ -78,17 +88,14 @@ def html_report(
     )
 
 
-def _fieldwork(store: Store, stored: StoredSurvey) -> Fieldwork:
-    return Fieldwork(stored.survey, store.counts.total(stored), *store.invitations.progress(stored))
-
-
 def _sensitivity(survey: Survey, rows: Sequence[Row]) -> dict[str, list[float]]:
-    """For each yes/no question and box, its estimate under each of `ALWAYS_NO`."""
+    """For each yes/no question and box, its estimate under each share who always answer no."""
     table: dict[str, list[float]] = {}
     for row in rows:
-        box = f" · {row['option']}" if survey.question(row["question"]).options else ""
-        if row["n"]:
-            table.setdefault(row["question"] + box, []).append(row["estimate"])
+        box = row["option"] if survey.question(row["question"]).options else None
+        names = row["question"], box, row["group"], WAYS.get(row.get("busy", ""))
+        if row["estimate"] is not None:
+            table.setdefault(" · ".join(filter(None, names)), []).append(row["estimate"])
     return table
 
 

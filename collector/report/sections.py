@@ -10,12 +10,13 @@ from collector.report.axis import Axis
 from estimator.collected.results import MEAN, Row, is_mean
 
 MOST_DRAWN = 300
+WAYS = {"included": "with busy addresses", "excluded": "without busy addresses"}
+"""What tells apart the two rows of a figure that is given both ways."""
 
 _KINDS = {"yes_no": "yes or no", "choice": "one choice", "checklist": "any that apply"}
 _CAPTIONS = {
     "estimate": "Estimated {}",
     "difference": "Difference in the {}",
-    "dodging": "Estimated share whose report is no whatever the coins",
 }
 
 
@@ -108,6 +109,8 @@ def _line(label: str, row: Row, mean: bool) -> Line:
     interval = "–" if row["low"] is None else f"{show('low')} to {show('high')}"
     p = row.get("p")
     tested = None if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+    if "busy" in row:
+        label += f" · {WAYS[row['busy']]}"
     return Line(label, f"{row['n']:,}", show("estimate"), interval, show("se"), tested, row)
 
 

@@ -14,7 +14,7 @@ from client.survey_file import parse_survey
 from collector import assets, pages
 from collector.embedding import collector_tag
 from collector.ethics import ethics_page
-from collector.export import export_lines
+from collector.export import Withheld, export_lines
 from collector.findings import findings, read_population
 from collector.http import base_url, current_store
 from collector.links import group_combinations, survey_link
@@ -93,14 +93,18 @@ def estimates(id: str) -> Response:
 
 
 def export(id: str) -> Response:
-    form = query(Format).format
-    lines = export_lines(current_store(), id, form)
+    form, asked, read_only = query(Format).format, analysis(), current_token().read_only
+    try:
+        lines = export_lines(
+            current_store(), id, form, arms=asked.arms, busy=asked.busy, read_only=read_only
+        )
+    except Withheld as refusal:
+        raise Forbidden(str(refusal)) from None
     return attachment(f"{id}-noisy-reports.{form}", lines)
 
 
 def report(id: str) -> Response:
     options = _options(analysis())
-    del options["always_no"]
     return attachment(f"{id}-report.html", html_report(current_store(), id, **options))
 
 

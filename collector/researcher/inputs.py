@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from client.errors import Refusal
 from client.file_format import Epsilon
+from collector.screening import Busy
 from estimator.planning.population import DEFAULT_PREVALENCE
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -30,6 +31,7 @@ class Analysis(msgspec.Struct):
     population: list[str] = []
     always_no: list[Share] = []
     arms: bool = False
+    busy: Busy | None = None
 
 
 class Aim(msgspec.Struct):

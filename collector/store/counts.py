@@ -2,25 +2,40 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from collector.store.database import Connection, Database, placeholders
 from collector.store.surveys import StoredSurvey
-from estimator.tally import Patterns, Tally
+from estimator.tally import Patterns, Tally, merged
 
 Marked = tuple[str, tuple[int, ...]]
 """One report as it is counted: its `labels_key`, and the cells that it marks."""
 
 _REPORTS = -1
+_BUSY = "!busy"  # Stored as a further label. No group can have this name, and it sorts first.
+
+
+class Apart(NamedTuple):
+    """One moment's tallies with the busy reports apart, and each kind's most repeated reports."""
+
+    tallies: list[Tally]
+    commonest: dict[bool, Patterns]
 
 
 def labels_key(groups: Mapping[str, str]) -> str:
     return msgspec.json.encode(groups, order="sorted").decode()
+
+
+@lru_cache(maxsize=1024)
+def busy_key(labels: str) -> str:
+    """The key under which these labels' reports from busy addresses are counted."""
+    return labels_key(msgspec.json.decode(labels) | {_BUSY: ""})
 
 
 def digest(*words: str) -> bytes:
@@ -70,34 +85,66 @@ class Counts:
 
     def tallies(self, stored: StoredSurvey) -> list[Tally]:
         """One for each combination of groups that has reports. As quick for millions as for ten."""
-        tallies = []
-        for labels, (cells, counts) in self._by_labels("tallies", "cell", stored):
-            row = np.zeros(stored.survey.cells + 1, np.int64)
-            row[list(cells)] = counts
-            tallies.append(Tally(labels, int(row[_REPORTS]), row[:_REPORTS]))
-        return tallies
-
-    def patterns(self, stored: StoredSurvey) -> list[Patterns]:
-        """The distinct reports of each combination of groups, sorted."""
-        found = []
-        for labels, (marks, counts) in self._by_labels("patterns", "marks", stored):
-            packed = np.frombuffer(b"".join(marks), np.uint8).reshape(len(marks), -1)
-            bits = np.unpackbits(packed, axis=1, count=stored.survey.cells, bitorder="little")
-            found.append(Patterns(labels, bits.view(np.bool_), np.array(counts, np.int64)))
-        return found
-
-    def _by_labels(
-        self, table: str, column: str, stored: StoredSurvey
-    ) -> list[tuple[dict[str, str], tuple[list[Any], list[int]]]]:
-        found: dict[str, tuple[list[Any], list[int]]] = {}
         with self._database.reading() as connection:
-            records = connection.stream(
-                f"SELECT labels, {column}, count FROM {table} WHERE survey = ? ORDER BY 1, 2",
-                stored.number,
-            )
-            for labels, run in groupby(records, key=lambda record: record[0]):
-                keys, counts = found[labels] = [], []
-                for _, key, count in run:
-                    keys.append(key)
-                    counts.append(count)
-        return [(msgspec.json.decode(labels), found[labels]) for labels in sorted(found)]
+            return merged(_tallies(connection, stored))
+
+    def apart(self, stored: StoredSurvey) -> Apart:
+        with self._database.reading() as connection:
+            tallies = _tallies(connection, stored)
+            commonest = {
+                busy: _commonest(connection, stored, busy) for busy in {t.busy for t in tallies}
+            }
+        return Apart(tallies, commonest)
+
+    def patterns(self, stored: StoredSurvey, only: Iterable[Tally] | None = None) -> list[Patterns]:
+        """The distinct reports of each combination of groups, or of `only` these tallies."""
+        wanted = None if only is None else {(tally.key, tally.busy) for tally in only}
+        found: dict[tuple[tuple[str, str], ...], Counter[bytes]] = {}
+        with self._database.reading() as connection:
+            for groups, busy, counts in _by_labels(connection, "patterns", "marks", stored):
+                key = tuple(sorted(groups.items()))
+                if wanted is None or (key, busy) in wanted:
+                    found.setdefault(key, Counter()).update(counts)
+        return [_unpacked(stored, dict(key), found[key]) for key in sorted(found)]
+
+
+def _tallies(connection: Connection, stored: StoredSurvey) -> list[Tally]:
+    tallies = []
+    for groups, busy, counts in _by_labels(connection, "tallies", "cell", stored):
+        row = np.zeros(stored.survey.cells + 1, np.int64)
+        row[list(counts)] = list(counts.values())
+        tallies.append(Tally(groups, int(row[_REPORTS]), row[:_REPORTS], busy))
+    return sorted(tallies, key=lambda tally: (tally.key, tally.busy))
+
+
+def _commonest(connection: Connection, stored: StoredSurvey, busy: bool) -> Patterns:
+    """Reports that came once are passed over, which spares a long survey a large sort."""
+    records = connection.run(
+        "SELECT marks, CAST(sum(count) AS BIGINT) FROM patterns WHERE survey = ? AND count > 1"
+        f" AND labels {'' if busy else 'NOT'} LIKE ? GROUP BY marks ORDER BY 2 DESC, 1 LIMIT 10",
+        *(stored.number, f'{{"{_BUSY}"%'),
+    )
+    return _unpacked(stored, {}, dict(records))
+
+
+def _unpacked(
+    stored: StoredSurvey, groups: Mapping[str, str], counts: Mapping[bytes, int]
+) -> Patterns:
+    cells, order = stored.survey.cells, sorted(counts)
+    packed = np.frombuffer(b"".join(order), np.uint8).reshape(-1, -(-cells // 8))
+    bits = np.unpackbits(packed, axis=1, count=cells, bitorder="little")
+    return Patterns(groups, bits.view(np.bool_), np.array([counts[k] for k in order], np.int64))
+
+
+def _by_labels(
+    connection: Connection, table: str, column: str, stored: StoredSurvey
+) -> Iterator[tuple[dict[str, str], bool, dict[Any, int]]]:
+    """Each combination of groups, whether these are its busy reports, and their counts."""
+    records = connection.stream(
+        f"SELECT labels, {column}, count FROM {table} WHERE survey = ? ORDER BY 1, 2",
+        stored.number,
+    )
+    for labels, run in groupby(records, key=lambda record: record[0]):
+        groups = msgspec.json.decode(labels)
+        busy = groups.pop(_BUSY, None) is not None
+        yield groups, busy, {key: count for _, key, count in run}

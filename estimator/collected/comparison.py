@@ -1,6 +1,6 @@
 """Differences between two groups of a survey, and between the arms of an experiment.
 
-Rows gain `p`, and a `kind`: "estimate", "difference" or "dodging".
+Rows gain `p`, and a `kind`: "estimate" or "difference".
 """
 
 import math
@@ -11,7 +11,6 @@ from client.errors import Refusal, nearest
 from client.question import Question
 from client.survey import Survey
 from estimator.analysis.difference import compare_counts, wald
-from estimator.analysis.dodging import dodgers_counts
 from estimator.collected.cells import rates
 from estimator.collected.confidence import Confidence
 from estimator.collected.results import Results, Row, is_mean, names
@@ -20,17 +19,9 @@ from estimator.design import Design
 from estimator.result import figures
 from estimator.tally import Tally
 
-DODGING = "dodging"
-
-_OTHER_COINS = 1e-4  # Coins that are closer than this tell nothing about dodging.
 _FIGURES = ("estimate", "se", "low", "high", "unbiased", "p")
 _DIFFERENCE_NOTE = "A difference comes from that option's own counts; its interval is approximate."
 _P_NOTE = " Its p tests that the two are equal, with no allowance for the number of rows."
-_DODGING_NOTE = (
-    f"The option {DODGING!r} is the share whose report is no whatever the coins, if the two arms "
-    "are otherwise alike. A false no that went through the coins is no part of it: that shows "
-    "only as a difference between the arms."
-)
 
 
 class _Side(NamedTuple):
@@ -119,8 +110,6 @@ def _between(
         row["p"] = None if confidence.anytime else row["p"]
     if results.rows:
         results.notes.append(_DIFFERENCE_NOTE + ("" if confidence.anytime else _P_NOTE))
-    if any(row["kind"] == DODGING for row in results.rows):
-        results.notes.append(_DODGING_NOTE)
     if unmatched := names(id for id in ours | theirs if id not in alike):
         arms = names(side.survey.id for side in sides)
         results.notes.append(
@@ -141,7 +130,7 @@ def _alike(one: Question, other: Question) -> bool:
 def _contrasts(
     sides: tuple[_Side, _Side], question: Question, rows: tuple[Row, Row], level: float
 ) -> Iterator[Row]:
-    """The row of a difference, and for a yes/no question under different coins that of dodging."""
+    """The row of a difference."""
     (first, second), n = rows, [side.n for side in sides]
     label = f"{first['group']} minus {second['group']}"
     blank = first | {"group": label, "n": sum(n), "kind": "difference"} | dict.fromkeys(_FIGURES)
@@ -155,10 +144,6 @@ def _contrasts(
         design = Design(yes_given_yes=a, yes_given_no=b)
         found = compare_counts(counts, n, design, level=level).rows()[-1]
         yield blank | {key: found[key] for key in _FIGURES}
-        if question.type == "yes_no" and abs(a[0] * b[1] - a[1] * b[0]) > _OTHER_COINS:
-            found = dodgers_counts(counts, n, design, level=level).rows()[-1]
-            where = {"option": DODGING, "group": f"{second['group']} and {first['group']}"}
-            yield blank | where | {"kind": DODGING} | {key: found[key] for key in _FIGURES}
 
 
 def _mean_difference(question: Question, first: Row, second: Row, level: float) -> Row:

@@ -71,14 +71,13 @@ def test_the_methods_follow_the_analysis(store, options, shown, method):
     assert method in methods_of(page)
 
 
-def test_an_experiment_shows_each_wording_and_the_dodgers(store):
+def test_an_experiment_shows_each_wording(store):
     for id, yes in [("gentle", 0.2), ("blunt", 0.8)]:
         source = source_of('experiment = "trial"', id, x=f"coins = {{ yes = {yes} }}")
         fill(store, source.replace("x?", f"Asked the {id} way?"), {"x": np.arange(400) < 100})
     page = html_report(store, "trial")
     assert "Asked the gentle way?" in page
     assert "Asked the blunt way?" in page
-    assert "Clark and Desharnais" in methods_of(page)
 
 
 def test_a_survey_without_reports_has_a_report(store):

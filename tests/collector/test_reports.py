@@ -258,11 +258,11 @@ def test_the_rate_limit_believes_forwarded_addresses_only_when_told_to(serve, tm
 def test_a_lecture_hall_passes_the_default_limit_and_a_flood_waits_a_minute(monkeypatch):
     limit, now = RateLimit(DEFAULT_RATE_LIMIT), [1000.0]
     monkeypatch.setattr("collector.rate_limit.time.monotonic", lambda: now[0])
-    assert not any(limit.wait(1, f"2001:db8::{i:x}") for i in range(2000))
-    assert limit.wait(1, "2001:db8::ffff") == 60
-    assert not limit.wait(1, "2001:db8:0:1::1")
+    assert not any(limit.count(1, f"2001:db8::{i:x}")[0] for i in range(2000))
+    assert limit.count(1, "2001:db8::ffff")[0] == 60
+    assert not limit.count(1, "2001:db8:0:1::1")[0]
     now[0] += 60
-    assert not limit.wait(1, "2001:db8::1")
+    assert not limit.count(1, "2001:db8::1")[0]
 
 
 def test_a_prefix_is_taken_off_only_at_a_whole_segment():

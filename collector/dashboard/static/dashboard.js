@@ -7,14 +7,26 @@ function keepLive(form) {
   const redraw = inTurn(async () => {
     if (!form.checkValidity()) return;
     const url = `?${fields(form)}`;
-    const fresh = await load(url);
+    const fresh = await load(url).catch(() => null);
     const ids = form.dataset.live.split(" ");
+    if (!fresh) return showUnreachable(ids.map(byId));
     if (!ids.every((id) => fresh.getElementById(id))) return location.assign(url);
     for (const id of ids) byId(id).replaceWith(fresh.getElementById(id));
     history.replaceState(null, "", url);
     announce(document.body);
   });
   form.addEventListener("input", redraw);
+}
+
+/** Old figures must not pass for those of the new setting. @type {(parts: Element[]) => void} */
+function showUnreachable(parts) {
+  const notice = Object.assign(document.createElement("p"), {
+    className: "notice warn",
+    role: "alert",
+    textContent: "The collector cannot be reached, so there are no figures. Try again.",
+  });
+  for (const part of parts) part.replaceChildren();
+  parts.at(-1).append(notice);
 }
 
 /** Ties a slider to its number field. @type {(slider: HTMLInputElement) => void} */

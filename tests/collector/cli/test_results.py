@@ -111,7 +111,7 @@ def test_notes_give_the_response_rate_and_whether_collection_goes_on(store):
     store.surveys.save(parse_survey(source_of(x="")))
     invite(store, "s", "https://example.org", count=40)
     notes = run("results", "s").stderr
-    assert "0 of 40 invitations" in notes
+    assert "it has 40 invitations" in notes
     assert "still open" in notes
     store.surveys.close("s")
     assert "still open" not in run("results", "s").stderr

@@ -77,18 +77,6 @@ def test_a_difference_needs_two_known_labels(pair, message):
         group_difference(SURVEY, [], "site", pair)
 
 
-def test_arms_with_different_coins_show_the_dodgers():
-    # 20% report no whatever the coins, 30% are an honest yes and 50% an honest no.
-    arms = [
-        arm(id, [10_000 * (0.3 * a + 0.5 * (a - 0.6))], 10_000, x=f"coins = {{ yes = {yes} }}")
-        for id, yes, a in [("a", 0.25, 0.7), ("b", 0.75, 0.9)]
-    ]
-    arms = [(s, [replace(t, counts=t.counts.round().astype(int))]) for s, [t] in arms]
-    row = find(experiment_results(arms), "x", "dodging", "a and b")
-    assert (row["estimate"], row["kind"]) == (pytest.approx(0.2, abs=1e-6), "dodging")
-    assert 0 < row["low"] < 0.2 < row["high"]
-
-
 def test_arms_are_matched_by_question_and_option():
     choice = 'type = "choice"\noptions = {}'.format
     arms = [
