@@ -79,7 +79,8 @@ def export_lines(
 def why_withheld(screening: Screening, *, read_only: bool) -> str | None:
     """The reason to refuse this survey's export, if there is one."""
     survey, choice, least = screening.stored.survey, screening.choices[0], screening.least
-    if read_only and hidden_labels(screening, choice, list(survey.groups)):
+    small = any(tally.n < least for tally in screening.tallies(choice))
+    if read_only and (small or hidden_labels(screening, choice, list(survey.groups))):
         return (
             f"A read-only token cannot export {survey.id!r}: the file would single out a group of "
             f"fewer than {least:,} reports (min_group). Someone with full access can."

@@ -71,7 +71,10 @@ def findings(
 
     results = analysed(0)
     if any(len(screening.choices) > 1 for screening in screenings):
-        _add_without_busy(results, analysed(-1))
+        try:
+            _add_without_busy(results, analysed(-1))
+        except Refusal as refusal:  # A weighted label may have only busy reports.
+            results.warnings.append(f"There are no figures without the busy reports. {refusal}")
     _qualify(results, screenings)
     results.notes += response_rates(store, surveys)
     if not anytime and any(stored.status == "open" for stored in surveys):

@@ -109,9 +109,9 @@ class Intake:
                         decided[place] = problem(429, "Too many reports from one address.", wait)
                         continue
                     if busy:
-                        labels, cells = report.marked
+                        key, cells = report.marked
                         report = _Valid(
-                            place, report.receipt, b"", (counts.busy_key(labels), cells)
+                            place, report.receipt, b"", (counts.busy_key(key), cells)
                         )
                 decided[place] = first
                 accepted.append(report)

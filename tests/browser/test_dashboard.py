@@ -214,3 +214,17 @@ def test_a_schedule_and_invitations_are_made_in_the_researchers_zone(study, devi
         button(page, "Download the links").click()
     assert download.value.path().read_text().count("?site=north#invitation=") == 3
     assert axe(page) == []
+
+
+def test_a_menu_keeps_the_address_and_shows_no_old_figures_offline(study, device):
+    page = sign_in(device(), study, "/surveys/wellbeing?level=0.9")
+    page.get_by_label("Break down by").select_option("site")
+    page.wait_for_url("**/*by=site*")
+    expect(page.locator("#findings")).to_contain_text("90% interval")
+    page.context.set_offline(True)
+    page.get_by_label("Break down by").select_option("")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    expect(page.locator(".plot")).to_have_count(0)
+    page.context.set_offline(False)
+    page.get_by_label("Break down by").select_option("site")
+    expect(page.locator("#findings")).to_contain_text("north")

@@ -116,6 +116,16 @@ def test_plausible_noisy_reports_that_differ_give_both_figures(db):
         assert "without busy addresses" in page
 
 
+def test_a_label_with_only_busy_reports_can_still_be_weighted(db):
+    survey = Survey(db, SITES)
+    survey.honest(300, 0.1, site="north")
+    survey.honest(30, 0.1, "203.0.113.7", site="north")
+    survey.honest(300, 0.9, "203.0.113.7", site="south")
+    found = survey.found(population={"north": 1, "south": 1})
+    assert [(row["n"], row["interval"]) for row in found.rows] == [(630, "approximate")]
+    assert "no figures without the busy reports" in found.warnings[-1]
+
+
 def test_a_classroom_is_included_without_a_word(db):
     survey = Survey(db)
     survey.honest(300, 0.3)
