@@ -110,9 +110,7 @@ class Intake:
                         continue
                     if busy:
                         key, cells = report.marked
-                        report = _Valid(
-                            place, report.receipt, b"", (counts.busy_key(key), cells)
-                        )
+                        report = _Valid(place, report.receipt, b"", (counts.busy_key(key), cells))
                 decided[place] = first
                 accepted.append(report)
                 known.add(report.receipt)
