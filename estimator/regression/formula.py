@@ -19,15 +19,15 @@ from formulaic.errors import DataMismatchWarning, FormulaicError
 from formulaic.parser.algos.tokenize import tokenize
 from formulaic.transforms import TRANSFORMS
 
-from client.errors import Refusal, nearest
+from client.errors import Refusal, names, nearest
 from estimator.analysis.sample import Sample, label_text
-from estimator.answers import listing
 from estimator.share import Floats
 
 MOST_TERMS = 500
 
 _QUOTED = r"`[^`]*`|'[^']*'|\"[^\"]*\""
 _DOTTED = re.compile(rf"({_QUOTED})|(?<![\w.])([^\W\d]\w*(?:\.\w+)+)(?![\w.]|\s*\()")
+_SQUARE = "For a square, write I(x**2) or I(x^2)."
 _CURVE = re.compile(r"(?:poly|bs|cr|cc)\(.*?(?:,|df=|degree=)\s*(\d+)")
 
 
@@ -41,7 +41,11 @@ class Formula:
     def __init__(self, text: str) -> None:
         with _explained():
             text = _DOTTED.sub(_quoted, text)
-            _check_expansion([token.token for token in tokenize(text)])
+            # R's power is Python's exclusive or, which formulaic would apply inside I().
+            text = re.sub(rf"({_QUOTED})|\^", lambda match: match[1] or "**", text)
+            tokens = [token.token for token in tokenize(text)]
+            _check_expansion(tokens)
+            _check_powers(tokens)
             self._parsed = formulaic.Formula(text)
             sides = [getattr(self._parsed, side, None) for side in ("lhs", "rhs")]
             if not all(isinstance(side, formulaic.SimpleFormula) and side for side in sides):
@@ -60,8 +64,8 @@ class Formula:
         """The covariates' columns. Rows that lack one are dropped from the sample."""
         forced = (factor for factor in _factors(self._parsed.rhs) if factor.expr.startswith("C("))
         categorical = {name for factor in forced for name in _variables(factor)}
-        names = (name for name in self.covariates if name != without)
-        return {name: _covariate(sample, name, name in categorical) for name in names}
+        kept = (name for name in self.covariates if name != without)
+        return {name: _covariate(sample, name, name in categorical) for name in kept}
 
     def check_size(self, frame: pd.DataFrame) -> None:
         """Refuse, before it is built, a matrix with a column for each of very many categories."""
@@ -136,7 +140,7 @@ class Covariates:
     def _finite(self, built: Any) -> Floats:
         matrix = np.asarray(built, np.float64)
         if wrong := np.array(self.terms)[~np.isfinite(matrix).all(axis=0)].tolist():
-            raise Refusal(f"{listing(wrong)} is not a finite number in every row.")
+            raise Refusal(f"{names(wrong)} is not a finite number in every row.")
         return matrix
 
     def _orthonormal(self, matrix: Floats) -> Floats:
@@ -150,7 +154,7 @@ class Covariates:
         if (flat := spread < 1e-13 * len(spread)).any():
             tied = np.array(self.terms)[np.abs(axes[:, flat]).max(axis=1) > 1e-4].tolist()
             why = "never varies" if len(tied) == 1 else "determine each other"
-            raise Refusal(f"{listing(tied)} {why} in the rows that can be used. Drop a term.")
+            raise Refusal(f"{names(tied)} {why} in the rows that can be used. Drop a term.")
         return np.asarray(axes / np.sqrt(spread) / scale[:, None])
 
 
@@ -163,11 +167,11 @@ def _covariate(sample: Sample, name: str, categorical: bool) -> Any:
         return sample.numbers(name, name)
     categories = values.array
     if values.dtype != "category":
-        places, labels = sample.labels(name)
+        indices, labels = sample.labels(name)
         if not categorical and any(isinstance(label, int | float) for label in labels):
             return sample.numbers(name, name)
-        names, renumbered = np.unique(list(map(label_text, labels)), return_inverse=True)
-        categories = pd.Categorical.from_codes(np.append(renumbered, -1)[places], names)
+        texts, renumbered = np.unique(list(map(label_text, labels)), return_inverse=True)
+        categories = pd.Categorical.from_codes(np.append(renumbered, -1)[indices], texts)
     sample.drop_missing(categories.isna(), repr(name))
     return categories
 
@@ -177,10 +181,26 @@ def _check_expansion(tokens: list[str]) -> None:
     if "." in tokens:
         raise Refusal("Name each covariate in the formula, in place of the dot.")
     pairs = itertools.pairwise(tokens)
-    powers = [float(power) for sign, power in pairs if sign in ("**", "^") and power.isdecimal()]
+    powers = [float(power) for sign, power in pairs if sign == "**" and power.isdecimal()]
     work = max(powers, default=0) * math.log10(tokens.count("+") + tokens.count("*") + 1)
     if work > 5 or "*" * 10 in "".join(sign for sign in tokens if sign in ("*", "+")):
         raise Refusal(f"The formula has too many interactions. The limit is {MOST_TERMS} terms.")
+
+
+def _check_powers(tokens: list[str]) -> None:
+    """Outside I(), a power or a product crosses terms, and a term crossed with itself is itself."""
+    bare = [token for token in tokens if token not in ("(", ")")]
+    for left, sign, right in zip(bare, bare[1:], bare[2:], strict=False):
+        if sign in ("*", ":") and left == right:
+            raise Refusal(f"In a formula, {left}{sign}{left} is {left} alone. {_SQUARE}")
+    for at, token in enumerate(tokens):
+        if token == "**":
+            before = tokens[:at][::-1]
+            depths = itertools.accumulate((each == ")") - (each == "(") for each in before)
+            base = before[: 1 + len(list(itertools.takewhile(bool, depths)))]
+            if not {"+", "*", "/"}.intersection(base):
+                alone = "".join(reversed(base))
+                raise Refusal(f"In a formula, a power of {alone} is {alone} alone. {_SQUARE}")
 
 
 def _quoted(match: re.Match[str]) -> str:
@@ -197,9 +217,9 @@ def _variables(factor: Any) -> list[str]:
         return [factor.expr] * (factor.eval_method.value == "lookup")
     nodes = list(ast.walk(ast.parse(re.sub(r"`[^`]*`", "np", factor.expr))))
     called = [node.func for node in nodes if isinstance(node, ast.Call)]
-    names = [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]
+    used = [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]
     known = {name for name in TRANSFORMS if name[0].isupper()} | {"np", "contr", "int", "float"}
-    return re.findall(r"`([^`]*)`", factor.expr) + [name for name in names if name not in known]
+    return re.findall(r"`([^`]*)`", factor.expr) + [name for name in used if name not in known]
 
 
 @contextmanager

@@ -13,6 +13,7 @@ _MOST_STEPS = 300
 _CONVERGED = 1e-12
 _SATURATED = 15.0  # Log odds past which a row's true answer is as good as certain.
 _FIRM = 100.0  # Information in every direction above which the likelihood is nearly quadratic.
+_NEAR = 2.0  # A step whose log-likelihood is this close to the best may have a higher peak nearby.
 _FLAT = 1 / 9  # Information below which typical log odds have a standard error over 3.
 
 
@@ -46,11 +47,11 @@ class Likelihood:
         for start in range(0, len(self.basis), _BLOCK):
             rows = slice(start, start + _BLOCK)
             basis, weights = self.basis[rows], self.weights[rows]
-            chance, pull, bend = self._rows(values, rows)
+            chance, score, bend = self._rows(values, rows)
             loglik += float(weights @ np.log(chance))
-            pulls = weights * pull
-            slope += (pulls * self.sign[rows]) @ basis
-            information += (basis.T * (pulls * (pull - bend))) @ basis
+            weighted = weights * score
+            slope += (weighted * self.sign[rows]) @ basis
+            information += (basis.T * (weighted * (score - bend))) @ basis
         return Point(values, loglik, slope, information)
 
     def scores(self, values: Floats) -> Floats:
@@ -58,8 +59,8 @@ class Likelihood:
         return np.asarray(self.basis * (self.sign * self._rows(values, slice(None))[1])[:, None])
 
     def expected_information(self, values: Floats) -> Floats:
-        chance, pull, _ = self._rows(values, slice(None))
-        each = self.weights * pull**2 * chance / np.maximum(1 - chance, 1e-16)
+        chance, score, _ = self._rows(values, slice(None))
+        each = self.weights * score**2 * chance / np.maximum(1 - chance, 1e-16)
         return np.asarray((self.basis.T * each) @ self.basis)
 
     def within(self, directions: Floats) -> Self:
@@ -96,7 +97,8 @@ def maximise(likelihood: Likelihood) -> tuple[Point, bool]:
     """The best peak, and whether the likelihood rises still higher far from it, without a peak.
 
     Noise makes the likelihood level off instead of falling, so with few reports it can have
-    several peaks. Fixed further starts then look along its flattest directions.
+    several peaks. Fixed further starts then look along its flattest directions, and near the best
+    steps from a share of 0 to a share of 1.
     """
     best = climb(likelihood, _start(likelihood))
     curvature, axes = np.linalg.eigh(best.information)
@@ -105,11 +107,36 @@ def maximise(likelihood: Likelihood) -> tuple[Point, bool]:
     centre = best.values * min(1, 4 / max(float(np.linalg.norm(best.values)), 1e-9))
     weak = axes.T[curvature <= _FIRM][:3]
     near = [centre, *(centre + side * axis for axis in weak for side in (-1, 1))]
-    starts = [far * start for start in near for far in (3, 12)]
-    higher = [p for start in starts if (p := climb(likelihood, start)).loglik > best.loglik + 1e-6]
+    ends = [climb(likelihood, far * start) for start in near for far in (3, 12)]
+    if len(likelihood.basis) <= _BLOCK:  # More rows leave no step near the best, and sort slowly.
+        directions = [*near, *(point.values for point in ends)]
+        ends += [climb(likelihood, s) for s in _steps(likelihood, directions, best.loglik - _NEAR)]
+    higher = [point for point in ends if point.loglik > best.loglik + 1e-6]
     peaks = [point for point in higher if np.linalg.eigvalsh(point.information)[0] > _FLAT]
     best = max([best, *peaks], key=lambda point: point.loglik)
     return best, any(point.loglik > best.loglik + 1e-6 for point in higher)
+
+
+def _steps(likelihood: Likelihood, directions: list[Floats], least: float) -> list[Floats]:
+    """Starts at the best few steps, if their log-likelihood is above `least`.
+
+    Far along any direction the share is 0 on one side of a cut and 1 on the other. Each cut is a
+    plateau that Newton's method cannot leave, so all are tried, by a running sum over sorted rows.
+    """
+    basis, rises = likelihood.basis, likelihood.sign > 0
+    chances = likelihood.floor + likelihood.gap * np.array([~rises, rises])
+    if_no, if_yes = likelihood.weights * np.log(np.maximum(chances, 1e-300))
+    constant, found = basis.mean(axis=0), {}  # In an orthonormal basis, the intercept's direction.
+    for direction in (side * each for each in directions for side in (1, -1)):
+        order = np.argsort(odds := basis @ direction)
+        gaps = np.diff(odds := odds[order])
+        logliks = if_yes.sum() + np.cumsum((if_no - if_yes)[order])[:-1]
+        logliks[gaps <= 1e-9 * np.ptp(odds)] = -np.inf
+        if logliks[cut := logliks.argmax()] > least:
+            moved = direction - (odds[cut] + gaps[cut] / 2) * constant
+            steepness = [6 / odds.std(), 2 * _SATURATED / gaps[cut]]
+            found[round(float(logliks[cut]), 6)] = np.outer(steepness, moved)
+    return [start for loglik in sorted(found)[-3:] for start in found[loglik]]
 
 
 def _start(likelihood: Likelihood) -> Floats:

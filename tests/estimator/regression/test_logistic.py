@@ -67,13 +67,33 @@ def test_small_samples_give_modest_figures_or_say_why_not():
         assert not lacking or "boundary" in fit.warnings[-1]
 
 
-def test_a_fit_without_a_warning_is_the_best_on_a_wide_grid():
-    grid = np.mgrid[-12:12:61j, -12:12:61j].reshape(2, -1, 1)
-    for data in (people(60, seed) for seed in range(40)):
-        share = 0.2 + 0.6 * special.expit(grid[0] + grid[1] * data.x.to_numpy())
-        best = np.log(np.where(data.y.to_numpy(), share, 1 - share)).sum(axis=1).max()
+def highest_on_a_grid(data):
+    """Over slopes from nearly flat to a step, centred between each two neighbours and beyond."""
+    x, slopes = np.sort(data.x), np.geomspace(0.05, 3000, 40)
+    centres = np.r_[(x[1:] + x[:-1]) / 2, np.linspace(-8, 8, 41)][:, None]
+    odds = np.r_[-slopes, slopes][:, None, None] * (data.x.to_numpy() - centres)
+    share = 0.2 + 0.6 * special.expit(odds)
+    return np.log(np.where(data.y.to_numpy(), share, 1 - share)).sum(axis=-1).max()
+
+
+def test_a_fit_warns_of_a_higher_likelihood_just_where_there_is_one():
+    """In the last four samples a step is higher, and Newton's method alone does not reach it."""
+    quiet = 0
+    for data in (people(60, seed) for seed in [*range(40), 62, 78, 196, 274]):
         fit = regress("y ~ x", COINS, data=data)
-        assert fit.warnings or fit.loglik >= best - 1e-6
+        warned = any("fits better still" in warning for warning in fit.warnings)
+        assert fit.boundary or warned == (highest_on_a_grid(data) > fit.loglik + 1e-6)
+        quiet += not fit.warnings
+    assert quiet >= 30
+
+
+def test_a_square_is_written_as_in_r_or_python():
+    data = people(2000)
+    right = regress("y ~ x + z", COINS, data=data.assign(z=1 - data.x**2)).coefficients.tolist()
+    for square in "I(1 - x^2)", "I(1 - x**2)":
+        fit = regress(f"y ~ x + {square}", COINS, data=data)
+        assert fit.coefficients.tolist() == pytest.approx(right)
+    assert len(regress("y ~ (x + site)^2", COINS, data=data).rows()) == 4
 
 
 def test_a_category_at_the_boundary_spoils_only_its_own_term():
@@ -129,6 +149,10 @@ def test_formulas_take_dotted_names_transforms_and_mixed_categories():
         ("x + site", "outcome and covariates"),
         ("y ~ x +", "cannot be worked out"),
         ("y ~ .", "Name each covariate"),
+        ("y ~ x + x^2", "For a square, write I"),
+        ("y ~ site + (x)**2", "For a square, write I"),
+        ("y ~ np.exp(x)^2", "For a square, write I"),
+        ("y ~ x + x:x", "For a square, write I"),
         ("y ~ 0", "outcome and covariates"),
         ("y ~ x | site", "outcome and covariates"),
         ("y ~ nothing(x)", "cannot be worked out"),
