@@ -1,11 +1,16 @@
-"""Odd files and options give a result or a refusal, and never a traceback."""
+"""Odd files and options give a result or a refusal, and never a traceback.
+
+Each command is also run on sound input, which it must answer, so refusing everything fails.
+"""
 
 import json
 import shlex
+from random import Random
+from uuid import UUID
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from collector.cli import main
@@ -67,6 +72,9 @@ WITH_NUMBERS = [
     "dodging --count 4 --n 10 --count 5 --n 9 --truth 0.5 --yes 0.9 --yes 0.1",
     "budget cadence --epsilon 3 --releases 12 --n 100 --prevalence 0.1 --delta 0.001",
 ]
+UNFIT = ["--weight x", "--encoding rot13", "--encoding utf-16"]
+_CHOOSE = Random(1).choice
+SOUND = "\n".join(map(",".join, [COLUMNS, *(map(_CHOOSE, COLUMNS.values()) for _ in range(400))]))
 FORMULA_PARTS = [*"~+*:-/()`.|^01 xw", "sex", "C(", "I(", "np.log(", "bs(", "poly(", "class", "**"]
 
 
@@ -90,16 +98,36 @@ def files(draw):
 
 
 def survives(words):
+    """The rows of the result, or None for a refusal."""
     result = CliRunner().invoke(main, [*words, "--format", "json"], catch_exceptions=False)
     if result.exit_code:
         assert (result.stdout, "Error: " in result.stderr) == ("", True)
-    else:
-        assert json.loads(result.stdout, parse_constant=pytest.fail)
+        return None
+    found = json.loads(result.stdout, parse_constant=pytest.fail)
+    assert found
+    return found
 
 
 def on_file(folder, text, line):
     (path := folder / "data.csv").write_text(text, encoding="utf-8")
-    survives([str(path) if word == "FILE" else word for word in shlex.split(line)])
+    return survives([str(path) if word == "FILE" else word for word in shlex.split(line)])
+
+
+@pytest.mark.parametrize("line", [*ANALYSES, *WITH_NUMBERS])
+def test_sound_input_is_answered(folder, line):
+    assert on_file(folder, SOUND, line)
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+def test_an_option_is_refused_only_if_it_does_not_fit(folder, option):
+    refused = on_file(folder, SOUND, f"{ANALYSES[0]} {option}") is None
+    assert refused == (option in UNFIT)
+
+
+@pytest.mark.parametrize("cell", CELLS)
+def test_an_odd_answer_is_counted_left_out_or_refused(folder, cell):
+    found = on_file(folder, f"{SOUND}\n0,{cell},yes,1,f,1,1,0.7", ANALYSES[0])
+    assert (found and found[0]["n"]) == {"": 400, "NA": 400, "0": 401}.get(cell)
 
 
 @settings(max_examples=EXAMPLES)
@@ -120,15 +148,20 @@ def test_any_numbers(line, data):
 
 @settings(max_examples=EXAMPLES)
 @given(st.lists(st.sampled_from(FORMULA_PARTS), max_size=6))
+@example(["x", "+", "sex"])
 def test_any_formula(folder, parts):
     text = "y,x,w,sex\n" + "".join(f"{n % 2},{n % 7},{n % 5},{'ffm'[n % 3]}\n" for n in range(60))
-    on_file(folder, text, f"regress FILE 'y ~ {''.join(parts)}' {COINS}")
+    found = on_file(folder, text, f"regress FILE 'y ~ {''.join(parts)}' {COINS}")
+    assert found or parts != ["x", "+", "sex"]
 
 
 @settings(max_examples=EXAMPLES // 6)
 @given(files(), st.sampled_from([BY_SEX, cumulative(3), model("x") + "steps = 10"]), st.uuids())
+@example(SOUND, BY_SEX, UUID(int=0))
 def test_any_records(folder, text, plan, name):
     (folder / "plan.toml").write_text(plan)
     plan, output, db = (shlex.quote(str(folder / each)) for each in ("plan.toml", "out", "db"))
-    on_file(folder, text, f"publish {plan} FILE --name r{name.hex} --output {output} --db {db}")
-    on_file(folder, text, "anonymity FILE --quasi sex,c --sensitive x")
+    line = f"publish {plan} FILE --name r{name.hex} --output {output} --db {db}"
+    published = on_file(folder, text, line)
+    measured = on_file(folder, text, "anonymity FILE --quasi sex,c --sensitive x")
+    assert (published and measured) or text != SOUND
