@@ -187,9 +187,9 @@ def _check_count(count: int) -> None:
 def _read_people(
     path: str | Path, groups: list[str]
 ) -> tuple[list[dict[str, Any]], dict[str, str], list[str]]:
-    from estimator.files import find_column, read_table
+    from estimator.files import find_column, read_mailing_list
 
-    table = read_table(path)
+    table = read_mailing_list(path, groups)
     _check_count(len(table))
     if _LINK in table:
         raise Refusal(f"The file already has a column {_LINK!r}. Were these people invited before?")

@@ -14,7 +14,8 @@ RESULT_COLUMNS = ("question", "option", "group", "n", "estimate", "se", "low", "
 BYTE_ORDER_MARK = "\ufeff"
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
-_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]?\d+)?")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]?\d+)?|\+\d{8,15}")
+_PHONE = re.compile(r"(?=(?:\D*\d){8})(\+\d++)[ .-]*([\d(][\d ().-]*)")
 
 
 def plain(value: Any) -> Any:
@@ -45,4 +46,7 @@ def to_csv(rows: Sequence[Row], columns: Sequence[str] = ()) -> str:
 
 def _defused(value: Any) -> Any:
     risky = isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value)
+    if risky and (phone := _PHONE.fullmatch(value)):
+        # With a space after the country code it is no formula: +1-555-0100 would be a subtraction.
+        return f"{phone[1]} {phone[2]}"
     return f"'{value}" if risky else value

@@ -4,13 +4,16 @@ from typing import Any
 
 import click
 
+from client.errors import Remark
 from collector.cli.common import emit, format_option, say
 from collector.cli.data import file_options
 from estimator.files import read_table
 from estimator.publishing import disclosure
 
 _CHOSEN = {
-    "ordered": "t takes the sensitive numbers as ordered. For codes, give --distance equal.",
+    "ordered": Remark(
+        "t takes the sensitive numbers as ordered.", "For codes, give {distance} equal."
+    ),
     "equal": "t takes the sensitive values as unordered, because they are not all numbers.",
 }
 
@@ -41,11 +44,17 @@ def anonymity(
     form: str,
 ) -> None:
     """Measure k-anonymity, l-diversity and t-closeness, taking each row as a person."""
-    names = [name.strip() for text in quasi for name in text.split(",") if name.strip()]
-    table = read_table(file, [*names, *filter(None, [sensitive])], **reading)
+    parts = {text: list(filter(None, map(str.strip, text.split(",")))) for text in quasi}
+    required = [sensitive] if sensitive else []
+    optional = [name for text in parts for name in [text, *parts[text]] if name]
+    table = read_table(file, required, optional=optional, **reading)
+    # A column's own name may hold a comma.
+    names = [name for text in parts for name in ([text] if text in table else parts[text])]
+    if not set(names) <= set(table):
+        table = read_table(file, [*names, *required], **reading)  # It names the nearest column.
     found = disclosure.anonymity(table, names, sensitive, distance, decimal=reading["decimal"])
     emit([{"k": found.k, "l": found.l, "t": found.t, "unique_share": found.unique_share}], form)
-    say(*table.attrs["notes"])
+    say(*table.attrs["notes"], *found.notes)
     if found.distance and distance is None:
         say(_CHOSEN[found.distance])
     say(disclosure.NO_GUARANTEE)

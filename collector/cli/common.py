@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from client.errors import Refusal
+from client.errors import Refusal, worded
+from collector.cli import flag
 from estimator.rows import Row, plain, to_csv, to_json
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -64,7 +65,7 @@ def write_output(name: str, pieces: Iterable[str], suffixes: Sequence[str], *, s
 def say(*messages: str) -> None:
     """Tell the user something, keeping standard output for the rows."""
     for message in messages:
-        click.echo("\n".join(map(_printable, message.split("\n"))), err=True)
+        click.echo("\n".join(map(_printable, worded(message, flag).split("\n"))), err=True)
 
 
 def warn(warnings: Iterable[str]) -> None:

@@ -1,6 +1,5 @@
 """Reading CSV and TSV, as spreadsheets and survey platforms save them."""
 
-import codecs
 import csv
 import io
 import re
@@ -9,18 +8,19 @@ from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
+import chardet
 import pandas as pd
-from bs4 import UnicodeDammit
 
-from client.errors import Refusal
+from client.errors import Refusal, Remark
 from estimator.answers import folded
-from estimator.files.header import SEARCHED_ROWS, find_header, first_record, matches, skipped
+from estimator.files.header import SEARCHED_ROWS, Layout, find_layout, matches
 
 HASH = "[0-9a-f]{32}"
 
 _HEX_AS_ZEROS = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _DELIMITERS = ",;\t|"
 _SEARCHED_CHARACTERS = 2_000_000
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16")
 
 
 def read_delimited(
@@ -33,58 +33,98 @@ def read_delimited(
     every: bool,
     hashes: bool,
     guess: bool,
-) -> tuple[pd.DataFrame, list[str], str]:
-    """The cells under their header, notes on how they were read, and the delimiter.
+) -> tuple[pd.DataFrame, Layout, str]:
+    """The cells under their header, their layout, and the delimiter.
 
     Unless `every` column is needed, an unwanted one keeps only each cell's start. Leaving it out
     altogether would stop pandas from noticing a row with too many cells. With `hashes`, every
     column is needed if the file has a `HASH` anywhere.
     """
-    text, notes = _decode(path, encoding, guess)
-    start_of_text = text[:_SEARCHED_CHARACTERS]
-    delimiter = max(_DELIMITERS, key=lambda each: _fit(_head(start_of_text, each)[0], wanted))
-    rows, ends = _head(start_of_text, delimiter)
-    header = find_header(rows, wanted)
-    start = first_record(rows, header)
-    names = [name.strip() for name in rows[header]]
-    body = io.BytesIO(text.encode(errors="replace"))
-    every = every or (hashes and b"0" * 32 in body.getvalue().translate(_HEX_AS_ZEROS))
+    text, notes = decode(path, encoding, guess)
+    delimiter = find_delimiter(text, wanted)
+    rows, ends = _head(text, delimiter)
+    layout = find_layout(rows, wanted)
+    names, content = layout.names, text.encode(errors="replace")
+    last_line = text[-10_000:].rstrip(f"{delimiter}\r\n ").splitlines()[-1:]
+    # A row of totals without a label shows only in its sums, which may be in any column.
+    every = every or any(re.match(rf'(?i)[" ]*(sum)?[" ]*[{delimiter}]', s) for s in last_line)
+    every = every or (hashes and b"0" * 32 in content.translate(_HEX_AS_ZEROS))
     # The first column keeps enough of each cell to show a row of totals.
     kinds: dict[str, str | None] = {folded(names[0]): "S12"}
     kinds |= dict.fromkeys(map(folded, names if every else wanted), "object")
-    kinds |= dict.fromkeys(map(folded, categories), "category")
+    kinds |= dict.fromkeys(map(folded, [*categories, *filter(None, [layout.status])]), "category")
     # A point is surely a decimal point only where commas divide the cells.
     kinds |= dict.fromkeys(map(folded, numbers if delimiter == "," else ()))
-    body.seek(len(text[: ends[start - 1]].encode(errors="replace")))
+    body = io.BytesIO(content)
+    body.seek(len(text[: ends[layout.start - 1]].encode(errors="replace")))
     del text
-    cells = _parse(body, delimiter, [kinds.get(folded(name), "S1") for name in names], start)
-    return cells.set_axis(names, axis=1), notes + skipped(header, start), delimiter
+    cells = _parse(body, delimiter, [kinds.get(folded(name), "S1") for name in names], layout.start)
+    check_quotes(content, delimiter, len(names), layout.start + len(cells))
+    return cells.set_axis(names, axis=1), layout._replace(notes=[*notes, *layout.notes]), delimiter
 
 
-def _decode(path: Path, encoding: str | None, guess: bool) -> tuple[str, list[str]]:
+def decode(path: Path, encoding: str | None, guess: bool) -> tuple[str, list[Remark]]:
+    """The text, and a note if its encoding is a guess. Without `guess` it must be Unicode."""
+    content, remedy = path.read_bytes(), "Give its encoding, such as cp1252, with {encoding}."
+    used = encoding or chardet.detect(
+        content,
+        max_bytes=len(content) + 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        include_encodings=None if guess else _UNICODE,
+        no_match_encoding="utf-8",
+        prefer_superset=True,
+    ).get("encoding")
     try:
-        stated = [codecs.lookup(encoding).name] if encoding else []
+        text = content.decode(used).removeprefix("\ufeff") if used else None
     except LookupError:
-        raise Refusal(f"There is no encoding {encoding!r}. Try utf-8 or cp1251.") from None
-    decoded = UnicodeDammit(path.read_bytes(), stated, user_encodings=["utf-8", "cp1252"])
-    text, used = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    if "\0" in text:
+        raise Refusal(f"There is no encoding {used!r}.", field="encoding", remedy=remedy) from None
+    except UnicodeError:
+        raise Refusal(f"The file is not all {used}.", field="encoding", remedy=remedy) from None
+    if text is None or "\0" in text:
         raise Refusal(
-            "This is not a text file. If it is UTF-16 without a byte-order mark, give --encoding "
-            "utf-16-le; an Excel, Stata or SPSS file needs its usual ending (.xlsx, .dta, .sav)."
+            "This is not a text file. An Excel, Stata or SPSS file needs its usual ending "
+            "(.xlsx, .dta, .sav)."
         )
-    assumed = not used.startswith("utf") and used not in stated
-    if (assumed or decoded.contains_replacement_characters) and (stated or not guess):
-        raise Refusal(
-            f"The file is not all {encoding or 'UTF-8'}. Give its encoding, such as "
-            "--encoding cp1252 for Western Windows text."
-        )
-    return text, [f"Read the file as {used}. If letters look wrong, give --encoding."] * assumed
+    if encoding or text.isascii() or str(used).lower().startswith("utf"):
+        return text, []
+    at = len(re.split(r"[^\0-\x7f]", text, maxsplit=1)[0])
+    sample = text[max(at - 8, 0) : at + 12]
+    note = f"Read the file as {used}, as in {sample!r}. If letters look wrong, save it as UTF-8."
+    return text, [Remark(note, "Or name its encoding with {encoding}.")]
+
+
+def find_delimiter(text: str, wanted: Collection[str]) -> str:
+    return max(_DELIMITERS, key=lambda each: _fit(_head(text, each)[0], wanted))
+
+
+def check_quotes(content: bytes, delimiter: str, width: int, rows: int) -> None:
+    """Refuse a stray quotation mark, which joins the lines after it into one cell.
+
+    A cell may span lines if it closes properly, and if those lines do not all look like rows.
+    """
+    ending = b"\n" if b"\n" in content else b"\r"
+    if b'"' not in content or rows > content.rstrip().count(ending):  # Each line is a row.
+        return
+    mark = delimiter.encode()
+    opening = rb'"(?:(?<![^%b\r\n]")|(?<=[%b\r\n] "))' % (mark, mark)
+    for cell in re.finditer(opening + rb'(?:[^"]++|"")*+("?) *+([^%b\r\n]?)' % mark, content):
+        if cell[1] and b"\n" not in cell[0] and b"\r" not in cell[0]:
+            continue
+        start, end = content.rfind(ending, 0, cell.start()) + 1, content.find(ending, cell.end())
+        lines = filter(None, content[start : end if end > 0 else None].splitlines())
+        # In prose a space follows the comma.
+        counts = (line.count(mark) - line.count(mark + b" ") for line in lines)
+        if not cell[1] or cell[2] or min(counts) >= width - 1:
+            raise Refusal(
+                f"The quotation mark on line {len(content[: cell.start() + 1].splitlines()):,} is "
+                "not closed on that line, so the next lines could be rows or part of its cell. "
+                "Close it there, or remove it."
+            )
 
 
 def _head(text: str, delimiter: str) -> tuple[list[list[str]], list[int]]:
     """The first rows, and where in the text each of them ends."""
-    lines = io.StringIO(text, newline="")
+    lines = io.StringIO(text[:_SEARCHED_CHARACTERS], newline="")
     rows, ends = [], []
     try:
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -100,7 +140,7 @@ def _fit(rows: list[list[str]], wanted: Collection[str]) -> tuple[int, bool, int
     """How well a delimiter does: it yields the wanted names, several columns and even rows."""
     if not any(cell.strip() for row in rows for cell in row):
         return 0, False, 0
-    header = rows[find_header(rows, wanted)]
+    header = find_layout(rows, wanted).names
     return matches(header, wanted), len(header) > 1, sum(len(row) == len(header) for row in rows)
 
 
@@ -124,18 +164,18 @@ def _parse(body: io.BytesIO, delimiter: str, kinds: list[str | None], start: int
                 skipinitialspace=True,
             )
     except pd.errors.ParserWarning:
-        raise _too_wide("The first row of data", width) from None
+        raise too_wide("The first row of data", width) from None
     except pd.errors.ParserError as error:
         if line := re.search(r"fields in line (\d+)", str(error)):
-            raise _too_wide(f"Line {start + int(line[1]):,}", width) from None
+            raise too_wide(f"Line {start + int(line[1]):,}", width) from None
         why = "a quotation mark is never closed" if "EOF inside" in str(error) else error
         raise Refusal(f"This is not valid CSV: {why}.") from None
     if (beyond := cells.pop(width).to_numpy() != b"").any():
-        raise _too_wide(f"Row {1 + beyond.argmax():,} of the data", width)
+        raise too_wide(f"Row {1 + beyond.argmax():,} of the data", width)
     return cells
 
 
-def _too_wide(row: str, width: int) -> Refusal:
+def too_wide(row: str, width: int) -> Refusal:
     return Refusal(
         f"{row} has more cells than the header's {width}. "
         "A cell that holds the delimiter needs quotation marks round it."

@@ -1,6 +1,7 @@
 """Finding a table's header among titles and blank rows, and a column within the header."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 from client.errors import Refusal, nearest
 from estimator.answers import folded
@@ -8,6 +9,18 @@ from estimator.answers import folded
 Rows = Sequence[Sequence[str]]
 
 SEARCHED_ROWS = 100
+
+_QUALTRICS = {("responseid", "responseid"), ("v1", "responseid")}  # A name, and the cell under it.
+_SURVEYMONKEY = {"collectorid", "response", "open-endedresponse"}
+
+
+class Layout(NamedTuple):
+    """The columns' names, the row at which the records start, and notes on what was skipped."""
+
+    names: list[str]
+    start: int
+    notes: list[str]
+    status: str | None = None  # The column in which Qualtrics marks its previews.
 
 
 def find_column(names: Iterable[str], name: str) -> str:
@@ -31,28 +44,43 @@ def matches(row: Sequence[str], wanted: Collection[str]) -> int:
     return len(set(map(folded, row)) & set(map(folded, wanted)))
 
 
-def find_header(rows: Rows, wanted: Collection[str]) -> int:
-    """The first row to name most wanted columns; failing that, the first wider than a title."""
+def find_layout(rows: Rows, wanted: Collection[str]) -> Layout:
+    """The header is the first row to name most wanted columns, or else to be wider than a title."""
+    wide = wide_rows(rows)
+    return layout_at(rows, max(wide, key=lambda at: (matches(rows[at], wanted), wide[at])))
+
+
+def wide_rows(rows: Rows) -> dict[int, bool]:
+    """For each row, whether it has more than half as many cells filled as the fullest."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
         raise Refusal("The file is empty.")
-    wide = [2 * count > max(filled) for count in filled]
-    return max(range(len(rows)), key=lambda at: (matches(rows[at], wanted), wide[at]))
+    return {at: 2 * count > max(filled) for at, count in enumerate(filled)}
 
 
-def first_record(rows: Rows, header: int) -> int:
-    """Where the data start. Qualtrics puts question texts, and in CSV import ids, before them."""
-    below = [at for at in range(header + 1, len(rows)) if any(map(str.strip, rows[at]))][:2]
-    for at in reversed(below):
-        cells = [cell.strip() for cell in rows[at] if cell.strip()]
+def layout_at(rows: Rows, header: int) -> Layout:
+    """Qualtrics and SurveyMonkey put further header rows between the names and the records."""
+    names, start, platform = [name.strip() for name in rows[header]], header + 1, ""
+    below = [at for at in range(start, len(rows)) if any(map(str.strip, rows[at]))][:2]
+    for at in below:
+        keys = [[folded(cell).replace(" ", "") for cell in rows[each]] for each in (header, at)]
+        pairs = set(zip(*keys, strict=False)) if at == below[0] else set()
         # Most cells, so that no one record's text can hide the record before it.
-        ids = 2 * sum(cell[0] == "{" and "ImportId" in cell[:15] for cell in cells) > len(cells)
-        if ids or ("ResponseId" in rows[header] and "Response ID" in cells):
-            return at + 1
-    return header + 1
+        ids = sum(key.startswith("{") and "importid" in key[:15] for key in keys[1])
+        if 2 * ids > sum(map(bool, keys[1])) or pairs & _QUALTRICS:
+            start, platform = at + 1, "Qualtrics"
+        elif ("respondentid", "") in pairs and _SURVEYMONKEY & {*keys[0], *keys[1]}:
+            start, platform = at + 1, "SurveyMonkey"
+    notes = (
+        [f"Took row {header + 1} as the header, and skipped what is above it."] if header else []
+    )
+    if platform:
+        notes.append(f"Skipped the extra header rows of a {platform} export.")
+    return Layout(names, start, notes, _status(names, platform))
 
 
-def skipped(header: int, start: int) -> list[str]:
-    """Notes on the rows before the data that are not the header."""
-    above = [f"Took row {header + 1} as the header, and skipped what is above it."] * (header > 0)
-    return above + ["Skipped the extra header rows of a Qualtrics export."] * (start > header + 1)
+def _status(names: list[str], platform: str) -> str | None:
+    """Qualtrics' older export calls it V7. One saved for SPSS has no further header rows."""
+    known = ["v7" if "V1" in names else "status"] if platform == "Qualtrics" else []
+    found = [n for n in names if folded(n) in known or (n == "Status" and "ResponseId" in names)]
+    return found[0] if found and names.count(found[0]) == 1 else None

@@ -11,11 +11,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from client.errors import Refusal
+from client.errors import Refusal, names
 from client.question import Question
 from client.survey import Survey
 from estimator.analysis.options import export_columns
-from estimator.answers import MISSING, NO, YES, folded, listing, spelling
+from estimator.answers import MISSING, NO, YES, folded, spelling
 from estimator.files.delimited import HASH
 from estimator.files.header import find_column
 
@@ -46,7 +46,7 @@ def from_host_form(
     fields, notes = fields or {}, []
     known = [DESIGN_FIELD, *(id for survey in surveys for id in survey.columns)]
     if unknown := [name for name in fields if name not in known]:
-        raise Refusal(f"--field names {listing(unknown)}, but the fields are {listing(known)}.")
+        raise Refusal(f"There is no field {names(unknown)}, only {names(known)}.", field="field")
     for column in _fingerprint_columns(table, surveys, fields.get(DESIGN_FIELD), ordinary):
         filled = table[column].isin(_fingerprints(table[column]))
         if not filled.any():
@@ -74,13 +74,13 @@ def columns_to_read(
     surveys: Sequence[Survey], answers: Mapping[str, str], fields: Mapping[str, str]
 ) -> list[str]:
     """The names that `from_host_form` looks for. A file has only some of them."""
-    names = [DESIGN_FIELD, *answers, *filter(None, fields.values())]
+    wanted = [DESIGN_FIELD, *answers, *filter(None, fields.values())]
     for name, asked in answers.items():
         id = asked.partition(".")[0]
         survey = _asking(surveys, id)[0]
         if name == asked:
-            names += export_columns(survey, id) if asked == id else [id]
-    return list(dict.fromkeys(names))
+            wanted += export_columns(survey, id) if asked == id else [id]
+    return list(dict.fromkeys(wanted))
 
 
 def check_design(column: pd.Series, *surveys: Survey) -> None:
@@ -89,13 +89,12 @@ def check_design(column: pd.Series, *surveys: Survey) -> None:
     allowed = [survey.design for survey in surveys] or found[:1]
     if not (others := [each for each in found if each not in allowed]):
         return
-    ours = [each for each in allowed if each in found]
     raise Refusal(
         f"{column.isin(others).sum():,} of {len(column):,} rows came from other questions or "
-        f"coins: {column.name!r} holds {listing(others)}, not {listing(allowed)}. "
-        "Give the survey file that each row was collected with"
-        + (f", and keep its rows with --where {column.name}={ours[0]}. " if ours else ". ")
-        + f"If that column is not twocoin's, give --field {DESIGN_FIELD}=COLUMN, or no COLUMN."
+        f"coins: {column.name!r} holds {names(others)}, not {names(allowed)}. "
+        "Give the survey file that each row was collected with.",
+        remedy="Keep one design's rows with {where}. If that column is not twocoin's, give "
+        f"{{field}} {DESIGN_FIELD}=COLUMN, or no COLUMN.",
     )
 
 
@@ -149,15 +148,14 @@ def _answer_columns(
     try:
         field = table[find_column(table, source)]
     except Refusal as refusal:
-        raise Refusal(
-            f"{refusal} If the host calls it something else, give --field {id}=COLUMN."
-        ) from None
+        remedy = "If the host calls it something else, give {field} QUESTION=COLUMN."
+        raise Refusal(refusal.problem, remedy=remedy) from None
     if question.type == "yes_no" or wanted == [id]:
         return {wanted[0]: field}
     if option and name != asked and _is_one_option(field, question):
         return {name: field}
     if option and option not in question.cells:
-        raise Refusal(f"Question {id!r} has no option {option!r}: only {listing(question.cells)}.")
+        raise Refusal(f"Question {id!r} has no option {option!r}: only {names(question.cells)}.")
     sizes = {getattr(survey.part(id).mechanism, "size", 1) for survey in asking}
     codes, values = pd.factorize(field)
     marked = [*_marked(values.tolist(), question, sizes, source), None]
@@ -175,8 +173,8 @@ def _is_one_option(column: pd.Series, question: Question) -> bool:
         return False
     if question.exclusive and options <= YES | NO and values - MISSING <= options:
         raise Refusal(
-            f"{column.name!r} may hold the options of {question.id!r}, or say yes and no of one. "
-            f"For the options, give --field {question.id}={column.name} in place of --question."
+            f"{column.name!r} may hold the options of {question.id!r}, or say yes and no of one.",
+            remedy="For the options, give {field} QUESTION=COLUMN in place of {question}.",
         )
     return not question.exclusive or not (values & options) - YES - NO
 
@@ -201,10 +199,10 @@ def _marked(
         cells = set(filter(None, found))
         if len(cells) < len(found) or (question.exclusive and len(cells) not in sizes):
             raise Refusal(
-                f"{column!r} holds {listing([text])}, which the coins of {question.id!r} cannot "
-                f"have written: its options are {listing(question.cells)}"
-                + (f", {max(sizes)} to a report. " if question.exclusive else ", in a JSON list. ")
-                + "If that marks a missing answer, name it with --missing."
+                f"{column!r} holds {names([text])}, which the coins of {question.id!r} cannot "
+                f"have written: its options are {names(question.cells)}"
+                + (f", {max(sizes)} to a report." if question.exclusive else ", in a JSON list."),
+                remedy="If that marks a missing answer, name it with {missing}.",
             )
         marked.append(cells)
     return marked

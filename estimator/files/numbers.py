@@ -82,5 +82,7 @@ def _decimal_mark(texts: list[str], delimiter: str, column: str) -> str:
         return "," if doubtful else "."
     raise Refusal(
         f"In column {column!r}, the {_NAMES[doubtful[-4]]} of {doubtful} could mark decimals or "
-        "thousands. Say which mark is the decimal one: --decimal point or --decimal comma."
+        "thousands.",
+        field="decimal",
+        remedy="Say with {decimal} whether the point or the comma is the decimal mark.",
     )

@@ -5,7 +5,7 @@ The definitions are Sweeney's (2002), Machanavajjhala, Gehrke, Kifer and Venkita
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -14,6 +14,7 @@ import pandas as pd
 from client.errors import Refusal
 from estimator.answers import spelling
 from estimator.files import find_column
+from estimator.files.labels import tidied
 from estimator.files.numbers import each_number
 from estimator.publishing.queries import Array
 
@@ -36,6 +37,7 @@ class Anonymity:
     t: float | None  # The furthest that a group's sensitive values lie from the whole file's.
     unique_share: float  # The share of rows that are alone in their group.
     distance: Distance | None
+    notes: list[str] = field(default_factory=list, repr=False, compare=False)
 
 
 def anonymity(
@@ -48,6 +50,8 @@ def anonymity(
 ) -> Anonymity:
     """Each row is a person, and an empty cell is a value like any other.
 
+    Labels that differ only in case or spacing are one: nobody knows how another's town was typed.
+
     t is the earth mover's distance. Where every sensitive value is a number it is "ordered", so
     that near values count as alike. Otherwise all values are an "equal" distance apart.
 
@@ -58,14 +62,17 @@ def anonymity(
     names = [find_column(table, name) for name in quasi]
     if not names or not len(table):
         raise Refusal("There are no rows." if names else "Name at least one quasi-identifier.")
-    groups = np.zeros(len(table), np.int64)
+    groups, notes = np.zeros(len(table), np.int64), []
     for name in names:
         codes, values = pd.factorize(table[name], use_na_sentinel=False)
+        labels, merged = tidied(pd.Series(values, dtype=object, name=name))
+        if merged:
+            codes, notes = pd.factorize(labels, use_na_sentinel=False)[0][codes], notes + merged
         groups = pd.factorize(groups * len(values) + codes)[0]
     sizes = np.bincount(groups)
     k, unique_share = int(sizes.min()), float(np.sum(sizes == 1) / len(table))
     if sensitive is None:
-        return Anonymity(k, None, None, unique_share, None)
+        return Anonymity(k, None, None, unique_share, None, notes)
     if (sensitive := find_column(table, sensitive)) in names:
         raise Refusal(f"{sensitive!r} cannot be both a quasi-identifier and the sensitive column.")
     codes, distance = _coded(table[sensitive], distance, decimal)
@@ -77,7 +84,7 @@ def anonymity(
     else:
         gaps = np.maximum(counts / sizes[group] - whole[value], 0)
     t = round(float(np.bincount(group, gaps).max()), 12) + 0.0
-    return Anonymity(k, int(np.bincount(group).min()), t, unique_share, distance)
+    return Anonymity(k, int(np.bincount(group).min()), t, unique_share, distance, notes)
 
 
 def _coded(

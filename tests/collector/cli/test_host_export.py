@@ -118,7 +118,10 @@ def test_another_design_is_refused_with_advice_that_works(host, name):
     both.rename(columns={"twocoin_design": name}).to_csv("both.csv", index=False)
     advice = f"--where {name}={SURVEY.design}"
     for options in ("--survey s.toml", TYPED):
-        assert advice in refusal(f"estimate both.csv {options}")
+        said = refusal(f"estimate both.csv {options}")
+        assert all(
+            part in said for part in (f"{name!r} holds", f"not {SURVEY.design!r}", "--where")
+        )
         expected = ask(f"estimate {options}", "plain.csv")
         assert ask(f"estimate {options} {advice}", "both.csv") == expected
 
@@ -147,7 +150,7 @@ def test_a_hash_that_is_no_fingerprint_can_be_passed_over(host):
         ({"lonely": "3"}, "", "cannot have written"),
         ({}, "--column used.tea", "no option 'tea'"),
         ({}, "--field used=Q9", "no column 'Q9'"),
-        ({}, "--field usd=used", "--field names 'usd'"),
+        ({}, "--field usd=used", "no field 'usd'"),
         ({"Q2": "daily"}, "--column cheated --field drinks=Q2 --by Q2", "itself noisy"),
     ],
 )

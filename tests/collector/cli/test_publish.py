@@ -208,7 +208,7 @@ def test_one_records_bytes_cannot_change_how_the_others_are_read():
     run("budget", "set", "patients", "100")
     Path("records.csv").write_bytes("id,sex\n1,é\n2,é\n".encode() + b"3,\xe9\n")
     for stated in [], ["--encoding", "utf-8"]:
-        assert "--encoding cp1252" in publish(*stated, ok=False).stderr
+        assert "cp1252, with --encoding" in publish(*stated, ok=False).stderr
     Path("records.csv").write_bytes("id,sex\n1,é\n2, É \n3\n4,m\n".encode("cp1252"))
     publish("--encoding", "cp1252")
     assert [row["count"] for row in read("out/by_sex.csv")] == ["2", "1"]

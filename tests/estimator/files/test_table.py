@@ -43,6 +43,7 @@ SPELLINGS = {
     "quoted thousands": CLEAN.replace("1200.25", '"1,200.25"'),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "windows": SEMICOLONS.replace("\n", "\r\n").encode("cp1252"),
     "carriage returns": CLEAN.replace("\n", "\r"),
     "padding": CLEAN.replace(",", " , "),
@@ -62,9 +63,11 @@ def test_every_spelling_gives_the_clean_table(read, name):
 
 
 def test_what_was_skipped_or_assumed_is_said(read):
-    notes = read(("Title\n" + CLEAN + ",,,\n,,,\n").encode("cp1252")).attrs["notes"]
+    notes = read(
+        ("Опрос\n" + CLEAN.replace("Köln", "Москва") + ",,,\n,,,\n").encode("cp1251")
+    ).attrs["notes"]
     assert [note.split(".")[0] for note in notes] == [
-        "Read the file as cp1252",
+        "Read the file as Windows-1251, as in 'Опрос\\nid,sit'",
         "Took row 2 as the header, and skipped what is above it",
         "Skipped 2 blank rows",
     ]
@@ -116,7 +119,8 @@ def test_stata_and_spss_give_their_labels_or_their_codes(read, tmp_path, kind):
         ('weight,b\n1,"2\n3,4\n', {}, "never closed"),
         ("weight;b\n1.200;2\n", {}, "decimals or thousands"),
         ('weight,b\n"1,200",2\n', {}, "decimals or thousands"),
-        (CLEAN.encode("utf-16-le"), {}, "utf-16-le"),
+        (bytes(range(256)), {}, "not a text file"),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not all utf-8"),
         (CLEAN, {"encoding": "klingon"}, "no encoding"),
         (CLEAN, {"name": "data.xlsx"}, "not a workbook"),
         (CLEAN, {"name": "data.sav"}, "not a Stata or SPSS file"),
@@ -133,7 +137,8 @@ def test_our_own_csv_is_read_back(read):
     assert table.to_dict("records") == [{"group": "Köln, Süd", "estimate": -0.25}]
 
 
-CELLS = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=6)
+# A file of control characters is no text, and lines that hold delimiters could be rows.
+CELLS = st.text(st.characters(codec="utf-8", exclude_categories=["Cc"]) | st.just("\t"), max_size=6)
 
 
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5), st.sampled_from(",;\t"))

@@ -1,0 +1,236 @@
+"""A mailing list, as it was typed: every column, and each person once."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from client.errors import Refusal, names
+from estimator.answers import folded
+from estimator.files.delimited import check_quotes, decode, find_delimiter, too_wide
+from estimator.files.header import (
+    SEARCHED_ROWS,
+    Layout,
+    Rows,
+    find_column,
+    layout_at,
+    matches,
+    wide_rows,
+)
+from estimator.files.nonrespondents import TOTALS, previews, totals_row
+from estimator.files.table import PACKAGES, read_table, reading
+from estimator.files.workbook import WORKBOOKS, cell_text, read_sheets
+
+_ADDRESS = re.compile(r"(?:[^@<>]*<)?([^\s@<>]+@[^\s@<>]+\.[^\s@<>]+)>?")
+_CONTACT = re.compile(rf"{_ADDRESS.pattern}|\d{{5,}}|\+?(?:[ ()./-]*\d){{9,}}")
+_HEADING = re.compile(
+    r"(?i)((first|last|full|given|family|sur)[ _]?)?name|e?-?mail([ _]address)?|phone|mobile|id"
+)
+_DIGIT_MASK = re.compile(r"[0 ()+-]*0")  # A number format such as 000000 or (000) 000-0000.
+
+
+def read_mailing_list(path: str | Path, groups: Collection[str] = ()) -> pd.DataFrame:
+    """A row of text for each person. `attrs["notes"]` says what was skipped; show it to the user.
+
+    `groups` are the columns that the list must have. A sheet's name can stand for one of them.
+    """
+    path = Path(path)
+    if path.suffix.lower() in PACKAGES:
+        people = read_table(path)
+    with reading(path):
+        if path.suffix.lower() in WORKBOOKS:
+            people = _from_workbook(path, groups)
+        elif path.suffix.lower() not in PACKAGES:
+            people = _from_text(path, groups)
+        return _each_once(people)
+
+
+def _from_text(path: Path, groups: Collection[str]) -> pd.DataFrame:
+    text, notes = decode(path, None, guess=True)
+    delimiter = find_delimiter(text, groups)
+    try:
+        lines = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        rows = [tuple(map(str.strip, row)) for row in lines]
+    except csv.Error as error:
+        raise Refusal(f"This is not valid CSV: {error}. Is a quotation mark left open?") from None
+    layout = _layout(rows[:SEARCHED_ROWS], groups)
+    check_quotes(text.encode(), delimiter, len(layout.names), len(rows))
+    return _people(rows, layout._replace(notes=[n.statement for n in notes] + layout.notes))
+
+
+def _from_workbook(path: Path, groups: Collection[str]) -> pd.DataFrame:
+    """Every visible sheet that is a list, one after another. A cover sheet is none."""
+    grids = read_sheets(path)
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        _apply_digit_masks(path, grids)
+    sheets = {name: [list(map(cell_text, row)) for row in grid] for name, grid in grids.items()}
+    heads = {name: rows[:SEARCHED_ROWS] for name, rows in sheets.items()}
+    lists = [name for name, rows in heads.items() if _is_list(rows, groups)] or list(sheets)
+    headers = [set(_layout(heads[name], groups).names) - {""} for name in lists]
+    tables, notes = {}, []
+    for name, rows in heads.items():
+        if name in lists or any(set(filter(None, row)) in filter(None, headers) for row in rows):
+            tables[name] = table = _people(sheets[name], _layout(rows, groups))
+            notes += table.attrs["notes"]
+            lacking = [group for group in groups if not matches(list(table), [group])]
+            if len(lists) > 1 and len(lacking) == 1:
+                table[lacking[0]] = name
+    if len({frozenset(table) for table in tables.values()}) > 1:
+        raise Refusal(
+            f"The sheets {names(tables)} have different columns, so each could be the list. "
+            "Give them the same columns, or hide those that are not to be invited."
+        )
+    if len(sheets) > 1:
+        counts = (f"{len(table):,} from the sheet {name!r}" for name, table in tables.items())
+        notes.append(f"Took {', '.join(counts)}.")
+    if others := [name for name in sheets if name not in tables]:
+        notes.append(f"Found no list on {names(others)}.")
+    people = pd.concat(tables.values(), ignore_index=True)
+    people.attrs["notes"] = list(dict.fromkeys(notes))
+    return people
+
+
+def _apply_digit_masks(path: Path, grids: dict[str, list[list[Any]]]) -> None:
+    """Excel keeps 000042 as 42 with a number format, which only openpyxl reads."""
+    import openpyxl
+
+    with path.open("rb") as file:
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        for name, grid in grids.items():
+            for row, cells in zip(grid, book[name].iter_rows(max_row=len(grid)), strict=False):
+                for at, cell in enumerate(cells[: len(row)]):
+                    if type(cell.value) is int and cell.value >= 0:
+                        mask = re.sub(r'[\\"]', "", cell.number_format)
+                        if _DIGIT_MASK.fullmatch(mask):
+                            digits = str(cell.value).zfill(places := mask.count("0"))
+                            first = len(digits) - places + 1
+                            row[at] = mask.replace("0", "{}").format(
+                                digits[:first], *digits[first:]
+                            )
+
+
+def _is_list(rows: Rows, groups: Collection[str]) -> bool:
+    contacts = sum(map(_has_contact, rows))
+    return contacts > 1 or any(_headings(row, groups) > (not contacts) for row in rows)
+
+
+def _has_contact(row: Collection[str]) -> bool:
+    return any(map(_CONTACT.fullmatch, row))
+
+
+def _headings(row: Any, groups: Collection[str]) -> int:
+    """How many cells are named as a list's columns usually are. A header holds nobody's contact."""
+    usual = sum(map(bool, map(_HEADING.fullmatch, row)))
+    return 0 if _has_contact(row) else usual + 2 * matches(row, groups)
+
+
+def _layout(rows: Rows, groups: Collection[str]) -> Layout:
+    """The header has the usual names, or is the one row above the first contact, or is absent."""
+    wide = wide_rows(rows)
+    first = next((at for at, row in enumerate(rows) if _has_contact(row)), None)
+    header = max(wide, key=lambda at: _headings(rows[at], groups))
+    if _headings(rows[header], groups):
+        width = sum(map(bool, rows[header]))
+        for at, row in enumerate(rows[:header]):
+            if _has_contact(row) and sum(map(bool, row)) >= width and not row[0].endswith(":"):
+                raise Refusal(
+                    f"Row {at + 1} could be a person, or a note above the header in row "
+                    f"{header + 1}. Move it below the header, or delete it."
+                )
+        return layout_at(rows, header)
+    above = [at for at, row in enumerate(rows[:first]) if wide[at] and not row[0].endswith(":")]
+    if not above:
+        note = "The list has no header, so its first row is a person."
+        start = min(at for at in wide if wide[at] or at == first)
+        return Layout([""] * max(map(len, rows)), start, [note])
+    layout = layout_at(rows, above[0])
+    if first is not None and above[-1] >= layout.start:
+        raise Refusal(
+            f"Rows {above[0] + 1} and {above[-1] + 1} could each be the header. Delete any notes "
+            "above the table, or call one of its columns 'name' or 'email'."
+        )
+    if first is None:
+        layout.notes.append(f"Took {names(layout.names)} as the header, and not as a person.")
+    return layout
+
+
+def _people(rows: Rows, layout: Layout) -> pd.DataFrame:
+    """The rows under the header. A column without a name is given one."""
+    width, notes = len(layout.names), layout.notes
+    records = rows[layout.start :]
+    for at, row in enumerate(records, layout.start + 1):
+        if any(row[width:]):
+            raise too_wide(f"Row {at:,}", width)
+    even = [row if len(row) == width else (*row, *[""] * width)[:width] for row in records]
+    body = pd.DataFrame(even, columns=range(width), dtype=object)
+    filled = body.to_numpy() != ""
+    kept = [at for at, name in enumerate(layout.names) if name or filled[:, at].any()]
+    body, address = body[kept], _address_column(body)
+    titles = [layout.names[at] or f"column {at + 1}" for at in kept]
+    if address is not None and not layout.names[address] and not matches(titles, ["email"]):
+        titles[kept.index(address)] = "email"
+    body.columns = [find_column(titles, title) for title in titles]
+    nobody = ~filled.any(axis=1)
+    for at in np.flatnonzero(body.iloc[:, 0] == titles[0]):
+        nobody[at] |= body.iloc[at].tolist() == [layout.names[each] for each in kept]
+    nobody[previews(body, layout.status, ())] = True
+    for at in totals_row(body, None):
+        total = folded(body.iat[at, 0]).rstrip(":") in (*TOTALS, "sum")
+        nobody[at] |= total and not any(map(_ADDRESS.fullmatch, body.iloc[at]))
+    if skipped := [layout.start + at + 1 for at in np.flatnonzero(nobody & filled.any(axis=1))]:
+        notes.append(f"Skipped totals, previews or repeated headers, in rows {names(skipped)}.")
+    last = np.flatnonzero(~nobody)[-5:]
+    for at in last[1:]:
+        apart = nobody[at - 1] and filled[at:].sum(axis=1).max() == 1 < len(kept)
+        if apart and not _has_contact(rows[layout.start + at]):
+            raise Refusal(
+                f"Row {layout.start + at + 1:,} could be a person, or a note below the list. "
+                "Delete it, or the gap above it."
+            )
+    people = body[~nobody]
+    people.attrs["notes"] = notes
+    return people
+
+
+def _address_column(people: pd.DataFrame) -> Any:
+    """The one with the most different email addresses, as a manager's is shared by many."""
+    found = Counter[Any]()
+    for name, column in people.head(1000).items():
+        found[name] = sum(map(bool, map(_ADDRESS.fullmatch, set(column))))
+    return next((name for name, count in found.most_common(1) if count), None)
+
+
+def _each_once(people: pd.DataFrame) -> pd.DataFrame:
+    """Without an address or a number to tell people apart, rows that are alike are all kept."""
+    notes, address = people.attrs["notes"], _address_column(people)
+    repeats = people.index[:0]
+    if address is None:
+        alike = people[people.duplicated()]
+        repeats = alike.index[[_has_contact(row) for row in alike.to_numpy()]]
+    else:
+        keys = people[address].map(lambda text: text.rpartition("<")[2].rstrip(">").lower())
+        given = np.fromiter(("@" in key for key in keys.to_numpy()), bool, len(keys))
+        if not given.all():
+            notes.append(f"People with no address in {address!r}: {np.sum(~given):,}.")
+        shared = people[keys.duplicated(keep=False) & given].map(folded)
+        repeats = shared.index[shared.duplicated()]
+        if (clashes := keys[shared.index.difference(repeats)].duplicated()).any():
+            raise Refusal(
+                f"{names(keys[clashes.index[clashes]].unique())} is in rows that differ, so could "
+                "be one person or two. Keep one row, or invite the others from a second list."
+            )
+    if len(repeats):
+        notes.append(
+            f"Rows that repeat an earlier person, and get no second link: {len(repeats):,}."
+        )
+    people = people.drop(index=repeats).reset_index(drop=True)
+    people.attrs["notes"] = notes
+    return people

@@ -1,0 +1,67 @@
+"""Reading Excel and OpenDocument workbooks."""
+
+from collections.abc import Collection
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from client.errors import Refusal, names, nearest
+from estimator.files.header import SEARCHED_ROWS, Layout, find_layout, matches
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+def read_workbook(
+    path: Path, wanted: Collection[str], sheet: str | None
+) -> tuple[pd.DataFrame, Layout]:
+    """The cells of the named sheet, or of the one visible sheet that has the wanted columns."""
+    grids = read_sheets(path, sheet)
+    heads = {
+        name: [list(map(cell_text, row)) for row in grid[:SEARCHED_ROWS]]
+        for name, grid in grids.items()
+    }
+    found = {name: max(matches(row, wanted) for row in rows) for name, rows in heads.items()}
+    chosen, *rivals = (name for name in found if found[name] == max(found.values()))
+    if rivals and (found[chosen] or not wanted):
+        problem = f"The sheets {names([chosen, *rivals])} could each be the data."
+        raise Refusal(problem, field="sheet", remedy="Pick one with {sheet}.")
+    layout = find_layout(heads[chosen], wanted)
+    if len(grids) > 1:
+        layout.notes.insert(0, f"Read the sheet {chosen!r}.")
+    return pd.DataFrame(grids[chosen][layout.start :], columns=layout.names, dtype=object), layout
+
+
+def read_sheets(path: Path, sheet: str | None = None) -> dict[str, list[list[Any]]]:
+    """The rows of `sheet`, or of each visible sheet. A merged cell counts in each of its rows."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    grids, merges = {}, path.suffix.lower() != ".ods"  # calamine cannot see OpenDocument's merges.
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            if sheet is not None and sheet not in book.sheet_names:
+                raise Refusal(f"There is no sheet {sheet!r}. {nearest(sheet, book.sheet_names)}")
+            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            for name in [sheet] if sheet else shown:
+                cells = book.get_sheet_by_name(name, load_merged_cells=merges)
+                grids[name] = grid = cells.to_python(skip_empty_area=False)
+                for (top, left), (bottom, _) in cells.merged_cell_ranges if merges else []:
+                    for row in grid[top + 1 : bottom + 1]:
+                        row[left : left + 1] = grid[top][left : left + 1]
+    except CalamineError as error:
+        raise Refusal(f"This is not a workbook that can be read: {error}.") from None
+    if not any(grids.values()):
+        raise Refusal("The file is empty.")
+    return {name: grid for name, grid in grids.items() if grid}
+
+
+def cell_text(value: Any) -> str:
+    """A cell as it would be typed: a whole number has no decimals, and a date no midnight."""
+    if isinstance(value, str):
+        return value.strip()
+    if pd.isna(value):
+        return ""
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,0 +1,145 @@
+"""Files that are easily misread give the right figure, or a refusal that names the cause."""
+
+import shlex
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+
+from client import Refusal
+from estimator.files import read_table
+from tests.support import ROOT, rows, run
+
+HERE = Path(__file__).parent
+DIRECT = "--yes-given-yes 1 --yes-given-no 0"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def words(line):
+    return [HERE / word if (HERE / word).is_file() else word for word in shlex.split(line)]
+
+
+def shares(line):
+    return [(row["n"], row["estimate"]) for row in rows("estimate", *words(f"{line} {DIRECT}"))]
+
+
+def read(text, *columns, **options):
+    Path("data.csv").write_text(text, encoding="utf-8")
+    return read_table("data.csv", columns, **options)
+
+
+@pytest.mark.parametrize(
+    ("line", "right"),
+    [
+        ("surveymonkey.csv --column 'Have you cheated?'", [(4, 0.25)]),
+        ("qualtrics-legacy.csv --column Q1", [(2, 0.5)]),
+        ("hidden-sheet.xlsx --column cheated", [(4, 0.25)]),
+        ("hidden-sheet.xlsx --column cheated --sheet pilot", [(4, 1)]),
+        ("merged.xlsx --column cheated --by site", [(4, 0.25), (4, 0.75)]),
+    ],
+)
+def test_shares(line, right):
+    assert shares(line) == right
+
+
+@pytest.mark.parametrize(
+    ("line", "k"),
+    [
+        ("same-labels.sav --quasi trust", 1),
+        ("comma-name.csv --quasi 'Age, in years'", 2),
+        ("comma-name.csv --quasi 'age, in years' --quasi sex", 2),
+        ("case.csv --quasi town", 4),
+        ("surveymonkey.csv --quasi 'Gender,Collector ID'", 2),
+        ("qualtrics-legacy.csv --quasi V2", 2),
+        ("surname-sum.csv --quasi email", 1),
+    ],
+)
+def test_anonymity(line, k):
+    assert rows("anonymity", *words(line))[0]["k"] == k
+
+
+def test_anonymity_says_what_it_merged_and_names_the_nearest_column():
+    assert "took 'alder' as 'Alder'" in run("anonymity", *words("case.csv --quasi town")).stderr
+    assert "mean 'town'" in run("anonymity", *words("case.csv --quasi twon"), ok=False).stderr
+
+
+@pytest.mark.parametrize("name", ["stray-quote.csv", "stray-quote.tsv"])
+def test_a_stray_quotation_mark_is_refused(name):
+    refusal = run("estimate", *words(f"{name} --column cheated {DIRECT}"), ok=False).stderr
+    assert "quotation mark on line 2" in refusal
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_cell_spans_lines_unless_they_could_be_rows(ending):
+    prose = 'id,y,note\n1,yes,"Well, no,\nbut, then, ""yes"""\n2,no,a 13" screen\n'
+    assert read(prose.replace("\n", ending), "y")["y"].tolist() == ["yes", "no"]
+    with pytest.raises(Refusal, match="mark on line 3"):
+        read('id,y,note\n0,no,\n1,yes,"never\n2,no,\n3,no,13"\n'.replace("\n", ending), "y")
+
+
+def test_two_sheets_that_could_be_the_data_are_refused():
+    book = openpyxl.load_workbook(HERE / "hidden-sheet.xlsx")
+    book["pilot"].sheet_state = "visible"
+    book.save("both.xlsx")
+    refusal = run("estimate", *words(f"both.xlsx --column cheated {DIRECT}"), ok=False).stderr
+    assert "'pilot' and 'main' could each be the data. Pick one with --sheet." in refusal
+
+
+@pytest.mark.parametrize("name", ["end-labels.sav", "same-labels.sav"])
+def test_a_scale_with_labelled_ends_is_its_numbers(name):
+    slope = rows("regress", *words(f"{name} 'cheated ~ trust' {DIRECT}"))[1]
+    assert (slope["term"], slope["coefficient"]) == ("trust", pytest.approx(0.297044, abs=1e-6))
+
+
+@pytest.mark.parametrize("labels", [{9: "Refused"}, {1: "None", 5: "Full", 9: "Refused"}])
+def test_a_labelled_code_beyond_a_scale_is_never_a_number(labels):
+    coded = pd.DataFrame({"x": [1, 2, 3, 4, 5, 9]})
+    pyreadstat.write_sav(coded, "data.sav", variable_value_labels={"x": labels})
+    with pytest.raises(Refusal, match="9 = Refused"):
+        read_table("data.sav", numbers=["x"])
+    for code in "9", "refused":
+        read = read_table("data.sav", numbers=["x"], missing={"x": [code]})["x"]
+        assert read.fillna(0).tolist() == [1, 2, 3, 4, 5, 0]
+
+
+def test_qualtrics_previews_are_left_out_and_counted():
+    line = f"{shlex.quote(str(ROOT / 'examples/qualtrics/export.csv'))} --column cheated"
+    assert shares(line) == shares(f"{line} --where 'Status=IP Address'")
+    assert shares(f"{line} --where 'Status=Survey Preview'") == [(3, 0)]
+    assert "Skipped 3 preview or test" in run("estimate", *words(f"{line} {DIRECT}")).stderr
+
+
+@pytest.mark.parametrize(
+    ("header", "kept"),
+    [
+        ("ResponseId,Status,y", "ad"),
+        ("V1,V7,y\nResponseID,Status,Why?", "ad"),
+        ("id,Status,y", "abcd"),
+        ("V1,V7,y", "abcd"),
+    ],
+)
+def test_only_qualtrics_status_codes_mark_previews(header, kept):
+    assert "".join(read(f"{header}\nR1,0,a\nR2,1,b\nR3,2,c\nR4,4,d\n", "y")["y"]) == kept
+
+
+RECORDS = "id,sex,age\n1,f,20\n2,f,31\n3,m,45\n4,m,24\n"
+
+
+@pytest.mark.parametrize("column", ["sex", "age"])
+@pytest.mark.parametrize("totals", [",,120", "10,,120", ",,120\n,,"])
+def test_an_unlabelled_row_of_totals_is_refused(totals, column):
+    with pytest.raises(Refusal, match="Row 5 of the data, the last, holds the sums"):
+        read(f"{RECORDS}{totals}\n", column)
+
+
+@pytest.mark.parametrize(
+    ("last", "n"), [("Sum,,120", 4), ("Total,,9", 4), ("Sum,f,120", 5), ("Sum,,33", 5), (",,33", 5)]
+)
+def test_a_last_row_is_totals_only_if_it_says_so(last, n):
+    assert len(read(f"{RECORDS}{last}\n", "sex")) == n
