@@ -166,9 +166,9 @@ def _people(rows: Rows, layout: Layout) -> pd.DataFrame:
     """The rows under the header. A column without a name is given one."""
     width, notes = len(layout.names), layout.notes
     records = rows[layout.start :]
-    for at, row in enumerate(records, layout.start + 1):
+    for number, row in enumerate(records, layout.start + 1):
         if any(row[width:]):
-            raise too_wide(f"Row {at:,}", width)
+            raise too_wide(f"Row {number:,}", width)
     even = [row if len(row) == width else (*row, *[""] * width)[:width] for row in records]
     body = pd.DataFrame(even, columns=range(width), dtype=object)
     filled = body.to_numpy() != ""

@@ -62,7 +62,7 @@ def anonymity(
     names = [find_column(table, name) for name in quasi]
     if not names or not len(table):
         raise Refusal("There are no rows." if names else "Name at least one quasi-identifier.")
-    groups, notes = np.zeros(len(table), np.int64), []
+    groups, notes = np.zeros(len(table), np.int64), list[str]()
     for name in names:
         codes, values = pd.factorize(table[name], use_na_sentinel=False)
         labels, merged = tidied(pd.Series(values, dtype=object, name=name))
