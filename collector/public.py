@@ -38,9 +38,8 @@ def reports(id: str) -> Response:
 
 @blueprint.get("/healthz")
 def health() -> Response:
-    with current_store().database.reading() as connection:
-        connection.run("SELECT 1 FROM surveys LIMIT 1")
-    return respond(Reply(200, b'{"status":"ok"}'))
+    healthy = current_writer().is_healthy()
+    return respond(Reply(200, b'{"status":"ok"}') if healthy else replies.BUSY)
 
 
 @blueprint.after_request

@@ -17,14 +17,15 @@ _QUEUE = 4000
 _CHORES_EVERY = 15.0
 _QUIET_SECONDS = 600.0
 
+_Waiting = tuple[Submission, Callable[[Reply], None]]
+
 
 class Writer:
-    """The thread starts with the first report, so it is made after any fork."""
+    """The threads start with the first report, so they are made after any fork."""
 
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
-        self._queue: queue.SimpleQueue[tuple[Submission, Callable[[Reply], None]]]
-        self._queue = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[_Waiting] = queue.SimpleQueue()
         self._starting = threading.Lock()
         self._started = False
         self._quiet_until = 0.0
@@ -33,6 +34,9 @@ class Writer:
         with self._starting:
             if not self._started:
                 threading.Thread(target=self._run, name="twocoin-writer", daemon=True).start()
+                threading.Thread(
+                    target=self._keep_house, name="twocoin-chores", daemon=True
+                ).start()
                 self._started = True
 
     def submit(self, submission: Submission, answer: Callable[[Reply], None]) -> None:
@@ -50,33 +54,46 @@ class Writer:
         self.submit(submission, reply.set_result)
         return reply.result()
 
+    def is_healthy(self) -> bool:
+        """Whether a report could be stored now. It queues one that names no survey."""
+        return self.take(Submission("", b"")) == replies.NO_SURVEY
+
     def _run(self) -> None:
         chores_due = 0.0
         while True:
             if time.monotonic() >= chores_due:
-                self._guarded(self._chores)
+                self._guarded(self._intake.rate_limit.forget)
                 chores_due = time.monotonic() + _CHORES_EVERY
             try:
                 waiting = [self._queue.get(timeout=_CHORES_EVERY)]
             except queue.Empty:
                 continue
-            waiting += [self._queue.get() for _ in range(min(self._queue.qsize(), _BATCH - 1))]
-            self._store(waiting)
+            self._store(waiting + self._queued(_BATCH - 1))
             del waiting
 
-    def _store(self, waiting: list[tuple[Submission, Callable[[Reply], None]]]) -> None:
+    def _queued(self, most: int) -> list[_Waiting]:
+        return [self._queue.get() for _ in range(min(self._queue.qsize(), most))]
+
+    def _store(self, waiting: list[_Waiting]) -> None:
         decided: list[Reply] = []
         batch = [submission for submission, _ in waiting]
         if failure := self._guarded(lambda: decided.extend(self._intake.take(batch))):
+            if failure is replies.BUSY:  # Or those who came meanwhile would wait as long again.
+                waiting += self._queued(_QUEUE)
             decided = [failure] * len(waiting)
         for (_, answer), reply in zip(waiting, decided, strict=True):
             answer(reply)
 
+    def _keep_house(self) -> None:
+        """On a thread of its own, as erasing one survey's order must not hold up the others."""
+        while True:
+            self._guarded(self._chores)
+            time.sleep(_CHORES_EVERY)
+
     def _chores(self) -> None:
-        self._intake.rate_limit.forget()
         for id in self._intake.store.surveys.close_unpaid():
             logger.error("Survey %s is closed, because its budget cannot pay for a new year.", id)
-        self._intake.store.surveys.rebuild_closed()
+        self._intake.store.surveys.eraser.attempt()
 
     def _guarded(self, work: Callable[[], None]) -> Reply | None:
         """The reply for those waiting if the work fails. An outage is logged now and then."""

@@ -9,7 +9,8 @@ import ifaddr
 from client.errors import Refusal
 from client.survey_file import load_survey
 from collector import server
-from collector.cli.common import db_option, say
+from collector.cli.common import db_option, say, warn
+from collector.cli.survey import NOT_YET_ERASED, STAYS_DELETED
 from collector.dashboard import first_sign_in
 from collector.hosting import Hosting
 from collector.links import group_combinations, survey_link
@@ -78,7 +79,9 @@ def serve(
     base = (public_url or own_url(address, port)).rstrip("/")
     with Store(db, create=True) as store:
         for file in loaded:
-            if store.surveys.serve(file).source != file.source:
+            if (served := store.surveys.serve(file)) is None:
+                warn([STAYS_DELETED.format(id=file.survey.id)])
+            elif served.source != file.source:
                 say(f"Survey {file.survey.id} keeps the edits made since its file was first read.")
             say(*file.notes)
         lines = [f"twocoin is collecting at {base}"]
@@ -91,7 +94,8 @@ def serve(
             lines.append(f"  Sign in:  {link}  (works once, for 24 hours)")
         store.close()
         server.run(db, address, port, workers, hosting, lambda _: click.echo("\n".join(lines)))
-        store.database.retire()
+        if not store.surveys.eraser.retire():
+            warn([NOT_YET_ERASED])
 
 
 def own_url(address: str, port: int) -> str:

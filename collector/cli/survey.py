@@ -4,13 +4,22 @@ import sys
 
 import click
 
-from client.survey_file import load_survey
+from client.survey_file import SurveyFile, load_survey
 from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
-from collector.store import Store
+from collector.store import ChargeDue, Store
 from collector.store.frozen import STRANDED, strands
 
 _COLUMNS = ("id", "status", "reports", "epsilon", "title")
+
+NOT_YET_ERASED = (
+    "Erasing is not finished, because another program is using the database or its disk is full. "
+    "A running collector finishes it as soon as it can, and so does `twocoin survey list`."
+)
+STAYS_DELETED = (
+    "Survey {id} was deleted, and stays deleted. To start it afresh, give its file another id, or "
+    "run `twocoin survey create` on it."
+)
 
 
 @click.group(commands=[check])
@@ -21,26 +30,45 @@ def survey() -> None:
 @survey.command()
 @click.argument("file", metavar="SURVEY.toml")
 @click.option("--draft", is_flag=True, help="Take no reports until `twocoin survey open`.")
+@click.option(
+    "--reuse-id",
+    is_flag=True,
+    help="Take the id of a deleted survey. Devices that answered that one will not be asked.",
+)
 @db_option
-def create(file: str, draft: bool, db: str) -> None:
+def create(file: str, draft: bool, reuse_id: bool, db: str) -> None:
     """Store a survey and open it. For one that exists, correct its wording and settings."""
     loaded = load_survey(file)
     with Store(db, create=True) as store:
         before = next((s for s in store.surveys.all() if s.survey.id == loaded.survey.id), None)
-        stored = store.surveys.save(loaded, draft=draft)
+        charges = store.surveys.charges_due(loaded, opening=_opens(store, loaded, draft))
+        stored = store.surveys.save(loaded, draft=draft, reuse_id=reuse_id)
     if before and before.state != "draft" and strands(before.survey, stored.survey):
         warn([STRANDED])
     say(*loaded.notes, f"Saved survey {stored.survey.id}. Its status is: {stored.status}.")
+    _say_charged(charges)
+
+
+def _opens(store: Store, file: SurveyFile, draft: bool) -> bool:
+    """Only a new survey is opened by saving it."""
+    return not draft and all(stored.survey.id != file.survey.id for stored in store.surveys.all())
+
+
+def _say_charged(charges: list[ChargeDue]) -> None:
+    for each in charges:
+        say(f"The budget {each.budget!r} paid epsilon {float(each.epsilon):g} for {each.year}.")
 
 
 @survey.command("list")
 @db_option
 @format_option
 def list_surveys(db: str, form: str) -> None:
-    """Show every survey."""
+    """Show every survey, and finish any erasing that had to wait."""
     with Store(db) as store:
         rows = [store.summary(stored) for stored in store.surveys.all()]
-    emit(rows, form, _COLUMNS)
+        emit(rows, form, _COLUMNS)
+        if not store.surveys.eraser.finish():
+            warn([NOT_YET_ERASED])
 
 
 @survey.command("open")
@@ -61,7 +89,7 @@ def close(id: str, db: str) -> None:
         erased = store.surveys.close(id)
     say(f"Survey {id} is closed.")
     if not erased:
-        warn(["Another program is reading the database. Run this again when it has finished."])
+        warn([NOT_YET_ERASED])
 
 
 @survey.command()
@@ -75,7 +103,9 @@ def delete(id: str, sure: bool, db: str) -> None:
         if reports and not sure and sys.stdin.isatty():
             question = f"Delete {id} and its {reports:,} reports? They cannot be collected again"
             click.confirm(question, abort=True, err=True)
-        store.surveys.delete(id)
-    say(f"Deleted survey {id}.")
+        erased = store.surveys.delete(id)
+    say(f"Deleted survey {id}." if erased else f"Survey {id} is gone, but not yet from the disk.")
+    if not erased:
+        warn([NOT_YET_ERASED])
     if reports:
         say("Devices that answered it remember that id, so give any new survey another.")

@@ -51,6 +51,12 @@ def due(connection: Connection, survey: Survey, settings: Settings) -> list[Char
     ]
 
 
+def owed(connection: Connection, survey: Survey, settings: Settings) -> ChargeDue | None:
+    """What must be paid before an open survey's next report can count."""
+    year = years(settings)[:1]
+    return next((each for each in due(connection, survey, settings) if each.year in year), None)
+
+
 def pay(connection: Connection, id: str, charge: ChargeDue, earliest: date = date.min) -> None:
     """Enter the charge under New Year's Day, or under `earliest` if that is later."""
     day = max(date(charge.year, 1, 1), earliest)

@@ -10,8 +10,11 @@ from collector.store.errors import Unavailable
 
 Record = tuple[Any, ...]
 
-PATIENCE = 3
-"""Seconds to wait for a lock that another program holds."""
+PATIENCE = 2.5
+"""Seconds to wait for a lock that another program holds, so that a refusal comes within 3."""
+
+MOMENT = 0.05
+"""Seconds for which housekeeping may wait for a lock, since reports queue behind it."""
 
 _ROWS_A_STATEMENT = 2000
 
@@ -48,6 +51,9 @@ class Database(ABC):
     name: str
     """For messages: never holds a password."""
 
+    rewrites_whole = False
+    """Whether `rewrite` covers every survey, whichever it is asked for."""
+
     def __init__(self) -> None:
         self._idle: list[Connection] = []
 
@@ -70,36 +76,52 @@ class Database(ABC):
     def migrate(self, connection: Connection, statements: Sequence[str], version: int) -> None: ...
 
     @abstractmethod
-    def rebuild(self) -> bool:
-        """Rewrite the stored rows in key order, which erases the order that they came in.
+    def rewrite(self, numbers: Sequence[int], unchanged: Sequence[str]) -> bool:
+        """Write these surveys' rows again in key order, which hides the order that they came in.
 
-        False if a reader kept the old pages alive, so that it must be done again.
+        False if that is unsafe, because one of the revisions `unchanged` is being replaced.
         """
+
+    @abstractmethod
+    def purge(self, *, collecting: bool) -> bool:
+        """Drop the old copies of rewritten and deleted rows. False while a reader needs them.
+
+        `collecting` says that some survey is taking reports, which must not be held up.
+        """
+
+    def is_held(self) -> bool:
+        """Whether a reader would keep the old rows alive, and make a rewrite cost space."""
+        return False
 
     def prepare(self) -> None:  # noqa: B027
         """Make lasting settings, once the database is known to be ours."""
 
-    def retire(self) -> None:  # noqa: B027
-        """Tidy up after a collector has stopped."""
-
     @contextmanager
-    def borrowed(self) -> Iterator[Connection]:
-        """A connection outside any transaction. One that saw an error is not used again."""
-        connection = None
+    def outages(self) -> Iterator[None]:
+        """Turn the database's troubles into a refusal that names it."""
         try:
-            with suppress(IndexError):
-                connection = self._idle.pop()
-            connection = connection or self.connect()
-            yield connection
-            self._idle.append(connection)
-        except BaseException as error:
-            if connection:
-                connection.close()
-            if not (isinstance(error, Exception) and self.is_outage(error)):
+            yield
+        except Exception as error:
+            if not self.is_outage(error):
                 raise
             self.close()
             cause = str(error).partition("\n")[0].rstrip(".")
             raise Unavailable(f"Cannot use the database {self.name}: {cause}.") from error
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Connection]:
+        """A connection outside any transaction. One that saw an error is not used again."""
+        with self.outages():
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self.connect()
+            try:
+                yield connection
+            except BaseException:
+                connection.close()
+                raise
+            self._idle.append(connection)
 
     def reading(self) -> AbstractContextManager[Connection]:
         """One consistent view, which never holds up a writer."""

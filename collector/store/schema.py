@@ -114,6 +114,18 @@ MIGRATIONS = [
             SELECT survey, 1, NULL, NULL, count(*), 'live' FROM invitations GROUP BY survey""",
         """INSERT INTO turnout
             SELECT survey, sum(spent), sum(spent) FROM invitations GROUP BY survey""",
+        # Devices remember the id of a survey that they answered.
+        """CREATE TABLE deleted (
+            id TEXT NOT NULL,
+            answered INTEGER NOT NULL,
+            PRIMARY KEY (id))""",
+        # Erasing that is still to be done for a deleted survey, or for a collector that stopped.
+        """CREATE TABLE erasures (
+            revision TEXT NOT NULL,
+            rebuilt INTEGER NOT NULL,
+            PRIMARY KEY (revision))""",
+        # Format 1 did not make sure that the old copies had gone.
+        "UPDATE surveys SET rebuilt = 2 WHERE rebuilt = 1",
     ],
 ]
 
@@ -133,11 +145,16 @@ KEYS = {
     "releases": "budget, name",
     "batches": "survey, number",
     "turnout": "survey",
+    "deleted": "id",
+    "erasures": "revision",
 }
 """Every table, with its primary key."""
 
 RESPONDENT_TABLES = ("tallies", "patterns", "receipts", "invitations", "turnout")
 """The tables that reports change."""
+
+DUE, ERASED, REWRITTEN = 0, 1, 2
+"""What `rebuilt` says of the order of arrival. Rewritten rows still have old copies."""
 
 
 def bring_up_to_date(database: Database) -> None:

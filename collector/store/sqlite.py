@@ -1,122 +1,198 @@
 """The default database: one SQLite file, private to its owner."""
 
 import os
+import shutil
 import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import sqlite_utils
 
 from client.errors import Refusal
-from collector.store.database import PATIENCE, Connection, Database, Record
+from collector.store import private, wal
+from collector.store.database import MOMENT, PATIENCE, Connection, Database, Record
 from collector.store.errors import NotFound
+from collector.store.turns import Turns
 
 _APPLICATION_ID = int.from_bytes(b"2coi")
 
 # Each receipt lands on a random page, which is written whole, so small pages save a third of a
 # commit's time. On macOS only fullfsync reaches the disk itself.
 _SETTINGS = "PRAGMA page_size = 1024; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+_WRITE_HEADER = f"PRAGMA application_id = {_APPLICATION_ID}"
 
 
 class _Connection(Connection):
+    """Statements go straight to the driver. `file` is for work on the database as a whole."""
+
     def __init__(self, path: Path) -> None:
-        raw = sqlite3.connect(
-            f"{path.as_uri()}?mode=rw",
-            uri=True,
-            timeout=PATIENCE,
-            isolation_level=None,
-            check_same_thread=False,
+        # A path and not a URI, in which SQLite refuses the host of a Windows network path.
+        self._raw = sqlite3.connect(
+            path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
         )
-        self._db = sqlite_utils.Database(raw, execute_plugins=False)
-        self._db.executescript(_SETTINGS)
+        self.file = sqlite_utils.Database(self._raw, execute_plugins=False)
+        self.file.executescript(_SETTINGS)
+        self.has_log = self.file.journal_mode == "wal"
 
     def run(self, sql: str, *values: Any) -> list[Record]:
-        return self._db.execute(sql, values).fetchall()
+        return self._raw.execute(sql, values).fetchall()
 
     def stream(self, sql: str, *values: Any) -> Iterator[Record]:
-        return self._db.execute(sql, values)
+        return self._raw.execute(sql, values)
 
     def close(self) -> None:
-        self._db.close()
+        self.file.close()
+
+    @contextmanager
+    def hurried(self) -> Iterator[None]:
+        self.run(f"PRAGMA busy_timeout = {MOMENT * 1000:.0f}")
+        try:
+            yield
+        finally:
+            self.run(f"PRAGMA busy_timeout = {PATIENCE * 1000:.0f}")
 
 
 class SQLite(Database):
+    rewrites_whole = True
+
     def __init__(self, path: str | Path, *, create: bool) -> None:
         super().__init__()
         self.name, self.path = str(path), Path(path).resolve()
+        self._turns, self._restamp = Turns(self.path), create
+        with self.outages():
+            self._refuse_stale_log()
         if create:
-            # Never opened if it exists: closing any descriptor drops SQLite's locks on a file.
-            with suppress(FileExistsError):
-                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
+            private.create(self.path, owner=self.path.parent)
         if not self.path.is_file():
             raise NotFound(f"There is no database at {path}. Name one with --db or TWOCOIN_DB.")
+        self._opened = self.path.stat()
+
+    def _refuse_stale_log(self) -> None:
+        if not wal.is_stale(self.path):
+            return
+        with self._turns.take() if self.path.exists() else nullcontext():
+            if wal.is_stale(self.path):  # Again, as another process may have been restamping.
+                raise Refusal(
+                    f"{self.name}-wal is the log of another database, which was moved, deleted or "
+                    "replaced, so nothing was opened. To keep that database's latest reports, put "
+                    f"the two files together again. To use {self.name} without them, stop any "
+                    f"collector and delete {self.name}-wal and {self.name}-shm."
+                )
 
     def connect(self) -> Connection:
-        return _Connection(self.path)
+        self._stay_in_place(None)
+        had_log = wal.log_size(self.path) is not None
+        connection = _Connection(self.path)
+        if sys.platform == "win32" and connection.has_log and not had_log:
+            private.restrict(wal.log_of(self.path))  # Elsewhere SQLite copies the file's rights.
+        return connection
+
+    def _stay_in_place(self, connection: Connection | None) -> None:
+        """An open file can still be written after a move, but its log stays behind."""
+        try:
+            if os.path.samestat(self.path.stat(), self._opened):
+                return
+        except FileNotFoundError:
+            if connection:
+                connection.run("PRAGMA wal_checkpoint(PASSIVE)")  # So that it holds every report.
+        raise OSError("it was moved, deleted or replaced while in use")
 
     def is_outage(self, error: Exception) -> bool:
-        return type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError, OSError)
+        ours = (sqlite3.OperationalError, sqlite3.DatabaseError, OSError, TimeoutError)
+        return type(error) in ours or (
+            isinstance(error, OSError) and str(error.filename).startswith(str(self.path))
+        )
 
     @contextmanager
     def begin(self, connection: Connection, *, write: bool) -> Iterator[None]:
-        with self._turn() if write else nullcontext():
-            connection.run("BEGIN IMMEDIATE" if write else "BEGIN")
+        self._stay_in_place(connection)
+        if not write:
+            connection.run("BEGIN")
             yield
+            return
+        with self._turns.take():
+            connection.run("BEGIN IMMEDIATE")
+            self._begin_log(connection)
+            yield
+
+    def _begin_log(self, connection: Connection) -> None:
+        """A log starts with the file's header, which says whose log it is."""
+        size = wal.log_size(self.path)
+        if size == 0:
+            connection.run(_WRITE_HEADER)
+        elif size is None and cast(_Connection, connection).has_log:
+            raise OSError("its log was moved or deleted while in use")
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """Writers queue on a file lock, because SQLite's own sleep-and-retry can starve one."""
-        descriptor = os.open(f"{self.path}-lock", os.O_CREAT | os.O_RDONLY, 0o600)
-        try:
-            if sys.platform != "win32":
-                import fcntl
-
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
+    def _whole(self) -> Iterator[_Connection]:
+        """A connection outside any transaction."""
+        with self.borrowed() as connection:
+            self._stay_in_place(connection)
+            yield cast(_Connection, connection)
 
     def version(self, connection: Connection) -> int:
-        [(application, version, tables)] = connection.run(
-            "SELECT *, (SELECT count(*) FROM sqlite_schema)"
-            " FROM pragma_application_id, pragma_user_version"
-        )
-        if tables and application != _APPLICATION_ID:
+        file = cast(_Connection, connection).file
+        [header] = file.query("SELECT * FROM pragma_application_id, pragma_user_version")
+        if file.table_names() + file.view_names() and header["application_id"] != _APPLICATION_ID:
             raise Refusal(f"{self.name} belongs to another program. It was left untouched.")
-        return int(version)
+        return int(header["user_version"])
+
+    def check(self, connection: Connection) -> None:
+        """Refuse a damaged file. This reads all of it."""
+        [finding] = cast(_Connection, connection).file.query("PRAGMA integrity_check(1)")
+        if finding["integrity_check"] != "ok":
+            raise Refusal(f"The database {self.name} is damaged. Restore it from a backup.")
 
     def migrate(self, connection: Connection, statements: Sequence[str], version: int) -> None:
-        self.path.chmod(0o600)
+        self.check(connection)
+        private.restrict(self.path)
         for statement in statements:
             table = statement.startswith("CREATE TABLE")
             # A rowid would number the rows in the order that they came.
             connection.run(f"{statement} STRICT, WITHOUT ROWID" if table else statement)
-        connection.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+        connection.run(_WRITE_HEADER)
         connection.run(f"PRAGMA user_version = {version}")
 
     def prepare(self) -> None:
-        """WAL lets readers and the writer work at once. A backup comes without it."""
-        with self.borrowed() as connection:
-            if connection.run("PRAGMA journal_mode") != [("wal",)]:
-                with self._turn():
-                    connection.run("PRAGMA journal_mode = WAL")
+        """WAL lets readers and the writer work at once. A backup comes without it.
 
-    def rebuild(self) -> bool:
-        with self.borrowed() as connection, self._turn():
-            connection.run("VACUUM")
-            [(busy, *_)] = connection.run("PRAGMA wal_checkpoint(TRUNCATE)")
-        return not busy
+        A collector also stamps the file afresh if it is alone, and so tells it from older copies.
+        """
+        with self._whole() as connection:
+            if not connection.has_log:
+                with self._turns.take():
+                    _start_log(connection)
+            elif self._restamp:
+                with suppress(TimeoutError), self._turns.take(patience=0):
+                    with suppress(sqlite3.OperationalError), connection.hurried():
+                        connection.file.disable_wal()
+                    _start_log(connection)
 
-    def retire(self) -> None:
-        self.rebuild()
+    def rewrite(self, numbers: Sequence[int], unchanged: Sequence[str]) -> bool:
+        """VACUUM rewrites everything, through a temporary copy and the log."""
+        with self._whole() as connection, self._turns.take():
+            if shutil.disk_usage(self.path.parent).free < 2 * self.path.stat().st_size:
+                raise OSError("its disk has no room to rebuild it")
+            connection.file.vacuum()
+        return True
+
+    def is_held(self) -> bool:
+        with self._whole() as connection, self._turns.take():
+            self._begin_log(connection)  # Or a reader that came to an empty log would not show.
+            return not _empty_log(connection)
+
+    def purge(self, *, collecting: bool) -> bool:
+        with self._whole() as connection, self._turns.take():
+            return _empty_log(connection)
 
     def copy_to(self, path: Path) -> None:
         """A consistent copy, in key order, made without holding up the writer."""
-        with self.borrowed() as connection:
-            connection.run("VACUUM INTO ?", str(path))
+        with self._whole() as connection:
+            connection.file.execute("VACUUM INTO ?", [str(path)])
+        private.restrict(path)
 
     @contextmanager
     def alone(self) -> Iterator[Connection]:
@@ -130,3 +206,18 @@ class SQLite(Database):
                 raise Refusal(f"{self.name} is in use. Stop its collector first.") from None
             yield connection
         self.close()
+
+
+def _start_log(connection: _Connection) -> None:
+    """The stamp changes only while there is no log, so that a file and its own log always agree."""
+    connection.file.table_names()  # Reading shows whether another process has been quicker.
+    if connection.file.journal_mode != "wal":
+        connection.run(f"PRAGMA schema_version = {wal.new_stamp()}")
+        connection.file.enable_wal()
+
+
+def _empty_log(connection: _Connection) -> bool:
+    """Move the log's pages into the file. False if a reader still needs the ones they replace."""
+    with connection.hurried():
+        [result] = connection.file.query("PRAGMA wal_checkpoint(TRUNCATE)")
+    return not result["busy"]

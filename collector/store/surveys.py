@@ -15,9 +15,10 @@ from client.survey_file import SurveyFile
 from collector.store import charging, ledger
 from collector.store.charging import ChargeDue
 from collector.store.database import Connection, Database
+from collector.store.erasing import Eraser, order_erasure
 from collector.store.errors import Conflict, NotFound
 from collector.store.frozen import Past, check_groups, past_in, remembered, reworded
-from collector.store.schema import RESPONDENT_TABLES
+from collector.store.schema import DUE, RESPONDENT_TABLES
 
 Status = Literal["draft", "scheduled", "open", "closed"]
 
@@ -64,6 +65,7 @@ class Surveys:
         self._database = database
         self._parsed: dict[str, tuple[str, tuple[Survey, Settings, str, Past]]] = {}
         self._paid: dict[str, tuple[str, range]] = {}
+        self.eraser = Eraser(database, self)
 
     def find(self, connection: Connection, id: str) -> StoredSurvey | None:
         """The survey as this transaction sees it. Each revision is parsed once."""
@@ -110,13 +112,25 @@ class Surveys:
 
     def _where(self, condition: str, *values: str) -> list[StoredSurvey]:
         with self._database.reading() as connection:
-            ids = connection.run(f"SELECT id FROM surveys WHERE {condition}", *values)
-            return [self.require(connection, id) for (id,) in sorted(ids)]
+            return self.select(connection, condition, *values)
 
-    def save(self, file: SurveyFile, *, draft: bool = False, update: bool = True) -> StoredSurvey:
+    def select(self, connection: Connection, condition: str, *values: object) -> list[StoredSurvey]:
+        ids = connection.run(f"SELECT id FROM surveys WHERE {condition}", *values)
+        return [self.require(connection, id) for (id,) in sorted(ids)]
+
+    def deleted(self) -> set[str]:
+        """The ids of deleted surveys that no new one has taken."""
+        with self._database.reading() as connection:
+            sql = "SELECT id FROM deleted EXCEPT SELECT id FROM surveys"
+            return {id for (id,) in connection.run(sql)}
+
+    def save(
+        self, file: SurveyFile, *, draft: bool = False, update: bool = True, reuse_id: bool = False
+    ) -> StoredSurvey:
         """Create the survey, open unless `draft`, or update it and leave its state as it is.
 
-        Once it has a report only its wording and settings can change.
+        Once it has a report only its wording and settings can change. The id of a deleted survey
+        that had reports is refused without `reuse_id`.
         """
         survey, id, past = file.survey, file.survey.id, Past()
         with self._database.writing() as connection:
@@ -128,19 +142,11 @@ class Surveys:
                 (survey, past), number = _revised(connection, old, survey), old.number
                 connection.run("DELETE FROM definitions WHERE survey = ?", number)
             else:
-                # Never a deleted survey's number, which a reader may still be holding.
-                number = secrets.randbits(31)
-                while connection.run("SELECT 1 FROM surveys WHERE number = ?", number):
-                    number = secrets.randbits(31)
-                state = "draft" if draft else "open"
-                connection.insert("surveys", [(id, number, "", state, None, "{}", 0, None)])
+                number = _created(connection, id, "draft" if draft else "open", reuse_id)
             definition = to_definition(survey) | {"past": past}
             texts = (msgspec.json.encode(x).decode() for x in (definition, file.settings))
             connection.insert("definitions", [(number, *texts, file.source)])
-            connection.run(
-                "UPDATE surveys SET revision = ?, experiment = ?, rebuilt = 0 WHERE id = ?",
-                *(secrets.token_hex(8), file.settings.experiment, id),
-            )
+            _revise(connection, id, experiment=file.settings.experiment)
             stored = self.require(connection, id)
             if (before := old and old.settings.experiment) != file.settings.experiment:
                 self._check_arm(connection, stored, before)
@@ -184,7 +190,7 @@ class Surveys:
         id, terms = stored.survey.id, (stored.revision, charging.years(stored.settings))
         if self._paid.get(id) == terms:
             return stored
-        if (charge := _owed(connection, stored)) is None:
+        if (charge := charging.owed(connection, stored.survey, stored.settings)) is None:
             self._paid[id] = terms  # Not on paying, which may yet be rolled back.
         elif charge.epsilon > charge.remaining:
             return _closed(connection, stored)
@@ -196,9 +202,8 @@ class Surveys:
         """Close the surveys that a new year cannot pay for, before more people answer in vain."""
 
         def unpaid(connection: Connection) -> list[StoredSurvey]:
-            ids = connection.run("SELECT id FROM surveys WHERE state = 'open' AND charged <> '{}'")
-            surveys = [self.require(connection, id) for (id,) in ids]
-            owed = [(stored, _owed(connection, stored)) for stored in surveys]
+            surveys = self.select(connection, "state = 'open' AND charged <> '{}'")
+            owed = [(s, charging.owed(connection, s.survey, s.settings)) for s in surveys]
             return [stored for stored, due in owed if due and due.epsilon > due.remaining]
 
         with self._database.reading() as connection:
@@ -207,9 +212,14 @@ class Surveys:
         with self._database.writing() as connection:
             return [_closed(connection, stored).survey.id for stored in unpaid(connection)]
 
-    def serve(self, file: SurveyFile) -> StoredSurvey:
-        """`save` for a file that is read at every start, so that a restart undoes no later edit."""
+    def serve(self, file: SurveyFile) -> StoredSurvey | None:
+        """`save` for a file that is read at every start, so that a restart undoes no later edit.
+
+        Nor does it undo a deletion: then nothing is saved, and the result is None.
+        """
         id, version = file.survey.id, _version(file.source)
+        if id in self.deleted():
+            return None
         with self._database.reading() as connection:
             stored = self.find(connection, id)
             [(last,)] = connection.run("SELECT max(served) FROM surveys WHERE id = ?", id)
@@ -232,8 +242,8 @@ class Surveys:
             stored = replace(self.require(connection, id), state="open")
             if stored.status == "closed":
                 raise Conflict(f"Survey {id!r} is past its closing time. Change `closes` first.")
-            connection.run("UPDATE surveys SET state = 'open', rebuilt = 0 WHERE id = ?", id)
-            return _settled(connection, stored)
+            _revise(connection, id, state="open")
+            return _settled(connection, self.require(connection, id))
 
     def close(self, id: str) -> bool:
         """Stop taking reports. False if erasing their order has to wait for a reader."""
@@ -241,31 +251,29 @@ class Surveys:
             if (stored := self.require(connection, id)).state == "draft":
                 raise Conflict(f"Survey {id!r} is a draft: it was never open.")
             _closed(connection, stored)
-        return self.rebuild_closed()
+        return self.eraser.finish()
 
-    def rebuild_closed(self) -> bool:
-        """Erase the order of arrival if a survey has closed, by hand or by the clock, since."""
-        due = [stored for stored in self._where("rebuilt = 0") if stored.status == "closed"]
-        if not due:
-            return True
-        if not self._database.rebuild():
-            return False
-        with self._database.writing() as connection:
-            for stored in due:
-                if self.find(connection, stored.survey.id) == stored:
-                    connection.run("UPDATE surveys SET rebuilt = 1 WHERE id = ?", stored.survey.id)
-        return True
+    def delete(self, id: str) -> bool:
+        """Remove the survey, its counts and its own tokens. This year's charge stays.
 
-    def delete(self, id: str) -> None:
-        """Remove the survey, its counts and its own tokens. This year's charge stays."""
+        False if erasing its rows from the disk has to wait for a reader.
+        """
         with self._database.writing() as connection:
             stored = _closed(connection, self.require(connection, id))
+            connection.insert(
+                "deleted",
+                [(id, int(_has_reports(connection, stored)))],
+                "ON CONFLICT (id) DO UPDATE SET answered = deleted.answered | excluded.answered",
+            )
             for table in ("definitions", "batches", *RESPONDENT_TABLES):
                 connection.run(f"DELETE FROM {table} WHERE survey = ?", stored.number)
             connection.run("DELETE FROM tokens WHERE survey = ?", id)
             connection.run("DELETE FROM surveys WHERE id = ?", id)
-            _forget_if_armless(connection, stored.settings.experiment)
-        self._database.rebuild()
+            _forget_if_armless(connection, experiment := stored.settings.experiment)
+            # The experiment's invitations may have been waiting for this arm to close.
+            connection.run("UPDATE surveys SET rebuilt = ? WHERE experiment = ?", DUE, experiment)
+            order_erasure(connection)
+        return self.eraser.finish()
 
 
 def experiment_number(name: str) -> int:
@@ -287,6 +295,30 @@ def _forget_if_armless(connection: Connection, experiment: str | None) -> None:
 
 def _version(source: str) -> str:
     return hashlib.sha256(source.encode()).hexdigest()
+
+
+def _created(connection: Connection, id: str, state: str, reuse_id: bool) -> int:
+    """Add a survey's row, and give its number."""
+    if not reuse_id and connection.run("SELECT 1 FROM deleted WHERE id = ? AND answered = 1", id):
+        raise Conflict(
+            f"A survey {id!r} was deleted. Devices that answered it would say that they have "
+            "answered this one, and send nothing. Give it another id.",
+            field="id",
+            remedy="If only your own tests answered it, use {reuse_id}.",
+        )
+    # Never a deleted survey's number, which a reader may still be holding.
+    number = secrets.randbits(31)
+    while connection.run("SELECT 1 FROM surveys WHERE number = ?", number):
+        number = secrets.randbits(31)
+    connection.insert("surveys", [(id, number, "", state, None, "{}", DUE, None)])
+    return number
+
+
+def _revise(connection: Connection, id: str, **columns: str | None) -> None:
+    """Begin a new revision, for which no erasing that is done or under way counts."""
+    values = {"revision": secrets.token_hex(8), "rebuilt": DUE, **columns}
+    changes = ", ".join(f"{column} = ?" for column in values)
+    connection.run(f"UPDATE surveys SET {changes} WHERE id = ?", *values.values(), id)
 
 
 def _has_reports(connection: Connection, stored: StoredSurvey) -> bool:
@@ -312,10 +344,3 @@ def _settled(connection: Connection, stored: StoredSurvey) -> StoredSurvey:
 def _closed(connection: Connection, stored: StoredSurvey) -> StoredSurvey:
     connection.run("UPDATE surveys SET state = 'closed' WHERE number = ?", stored.number)
     return _settled(connection, replace(stored, state="closed"))
-
-
-def _owed(connection: Connection, stored: StoredSurvey) -> ChargeDue | None:
-    """What must be paid before an open survey's next report can count."""
-    year = charging.years(stored.settings)[:1] if stored.state == "open" else ()
-    due = charging.due(connection, stored.survey, stored.settings) if year else []
-    return next((charge for charge in due if charge.year in year), None)

@@ -175,7 +175,7 @@ def test_a_collector_sees_changes_that_another_process_makes(store, any_db):
         assert (status(SURVEY), status(changed.survey)) == (409, 201)
         other.surveys.delete("campus")
     assert status(changed.survey) == 404
-    assert not any(dump(store).values())
+    assert {table for table, rows in dump(store).items() if rows} == {"deleted"}
 
 
 def test_the_servers_clock_opens_and_closes_a_survey(store):
@@ -337,7 +337,7 @@ def test_closing_and_backing_up_erase_the_order_of_arrival_from_the_raw_file(tmp
     assert live[0] != live[1], "without the rebuild, the order shows"
     assert backups[0] == backups[1]
     assert closed[0] == closed[1]
-    assert max(logs) < 2 * 1024, "only the page that marks the survey as rebuilt"
+    assert max(logs) < 3 * 1024, "only the header, and the page that marks the survey as rebuilt"
 
 
 def test_closing_erases_the_order_of_arrival_from_postgres_rows(postgres):

@@ -1,0 +1,127 @@
+"""Erasing the order in which a closed survey's reports came, and the rows of a deleted one.
+
+Rows are first rewritten, once. Their old copies go when no reader needs them, which can be asked
+again and again at no cost. The column `rebuilt` records each step only after it is done.
+"""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from collector.store.database import Connection, Database, placeholders
+from collector.store.errors import Unavailable
+from collector.store.schema import DUE, ERASED, REWRITTEN
+
+if TYPE_CHECKING:
+    from collector.store.surveys import StoredSurvey, Surveys
+
+_ATTEMPTS, _PAUSE_SECONDS = 6, 0.2
+
+
+def order_erasure(connection: Connection) -> None:
+    """Leave word that rows which belong to no closed survey are still to be erased."""
+    connection.insert("erasures", [(secrets.token_hex(8), DUE)])
+
+
+class Eraser:
+    def __init__(self, database: Database, surveys: Surveys) -> None:
+        self._database, self._surveys = database, surveys
+
+    def finish(self) -> bool:
+        """Erase whatever is due, outwaiting brief readers. False if some must be left for later."""
+        with suppress(Unavailable):
+            for _ in range(_ATTEMPTS):
+                if self.attempt():
+                    return True
+                time.sleep(_PAUSE_SECONDS)
+        return False
+
+    def retire(self) -> bool:
+        """After a collector has stopped, SQLite also erases the order of open surveys' reports."""
+        if self._database.rewrites_whole:
+            with self._database.writing() as connection:
+                order_erasure(connection)
+        return self.finish()
+
+    def attempt(self) -> bool:
+        """Take each step that can be taken now. True if nothing is left."""
+        rewritten = self._rewrite()
+        with self._database.reading() as connection:
+            waiting = _at(connection, REWRITTEN, "surveys") + _at(connection, REWRITTEN, "erasures")
+            if not waiting:
+                return rewritten
+            running = self._surveys.select(connection, "state = 'open'")
+        collecting = any(stored.status == "open" for stored in running)
+        if not self._database.purge(collecting=collecting):
+            return False
+        with self._database.writing() as connection:
+            _advance(connection, waiting, REWRITTEN, ERASED)
+        return rewritten
+
+    def _rewrite(self) -> bool:
+        with self._database.reading() as connection:
+            closed, orders = self._closed(connection), _at(connection, DUE, "erasures")
+            if not (closed or orders):
+                return True
+            empty = all(_is_empty(connection, stored) for stored in closed)
+        # A deleted survey does not wait: SQLite then finishes by itself when its last user leaves.
+        if not (empty or orders) and self._database.is_held():
+            return False
+        # As the writer, so that a report that came just before the closing time is in.
+        with self._database.writing() as connection:
+            due, numbers, unchanged = self._plan(connection)
+        if due or orders:
+            if not self._database.rewrite(numbers, unchanged):
+                return False
+            with self._database.writing() as connection:
+                _advance(connection, due + orders, DUE, REWRITTEN)
+        return True
+
+    def _plan(self, connection: Connection) -> tuple[list[str], list[int], list[str]]:
+        """The revisions that are due, and the arguments of their rewrite. Empty ones are done."""
+        due, numbers, unchanged = [], set[int](), set[str]()
+        for stored in self._closed(connection):
+            if _is_empty(connection, stored):
+                _advance(connection, [stored.revision], DUE, ERASED)
+                continue
+            due.append(stored.revision)
+            # An experiment's invitations are in use until its last arm closes.
+            arms = self._arms(connection, stored)
+            over = all(arm.status in ("closed", "draft") for arm in arms)
+            numbers.update(stored.issuers if over else [stored.number])
+            unchanged.update(arm.revision for arm in (arms if over else [stored]))
+        return due, sorted(numbers), sorted(unchanged)
+
+    def _closed(self, connection: Connection) -> list[StoredSurvey]:
+        """Closed by hand or by the clock, and not rewritten since."""
+        found = self._surveys.select(connection, "rebuilt = ? AND state <> 'draft'", DUE)
+        return [stored for stored in found if stored.status == "closed"]
+
+    def _arms(self, connection: Connection, stored: StoredSurvey) -> list[StoredSurvey]:
+        name = stored.settings.experiment
+        return self._surveys.select(connection, "experiment = ?", name) if name else [stored]
+
+
+def _is_empty(connection: Connection, stored: StoredSurvey) -> bool:
+    return not connection.run(
+        "SELECT 1 FROM tallies WHERE survey = ? UNION ALL SELECT 1 FROM invitations"
+        f" WHERE survey IN {placeholders(stored.issuers)} AND spent > 0 LIMIT 1",
+        *(stored.number, *stored.issuers),
+    )
+
+
+def _at(connection: Connection, step: int, table: str) -> list[str]:
+    found = connection.run(f"SELECT revision FROM {table} WHERE rebuilt = ?", step)
+    return [revision for (revision,) in found]
+
+
+def _advance(connection: Connection, revisions: Sequence[str], old: int, new: int) -> None:
+    """A survey that was edited or reopened meanwhile has another revision, and stays due."""
+    for table in ("surveys", "erasures"):
+        among = f"rebuilt = ? AND revision IN {placeholders(revisions)}"
+        connection.run(f"UPDATE {table} SET rebuilt = ? WHERE {among}", new, old, *revisions)
+    connection.run("DELETE FROM erasures WHERE rebuilt = ?", ERASED)

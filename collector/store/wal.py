@@ -1,0 +1,77 @@
+"""Telling whether a write-ahead log belongs to the SQLite file beside it.
+
+SQLite replays any log that has the right name, so a backup that is copied into place after a crash
+would be corrupted by its predecessor's pages. We keep a random *stamp* in the file's header, as its
+schema cookie, and begin every log with the page that holds it. The layouts are those of
+https://www.sqlite.org/fileformat2.html.
+"""
+
+import os
+import secrets
+import sys
+from functools import cache
+from pathlib import Path
+
+_MAGIC = b"SQLite format 3\0"
+_HEADER, _LOG_HEADER, _FRAME_HEADER = 100, 32, 24
+_DRIFT = 1000
+"""SQLite adds one to the cookie at each VACUUM and each change to a table."""
+
+
+def new_stamp() -> int:
+    return 2**20 + secrets.randbits(30)
+
+
+def log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
+
+
+def log_size(path: Path) -> int | None:
+    try:
+        return os.stat(f"{path}-wal").st_size
+    except FileNotFoundError:
+        return None
+
+
+def is_stale(path: Path) -> bool:
+    """Whether there is a log that was written for some other file than the one now at `path`."""
+    if not log_size(path):
+        return False
+    header = _header(path) if path.is_file() else b""
+    if header[18:20] != b"\2\2":  # Missing, or in no mode that has a log, as a backup is.
+        return True
+    logged = _logged_header(log_of(path))
+    return logged is not None and abs(_stamp(logged) - _stamp(header)) > _DRIFT
+
+
+def _stamp(header: bytes) -> int:
+    return int.from_bytes(header[40:44])
+
+
+def _logged_header(path: Path) -> bytes | None:
+    """The first copy of the file's header in the log, also from before the log last wrapped."""
+    try:
+        log = path.open("rb")
+    except FileNotFoundError:
+        return None
+    with log:
+        page_size = int.from_bytes(log.read(_LOG_HEADER)[8:12])
+        while frame := log.read(_FRAME_HEADER + min(page_size, 65536)):
+            page = frame[_FRAME_HEADER:]
+            if int.from_bytes(frame[:4]) == 1 and page.startswith(_MAGIC) and len(page) > _HEADER:
+                return page[:_HEADER]
+    return None
+
+
+def _header(path: Path) -> bytes:
+    if sys.platform == "win32":
+        with path.open("rb") as file:
+            return file.read(_HEADER)
+    status = path.stat()
+    return os.pread(_descriptor(path, status.st_dev, status.st_ino), _HEADER, 0)
+
+
+@cache
+def _descriptor(path: Path, device: int, inode: int) -> int:
+    """Never closed: that would drop every lock that SQLite holds on the file in this process."""
+    return os.open(path, os.O_RDONLY)
