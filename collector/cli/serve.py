@@ -15,7 +15,7 @@ from collector.dashboard import first_sign_in
 from collector.hosting import Hosting
 from collector.links import group_combinations, survey_link
 from collector.rate_limit import DEFAULT_RATE_LIMIT
-from collector.store import Store, StoredSurvey
+from collector.store import Store, StoredSurvey, Unavailable
 
 _LINKS_SHOWN = 12
 
@@ -93,9 +93,22 @@ def serve(
         if link := first_sign_in(store, base):
             lines.append(f"  Sign in:  {link}  (works once, for 24 hours)")
         store.close()
-        server.run(db, address, port, workers, hosting, lambda _: click.echo("\n".join(lines)))
+        try:
+            server.run(db, address, port, workers, hosting, lambda _: click.echo("\n".join(lines)))
+        finally:
+            _erase_order(store)
+
+
+def _erase_order(store: Store) -> None:
+    """However the server ended, the order of arrival is erased, or the operator is told."""
+    try:
         if not store.surveys.eraser.retire():
             warn([NOT_YET_ERASED])
+    except Unavailable as outage:
+        raise Refusal(
+            f"{outage} The order of arrival was not erased. "
+            "Once the database is free, start and stop `twocoin serve` again."
+        ) from None
 
 
 def own_url(address: str, port: int) -> str:

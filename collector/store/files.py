@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from client.errors import Refusal
+from collector.store import private
 
 
 @contextmanager
@@ -17,6 +18,7 @@ def new_file(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix=f"{path.name}.partial-", dir=path.parent) as folder:
         partial = Path(folder, "partial")
         partial.touch(0o600)
+        private.restrict(partial)
         yield partial
         with partial.open("r+b") as file:
             os.fsync(file.fileno())

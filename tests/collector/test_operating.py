@@ -5,10 +5,12 @@ import mimetypes
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -59,8 +61,17 @@ def test_closing_the_terminal_stops_it_as_ctrl_c_does(serve):
     os.killpg(server.process.pid, signal.SIGHUP)
     assert server.process.wait(30) == 0
     assert not any(Path(f"/proc/{pid}").exists() for pid in processes)
-    assert not re.search("ERROR|Traceback", server.log.read_text())
+    assert not re.search("ERROR|Traceback|erased", server.log.read_text())
     assert rows("results", "campus", "--db", server.db)[0]["n"] == 1
+
+
+def test_it_says_so_when_it_stops_with_the_order_of_arrival_kept(serve):
+    server = serve(YES_NO)
+    assert fetch(server.url + REPORTS, report(SURVEY))[0] == 201
+    with closing(sqlite3.connect(server.db, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert server.stop() == 1
+    assert "order of arrival was not erased" in server.log.read_text()
 
 
 def test_under_nohup_it_goes_on_with_the_same_processes(serve):
