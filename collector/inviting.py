@@ -54,8 +54,9 @@ class Mailing:
         codes = self.batch.codes()
         for person, labels, code in zip(self.people, self.batch.groups, codes, strict=True):
             if (key := tuple(labels.values())) not in links:
-                kind = "x" if to.is_experiment else "s"
-                links[key] = survey_link(self.base_url, to.name, labels, kind=kind)
+                links[key] = survey_link(
+                    self.base_url, to.name, labels, kind="x" if to.is_experiment else "s"
+                )
             yield {**person, _LINK: with_invitation(links[key], code)}
 
     def csv(self) -> Iterator[str]:

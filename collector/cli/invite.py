@@ -76,17 +76,26 @@ def invite(
         mailing = inviting.prepare(
             store, id, public_url, count=count, people=people, groups=groups, arms=arms
         )
-        # The file gets its name last, so that none is ever left with links that do not work.
-        with (
-            new_file(output) if output else nullcontext() as partial,
-            inviting.issuing(store, mailing) as number,
-            _printing_to(partial),
-        ):
-            _print(mailing, form)
+        number = _make(store, mailing, output, form)
     say(f"Made {len(mailing.people):,} invitations, as batch {number}.", *mailing.notes_once_made)
     if public_url == _THIS_MACHINE:
         warn([f"The links start with {_THIS_MACHINE}, which only this machine can open."])
     warn(mailing.warnings)
+
+
+def _make(store: Store, mailing: inviting.Mailing, output: Path | None, form: str) -> int:
+    """The file gets its name last, so that none is ever left with links that do not work."""
+    made = None
+    try:
+        with new_file(output) if output else nullcontext() as partial:
+            with inviting.issuing(store, mailing) as number, _printing_to(partial):
+                _print(mailing, form)
+            made = number
+    except (Refusal, OSError):
+        if made:  # The name was taken meanwhile, as by the same command run twice.
+            store.invitations.revoke(mailing.batch.destination, str(made))
+        raise
+    return number
 
 
 def _manage(

@@ -148,7 +148,8 @@ class Surveys:
             connection.insert("definitions", [(number, *texts, file.source)])
             _revise(connection, id, experiment=file.settings.experiment)
             stored = self.require(connection, id)
-            if (before := old and old.settings.experiment) != file.settings.experiment:
+            before = old.settings.experiment if old else None
+            if before != file.settings.experiment:
                 self._check_arm(connection, stored, before)
             return _settled(connection, stored)
 

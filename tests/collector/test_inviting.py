@@ -3,6 +3,7 @@ import io
 
 import pytest
 
+from collector.inviting import Mailing
 from tests.support import YES_NO, rows, run
 
 GROUPED = YES_NO + '[groups]\nsite = ["north", "São Paulo"]\n'
@@ -71,3 +72,18 @@ def test_inviting_to_an_arm_warns_that_the_experiments_link_breaks(folder):
 def test_a_group_given_twice_is_refused():
     groups = "--group", "site=north", "--group", "site=São Paulo"
     assert "given twice" in run("invite", "campus", "--count", 1, *groups, ok=False).stderr
+
+
+def test_a_command_that_loses_its_file_name_to_another_leaves_no_live_batch(folder, monkeypatch):
+    whole = Mailing.csv
+
+    def overtaken(mailing):
+        (folder / "links.csv").write_text("the other's links")
+        return whole(mailing)
+
+    monkeypatch.setattr(Mailing, "csv", overtaken)
+    run(
+        "invite", "campus", "--count", 2, "--group", "site=north", "--output", "links.csv", ok=False
+    )
+    assert (folder / "links.csv").read_text() == "the other's links"
+    assert [batch["status"] for batch in rows("invite", "campus", "--list")] == ["revoked"]
