@@ -28,6 +28,7 @@ COMMANDS = {
     "audit": ("audit", "Measure a survey's privacy from its real reports."),
     "token": ("token", "Create, list and revoke researchers' tokens."),
     "backup": ("database", "Copy the database while it collects."),
+    "restore": ("database", "Make the database what a backup holds."),
     "transfer": ("database", "Copy a SQLite database into PostgreSQL."),
     "budget": ("budget", "Set and inspect yearly privacy budgets."),
     "publish": ("publish", "Release tables from records that you hold."),

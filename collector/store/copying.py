@@ -1,13 +1,14 @@
 """Backups, and moving between databases. Every copy is in key order, whatever order reports had."""
 
-import os
-import tempfile
+from collections.abc import Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 
 from client.errors import Refusal
-from collector.store import Store
+from collector.store import Store, Unavailable, withholding
 from collector.store.database import Connection
-from collector.store.schema import KEYS
+from collector.store.files import new_file
+from collector.store.schema import KEYS, bring_up_to_date
 from collector.store.sqlite import SQLite
 
 
@@ -15,19 +16,13 @@ def back_up(store: Store, path: Path) -> None:
     """Write one moment of the store to a new SQLite file, while it goes on collecting."""
     if path.exists():
         raise Refusal(f"{path} already exists. A backup never replaces a file.")
-    if not path.parent.is_dir():
-        raise Refusal(f"There is no folder {path.parent}.")
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        partial = Path(folder, "backup")
-        if isinstance(store.database, SQLite):
-            store.database.copy_to(partial)
-        else:
-            with Store(partial, create=True) as copy, store.database.reading() as source:
-                _copy(source, copy)
-        partial.chmod(0o600)
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.rename(path)
+    with new_file(path) as partial, closing(SQLite(partial, create=False)) as copy:
+        bring_up_to_date(copy)
+        # A database that cannot be written needs its backup most, and this one then hides more.
+        with suppress(Unavailable):
+            withholding.show_what_is_safe(store)
+        with store.database.reading() as source, copy.writing() as target:
+            copy_tables(source, target, withholding.IN_A_BACKUP)
 
 
 def transfer(store: Store, target: Store) -> None:
@@ -37,13 +32,16 @@ def transfer(store: Store, target: Store) -> None:
     """
     if not isinstance(store.database, SQLite):
         raise Refusal("Only a SQLite file can be transferred. `twocoin backup` makes one.")
-    with store.database.alone() as source:
-        _copy(source, target)
-
-
-def _copy(source: Connection, target: Store) -> None:
-    with target.database.writing() as connection:
+    with store.database.alone() as source, target.database.writing() as connection:
         if any(connection.run(f"SELECT 1 FROM {table} LIMIT 1") for table in KEYS):
             raise Refusal(f"The database {target.database.name} is not empty. Nothing was copied.")
-        for table, key in KEYS.items():
-            connection.insert(table, source.stream(f"SELECT * FROM {table} ORDER BY {key}"))
+        copy_tables(source, connection)
+
+
+def copy_tables(
+    source: Connection, target: Connection, queries: Mapping[str, str] | None = None
+) -> None:
+    """Each table whole, unless `queries` says what to take in its place."""
+    for table, key in KEYS.items():
+        sql = (queries or {}).get(table, f"SELECT * FROM {table} ORDER BY {key}")
+        target.insert(table, source.stream(sql))

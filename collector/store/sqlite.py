@@ -188,12 +188,6 @@ class SQLite(Database):
         with self._whole() as connection, self._turns.take():
             return _empty_log(connection)
 
-    def copy_to(self, path: Path) -> None:
-        """A consistent copy, in key order, made without holding up the writer."""
-        with self._whole() as connection:
-            connection.file.execute("VACUUM INTO ?", [str(path)])
-        private.restrict(path)
-
     @contextmanager
     def alone(self) -> Iterator[Connection]:
         """A view that no other process shares. Refused while a collector has the file open."""
