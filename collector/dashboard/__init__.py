@@ -1,7 +1,7 @@
 """The researcher's pages, rendered on the server from the same calls as the command line."""
 
 # Importing these adds their routes.
-from collector.dashboard import builder, invitations, lab, results, surveys  # noqa: F401
+from collector.dashboard import builder, invitations, lab, results, schedule, surveys  # noqa: F401
 from collector.dashboard.frame import blueprint
 from collector.dashboard.signing_in import first_sign_in
 from collector.researcher import downloads

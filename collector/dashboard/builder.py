@@ -14,24 +14,24 @@ from werkzeug import Response
 from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal
-from client.file_format import Settings, check_text
+from client.file_format import check_text
 from client.survey_file import SurveyFile, parse_survey
 from client.toml_editing import rewritten
-from client.toml_file import decode_text
+from client.toml_file import decode_text, parse
 from collector import pages
-from collector.dashboard import wording
+from collector.dashboard import options, translating, typed, wording
+from collector.dashboard.confirming import Unconfirmed, save_confirmed
 from collector.dashboard.frame import blueprint, go, page, refused
-from collector.dashboard.survey_form import Draft, Form, lines, option_table
+from collector.dashboard.survey_form import Draft, Form
 from collector.dashboard.surveys import survey_page
+from collector.dashboard.typed import lines
 from collector.http import current_store
 from collector.researcher import downloads, overview
 from collector.researcher.access import current_token, is_reading, needs
-from collector.researcher.editing import replace_survey
-from collector.researcher.inputs import Aim, aim_in_percent
-from collector.store import Conflict, StoredSurvey
+from collector.researcher.inputs import Aim
+from collector.store import Conflict, NotFound, StoredSurvey
 from collector.store.counts import digest
 from estimator.planning import explanation
-from estimator.planning.precision import aim_of
 from estimator.planning.survey_tuning import tune_survey
 
 _BLANK = 'id = ""\ntitle = ""\nbudget = 4\n\n[[questions]]\nid = "q1"\ntext = ""\n'
@@ -51,6 +51,7 @@ class _Edit:
     focus: str = ""
     before: str = ""
     notes: list[str] = field(default_factory=list)
+    asking: Unconfirmed | None = None
 
     @property
     def frozen(self) -> bool:
@@ -68,16 +69,22 @@ class _Edit:
 
     def fill(self, form: Form) -> None:
         draft = self.draft()
-        draft.fill(form, keep_ids=self.frozen)
+        asked = self.stored and self.stored.state != "draft"
+        draft.fill(form, "answered" if self.frozen else "asked" if asked else "draft")
         self.take(draft)
 
     def named(self) -> str:
-        """The source, with an id from the title where the form was given none."""
+        """The source, with a free id from the title where the form was given none."""
         if self.as_file:
             return self.source
-        draft = self.draft()
-        draft.name_after_title()
-        return rewritten(self.source, draft.data)
+        draft, surveys = self.draft(), current_store().surveys
+        draft.check()
+        if draft.data.get("id"):
+            return self.source
+        taken = {stored.survey.id for stored in surveys.all()} | surveys.deleted()
+        named = ((id, rewritten(self.source, draft.data | {"id": id})) for id in draft.ids())
+        # This very draft does not take up its id, or a double click would save it twice.
+        return next(source for id, source in named if id not in taken or _is_saved(id, source))
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
@@ -132,6 +139,8 @@ def _act(stored: StoredSurvey | None) -> Response:
         if action == "preview":  # It has a tab of its own, and the form is still in the other.
             raise
         return _show(edit, *refused(refusal))
+    except Unconfirmed as asking:
+        edit.asking, edit.focus = asking, "asking"
     except Forbidden as refusal:
         return _show(edit, 403, refusal.description)
     return _show(edit)
@@ -155,13 +164,30 @@ def _change(edit: _Edit, action: str, argument: str) -> None:
             edit.draft()
             edit.as_file, edit.focus = False, "title"
         case "language":
-            tag = argument or request.form.get("new_language", "").strip()
+            tag = argument or typed.language(request.form.get("new_language", "").strip())
             check_text({tag: ""}, "the new language")
             edit.language, edit.focus = tag, "title"
         case "add" | "reset" | "up" | "down" | "remove":
             draft = edit.draft()
             edit.focus = _rearrange(draft, action, argument)
             edit.take(draft)
+        case "raise" | "lower":
+            draft = edit.draft()
+            edit.focus = _move_option(draft, action, argument)
+            edit.take(draft)
+
+
+def _move_option(draft: Draft, action: str, argument: str) -> str:
+    """The button names a row of the form, and the rows above it may hold any number of options."""
+    number, _, row = argument.partition(".")
+    rows = request.form.getlist(f"q{number}.option")
+    if number not in map(str, range(len(draft.questions))) or row not in map(str, range(len(rows))):
+        raise Refusal("There is no such option.")
+    place = sum(len(typed.listed(each)) for each in rows[: int(row)])
+    if typed.listed(rows[int(row)]):
+        step = -1 if action == "raise" else 1
+        place = options.move_option(draft.questions[int(number)], place, step)
+    return f"q{number}.{action}{place}"
 
 
 def _rearrange(draft: Draft, action: str, argument: str) -> str:
@@ -184,8 +210,7 @@ def _rearrange(draft: Draft, action: str, argument: str) -> str:
 
 
 def _tune(edit: _Edit) -> None:
-    aim = aim_in_percent(request.form)
-    tuned = tune_survey(edit.named(), prevalence=aim.prevalence, margin=aim.margin)
+    tuned = tune_survey(edit.named())
     unnamed = edit.named() != edit.source
     edit.source, edit.focus = tuned.source, "tune"
     if unnamed:  # The title may yet change, and the id with it.
@@ -194,18 +219,31 @@ def _tune(edit: _Edit) -> None:
 
 
 def _save(edit: _Edit) -> Response:
-    file, stored = parse_survey(edit.named()), edit.stored
+    file, stored, done = parse_survey(edit.named()), edit.stored, "saved"
     if stored is None:
-        current_store().surveys.save(file, draft=True, update=False)
-    elif edit.seen != _seen(stored):
+        try:
+            current_store().surveys.save(file, draft=True, update=False)
+        except Conflict:
+            if not _is_saved(file.survey.id, file.source):
+                raise
+    elif edit.seen != _seen(stored) and file.source != lines(stored.source):
         edit.seen = _seen(stored)
         raise Conflict(
             "This survey was changed elsewhere after you began. Save again to replace that "
             "version with yours, or load the page afresh to see it."
         )
     else:
-        replace_survey(stored, file)
-    return go("edit", id=file.survey.id, done="saved")
+        lagging = translating.translations_lag(parse(stored.source), parse(file.source))
+        done = save_confirmed(stored, file, "reworded" if lagging else done)
+    return go("edit", id=file.survey.id, done=done)
+
+
+def _is_saved(id: str, source: str) -> bool:
+    """Whether exactly this is stored as a draft already."""
+    with suppress(NotFound):
+        stored = current_store().surveys.get(id)
+        return (stored.state, stored.source) == ("draft", source)
+    return False
 
 
 def _seen(stored: StoredSurvey) -> str:
@@ -215,11 +253,11 @@ def _seen(stored: StoredSurvey) -> str:
 def _plan(edit: _Edit) -> dict[str, Any]:
     """The privacy and precision of the survey as it stands, or what keeps them from being known."""
     try:
-        file, aim = _plannable(edit), aim_in_percent(request.form)
-        rows = overview.plan_rows(file, aim)
+        file = _plannable(edit)
+        rows = overview.plan_rows(file, Aim())
     except Refusal as refusal:
         return {"problem": str(refusal)}
-    return {"file": file, "aim": aim, "rows": rows, "words": explanation}
+    return {"file": file, "rows": rows, "words": explanation}
 
 
 def _plannable(edit: _Edit) -> SurveyFile:
@@ -227,7 +265,8 @@ def _plannable(edit: _Edit) -> SurveyFile:
     if edit.as_file:
         return parse_survey(edit.source)
     draft = edit.draft()
-    draft.name_after_title()
+    draft.check()
+    draft.data["id"] = draft.data.get("id") or next(draft.ids())
     for table, key in [(draft.data, "title"), *((q, "text") for q in draft.questions)]:
         table[key] = table.get(key) or "?"
     return parse_survey(tomlkit.dumps(draft.data))
@@ -252,8 +291,8 @@ def _show(edit: _Edit, status: int = 200, error: str | None = None) -> Response:
         "error": error,
         "culprit": draft and error and _culprit(draft, error),
         "frozen": edit.frozen,
-        "usual": Aim(*aim_of(Settings())),
-        "option_table": option_table,
+        "option_table": translating.option_table,
+        "scales": options,
         "budgets": [] if current_token().survey else current_store().ledger.all(),
     }
     if edit.stored:

@@ -1,6 +1,8 @@
 """What surrounds every page of the dashboard: the session, the headers and the error page."""
 
 import hmac
+import json
+import secrets
 from http import HTTPStatus
 from typing import Any
 
@@ -50,6 +52,7 @@ def page(template: str, status: int = 200, /, **values: Any) -> Response:
     shared = {
         "token": token,
         "csrf": _csrf(),
+        "form_id": secrets.token_hex(16),
         "say": wording,
         "has_budgets": bool(token and not token.survey and g.get("has_budgets")),
     }
@@ -91,6 +94,11 @@ def _require_session() -> Response | None:
 def _csrf() -> str:
     """Only a page served to the cookie's holder knows this, so the server needs no key."""
     return digest("form", g.get("secret", "")).hex()
+
+
+def form_seed() -> str:
+    """A secret that is the same only when one browser sends one form again, unchanged."""
+    return json.dumps([g.secret, request.path, sorted(request.form.items(multi=True))])
 
 
 def _is_our_own_form() -> bool:

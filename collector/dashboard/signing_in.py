@@ -11,6 +11,7 @@ from collector.dashboard.frame import (
     PREFIX,
     blueprint,
     current_sessions,
+    form_seed,
     go,
     page,
     refused,
@@ -45,7 +46,7 @@ def sign_in() -> Response:
 def start_session() -> Response:
     code, secret = request.form.get("code"), request.form.get("token", "").strip()
     try:
-        secret = current_sessions().redeem(code) if code else secret
+        secret = current_sessions().redeem(code, form_seed()) if code else secret
         if (token := current_store().tokens.check(secret)) is None:
             raise Refusal("That token is not known here. It may have been revoked.")
     except Refusal as refusal:
@@ -76,10 +77,12 @@ def tokens() -> Response:
     store, form, secret, error, status = current_store(), request.form, None, None, 200
     if not is_reading():
         try:
-            secret = store.tokens.create(
+            survey = form.get("survey")
+            secret = current_sessions().create_token(
+                form_seed(),
                 form.get("name", "").strip(),
                 read_only=form.get("access") == "read",
-                survey=form.get("survey") or None,
+                survey=store.surveys.get(survey).survey.id if survey else None,
             )
         except Refusal as refusal:
             status, error = refused(refusal)

@@ -4,11 +4,10 @@ A field shows one key, and writes it only when what was typed differs from what 
 file keeps all that the form does not show, and holds any mistake until a check names it.
 """
 
-import re
-import unicodedata
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, zip_longest
 from typing import Any
 
@@ -17,24 +16,40 @@ from werkzeug.datastructures import MultiDict
 
 from client import limits
 from client.errors import Refusal
-from client.file_format import ONLY_FOR
+from client.file_format import ONLY_FOR, Settings
 from client.toml_editing import Data, put
 from client.toml_file import parse
+from collector.dashboard import options, translating, typed
+from collector.dashboard.options import Stage
+from collector.dashboard.translating import WORDING, Language
+from collector.researcher.inputs import Aim
+from estimator.planning.precision import aim_of
 
 Form = MultiDict[str, str]
 
-_WORDING = ("title", "description", "consent", "text", "hint")
-_NUMBERS = ("budget", "planned", "min", "max", "epsilon", "total_epsilon", "importance", "assume")
 _SWITCHES = ("invite_only", "shared_device", "optional")
 _COINS = ("truth", "yes")
+_AIM = dict(zip(("prevalence", "margin"), aim_of(Settings()), strict=True))
+_READERS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("budget", "epsilon", "total_epsilon", "importance"), typed.number),
+    **dict.fromkeys(("planned", "min_group"), typed.whole_number),
+    **dict.fromkeys(("min", "max"), typed.bound),
+    **dict.fromkeys(_AIM, typed.percent),
+    **dict.fromkeys(_COINS, typed.share),
+    **dict.fromkeys(_SWITCHES, bool),
+    "assume": typed.shares,
+    "id": typed.name,
+    "experiment": partial(typed.name, between="-"),
+    "language": typed.language,
+}
 _SURVEY = (
-    *("title", "description", "consent", "id", "budget", "reason", "planned"),
+    *("title", "description", "consent", "id", "budget", "reason", "planned", "min_group", *_AIM),
     *("invite_only", "shared_device", "experiment", "charge_to", "completion_code"),
     "completion_url",
 )
 _QUESTION = (
-    *("text", "hint", "id", "type", "optional", "min", "max", "epsilon", "total_epsilon"),
-    *("importance", "assume"),
+    *("text", "hint", "id", "type", "optional", "epsilon", "total_epsilon", "importance"),
+    "assume",
 )
 
 
@@ -85,29 +100,35 @@ class Draft:
         return list(self.data.get("questions", []))
 
     @property
-    def languages(self) -> list[str]:
-        tables = [self.data, *self.questions]
-        tables += [option_table(o) for q in self.questions for o in q.get("options", [])]
-        texts = [table.get(key) for table in tables for key in _WORDING]
-        tags = [tag for text in texts if isinstance(text, dict) for tag in text]
-        return [tag for tag in dict.fromkeys([self.own_language, *tags, self.language]) if tag]
+    def shown(self) -> Language:
+        return Language(self.own_language, self.language or self.own_language)
 
-    def show(self, table: Data, key: str, language: str | None = None) -> str:
-        value = table.get(key, "")
-        if key in _WORDING:
-            tag = (self.language if language is None else language) or self.own_language
-            value = self._translations(value).get(tag, "")
+    @property
+    def main(self) -> Language:
+        return Language(self.own_language, self.own_language)
+
+    @property
+    def languages(self) -> list[str]:
+        tags = [self.own_language, *translating.tags(self.data), self.language]
+        return [tag for tag in dict.fromkeys(tags) if tag]
+
+    def show(self, table: Data, key: str) -> str:
+        value = table.get(key, _AIM.get(key, ""))
+        if key in WORDING:
+            return self.shown.read(value)
         if key in _SWITCHES:
             return "on" if value is True else ""
         if key == "type":
             return str(value or "yes_no")
+        if key in _AIM and isinstance(value, int | float) and 0 <= value <= 1e9:
+            return f"{value * 100:.10g}"
         return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
     def is_linked(self, question: Data) -> bool:
         return any(question.get("id") in each["questions"] for each in self.data.get("linked", []))
 
-    def fill(self, form: Form, *, keep_ids: bool) -> None:
-        """Take in what was typed. With `keep_ids`, rewording an option leaves its id as it is."""
+    def fill(self, form: Form, stage: Stage = "draft") -> None:
+        """Take in what was typed."""
         for key in _SURVEY:
             self._write(self.data, key, form.get(key))
         if "group" in form:
@@ -115,7 +136,7 @@ class Draft:
         renamed = {}
         for place, question in enumerate(self.questions):
             before = deepcopy(question)
-            self._fill_question(question, form, f"q{place}.", keep_ids)
+            self._fill_question(question, form, f"q{place}.", stage)
             if self.show(question, "type") != self.show(before, "type"):
                 _retype(question)
             own_coins = {"type", "epsilon", "coins"}
@@ -123,7 +144,24 @@ class Draft:
             renamed[before.get("id")] = None if unlinked else question.get("id")
         self._relink(renamed)
         # Last, because the wording was shown in the main language as it was.
+        main = self.own_language
         self._write(self.data, "language", form.get("language"))
+        translating.change_main_language(self.data, main, self.own_language)
+
+    def check(self) -> None:
+        """Refuse what the file's own checks would describe in terms that the form does not use."""
+        try:
+            msgspec.convert({key: self.data.get(key) for key in _AIM}, Aim)
+        except msgspec.ValidationError:
+            raise Refusal(
+                "Expect from 0 to 100% yes, and a margin from 0.1 to 50 points."
+            ) from None
+        for question in filter(options.is_ranged, self.questions):
+            if "options" in question and {"min", "max"} & question.keys():
+                raise Refusal(
+                    f"Question {question.get('id')!r}: a scale runs from a lower whole number to "
+                    f"a higher one, with up to {limits.OPTIONS} points."
+                )
 
     def add(self, kind: str) -> None:
         taken = {question.get("id") for question in self.questions}
@@ -146,39 +184,27 @@ class Draft:
             for key in ("coins", "epsilon", "total_epsilon"):
                 question.pop(key, None)
 
-    def name_after_title(self) -> None:
-        """Give a survey that has no id yet one that reads like its title."""
-        if not self.data.get("id"):
-            words = re.findall(r"[a-z0-9]+", unaccented(self.show(self.data, "title", "")).lower())
-            self.data["id"] = "-".join(words[:4])[:64] or "survey"
+    def ids(self) -> Iterator[str]:
+        """Ever more ids that read like the title."""
+        stem = "-".join(typed.words(self.main.read(self.data.get("title", "")))[:4])[:56]
+        yield (stem := stem or "survey")
+        yield from (f"{stem}-{number}" for number in count(2))
 
-    def _translations(self, text: Any) -> Data:
-        return text if isinstance(text, dict) else {self.own_language: text}
-
-    def _write(self, table: Data, key: str, typed: str | None) -> None:
-        if typed is None or _is_unchanged(typed, self.show(table, key)):
+    def _write(self, table: Data, key: str, given: str | None) -> None:
+        if given is None or typed.is_unchanged(given, self.show(table, key)):
             return
-        value: Any = lines(typed).strip()
-        if key in _WORDING:
-            value = self._reworded(table.get(key, ""), value)
-        elif key in _SWITCHES:
-            value = bool(value)
-        elif key == "assume" and "," in value:
-            value = [_number(share) for share in value.split(",")]
-        elif key in _NUMBERS or key in _COINS:
-            value = _number(value)
+        value: Any = typed.lines(given).strip()
+        if key in WORDING:
+            value = self.shown.written(table.get(key, ""), value)
+        elif key in _READERS:
+            value = _READERS[key](value)
         needed = key in ("id", "title", "text")
         put(table, key, None if (value == "" or value is False) and not needed else value)
 
-    def _reworded(self, text: Any, wording: str) -> Any:
-        given = self._translations(text) | {self.language or self.own_language: wording}
-        texts = {tag: words for tag, words in given.items() if words}
-        return texts if set(texts) - {self.own_language} else texts.get(self.own_language, "")
-
     def _fill_groups(self, names: list[str], labels: list[str]) -> None:
         old, groups = self.data.get("groups", {}), {}
-        for name, typed in zip_longest(map(str.strip, names), labels, fillvalue=""):
-            listed = [label.strip() for label in lines(typed).split("\n") if label.strip()]
+        for called, given in zip_longest(map(str.strip, names), labels, fillvalue=""):
+            name, listed = typed.name(called), typed.listed(given)
             if name or listed:
                 # A name that is typed twice keeps both lists, for the check to object to.
                 key = next(k for k in (name + "?" * n for n in count()) if k not in groups)
@@ -187,7 +213,15 @@ class Draft:
         if groups != old:
             put(self.data, "groups", groups or None)
 
-    def _fill_question(self, question: Data, form: Form, prefix: str, keep_ids: bool) -> None:
+    def _fill_question(self, question: Data, form: Form, prefix: str, stage: Stage) -> None:
+        is_scale = question.get("type") == "scale" and options.is_ranged(question)
+        ends = options.ends(question) if is_scale else question
+        for key in ("min", "max"):
+            self._write(ends, key, form.get(prefix + key))
+        if is_scale:
+            start = f"{prefix}label."
+            labels = {key.removeprefix(start): form[key] for key in form if key.startswith(start)}
+            options.fill_scale(question, ends, labels, self.shown, stage)
         for key in _QUESTION:
             self._write(question, key, form.get(prefix + key))
         coins = dict(question.get("coins", {}))
@@ -195,21 +229,8 @@ class Draft:
             self._write(coins, key, form.get(prefix + key))
         if coins != question.get("coins", {}):
             put(question, "coins", coins or None)
-        if typed := form.getlist(prefix + "option"):
-            pairs = zip_longest(question.get("options", []), typed)
-            options = [o for pair in pairs for o in self._options(*pair, keep_ids=keep_ids)]
-            put(question, "options", options or None)
-
-    def _options(self, old: Any, typed: str | None, *, keep_ids: bool) -> list[Any]:
-        """What one option becomes: itself, none if it was emptied, or one for each line."""
-        table = deepcopy(option_table(old))
-        if old is not None and (typed is None or _is_unchanged(typed, self.show(table, "text"))):
-            return [old]
-        listed = [line.strip() for line in lines(typed or "").split("\n") if line.strip()]
-        if old is None or not (self.language or (listed and (keep_ids or isinstance(old, dict)))):
-            return listed
-        self._write(table, "text", listed[0] if listed else "")
-        return [table] if self.language else [table, *listed[1:]]
+        if rows := form.getlist(prefix + "option"):
+            options.fill_options(question, rows, self.shown, stage)
 
     def _relink(self, renamed: dict[Any, Any]) -> None:
         """Follow changes of id into [[linked]], where None takes a question out."""
@@ -219,31 +240,6 @@ class Draft:
         linked = [table for table in self.data.get("linked", []) if len(table["questions"]) > 1]
         if linked != self.data.get("linked", []):
             put(self.data, "linked", linked or None)
-
-
-def option_table(option: Any) -> Data:
-    return option if isinstance(option, dict) else {"id": option, "text": str(option)}
-
-
-def lines(typed: str) -> str:
-    """Browsers send every line break as CRLF."""
-    return typed.replace("\r\n", "\n")
-
-
-def unaccented(text: str) -> str:
-    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-
-
-def _is_unchanged(typed: str, shown: str) -> bool:
-    """A one-line field drops the line breaks of what it is given."""
-    return lines(typed).strip() in (lines(shown).strip(), re.sub("[\r\n]", "", shown).strip())
-
-
-def _number(typed: str) -> int | float | str:
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(typed)
-    return typed.strip()
 
 
 def _retype(question: Data) -> None:

@@ -3,6 +3,8 @@
 from datetime import datetime
 from fractions import Fraction
 
+from babel import Locale
+
 from client.question import in_language
 from client.survey import Survey
 from collector.assets import translations
@@ -16,12 +18,20 @@ TYPES = {
     "number": "Number",
 }
 
+DECLINING = {
+    "yes_no": "It counts as no, and goes through the coins like any other no.",
+    "checklist": "It counts as no for every box.",
+}
+"""What "prefer not to say" comes to, where it is no answer of its own."""
+
 DONE = {
     "saved": "Saved.",
+    "reworded": "Saved. Some wording that you changed has translations: check that they still fit.",
     "open": "The survey is open. Share its link.",
     "scheduled": "The survey will start taking answers at its opening time.",
     "closed": "The survey is closed, and the order in which reports came has been erased.",
     "closing": "The survey is closed. The order of its reports is erased once others stop reading.",
+    "ended": "Saved. The closing time has passed, so the survey is closed.",
     "times": "The schedule is saved.",
     "deleted": "The survey and its counts have been deleted.",
     "batch": "The batch is revoked. Its links no longer work, and the open link stays shut.",
@@ -35,8 +45,10 @@ def title(survey: Survey) -> str:
 
 
 def language(tag: str) -> str:
-    """Its name in itself, where the interface is translated into it."""
-    return translations()[tag]["language"] if tag in translations() else tag
+    """Its name in itself, where the interface is translated into it, or else in English."""
+    if tag in translations():
+        return translations()[tag]["language"]
+    return str(Locale("en").languages.get(tag.replace("-", "_"), tag))
 
 
 def counted(number: int, noun: str) -> str:

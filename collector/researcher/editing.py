@@ -12,20 +12,38 @@ from collector.http import current_store
 from collector.researcher.access import current_token
 from collector.store import StoredSurvey
 
+_BEYOND_ONE_SURVEY = {
+    "experiment": "affects other surveys",
+    "charge_to": "affects other surveys",
+    # Raising it is no safer: the same counts under two thresholds say more than under either.
+    "min_group": "limits what tokens are shown",
+}
 
-def replace_survey(stored: StoredSurvey, file: SurveyFile) -> StoredSurvey:
-    """Store a new version of a survey's file, as far as the request's token reaches."""
+
+def check_reach(stored: StoredSurvey, file: SurveyFile) -> None:
+    """Refuse a new version of a survey's file that goes further than the request's token."""
     if file.survey.id != stored.survey.id:
         raise Refusal(f"The id of a saved survey cannot change: it must be {stored.survey.id!r}.")
-    for key in ("experiment", "charge_to") if current_token().survey else ():
+    for key, why in _BEYOND_ONE_SURVEY.items() if current_token().survey else ():
         if getattr(file.settings, key) != getattr(stored.settings, key):
-            raise Forbidden(f"{key} affects other surveys, so a token for one cannot change it.")
+            raise Forbidden(f"{key} {why}, so a token for one survey cannot change it.")
+
+
+def replace_survey(stored: StoredSurvey, file: SurveyFile) -> StoredSurvey:
+    check_reach(stored, file)
     return current_store().surveys.save(file)
 
 
 def schedule(stored: StoredSurvey, opens: datetime | None, closes: datetime | None) -> StoredSurvey:
-    """Write both times into the survey's file. None takes one out."""
+    return replace_survey(stored, scheduled(stored, opens, closes, stored.settings.time_zone))
+
+
+def scheduled(
+    stored: StoredSurvey, opens: datetime | None, closes: datetime | None, zone: str | None
+) -> SurveyFile:
+    """The survey's file with both times, and the zone to show them in. None takes one out."""
     data = parse(stored.source)
-    for key, time in (("opens", opens), ("closes", closes)):
-        put(data, key, time)
-    return replace_survey(stored, parse_survey(rewritten(stored.source, data)))
+    put(data, "opens", opens)
+    put(data, "closes", closes)
+    put(data, "time_zone", zone if opens or closes else None)
+    return parse_survey(rewritten(stored.source, data))

@@ -37,7 +37,11 @@ def is_respelled(old: str, new: str) -> bool:
 
     >>> is_respelled("Dialy", "daily"), is_respelled("Likely", "Unlikely")
     (True, False)
+    >>> is_respelled("18 to 24", "18 to 29")
+    False
     """
+    if sorted(filter(str.isdigit, old)) != sorted(filter(str.isdigit, new)):
+        return False
     return OSA.distance(old, new, processor=_plain) <= (2 if len(new) > 8 else 1)
 
 

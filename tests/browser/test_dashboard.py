@@ -205,7 +205,8 @@ def test_a_schedule_and_invitations_are_made_in_the_researchers_zone(study, devi
     button(page, "Save schedule").click()
     expect(page.get_by_text("Saved as 1 May 2099, 18:00 UTC+09:00")).to_be_visible()
     page = sign_in(device(timezone_id="America/Lima"), study, "/surveys/wellbeing/settings")
-    expect(page.get_by_label("Closes")).to_have_value("2099-05-01T04:00")
+    expect(page.get_by_label("Closes")).to_have_value("2099-05-01T18:00")
+    expect(page.get_by_label("Time zone")).to_have_value("Asia/Tokyo")
     page.get_by_role("link", name="Share").click()
     page.get_by_label("Number of links").fill("3")
     page.get_by_label("Their site").select_option("north")
@@ -228,3 +229,63 @@ def test_a_menu_keeps_the_address_and_shows_no_old_figures_offline(study, device
     page.context.set_offline(False)
     page.get_by_label("Break down by").select_option("site")
     expect(page.locator("#findings")).to_contain_text("north")
+
+
+def test_options_move_by_keyboard_and_a_scale_takes_labels(study, page):
+    sign_in(page, study, "/new")
+    page.get_by_label("Title").fill("Moved")
+    page.get_by_label("Wording").fill("Ever?")
+    button(page, "One option").click()
+    expect(page.get_by_label("Wording").nth(1)).to_be_focused()
+    keys(page, "When?\tnever\nonce\noften\t")
+    for row in (3, 2):
+        expect(button(page, f"Move up question 2, option {row}")).to_be_focused()
+        page.keyboard.press("Enter")
+    expect(button(page, "Move up question 2, option 1")).to_be_focused()
+    button(page, "Scale").click()
+    expect(page.get_by_label("Wording").nth(2)).to_be_focused()
+    keys(page, "How much?\t\t7\tNot at all")
+    page.get_by_label("7", exact=True).fill("Very")
+    button(page, "Save as draft").dblclick()
+    expect(page.get_by_role("heading", name="Moved")).to_be_visible()
+    with Store(study.db) as store:
+        _, when, scale = store.surveys.get("moved").survey.questions
+    assert when.cells == ("often", "never", "once")
+    assert [option.text for option in scale.options] == ["Not at all", *"23456", "Very"]
+
+
+def test_no_figures_stay_under_an_input_that_they_are_not_for(study, page):
+    sign_in(page, study, "/lab")
+    failure, outcome = page.locator("#failure"), page.locator("#outcome")
+    page.locator("#truth").fill("0.667")
+    expect(outcome.locator("dd b").first).to_have_text("1.62")
+    page.locator("#prevalence").fill("0.005")
+    expect(outcome.get_by_role("img")).to_have_accessible_name(re.compile(r"true 0\.5%"))
+    page.locator("#truth").fill("0.005")
+    expect(failure).to_contain_text("First coin")
+    expect(outcome).to_be_hidden()
+    for path, figures, change in (
+        ("/surveys/wellbeing", "#findings", lambda: page.locator("#by").select_option("site")),
+        ("/new", "#plan b >> nth=0", lambda: page.get_by_label("Epsilon budget").fill("1")),
+    ):
+        page.goto(f"{study.url}/dashboard{path}")
+        page.context.set_offline(True)
+        change()
+        expect(failure).to_contain_text("did not answer")
+        expect(page.locator(figures)).to_be_hidden()
+        page.context.set_offline(False)
+        expect(page.locator(figures)).to_be_visible()
+        expect(failure).to_be_hidden()
+
+
+def test_a_charge_is_confirmed_in_the_builder(study, page, axe):
+    sign_in(page, study, "/surveys/campus/edit")
+    page.get_by_text("Fieldwork").click()
+    page.get_by_label("Charge to the yearly budget").fill("students")
+    button(page, "Save").click()
+    expect(page.locator("#asking")).to_be_focused()
+    assert axe(page) == []
+    button(page, "Confirm and save").click()
+    expect(page.locator("#done")).to_contain_text("Saved")
+    with Store(study.db) as store:
+        assert store.ledger.get("students").charges[-1].purpose == "survey campus"

@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from werkzeug.datastructures import MultiDict
 
+from client import parse_survey
 from client.toml_editing import rewritten
 from collector.dashboard.survey_form import Draft
 from tests.researcher import Collector, fill_every_type
@@ -97,7 +98,9 @@ text = "Y\""""
 
 @pytest.fixture
 def collector(tmp_path):
-    return Collector(tmp_path / "twocoin.db", WRITTEN, EVERY_TYPE)
+    collector = Collector(tmp_path / "twocoin.db", EVERY_TYPE)
+    collector.store.surveys.save(parse_survey(WRITTEN), draft=True)
+    return collector
 
 
 @pytest.fixture
@@ -176,8 +179,16 @@ def test_translating_keeps_the_other_languages_and_the_design(collector, page):
     assert collector.store.surveys.get("hand").survey.design == design
 
 
-def test_a_new_main_language_rewrites_no_wording(collector, page):
-    assert saved(collector, page, {"language": "pt"}) == tomllib.loads(WRITTEN) | {"language": "pt"}
+def test_a_translation_that_becomes_the_main_language_changes_no_wording(collector, page):
+    data = saved(collector, page, {"language": "Portuguese"})
+    assert (data["language"], data["title"]) == ("pt", {"en": "By hand", "pt": "À mão"})
+    assert data["questions"][0]["text"] == {"en": "A?"}
+    page = collector.signed_in()("/surveys/hand/edit")
+    assert (page.value("title"), page.value("q0.text")) == ("À mão", "A?")
+    assert saved(collector, page, {"q0.text": "Á?"})["questions"][0]["text"] == {
+        "en": "A?",
+        "pt": "Á?",
+    }
 
 
 def test_once_answered_the_wording_can_change_and_the_design_cannot(tmp_path):
@@ -208,7 +219,9 @@ def test_a_refused_save_keeps_what_was_typed(collector):
 
 
 def test_a_new_survey_never_replaces_an_old_one(collector):
-    page = collector.signed_in()("/new").press("Save as draft", {"title": "Hand", "q0.text": "?"})
+    page = collector.signed_in()("/new").press(
+        "Save as draft", {"title": "Hand", "q0.text": "?", "id": "hand"}
+    )
     assert (page.status, collector.source("hand")) == (409, WRITTEN)
     page = collector.signed_in()("/surveys/wellbeing/edit").press("Edit as file")
     assert page.press("Save", {"source": INLINE}).status == 400
@@ -285,7 +298,7 @@ def test_any_edits_give_the_file_that_the_form_holds(source, steps, words):
             draft.add("choice")
         elif step == "type":
             keys = ("title", "labels", "group", f"q{place}.option", f"q{place}.hint", "q0.yes")
-            draft.fill(MultiDict(dict.fromkeys(keys, words)), keep_ids=True)
+            draft.fill(MultiDict(dict.fromkeys(keys, words)), "answered")
         elif step == "move":
             draft.move(place, 1)
         elif step == "remove":
@@ -314,6 +327,7 @@ def test_no_file_or_field_is_an_internal_error(new_page, data):
     typed = st.text(max_size=4) | st.sampled_from(["nan", "1e999", "-1", "9" * 30, "1,2", "scale"])
     form = data.draw(st.dictionaries(st.sampled_from(names), typed, max_size=3))
     actions = ["save", "plan", "preview", "form", "up:0", "down:3", "remove:9", "add:x", "tune"]
+    actions += ["raise:3.1", "lower:3.9"]
     form |= {"action": data.draw(st.sampled_from(actions)), "csrf": new_page.value("csrf")}
     reply = new_page.client.post("/dashboard/new", data=form | {"source": "\n".join(lines)})
     assert reply.status_code < 500

@@ -174,9 +174,12 @@ def test_the_ledger_appears_only_once_there_is_a_budget(collector, visit):
     assert "Budgets" not in visit("/").text
     assert not visit("/new").soup.select("#charge_to")
     collector.store.ledger.set("students", Fraction(2))
-    for title in ("One", "Two"):
-        typed = {"title": title, "q0.text": "?", "charge_to": "students"}
-        page = visit("/new").press("Save as draft", typed).press("Open survey")
+    typed = {"q0.text": "?", "charge_to": "students"}
+    page = visit("/new").press("Save as draft", typed | {"title": "One"}).press("Open survey")
+    assert "This charges epsilon 1.3863" in page.text
+    assert not collector.store.ledger.get("students").charges
+    page.press("Confirm and open")
+    page = visit("/new").press("Save as draft", typed | {"title": "Two"}).press("Open survey")
     assert (page.status, "Nothing was charged" in page.text) == (409, True)
     assert "Budgets" in visit("/").text
     assert "0.6137 of epsilon 2 left" in visit("/budgets").text

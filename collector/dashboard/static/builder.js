@@ -1,6 +1,6 @@
 // The builder: its figures follow what is typed, and its buttons do not leave the page.
 
-import { all, announce, byId, fields, inTurn, load } from "./page.js";
+import { all, announce, byId, failure, fields, inTurn, load } from "./page.js";
 
 /**
  * Sends the builder's form. Signing in again on another tab changes its guard, but loses no work.
@@ -25,21 +25,29 @@ function builderFields(action) {
 
 const replan = inTurn(async () => {
   const form = byId("builder");
-  const plan = (await send(form, builderFields("plan"))).getElementById("plan");
-  if (!plan || !form.isConnected) return;
-  byId("plan").replaceWith(plan);
+  const body = builderFields("plan");
+  const page = await send(form, body).catch(() => null);
+  if (!form.isConnected || `${body}` !== `${builderFields("plan")}`) return;
+  const plan = page?.getElementById("plan");
+  const signedOut = page?.ledTo && "You are signed out. Sign in on another tab, and carry on here.";
+  byId("plan").replaceChildren(...(plan?.childNodes ?? [failure(signedOut)]));
+  for (const figures of all("#plan, .odds")) figures.ariaBusy = null;
   for (const [place, odds] of all(".odds").entries()) {
-    const fresh = plan.querySelector(`[data-odds="${place}"]`);
+    const fresh = byId("plan").querySelector(`[data-odds="${place}"]`);
     odds.classList.toggle("stale", !fresh);
     if (fresh) odds.replaceChildren(fresh.content);
   }
-  announce(plan);
+  announce(byId("plan"));
 });
 
-/** Presses one of the builder's buttons without leaving the page. @type {(a: string) => void} */
-async function act(action) {
+/**
+ * Presses one of the builder's buttons without leaving the page.
+ * @type {(action: string, confirmed?: string) => Promise<void>}
+ */
+async function act(action, confirmed = "") {
   const form = byId("builder");
   const body = builderFields(action);
+  body.set("confirmed", confirmed);
   form.inert = true;
   const page = await send(form, body).catch(() => null);
   const fresh = page?.getElementById("builder");
@@ -49,6 +57,7 @@ async function act(action) {
   }
   form.inert = false;
   if (!fresh) {
+    replan();
     alert(
       "The server did not take that. If you were signed out, sign in on another tab and retry.",
     );
@@ -74,7 +83,36 @@ function grow(field) {
   if (field !== options.at(-1)) return;
   const next = field.parentElement.cloneNode(true);
   Object.assign(next.firstChild, { value: "", ariaLabel: `Option ${options.length + 1}` });
+  for (const button of all("button", next)) {
+    for (const key of ["id", "value", "ariaLabel"]) {
+      button[key] = button[key].replace(/\d+$/, (number) => Number(number) + 1);
+    }
+  }
   field.parentElement.after(next);
+}
+
+/** Offers a label for each point of a scale whose ends changed. @type {(name: string) => void} */
+function offerLabels(name) {
+  const [low, high] = ["min", "max"].map((end) => Number(byId(`${name}.${end}`).value || NaN));
+  const list = byId(`${name}.labels`);
+  if (!(list && Number.isSafeInteger(low) && Number.isSafeInteger(high) && low < high)) return;
+  const rows = new Map(all("label", list).map((row) => [Number(row.firstChild.textContent), row]));
+  const between = Array.from({ length: high - low <= 10 ? high - low : 0 }, (_, i) => low + i);
+  const offered = new Set([low, ...between, high]);
+  for (const point of [...new Set([...rows.keys(), ...offered])].sort((a, b) => a - b)) {
+    const row = rows.get(point) ?? labelRow(`${name}.label.${point}`, point);
+    // A row is hidden and not removed, as 20 is typed by way of 2.
+    row.hidden = !(offered.has(point) || (row.lastChild.value && low < point && point < high));
+    list.append(row);
+  }
+}
+
+/** @type {(name: string, point: number) => HTMLElement} */
+function labelRow(name, point) {
+  const make = (tag, values) => Object.assign(document.createElement(tag), values);
+  const row = make("label", {});
+  row.append(make("span", { textContent: point }), make("input", { name, dir: "auto" }));
+  return row;
 }
 
 function runBuilder() {
@@ -82,14 +120,17 @@ function runBuilder() {
   let leaving = false;
   const unsaved = () => "unsaved" in byId("builder").dataset;
   addEventListener("input", ({ target }) => {
-    if (!["prevalence", "margin"].includes(target.id)) byId("builder").dataset.unsaved = "";
-    for (const outdated of all("#undo, #tuned")) outdated.remove();
+    byId("builder").dataset.unsaved = "";
+    for (const outdated of all("#undo, #tuned, #asking")) outdated.remove();
+    for (const figures of all("#plan, .odds")) figures.ariaBusy = "true";
     byId("done")?.classList.add("stale");
     clearTimeout(timer);
     if ("grows" in target.dataset) grow(target);
+    if (/\.(min|max)$/.test(target.id)) offerLabels(target.id.split(".")[0]);
     if ("retypes" in target.dataset) act(`retype:${target.id}`);
     else timer = setTimeout(replan, 250);
   });
+  addEventListener("online", replan);
   addEventListener("keydown", (event) => {
     const { dataset, name, parentElement } = event.target;
     if (event.key !== "Enter" || event.isComposing) return;
@@ -105,7 +146,8 @@ function runBuilder() {
       alert("Save your changes first.");
     } else if (target === byId("builder") && !/^(preview|download)$/.test(submitter.value)) {
       event.preventDefault();
-      act(submitter.value);
+      if (submitter.name === "confirmed") act("save", submitter.value);
+      else act(submitter.value);
     } else if (target === byId("builder")) {
       leaving = submitter.value === "download";
     }

@@ -1,32 +1,38 @@
 // Every page works without this script. It saves page loads, and keeps figures up to date.
 
-import { all, announce, byId, fields, inTurn, load } from "./page.js";
+import { all, announce, byId, failure, fields, inTurn, load } from "./page.js";
 
-/** A form that redraws parts of its own page as it changes. @type {(form: any) => void} */
+/**
+ * A form that redraws parts of its own page as it changes. Figures never stay under an input that
+ * they were not made for: they fade while it waits, and a failure takes their place.
+ * @type {(form: any) => void}
+ */
 function keepLive(form) {
+  const ids = form.dataset.live.split(" ");
   const redraw = inTurn(async () => {
-    if (!form.checkValidity()) return;
     const url = `?${fields(form)}`;
-    const fresh = await load(url).catch(() => null);
-    const ids = form.dataset.live.split(" ");
-    if (!fresh) return showUnreachable(ids.map(byId));
-    if (!ids.every((id) => fresh.getElementById(id))) return location.assign(url);
-    for (const id of ids) byId(id).replaceWith(fresh.getElementById(id));
-    history.replaceState(null, "", url);
-    announce(document.body);
+    const invalid = form.querySelector("input:invalid");
+    const fresh = invalid ? null : await load(url).catch(() => null);
+    if (fresh?.ledTo) return location.assign(url);
+    byId("failure")?.remove();
+    if (ids.every((id) => fresh?.getElementById(id))) {
+      for (const id of ids) byId(id).replaceWith(fresh.getElementById(id));
+      if (url !== `?${fields(form)}`) fade();
+      history.replaceState(null, "", url);
+      return announce(document.body);
+    }
+    const mistake = invalid && `${invalid.labels[0].textContent}: ${invalid.validationMessage}`;
+    for (const id of ids) byId(id).hidden = true;
+    byId(ids.at(-1)).before(failure(mistake || fresh?.getElementById("problem")?.textContent));
   });
+  const fade = () => {
+    for (const id of ids) byId(id).ariaBusy = "true";
+  };
+  // A browser that restored the fields on Back would put them over other figures.
+  form.autocomplete = "off";
+  form.addEventListener("input", fade);
   form.addEventListener("input", redraw);
-}
-
-/** Old figures must not pass for those of the new setting. @type {(parts: Element[]) => void} */
-function showUnreachable(parts) {
-  const notice = Object.assign(document.createElement("p"), {
-    className: "notice warn",
-    role: "alert",
-    textContent: "The collector cannot be reached, so there are no figures. Try again.",
-  });
-  for (const part of parts) part.replaceChildren();
-  parts.at(-1).append(notice);
+  addEventListener("online", redraw);
 }
 
 /** Ties a slider to its number field. @type {(slider: HTMLInputElement) => void} */
@@ -45,15 +51,10 @@ function slide(slider) {
   follow();
 }
 
-/** Shows the saved times in this browser's zone. @type {(form: any) => void} */
-function useOwnZone(form) {
+/** Offers this browser's zone, for a schedule that has none yet. @type {(form: any) => void} */
+function offerOwnZone(form) {
   const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
-  if (![...form.zone.options].some((option) => option.value === timeZone)) return;
-  form.zone.value = timeZone;
-  for (const field of all("[data-instant]:not([data-instant=''])", form)) {
-    const time = new Date(field.dataset.instant);
-    field.value = new Date(time - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
-  }
+  if ([...form.zone.options].some(({ value }) => value === timeZone)) form.zone.value = timeZone;
 }
 
 /** @type {(button: HTMLElement) => Promise<void>} */
@@ -69,7 +70,11 @@ async function copy(button) {
 
 all("[data-slides]").forEach(slide);
 all("[data-live]").forEach(keepLive);
-all("[data-schedule]").forEach(useOwnZone);
+all("[data-unchosen]").forEach(offerOwnZone);
+// The second click of a double click would press whatever button has come to lie there.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
+});
 for (const button of all("[data-copy]")) button.addEventListener("click", () => copy(button));
 for (const form of all("[data-confirm]")) {
   form.addEventListener(

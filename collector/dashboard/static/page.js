@@ -33,6 +33,13 @@ export function inTurn(work) {
   };
 }
 
+/** What stands in place of figures that cannot be had. @type {(why?: string) => Element} */
+export function failure(why) {
+  const textContent = why || "The collector did not answer, so there are no figures for this yet.";
+  const notice = { id: "failure", className: "notice bad", role: "alert", textContent };
+  return Object.assign(document.createElement("p"), notice);
+}
+
 /** Tells a screen reader the figures that changed. @type {(within: Element) => void} */
 export function announce(within) {
   const said = all("[data-announce]", within).map(
