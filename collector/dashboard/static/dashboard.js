@@ -22,7 +22,7 @@ function keepLive(form) {
       return announce(document.body);
     }
     const mistake = invalid && `${invalid.labels[0].textContent}: ${invalid.validationMessage}`;
-    for (const id of ids) byId(id).hidden = true;
+    for (const id of ids) byId(id).style.display = "none";
     byId(ids.at(-1)).before(failure(mistake || fresh?.getElementById("problem")?.textContent));
   });
   const fade = () => {
