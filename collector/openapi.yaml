@@ -23,8 +23,8 @@ components:
     population: {name: population, in: query, schema: {type: array, items: {type: string}}, description: "LABEL=SIZE for each label of a group, to weight by."}
     always_no: {name: always_no, in: query, schema: {type: array, items: {type: number, minimum: 0, maximum: 1}}, description: Shares of people who may always answer no.}
     busy: {name: busy, in: query, schema: {enum: [include, exclude]}, description: Whether to use the reports that an address sent after its first 30. By default they are left out only if honest coins cannot have made them.}
-    prevalence: {name: prevalence, in: query, schema: {type: number, minimum: 0, maximum: 1, default: 0.2}, description: The expected share of yes.}
-    margin: {name: margin, in: query, schema: {type: number, minimum: 0.001, maximum: 0.5, default: 0.05}, description: Half the width of the 95% interval wanted.}
+    prevalence: {name: prevalence, in: query, schema: {type: number, minimum: 0, maximum: 1}, description: "The expected share of yes. By default the file's, or else 0.2."}
+    margin: {name: margin, in: query, schema: {type: number, minimum: 0.001, maximum: 0.5}, description: "Half the width of the 95% interval wanted. By default the file's, or else 0.05."}
   requestBodies:
     file:
       required: true
@@ -197,7 +197,7 @@ paths:
       summary: The survey's file
       tags: [Surveys]
       responses: {"200": {description: As it was saved., content: {application/toml: {}}}, default: *problem}
-    put: {summary: "Replace the file. After the first report, only wording and settings can change", tags: [Surveys], requestBody: *file, responses: *status}
+    put: {summary: "Replace the file. After the first report, only wording and settings can change, and wording cannot be swapped", tags: [Surveys], requestBody: *file, responses: *status}
   /api/v1/surveys/{id}/schedule:
     parameters: *id
     put:

@@ -10,6 +10,7 @@ from client.errors import Refusal
 from client.survey_file import load_survey
 from collector import server
 from collector.cli.common import db_option, say, warn
+from collector.cli.lockouts import telling_of_lockouts
 from collector.cli.survey import NOT_YET_ERASED, STAYS_DELETED
 from collector.dashboard import first_sign_in
 from collector.hosting import Hosting
@@ -79,7 +80,9 @@ def serve(
     base = (public_url or own_url(address, port)).rstrip("/")
     with Store(db, create=True) as store:
         for file in loaded:
-            if (served := store.surveys.serve(file)) is None:
+            with telling_of_lockouts(store, file.survey.id):
+                served = store.surveys.serve(file)
+            if served is None:
                 warn([STAYS_DELETED.format(id=file.survey.id)])
             elif served.source != file.source:
                 say(f"Survey {file.survey.id} keeps the edits made since its file was first read.")

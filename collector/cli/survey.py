@@ -7,8 +7,8 @@ import click
 from client.survey_file import SurveyFile, load_survey
 from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
+from collector.cli.lockouts import telling_of_lockouts
 from collector.store import ChargeDue, Store
-from collector.store.frozen import STRANDED, strands
 
 _COLUMNS = ("id", "status", "reports", "epsilon", "title")
 
@@ -40,11 +40,9 @@ def create(file: str, draft: bool, reuse_id: bool, db: str) -> None:
     """Store a survey and open it. For one that exists, correct its wording and settings."""
     loaded = load_survey(file)
     with Store(db, create=True) as store:
-        before = next((s for s in store.surveys.all() if s.survey.id == loaded.survey.id), None)
         charges = store.surveys.charges_due(loaded, opening=_opens(store, loaded, draft))
-        stored = store.surveys.save(loaded, draft=draft, reuse_id=reuse_id)
-    if before and before.state != "draft" and strands(before.survey, stored.survey):
-        warn([STRANDED])
+        with telling_of_lockouts(store, loaded.survey.id):
+            stored = store.surveys.save(loaded, draft=draft, reuse_id=reuse_id)
     say(*loaded.notes, f"Saved survey {stored.survey.id}. Its status is: {stored.status}.")
     _say_charged(charges)
 

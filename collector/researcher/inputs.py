@@ -1,6 +1,5 @@
 """Reading a request's query or JSON body into a checked struct."""
 
-from collections.abc import Mapping
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
@@ -77,12 +76,3 @@ def body(shape: type[S]) -> S:
 def _naming_the_key(error: Exception) -> Refusal:
     problem, _, path = str(error).replace("`", "").partition(" - at $.")
     return Refusal(f"{path}: {problem}." if path else f"{problem}.")
-
-
-def aim_in_percent(form: Mapping[str, str]) -> Aim:
-    """The builder asks for both figures out of 100."""
-    try:
-        given = {key: float(form[key]) / 100 for key in ("prevalence", "margin") if form.get(key)}
-        return msgspec.convert(given, Aim)
-    except ValueError:
-        raise Refusal("Expect from 0 to 100% yes, and a margin from 0.1 to 50 points.") from None

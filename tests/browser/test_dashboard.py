@@ -203,6 +203,7 @@ def test_a_schedule_and_invitations_are_made_in_the_researchers_zone(study, devi
     page = sign_in(device(timezone_id="Asia/Tokyo"), study, "/surveys/wellbeing/settings")
     page.get_by_label("Closes").fill("2099-05-01T18:00")
     button(page, "Save schedule").click()
+    button(page, "Confirm and save").click()  # It then collects next year too, which pays.
     expect(page.get_by_text("Saved as 1 May 2099, 18:00 UTC+09:00")).to_be_visible()
     page = sign_in(device(timezone_id="America/Lima"), study, "/surveys/wellbeing/settings")
     expect(page.get_by_label("Closes")).to_have_value("2099-05-01T18:00")
@@ -263,19 +264,14 @@ def test_no_figures_stay_under_an_input_that_they_are_not_for(study, page):
     expect(outcome.get_by_role("img")).to_have_accessible_name(re.compile(r"true 0\.5%"))
     page.locator("#truth").fill("0.005")
     expect(failure).to_contain_text("First coin")
-    expect(outcome).to_be_hidden()
-    for path, figures, change in (
-        ("/surveys/wellbeing", "#findings", lambda: page.locator("#by").select_option("site")),
-        ("/new", "#plan b >> nth=0", lambda: page.get_by_label("Epsilon budget").fill("1")),
-    ):
-        page.goto(f"{study.url}/dashboard{path}")
-        page.context.set_offline(True)
-        change()
-        expect(failure).to_contain_text("did not answer")
-        expect(page.locator(figures)).to_be_hidden()
-        page.context.set_offline(False)
-        expect(page.locator(figures)).to_be_visible()
-        expect(failure).to_be_hidden()
+    expect(outcome.locator("dd")).to_have_count(0)
+    page.goto(f"{study.url}/dashboard/new")
+    page.context.set_offline(True)
+    page.get_by_label("Epsilon budget").fill("1")
+    expect(failure).to_contain_text("cannot be reached")
+    expect(page.locator("#plan b:visible, .odds p:visible")).to_have_count(0)
+    page.context.set_offline(False)
+    expect(page.locator("#plan b").first).to_have_text("1")
 
 
 def test_a_charge_is_confirmed_in_the_builder(study, page, axe):

@@ -14,7 +14,6 @@ function keepLive(form) {
     const invalid = form.querySelector("input:invalid");
     const fresh = invalid ? null : await load(url).catch(() => null);
     if (fresh?.ledTo) return location.assign(url);
-    byId("failure")?.remove();
     if (ids.every((id) => fresh?.getElementById(id))) {
       for (const id of ids) byId(id).replaceWith(fresh.getElementById(id));
       if (url !== `?${fields(form)}`) fade();
@@ -22,8 +21,8 @@ function keepLive(form) {
       return announce(document.body);
     }
     const mistake = invalid && `${invalid.labels[0].textContent}: ${invalid.validationMessage}`;
-    for (const id of ids) byId(id).style.display = "none";
-    byId(ids.at(-1)).before(failure(mistake || fresh?.getElementById("problem")?.textContent));
+    for (const id of ids) Object.assign(byId(id), { textContent: "", ariaBusy: null });
+    byId(ids.at(-1)).append(failure(mistake || fresh?.getElementById("problem")?.textContent));
   });
   const fade = () => {
     for (const id of ids) byId(id).ariaBusy = "true";

@@ -35,7 +35,7 @@ export function inTurn(work) {
 
 /** What stands in place of figures that cannot be had. @type {(why?: string) => Element} */
 export function failure(why) {
-  const textContent = why || "The collector did not answer, so there are no figures for this yet.";
+  const textContent = why || "The collector cannot be reached, so there are no figures for this.";
   const notice = { id: "failure", className: "notice bad", role: "alert", textContent };
   return Object.assign(document.createElement("p"), notice);
 }

@@ -1,0 +1,19 @@
+"""What the commands that store a survey's file share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from collector.cli.common import warn
+from collector.store import NotFound, Store
+from collector.store.frozen import STRANDED, strands
+
+
+@contextmanager
+def telling_of_lockouts(store: Store, id: str) -> Iterator[None]:
+    """Warn if what is stored meanwhile shuts out the people who are answering the survey."""
+    before = None
+    with suppress(NotFound):
+        before = store.surveys.get(id)
+    yield
+    if before and before.state != "draft" and strands(before.survey, store.surveys.get(id).survey):
+        warn([f"Survey {id}: {STRANDED}"])
