@@ -21,10 +21,16 @@ from filelock import FileLock
 from client import limits
 from client.definition import from_definition
 from client.errors import Refusal
-from client.report import Report, encode, new_report, report_bytes
+from client.report import INVITATION_LENGTH, Report, encode, new_report, report_bytes
 
 _LINK = re.compile(r"(.*)/(?:s|api/v1/surveys)/([\w-]+)/?", re.ASCII)
+_FRAGMENT = re.compile(r"(#|%23)invitation(=|%3D)", re.IGNORECASE)
+_CODE = re.compile(rf"invitation=([0-9a-f]{{0,{INVITATION_LENGTH}}})")
 _DONE = b"done"
+_ADVICE = {
+    403: " This response was not counted. If you have used this link before, you are done.",
+    410: " This response was not counted. It is kept, to be sent if the survey opens.",
+}
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -52,7 +58,7 @@ class Respondent:
         patience: float = 30,
     ) -> None:
         try:
-            address = urlsplit(link)
+            address = urlsplit(_FRAGMENT.sub("#invitation=", link))
             port = address.port or {"http": 80, "https": 443}[address.scheme]
             prefix, id = _LINK.findall(address.path)[0]
         except (ValueError, KeyError, IndexError):
@@ -62,7 +68,7 @@ class Respondent:
             raise Refusal("This is a preview link, which counts nothing. Open it in a browser.")
         self._url = f"{address.scheme}://{address.netloc}{prefix}/api/v1/surveys/{id}"
         self._patience = patience
-        self._invitation = dict(parse_qsl(address.fragment)).get("invitation")
+        self._invitation = _invitation(address.fragment)
         self.survey = from_definition(self._request(self._url))
         if design not in (None, self.survey.design):
             raise Refusal("The survey's questions or coins are not the ones that were pinned.")
@@ -70,20 +76,43 @@ class Respondent:
         for name, labels in self.survey.groups.items():
             if self.groups[name] not in labels:
                 raise Refusal(f"The link must give {name!r}, as in ?{name}={labels[0]}")
-        key = f"{address.scheme} {address.hostname} {port} {id}".encode()
+        key = f"{address.scheme} {address.hostname} {port} {id}"
         folder = Path(memory) if memory else platformdirs.user_state_path("twocoin")
-        self._memory = folder / hashlib.sha256(key).hexdigest()[:32]
+        self._device = folder / _digest(key)
+        own = f"-{_digest(self._invitation)}" if self._invitation else ""
+        self._memory = folder / f"{self._device.name}{own}"
 
     @property
     def has_drawn(self) -> bool:
-        """Whether this device has flipped its coins for this survey, so that answers are moot."""
+        """Whether this device has flipped its coins for this link, so that answers are moot."""
         return self._memory.exists()
 
-    def answer(self, answers: Mapping[str, Any]) -> Receipt:
-        """Flip the coins, unless this device already has, and send the noisy report."""
+    @property
+    def other_draw(self) -> Literal["waiting", "counted"] | None:
+        """What became of a draw under another invitation, if this link has none of its own."""
+        if self.has_drawn or not (others := self._others()):
+            return None
+        return "counted" if others[0].read_bytes() == _DONE else "waiting"
+
+    def answer(self, answers: Mapping[str, Any], *, same_person: bool | None = None) -> Receipt:
+        """Flip the coins, unless this person already has, and send the noisy report.
+
+        After an `other_draw`, `same_person` must say whose it is: False draws again, and True does
+        not, but sends a waiting report with this link's invitation.
+        """
         self._memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(self._memory.with_suffix(".lock")):
-            if not self.has_drawn:
+        with FileLock(self._device.with_suffix(".lock")):
+            other = self.other_draw
+            if other and same_person is None:
+                raise Refusal(
+                    "Someone has already answered on this device. Say whether it was the same "
+                    "person: --same-person or --someone-else, or same_person in Python."
+                )
+            if other == "counted" and same_person:
+                return Receipt("already stored")
+            if other and same_person:
+                self._remember(self._others()[0].read_bytes())
+            elif not self.has_drawn:
                 drawn = new_report(self.survey, self.survey.draw(answers), self.groups)
                 self._remember(msgspec.json.encode(drawn))
             kept = self._memory.read_bytes()
@@ -97,15 +126,23 @@ class Respondent:
                 receipt = msgspec.json.decode(reply, type=Receipt)
             except msgspec.DecodeError:
                 raise Refusal("The kept report or the server's reply is unreadable.") from None
-            self._remember(_DONE)
+            for path in [self._memory, *self._others()]:
+                if path.read_bytes() == kept:
+                    self._remember(_DONE, path)
             return receipt
 
-    def _remember(self, content: bytes) -> None:
+    def _others(self) -> list[Path]:
+        """This survey's draws under other links: waiting ones first, and the latest of those."""
+        paths = self._device.parent.glob(f"{self._device.name}*")
+        others = [path for path in paths if path != self._memory and not path.suffix]
+        return sorted(others, key=lambda path: (path.read_bytes() == _DONE, -path.stat().st_mtime))
+
+    def _remember(self, content: bytes, path: Path | None = None) -> None:
         with tempfile.NamedTemporaryFile(dir=self._memory.parent, delete=False) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(file.name, self._memory)
+        os.replace(file.name, path or self._memory)
 
     def _request(self, url: str, body: bytes | None = None) -> bytes:
         """The reply's body. A report is sent again, unchanged, while that may help."""
@@ -120,7 +157,7 @@ class Respondent:
                 with error:
                     problem, asked = _problem(error), error.headers.get("Retry-After", "")
                 if error.code < 500 and error.code not in (408, 429):
-                    raise Refusal(problem) from None
+                    raise Refusal(problem + (_ADVICE.get(error.code, "") if body else "")) from None
                 pause = max(pause, int(asked) if asked.isdecimal() else 0)
             except (OSError, http.client.HTTPException, UnicodeError) as error:
                 problem = f"Cannot reach the survey: {getattr(error, 'reason', error)}."
@@ -131,6 +168,18 @@ class Respondent:
                 raise Refusal(problem + kept)
             time.sleep(pause * random.uniform(1, 1.5))
             pause *= 2
+
+
+def _invitation(fragment: str) -> str | None:
+    """The code, less whatever a mailer has put after it."""
+    found = _CODE.search(fragment.lower())
+    if found and len(found[1]) < INVITATION_LENGTH:
+        raise Refusal("This link is incomplete: its invitation is cut short. Use the whole link.")
+    return found[1] if found else None
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def _problem(error: urllib.error.HTTPError) -> str:

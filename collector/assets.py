@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import re
+import unicodedata
 from functools import cache, lru_cache
 from importlib.resources import files
 
@@ -44,6 +45,16 @@ def translations() -> dict[str, dict[str, str]]:
     names = sorted(file.name for file in (_WEB / "lang").iterdir() if file.name.endswith(".json"))
     tags = [name.removesuffix(".json") for name in names]
     return {tag: english | json.loads(read(f"lang/{tag}.json")) | {"tag": tag} for tag in tags}
+
+
+def strings(tag: str) -> dict[str, str]:
+    """The interface in this language, or else in the nearest that it has."""
+    known = translations()
+    return known.get(tag) or known.get(tag.partition("-")[0], known["en"])
+
+
+def direction(strings: dict[str, str]) -> str:
+    return "ltr" if unicodedata.bidirectional(strings["language"][0]) == "L" else "rtl"
 
 
 @cache

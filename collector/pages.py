@@ -2,8 +2,7 @@
 
 import gzip
 import json
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,28 +13,31 @@ from client.question import in_language
 from client.survey import Survey
 from collector import assets
 from collector.http import current_store
-from collector.store import NotFound, StoredSurvey
+from collector.logs import log_fault
+from collector.store import NotFound, StoredSurvey, Unavailable
 
 blueprint = Blueprint("pages", __name__)
 
 _FOREVER = {"Cache-Control": "public, max-age=31536000, immutable"}
 _PAGES_KEPT = 64
+_NOT_IN_PAGE = {"finish", "loading", "noField", "outage", "reuse", "save", "saved", "unreachable"}
+"""Strings that the page's script never shows."""
 
 _rendered: dict[tuple[object, ...], str] = {}
 
 
-@blueprint.get("/s/<id>", strict_slashes=False)
+@blueprint.get("/s/", defaults={"id": ""}, strict_slashes=False)
+@blueprint.get("/s/<path:id>")
 def survey(id: str) -> Response:
-    try:
-        return _published([current_store().surveys.get(id)])
-    except NotFound:
-        return _published([])
+    return _always_a_page(lambda: _published([current_store().surveys.get(_mended(id))]))
 
 
-@blueprint.get("/x/<name>", strict_slashes=False)
+@blueprint.get("/x/", defaults={"name": ""}, strict_slashes=False)
+@blueprint.get("/x/<path:name>")
 def experiment(name: str) -> Response:
     """The device draws its own arm, so the address never changes and the server learns nothing."""
-    return _published(current_store().surveys.arms(name), name)
+    name = _mended(name)
+    return _always_a_page(lambda: _published(current_store().surveys.arms(name), name))
 
 
 def render_preview(survey: Survey) -> Response:
@@ -64,6 +66,23 @@ def worker() -> Response:
     return _reply(assets.read("offline.js"), "text/javascript", headers)
 
 
+def _mended(part: str) -> str:
+    """Part of a link, less an invitation whose "#" a mailer has escaped. The page reads that."""
+    return part.partition("#")[0].rstrip("/")
+
+
+def _always_a_page(make: Callable[[], Response]) -> Response:
+    """A respondent is told of a failure in their own language, never in the API's JSON."""
+    try:
+        return make()
+    except NotFound:
+        return _published([])
+    except Exception as error:
+        if not (passing := isinstance(error, Unavailable)):
+            log_fault(error)
+        return _page(_render([], _choose_language([]), "outage"), 503 if passing else 500)
+
+
 def _published(surveys: Sequence[StoredSurvey], experiment: str | None = None) -> Response:
     """Each respondent fetches a page, so it is made again only when something in it has changed."""
     shown = [stored for stored in surveys if stored.status != "draft"]
@@ -78,13 +97,15 @@ def _published(surveys: Sequence[StoredSurvey], experiment: str | None = None) -
     return _page(html, 200 if shown else 404)
 
 
-def _render(definitions: list[dict[str, Any]], tag: str, **mode: str | bool | None) -> str:
-    """With no definitions, the page says that there is no survey here."""
-    translations = assets.translations()
-    strings = translations.get(tag) or translations.get(_base(tag), translations["en"])
-    names = {known: each["language"] for known, each in translations.items()}
+def _render(
+    definitions: list[dict[str, Any]], tag: str, problem: str = "missing", **mode: str | bool | None
+) -> str:
+    """With no definitions, the page only tells the `problem`."""
+    strings = assets.strings(tag)
+    names = {known: each["language"] for known, each in assets.translations().items()}
+    shown = {key: text for key, text in strings.items() if key not in _NOT_IN_PAGE}
     given = {
-        "language": {"tag": tag, "names": names, "strings": strings},
+        "language": {"tag": tag, "names": names, "strings": shown},
         "surveys": definitions,
         "api": f"{request.script_root}/api/v1/surveys",
         "translations": url_for("pages.translation", version=assets.version(), tag="TAG"),
@@ -95,7 +116,8 @@ def _render(definitions: list[dict[str, Any]], tag: str, **mode: str | bool | No
         "respondent/page.html",
         title=in_language(definitions[0]["title"], tag) if len(definitions) == 1 else "twocoin",
         strings=strings,
-        direction="ltr" if unicodedata.bidirectional(strings["language"][0]) == "L" else "rtl",
+        direction=assets.direction(strings),
+        problem=problem,
         data=definitions and _inline(given),
         script=assets.joined("page.js"),
         style=assets.read("style.css"),
@@ -121,7 +143,7 @@ def _choose_language(surveys: Sequence[Survey]) -> str:
     """The first that the link or the browser asks for, of the survey's and the interface's."""
     own = [tag for survey in surveys for tag in survey.languages] or ["en"]
     offered = [*own, *assets.translations()]
-    for wish in [request.args.get("lang", ""), *request.accept_languages.values()]:
+    for wish in [_mended(request.args.get("lang", "")), *request.accept_languages.values()]:
         for same in (str.lower, _base):
             if tag := next((tag for tag in offered if same(tag) == same(wish)), None):
                 return tag

@@ -17,6 +17,9 @@ export function below(bound, source) {
   return value < runs ? value : below(runs, source);
 }
 
+/** @type {<T>(items: T[]) => T} */
+export const pick = (items) => items[below(items.length, system)];
+
 /** @type {(chance: Ratio, source: Source) => boolean} */
 export const heads = ([wins, all], source) => below(all, source) < wins;
 

@@ -1,9 +1,10 @@
 // The script that other sites load. The collector joins these modules into one file, and puts
 // BUNDLED before them: the style sheet, every translation and, for a host's form, the survey.
 
-import { memory } from "./memory.js";
-import { readLink, respond } from "./respondent.js";
-import { drawReport, readSurvey } from "./survey.js";
+import { askForHost, fillHostForm } from "./host.js";
+import { address, readLink } from "./link.js";
+import { respond } from "./respondent.js";
+import { readSurvey } from "./survey.js";
 import { View } from "./view.js";
 import { base, el } from "./words.js";
 
@@ -27,115 +28,90 @@ function chooseLanguage(query, own) {
 }
 
 /**
- * A shadow root beside the tag. Its fields belong to no form of the host's.
- * @type {(script: HTMLScriptElement) => HTMLElement}
+ * A view in a shadow root, so that its fields belong to no form of the host's.
+ * @type {(place: (host: HTMLElement) => void, definition: object, query: URLSearchParams) => View}
  */
-function mount(script) {
+function mount(place, definition, query) {
   const host = el("div.twocoin");
   const root = el("div.embedded");
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(BUNDLED.style);
   Object.assign(host.attachShadow({ mode: "open" }), { adoptedStyleSheets: [sheet] }).append(root);
-  if (document.body.contains(script)) script.after(host);
-  else document.body.append(host);
-  return root;
+  place(host);
+  return new View(root, chooseLanguage(query, definition.languages ?? ["en"]));
 }
 
-/**
- * The host's field for a question: the one that the tag names, else the one with the question's
- * id as its name, else a new hidden one. Null where the tag names a field that is not there.
- * @type {(script: HTMLScriptElement, id: string) => HTMLInputElement | null}
- */
-function hostField(script, id) {
-  const selector = script.getAttribute(`data-field-${id}`);
-  if (selector) return document.querySelector(selector);
-  const form = script.closest("form");
-  const named = (form ?? document).querySelector(`[name="${id}"]`);
-  return named ?? form?.appendChild(el("input", { type: "hidden", name: id })) ?? null;
-}
-
-/** @type {(field: HTMLInputElement, noisy: string | string[]) => void} */
-function fill(field, noisy) {
-  // The prototype's setter is the one that frameworks such as React notice.
-  const { set } = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(field), "value");
-  set.call(field, Array.isArray(noisy) ? JSON.stringify(noisy) : noisy);
-  for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true }));
-}
-
-/**
- * Someone who answers and goes straight to the host's own button must not lose their answer.
- * @type {(form: HTMLFormElement | null, root: HTMLElement, filled: Promise<void>) => void}
- */
-function holdSubmission(form, root, filled) {
-  let pressed;
-  const hold = (event) => {
-    const inputs = [...root.querySelectorAll("input")];
-    if (!inputs.some((input) => (input.type === "text" ? input.value : input.checked))) return;
-    event.preventDefault();
-    event.stopImmediatePropagation();
-    root.querySelector("[type=submit]").click();
-    pressed = root.querySelector(".error:not(:empty)") ? undefined : event;
-  };
-  form?.addEventListener("submit", hold, { capture: true });
-  filled.then(() => pressed && setTimeout(() => form.requestSubmit(pressed.submitter)));
-}
-
-/**
- * Writes noisy answers into the host's form, and the same ones again on any later visit.
- * @type {(view: View, script: HTMLScriptElement, link: Link) => Promise<void>}
- */
-async function fillHostForm(view, script, link) {
-  const { survey } = view;
-  const fields = survey.questions.map(({ id }) => hostField(script, id));
-  if (!fields.every((field) => field?.matches("input, textarea"))) return view.tell("noField");
-  // A true answer typed straight into the host's field would bypass the coins.
-  for (const field of fields) Object.assign(field, { readOnly: true });
-  const forget = link.preview || (link.shared && survey.shared_device);
-  if (link.preview) view.note("preview");
-  if (forget && fields.every((field) => field.value)) return view.tell("saved", "done");
-  const remember = memory(!forget && `form ${survey.id}`, () => view.note("onlyOnce"));
-  let report = await remember();
-  if (!report) {
-    const answers = await view.ask("save");
-    report = await remember((earlier) => earlier ?? drawReport(survey, answers));
-    answers.clear();
-  }
-  if (report.design !== survey.design) return view.tell("changed");
-  survey.questions.forEach(({ id }, place) => {
-    if (!link.preview) fill(fields[place], report.answers[id]);
-  });
-  view.tell(link.preview ? "previewed" : "saved", "done");
-}
+/** @type {(fixed?: string) => URLSearchParams} What is `fixed` outranks the page's address. */
+const hostQuery = (fixed = "") => new URLSearchParams(`${fixed}&${address().search.slice(1)}`);
 
 /** @type {(url: URL) => Promise<object>} The definition, or else the `problem` to show. */
 async function fetchDefinition(url) {
   try {
     const reply = await fetch(url, { credentials: "omit", referrerPolicy: "no-referrer" });
     if (reply.ok) return await reply.json();
-    return { problem: reply.status === 404 ? "missing" : "unreachable" };
+    return { problem: reply.status === 404 ? "missing" : "outage" };
   } catch {
     return { problem: "unreachable" };
   }
 }
 
-/** @type {(script: HTMLScriptElement) => Promise<void>} */
-async function openEmbedded(script) {
-  const { survey: id, collector, design, query: fixed } = script.dataset;
+/**
+ * Puts the survey beside the tag, in place of the line that shows if this script never runs.
+ * @type {(tag: HTMLScriptElement, host: HTMLElement) => void}
+ */
+function placeBeside(tag, host) {
+  const { previousElementSibling: before } = tag;
+  if (before?.matches(".twocoin-loading")) before.remove();
+  if (document.body.contains(tag)) tag.after(host);
+  else document.body.append(host);
+}
+
+/** @type {(tag: HTMLScriptElement) => Promise<void>} */
+async function openEmbedded(tag) {
+  const { survey: id, collector, design } = tag.dataset;
+  tag.setAttribute("data-opened", "");
   if (document.readyState === "loading") {
     await new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
   }
-  const query = new URLSearchParams(`${fixed ?? ""}&${location.search.slice(1)}`);
+  const query = hostQuery(tag.dataset.query);
   const api = collector && new URL(`${collector}/api/v1/surveys`, location);
-  const definition = BUNDLED.survey ?? (await fetchDefinition(`${api}/${id}`));
-  const view = new View(mount(script), chooseLanguage(query, definition.languages ?? ["en"]));
-  if (definition.problem) return view.tell(definition.problem);
   // The id keys the device's memory, so a collector that changed it could have a second draw.
-  const named = BUNDLED.survey ?? { ...definition, id };
-  view.survey = await readSurvey(named, design).catch(() => view.tell("unsafe"));
+  const definition = BUNDLED.survey ?? { ...(await fetchDefinition(`${api}/${id}`)), id };
+  const view = mount((host) => placeBeside(tag, host), definition, query);
+  if (definition.problem) return view.tell(definition.problem);
+  view.survey = await readSurvey(definition, design).catch(() => view.tell("unsafe"));
   if (!view.survey) return;
-  const link = readLink(view.survey, api, query);
-  if (!BUNDLED.survey) return respond(view, view.survey, link);
-  holdSubmission(script.closest("form"), view.root, fillHostForm(view, script, link));
+  const link = readLink(api, query);
+  return BUNDLED.survey ? fillHostForm(view, tag, link) : respond(view, [view.survey], link);
 }
 
-openEmbedded(document.currentScript);
+/**
+ * Shows the survey in `element`, and gives its noisy answers.
+ * @type {(element: Element, options?: {lang?: string, shared?: boolean, preview?: boolean}) => Promise<Values>}
+ */
+async function askIn(element, options = {}) {
+  const given = Object.entries(options).map(([key, value]) => [key, value === true ? 1 : value]);
+  const query = hostQuery(new URLSearchParams(given));
+  const survey = await readSurvey(BUNDLED.survey);
+  const view = mount((host) => element.replaceChildren(host), survey, query);
+  return askForHost(Object.assign(view, { survey }), readLink(undefined, query));
+}
+
+/** Adds this survey to those that `twocoin.ask(id, element, options)` knows. */
+function offerFunction() {
+  const unknown = (id) => Promise.reject(new Error(`No script for the survey "${id}" is loaded.`));
+  const others = window.twocoin?.ask ?? unknown;
+  const ask = (id, ...rest) => (id === BUNDLED.survey.id ? askIn(...rest) : others(id, ...rest));
+  window.twocoin = { ask };
+}
+
+/** @type {() => HTMLScriptElement | null} jQuery runs a copy of a tag, without its attributes. */
+function ownTag() {
+  if (document.currentScript?.dataset.survey) return document.currentScript;
+  const own = BUNDLED.survey ? `[data-survey="${BUNDLED.survey.id}"]` : "[data-collector]";
+  return document.querySelector(`script${own}:not([data-opened])`);
+}
+
+if (BUNDLED.survey) offerFunction();
+const printedTag = ownTag();
+if (printedTag) openEmbedded(printedTag);

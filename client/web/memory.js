@@ -48,3 +48,12 @@ export function memory(key, onBlocked) {
     return changed ? value : apply();
   };
 }
+
+/** Unless it is asked, a browser may drop what a site has stored. Safari does after seven days. */
+export const askToKeep = () => navigator.storage?.persist?.().catch(() => {});
+
+/** @type {() => Promise<boolean>} Firefox and Safari deny these to a private window. */
+export async function isPrivateWindow() {
+  const denied = await navigator.storage?.getDirectory?.().then(() => false, Boolean);
+  return denied || (isSecureContext && !navigator.serviceWorker);
+}

@@ -1,21 +1,8 @@
-import { below, system } from "./chance.js";
-import { memory } from "./memory.js";
-import { readLink, respond } from "./respondent.js";
+import { address, readLink } from "./link.js";
+import { respond } from "./respondent.js";
 import { readSurvey } from "./survey.js";
+import { takesTurns } from "./tablet.js";
 import { View } from "./view.js";
-
-/**
- * The survey, or the arm of an experiment that this device drew on its first visit.
- * @type {(given: object, query: URLSearchParams) => Promise<object | undefined>}
- */
-async function chooseArm({ surveys, experiment }, query) {
-  if (!experiment) return surveys[0];
-  const open = surveys.filter(({ status }) => status === "open");
-  const remember = memory(query.get("preview") !== "1" && `${location.origin} x/${experiment}`);
-  const draw = (arms) => arms[below(arms.length, system)].id;
-  const arm = await remember((kept) => kept ?? (open.length ? draw(open) : undefined));
-  return arm ? surveys.find(({ id }) => id === arm) : surveys[0];
-}
 
 /**
  * Lets a shared device reload the page, and switch language, with no connection.
@@ -26,7 +13,7 @@ async function keepOffline({ worker }, { tag, names, load }) {
   await navigator.serviceWorker.register(worker, { scope: page });
   const reply = await fetch(`${page}?lang=${tag}`);
   if (reply.ok) await (await caches.open("twocoin")).put(page, reply);
-  await Promise.all([navigator.storage.persist(), ...Object.keys(names).map(load)]);
+  await Promise.all(Object.keys(names).map(load));
 }
 
 async function openPage() {
@@ -35,23 +22,23 @@ async function openPage() {
   const main = document.querySelector("main");
   data.remove();
   main.replaceChildren();
+  // With the invitation back in the fragment, a reload does not send it to the server again.
+  if (address().href !== location.href) history.replaceState(null, "", address());
   const query = new URLSearchParams(location.search);
   if (given.preview) query.set("preview", "1");
   const load = async (tag) =>
     (await fetch(given.translations.replace(/TAG.json$/, `${tag}.json`))).json();
   const language = { ...given.language, load };
   const view = new View(main, language, document.documentElement);
-  const definition = await chooseArm(given, query);
-  if (!definition) return view.tell("missing");
-  view.survey = await readSurvey(definition).catch(() => view.tell("unsafe"));
-  if (!view.survey) return;
-  const link = readLink(view.survey, new URL(given.api, location), query);
+  const reading = Promise.all(given.surveys.map((definition) => readSurvey(definition)));
+  const arms = await reading.catch(() => view.tell("unsafe"));
+  if (!arms) return;
+  const link = readLink(new URL(given.api, location), query);
   // Over plain HTTP this fails, and the queue alone outlives a reload.
-  if (link.shared && definition.shared_device && !link.preview)
-    keepOffline(given, language).catch(() => {});
+  if (takesTurns(arms, link)) keepOffline(given, language).catch(() => {});
   // Nobody may be left believing that a page which broke has counted them.
   addEventListener("unhandledrejection", () => view.tell("failed"));
-  return respond(view, view.survey, link);
+  return respond(view, arms, link, given.experiment);
 }
 
 // Another invitation opened in this tab changes only the fragment.

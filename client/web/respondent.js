@@ -1,104 +1,95 @@
+import { pick } from "./chance.js";
 import { deliver } from "./delivery.js";
-import { memory } from "./memory.js";
+import { linkProblem, notOpen, readGroups } from "./link.js";
+import { askToKeep, memory } from "./memory.js";
 import { drawReport } from "./survey.js";
+import { answerInTurn, openQueues, takesTurns } from "./tablet.js";
 
-/** @typedef {{api: URL, groups?: object, invitation?: string, preview: boolean, shared: boolean}} Link */
+/** @typedef {{report?: object, receipt?: object, links?: number[]}} Person */
+
+/** @type {(code: string) => number} Enough to know an invitation again, and too little to use it. */
+const checksum = (code) => Number(BigInt(`0x${code}`) % 4294967291n);
 
 /**
- * Takes what the survey needs from a link. All else, such as a panel's ids, is left unread.
- * @type {(survey: Survey, api: URL, query: URLSearchParams) => Link}
+ * Changes the list of those who have drawn on this device, latest first. One is kept bare.
+ * @type {(view: View, key: string) => (change?: (people: Person[]) => Person[]) => Promise<Person[]>}
  */
-export function readLink(survey, api, query) {
-  const preview = query.get("preview") === "1";
-  const groups = Object.entries(survey.groups).map(([name, labels]) => [
-    name,
-    labels.find((label) => label === query.get(name)) ?? (preview && labels[0]),
-  ]);
-  return {
-    api,
-    preview,
-    shared: query.get("shared") === "1",
-    groups: groups.length ? Object.fromEntries(groups) : undefined,
-    invitation: new URLSearchParams(location.hash.slice(1)).get("invitation") || undefined,
-  };
+function household(view, key) {
+  const remember = memory(key, () => view.note("onlyOnce"));
+  const list = (kept) => [kept ?? []].flat();
+  const bare = (people) => (people.length > 1 ? people : people[0]);
+  return async (change) => list(await remember(change && ((kept) => bare(change(list(kept))))));
 }
-
-/** @type {(survey: Survey, link: Link) => string | undefined} */
-function linkProblem(survey, link) {
-  if (Object.values(link.groups ?? {}).includes(false)) return "group";
-  if (survey.invite_only && !link.invitation) return "uninvited";
-}
-
-/** @type {(survey: Survey) => string | undefined} */
-const notOpen = (survey) => ({ closed: "closed", scheduled: "early" })[survey.status];
 
 /**
- * One device flips once: what it drew is kept until a receipt takes its place.
+ * One person flips once: what they drew is kept until a receipt takes its place.
+ * Only an invitation that is new to this device can be someone else's.
  * @type {(view: View, survey: Survey, link: Link) => Promise<void>}
  */
 async function answerOnce(view, survey, link) {
-  const remember = memory(`${link.api.origin} ${survey.id}`, () => view.note("onlyOnce"));
-  let kept = await remember();
-  let ending = "thanks";
-  const problem = (!kept && notOpen(survey)) || (!kept?.receipt && linkProblem(survey, link));
+  const update = household(view, `${link.api.origin} ${survey.id}`);
+  const links = survey.invite_only && link.invitation ? [checksum(link.invitation)] : undefined;
+  const isOwn = (person) => !survey.invite_only || person.links?.includes(links?.[0]);
+  const amend = ({ id }, change) =>
+    update((all) => all.map((person) => (person.report?.id === id ? change(person) : person)));
+  let people = await update();
+  const done = people.find(isOwn)?.receipt;
+  const problem = (!people.length && notOpen(survey)) || (!done && linkProblem(survey, link));
   if (problem) return view.tell(problem);
-  if (!kept) {
-    const answers = await view.ask("send");
-    kept = await remember((earlier) => {
-      if (earlier) ending = "already";
-      return earlier ?? { report: drawReport(survey, answers) };
+  let answers;
+  let ending = "thanks";
+  while (!people.some(isOwn)) {
+    const seen = people.length;
+    const waiting = people.find(({ report }) => report)?.report;
+    if (seen && (await view.isSamePerson(waiting ? "whose" : "someone"))) {
+      if (!waiting) return view.thank("already", people[0].receipt);
+      people = await amend(waiting, (own) => ({ ...own, links: links.concat(own.links ?? []) }));
+      continue;
+    }
+    if (notOpen(survey)) return view.tell(notOpen(survey));
+    answers ??= await view.askUntilAnswered("send");
+    people = await update((all) => {
+      if (all.some(isOwn)) ending = "already";
+      else if (all.length <= seen) return [{ report: drawReport(survey, answers), links }, ...all];
+      return all; // Another tab has drawn meanwhile.
     });
-    answers.clear();
+    askToKeep();
   }
-  if (kept.receipt) return view.thank("already", kept.receipt);
+  answers?.clear();
+  const own = people.find(isOwn);
+  if (own.receipt) return view.thank("already", own.receipt);
   view.tell("sending");
-  const report = { ...kept.report, groups: link.groups, invitation: link.invitation };
+  const report = { ...own.report, groups: view.groups, invitation: link.invitation };
   const { receipt, refusal } = await deliver(survey, link, report, () => view.tell("retrying"));
-  if (refusal) return view.tell(refusal);
-  await remember(() => ({ receipt }));
+  if (refusal) return view.tell(refusal === "closed" ? "tooLate" : refusal);
+  await amend(report, (person) => ({ receipt, links: person.links }));
   view.thank(ending, receipt, true);
 }
 
 /**
- * A shared device queues reports, in the order of their random ids and not of the people.
- * @type {(view: View, survey: Survey, link: Link) => Promise<void>}
+ * The survey, or the arm of an experiment that this device drew on its first visit.
+ * @type {(arms: Survey[], link: Link, experiment?: string) => Promise<Survey | undefined>}
  */
-async function answerInTurn(view, survey, link) {
-  const remember = memory(`${link.api.origin} ${survey.id} queue`, () => view.note("keepOpen"));
-  const update = async (change) => {
-    const queue = await remember((kept = []) => change(kept));
-    view.note("shared", { n: queue.length });
-    return queue;
-  };
-  const flush = async () => {
-    for (const report of await update((queue) => queue)) {
-      const { refusal } = await deliver(survey, link, report);
-      if (refusal) view.note(refusal);
-      else await update((queue) => queue.filter(({ id }) => id !== report.id));
-    }
-  };
-  let sending = flush();
-  const problem = notOpen(survey) || linkProblem(survey, link);
-  while (!problem) {
-    const report = { ...drawReport(survey, await view.ask("send")), groups: link.groups };
-    await update((queue) => [...queue, report].sort((a, b) => (a.id < b.id ? -1 : 1)));
-    sending = sending.then(flush);
-    await view.thank("handBack", { button: "next" });
-  }
-  view.tell(problem);
+async function chooseArm(arms, link, experiment) {
+  if (!experiment) return arms[0];
+  const open = arms.filter((arm) => !notOpen(arm));
+  const remember = memory(!link.preview && `${link.api.origin} x/${experiment}`);
+  const arm = await remember((kept) => kept ?? (open.length ? pick(open).id : undefined));
+  return arm ? arms.find(({ id }) => id === arm) : arms[0];
 }
 
-/** @type {(view: View, survey: Survey, link: Link) => Promise<void>} */
-export async function respond(view, survey, link) {
-  view.groups = link.groups;
+/** @type {(view: View, arms: Survey[], link: Link, experiment?: string) => Promise<void>} */
+export async function respond(view, arms, link, experiment) {
+  if (takesTurns(arms, link)) return answerInTurn(view, arms, link);
+  const survey = await chooseArm(arms, link, experiment);
+  if (!survey) return view.tell("missing");
+  Object.assign(view, { survey, groups: readGroups(survey, link) });
   while (link.preview) {
     view.note("preview");
-    await view.ask("send");
+    await view.askUntilAnswered("send");
     await view.thank("previewed", { button: "again" });
   }
-  if (link.shared && survey.shared_device && !survey.invite_only) {
-    return answerInTurn(view, survey, link);
-  }
   if (link.shared) view.note("notShared");
+  openQueues(view, arms, link);
   return answerOnce(view, survey, link);
 }

@@ -16,6 +16,10 @@ function languageName(tag) {
 const card = (style, heading, ...content) =>
   el(`section.card${style}`, {}, el("h2", { tabindex: "-1" }, heading), content);
 
+/** @type {(label: string, onclick: Function, style?: string) => HTMLElement} */
+const button = (label, onclick, style = "") =>
+  el(`button${style}`, { type: "button", onclick }, label);
+
 /** Shows one screen at a time inside `root`, under the survey's title. */
 export class View {
   /** @param {HTMLElement} root @param {Language} language @param {HTMLElement} [page] */
@@ -55,10 +59,15 @@ export class View {
     this.chosen = { tag, strings: { ...this.chosen.strings, ...loaded } };
     const before = this.inputs;
     this.render();
-    for (const [place, input] of this.inputs.entries()) {
+    // A host that loads Prototype has another Array.entries.
+    this.inputs.forEach((input, place) => {
       Object.assign(input, { checked: before[place].checked, value: before[place].value });
-    }
+    });
     this.root.querySelector("select").focus();
+  }
+
+  forgetLanguage() {
+    this.chosen = this.language;
   }
 
   render() {
@@ -83,6 +92,7 @@ export class View {
       this.board,
       ...this.screen(words),
     );
+    if (this.asking && this.clear) root.append(button(words.say("clear"), this.clear, ".clear"));
   }
 
   /** @type {(screen: (words: Words) => Node[], asking?: boolean) => void} */
@@ -90,16 +100,23 @@ export class View {
     const later = this.screen;
     Object.assign(this, { screen, asking, told: "" });
     this.render();
-    if (!later) return;
+    if (later) this.focus();
+  }
+
+  focus() {
     this.root.scrollIntoView();
     this.root.querySelector("[tabindex]").focus({ preventScroll: true });
   }
 
-  /** A line that stays above every screen. @type {(key?: string, values?: object) => void} */
+  /**
+   * A line that stays above every screen, until its `values` are false.
+   * @type {(key?: string, values?: object | boolean) => void}
+   */
   note(key, values) {
-    if (key) this.notes.set(key, values);
+    if (values === false) this.notes.delete(key);
+    else if (key) this.notes.set(key, values);
     this.board.replaceChildren(
-      ...[...this.notes].map((note) => el("p.note", {}, this.words.say(...note))),
+      ...[...this.notes].map((note) => el(`p.note.is-${note[0]}`, {}, this.words.say(...note))),
     );
   }
 
@@ -117,42 +134,56 @@ export class View {
    * Shows a receipt. Settles when its `button`, if it has one, starts a new turn.
    * @type {(key: string, receipt: object, fresh?: boolean) => Promise<void>}
    */
-  thank(key, { completion_code: code, completion_url: url, button }, fresh) {
+  thank(key, { completion_code: code, completion_url: url, button: label }, fresh) {
     return new Promise((resolve) => {
       const onclick = ({ detail }) => {
         if (detail > 1) return; // The second half of a double click on the last screen.
-        this.chosen = this.language;
-        resolve();
+        resolve(this.forgetLanguage());
       };
       this.tell(key, "done", (words) => [
         code && [el("p.label", {}, words.say("code")), el("p.code", {}, el("bdi", {}, code))],
         /^https?:/i.test(url) &&
           el("a.primary", { href: url, rel: "noreferrer" }, words.say("continue")),
-        button && el("button.primary", { type: "button", onclick }, words.say(button)),
+        label && button(words.say(label), onclick, ".primary"),
       ]);
       if (fresh && !code) this.root.querySelector("a")?.click();
     });
   }
 
-  /** Consent, then the questions. @type {(label: string) => Promise<Answers>} */
+  /** Someone has drawn on this device. @type {(key: string) => Promise<boolean>} */
+  isSamePerson(key) {
+    this.told = "";
+    return new Promise((resolve) => {
+      this.tell(key, "query", (words) => {
+        const same = button(words.say("me"), () => resolve(true));
+        const other = button(words.say("someoneElse"), () => resolve(false));
+        return el("div.row", {}, same, other);
+      });
+    });
+  }
+
+  /** Consent, then the questions. @type {(label: string) => Promise<Answers | null>} */
   async ask(label) {
-    while (this.survey.consent && !(await this.consent())) {
-      await this.thank("declined", { button: "again" });
-    }
+    if (this.survey.consent && !(await this.consent())) return null;
     return new Promise((resolve) => {
       this.show((words) => questionnaire(words, this.survey, label, resolve), true);
     });
   }
 
+  /** @type {(label: string) => Promise<Answers>} */
+  async askUntilAnswered(label) {
+    const answers = await this.ask(label);
+    if (!answers) await this.thank("declined", { button: "again" });
+    return answers ?? this.askUntilAnswered(label);
+  }
+
   /** @returns {Promise<boolean>} */
   consent() {
     return new Promise((resolve) => {
-      const choice = (tag, label, agreed) =>
-        el(tag, { type: "button", onclick: () => resolve(agreed) }, label);
       const screen = (words) => {
         const text = el("p.prose", {}, words.own(this.survey.consent));
-        const agree = choice("button.primary", words.say("agree"), true);
-        const decline = choice("button", words.say("decline"), false);
+        const agree = button(words.say("agree"), () => resolve(true), ".primary");
+        const decline = button(words.say("decline"), () => resolve(false));
         return [card("", words.say("consent"), text, el("div.row", {}, agree, decline))];
       };
       this.show(screen, true);

@@ -53,7 +53,9 @@ export class Words {
     const wishes = [this.tag, ...navigator.languages, this.original];
     const matches = wishes.flatMap((wish) => [wish, tags.find((tag) => base(tag) === base(wish))]);
     const lang = matches.find((tag) => tags.includes(tag)) ?? tags[0];
-    return el("bdi", { lang }, texts[lang]);
+    // Left alone, the first letter sets the direction, which is wrong only where scripts mix.
+    const mixed = /[\u0590-\u08ff]/.test(texts[lang]) && /[^\P{L}\u0590-\u08ff]/u.test(texts[lang]);
+    return el("bdi", { lang, dir: mixed && direction(lang) }, texts[lang]);
   }
 
   /** @type {(question: Question, cell: string | number) => HTMLElement | string} */

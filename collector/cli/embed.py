@@ -29,7 +29,7 @@ from collector.hosting import Hosting
     multiple=True,
     callback=named_values,
     metavar="QUESTION=SELECTOR",
-    help="With --form, the field for a question. Default: the one named after it.",
+    help="With --form, the field for a question or twocoin_design. Default: the one so named.",
 )
 @click.option(
     "--group",

@@ -14,6 +14,11 @@ from collector.cli.common import named_values, say
 from collector.cli.planning import explain
 from estimator.planning.explanation import odds_in_words
 
+_OTHER_DRAW = {
+    "counted": "Someone has already answered on this device.",
+    "waiting": "Someone's response is waiting on this device. If it is yours, it will be sent.",
+}
+
 
 @click.command()
 @click.argument("link", metavar="URL")
@@ -26,17 +31,32 @@ from estimator.planning.explanation import odds_in_words
     show_envvar=True,
     help="The folder where this device remembers what it sent. Default: your own state folder.",
 )
-def respond(link: str, answers: dict[str, str], design: str | None, memory: Path | None) -> None:
+@click.option(
+    "--same-person/--someone-else",
+    default=None,
+    help="Whether you are the one who answered here before, under another invitation.",
+)
+def respond(
+    link: str,
+    answers: dict[str, str],
+    design: str | None,
+    memory: Path | None,
+    same_person: bool | None,
+) -> None:
     """Flip the coins on this machine and send only the noisy answers.
 
     With no answers given it asks for them, which keeps them out of your shell's history.
-    Separate a checklist's options with commas. Each machine answers a survey once.
+    Separate a checklist's options with commas. Each person answers a survey once.
     """
     respondent = Respondent(link, memory=memory, design=design)
-    repeat = respondent.has_drawn
+    other = respondent.other_draw
+    if other and same_person is None and sys.stdin.isatty():
+        say(_OTHER_DRAW[other])
+        same_person = click.confirm("Was that you", default=None, err=True)
+    repeat = respondent.has_drawn or bool(other and same_person)
     if not (answers or repeat) and sys.stdin.isatty():
         answers = _interview(respondent.survey, respondent.groups)
-    receipt = respondent.answer(answers)
+    receipt = respondent.answer(answers, same_person=same_person)
     if repeat:
         say("This device had already flipped its coins. Its first report is the one that counts.")
     else:

@@ -1,13 +1,10 @@
 """Real Chromium, a real collector, and a second site to embed surveys in."""
 
-import os
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.support import Collector, Site
+from tests.browser.support import Collector, Site, from_npm
 from tests.install_programs import find
-from tests.support import ROOT
 
 _FLAGS = [
     "--disable-gpu",
@@ -63,10 +60,7 @@ def page(device):
 @pytest.fixture(scope="package")
 def axe():
     """Lists a page's violations of WCAG 2.2 AA, and whether it has to scroll sideways."""
-    path = ROOT / "node_modules" / "axe-core" / "axe.min.js"
-    if not path.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("axe-core needs `npm ci`")
-    source = path.read_text(encoding="utf-8")
+    source = from_npm("axe-core/axe.min.js")
 
     def violations(page):
         if page.evaluate("typeof axe") == "undefined":

@@ -1,6 +1,7 @@
 """Servers for the browser to visit, and the things that a respondent does."""
 
 import json
+import os
 import re
 import secrets
 import threading
@@ -8,12 +9,15 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from client import Survey, parse_survey
+from collector.inviting import invite
 from collector.store import Store
-from tests.support import Server
+from tests.support import EVERY_TYPE, ROOT, Server, run
 
+UNGROUPED = EVERY_TYPE.replace('[groups]\nsite = ["north", "south"]', "")
 EVERY_ANSWER = {
     "cheated": "yes",
     "drinks": "daily",
@@ -36,6 +40,13 @@ class Published:
 
 
 class Collector(Server):
+    def invite(self, name, count, **options):
+        """Links to a survey or an experiment."""
+        with Store(self.db) as store:
+            return [
+                row["link"] for row in invite(store, name, self.url, count=count, **options).rows
+            ]
+
     def publish(self, source, top="", *, id=None, draft=False):
         """Stores a survey under a new id, with the keys in `top` added to its file."""
         line = f'id = "{id or secrets.token_hex(4)}"\n{top}'
@@ -59,6 +70,22 @@ class Site(ThreadingHTTPServer):
         self.files[path] = f"{head}<body>{body}"
         return self.url + path
 
+    def add_form_script(self, source, folder, *options):
+        """Serves the survey's script for a host's form, and gives its printed tag."""
+        file, script = folder / "survey.toml", folder / "twocoin.js"
+        file.write_text(source, encoding="utf-8")
+        path = f"/{parse_survey(source).survey.id}.js"
+        tag = run(
+            "embed", file, "--form", "--output", script, "--script-url", path, *options
+        ).stdout
+        self.files[path] = script.read_text(encoding="ascii")
+        return tag
+
+    def add_package(self, *paths):
+        """Serves these scripts from npm, and gives their tags."""
+        self.files |= {f"/{path}": from_npm(path) for path in paths}
+        return "".join(f'<script src="/{path}"></script>' for path in paths)
+
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
@@ -80,6 +107,13 @@ class _Visitor(BaseHTTPRequestHandler):
         pass
 
 
+def from_npm(path):
+    """A file of a package. Its absence skips a test, except in CI."""
+    if not (file := ROOT / "node_modules" / path).exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} needs `npm ci`")
+    return file.read_text(encoding="utf-8")
+
+
 def fill(page, answers=None):
     for id, answer in (answers or {"cheated": "yes"}).items():
         inputs = page.locator(f'fieldset input[name="{id}"]')
@@ -93,6 +127,10 @@ def fill(page, answers=None):
 def send(page, answers=None):
     fill(page, answers)
     page.locator("form .primary").click()
+
+
+def press(page, label):
+    page.get_by_role("button", name=label, exact=True).click()
 
 
 def says(page, text):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from collector.inviting import invite
 from collector.store import Store
-from tests.browser.support import EVERY_ANSWER, fill, load_coins, posts, says, send, stored
+from tests.browser.support import EVERY_ANSWER, fill, load_coins, posts, press, says, send, stored
 from tests.support import EVERY_TYPE, YES_NO, fetch, rows, run
 
 REPORTS = "**/reports"
@@ -217,9 +217,10 @@ def test_a_refused_report_goes_unchanged_with_another_invitation(device, collect
     sent = posts(second)
     second.goto(used)
     send(second)
-    says(second, "invitation is used or not valid")
+    says(second, "If you have answered with it before, you are done")
     assert used[-32:] not in json.dumps(stored(second))
     second.goto(spare)
+    press(second, "That was me")
     says(second, "was counted")
     refused, accepted = map(json.loads, sent)
     assert accepted == refused | {"invitation": spare[-32:]}

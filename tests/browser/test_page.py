@@ -185,6 +185,16 @@ def test_a_language_without_a_translation_still_sets_the_direction(page, collect
     expect(page.locator("main[lang=en]")).to_contain_text("Flip the coins and send")
 
 
+def test_direction_follows_the_texts_language_and_not_its_first_letter(page, collector):
+    text = '{ ar = "ChatGPT هل استخدمته في الامتحان؟", en = "غش means cheating. Have you?" }'
+    source = YES_NO.replace('"Have you ever cheated in an exam?"', text)
+    link = collector.publish(source.replace("Campus life", "استبيان!")).link
+    for language, direction in (("ar", "rtl"), ("en", "ltr")):
+        page.goto(f"{link}?lang={language}")
+        expect(page.locator("legend bdi")).to_have_css("direction", direction)
+        expect(page.locator("h1 bdi")).to_have_css("direction", "rtl")
+
+
 def test_markup_stays_text(page, collector):
     text = "</script><!--<img src=x onerror=alert(1)>{n}$&{{7*7}}"
     top = "\n".join(f'{key} = "{text}"' for key in ("description", "consent", "completion_code"))

@@ -1,11 +1,13 @@
 """A tablet that people take turns on, often with no connection."""
 
 import json
+import secrets
 
+import pytest
 from playwright.sync_api import expect
 
 from collector import assets
-from tests.browser.support import posts, says, send, stored
+from tests.browser.support import fill, posts, press, says, send, stored
 from tests.support import YES_NO, rows, run
 
 SHARED = "shared_device = true"
@@ -58,17 +60,92 @@ def test_reports_queue_while_the_collector_is_gone_and_are_sent_once(page, serve
     assert rows("results", "campus", "--db", server.db)[0]["n"] == 4
 
 
-def test_over_plain_http_a_refused_report_stays_queued_until_it_is_taken(page, collector):
+def test_over_plain_http_a_closed_survey_stops_asking_and_keeps_its_queue(page, collector):
     campus = collector.publish(YES_NO, SHARED)
     page.goto(f"{campus.link.replace('127.0.0.1', 'lan.test')}?shared=1")
     run("survey", "close", campus.survey.id, "--db", collector.db)
     take_turn(page)
-    expect(page.get_by_text("This survey is closed")).to_be_visible()
+    says(page, "This survey is closed")
+    expect(page.get_by_text("They will count if it is reopened")).to_be_visible()
     waiting(page, 1)
     run("survey", "open", campus.survey.id, "--db", collector.db)
     page.reload()
     waiting(page, 0)
     assert campus.counted == 1
+
+
+def test_each_person_draws_an_arm_until_it_closes(page, collector):
+    name = secrets.token_hex(4)
+    arms = [collector.publish(YES_NO, f'{SHARED}\nexperiment = "{name}"') for _ in range(2)]
+    page.add_init_script(
+        """const real = crypto.getRandomValues.bind(crypto);
+        crypto.getRandomValues = (b) => (b.length === 16 ? real(b) : b.fill(window.byte ?? 0));"""
+    )
+    page.goto(f"{collector.url}/x/{name}?shared=1")
+    for next_draw in (0xC8, 0, 0xC8):
+        expect(page.locator("fieldset")).to_be_visible()
+        page.evaluate(f"window.byte = {next_draw}")
+        take_turn(page)
+    waiting(page, 0)
+    first, second = sorted(arms, key=lambda arm: -arm.counted)
+    assert (first.counted, second.counted) == (2, 1)
+    run("survey", "close", second.survey.id, "--db", collector.db)
+    send(page)
+    expect(page.get_by_text("They will count if it is reopened")).to_be_visible()
+    press(page, "Next person")
+    take_turn(page)
+    waiting(page, 1)
+    assert (first.counted, second.counted) == (3, 1)
+
+
+def test_a_queue_is_shown_and_sent_without_shared_in_the_link(page, collector):
+    campus = collector.publish(YES_NO, SHARED)
+    page.route("**/reports", lambda route: route.abort())
+    page.goto(f"{campus.link.replace('127.0.0.1', 'lan.test')}?shared=1")
+    take_turn(page)
+    expect(page.get_by_text("may erase waiting responses")).to_be_visible()
+    page.goto(page.url.removesuffix("?shared=1"))
+    waiting(page, 1)
+    page.unroute_all(behavior="wait")
+    page.evaluate("dispatchEvent(new Event('online'))")
+    waiting(page, 0)
+    assert campus.counted == 1
+
+
+@pytest.mark.parametrize(
+    "private",
+    [
+        "navigator.storage.getDirectory = () => Promise.reject(new DOMException())",
+        "delete Navigator.prototype.serviceWorker",
+    ],
+    ids=["no files", "no worker"],
+)
+def test_a_private_window_is_told_before_anyone_answers(page, collector, private):
+    page.add_init_script(private)
+    page.goto(f"{collector.publish(YES_NO, SHARED).link}?shared=1")
+    expect(page.get_by_text("as a private window does")).to_be_visible()
+
+
+def test_abandoned_answers_are_cleared_when_idle_and_by_a_button(page, collector, axe):
+    campus, sent = collector.publish(YES_NO, SHARED), posts(page)
+    ticked, warning = page.locator("input:checked"), page.get_by_text("Still there?")
+    page.clock.install()
+    page.goto(f"{campus.link}?shared=1")
+    fill(page)
+    press(page, "Clear the answers")
+    expect(ticked).to_have_count(0)
+    fill(page)
+    page.clock.fast_forward(91_000)
+    expect(warning).to_be_in_viewport()
+    assert axe(page) == []
+    page.keyboard.press("Shift")
+    page.clock.fast_forward(60_000)
+    expect(warning).to_have_count(0)
+    expect(ticked).to_have_count(1)
+    page.clock.fast_forward(61_000)
+    expect(ticked).to_have_count(0)
+    expect(page.locator(".note")).to_have_text(["Shared device. Responses waiting to be sent: 0"])
+    assert sent == []
 
 
 def test_a_link_cannot_share_a_device_unless_the_survey_allows_it(page, collector):

@@ -84,6 +84,47 @@ def test_simultaneous_runs_on_one_device_send_one_report(scripted, tmp_path):
     assert len(scripted.bodies) == 1
 
 
+def test_a_second_invitation_draws_again_only_for_someone_else(scripted, tmp_path):
+    scripted.script = [403, 201, 201]
+    used, other, spare, late = (f"{scripted.link}#invitation={digit * 32}" for digit in "1234")
+
+    def answer(link, **who):
+        return Respondent(link, memory=tmp_path).answer(ANSWERS, **who).status
+
+    with pytest.raises(Refusal, match="you are done"):
+        answer(used)
+    with pytest.raises(Refusal, match="Someone has already answered"):
+        answer(other)
+    assert answer(other, same_person=False) == answer(spare, same_person=True) == "stored"
+    assert {answer(link, same_person=False) for link in (used, other, spare)} == {"already stored"}
+    assert answer(late, same_person=True) == "already stored"
+    first, second, third = map(json.loads, scripted.bodies)
+    assert third == first | {"invitation": "3" * 32}
+    assert second["id"] != first["id"]
+    assert {path.read_bytes() for path in tmp_path.iterdir()} <= {b"done", b""}
+
+
+def test_what_was_kept_with_no_invitation_still_counts(scripted, tmp_path):
+    scripted.script = [410, 201]
+    with pytest.raises(Refusal, match="was not counted"):
+        Respondent(scripted.link, memory=tmp_path).answer(ANSWERS)
+    respond = ("respond", f"{scripted.link}#invitation={'1' * 32}", "--memory", tmp_path)
+    assert "--someone-else" in run(*respond, ok=False).output
+    assert "already flipped" in run(*respond, "--same-person").output
+    assert len({json.loads(body)["id"] for body in scripted.bodies}) == 1
+
+
+@pytest.mark.parametrize(
+    "ending", ["%23invitation={}", "?a=b%23invitation%3D{}", "#invitation={}?u=x"]
+)
+def test_a_rewritten_invitation_works_and_a_truncated_one_is_told_first(scripted, tmp_path, ending):
+    scripted.script, code = [201], "ab" * 16
+    with pytest.raises(Refusal, match="incomplete"):
+        Respondent(scripted.link + ending.format(code[:-1]), memory=tmp_path)
+    Respondent(scripted.link + ending.format(code), memory=tmp_path).answer(ANSWERS)
+    assert json.loads(scripted.bodies[0])["invitation"] == code
+
+
 def test_a_pinned_design_is_enforced(scripted):
     with pytest.raises(Refusal, match="pinned"):
         Respondent(scripted.link, design=parse_survey(YES_NO).survey.design)

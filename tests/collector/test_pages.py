@@ -27,12 +27,12 @@ def given(html):
 
 
 @pytest.mark.parametrize("tag", LANGUAGES)
-def test_the_page_with_every_type_of_question_is_under_20_kb(app, tag):
+def test_the_page_with_every_type_of_question_is_about_22_kb(app, tag):
     reply = app.test_client().get(f"/s/wellbeing?lang={tag}", headers={"Accept-Encoding": "gzip"})
     html = gzip.decompress(reply.data).decode()
     assert given(html)["language"]["strings"]["tag"] == tag
     assert re.findall(r'(?:src|href)="(.*?)"', html) == ["data:,"]
-    assert len(reply.data) < 20_000
+    assert len(reply.data) < 22_500
 
 
 def test_the_page_allows_only_itself_and_leaves_no_trace(app):
@@ -75,6 +75,34 @@ def test_an_unknown_survey_gets_a_page_that_names_no_other(app):
     assert (reply.status_code, reply.mimetype) == (404, "text/html")
     assert '<html lang="ar" dir="rtl">' in reply.text
     assert "wellbeing" not in reply.text
+
+
+@pytest.mark.parametrize("path", ["/s", "/s/", "/x/", "/s/wellbeing/more", "/x/a/b", "/x/%00"])
+def test_a_damaged_link_gets_a_page(app, path):
+    reply = app.test_client().get(path)
+    assert (reply.status_code, reply.mimetype) == (404, "text/html")
+
+
+def test_an_outage_is_told_on_a_page_in_the_respondents_language(postgres):
+    app = create_app(postgres.new_database())
+    with app.extensions["twocoin.store"] as store:
+        store.surveys.save(parse_survey(f'experiment = "trial"{YES_NO}'))
+        client = app.test_client()
+        postgres.crash()
+        try:
+            paths = ("/s/campus", "/x/trial")
+            replies = [client.get(path, headers={"Accept-Language": "ru"}) for path in paths]
+        finally:
+            postgres.start()
+        for reply in replies:
+            assert (reply.status_code, reply.mimetype) == (503, "text/html")
+            assert assets.translations()["ru"]["outage"].split("\n")[0] in reply.text
+        assert given(client.get("/s/campus").text)["surveys"][0]["id"] == "campus"
+
+
+def test_the_page_has_every_string_that_its_script_names(app):
+    named = set(re.findall(r'"(\w+)"', assets.joined("page.js"))) & assets.strings("en").keys()
+    assert named <= given(app.test_client().get("/s/wellbeing").text)["language"]["strings"].keys()
 
 
 def test_an_unsaved_survey_can_be_previewed(app):

@@ -1,0 +1,179 @@
+// Noisy answers for another platform's form. Whatever fails, the platform gets blanks.
+
+import { askToKeep, memory } from "./memory.js";
+import { drawReport } from "./survey.js";
+import { askInTurn } from "./tablet.js";
+import { el } from "./words.js";
+
+/** @typedef {Record<string, string>} Values What the host stores, by field name. */
+
+const DESIGN_FIELD = "twocoin_design";
+const GOES_BACK = /(?<!feed)back|prev(?!iew)/i;
+
+/** @type {(survey: Survey) => string[]} */
+const fieldNames = (survey) => [...survey.questions.map(({ id }) => id), DESIGN_FIELD];
+
+/** @type {(survey: Survey, report?: object) => Values} All are blank without a report. */
+function fieldValues(survey, report) {
+  const noisy = { ...report?.answers, [DESIGN_FIELD]: report?.design };
+  const text = (value) => (Array.isArray(value) ? JSON.stringify(value) : value);
+  const entry = (name) => [name, report ? text(noisy[name]) : ""];
+  return Object.fromEntries(fieldNames(survey).map(entry));
+}
+
+/**
+ * The person's report: a new one, or the one on this device if they say that it is theirs.
+ * @type {(view: View, link: Link) => Promise<object | undefined>} Nothing if they do not consent.
+ */
+async function ownReport(view, link) {
+  const { survey } = view;
+  const shared = link.shared && survey.shared_device;
+  const key = !link.preview && !shared && `form ${survey.id}`;
+  const remember = memory(key, () => view.note("onlyOnce"));
+  const earlier = await remember();
+  if (earlier && (await view.isSamePerson("reuse"))) return earlier;
+  let answers;
+  while (answers === undefined)
+    answers = await (shared ? askInTurn(view, "save") : view.ask("save"));
+  if (!answers) return;
+  // Another tab may have drawn meanwhile.
+  const draw = (kept) => (kept?.id === earlier?.id ? drawReport(survey, answers) : kept);
+  const report = await remember(draw);
+  answers.clear();
+  if (key) askToKeep();
+  return report;
+}
+
+/** @type {(view: View, link: Link) => Promise<Values>} */
+export async function askForHost(view, link) {
+  const { survey } = view;
+  view.note("preview", link.preview);
+  const report = await ownReport(view, link);
+  const usable = report?.design === survey.design && !link.preview;
+  view.note("finish", false);
+  if (!report) view.tell("declined", "done");
+  else if (link.preview) view.tell("previewed", "done");
+  else view.tell(usable ? "saved" : "changed", usable ? "done" : "stop");
+  return fieldValues(survey, usable ? report : undefined);
+}
+
+/** @type {(field: Element) => boolean} */
+const isClaimed = (field) => field.hasAttribute("data-twocoin");
+
+/**
+ * What the tag's selector matches, else whatever has this name, else a new hidden field.
+ * @type {(tag: HTMLScriptElement, name: string) => Element[]}
+ */
+function findField(tag, name) {
+  const selector = tag.getAttribute(`data-field-${name}`);
+  // Within :is(), a malformed selector matches nothing and is no error.
+  if (selector) return [...document.querySelectorAll(`:is(${selector})`)];
+  const form = tag.closest("form");
+  const named = [...(form ?? document).querySelectorAll(`[name="${name}"]`)];
+  // Each survey in a form has a fingerprint of its own.
+  if (name === DESIGN_FIELD && named.some(isClaimed)) {
+    return findField(tag, `${name}_${tag.dataset.survey}`);
+  }
+  return named.length || !form ? named : [form.appendChild(el("input", { type: "hidden", name }))];
+}
+
+/**
+ * Puts these out of a person's reach, as a true answer entered there would bypass the coins.
+ * @type {(matches: Element[]) => boolean} Whether they are one free field that holds any text.
+ */
+function claim(matches) {
+  const taken = matches.some(isClaimed);
+  for (const field of matches) {
+    field.setAttribute("data-twocoin", "");
+    Object.assign(field, { readOnly: true, autocomplete: "off" });
+    if (!["text", "hidden", "textarea"].includes(field.type)) field.disabled = true;
+  }
+  return matches.length === 1 && !taken && !matches[0].disabled;
+}
+
+/** @type {(field: HTMLInputElement, value: string) => void} */
+function fill(field, value) {
+  const changed = field.value !== value;
+  // The prototype's setter is the one that frameworks such as React notice.
+  Object.getOwnPropertyDescriptor(Object.getPrototypeOf(field), "value").set.call(field, value);
+  field.defaultValue = value; // This is what a form's Reset restores.
+  if (!changed) return;
+  for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true }));
+}
+
+/** @type {(button: HTMLElement) => boolean} */
+const goesBack = ({ formNoValidate, id, name, value, textContent }) =>
+  formNoValidate || GOES_BACK.test([id, name, value, textContent].join(" "));
+
+/**
+ * The coins are flipped for good, so only a press of the form's one way forward does it. Enter in
+ * another of the host's fields is no such press.
+ * @type {(form: HTMLFormElement) => boolean}
+ */
+function surelyGoesOn(form) {
+  const buttons = [...document.querySelectorAll("button, input")];
+  const onward = buttons.filter((b) => b.form === form && b.type === "submit" && !goesBack(b));
+  return onward.length <= 1 && !document.activeElement?.matches("input:not([type=submit])");
+}
+
+/**
+ * Holds the host's form until it `mayLeave`. If it could leave with a blank, then those with nothing to
+ * tick would leave one, and any value would prove a tick.
+ * @type {(form: HTMLFormElement, view: View, mayLeave: (button?: HTMLElement) => boolean) => () => void}
+ * @returns A function that sends on a submission that was held while the coins were flipped.
+ */
+function holdForm(form, view, mayLeave) {
+  let pressed;
+  const point = () => {
+    view.note("finish", Boolean(view.root.querySelector("button")));
+    view.focus();
+  };
+  const hold = (event) => {
+    if (event.target !== form || mayLeave(event.submitter)) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    const save = view.root.querySelector("[type=submit]");
+    if (!save || !surelyGoesOn(form)) return point();
+    save.click();
+    pressed = view.root.querySelector(".error:not(:empty)") ? undefined : event;
+  };
+  addEventListener("submit", hold, true);
+  // A script's form.submit() fires no event.
+  const { submit } = form;
+  Reflect.set(form, "submit", () => (mayLeave() ? submit.call(form) : point()));
+  return () => pressed && setTimeout(() => form.requestSubmit(pressed.submitter));
+}
+
+/**
+ * Writes noisy answers into the fields of the form that holds the tag.
+ * @type {(view: View, tag: HTMLScriptElement, link: Link) => Promise<void>}
+ */
+export async function fillHostForm(view, tag, link) {
+  const names = fieldNames(view.survey);
+  const matches = names.map((name) => findField(tag, name));
+  const unusable = matches.map(claim).includes(false);
+  const fields = matches.map(([field]) => field);
+  const form = tag.closest("form") ?? fields.find(Boolean)?.form;
+  let values;
+  const write = (given) => fields.map((field, place) => fill(field, given[names[place]]));
+  const mayLeave = (button) => {
+    if (unusable) return false;
+    if (button && goesBack(button)) return true;
+    if (!values) return false;
+    write(values); // The host's own scripts may have emptied a field.
+    return link.preview || fields.every((field) => field.value || !field.required);
+  };
+  const resume = form && holdForm(form, view, mayLeave);
+  if (unusable) return view.tell("noField");
+  const given = Object.fromEntries(names.map((name, place) => [name, fields[place].value]));
+  // A host that shows a page again brings this person's noisy answers with it.
+  if (given[DESIGN_FIELD] === view.survey.design && fields.every((field) => field.value)) {
+    values = given;
+    view.tell("saved", "done");
+  } else {
+    write(fieldValues(view.survey));
+    values = await askForHost(view, link);
+  }
+  write(values);
+  resume?.();
+}

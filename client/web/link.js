@@ -1,0 +1,36 @@
+/** @typedef {{api: URL, query: URLSearchParams, invitation?: string, preview: boolean, shared: boolean}} Link */
+
+/** @type {() => URL} This page's address, with a "#" that a mailer has escaped put back. */
+export const address = () =>
+  new URL(location.href.replace(/(#|%23)invitation(=|%3D)/i, "#invitation="));
+
+/**
+ * Takes what the survey needs from a link. All else, such as a panel's ids, is left unread.
+ * @type {(api: URL, query: URLSearchParams) => Link}
+ */
+export const readLink = (api, query) => ({
+  api,
+  query,
+  preview: query.get("preview") === "1",
+  shared: query.get("shared") === "1",
+  invitation: /[#&]invitation=([\da-f]{32})/.exec(address().hash.toLowerCase())?.[1],
+});
+
+/** @type {(survey: Survey, link: Link) => object | undefined} */
+export function readGroups(survey, { query, preview }) {
+  const groups = Object.entries(survey.groups).map(([name, labels]) => [
+    name,
+    labels.find((label) => label === query.get(name)) ?? (preview && labels[0]),
+  ]);
+  return groups.length ? Object.fromEntries(groups) : undefined;
+}
+
+/** @type {(survey: Survey, link: Link) => string | undefined} */
+export function linkProblem(survey, link) {
+  if (Object.values(readGroups(survey, link) ?? {}).includes(false)) return "group";
+  if (!survey.invite_only || link.invitation) return;
+  return address().hash.includes("invitation=") ? "group" : "uninvited";
+}
+
+/** @type {(survey: Survey) => string | undefined} */
+export const notOpen = (survey) => ({ closed: "closed", scheduled: "early" })[survey.status];
