@@ -213,6 +213,11 @@ def test_the_dashboard_asks_first_and_only_the_download_makes_a_batch(collector)
     assert download(asking) == download(reloaded) == first
     assert listed(collector) == [(1, 4, "live")]
     assert (send(collector), send(collector, first[0]["link"])) == (403, 201)
+    builder = visit("/surveys/campus/edit")
+    assert builder.soup.select_one("#invite_only[checked][disabled]")
+    builder.press("Save", {"title": "Renamed"})
+    assert "Renamed" in collector.source("campus")
+    assert "invite_only" not in collector.source("campus")
     assert "Revoked" in visit("/surveys/campus/share").press("Revoke batch 1").text
     assert send(collector, first[1]["link"]) == 403
     assert "has been revoked" in asking.press("Download the links").text
