@@ -7,6 +7,8 @@ from fractions import Fraction
 import pytest
 
 from client import parse_survey
+from collector.dashboard import first_sign_in
+from collector.dashboard.frame import COOKIE
 from tests.researcher import Collector
 from tests.support import YES_NO, report, rows
 
@@ -235,3 +237,14 @@ def test_a_token_for_one_survey_cannot_change_the_smallest_group(collector, size
     for scope, status in (({"survey": "campus"}, 403), ({"read_only": True}, 403), ({}, 200)):
         reply = collector.api(**scope).put("/api/v1/surveys/campus/file", data=source)
         assert reply.status_code == status
+
+
+def test_a_double_click_on_the_first_sign_in_loses_no_token(tmp_path):
+    collector = Collector(tmp_path / "empty")
+    visit = collector.visitor()
+    page = visit(first_sign_in(collector.store, "").removeprefix("/dashboard"))
+    cookie = page.client.get_cookie(COOKIE, path="/dashboard").value
+    first = page.press("Sign in")
+    page.client.set_cookie(COOKIE, cookie, path="/dashboard")  # The first reply was never read.
+    assert page.press("Sign in").value("secret") == first.value("secret")
+    assert len(collector.store.tokens.all()) == 1
