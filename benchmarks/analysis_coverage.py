@@ -14,7 +14,6 @@ import estimator
 from client import Refusal
 from collector.cli.common import emit
 from estimator import Design
-from estimator.analysis.weighting import poststratified_shares
 from estimator.sequence import anytime_shares
 from estimator.share import shares
 
@@ -37,25 +36,27 @@ def count(random: Random, n: Any, share: Any) -> Any:
 def weights(random: Random, n: int) -> Trial:
     heavy = random.random(n) < 0.2
     reports = noisy(random, random.random(n) < np.where(heavy, 0.04, 0))
-    return vars(estimator.estimate(reports, COINS, weights=np.where(heavy, 4, 1))), 0.02
+    return estimator.estimate(reports, COINS, weights=np.where(heavy, 4, 1))[-1], 0.02
 
 
 def clusters(random: Random, n: int) -> Trial:
     cluster = np.arange(n) % 20
     reports = noisy(random, random.random(n) < random.beta(2, 6, 20)[cluster])
-    return vars(estimator.estimate(reports, COINS, clusters=cluster, strata=cluster % 4)), 0.25
+    return estimator.estimate(reports, COINS, clusters=cluster, strata=cluster % 4)[-1], 0.25
 
 
 def post_strata(random: Random, n: int) -> Trial:
     sizes, true = np.array([7, 2, 1]) * n // 10, np.array([0.05, 0.2, 0.4])
-    found = poststratified_shares(count(random, sizes, true), sizes, [1, 1, 1], A, B)
-    return found._asdict(), true.mean()
+    stratum = np.repeat(np.arange(3), sizes)
+    reports = noisy(random, random.random(len(stratum)) < true[stratum])
+    found = estimator.estimate(reports, COINS, post_strata=stratum, population={0: 1, 1: 1, 2: 1})
+    return found.rows[-1], true.mean()
 
 
 def difference(first: float, second: float) -> Callable[[Random, int], Trial]:
     def trial(random: Random, n: int) -> Trial:
         counts = [count(random, n // 2, share) for share in (first, second)]
-        return vars(estimator.compare_counts(counts, [n // 2] * 2, COINS)), first - second
+        return estimator.compare_counts(counts, [n // 2] * 2, COINS)[-1], first - second
 
     return trial
 
@@ -64,7 +65,7 @@ def weighted_difference(random: Random, n: int) -> Trial:
     small = np.arange(n) % 5 == 0
     reports = noisy(random, random.random(n) < np.where(small, 0.1, 0.3))
     result = estimator.compare(reports, COINS, by=small, weights=random.uniform(1, 4, n))
-    return vars(result), 0.2
+    return result[-1], 0.2
 
 
 def logistic(random: Random, n: int, **sampling: Any) -> Any:
@@ -83,7 +84,7 @@ def weighted_slope(random: Random, n: int) -> Trial:
 
 
 def prediction(random: Random, n: int) -> Trial:
-    return vars(logistic(random, n).predict()[0]), 0.5
+    return logistic(random, n).predict()[0], 0.5
 
 
 def noisy_predictor(random: Random, n: int) -> Trial:
@@ -98,7 +99,7 @@ def correlation(both_noisy: bool) -> Callable[[Random, int], Trial]:
         true = random.random(n) < 0.3
         other = np.where(random.random(n) < 0.4, true, random.random(n) < 0.3)
         second = (noisy(random, other), COINS) if both_noisy else (other,)
-        return vars(estimator.correlate(noisy(random, true), COINS, *second)), 0.4
+        return estimator.correlate(noisy(random, true), COINS, *second)[-1], 0.4
 
     return trial
 
@@ -106,7 +107,7 @@ def correlation(both_noisy: bool) -> Callable[[Random, int], Trial]:
 def dodgers(random: Random, n: int) -> Trial:
     arms = Design.coins(truth=0.5, yes=[0.9, 0.1])
     counts = random.binomial(n // 2, 0.9 * (arms.yes_given_no + 0.5 * 0.2))
-    return vars(estimator.dodgers_counts(counts, [n // 2] * 2, arms)["dodging"]), 0.1
+    return estimator.dodgers_counts(counts, [n // 2] * 2, arms)["dodging"], 0.1
 
 
 CASES: dict[str, tuple[Callable[[Random, int], Trial], int]] = {

@@ -11,8 +11,9 @@ import numpy as np
 
 from client import Survey, parse_survey
 from collector.cli.common import emit
-from estimator.collected import cross_results, group_difference, mean_score, weighted_results
-from estimator.collected.confidence import Confidence
+from estimator import Responses, analyse
+from estimator.collected import mean_score
+from estimator.inference.confidence import Confidence
 from estimator.rows import Row
 from estimator.tally import Patterns, Tally
 
@@ -70,8 +71,8 @@ CROSSES: dict[str, tuple[Survey, float, Draw, Draw, float]] = {
 }
 
 TWO_GROUPS = {
-    "difference of two means": (group_difference, ["a", "b"], -4),
-    "weighted mean": (weighted_results, {"a": 3, "b": 1}, 5),
+    "difference of two means": ({"difference": ["a", "b"]}, -4),
+    "weighted mean": ({"population": {"a": 3, "b": 1}}, 5),
 }
 WATCHED = {"anytime mean, at every look": MEANS["number"]}
 
@@ -92,14 +93,14 @@ def cross_coverage(
         x = random.random(n) < share
         y = np.where(x, inside(random, n), outside(random, n))
         marks = survey.randomize({"x": x, "y": y, "z": x}, random.bytes)
-        results = cross_results(survey, [Patterns({}, marks, np.ones(n, np.int64))], "x")
+        results = analyse(
+            Responses.from_patterns(survey, [Patterns({}, marks, np.ones(n))]), by="x"
+        )
         rows += [r for r in results.rows if (r["question"], r["group"]) == ("y", "yes")][-1:]
     return rows_summary(rows, truth)
 
 
-def two_group_coverage(
-    analyse: Callable[..., Any], given: Any, truth: float, n: int, seed: int
-) -> str:
+def two_group_coverage(options: dict[str, Any], truth: float, n: int, seed: int) -> str:
     """A third of the people are in a group whose mean is 4, and the rest in one where it is 8."""
     survey, random = survey_of('groups = { g = ["a", "b"] }', y=NUMBER), np.random.default_rng(seed)
     rows = []
@@ -108,7 +109,7 @@ def two_group_coverage(
         for label, size, shape in (("a", n // 3, 4), ("b", n - n // 3, 1.5)):
             marks = survey.randomize({"y": 20 * random.beta(1, shape, size)}, random.bytes)
             tallies.append(Tally({"g": label}, size, marks.sum(axis=0)))
-        rows.append(analyse(survey, tallies, "g", given).rows[-1])
+        rows.append(analyse(Responses.from_tallies(survey, tallies), **options).rows[-1])
     return rows_summary(rows, truth)
 
 

@@ -62,7 +62,7 @@ def odds_within(epsilon: float) -> Fraction:
             f"not {epsilon:g}."
         )
     millionths = round(math.exp(epsilon) * 10**6)
-    return Fraction(millionths - (math.log(millionths / 10**6) > epsilon), 10**6)
+    return Fraction(millionths - (math.log(millionths / 10**6) > float(epsilon)), 10**6)
 
 
 def below(bound: int, count: int, source: Source) -> NDArray[Any]:

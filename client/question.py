@@ -74,6 +74,11 @@ class Question(msgspec.Struct, frozen=True, dict=True):
         """Whether exactly one cell is true for each person."""
         return self.type in ("choice", "scale", "number")
 
+    @property
+    def scored(self) -> bool:
+        """Whether it has a mean."""
+        return self.type in ("scale", "number")
+
     @cached_property
     def cells(self) -> tuple[str, ...]:
         if self.type == "yes_no":

@@ -136,6 +136,11 @@ class Survey:
         tags = [tag for text in texts if isinstance(text, dict) for tag in text]
         return list(dict.fromkeys([self.language, *tags]))
 
+    @property
+    def survey(self) -> "Survey":
+        """Itself, so that whatever takes a survey also takes what `load_survey` returns."""
+        return self
+
     def question(self, id: str) -> Question:
         for question in self.questions:
             if question.id == id:

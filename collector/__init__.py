@@ -1,13 +1,5 @@
 """The collector: it stores noisy reports, serves the pages and the API, and keeps the ledger."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from client.lazy import exports
-
-if TYPE_CHECKING:
-    from collector.app import create_app
-    from collector.store import Store
-
-__all__ = ["Store", "create_app"]
-
-__getattr__ = exports(__name__, {"Store": "store", "create_app": "app"})
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from flask import Blueprint, Response, request, url_for
 
+from client.errors import worded
 from client.mechanisms.coins import Coins
 from client.survey_file import SurveyFile, parse_survey
 from client.toml_file import decode_text
@@ -16,7 +17,7 @@ from collector.http import current_store, respond
 from collector.replies import problem
 from collector.researcher import downloads, editing, invitations, overview
 from collector.researcher.access import admit, is_public, needs
-from collector.researcher.inputs import Aim, Format, Trial, body, query
+from collector.researcher.inputs import OPTIONS, Aim, Format, Trial, body, parameter, query
 from collector.store.ledger import today
 from estimator.planning.explanation import total_in_words
 from estimator.planning.simulation import simulate
@@ -64,8 +65,17 @@ def require_token() -> Response | None:
 @blueprint.get("/openapi.yaml")
 @needs("no token")
 def description() -> Response:
-    text = (files("collector") / "openapi.yaml").read_bytes()
-    return Response(text, mimetype="application/yaml")
+    return Response(described(), mimetype="application/yaml")
+
+
+def described() -> str:
+    """The OpenAPI description. An analysis's parameters come from their one declaration."""
+    text = (files("collector") / "openapi.yaml").read_text(encoding="utf-8")
+    parameters = [
+        {"name": name, "in": "query", "schema": each.typed_schema, "description": each.description}
+        for name, each in OPTIONS.items()
+    ]
+    return text.replace("ANALYSIS", msgspec.json.encode(parameters).decode()[1:-1])
 
 
 @blueprint.get("/surveys")
@@ -120,7 +130,11 @@ def delete_survey(id: str) -> Response:
 
 @blueprint.get("/surveys/<id>/results")
 def results(id: str) -> Response:
-    return _json(downloads.analyse(id, downloads.analysis()))
+    found = downloads.analyse(id, downloads.analysis())
+    warnings, notes = (
+        [worded(each, parameter) for each in said] for said in (found.warnings, found.notes)
+    )
+    return _json({"rows": found.rows, "warnings": warnings, "notes": notes})
 
 
 @blueprint.post("/surveys/<id>/invitations")

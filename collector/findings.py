@@ -1,101 +1,60 @@
 """From the store to results: the one path that the command, the API and the dashboard share."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypedDict
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Any
 
-from client.errors import Refusal, nearest
-from client.survey import Survey
+from msgspec.structs import asdict
+
+from client.errors import Refusal, Remark
 from collector.inviting import response_rate
 from collector.screening import Busy, Screening
 from collector.store import NotFound, Store, StoredSurvey
 from collector.store.invitations import Progress
 from collector.withholding import Hidden, hidden_labels, hidden_subgroups, withhold
-from estimator import collected
-from estimator.collected import Results
+from estimator.analysis.dispatch import analyse, only_group
+from estimator.analysis.request import Request, about, takes
+from estimator.data.responses import Responses
+from estimator.output.result import Result, Rows
 
-_STILL_OPEN = (
-    "Collection is still open. If these figures may decide when it ends, "
-    "use the anytime-valid intervals (--anytime)."
+_STILL_OPEN = Remark(
+    "Collection is still open. If these figures may decide when it ends, they need anytime-valid "
+    "intervals.",
+    "Ask for those with {anytime}.",
 )
 
 
-class _Intervals(TypedDict):
-    level: float
-    anytime: bool
+class StoredRequest(Request, kw_only=True):
+    """With the options that choose among a store's reports."""
+
+    arms: Annotated[bool, about("Take all the arms of the survey's experiment.")] = False
+    busy: Annotated[
+        Busy | None,
+        about(
+            "Whether to use the reports that an address sent after its first 30. By default they "
+            "are left out only if honest coins cannot have made them."
+        ),
+    ] = None
 
 
-class _Request(NamedTuple):
-    by: str | None
-    intervals: _Intervals
-    difference: Sequence[str] | None
-    population: Mapping[str, float] | None
-    always_no: Sequence[float]
-
-
-def findings(
-    store: Store,
-    id: str,
-    *,
-    by: str | None = None,
-    level: float = 0.95,
-    anytime: bool = False,
-    difference: Sequence[str] | None = None,
-    population: Mapping[str, float] | None = None,
-    always_no: Sequence[float] = (),
-    arms: bool = False,
-    busy: Busy | None = None,
-) -> Results:
-    """The estimates of the survey `id`, or the comparison of the experiment of that name.
-
-    `by` is a group, several with commas between, a question, or QUESTION.OPTION. At most one of
-    these goes with a group: the `difference` of two labels, the `population` size of each label,
-    or shares of people who dodge by answering `always_no`. With `arms`, a survey's id stands for
-    its whole experiment. `busy` includes or excludes the reports from busy addresses, whatever
-    they look like.
-    """
-    if sum(map(bool, (difference, population, always_no))) > 1:
-        raise Refusal("Ask for one of a difference, a population and always-no at a time.")
-    request = _Request(
-        by, _Intervals(level=level, anytime=anytime), difference, population, always_no
-    )
-    surveys = surveys_of(store, id, arms=arms)
-    screenings = [Screening(store, stored, busy) for stored in surveys]
-
-    def analysed(way: int) -> Results:
-        chosen = [(screening, screening.choices[way]) for screening in screenings]
-        if is_experiment(surveys, id, arms=arms):
-            return _by_arm(chosen, request)
-        if by is not None and _is_question(surveys[0].survey, by):
-            return _by_question(*chosen[0], by, request)
-        return _by_group(*chosen[0], request)
-
-    results = analysed(0)
-    if any(len(screening.choices) > 1 for screening in screenings):
+@takes(StoredRequest)
+def findings(store: Store, id: str, **options: Any) -> Result:
+    """The estimates of the survey `id`, or the comparison of the experiment of that name."""
+    request = StoredRequest(**options)
+    surveys = surveys_of(store, id, arms=request.arms)
+    screenings = [Screening(store, stored, request.busy) for stored in surveys]
+    analysed = partial(_analysed, request, is_experiment(surveys, id, arms=request.arms))
+    result = analysed([(each, each.choices[0]) for each in screenings])
+    if any(len(each.choices) > 1 for each in screenings):
         try:
-            _add_without_busy(results, analysed(-1))
+            _add_without_busy(result, analysed([(each, each.choices[-1]) for each in screenings]))
         except Refusal as refusal:  # A weighted label may have only busy reports.
-            results.warnings.append(f"There are no figures without the busy reports. {refusal}")
-    _qualify(results, screenings)
-    results.notes += response_rates(store, surveys)
-    if not anytime and any(stored.status == "open" for stored in surveys):
-        results.notes.append(_STILL_OPEN)
-    return results
-
-
-def read_population(entries: Iterable[str]) -> dict[str, float]:
-    """A `population` from entries as people type them, such as "north=6000"."""
-    sizes: dict[str, float] = {}
-    for entry in entries:
-        label, _, size = entry.rpartition("=")
-        try:
-            if not label or label in sizes:
-                raise ValueError
-            sizes[label] = float(size)
-        except ValueError:
-            raise Refusal(
-                f"A population gives each label once, as in north=6000, not {entry[:70]!r}."
-            ) from None
-    return sizes
+            result.warnings.append(f"There are no figures without the busy reports. {refusal}")
+    _qualify(result, screenings)
+    result.notes += response_rates(store, surveys)
+    if not request.anytime and any(stored.status == "open" for stored in surveys):
+        result.notes.append(_STILL_OPEN)
+    return result
 
 
 def surveys_of(store: Store, id: str, *, arms: bool = False) -> list[StoredSurvey]:
@@ -122,75 +81,55 @@ def is_experiment(surveys: Sequence[StoredSurvey], id: str, *, arms: bool = Fals
     return arms or surveys[0].survey.id != id
 
 
-def _is_question(survey: Survey, by: str) -> bool:
-    known = [*survey.groups, *survey.columns]
-    if "," not in by and by.partition(".")[0] not in known:
-        raise Refusal(
-            f"Survey {survey.id!r} has no group or question {by[:70]!r}. {nearest(by, known)}"
+def _analysed(
+    request: StoredRequest, experiment: bool, chosen: Sequence[tuple[Screening, Busy]]
+) -> Result:
+    """The estimator's result, less the figures that rest on too few reports."""
+    options = {
+        key: value for key, value in asdict(request).items() if key in Request.__struct_fields__
+    }
+    arms = {screening.stored.survey.id: screening.responses(choice) for screening, choice in chosen}
+    if experiment:
+        result = analyse(arms, **options)
+        small = [
+            (arm, why) for arm, choice in chosen for why in hidden_labels(arm, choice).values()
+        ]
+        hidden: Hidden = {arm.stored.survey.id: why for arm, why in small}
+        withhold(result, hidden, max((arm.least for arm, _ in small), default=0))
+    else:
+        [responses], [(screening, choice)] = arms.values(), chosen
+        result = analyse(responses, **options)
+        withhold(result, _hidden(screening, choice, request, responses, result), screening.least)
+    return result
+
+
+def _hidden(
+    screening: Screening, choice: Busy, request: Request, responses: Responses, result: Result
+) -> Hidden:
+    if request.by is None or not responses.find(request.by):
+        by = request.by or (
+            only_group(responses) if request.difference or request.population else ""
         )
-    return by.partition(".")[0] in survey.columns
-
-
-def _by_arm(chosen: Sequence[tuple[Screening, Busy]], request: _Request) -> Results:
-    if request.by is not None or request.population or request.always_no:
-        raise Refusal(
-            "An experiment is compared by arm alone. For anything else name one arm, "
-            f"such as {chosen[0][0].stored.survey.id!r}."
-        )
-    counted = [(arm.stored.survey, arm.tallies(choice)) for arm, choice in chosen]
-    results = collected.experiment_results(counted, request.difference or None, **request.intervals)
-    small = [(arm, why) for arm, choice in chosen for why in hidden_labels(arm, choice).values()]
-    hidden: Hidden = {arm.stored.survey.id: why for arm, why in small}
-    withhold(results, hidden, max((arm.least for arm, _ in small), default=0))
-    return results
-
-
-def _by_question(screening: Screening, choice: Busy, by: str, request: _Request) -> Results:
-    if request.difference or request.population or request.always_no:
-        raise Refusal(f"{by!r} is a question. That analysis needs a group.")
-    survey, patterns = screening.stored.survey, screening.patterns(choice)
-    results = collected.cross_results(survey, patterns, by, **request.intervals)
+        groups = list(dict.fromkeys(name.strip() for name in by.split(",") if name))
+        return hidden_labels(screening, choice, groups)
     if whole := hidden_labels(screening, choice):
-        hidden = {row["group"]: whole[None] for row in results.rows}
-    else:
-        estimated = {row["group"] for row in results.rows if row["estimate"] is not None}
-        hidden = hidden_subgroups(screening, choice, by, estimated)
-    withhold(results, hidden, screening.least)
-    return results
+        return {row["group"]: whole[None] for row in result.rows}
+    estimated = {row["group"] for row in result.rows if row["estimate"] is not None}
+    return hidden_subgroups(screening, choice, request.by, estimated)
 
 
-def _by_group(screening: Screening, choice: Busy, request: _Request) -> Results:
-    survey, tallies = screening.stored.survey, screening.tallies(choice)
-    by, intervals, difference, population, always_no = request
-    group = by or (_only_group(survey) if difference or population else "")
-    if difference:
-        results = collected.group_difference(survey, tallies, group, difference, **intervals)
-    elif always_no:
-        results = collected.sensitivity_results(survey, tallies, always_no, by=by, **intervals)
-    elif not population:
-        results = collected.survey_results(survey, tallies, by=by, **intervals)
-    else:
-        results = collected.weighted_results(survey, tallies, group, population, **intervals)
-        if by is not None:
-            results.add(collected.survey_results(survey, tallies, by=by, **intervals))
-            results.gather()
-    groups = list(dict.fromkeys(name.strip() for name in group.split(",") if name))
-    withhold(results, hidden_labels(screening, choice, groups), screening.least)
-    return results
-
-
-def _add_without_busy(results: Results, without: Results) -> None:
+def _add_without_busy(results: Result, without: Result) -> None:
     """Follow each row with the same figure from the ordinary reports alone."""
     pairs = zip(results.rows, without.rows, strict=True)
-    results.add(Results([], without.warnings, without.notes))
-    results.rows = [
+    results.add(without.with_rows([]))
+    results.rows = Rows(
         row | {"busy": way}
         for pair in pairs
         for row, way in zip(pair, ("included", "excluded"), strict=True)
-    ]
+    )
 
 
-def _qualify(results: Results, screenings: Sequence[Screening]) -> None:
+def _qualify(results: Result, screenings: Sequence[Screening]) -> None:
     """Say what screening found. Reports that may be made up leave no interval exact."""
     results.warnings[:0] = [warning for each in screenings for warning in each.warnings]
     results.notes += [note for each in screenings for note in each.notes]
@@ -198,14 +137,7 @@ def _qualify(results: Results, screenings: Sequence[Screening]) -> None:
         doubted = {"exact": "approximate", "anytime": "approximate anytime"}
         for row in results.rows:
             row["interval"] = doubted.get(row["interval"], row["interval"])
-
-
-def _only_group(survey: Survey) -> str:
-    if not survey.groups:
-        raise Refusal(f"Survey {survey.id!r} has no groups.")
-    if len(survey.groups) > 1:
-        raise Refusal(f"Say which group the labels are of, with --by: {', '.join(survey.groups)}.")
-    return next(iter(survey.groups))
+        results.intervals = frozenset(doubted.get(kind, kind) for kind in results.intervals)
 
 
 def response_rates(store: Store, surveys: Sequence[StoredSurvey]) -> list[str]:

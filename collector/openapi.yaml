@@ -15,13 +15,7 @@ components:
   parameters:
     id: {name: id, in: path, required: true, schema: &name {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"}, example: campus}
     format: {name: format, in: query, schema: {enum: [json, csv], default: json}}
-    by: {name: by, in: query, schema: {type: string}, description: "A group, groups with commas between, a question, or QUESTION.OPTION."}
-    level: {name: level, in: query, schema: {type: number, minimum: 0.5, exclusiveMaximum: 1, default: 0.95}}
-    anytime: {name: anytime, in: query, schema: {type: boolean, default: false}, description: Intervals that hold however often you look.}
     arms: {name: arms, in: query, schema: {type: boolean, default: false}, description: Compare the arms of this survey's experiment.}
-    difference: {name: difference, in: query, schema: {type: array, items: {type: string}, minItems: 2, maxItems: 2}, description: The first label minus the second.}
-    population: {name: population, in: query, schema: {type: array, items: {type: string}}, description: "LABEL=SIZE for each label of a group, to weight by."}
-    always_no: {name: always_no, in: query, schema: {type: array, items: {type: number, minimum: 0, maximum: 1}}, description: Shares of people who may always answer no.}
     busy: {name: busy, in: query, schema: {enum: [include, exclude]}, description: Whether to use the reports that an address sent after its first 30. By default they are left out only if honest coins cannot have made them.}
     prevalence: {name: prevalence, in: query, schema: {type: number, minimum: 0, maximum: 1}, description: "The expected share of yes. By default the file's, or else 0.2."}
     margin: {name: margin, in: query, schema: {type: number, minimum: 0.001, maximum: 0.5}, description: "Half the width of the 95% interval wanted. By default the file's, or else 0.05."}
@@ -94,6 +88,8 @@ components:
           kind: {enum: [estimate, difference]}
           p: *figure
           always_no: *figure
+          least: *figure
+          most: *figure
           withheld: {enum: [too few reports, would reveal a smaller group, null], description: Why the row has no figure.}
           busy: {enum: [included, excluded], description: Where each figure is given with and without the reports from busy addresses.}
     Token:
@@ -314,16 +310,7 @@ paths:
     get:
       summary: Result rows. The id may also name an experiment
       tags: [Results]
-      parameters:
-        - *format
-        - &by {$ref: "#/components/parameters/by"}
-        - &level {$ref: "#/components/parameters/level"}
-        - &anytime {$ref: "#/components/parameters/anytime"}
-        - &arms {$ref: "#/components/parameters/arms"}
-        - &difference {$ref: "#/components/parameters/difference"}
-        - &population {$ref: "#/components/parameters/population"}
-        - &always_no {$ref: "#/components/parameters/always_no"}
-        - &busy {$ref: "#/components/parameters/busy"}
+      parameters: [*format, ANALYSIS]
       responses:
         "200": {description: A row for each share and mean., content: {application/json: {schema: {$ref: "#/components/schemas/Rows"}}, text/csv: {}}}
         default: *problem
@@ -332,7 +319,7 @@ paths:
     get:
       summary: The same rows, with the warnings and notes that go with them
       tags: [Results]
-      parameters: [*by, *level, *anytime, *arms, *difference, *population, *always_no, *busy]
+      parameters: [ANALYSIS]
       responses:
         "200":
           description: Warnings cast doubt on figures. Notes say how to read them.
@@ -342,14 +329,14 @@ paths:
         default: *problem
   /api/v1/surveys/{id}/report.html:
     parameters: *id
-    get: {summary: "Plots, tables and a methods paragraph", tags: [Results], parameters: [*by, *level, *anytime, *arms, *difference, *population, *always_no, *busy], responses: *page}
+    get: {summary: "Plots, tables and a methods paragraph", tags: [Results], parameters: [ANALYSIS], responses: *page}
   /api/v1/surveys/{id}/export:
     parameters: *id
     get:
       summary: The noisy reports, sorted so that their order of arrival is lost
       description: A read-only token gets 403 where some combination of groups has fewer than min_group reports.
       tags: [Results]
-      parameters: [*format, *arms, *busy]
+      parameters: [*format, {$ref: "#/components/parameters/arms"}, {$ref: "#/components/parameters/busy"}]
       responses:
         "200": {description: A row a report., content: {application/json: {schema: {type: array, items: {type: object, additionalProperties: {type: string}}}}, text/csv: {}}}
         default: *problem

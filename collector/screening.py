@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, get_args
 
 import numpy as np
@@ -11,6 +11,7 @@ from client.errors import Refusal
 from collector.rate_limit import BUSY_AFTER
 from collector.store import Store, StoredSurvey
 from estimator import stuffing
+from estimator.data.responses import Responses
 from estimator.tally import Patterns, Tally, merged
 
 Busy = Literal["include", "exclude"]
@@ -55,6 +56,10 @@ class Screening:
 
     def patterns(self, choice: Busy) -> list[Patterns]:
         return self._store.counts.patterns(self.stored, self.used(choice))
+
+    def responses(self, choice: Busy) -> Responses:
+        patterns = partial(self.patterns, choice)
+        return Responses.from_tallies(self.stored.survey, self.tallies(choice), patterns)
 
     @cached_property
     def apart(self) -> int:

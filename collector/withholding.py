@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 
 from collector.screening import Busy, Screening, summed
-from estimator.collected import Results
+from estimator.output.result import Result
 from estimator.suppression import Suppression
 
 TOO_FEW = "too few reports"
@@ -96,7 +96,7 @@ def hidden_subgroups(
     return dict.fromkeys(sides, REVEALING) if option in hidden else {}
 
 
-def withhold(results: Results, hidden: Mapping[str | None, str], least: int) -> None:
+def withhold(results: Result, hidden: Mapping[str | None, str], least: int) -> None:
     """Take the figures out of these labels' rows and of those built on them, and say why.
 
     Beside labels, a row without one is their weighted sum. Warnings quote counts of answers, so

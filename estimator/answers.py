@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from client.errors import Refusal
+from client.errors import Refusal, names
 
 MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "#null!", "null", "."})
 YES = frozenset({"yes", "y", "true", "1"})
@@ -43,7 +43,7 @@ def yes_no(
 
     listed_yes, listed_no, listed_missing = map(_spellings, (yes, no, missing))
     if both := listed_yes & listed_no:
-        raise Refusal(f"{listing(sorted(both))} cannot mean both yes and no.")
+        raise Refusal(f"{names(sorted(both))} cannot mean both yes and no.")
     meaning = dict.fromkeys(MISSING, np.nan)
     meaning |= dict.fromkeys(() if yes else YES, 1.0) | dict.fromkeys(() if no else NO, 0.0)
     meaning |= dict.fromkeys(listed_yes, 1.0) | dict.fromkeys(listed_no, 0.0)
@@ -52,12 +52,11 @@ def yes_no(
     if unknown := [value for value in found.tolist() if spelling(value) not in meaning]:
         name = getattr(values, "name", None)
         known = [value for value in found.tolist() if spelling(value) in meaning and value != ""]
-        beside = f", beside {listing(known)}" if known else ""
+        beside = f", beside {names(known)}" if known else ""
         raise Refusal(
             f"{'The answers hold' if name is None else f'Column {name!r} holds'} "
-            f"{listing(unknown)}, which cannot be read as yes or no{beside}. "
-            "Say what each value means with --yes-value, --no-value and --missing "
-            "(in Python, yes_no(values, yes=[...], no=[...], missing=[...]))."
+            f"{names(unknown)}, which cannot be read as yes or no{beside}.",
+            remedy="Say what each value means with {yes}, {no} and {missing}.",
         )
     return np.asarray(np.array([*(meaning[spelling(value)] for value in found), np.nan])[codes])
 
@@ -71,12 +70,6 @@ def spelling(value: Any) -> str:
     """A value without what a spreadsheet may change: its case, its spacing, and 1 into 1.0."""
     text = folded(str(value))
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
-
-
-def listing(values: Sequence[Any], most: int = 8) -> str:
-    """The first few values, for a message."""
-    shown = ", ".join(repr(str(value)[:40]) for value in values[:most])
-    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
 def _spellings(values: Collection[Any]) -> set[str]:

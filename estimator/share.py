@@ -22,7 +22,7 @@ class Shares(NamedTuple):
 
 
 def shares(
-    count: ArrayLike, n: ArrayLike, a: ArrayLike, b: ArrayLike, level: float = 0.95
+    count: ArrayLike, n: ArrayLike, a: ArrayLike, b: ArrayLike, level: ArrayLike = 0.95
 ) -> Shares:
     """Estimates from `count` yes among `n` reports. The arguments broadcast.
 
@@ -35,7 +35,7 @@ def shares(
     [0.2619, 0.0144, 0.2337, 0.2907]
     """
     k, size, a, b = (np.asarray(value, np.float64) for value in (count, n, a, b))
-    tail = (1 - level) / 2
+    tail = (1 - np.asarray(level, np.float64)) / 2
     with np.errstate(divide="ignore", invalid="ignore"):
         unbiased = (k / size - b) / (a - b)
         estimate = np.clip(unbiased, 0, 1) + 0.0
@@ -52,6 +52,31 @@ def shares(
     high = np.where(narrow & at_zero, np.minimum(low + floor, 1), high)
     low = np.where(narrow & ~at_zero, np.maximum(high - floor, 0), low)
     return Shares(estimate, se, low, high, unbiased)
+
+
+def effective_shares(
+    unbiased: ArrayLike,
+    se: ArrayLike,
+    n: ArrayLike,
+    degrees_of_freedom: ArrayLike,
+    a: ArrayLike,
+    b: ArrayLike,
+    level: ArrayLike,
+) -> Shares:
+    """The exact interval of a simple sample that is as precise (Korn and Graubard 1998).
+
+    Unlike the estimate plus or minus t standard errors, it holds up for rare traits.
+    """
+    given = unbiased, se, n, degrees_of_freedom, a, b, level
+    unbiased, se, n, df, a, b, level = (np.asarray(x, np.float64) for x in given)
+    rate, quantile = np.clip(b + (a - b) * unbiased, 0, 1), (1 + level) / 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        size = np.where(se * rate * (1 - rate) > 1e-12, rate * (1 - rate) / (se * (a - b)) ** 2, n)
+        size = size * (special.stdtrit(n - 1, quantile) / special.stdtrit(df, quantile)) ** 2
+    known = df > 0
+    low, high = shares(rate * size, size, a, b, level)[2:4]
+    low, high = np.where(known, low, 0), np.where(known, high, 1)
+    return Shares(np.clip(unbiased, 0, 1) + 0.0, np.where(known, se, np.nan), low, high, unbiased)
 
 
 def outside_the_coins(count: int, n: int, a: float, b: float, tests: int = 1) -> str | None:

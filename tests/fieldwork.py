@@ -7,6 +7,7 @@ import numpy as np
 
 from client import parse_survey
 from collector.store import counts
+from estimator import Responses, analyse
 from estimator.tally import Patterns, Tally
 
 
@@ -40,6 +41,14 @@ def tally(marks, **groups):
 
 def patterns(marks, **groups):
     return Patterns(groups, marks, np.ones(len(marks), np.int64))
+
+
+def from_tallies(survey, tallies, **options):
+    return analyse(Responses.from_tallies(survey, tallies), **options)
+
+
+def from_patterns(survey, patterns, by, **options):
+    return analyse(Responses.from_patterns(survey, patterns), by=by, **options)
 
 
 def collect(store, id, marks, **groups):

@@ -43,6 +43,11 @@ def rows(*arguments):
     return json.loads(run(*arguments, "--format", "json").stdout)
 
 
+def close(row, **tolerance):
+    """A row to compare with, whose figures are approximate."""
+    return {k: pytest.approx(v, **tolerance) if isinstance(v, float) else v for k, v in row.items()}
+
+
 def program(package):
     """Where a system package's program is. Its absence skips a test, except in CI."""
     if not (path := find(package)):

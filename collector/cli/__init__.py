@@ -35,10 +35,12 @@ COMMANDS = {
     "anonymity": ("anonymity", "Measure how identifiable the rows of a file are."),
 }
 
+_RENAMED = {"yes": "yes_value", "no": "no_value"}  # --yes is the second coin.
+
 
 def flag(option: str) -> str:
     """What the command line calls an option."""
-    return f"--{option.replace('_', '-')}"
+    return f"--{_RENAMED.get(option, option).replace('_', '-')}"
 
 
 class _Commands(click.Group):

@@ -14,15 +14,16 @@ from estimator.rows import Row, plain, to_csv, to_json
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
+def form_option(default: str = "table", make: Callable[..., Any] = click.Option) -> Any:
+    choice, text = click.Choice(["table", "json", "csv"]), "How to print the rows."
+    return make(["--format", "form"], type=choice, default=default, show_default=True, help=text)
+
+
 def format_option_for(default: str) -> Callable[[Any], Any]:
-    return click.option(
-        "--format",
-        "form",
-        type=click.Choice(["table", "json", "csv"]),
-        default=default,
-        show_default=True,
-        help="How to print the rows.",
+    decorator: Callable[[Any], Any] = form_option(
+        default, lambda names, **k: click.option(*names, **k)
     )
+    return decorator
 
 
 format_option = format_option_for("table")
@@ -69,7 +70,7 @@ def say(*messages: str) -> None:
 
 
 def warn(warnings: Iterable[str]) -> None:
-    say(*(f"Warning: {warning}" for warning in warnings))
+    say(*(f"Warning: {worded(warning, flag)}" for warning in warnings))
 
 
 def emit(rows: Sequence[Row], form: str, columns: Sequence[str] = ()) -> None:

@@ -1,21 +1,16 @@
 """`twocoin compare` and `twocoin correlate`: how a noisy answer goes with something else."""
 
+from typing import Any
+
 import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.common import format_option
-from collector.cli.data import (
-    Output,
-    Plan,
-    Source,
-    check_input,
-    count_options,
-    output_options,
-    plan_options,
-    source_options,
-)
-from collector.cli.designs import EPILOG, Designs, design_options
+from collector.cli.data import Output, Plan, Source, analysis_options, check_input, count_options
+from collector.cli.designs import EPILOG, Designs
+from collector.cli.options import request_options
+from estimator.analysis.request import Request
+from estimator.data.responses import COUNTED, Responses
 
 
 @click.command(epilog=EPILOG)
@@ -24,11 +19,8 @@ from collector.cli.designs import EPILOG, Designs, design_options
 @click.option("--by", metavar="COLUMN", help="Each row's group or wave.")
 @click.option("--groups", nargs=2, metavar="FIRST SECOND", help="The two groups, in order.")
 @count_options
-@design_options
-@plan_options
-@source_options
-@output_options
-@format_option
+@request_options(Request, "level")
+@analysis_options
 def compare(
     file: str | None,
     column: str,
@@ -39,7 +31,7 @@ def compare(
     plan: Plan,
     source: Source,
     output: Output,
-    form: str,
+    request: dict[str, Any],
 ) -> None:
     """Estimate and test the difference between two groups or waves: the first minus the second.
 
@@ -50,12 +42,10 @@ def compare(
     check_input(file, counts, {"--column": column, "--by": by}, groups, plan, source)
     if file is None:
         both = designs.of_two(None, None, [False, True])
-        output.show(estimator.compare_counts(*counts, both, level=output.level), form)
-        return
-    rows = source.load(file, designs, plan, noisy=[column], by=by)
-    design = designs.of_groups(column, rows["data"], by, groups)
-    options = {"by": by, "groups": groups, "level": output.level, **rows}
-    output.show(estimator.compare(column, design, **options), form)
+        responses, by = Responses.from_counts(*counts, both), COUNTED
+    else:
+        responses = source.load(file, designs, plan, [column], by=by, groups=groups)
+    output.show(estimator.compare(responses, by=by, groups=groups, **request))
 
 
 @click.command(epilog=EPILOG)
@@ -64,11 +54,8 @@ def compare(
     "--column", "columns", multiple=True, metavar="COLUMN", help="Noisy answers: give one or two."
 )
 @click.option("--with", "ordinary", metavar="COLUMN", help="Ordinary numbers, beside one --column.")
-@design_options
-@plan_options
-@source_options
-@output_options
-@format_option
+@request_options(Request, "level")
+@analysis_options
 def correlate(
     file: str,
     columns: tuple[str, ...],
@@ -77,7 +64,7 @@ def correlate(
     plan: Plan,
     source: Source,
     output: Output,
-    form: str,
+    request: dict[str, Any],
 ) -> None:
     """Estimate the correlation of a true answer with a number, or with another true answer.
 
@@ -88,9 +75,6 @@ def correlate(
     names = [*columns, *filter(None, [ordinary])]
     if len(set(names)) != 2 or len(names) != 2:
         raise Refusal("Give two different columns: --column twice, or --column and --with.")
-    rows = source.load(file, designs, plan, noisy=columns, covariates=names[len(columns) :])
-    data = rows["data"]
-    first, *second = (designs.design(c, data, i, len(columns)) for i, c in enumerate(columns))
-    linked = bool(second) and designs.share_a_mechanism(*columns)
-    options = {"linked": linked, "level": output.level, **rows}
-    output.show(estimator.correlate(names[0], first, names[1], *second, **options), form)
+    responses = source.load(file, designs, plan, columns, covariates=names[len(columns) :])
+    first, second = [*(str(each.name) for each in responses.answers), *names[len(columns) :]]
+    output.show(estimator.correlate(first, responses, second, **request))

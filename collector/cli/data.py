@@ -1,38 +1,20 @@
 """The options that say how to read a data file and how its rows were sampled."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from client.errors import Refusal
-from collector.cli.common import emit, say, warn
-from estimator.answers import listing, spelling, yes_no
-from estimator.result import Result
-
-if TYPE_CHECKING:
-    from collector.cli.designs import Designs
-
-Command = Callable[..., None]
-
-
-def bundle(
-    name: str, make: Callable[..., Any], *options: click.Option
-) -> Callable[[Command], Command]:
-    """Options that reach a command as the one argument `name`, which `make` builds of them."""
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def bundled(**values: Any) -> None:
-            own = {str(option.name): values.pop(str(option.name)) for option in options}
-            command(**values, **{name: make(**own)})
-
-        vars(bundled).setdefault("__click_params__", []).extend(reversed(options))
-        return bundled
-
-    return decorate
+from client.errors import Refusal, names
+from collector.cli.common import emit, form_option, say, warn
+from collector.cli.designs import Designs, design_options
+from collector.cli.options import Command, bundle, pairs
+from estimator.answers import spelling, yes_no
+from estimator.data.answers import read_options, read_yes_no
+from estimator.data.responses import Responses, check_ordinary
+from estimator.data.sample import Sample
+from estimator.output.result import Result
 
 
 def _reading(decimal: str | None, **options: Any) -> dict[str, Any]:
@@ -52,17 +34,6 @@ _READING = (
 file_options = bundle("reading", _reading, *_READING)
 
 
-def pairs(values: Sequence[str], flag: str) -> dict[str, str]:
-    """Options of the form NAME=VALUE."""
-    found: dict[str, str] = {}
-    for text in values:
-        name, equals, value = (part.strip() for part in text.rpartition("="))
-        if not equals or name in found:
-            raise Refusal(f"{flag} takes NAME=VALUE, once for each name, not {text!r}.")
-        found[name] = value
-    return found
-
-
 @dataclass(frozen=True)
 class Source:
     """How to read a file's cells, and which of its rows to keep."""
@@ -70,6 +41,7 @@ class Source:
     yes_value: tuple[str, ...]
     no_value: tuple[str, ...]
     missing: tuple[str, ...]
+    not_missing: tuple[float, ...]
     where: tuple[str, ...]
     encoding: str | None
     decimal: str | None
@@ -79,24 +51,48 @@ class Source:
     def load(
         self,
         path: str,
-        designs: "Designs",
+        designs: Designs,
         plan: "Plan",
+        answers: Sequence[str],
         *,
-        noisy: Sequence[str] = (),
-        answers: Sequence[str] = (),
+        forced: Mapping[str, str] | None = None,
         by: str | None = None,
+        groups: tuple[str, str] | None = None,
         covariates: Sequence[str] = (),
-    ) -> dict[str, Any]:
-        """`data` and its sampling plan, as the estimator's keywords. `noisy` becomes 1 and 0.
+    ) -> Responses:
+        """The file's columns of noisy `answers`. Two `groups` may each have their own design."""
+        hosted = {name.casefold(): id for id, name in designs.fields.items()}
+        ordinary = filter(None, [by, *covariates, *plan.columns])
+        check_ordinary(designs.survey, *(hosted.get(name.casefold(), name) for name in ordinary))
+        noisy = [] if forced else [name for name in answers if name not in designs.whole(answers)]
+        data, subset = self._frame(path, designs, plan, answers, noisy, by, covariates)
+        sampling: Any = plan.sampling(data) | {"subset": subset, "not_missing": self.not_missing}
+        sample = Sample(data.index.to_numpy(), data, **sampling)
+        if forced:
+            found = [read_options(sample, column, forced) for column in answers]
+        elif by and len(answers) == 1 and designs.several:
+            found = [
+                read_yes_no(sample, answers[0], designs.of_groups(answers[0], data, by, groups))
+            ]
+        else:
+            found = list(designs.answers(sample, data, answers))
+        return Responses(found, sample, designs.survey)
 
-        `answers` is all the columns of answers in their order, where some are not yes/no.
-        """
+    def _frame(
+        self,
+        path: str,
+        designs: Designs,
+        plan: "Plan",
+        answers: Sequence[str],
+        noisy: Sequence[str],
+        by: str | None,
+        covariates: Sequence[str],
+    ) -> tuple[Any, Any]:
+        """The columns in use, with `noisy` as 1 and 0, and any subset of the rows to analyse."""
         from estimator.files.host_form import columns_to_read, from_host_form
         from estimator.files.labels import tidied
 
-        designs.check_ordinary([by, *covariates, *plan.columns])
         numbers = [*covariates, plan.weight, plan.inclusion, *designs.columns]
-        answers = answers or noisy
         asked, surveys = designs.asked(answers), designs.loaded
         text = [*(() if asked else answers), by, *plan.columns, *self._filters()]
         everyone = self._read(
@@ -122,7 +118,7 @@ class Source:
             if label and label not in exact:
                 data[label], notes = tidied(data[label])
                 say(*notes)
-        return {"data": data, "subset": subset, **plan.sampling(data)}
+        return data, subset
 
     def _read(self, path: str, text: list[str], numbers: list[str], optional: list[str]) -> Any:
         from estimator.files import read_table
@@ -157,7 +153,7 @@ class Source:
             name, equals, value = text.partition("=")
             if equals and name not in columns:
                 raise Refusal(
-                    f"--missing names {name!r}, but the columns in use are {listing(columns)}."
+                    f"--missing names {name!r}, but the columns in use are {names(columns)}."
                 )
             for column in [name] if equals else columns:
                 codes.setdefault(column, []).append(value if equals else text)
@@ -171,6 +167,12 @@ source_options = bundle(
     click.Option(["--no-value"], multiple=True, metavar="VALUE", help="A value that means no."),
     click.Option(
         ["--missing"], multiple=True, metavar="[COLUMN=]VALUE", help="A value that means missing."
+    ),
+    click.Option(
+        ["--not-missing"],
+        type=float,
+        multiple=True,
+        help="A number such as 99 that is a real value.",
     ),
     click.Option(
         ["--where"],
@@ -230,25 +232,27 @@ plan_options = bundle(
 
 @dataclass(frozen=True)
 class Output:
-    level: float
     plot: str | None
+    form: str
 
-    def show(self, result: Result, form: str) -> None:
+    def show(self, result: Result) -> None:
         if self.plot:
             from estimator.plots import save
 
             save(result.plot(), self.plot)
-        emit(result.rows(), form)
+        emit(result.rows, self.form)
         say(*result.remarks())
         warn(result.warnings)
 
 
-output_options = bundle(
-    "output",
-    Output,
-    click.Option(["--level"], default=0.95, show_default=True, help="The intervals' confidence."),
-    click.Option(["--plot"], metavar="FILE", help="Also draw the intervals, as PNG, SVG or PDF."),
-)
+def analysis_options(command: Command) -> Command:
+    """What every analysis of a file takes: `designs`, `plan`, `source` and `output`."""
+    plot = click.Option(
+        ["--plot"], metavar="FILE", help="Also draw the intervals, as PNG, SVG or PDF."
+    )
+    output_options = bundle("output", Output, plot, form_option())
+    return design_options(plan_options(source_options(output_options(command))))
+
 
 count_options = bundle(
     "counts",
@@ -278,7 +282,7 @@ def _matching(data: Any, column: str, values: list[str]) -> Any:
     found = data[column].unique().tolist()
     for value in values:
         if spelling(value) not in map(spelling, found):
-            raise Refusal(f"No row has {column} = {value!r}. It holds {listing(found)}.")
+            raise Refusal(f"No row has {column} = {value!r}. It holds {names(found)}.")
     wanted = set(map(spelling, values))
     kept = data[data[column].isin([each for each in found if spelling(each) in wanted])]
     say(f"Kept {len(kept):,} of {len(data):,} rows, where {column} is {' or '.join(values)}.")

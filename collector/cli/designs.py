@@ -1,8 +1,8 @@
 """The options that say how a yes/no answer was randomized."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,9 +12,10 @@ import numpy as np
 import client
 from client.errors import Refusal, nearest
 from collector.cli.common import named_values
-from collector.cli.data import bundle
-from estimator.analysis.sample import label_text
-from estimator.design import Design, Mechanism
+from collector.cli.options import bundle
+from estimator.data.answers import Answers, read_question, read_yes_no
+from estimator.data.design import AnyDesign, Design
+from estimator.data.sample import Sample, label_text
 
 # Each design's options, with their help, and the keywords that they fill.
 _DESIGNS: list[tuple[Callable[..., Design], dict[str, tuple[str, str]]]] = [
@@ -98,30 +99,30 @@ class Designs:
         """What the survey calls this column."""
         return _pick("--question", self.questions, place, of) if self.questions else column
 
-    def check_ordinary(self, columns: Sequence[str | None]) -> None:
-        """Refuse to take the survey's noisy reports at face value."""
-        noisy = {id.casefold() for id in self.survey.columns} if self.survey else set()
-        hosted = {name.casefold() for id, name in self.fields.items() if id.casefold() in noisy}
-        for column in filter(None, columns):
-            if column.casefold().partition(".")[0] in noisy or column.casefold() in hosted:
-                raise Refusal(
-                    f"{column!r} is itself noisy, so it cannot serve as an ordinary column. "
-                    "`twocoin correlate` and `twocoin results --by` relate two noisy answers."
-                )
+    def whole(self, columns: Sequence[str]) -> dict[str, str]:
+        """The columns that stand for a survey's question with several options, and their ids."""
+        several = {q.id for each in self.loaded[:1] for q in each.questions if q.type != "yes_no"}
+        whole = {column: id for column, id in self.asked(columns).items() if id in several}
+        if whole and len(self.surveys) > 1:
+            raise Refusal(f"{min(whole.values())!r} has several options, so it needs one --survey.")
+        return whole
 
-    def share_a_mechanism(self, *columns: str) -> bool:
-        """Whether the survey hid these two columns' answers together."""
-        if self.survey is None or len(set(self.surveys)) > 1:
-            return False
-        ids = (str(self.question(column, place, 2)) for place, column in enumerate(columns))
-        first, second = (self.survey.part(id.partition(".")[0]) for id in ids)
-        if first is second and first.questions[0].exclusive:
-            raise Refusal("These are options of one question, so each rules the other out.")
-        return first is second
+    def answers(self, sample: Sample, data: Any, columns: Sequence[str]) -> Iterator[Answers]:
+        """Each column's answers. Those of one survey know how its coins link them."""
+        whole, survey = self.whole(columns), self.survey
+        for place, column in enumerate(columns):
+            if survey and column in whole:
+                yield read_question(sample, survey, whole[column])
+                continue
+            answers = read_yes_no(sample, column, self.design(column, data, place, len(columns)))
+            if survey and len(set(self.surveys)) == 1:
+                id = str(self.question(column, place, len(columns))).partition(".")[0]
+                answers = replace(answers, question=survey.question(id), part=survey.part(id))
+            yield answers
 
     def design(
         self, column: str | None, data: Any = None, place: int = 0, of: int = 1
-    ) -> Mechanism:
+    ) -> AnyDesign:
         """The design of one yes/no column or group, the `place`-th `of` several."""
         if self.surveys and not self.typed:
             name = self.question(column, place, of)
@@ -149,7 +150,7 @@ class Designs:
 
     def of_groups(
         self, column: str, data: Any, by: str, groups: tuple[str, str] | None
-    ) -> Mechanism:
+    ) -> AnyDesign:
         """The design of a column whose two groups may each have their own."""
         from estimator.files.host_form import DESIGN_FIELD, check_design
 
@@ -217,8 +218,8 @@ def _chance(value: str, data: Any) -> Any:
     return data[value] if data is not None and _is_column(value) else value
 
 
-def _from_survey(path: str, column: str | None) -> Mechanism:
-    """A yes/no question's mechanism, or that of one cell, which is written QUESTION.OPTION."""
+def _from_survey(path: str, column: str | None) -> AnyDesign:
+    """A yes/no question's channel, or that of one cell, which is written QUESTION.OPTION."""
     survey = client.load_survey(path).survey
     if column is None and len(survey.questions) > 1:
         raise Refusal(f"{path} has several questions. Name one with --question.")
@@ -228,4 +229,4 @@ def _from_survey(path: str, column: str | None) -> Mechanism:
         raise Refusal(f"Question {id!r} has no option {option!r}. {nearest(option, cells)}")
     if not dot and survey.question(id).type != "yes_no":
         raise Refusal(f"Question {id!r} is not yes/no. Name one option, as in '{id}.{cells[0]}'.")
-    return survey.part(id).mechanism
+    return survey.channel(id)

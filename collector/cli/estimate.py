@@ -6,21 +6,11 @@ import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.common import format_option
-from collector.cli.data import (
-    Output,
-    Plan,
-    Source,
-    check_input,
-    count_options,
-    output_options,
-    pairs,
-    plan_options,
-    source_options,
-)
-from collector.cli.designs import EPILOG, Designs, design_options
-from estimator.analysis.prevalence import combine
-from estimator.result import Result
+from collector.cli.data import Output, Plan, Source, analysis_options, check_input, count_options
+from collector.cli.designs import EPILOG, Designs
+from collector.cli.options import pairs, request_options
+from estimator.analysis.request import Request
+from estimator.data.responses import Responses
 
 
 @click.command(epilog=EPILOG)
@@ -33,7 +23,6 @@ from estimator.result import Result
     help="Noisy answers. Repeat it for several.",
 )
 @count_options
-@design_options
 @click.option(
     "--forced",
     multiple=True,
@@ -41,26 +30,18 @@ from estimator.result import Result
     help="Several options: the chance that this one replaces the true answer. "
     "Give it, and any --count, once for each option.",
 )
-@click.option("--by", metavar="COLUMN", help="Estimate within each of this column's groups.")
-@click.option(
-    "--anytime", is_flag=True, help="An interval that stays valid however often you look."
-)
-@plan_options
-@source_options
-@output_options
-@format_option
+@request_options(Request, without=["population"])
+@analysis_options
 def estimate(
     file: str | None,
     columns: tuple[str, ...],
     counts: tuple[tuple[int, ...], tuple[int, ...]],
     designs: Designs,
     forced: tuple[str, ...],
-    by: str | None,
-    anytime: bool,
     plan: Plan,
     source: Source,
     output: Output,
-    form: str,
+    request: dict[str, Any],
 ) -> None:
     """Estimate a true share from counts, or from a column of FILE (CSV, Excel, Stata or SPSS).
 
@@ -71,59 +52,28 @@ def estimate(
     """
     if file and designs.survey and not columns:
         columns = designs.questions or tuple(designs.survey.columns)
+    by = request["by"]
     check_input(file, counts, {"--column": columns}, by, designs.fields, plan, source)
-    if forced and (designs.typed or designs.surveys or anytime):
-        raise Refusal("--forced is a whole design: give no other beside it, and no --anytime.")
+    if forced and (designs.typed or designs.surveys):
+        raise Refusal("--forced is a whole design: give no other beside it.")
     chances = pairs(forced, "--forced")
     if file is None:
-        output.show(_from_counts(*counts, designs, chances, anytime, output.level), form)
-        return
-    whole = _whole_questions(designs, columns)
-    noisy = [] if forced else [column for column in columns if column not in whole]
-    rows = source.load(file, designs, plan, noisy=noisy, answers=columns, by=by)
-    options = {"by": by, "level": output.level, **rows}
-    results: list[Any] = []
-    for place, column in enumerate(columns):
-        if forced:
-            results.append(estimator.estimate_options(column, forced=chances, **options))
-        elif column in whole:
-            results.append(_whole_question(designs, whole[column], anytime, options))
-        else:
-            design = designs.design(column, rows["data"], place, len(columns))
-            results.append(estimator.estimate(column, design, anytime=anytime, **options))
-    output.show(combine(results), form)
+        responses = _from_counts(*counts, designs, chances)
+    else:
+        splitting = (by or "").partition(".")[0]
+        if designs.survey and splitting in designs.survey.columns and not designs.questions:
+            columns, by = tuple(dict.fromkeys([*columns, splitting])), None
+        responses = source.load(file, designs, plan, columns, forced=chances, by=by)
+    output.show(estimator.estimate(responses, **request))
 
 
 def _from_counts(
-    count: tuple[int, ...],
-    n: tuple[int, ...],
-    designs: Designs,
-    forced: dict[str, str],
-    anytime: bool,
-    level: float,
-) -> Result:
+    count: tuple[int, ...], n: tuple[int, ...], designs: Designs, forced: dict[str, str]
+) -> Responses:
     if forced:
         if len(count) != len(forced) or n not in ((), (sum(count),)):
             raise Refusal("Give --count once for each --forced, in their order. --n is their sum.")
-        counts = dict(zip(forced, count, strict=True))
-        return estimator.estimate_option_counts(counts, forced=forced, level=level)
+        return Responses.from_option_counts(dict(zip(forced, count, strict=True)), forced)
     if len(count) != 1 or len(n) != 1:
         raise Refusal("Give --count and --n, once each. For two groups there is `twocoin compare`.")
-    return estimator.estimate_counts(
-        count[0], n[0], designs.design(None), level=level, anytime=anytime
-    )
-
-
-def _whole_questions(designs: Designs, columns: tuple[str, ...]) -> dict[str, str]:
-    """The columns that stand for a survey's question with several options, and their questions."""
-    several = {q.id for each in designs.loaded[:1] for q in each.questions if q.type != "yes_no"}
-    whole = {column: id for column, id in designs.asked(columns).items() if id in several}
-    if whole and len(designs.surveys) > 1:
-        raise Refusal(f"{min(whole.values())!r} has several options, so it needs one --survey.")
-    return whole
-
-
-def _whole_question(designs: Designs, id: str, anytime: bool, options: dict[str, Any]) -> Any:
-    if anytime or designs.survey is None:
-        raise Refusal(f"--anytime takes yes/no columns, and {id!r} has several options.")
-    return estimator.estimate_question(id, designs.survey, **options)
+    return Responses.from_counts(count[0], n[0], designs.design(None))

@@ -6,24 +6,16 @@ import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.common import format_option
-from collector.cli.data import (
-    Output,
-    Plan,
-    Source,
-    output_options,
-    pairs,
-    plan_options,
-    source_options,
-)
-from collector.cli.designs import EPILOG, Designs, design_options
-from estimator.result import Result
+from collector.cli.data import Output, Plan, Source, analysis_options
+from collector.cli.designs import EPILOG, Designs
+from collector.cli.options import pairs, request_options
+from estimator.analysis.request import Request
+from estimator.output.result import Result
 
 
 @click.command(epilog=EPILOG)
 @click.argument("file")
 @click.argument("formula")
-@design_options
 @click.option(
     "--errors",
     type=click.Choice(["observed", "expected", "sandwich"]),
@@ -44,10 +36,8 @@ from estimator.result import Result
     type=click.Choice(["moments", "likelihood"]),
     help="How to fit a linear regression. [default: moments]",
 )
-@plan_options
-@source_options
-@output_options
-@format_option
+@request_options(Request, "level")
+@analysis_options
 def regress(
     file: str,
     formula: str,
@@ -57,7 +47,7 @@ def regress(
     plan: Plan,
     source: Source,
     output: Output,
-    form: str,
+    request: dict[str, Any],
     **logistic: Any,
 ) -> None:
     """Fit a logistic regression of a noisy answer, or with --noisy a linear one on it.
@@ -75,16 +65,15 @@ def regress(
     parsed = Formula(formula)
     answer = noisy or parsed.outcome
     ordinary = [name for name in parsed.columns if name != answer]
-    rows = source.load(file, designs, plan, noisy=[answer], covariates=ordinary)
-    design, options = designs.design(answer, rows["data"]), {"level": output.level, **rows}
+    responses = source.load(file, designs, plan, [answer], covariates=ordinary)
     if noisy:
         method = method or "moments"
         output.show(
-            estimator.regress_linear(formula, design, noisy=noisy, method=method, **options), form
+            estimator.regress_linear(formula, responses, noisy=noisy, method=method, **request)
         )
     else:
-        fit = estimator.regress(formula, design, errors=logistic.pop("errors"), **options)
-        output.show(_view(fit, **logistic), form)
+        fit = estimator.regress(formula, responses, errors=logistic.pop("errors"), **request)
+        output.show(_view(fit, **logistic))
 
 
 def _view(

@@ -9,7 +9,8 @@ from client.question import SKIP, Question, in_language
 from client.survey import Survey
 from collector.report.axis import Axis
 from collector.report.sections import WAYS
-from estimator.collected.results import Row, is_mean
+from estimator.analysis.shares import is_mean
+from estimator.output.result import Row
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,36 @@
 """A survey's results: for everyone, by group, by another question, or by arm."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
-import msgspec
 from flask import request
 from werkzeug import Response
 
-from client.errors import Refusal
+from client.errors import Refusal, worded
 from client.question import in_language
 from client.survey import Survey
 from collector.dashboard import charts
 from collector.dashboard.frame import blueprint
 from collector.dashboard.surveys import survey_page
 from collector.export import why_withheld
-from collector.findings import surveys_of, turnout
+from collector.findings import StoredRequest, surveys_of, turnout
 from collector.http import current_store
 from collector.researcher import downloads, overview
 from collector.researcher.access import current_token
-from collector.researcher.inputs import Analysis
+from collector.researcher.inputs import OPTIONS
 from collector.screening import Screening
 from collector.store import StoredSurvey, Unavailable
-from estimator.collected import Results
-from estimator.collected.results import Row
+from estimator.output.result import Result, Row
 
 MOST_LINES = 600
 """On one page. The downloads have every row."""
+
+_MENUS = {
+    "by": "the menu “Break down by”",
+    "anytime": "the menu “Intervals”",
+    "busy": "the menu “Busy addresses”",
+}
 
 
 @blueprint.get("/surveys/<id>")
@@ -39,10 +44,12 @@ def results(id: str) -> Response:
     except Unavailable:
         raise
     except Refusal as refusal:
-        found, status, error = Results(), 400, str(refusal)
+        found, status, error = Result(), 400, worded(refusal, _MENUS.get)
+    found.notes = [worded(note, _MENUS.get) for note in found.notes]
     only = request.args.get("question")
     rows = [row for row in found.rows if only in (None, "", row["question"])]
-    changed = msgspec.structs.asdict(asked).items()
+    typed = {name: [*filter(None, request.args.getlist(name))] for name in OPTIONS}
+    typed["anytime"] = [str(asked.anytime).lower()]
     screenings = [Screening(current_store(), arm, asked.busy) for arm in arms]
     refusals = (why_withheld(each, read_only=current_token().read_only) for each in screenings)
     return survey_page(
@@ -51,7 +58,8 @@ def results(id: str) -> Response:
         status,
         error=error,
         asked=asked,
-        query={key: str(v).lower() if v is True else v for key, v in changed if v},
+        query=dict(filter(itemgetter(1), typed.items())),
+        kept={name: words for name, words in typed.items() if name not in (*_MENUS, "arms")},
         found=found,
         arms=[overview.status(arm) for arm in arms],
         screenings=screenings,
@@ -64,7 +72,9 @@ def results(id: str) -> Response:
     )
 
 
-def _cards(arms: list[StoredSurvey], asked: Analysis, rows: list[Row]) -> Iterator[dict[str, Any]]:
+def _cards(
+    arms: list[StoredSurvey], asked: StoredRequest, rows: list[Row]
+) -> Iterator[dict[str, Any]]:
     first, (by, dot, _) = arms[0].survey, (asked.by or "").partition(".")
     names = {}
     if by in first.columns:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
+from client.errors import names
 from client.survey import Part
 from collector.rate_limit import BUSY_AFTER
 from collector.screening import Screening
-from estimator.collected.cells import SCORED, is_shrunken
-from estimator.collected.results import names
+from estimator.collected import is_shrunken
 from estimator.planning.explanation import rounded_up
 
 _SOURCES = {
@@ -116,8 +116,9 @@ def _mechanism(part: Part) -> str:
 def _estimation(arms: Sequence[Screening], analysis: Analysis) -> Iterator[str]:
     surveys = [arm.stored.survey for arm in arms]
     questions = [question for survey in surveys for question in survey.questions]
-    parts = [part for survey in surveys for part in survey.parts]
-    listed = [part.mechanism for part in parts if part.questions[0].type in ("choice", "scale")]
+    listed = [
+        s.channel(q.id) for s in surveys for q in s.questions if q.type in ("choice", "scale")
+    ]
     level = f"{analysis.level * 100:g}%"
     yield "Shares were estimated by inverting these known probabilities, and limited to [0, 1]."
     if listed:
@@ -138,7 +139,7 @@ def _estimation(arms: Sequence[Screening], analysis: Analysis) -> Iterator[str]:
         yield f"Intervals are at the {level} level."
     else:
         yield f"Unweighted shares have exact {level} intervals (Clopper and Pearson, 1934)."
-    if any(question.type in SCORED for question in questions):
+    if any(question.scored for question in questions):
         yield "Means are among those who answered, with approximate intervals (Fieller, 1954)."
 
 

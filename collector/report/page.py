@@ -1,20 +1,29 @@
 """Gathering a report's results, design and methods, and filling its template."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from client import Survey
+from client.errors import worded
 from client.question import in_language
-from collector.findings import findings, is_experiment, response_rates, surveys_of, turnout
+from collector.findings import (
+    StoredRequest,
+    findings,
+    is_experiment,
+    response_rates,
+    surveys_of,
+    turnout,
+)
 from collector.report.methods import Analysis, methods
 from collector.report.sections import WAYS, sections
-from collector.screening import Busy, Screening
+from collector.screening import Screening
 from collector.store import Store
-from estimator.collected.cells import rates
-from estimator.collected.results import Row
+from estimator.analysis.request import takes
+from estimator.collected import rates
+from estimator.output.result import Row, Rows
 from estimator.planning.explanation import rounded_up
 
 ALWAYS_NO = (0.0, 0.05, 0.1, 0.2)
@@ -29,23 +38,14 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {"percent": "{:.1%}".format, "epsilon": rounded_up}
 
 
-def html_report(
-    store: Store,
-    id: str,
-    *,
-    by: str | None = None,
-    level: float = 0.95,
-    anytime: bool = False,
-    difference: Sequence[str] | None = None,
-    population: Mapping[str, float] | None = None,
-    always_no: Sequence[float] = (),
-    arms: bool = False,
-    busy: Busy | None = None,
-) -> str:
+@takes(StoredRequest)
+def html_report(store: Store, id: str, **options: Any) -> str:
     """A page that loads nothing and runs nothing. The keywords are those of `findings`."""
-    shared: dict[str, Any] = {"level": level, "anytime": anytime, "arms": arms, "busy": busy}
-    split: dict[str, Any] = {"by": by, "difference": difference, "population": population}
-    results = findings(store, id, **split, **shared)
+    asked = StoredRequest(**options)
+    by, level, anytime, arms, busy = asked.by, asked.level, asked.anytime, asked.arms, asked.busy
+    population, always_no = asked.population, asked.always_no
+    results = findings(store, id, **options | {"always_no": None})
+    results.notes = [worded(note, lambda option: None) for note in results.notes]
     stored = surveys_of(store, id, arms=arms)
     surveys, experiment = [each.survey for each in stored], is_experiment(stored, id, arms=arms)
     first = surveys[0]
@@ -62,10 +62,8 @@ def html_report(
     paragraph, references = methods(screenings, response_rates(store, stored), analysis)
     dodgeable = not (experiment or population) and any(not q.exclusive for q in first.questions)
     shares = sorted({0.0, *(always_no or ALWAYS_NO)})
-    if always_no:
-        sensitivity = findings(store, id, always_no=always_no, **split, **shared).rows
-    else:
-        sensitivity = findings(store, id, always_no=shares, **shared).rows if dodgeable else []
+    whole = {} if always_no else {"by": None, "difference": None, "always_no": shares}
+    sensitivity = findings(store, id, **options | whole).rows if dodgeable or always_no else Rows()
     return _TEMPLATES.get_template("report.html").render(
         name=stored[0].settings.experiment if experiment else id,
         title=in_language(first.title, first.language),
@@ -101,5 +99,5 @@ def _sensitivity(survey: Survey, rows: Sequence[Row]) -> dict[str, list[float]]:
 
 def _design(survey: Survey) -> list[tuple[str, str, float, float, float]]:
     """Each question's survey, id, two chances and epsilon."""
-    mechanisms = {question.id: survey.part(question.id).mechanism for question in survey.questions}
+    mechanisms = {question.id: survey.channel(question.id) for question in survey.questions}
     return [(survey.id, id, *rates(each), each.epsilon) for id, each in mechanisms.items()]

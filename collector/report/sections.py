@@ -7,7 +7,8 @@ from typing import NamedTuple
 from client import Survey
 from client.question import SKIP, Question, in_language
 from collector.report.axis import Axis
-from estimator.collected.results import MEAN, Row, is_mean
+from estimator.analysis.shares import MEAN, is_mean
+from estimator.output.result import Row
 
 MOST_DRAWN = 300
 WAYS = {"included": "with busy addresses", "excluded": "without busy addresses"}

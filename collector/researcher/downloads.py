@@ -15,14 +15,14 @@ from collector import assets, pages
 from collector.embedding import collector_tag
 from collector.ethics import ethics_page
 from collector.export import Withheld, export_lines
-from collector.findings import findings, read_population
+from collector.findings import StoredRequest, findings
 from collector.http import base_url, current_store
 from collector.links import group_combinations, survey_link
 from collector.report import html_report
 from collector.researcher.access import current_token
-from collector.researcher.inputs import Analysis, Format, query
+from collector.researcher.inputs import Format, query
 from collector.store import StoredSurvey
-from estimator.collected import Results
+from estimator.output.result import Result
 from estimator.rows import RESULT_COLUMNS, Row, to_csv, to_json
 
 _TYPES = {
@@ -67,20 +67,16 @@ def table(name: str, rows: Sequence[Row], columns: Sequence[str] = ()) -> Respon
     return attachment(f"{name}.{form}", text)
 
 
-def analysis() -> Analysis:
+def analysis() -> StoredRequest:
     """What the query asks for, if the token reaches that far."""
-    asked = query(Analysis)
+    asked = query(StoredRequest)
     if asked.arms and current_token().survey:
         raise Forbidden("A token for one survey cannot see the other arms of its experiment.")
     return asked
 
 
-def analyse(id: str, asked: Analysis) -> Results:
-    return findings(current_store(), id, **_options(asked))
-
-
-def _options(asked: Analysis) -> dict[str, Any]:
-    return msgspec.structs.asdict(asked) | {"population": read_population(asked.population)}
+def analyse(id: str, asked: StoredRequest) -> Result:
+    return findings(current_store(), id, **msgspec.structs.asdict(asked))
 
 
 def survey_file(id: str) -> Response:
@@ -104,7 +100,7 @@ def export(id: str) -> Response:
 
 
 def report(id: str) -> Response:
-    options = _options(analysis())
+    options = msgspec.structs.asdict(analysis())
     return attachment(f"{id}-report.html", html_report(current_store(), id, **options))
 
 

@@ -8,29 +8,24 @@ from msgspec import Meta
 
 from client.errors import Refusal
 from client.file_format import Epsilon
-from collector.screening import Busy
+from collector.findings import StoredRequest
+from estimator.analysis.request import options_of
 from estimator.planning.population import DEFAULT_PREVALENCE
 
 S = TypeVar("S", bound=msgspec.Struct)
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 
+OPTIONS = {option.name: option for option in options_of(StoredRequest)}
+
+
+def parameter(option: str) -> str | None:
+    """What the API calls an option."""
+    return f"the parameter {option}" if option in OPTIONS else None
+
 
 class Format(msgspec.Struct):
     format: Literal["json", "csv"] = "json"
-
-
-class Analysis(msgspec.Struct):
-    """The options of `findings`."""
-
-    by: str | None = None
-    level: float = 0.95
-    anytime: bool = False
-    difference: list[str] = []
-    population: list[str] = []
-    always_no: list[Share] = []
-    arms: bool = False
-    busy: Busy | None = None
 
 
 class Aim(msgspec.Struct):
@@ -54,11 +49,11 @@ class Trial(msgspec.Struct):
 
 def query(shape: type[S]) -> S:
     """An empty parameter counts as left out, as a form sends it. A list repeats its parameter."""
-    lists = {field.name for field in msgspec.structs.fields(shape) if field.default_factory is list}
+    repeating = {name: option.read for name, option in OPTIONS.items() if option.repeats}
     given = {
-        name: values if name in lists else values[-1]
+        name: repeating[name](values) if name in repeating else values[-1]
         for name, values in request.args.lists()
-        if any(values)
+        if any(values) and name in shape.__struct_fields__
     }
     try:
         return msgspec.convert(given, shape, strict=False)

@@ -1,110 +1,110 @@
 """The correlation of a true answer with an ordinary number, or with another true answer."""
 
-from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
 
 from client.errors import Refusal
-from client.mechanisms.linked import LinkedCoins
-from estimator.analysis.difference import wald
-from estimator.analysis.prevalence import Prevalence
-from estimator.analysis.sample import Column, Sample, Sampling
-from estimator.design import Mechanism
-from estimator.result import Result, figures
+from client.mechanisms.protocol import NO_SIGNAL, Mechanism
+from estimator.data.answers import Answers, read_yes_no
+from estimator.data.design import AnyDesign
+from estimator.data.responses import Responses, check_ordinary
+from estimator.data.sample import Column, Sample, Sampling
+from estimator.inference.confidence import check_level
+from estimator.inference.tests import wald
+from estimator.output.result import Result, Rows, figures
 from estimator.share import Floats
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Correlation(Result):
-    """Pearson's r of the true values. `p` tests that they are uncorrelated."""
-
-    first: str | None
-    second: str | None
-    n: int
-    estimate: float
-    se: float
-    low: float
-    high: float
-    p: float | None
-
-    def rows(self) -> list[dict[str, Any]]:
-        names = ("first", "second", "n", "estimate", "se", "low", "high", "p")
-        return [{name: getattr(self, name) for name in names}]
-
-    def _plotting(self) -> dict[str, Any]:
-        label = f"{self.first or 'first'} with {self.second or 'second'}"
-        return {"labels": [label], "axis": "Correlation", "percent": False, "reference": 0}
 
 
 def correlate(
     reports: Column,
-    design: Mechanism,
+    design: AnyDesign | Responses,
     other: Column,
-    other_design: Mechanism | None = None,
+    other_design: AnyDesign | None = None,
     *,
     linked: bool = False,
     data: Any = None,
     level: float = 0.95,
     **sampling: Unpack[Sampling],
-) -> Correlation:
-    """The correlation behind noisy `reports` and `other`, which is noisy if it has a design.
+) -> Result:
+    """Pearson's r of the true values behind noisy `reports` and `other`. `p` tests that it is 0.
 
-    Coins that are flipped apart leave a covariance as it is, so only the variances need
-    correcting (Fox and Tracy 1984). Two answers that one `LinkedCoins` hid together are not
-    flipped apart: pass it as both designs, and say `linked=True`.
+    `other` is noisy if it has a design. Two answers that one `LinkedCoins` hid together take it as
+    both designs, with `linked=True`. In place of any design, give `Responses` and two of its names.
     """
-    if isinstance(design, LinkedCoins) and design is other_design and not linked:
-        raise Refusal("Both answers have the same linked coins: say linked=True.")
-    sample = Sample(reports, data, **sampling)
-    noisy = sample.reports(reports, design)
-    second: Any = (
-        sample.reports(other, other_design) if other_design else sample.numbers(other, "the number")
-    )
-    weighting, rows = sample.weighting, sample.rows
-    x = Prevalence(sample, *noisy, level=level).unbiased(rows)
-    y = Prevalence(sample, *second, level=level).unbiased(rows) if other_design else second[rows]
-    names = sample.name(reports), sample.name(other)
-    x_mean, x_variance, x_pull = _spread(weighting, x, rows, names[0] or "the first", True)
-    y_mean, y_variance, y_pull = _spread(weighting, y, rows, names[1] or "the other", other_design)
-    products = (x - x_mean) * (y - y_mean) + (_linkage(design, x, y) if linked else 0)
-    covariance, pull = weighting.mean(products, rows)
-    scale, freedom = np.sqrt(x_variance * y_variance), weighting.freedom(rows)
-    r = np.clip(covariance / scale, -1, 1)
-    se = weighting.se(pull / scale - r / 2 * (x_pull / x_variance + y_pull / y_variance), rows)
-    low, high = np.clip(wald(r, se, level, freedom)[:2], -1, 1)
-    p = wald(covariance, weighting.se(pull, rows), level, freedom)[2]
-    beyond = f"The noise put the correlation at {covariance / scale:.2f}: the sample is too small."
-    return Correlation(
-        first=names[0],
-        second=names[1],
-        n=rows.size,
-        level=level,
-        notes=tuple(sample.notes),
-        warnings=(beyond,) * bool(abs(covariance) > scale * (1 + 1e-9)),
-        **figures(estimate=r, se=se, low=low, high=high, p=p),
-    )
-
-
-def _spread(
-    weighting: Any, values: Floats, rows: Any, name: str, noisy: object
-) -> tuple[float, float, Floats]:
-    """The mean and variance of the true values, and each row's influence on the variance."""
-    mean, pull = weighting.mean(values, rows)
-    if noisy:
-        variance, pull = mean * (1 - mean), (1 - 2 * mean) * pull
+    check_level(level)
+    if isinstance(design, Responses):
+        responses = design.whole().with_plan(**sampling)
+        first = responses.yes_no(str(reports))
+        second = responses.yes_no(str(other)) if responses.find(str(other)) else None
+        check_ordinary(responses.survey, None if second else other)
+        signal = first.pair_signal(second) if second else 1.0
     else:
-        variance, pull = weighting.mean((values - mean) ** 2, rows)
-    if variance <= 1e-12 * bool(noisy) or not np.ptp(values):
-        why = f"its true share is estimated at {mean >= 0.5:d}" if noisy else "it never varies"
-        raise Refusal(f"There is no correlation with {name!r}: {why}.")
-    return mean, variance, pull
-
-
-def _linkage(coins: Mechanism, x: Floats, y: Floats) -> Floats:
-    """What x * y lacks of being unbiased for the product of two linked answers."""
-    if not isinstance(coins, LinkedCoins) or coins.answers < 2:
-        raise Refusal("Linked answers need the LinkedCoins that hid them as their design.")
-    if abs(coins.pair_signal(0, 1)) * (1 - 2 * coins.flip) < 1e-5:
+        responses = Responses.from_columns(reports, design, data=data, **sampling)
+        [first], signal = responses.answers, _stated_signal(design, other_design, linked)
+        second = read_yes_no(responses.sample, other, other_design) if other_design else None
+    if abs(signal) < NO_SIGNAL:
         raise Refusal("These linked coins erase how two answers go together.")
-    return (2 * x - 1) * (2 * y - 1) * float(1 / coins.pair_signal(0, 1) - 1) / 4
+    sample = responses.having(*filter(None, [first, second]))
+    return _correlation(sample, first, second or other, signal, level)
+
+
+def _stated_signal(design: Any, other: Any, linked: bool) -> float:
+    several = isinstance(design, Mechanism) and len(design.channels) > 1
+    if linked and not several:
+        raise Refusal("Linked answers need the LinkedCoins that hid them as their design.")
+    if several and design is other and not linked:
+        raise Refusal("Both answers have the same linked coins: say linked=True.")
+    return float(design.pair_signal(0, 1)) if linked else 1.0
+
+
+def _correlation(
+    sample: Sample, first: Answers, other: Answers | Column, signal: float, level: float
+) -> Result:
+    """Separate coins leave a covariance as it is, so only the variances need correcting (Fox and
+    Tracy 1984). Linked ones also shrink the product of the two answers by their pair's `signal`.
+    """
+    noisy = isinstance(other, Answers)
+    second: Any = other if isinstance(other, Answers) else sample.numbers(other, "the number")
+    name = other.name if isinstance(other, Answers) else sample.name(other)
+    weighting, rows = sample.weighting, sample.rows
+    x, y = first.unbiased(rows), second.unbiased(rows) if noisy else second[rows]
+    x_mean, x_variance, x_influence = _spread(sample, x, first.name or "the first", True)
+    y_mean, y_variance, y_influence = _spread(sample, y, name or "the other", noisy)
+    products = (x - x_mean) * (y - y_mean)
+    if noisy:
+        products += (1 / signal - 1) * (x - first.centre) * (y - second.centre)
+    covariance, influence = weighting.mean(products, rows)
+    scale, df = np.sqrt(x_variance * y_variance), weighting.degrees_of_freedom(rows)
+    r = np.clip(covariance / scale, -1, 1)
+    on_scale = x_influence / x_variance + y_influence / y_variance
+    se = weighting.se(influence / scale - r / 2 * on_scale, rows)
+    low, high = np.clip(wald(r, se, level, df)[:2], -1, 1)
+    p = wald(covariance, weighting.se(influence, rows), level, df)[2]
+    row = {"first": first.name, "second": name, "n": int(sample.times(rows).sum())}
+    label = f"{first.name or 'first'} with {name or 'second'}"
+    result = Result(
+        rows=Rows([row | figures(estimate=r, se=se, low=low, high=high, p=p)]),
+        notes=sample.notes,
+        level=level,
+        intervals=frozenset(["approximate"]),
+        plotting={"labels": [label], "axis": "Correlation", "percent": False, "reference": 0},
+    )
+    if abs(covariance) > scale * (1 + 1e-9):
+        result.warnings.append(
+            f"The noise put the correlation at {covariance / scale:.2f}: the sample is too small."
+        )
+    return result
+
+
+def _spread(sample: Sample, values: Floats, name: str, noisy: bool) -> tuple[float, float, Floats]:
+    """The mean and variance of the true values, and each row's influence on the variance."""
+    mean, influence = sample.weighting.mean(values, sample.rows)
+    if noisy:
+        variance, influence = mean * (1 - mean), (1 - 2 * mean) * influence
+    else:
+        variance, influence = sample.weighting.mean((values - mean) ** 2, sample.rows)
+    if variance <= 1e-12 * noisy or not np.ptp(values):
+        why = f"its true share is estimated at {int(mean >= 0.5)}" if noisy else "it never varies"
+        raise Refusal(f"There is no correlation with {name!r}: {why}.")
+    return mean, variance, influence

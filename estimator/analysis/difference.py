@@ -1,189 +1,171 @@
-"""The difference between two groups' or waves' true shares, with its interval and test."""
+"""Differences between two groups or waves, and between the arms of an experiment.
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Unpack
+Rows gain `p`, and a `kind`: "estimate" or "difference".
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import special
 
-from client.errors import Refusal, nearest
-from estimator.analysis.likelihood import Counts, falling_root
-from estimator.analysis.prevalence import Prevalence, from_counts, gather
-from estimator.analysis.sample import Column, Places, Sample, Sampling, label_text
-from estimator.answers import listing
-from estimator.design import Mechanism, rates_of
-from estimator.result import Estimate, Result, check_level, figures
-from estimator.share import Floats
+from client.errors import Refusal, names, nearest
+from client.question import Question
+from estimator.analysis.shares import MEAN, Estimates, estimates, summary
+from estimator.data.responses import Responses
+from estimator.data.sample import Factor, label_text
+from estimator.inference.confidence import Confidence
+from estimator.inference.tests import likelihood_ratio, wald, welch
+from estimator.output.result import Result, Row, figures
 
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Difference(Result):
-    """The first share minus the second. `p` tests that they are equal, against either side."""
-
-    first: Estimate
-    second: Estimate
-    estimate: float
-    se: float | None
-    low: float | None
-    high: float | None
-    unbiased: float
-    p: float | None
-
-    def rows(self) -> list[dict[str, Any]]:
-        """A result row for each group and one for their difference, which alone has a `p`."""
-        sides = [side.rows()[0] | {"p": None} for side in (self.first, self.second)]
-        own = {
-            key: getattr(self, key) for key in ("estimate", "se", "low", "high", "unbiased", "p")
-        }
-        group, n = f"{self.first.group} minus {self.second.group}", self.first.n + self.second.n
-        return [*sides, sides[0] | {"group": group, "n": n} | own]
-
-    def _plotting(self) -> dict[str, Any]:
-        return super()._plotting() | {"reference": 0}
+_DIFFERENCE_NOTE = "A difference comes from that option's own counts; its interval is approximate."
+_P_NOTE = " Its p tests that the two are equal, with no allowance for the number of rows."
 
 
-def compare_counts(
-    counts: Sequence[int], n: Sequence[int], design: Mechanism, *, level: float = 0.95
-) -> Difference:
-    """The difference between two independent samples. The design may hold a pair for each.
+class _Side(NamedTuple):
+    """One question in one group or arm."""
 
-    The interval inverts the likelihood-ratio test, so the two always agree.
+    found: Estimates
+    group: int
 
-    >>> from client import Coins
-    >>> result = compare_counts([412, 350], [1000, 1000], Coins(truth=0.6, yes=0.5))
-    >>> [round(x, 3) for x in (result.estimate, result.low, result.high, result.p)]
-    [0.103, 0.032, 0.174, 0.004]
+    def figure(self, option: str, name: str) -> Any:
+        return getattr(self.found.options[option][1], name)[self.group]
+
+
+def group_difference(responses: Responses, groups: Factor, confidence: Confidence) -> Result:
+    """Two groups, and the first minus the second."""
+    found = estimates(responses, groups, confidence)
+    pairs = [(_Side(each, 0), _Side(each, 1)) for each in found]
+    return _compared(summary(found, confidence), pairs, confidence)
+
+
+def arm_differences(
+    arms: Mapping[str, Responses], pair: Sequence[str] | None, confidence: Confidence
+) -> Result:
+    """Each arm, and each later arm minus the first; or only the two that `pair` names.
+
+    Questions and options are matched by id.
     """
-    check_level(level)
-    sides = two_counts(counts, n, design)
-    first, second = (
-        replace(from_counts(side, level, tests=2), group=label)
-        for side, label in zip(sides, ("first", "second"), strict=True)
-    )
-    return _difference(first, second, *_likelihood_ratio(*sides, level))
+    labels = two_labels(pair, list(arms), "arm") if pair else list(arms)
+    result, found = Result(level=confidence.level), {}
+    for label in labels:
+        own = estimates(arms[label], Factor([label], None), confidence)
+        result.add(summary(own, confidence))
+        found[label] = {each.pooled.answers.name: each for each in own}
+    pairs: list[tuple[_Side, _Side]] = []
+    for first, second in [labels] if pair else [[later, labels[0]] for later in labels[1:]]:
+        ours, theirs = found[first], found[second]
+        alike = [id for id in ours if id in theirs and _alike(ours[id], theirs[id])]
+        pairs += ((_Side(ours[id], 0), _Side(theirs[id], 0)) for id in alike)
+        if unmatched := names(id for id in ours | theirs if id not in alike):
+            result.notes.append(
+                f"Arms {names([first, second])} are not compared on {unmatched}: one does not ask "
+                "it, or asks it as another type or over another range."
+            )
+    return _compared(result, pairs, confidence)
 
 
-def compare(
-    reports: Column,
-    design: Mechanism,
-    *,
-    by: Column,
-    groups: Sequence[Any] | None = None,
-    data: Any = None,
-    level: float = 0.95,
-    **sampling: Unpack[Sampling],
-) -> Difference:
-    """The difference between two groups of `by`; `groups` picks and orders them.
-
-    For waves that asked the same people, give each person's id as `clusters`.
-    """
-    sample = Sample(reports, data, **sampling)
-    question = Prevalence(sample, *sample.reports(reports, design), level=level)
-    sides = two_groups(sample, by, groups)
-    first, second = (
-        replace(question.among(rows, tests=2), question=sample.name(reports), group=label)
-        for label, rows in sides.items()
-    )
-    if (weighting := question.weighting) is None:
-        counts = [question.counts(rows) for rows in sides.values()]
-        test = _likelihood_ratio(counts[0], counts[1], level)
-        return replace(_difference(first, second, *test), notes=tuple(sample.notes))
-    (one, up), (other, down) = (weighting.mean(question.unbiased(r), r) for r in sides.values())
-    rows = np.concatenate(list(sides.values()))
-    se = weighting.se(np.concatenate([up, -down]), rows)
-    freedom = _freedom(weighting, list(sides.values()), [first.se, second.se])
-    result = _difference(first, second, *wald(one - other, se, level, freedom))
-    return replace(result, se=se if freedom else None, notes=tuple(sample.notes))
-
-
-def equal_shares_p(
-    count: ArrayLike, n: ArrayLike, other_count: ArrayLike, other_n: ArrayLike, a: float, b: float
-) -> Floats:
-    """The `p` of `compare_counts` for many pairs of samples with one design. Broadcasts."""
-
-    def best(k: Floats, size: Floats) -> Any:
-        rate = np.clip(k / size, min(a, b), max(a, b))
-        return special.xlogy(k, rate) + special.xlog1py(size - k, -rate)
-
-    k1, n1, k2, n2 = (np.asarray(x, np.float64) for x in (count, n, other_count, other_n))
-    gain = best(k1, n1) + best(k2, n2) - best(k1 + k2, n1 + n2)
-    return np.asarray(special.erfc(np.sqrt(np.maximum(gain, 0))))
-
-
-def wald(estimate: Any, se: Any, level: float, freedom: float = math.inf) -> tuple[Any, Any, Any]:
-    """The ends of the t interval, and the two-sided p-value for a true value of 0. Broadcasts."""
-    margin = special.stdtrit(freedom, (1 + level) / 2) * se
-    with np.errstate(divide="ignore", invalid="ignore"):
-        p = 2 * special.stdtr(freedom, -np.abs(np.divide(estimate, se)))
-    return estimate - margin, estimate + margin, p
-
-
-def two_counts(counts: Sequence[int], n: Sequence[int], design: Mechanism) -> tuple[Counts, Counts]:
-    if np.shape(counts) != (2,) or np.shape(n) != (2,):
-        raise Refusal("Give two counts and two values of n, one for each group.")
-    a, b = (np.broadcast_to(rate, 2) for rate in rates_of(design, 2, "groups"))
-    first, second = map(Counts.given, counts, n, a, b)
-    if not (first.total and second.total):
-        raise Refusal("Each group needs at least one report.")
-    return first, second
-
-
-def two_groups(sample: Sample, by: Column, groups: Sequence[Any] | None) -> dict[str, Places]:
-    """The rows of the two groups that were named, or of the only two."""
-    found = sample.groups(by)
-    labels = list(found if groups is None else dict.fromkeys(map(label_text, groups)))
+def two_labels(pair: Sequence[Any] | None, known: Sequence[str | None], what: str) -> list[str]:
+    """The two labels that were named, or the only two."""
+    labels = list(dict.fromkeys(map(label_text, known if pair is None else pair)))
     if len(labels) != 2:
         raise Refusal(
-            f"Exactly two groups are needed, not {listing(labels) or 'none'}. "
-            "Name them with --groups FIRST SECOND (in Python, groups=[...])."
+            f"Exactly two different {what}s are needed, not {names(labels) or 'none'}.",
+            field="difference",
+            remedy="Name them with {groups}." if pair is None else "",
         )
     for label in labels:
-        if label not in found:
-            raise Refusal(f"There is no group {label!r}. {nearest(label, found)}")
-        if not found[label].size:
-            raise Refusal(f"Group {label!r} has no answers.")
-    return {label: found[label] for label in labels}
+        if label not in known:
+            known_ones = nearest(label, map(str, known))
+            raise Refusal(f"There is no {what} {label[:70]!r}. {known_ones}", field="difference")
+    return labels
 
 
-def _likelihood_ratio(first: Counts, second: Counts, level: float) -> tuple[float, float, float]:
-    def profile(gap: float) -> float:
-        """The log-likelihood of the best two shares that differ by `gap`."""
-        bounds = max(0, -gap), min(1, 1 - gap)
-        share = falling_root(lambda x: first.score(x + gap) + second.score(x), *bounds)
-        return first.loglik(share + gap) + second.loglik(share)
+def _alike(*sides: Estimates) -> bool:
+    def shape(question: Question | None) -> Any:
+        if question is None or not question.scored:
+            return question and question.type
+        values = question.values  # A number's grid follows from its coins: only the ends count.
+        return question.type, (values[0], values[-1]) if question.type == "number" else values
 
-    best = falling_root(first.score) - falling_root(second.score)
-    top = profile(best)
-    least = top - special.chdtri(1, 1 - level) / 2
-    low = falling_root(lambda gap: least - profile(gap), -1, best)
-    high = falling_root(lambda gap: profile(gap) - least, best, 1)
-    return low, high, special.chdtrc(1, max(2 * (top - profile(0)), 0))
+    return len({shape(each.pooled.answers.question) for each in sides}) == 1
 
 
-def _freedom(weighting: Any, sides: list[Places], errors: list[float | None]) -> float:
-    """Welch's degrees of freedom, so that a small group is not credited with a large one's."""
-    each = np.array([weighting.freedom(rows) for rows in sides])
-    if not each.all():
-        return 0
-    variances = np.array(errors, np.float64) ** 2 + 1e-100
-    welch = variances.sum() ** 2 / np.sum(variances**2 / each)
-    return float(min(welch, weighting.freedom(np.concatenate(sides))))
+def _compared(
+    result: Result, pairs: Sequence[tuple[_Side, _Side]], confidence: Confidence
+) -> Result:
+    rows = [row | {"p": None, "kind": "estimate"} for row in result.rows]
+    for first, second in pairs:
+        rows += _contrasts(first, second, confidence)
+    if pairs:
+        result.intervals = frozenset([confidence.approximate])
+    if len(rows) > 3:
+        result.notes.append(_DIFFERENCE_NOTE + ("" if confidence.anytime else _P_NOTE))
+    headline = -1 if len(rows) == 3 else None
+    return result.with_rows(rows, headline=headline, plotting={"reference": 0}).by_question()
 
 
-def _difference(first: Estimate, second: Estimate, low: float, high: float, p: float) -> Difference:
-    one, other = (
-        np.array([side.estimate, side.unbiased, side.se], np.float64) for side in (first, second)
+def _contrasts(first: _Side, second: _Side, confidence: Confidence) -> Iterator[Row]:
+    sides, answers = (first, second), first.found.pooled.answers
+    n = sum(int(each.found.pooled.n[each.group]) for each in sides)
+    label = " minus ".join(str(each.found.pooled.groups.labels[each.group]) for each in sides)
+    level = float(confidence.level_at(n))
+    for option in (option for option in first.found.options if option in second.found.options):
+        scored = answers.scored if option == MEAN else None
+        estimate, unbiased = (
+            first.figure(option, name) - second.figure(option, name)
+            for name in ("estimate", "unbiased")
+        )
+        if answers.exclusive and not scored:  # Its own counts, as the interval has, and no others.
+            estimate = np.subtract(*(np.clip(s.figure(option, "unbiased"), 0, 1) for s in sides))
+        se = low = high = p = np.nan
+        if np.isfinite(estimate):
+            se, low, high, p = _test(sides, option, scored, unbiased, level)
+        span = np.ptp(scored.values) if scored else 1
+        low, high = np.clip(low, -span, estimate), np.clip(high, estimate, span)
+        yield (
+            {"question": answers.name, "option": option, "group": label, "n": n}
+            | figures(estimate=estimate, se=se, low=low, high=high, unbiased=unbiased)
+            | {"interval": confidence.approximate}
+            | figures(p=None if confidence.anytime else p, kind="difference")
+        )
+
+
+def _test(
+    sides: tuple[_Side, _Side], option: str, scored: Question | None, gap: float, level: float
+) -> tuple[float, float, float, float]:
+    """The standard error, the interval and p: by the likelihood ratio where counts are binomial."""
+    pooled, errors = [each.found.pooled for each in sides], [s.figure(option, "se") for s in sides]
+    cells = [None if scored else each.answers.cells.index(option) for each in pooled]
+    se, groups = float(np.hypot(*errors)), [each.group for each in sides]
+    if not any(each.sample.sampling for each in pooled):
+        if scored:
+            smaller = min(each.n[group] for each, group in zip(pooled, groups, strict=True))
+            return se, *wald(gap, se, level, smaller - 1)
+        first, second = (
+            p.binomials(g, c or 0) for p, g, c in zip(pooled, groups, cells, strict=True)
+        )
+        return se, *likelihood_ratio(first, second, level)
+    rows = [each.rows[group] for each, group in zip(pooled, groups, strict=True)]
+    plans = [each.sample.weighting for each in pooled]
+    degrees = welch(
+        errors, [plan.degrees_of_freedom(r) for plan, r in zip(plans, rows, strict=True)]
     )
-    estimate, unbiased, _ = one - other
-    low, high = np.clip(low, -1, estimate), np.clip(high, estimate, 1)
-    se = np.hypot(one[2], other[2])
-    return Difference(
-        first=first,
-        second=second,
-        level=first.level,
-        warnings=gather([first, second], ()).warnings,
-        **figures(estimate=estimate, se=se, low=low, high=high, unbiased=unbiased, p=p),
-    )
+    if degrees and plans[0] is plans[1]:
+        both, (up, one), (down, other) = np.concatenate(rows), *map(_influence, sides, cells)
+        se = float(np.sqrt(plans[0].se(np.concatenate([up, -down]), both) ** 2 + one + other))
+        degrees = min(degrees, plans[0].degrees_of_freedom(both))
+    return se, *wald(gap, se, level, degrees)
+
+
+def _influence(side: _Side, cell: int | None) -> tuple[Any, float]:
+    """Each record's influence on one side's figure, and the variance within tallies."""
+    from estimator.analysis.weighted import linearised
+
+    pooled = side.found.pooled
+    means, influence, within = linearised(pooled, side.group, cell)
+    slope = np.ones(1)
+    if cell is None and pooled.answers.scored:
+        slope = (
+            np.array([1, -means[0] / means[1]]) / means[1] * np.ptp(pooled.answers.scored.values)
+        )
+    return influence @ slope, float(slope @ within @ slope)

@@ -14,8 +14,8 @@ import pandas as pd
 from client.errors import Refusal, names
 from client.question import Question
 from client.survey import Survey
-from estimator.analysis.options import export_columns
 from estimator.answers import MISSING, NO, YES, folded, spelling
+from estimator.data.answers import export_columns
 from estimator.files.delimited import HASH
 from estimator.files.header import find_column
 

@@ -11,7 +11,7 @@ from client.file_format import Settings
 from client.mechanisms import Channel
 from client.survey import Part
 from client.survey_file import SurveyFile
-from estimator.collected.cells import mean_score, rates
+from estimator.collected import mean_score, rates
 from estimator.planning.checks import MOST_PEOPLE
 from estimator.planning.population import DEFAULT_PREVALENCE, Truth, assume
 from estimator.planning.sample_size import DIRECT, Margin, Rates, least

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from client.mechanisms.coins import Coins
+from estimator.inference.confidence import check_level
 from estimator.planning import binomial
 from estimator.planning.checks import MOST_PEOPLE, MOST_RUNS, check_count, check_share
-from estimator.result import check_level
 from estimator.share import Floats, Shares, shares
 
 Seed = int | np.random.Generator | None

@@ -9,7 +9,7 @@ from client.mechanisms import Channel
 from client.question import SKIP
 from client.survey import Survey
 from client.survey_file import SurveyFile
-from estimator.collected.cells import cell_shares, mean_score, rates
+from estimator.collected import cell_shares, mean_score, rates
 from estimator.planning import binomial
 from estimator.planning.population import DEFAULT_PREVALENCE, Assumption, Truth, assume
 from estimator.planning.simulation import (

@@ -7,42 +7,72 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from estimator.analysis.difference import wald
-from estimator.result import Result, figures
+from client.errors import names
+from estimator.data.answers import Answers
+from estimator.data.design import AnyDesign
+from estimator.data.responses import Responses, check_ordinary
+from estimator.data.sample import Sample, Sampling
+from estimator.inference.tests import wald
+from estimator.output.result import Result, Rows, figures
+from estimator.regression.formula import Covariates
 from estimator.share import Floats
 
+PLOTTING = {"value": "coefficient", "axis": "Coefficient", "percent": False, "reference": 0}
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+
+@dataclass(kw_only=True, repr=False, eq=False)
 class Regression(Result):
-    """Coefficients and their covariance, by term. `freedom` is that of the t distribution."""
+    """A row for each term, beside the coefficients and their covariance."""
 
     n: int
     coefficients: pd.Series
     covariance: pd.DataFrame
-    freedom: float
+    degrees_of_freedom: float
 
     @property
     def se(self) -> pd.Series:
         return pd.Series(np.sqrt(np.diag(self.covariance).clip(0)), self.coefficients.index)
 
-    def rows(self) -> list[dict[str, Any]]:
+    def __post_init__(self) -> None:
+        if self.rows:
+            return
         values, errors = self.coefficients.to_numpy(), self.se.to_numpy()
-        table = zip(values, errors, *wald(values, errors, self.level, self.freedom), strict=True)
-        return [
-            {"term": term} | figures(coefficient=value, se=se, low=low, high=high, p=p)
-            for term, (value, se, low, high, p) in zip(self.coefficients.index, table, strict=True)
-        ]
+        tests = wald(values, errors, self.level, self.degrees_of_freedom)
+        self.rows = Rows(
+            figures(term=term, coefficient=value, se=se, low=low, high=high, p=p)
+            for term, value, se, low, high, p in zip(
+                self.coefficients.index, values, errors, *tests, strict=True
+            )
+        )
+        self.intervals, self.plotting = frozenset(["approximate"]), PLOTTING
 
-    def _plotting(self) -> dict[str, Any]:
-        return {"value": "coefficient", "axis": "Coefficient", "percent": False, "reference": 0}
+
+def noisy_column(
+    name: str, design: AnyDesign | Responses, data: Any, others: Sequence[str], sampling: Sampling
+) -> tuple[Answers, Sample]:
+    """A regression's one noisy answer, and the sample that holds its `others` columns."""
+    if isinstance(design, Responses):
+        check_ordinary(design.survey, *(other for other in others if other != name))
+        return design.with_plan(**sampling).each_report(name)
+    responses = Responses.from_columns(name, design, data=data, **sampling)
+    return responses.answers[0], responses.having(responses.answers[0])
 
 
 def by_term(
-    terms: Sequence[str], to_terms: Floats, values: Floats, covariance: Floats, lost: Any = False
+    covariates: Covariates, sample: Sample, values: Floats, covariance: Floats, lost: Any = False
 ) -> dict[str, Any]:
     """A fit's figures in the formula's own terms, with NaN for those that are `lost`."""
-    known = to_terms * np.where(lost, np.nan, 1).reshape(-1, 1)
+    terms, known = covariates.terms, covariates.to_terms * np.where(lost, np.nan, 1).reshape(-1, 1)
+    alone = sample.weighting.unreplicated(covariates.basis, covariates.to_terms)
+    varying = known * np.where(alone, np.nan, 1)[:, None]
+    warnings = []
+    if alone.any():
+        warnings.append(
+            f"There is no standard error for {names(np.array(terms)[alone])}: it rests on one "
+            "cluster alone, so its variance is unknown."
+        )
     return {
         "coefficients": pd.Series(known @ values, terms),
-        "covariance": pd.DataFrame(known @ covariance @ known.T, terms, terms),
+        "covariance": pd.DataFrame(varying @ covariance @ varying.T, terms, terms),
+        "warnings": warnings,
     }

@@ -20,7 +20,7 @@ from formulaic.parser.algos.tokenize import tokenize
 from formulaic.transforms import TRANSFORMS
 
 from client.errors import Refusal, names, nearest
-from estimator.analysis.sample import Sample, label_text
+from estimator.data.sample import Sample, label_text
 from estimator.share import Floats
 
 MOST_TERMS = 500

@@ -8,10 +8,11 @@ import numpy as np
 from scipy import special
 
 from client.errors import Refusal, nearest
-from estimator.analysis.prevalence import Prevalence
-from estimator.analysis.sample import Sample, Sampling, at
-from estimator.design import Mechanism
-from estimator.regression.coefficients import Regression, by_term
+from estimator.data.design import AnyDesign
+from estimator.data.responses import Responses
+from estimator.data.sample import Sample, Sampling
+from estimator.inference.confidence import check_level
+from estimator.regression.coefficients import Regression, by_term, noisy_column
 from estimator.regression.formula import Covariates, Formula
 from estimator.share import Floats
 
@@ -21,7 +22,7 @@ _TOO_FEW = (
 )
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+@dataclass(kw_only=True, repr=False, eq=False)
 class Linear(Regression):
     """`sigma` is the residuals' standard deviation, and `prevalence` the true share of yes."""
 
@@ -32,10 +33,10 @@ class Linear(Regression):
 
 def regress_linear(
     formula: str,
-    design: Mechanism,
+    design: AnyDesign | Responses,
     *,
     noisy: str,
-    data: Any,
+    data: Any = None,
     method: Literal["moments", "likelihood"] = "moments",
     level: float = 0.95,
     **sampling: Unpack[Sampling],
@@ -47,40 +48,41 @@ def regress_linear(
     of van den Hout and Kooiman (2006). It is more precise for strong effects, but biased unless
     the errors are normal and the true answer is unrelated to the other covariates.
     """
+    check_level(level)
     parsed = Formula(formula)
     if noisy not in parsed.covariates:
         raise Refusal(
             f"The formula has no covariate {noisy!r}. {nearest(noisy, parsed.covariates)}"
         )
-    sample = Sample(parsed.outcome, data, **sampling)
+    answers, sample = noisy_column(noisy, design, data, parsed.columns, sampling)
     if method != "moments" and (method != "likelihood" or sample.sampling):
         raise Refusal('method must be "moments", or without a sampling plan "likelihood".')
     outcome = sample.numbers(parsed.outcome, "the outcome")
-    reports, a, b = sample.reports(noisy, design)
+    reports = answers.marks[:, 0]
     columns = parsed.gather(sample, without=noisy)
     weighting, rows = sample.weighting, sample.rows
     if not np.ptp(outcome[rows]):
         raise Refusal(f"{parsed.outcome!r} never varies in the rows that can be used.")
     covariates = Covariates(parsed, sample, columns | {noisy: reports * 1.0})
     bases = np.stack([covariates.with_values({noisy: answer}) for answer in (0, 1)])
-    true = Prevalence(sample, reports, a, b, level=level).unbiased(rows)
+    true = answers.unbiased(rows)
     values, covariance, rest = _moments(outcome[rows], bases, np.stack([1 - true, true]), sample)
-    freedom: float = weighting.residual_freedom(values.size)
+    degrees: float = weighting.residual_degrees_of_freedom(values.size)
     if method == "likelihood":
-        rates = np.stack(np.broadcast_arrays(at(b, rows), at(a, rows), true)[:2])
+        rates = np.stack(np.broadcast_arrays(*answers.rates(rows)[::-1], true)[:2])
         channel = np.where(reports[rows], rates, 1 - rates)
         values, covariance, rest = _mixture(outcome[rows], bases, channel, values)
-        freedom = math.inf
+        degrees = math.inf
     summary = (
         f"Fitted to {rows.size:,} rows. The residual standard deviation is {rest['sigma']:.4g}."
     )
     return Linear(
         n=rows.size,
         level=level,
-        freedom=freedom,
-        notes=(*sample.notes, summary),
+        degrees_of_freedom=degrees,
+        notes=[*sample.notes, summary],
         **rest,
-        **by_term(covariates.terms, covariates.to_terms, values, covariance),
+        **by_term(covariates, sample, values, covariance),
     )
 
 
@@ -98,7 +100,10 @@ def _moments(
     residuals = outcome - bases @ values
     influence = np.einsum("tn,tnp->np", parts * residuals, bases) @ bread
     variance = weighting.mean(np.sum(parts * residuals**2, axis=0), rows)[0]
-    rest = {"sigma": math.sqrt(max(variance, 0)), "prevalence": weighting.mean(parts[1], rows)[0]}
+    rest = {
+        "sigma": math.sqrt(max(variance, 0)),
+        "prevalence": float(weighting.mean(parts[1], rows)[0]),
+    }
     return values, weighting.covariance(influence, rows), rest
 
 

@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from schemathesis.specs.openapi import checks
 
 from client import parse_survey
+from collector.api import described
 from collector.findings import findings
 from tests.researcher import Collector, fill_every_type
-from tests.support import ROOT, YES_NO, report, rows
+from tests.support import YES_NO, report, rows
 
-TEXT = (ROOT / "collector" / "openapi.yaml").read_text(encoding="utf-8")
+TEXT = described()
 DESCRIPTION = yaml.safe_load(TEXT)
 SCHEMA = schemathesis.openapi.from_dict(DESCRIPTION)
 OPERATIONS = [

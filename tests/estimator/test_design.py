@@ -25,7 +25,7 @@ def test_chances_vary_by_row_and_may_be_written_as_fractions():
     design = Design.coins(truth=["1/2", "1", ""], yes=0.5)
     assert np.allclose(design.rates, [[0.75, 1, np.nan], [0.25, 0, np.nan]], equal_nan=True)
     result = estimate([1, 0, 1], design)
-    assert (result.n, result.notes) == (2, ("1 row is missing the design and left out.",))
+    assert (result.n, result.notes) == (2, ["1 row is missing the design and left out."])
 
 
 def test_two_chances_cannot_be_swapped_by_position():

@@ -178,7 +178,7 @@ def test_rows_go_to_standard_output_and_remarks_to_standard_error(data, tmp_path
     result = run(*command.split(), "--format", "csv", "--plot", "shares.svg")
     assert result.stdout.splitlines()[1].startswith("q,yes,'=south,")
     assert len(result.stdout.splitlines()) == 5
-    assert "approximate 95% interval" in result.stderr
+    assert "Approximate 95% confidence interval" in result.stderr
     assert "<svg" in (tmp_path / "shares.svg").read_text()
     [row] = rows(*shlex.split(f"regress data.csv 'q ~ 1' {FLAGS}"))
     assert list(row) == ["term", "coefficient", "se", "low", "high", "p"]
@@ -206,7 +206,7 @@ def test_rows_go_to_standard_output_and_remarks_to_standard_error(data, tmp_path
         (f"estimate data.csv --column q {FLAGS} --inclusion w", "must hold chances"),
         (f"estimate data.csv --column q {FLAGS} --weight site", "must hold numbers"),
         (f"estimate data.csv --column q {FLAGS} --population a=b", "LABEL=SIZE"),
-        ("estimate data.csv --column cheated --survey survey.toml --by drinks", "itself noisy"),
+        ("compare data.csv --column cheated --survey survey.toml --by drinks", "itself noisy"),
         ("regress data.csv 'cheated ~ used.cannabis' --survey survey.toml", "itself noisy"),
         (f"{LOGISTIC} --odds-ratios --predict", "Give one of"),
         (f"{LOGISTIC} --method moments", "goes with --noisy"),
@@ -311,5 +311,5 @@ def test_a_totals_row_and_variant_labels_give_the_clean_result(data):
 @pytest.mark.parametrize(("value", "said"), [(-99, True), (999, True), (99, False), (-3, False)])
 def test_a_covariate_that_holds_a_customary_missing_code_is_named(data, value, said):
     data.assign(age=data.age.mask(data.index < 5, value)).to_csv("data.csv", index=False)
-    result = run("regress", "data.csv", "q ~ age", *FLAGS.split())
-    assert (f"{value} in 'age' is taken as a number" in result.stderr) == said
+    result = run("regress", "data.csv", "q ~ age", *FLAGS.split(), ok=not said)
+    assert (f"'age' holds {value}" in result.stderr) == said

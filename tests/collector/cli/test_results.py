@@ -75,8 +75,8 @@ def test_always_no(wellbeing):
         ("results wellbeing --by sites", "Did you mean 'site'"),
         ("results wellbeing --by site,cheated", "no group 'cheated'"),
         ("results wellbeing --by cheated --difference yes no", "needs a group"),
-        ("results wellbeing --population north", "north=6000"),
-        ("results wellbeing --population north=1 --population north=2", "each label once"),
+        ("results wellbeing --population north", "LABEL=SIZE"),
+        ("results wellbeing --population north=1 --population north=2", "each only once"),
         ("results wellbeing --population north=1 --always-no 0.1", "at a time"),
         ("results wellbeing --always-no some", "--always-no"),
         ("results wellbeing --arms", "not an arm"),
@@ -123,7 +123,8 @@ def test_plain_results_read_no_patterns_and_load_nothing_heavy(store, wellbeing,
     # The store is left out: sqlite-utils imports pandas of its own accord.
     script = (
         "import sys, client, collector.cli.results, estimator.collected; "
-        "estimator.collected.survey_results(client.parse_survey(sys.argv[1]).survey, []); "
+        "estimator.analyse(estimator.Responses.from_tallies("
+        "client.parse_survey(sys.argv[1]), [])); "
         "assert not {'pandas', 'matplotlib', 'scipy.stats', 'scipy.optimize'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, EVERY_TYPE], check=True)

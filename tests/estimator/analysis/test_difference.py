@@ -6,7 +6,7 @@ from scipy import stats
 
 from client import Coins, Refusal
 from estimator import Design, compare, compare_counts
-from estimator.analysis.difference import equal_shares_p
+from estimator.inference.tests import equal_shares_p
 
 COINS = Coins(truth=0.6, yes=0.5)
 

@@ -13,7 +13,7 @@ def test_uneven_forced_options_give_back_the_true_shares():
     reports = random.choice(["Never", "monthly", "'+weekly", "3.0"], 20_000, p=chances)
     result = estimate_options([*reports, "NA"], forced=FORCED)
     assert all(o.low <= t <= o.high < o.low + 0.03 for o, t in zip(result, true, strict=True))
-    assert result.notes == ("1 answer is missing and left out.",)
+    assert result.notes == ["1 answer is missing and left out."]
 
 
 def test_shares_sum_to_one_and_each_interval_holds_the_exact_one():
@@ -30,7 +30,7 @@ def test_shares_sum_to_one_and_each_interval_holds_the_exact_one():
 def test_groups_and_weights():
     options = {"forced": {"a": 0.1, "b": 0.1}, "by": list("xxyy"), "weights": [3, 1, 1, 1]}
     rows = estimate_options(list("abab"), **options).rows()
-    assert [row["estimate"] for row in rows] == pytest.approx([0.8125, 0.1875, 0.5, 0.5])
+    assert [row["estimate"] for row in rows] == pytest.approx([0.8125, 0.5, 0.1875, 0.5])
 
 
 def test_unknown_options_and_impossible_chances_are_refused():

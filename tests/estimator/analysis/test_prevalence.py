@@ -9,8 +9,9 @@ from scipy import stats
 
 from client import Coins, Refusal
 from estimator import Design, estimate, estimate_counts, regress
-from estimator.analysis import likelihood
-from estimator.analysis.likelihood import Counts
+from estimator.inference import binomials
+from estimator.inference.binomials import Binomials
+from estimator.inference.confidence import Confidence
 from estimator.rows import RESULT_COLUMNS
 
 COINS = Coins(truth=0.6, yes=0.5)
@@ -69,16 +70,16 @@ def test_groups_are_estimated_apart_in_their_natural_order():
     result = estimate("q", COINS, data=data, by="year")
     assert [(item.group, item.n) for item in result] == [("9", 3), ("10", 2), ("11", 0)]
     assert result["9"].high == estimate_counts(2, 3, COINS).high
-    assert result.notes == ("1 answer is missing and left out.", "1 row is in no group.")
+    assert result.notes == ["1 row is in no group.", "1 answer is missing and left out."]
     assert tuple(result.to_frame()) == RESULT_COLUMNS
-    assert "exact 95% interval" in repr(result)
+    assert "Exact 95% confidence interval" in repr(result)
     assert "0.7778" in repr(result)
 
 
 def test_a_data_frame_gives_a_share_for_each_column():
     result = estimate(pd.DataFrame({"a": [1, 0, 0], "b": ["yes", "no", None]}), COINS)
     assert [(item.question, item.n) for item in result] == [("a", 3), ("b", 2)]
-    assert result.notes == ("b: 1 answer is missing and left out.",)
+    assert result.notes == ["b: 1 answer is missing and left out."]
 
 
 def test_columns_that_do_not_line_up_are_refused():
@@ -107,7 +108,7 @@ def test_designs_that_vary_by_row_share_the_likelihood_of_regression():
     assert not result.approximate
 
 
-@pytest.mark.parametrize("work", [likelihood._MOST_WORK, 0], ids=["weighted", "pooled"])
+@pytest.mark.parametrize("work", [binomials._MOST_WORK, 0], ids=["weighted", "pooled"])
 @pytest.mark.parametrize(
     ("n", "a", "b"),
     [
@@ -117,16 +118,16 @@ def test_designs_that_vary_by_row_share_the_likelihood_of_regression():
     ],
 )
 def test_with_several_designs_the_interval_covers_every_share(n, a, b, work, monkeypatch):
-    monkeypatch.setattr(likelihood, "_MOST_WORK", work)
+    monkeypatch.setattr(binomials, "_MOST_WORK", work)
     n, a, b = np.array([n, a, b], float)
     counts = np.array(list(itertools.product(*(np.arange(size + 1) for size in n))))
-    low, high = np.array([Counts(k, n, a, b).shares(0.95)[2:4] for k in counts]).T
+    low, high = np.array([Binomials(k, n, a, b).shares(Confidence())[2:4] for k in counts]).T
     true = np.linspace(0, 1, 401)[:, None]
     chances = stats.binom.pmf(counts, n, (b + (a - b) * true)[:, None]).prod(axis=2)
     assert (chances * ((low <= true) & (true <= high))).sum(axis=1).min() >= 0.95
 
 
 def test_many_reports_under_two_designs_get_nearly_the_normal_interval():
-    counts = Counts(*np.array([[38_000, 40_000], [10**5] * 2, [0.8, 0.75], [0.2, 0.25]]))
-    found = counts.shares(0.95)
+    counts = Binomials(*np.array([[38_000, 40_000], [10**5] * 2, [0.8, 0.75], [0.2, 0.25]]))
+    found = counts.shares(Confidence())
     assert np.allclose([found.low, found.high], 0.3 + np.array([-1.96, 1.96]) * found.se, atol=2e-5)

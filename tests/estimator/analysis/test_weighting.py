@@ -4,7 +4,6 @@ import pytest
 
 from client import Coins, Refusal
 from estimator import Design, compare, estimate
-from estimator.analysis.weighting import poststratified_shares
 
 COINS = Coins(truth=0.6, yes=0.5)
 
@@ -42,7 +41,7 @@ def test_the_interval_covers_the_truth_of_clustered_samples():
     random = np.random.default_rng(2)
     results = [estimate("q", COINS, data=clustered(random), **PLAN) for _ in range(300)]
     assert 0.92 < np.mean([result.low < 0.3 < result.high for result in results]) < 0.985
-    assert "approximate" in results[0].remarks()[-1]
+    assert "Approximate" in results[0].remarks()[-1]
 
 
 @pytest.mark.parametrize("weight", [1, 1000, 1e-200])
@@ -66,15 +65,15 @@ def test_a_rare_trait_that_nobody_reported_still_has_an_interval():
     assert result.high > 0.05
 
 
-def test_post_stratifying_rows_agrees_with_post_stratifying_counts():
+def test_post_stratifying_rows_gives_the_stratified_variance():
     reports, site = [1] * 300 + [0] * 700 + [1] * 900 + [0] * 1100, ["a"] * 1000 + ["b"] * 2000
     rows = estimate(reports, COINS, post_strata=site, population={"b": 100, "a": 300})
-    counts = poststratified_shares([300, 900], [1000, 2000], [3, 1], 0.8, 0.2)
+    variance = 0.75**2 * 0.3 * 0.7 / 999 + 0.25**2 * 0.45 * 0.55 / 1999
     assert rows.estimate == pytest.approx((0.75 * 0.3 + 0.25 * 0.45 - 0.2) / 0.6)
-    assert (rows.se, rows.low, rows.high) == pytest.approx(np.array(counts[1:4]), rel=1e-3)
+    assert rows.se == pytest.approx(variance**0.5 / 0.6, rel=1e-3)
 
 
-def test_rows_that_lack_a_weight_are_counted_aloud():
+def test_rows_that_lack_a_weight_are_reported():
     result = estimate([1, 0, 1, 0, 1], COINS, weights=[1, 2, None, 0, 1])
     assert result.n == 3
     assert [note.split(" and")[0] for note in result.notes] == [

@@ -10,7 +10,7 @@ from scipy import stats
 
 from client import Coins, Refusal
 from estimator import compare_counts
-from estimator.analysis.difference import equal_shares_p
+from estimator.inference.tests import equal_shares_p
 from estimator.planning.sample_size import DIRECT, Comparison, Detection, Margin, Rates
 from estimator.planning.tuning import Fieldwork, choose_coins, tune
 from estimator.share import shares

@@ -13,8 +13,8 @@ from estimator.share import Floats
 Chances = Probability | ArrayLike
 
 
-class Mechanism(Protocol):
-    """A `Design`, or any of the client's mechanisms, such as `Coins`."""
+class AnyDesign(Protocol):
+    """A `Design`, the client's `Coins`, or a survey's `channel(id)`."""
 
     @property
     def rates(self) -> tuple[Any, Any]: ...
@@ -79,7 +79,7 @@ class Design:
         return self.yes_given_yes, self.yes_given_no
 
 
-def rates_of(design: Mechanism, size: int, each: str) -> tuple[Floats, Floats]:
+def rates_of(design: AnyDesign, size: int, each: str) -> tuple[Floats, Floats]:
     """The design's two chances, which hold for all `size` rows or groups or vary among them."""
     if not hasattr(design, "rates"):
         raise Refusal("The design must be Coins(truth=..., yes=...) or a Design.")

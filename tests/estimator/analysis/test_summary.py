@@ -9,13 +9,19 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from client import Die, Refusal, parse_survey
-from estimator.collected import cell_shares, mean_score, survey_results
-from estimator.collected.cells import cell_estimates, score_moments, scores, unbiased_shares
-from estimator.collected.confidence import Confidence
-from estimator.collected.simplex import nearest_shares
+from estimator.collected import (
+    cell_estimates,
+    cell_shares,
+    mean_score,
+    score_moments,
+    scores,
+    unbiased_shares,
+)
+from estimator.inference.confidence import Confidence
+from estimator.inference.simplex import nearest_shares
 from estimator.rows import RESULT_COLUMNS
 from estimator.tally import Tally
-from tests.fieldwork import every_type_people, find, near, survey_of, tally
+from tests.fieldwork import every_type_people, find, from_tallies, near, survey_of, tally
 from tests.support import EVERY_TYPE
 
 SURVEY = parse_survey(EVERY_TYPE).survey
@@ -31,7 +37,7 @@ def surveys(mechanism, true, n, runs, seed=1):
 def test_every_type_is_recovered():
     random = np.random.default_rng(1)
     marks = SURVEY.randomize(every_type_people(random, 60_000), random.bytes)
-    results = survey_results(SURVEY, [tally(marks, site="north")])
+    results = from_tallies(SURVEY, [tally(marks, site="north")])
     for question, option, truth in [
         ("cheated", "yes", 0.3),
         ("drinks", "never", 0.31),
@@ -53,7 +59,7 @@ def test_every_type_is_recovered():
 def test_a_yes_no_row_matches_the_published_figure():
     # Blair, Imai and Zhou (2015): 831 yes of 2,435.
     survey = survey_of(x='coins = { truth = "2/3", yes = 0.5 }')
-    [row] = survey_results(survey, [Tally({}, 2435, np.array([831]))]).rows
+    [row] = from_tallies(survey, [Tally({}, 2435, np.array([831]))]).rows
     assert tuple(row)[:9] == RESULT_COLUMNS
     assert (row["option"], row["group"], row["n"]) == ("yes", None, 2435)
     assert (row["estimate"], row["se"]) == pytest.approx((0.2619, 0.0144), abs=1e-4)
@@ -65,7 +71,7 @@ def test_a_yes_no_row_matches_the_published_figure():
 def test_figures_that_do_not_exist_are_none(n, anytime):
     survey = survey_of(x="", y='type = "scale"\nmin = 1\nmax = 20\noptional = true')
     marks = survey.randomize({"x": np.ones(5, bool), "y": np.arange(5)})[:n]
-    results = survey_results(survey, [tally(marks)], anytime=anytime)
+    results = from_tallies(survey, [tally(marks)], anytime=anytime)
     json.dumps(results.rows, allow_nan=False)
     row = find(results, "y", "3")
     assert (row["n"], row["estimate"] is None, row["se"] is None) == (n, n < 1, n < 2)
@@ -78,19 +84,19 @@ def test_groups_are_pooled_by_label():
         Tally({"site": site, "year": year}, n, np.array([yes]))
         for site, year, n, yes in [("n", "1", 100, 50), ("n", "2", 300, 90), ("s", "1", 50, 25)]
     ]
-    assert find(survey_results(survey, tallies, by="site"), "x", group="n")["estimate"] == (
+    assert find(from_tallies(survey, tallies, by="site"), "x", group="n")["estimate"] == (
         pytest.approx(0.25)
     )
-    both = survey_results(survey, tallies, by="site,year")
+    both = from_tallies(survey, tallies, by="site,year")
     sizes = {row["group"]: row["n"] for row in both.rows}
     assert sizes == {"n / 1": 100, "n / 2": 300, "s / 1": 50, "s / 2": 0}
     assert both.warnings == ["There are no reports from 's / 2'."]
     with pytest.raises(Refusal, match="Did you mean 'site'"):
-        survey_results(survey, tallies, by="sit")
+        from_tallies(survey, tallies, by="sit")
 
 
 def test_too_few_yes_is_a_warning():
-    results = survey_results(survey_of(x=""), [Tally({}, 1000, np.array([120]))])
+    results = from_tallies(survey_of(x=""), [Tally({}, 1000, np.array([120]))])
     assert "fewer than the coins" in results.warnings[0]
     assert results.rows[0]["estimate"] == 0 < results.rows[0]["high"]
 
@@ -135,8 +141,8 @@ def test_ordinary_shares_stay_unbiased():
 def test_long_lists_beat_the_nearest_shares(weights, epsilon, most):
     die, true = Die.within(epsilon, options=32), weights / weights.sum()
     counts = surveys(die, true, 2000, 200)
-    ours = np.mean((cell_estimates(die, counts, 2000) - true) ** 2)
-    nearest = np.mean((nearest_shares(unbiased_shares(die, counts, 2000)) - true) ** 2)
+    ours = np.mean((cell_estimates(die.channel, counts, 2000) - true) ** 2)
+    nearest = np.mean((nearest_shares(unbiased_shares(die.channel, counts, 2000)) - true) ** 2)
     assert ours < min(most, nearest)
 
 
@@ -144,7 +150,9 @@ def test_shrinking_fades_as_reports_grow():
     die, true = Die.within(1, options=32), 1 / RANKS / np.sum(1 / RANKS)
     a, b = map(float, die.rates)
     for n, error in [(10**6, 2e-3), (10**10, 1e-8)]:
-        assert cell_estimates(die, n * (b + (a - b) * true), n) == pytest.approx(true, abs=error)
+        assert cell_estimates(die.channel, n * (b + (a - b) * true), n) == pytest.approx(
+            true, abs=error
+        )
 
 
 @pytest.mark.parametrize("optional", ["true", "false"])
@@ -159,9 +167,9 @@ def test_a_means_variance_is_that_of_the_whole_channel(optional):
         np.array([[float(die.chance(s, x)) for x in range(die.options)] for s in subsets]) @ true
     )
     marks = np.array([np.isin(range(die.options), subset) for subset in subsets])
-    each = unbiased_shares(die, marks, 1) @ np.array(scores(question)).T
+    each = unbiased_shares(die.channel, marks, 1) @ np.array(scores(question)).T
     spread = np.cov(each.T, aweights=chance, bias=True)
-    found = score_moments(question, die, 10**12 * chance @ marks, 10**12)
+    found = score_moments(question, die.channel, 10**12 * chance @ marks, 10**12)
     assert found == pytest.approx((*chance @ each, *spread[np.triu_indices(2)]), abs=1e-9)
 
 
@@ -196,4 +204,4 @@ def test_an_anytime_mean_survives_peeking_and_a_fixed_one_does_not():
 @pytest.mark.parametrize("level", [0, 1, 95, math.nan])
 def test_a_bad_level_is_refused(level):
     with pytest.raises(Refusal, match="level"):
-        survey_results(SURVEY, [], level=level)
+        from_tallies(SURVEY, [], level=level)

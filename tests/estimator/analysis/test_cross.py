@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 from client import LinkedCoins, Refusal, parse_survey
 from client.survey import Part
-from estimator.collected import cross_results
 from estimator.tally import Patterns
-from tests.fieldwork import every_type_people, find, near, patterns, survey_of
+from tests.fieldwork import every_type_people, find, from_patterns, near, patterns, survey_of
 from tests.support import EVERY_TYPE
 
 SURVEY = parse_survey(EVERY_TYPE).survey
@@ -31,7 +30,7 @@ def reports(n, seed=1):
 
 def test_every_type_within_a_yes_no_answer():
     marks = reports(100_000)
-    results = cross_results(SURVEY, [patterns(marks[:500]), patterns(marks[500:])], "cheated")
+    results = from_patterns(SURVEY, [patterns(marks[:500]), patterns(marks[500:])], "cheated")
     for question, option, group, truth in [
         ("drinks", "daily", "yes", 0.4),
         ("drinks", "daily", "no", 0.1),
@@ -58,7 +57,7 @@ def test_every_type_within_a_yes_no_answer():
     ],
 )
 def test_other_ways_to_split(by, question, option, group, truth):
-    results = cross_results(SURVEY, [patterns(reports(60_000))], by)
+    results = from_patterns(SURVEY, [patterns(reports(60_000))], by)
     assert near(find(results, question, option, group), truth)
     assert by not in {f"{row['question']}.{row['option']}" for row in results.rows}
 
@@ -69,29 +68,29 @@ def test_linked_coins_are_undone_exactly(weights):
     coins = survey.parts[0].mechanism
     channel = np.array([[float(coins.chance(r, t)) for r in SHEETS] for t in SHEETS])
     expected = np.round(10**12 * true @ channel).astype(np.int64)
-    results = cross_results(survey, [Patterns({}, SHEETS, expected)], "x")
+    results = from_patterns(survey, [Patterns({}, SHEETS, expected)], "x")
     assert find(results, "y", group="yes")["estimate"] == pytest.approx(50 / 60)
     assert find(results, "z", group="no")["estimate"] == pytest.approx(10 / 40)
 
 
 def test_a_singular_channel_is_refused():
     with pytest.raises(Refusal, match="erase how their answers go together"):
-        cross_results(linked((4, 4, 1, 1)), [patterns(SHEETS)], "x")
-    results = cross_results(linked((4, 4, 1, 1), w=""), [], "x")
+        from_patterns(linked((4, 4, 1, 1)), [patterns(SHEETS)], "x")
+    results = from_patterns(linked((4, 4, 1, 1), w=""), [], "x")
     assert {row["question"] for row in results.rows} == {"w"}
     assert any("'y' and 'z' erase" in warning for warning in results.warnings)
 
 
 def test_a_nearly_singular_channel_is_named_as_the_cause_of_wide_intervals():
-    warnings = cross_results(linked((41, 40, 10, 10)), [], "x").warnings
+    warnings = from_patterns(linked((41, 40, 10, 10)), [], "x").warnings
     assert "keep little of how their answers go together" in warnings[-1]
-    assert len(cross_results(linked((64, 16, 4, 1)), [], "x").warnings) == 1
+    assert len(from_patterns(linked((64, 16, 4, 1)), [], "x").warnings) == 1
 
 
 def test_a_subgroup_lost_in_the_noise_has_no_estimate():
     survey, random = survey_of(x="", y=""), np.random.default_rng(2)
     marks = survey.randomize({"x": np.arange(500) < 3, "y": np.arange(500) < 250}, random.bytes)
-    results = cross_results(survey, [patterns(marks)], "x")
+    results = from_patterns(survey, [patterns(marks)], "x")
     row = find(results, "y", group="yes")
     assert (row["estimate"], row["low"], row["high"]) == (None, 0, 1)
     assert near(find(results, "y", group="no"), 0.5)
@@ -107,7 +106,7 @@ def test_intervals_cover_with_linked_coins(share):
         x = random.random(1500) < share
         y = random.random(1500) < np.where(x, 0.6, 0.2)
         marks = survey.randomize({"x": x, "y": y, "z": y}, random.bytes)
-        row = find(cross_results(survey, [patterns(marks)], "x"), "y", group="yes")
+        row = find(from_patterns(survey, [patterns(marks)], "x"), "y", group="yes")
         covered.append(row["low"] <= 0.6 <= row["high"])
     assert 0.925 < np.mean(covered) < 0.99
 
@@ -115,7 +114,7 @@ def test_intervals_cover_with_linked_coins(share):
 @pytest.mark.filterwarnings("error")
 @given(st.integers(0, 400), st.sampled_from(list(SURVEY.columns)), st.booleans())
 def test_rows_are_always_sound(n, by, anytime):
-    rows = cross_results(SURVEY, [patterns(reports(400, n)[:n])], by, anytime=anytime).rows
+    rows = from_patterns(SURVEY, [patterns(reports(400, n)[:n])], by, anytime=anytime).rows
     json.dumps(rows, allow_nan=False)
     known = [row for row in rows if row["estimate"] is not None]
     assert all(row["low"] <= row["estimate"] <= row["high"] for row in known)
@@ -126,14 +125,14 @@ def test_rows_are_always_sound(n, by, anytime):
 
 def test_what_cannot_be_crossed_is_refused():
     with pytest.raises(Refusal, match="no other question"):
-        cross_results(survey_of(x=""), [], "x")
+        from_patterns(survey_of(x=""), [], "x")
     with pytest.raises(Refusal, match="Did you mean 'daily'"):
-        cross_results(SURVEY, [], "drinks.dayly")
+        from_patterns(SURVEY, [], "drinks.dayly")
 
 
 def test_a_table_past_the_limit_is_refused_before_it_is_worked_out():
     long = f'type = "choice"\noptions = {list(range(256))}'
     survey = survey_of(**{f"q{i}": long for i in range(17)})
     with pytest.raises(Refusal, match="1,048,576 rows"):
-        cross_results(survey, [], "q0")
-    assert len(cross_results(survey, [], "q0.7").rows) == 2 * 16 * 256
+        from_patterns(survey, [], "q0")
+    assert len(from_patterns(survey, [], "q0.7").rows) == 2 * 16 * 256

@@ -7,11 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from estimator.result import check_level
+from client.errors import Refusal
 from estimator.sequence import anytime_shares
 from estimator.share import Floats, Shares, shares
 
 _TIGHTEST_AT = 500  # The number of reports at which an approximate sequence is narrowest.
+
+
+def check_level(level: float) -> None:
+    if not 0.5 <= level < 1:
+        problem = f"level must be at least 0.5 and below 1, such as 0.95, not {level:g}."
+        raise Refusal(problem, field="level")
 
 
 @dataclass(frozen=True)

@@ -8,46 +8,35 @@ from numpy.typing import ArrayLike
 
 from client.mechanisms import Channel, Mechanism
 from client.question import Question
-from estimator.collected.confidence import Confidence
-from estimator.collected.ratio import Moments, fieller
-from estimator.collected.simplex import nearest_shares, shrunken_shares
+from estimator.inference.confidence import Confidence
+from estimator.inference.ratio import PSEUDO_COUNT, Moments, fieller
+from estimator.inference.simplex import nearest_shares, shrunken_shares
 from estimator.share import Floats, Shares
-
-SCORED = ("scale", "number")
 
 # Shorter lists have too few shares to learn from, and everyday scales are reported as they are.
 LONG_LIST = 13
 
-# Imagined people at each end of the range keep a variance honest when few have answered.
-PADDING = 1.0
 
-
-def _channel(coins: Channel | Mechanism) -> Channel:
-    return coins if isinstance(coins, Channel) else coins.channel
-
-
-def rates(mechanism: Channel | Mechanism) -> tuple[float, float]:
+def rates(channel: Channel) -> tuple[float, float]:
     """The chance that a cell is marked, when it is true and when it is not."""
-    a, b = mechanism.rates
+    a, b = channel.rates
     return float(a), float(b)
 
 
-def cell_estimates(mechanism: Channel | Mechanism, counts: ArrayLike, n: ArrayLike) -> Floats:
+def cell_estimates(channel: Channel, counts: ArrayLike, n: ArrayLike) -> Floats:
     """The `estimate` of `cell_shares` alone, which is much quicker than its intervals."""
-    if is_shrunken(mechanism):
-        return shrunken_shares(np.asarray(counts), np.asarray(n), *rates(mechanism))
-    unbiased = unbiased_shares(mechanism, counts, n)
-    return (
-        nearest_shares(unbiased) if _channel(mechanism).exclusive else np.clip(unbiased, 0, 1) + 0.0
-    )
+    if is_shrunken(channel):
+        return shrunken_shares(np.asarray(counts), np.asarray(n), *rates(channel))
+    unbiased = unbiased_shares(channel, counts, n)
+    return nearest_shares(unbiased) if channel.exclusive else np.clip(unbiased, 0, 1) + 0.0
 
 
-def is_shrunken(mechanism: Channel | Mechanism) -> bool:
-    return _channel(mechanism).cells >= LONG_LIST
+def is_shrunken(channel: Channel) -> bool:
+    return channel.cells >= LONG_LIST
 
 
 def cell_shares(
-    mechanism: Channel | Mechanism,
+    coins: Channel | Mechanism,
     counts: ArrayLike,
     n: ArrayLike,
     level: float = 0.95,
@@ -62,8 +51,9 @@ def cell_shares(
     >>> cell_shares(die, [520, 330, 150], 1000).estimate.round(3).tolist()
     [0.69, 0.31, 0.0]
     """
-    apart = Confidence(level, anytime).shares(counts, np.expand_dims(n, -1), *rates(mechanism))
-    return with_estimate(apart, cell_estimates(mechanism, counts, n))
+    channel = coins.channel if isinstance(coins, Mechanism) else coins
+    apart = Confidence(level, anytime).shares(counts, np.expand_dims(n, -1), *rates(channel))
+    return with_estimate(apart, cell_estimates(channel, counts, n))
 
 
 def with_estimate(figures: Shares, estimate: Floats) -> Shares:
@@ -74,25 +64,25 @@ def with_estimate(figures: Shares, estimate: Floats) -> Shares:
 
 def mean_score(
     question: Question,
-    die: Channel | Mechanism,
+    coins: Channel | Mechanism,
     counts: ArrayLike,
     n: ArrayLike,
     level: ArrayLike = 0.95,
 ) -> Shares:
     """The mean of a scale or number, among those who gave one. The interval is approximate."""
-    return on_scale(question, fieller(score_moments(question, die, counts, n), n, level))
+    channel = coins.channel if isinstance(coins, Mechanism) else coins
+    moments = score_moments(question, channel, counts, n).averaged(n)
+    return on_scale(question, fieller(moments, np.subtract(n, 1), level))
 
 
-def score_moments(
-    question: Question, die: Channel | Mechanism, counts: ArrayLike, n: ArrayLike
-) -> Moments:
+def score_moments(question: Question, channel: Channel, counts: ArrayLike, n: ArrayLike) -> Moments:
     """The moments of one report's unbiased score in [0, 1], and of whether it has one."""
     score, answered = scores(question)
-    unbiased, size = unbiased_shares(die, counts, n), np.expand_dims(n, -1)
-    ends = PADDING * answered * ((score == 0) | (score == 1))
+    unbiased, size = unbiased_shares(channel, counts, n), np.expand_dims(n, -1)
+    ends = PSEUDO_COUNT * answered * ((score == 0) | (score == 1))
     padded = (size * nearest_shares(unbiased) + ends) / (size + ends.sum())
     pairs = (score, score), (score, answered), (answered, answered)
-    spread = (_covariance(die, padded, *pair) for pair in pairs)
+    spread = (_covariance(channel, padded, *pair) for pair in pairs)
     return Moments(unbiased @ score, unbiased @ answered, *spread)
 
 
@@ -111,20 +101,20 @@ def on_scale(question: Question, figures: Shares) -> Shares:
     return moved._replace(se=(most - least) * figures.se)
 
 
-def unbiased_shares(mechanism: Channel | Mechanism, counts: ArrayLike, n: ArrayLike) -> Floats:
+def unbiased_shares(channel: Channel, counts: ArrayLike, n: ArrayLike) -> Floats:
     """Each cell's share with the coins' bias taken out, which may fall outside [0, 1]."""
-    a, b = rates(mechanism)
+    a, b = rates(channel)
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.asarray((np.divide(counts, np.expand_dims(n, -1)) - b) / (a - b))
 
 
-def _covariance(die: Channel | Mechanism, true: Floats, u: Floats, v: Floats) -> Floats:
+def _covariance(channel: Channel, true: Floats, u: Floats, v: Floats) -> Floats:
     """The covariance, in one report, of the unbiased estimates of two weighted sums of shares.
 
     Counts do not say which options came together, but the die does: two options are both marked
     with one chance if either is true, and with another if neither is.
     """
-    (a, b), k, size = rates(die), _channel(die).cells, _channel(die).size
+    (a, b), k, size = rates(channel), channel.cells, channel.size
     either = a * (size - 1) / (k - 1)
     neither = (size - 1) * (size - 2 * a) / ((k - 1) * max(k - 2, 1))
     marked = b + (a - b) * true

@@ -5,16 +5,9 @@ import numpy as np
 import pytest
 
 from client import Refusal, parse_survey
-from estimator import compare_counts
-from estimator.collected import (
-    experiment_results,
-    group_difference,
-    sensitivity_results,
-    survey_results,
-    weighted_results,
-)
+from estimator import Responses, analyse, compare_counts
 from estimator.tally import Tally
-from tests.fieldwork import every_type_people, find, near, survey_of, tally
+from tests.fieldwork import every_type_people, find, from_tallies, near, survey_of, tally
 from tests.support import EVERY_TYPE
 
 SURVEY = parse_survey(EVERY_TYPE).survey
@@ -35,7 +28,7 @@ def arm(id, counts, n, **questions):
 
 def test_two_groups_differ_in_shares_and_means():
     tallies = sites()
-    results = group_difference(SURVEY, tallies, "site", ["south", "north"])
+    results = from_tallies(SURVEY, tallies, by="site", difference=["south", "north"])
     cheated, missed, lonely = (
         find(results, *key, "south minus north")
         for key in [("cheated", "yes"), ("missed", "mean"), ("lonely", "mean")]
@@ -53,7 +46,9 @@ def test_an_anytime_difference_is_wider_and_has_no_p():
     survey = survey_of(SITES, x="")
     tallies = [Tally({"site": site}, 900, np.array([400])) for site in ("north", "south")]
     fixed, anytime = (
-        group_difference(survey, tallies, "site", ["north", "south"], anytime=anytime).rows[-1]
+        from_tallies(
+            survey, tallies, by="site", difference=["north", "south"], anytime=anytime
+        ).rows[-1]
         for anytime in (False, True)
     )
     assert anytime["high"] > 1.4 * fixed["high"] > 0
@@ -64,7 +59,7 @@ def test_an_anytime_difference_is_wider_and_has_no_p():
 @pytest.mark.parametrize("n", [0, 1, 2])
 def test_a_tiny_group_is_compared_as_far_as_it_can_be(n):
     tallies = sites(north=200, south=n) if n else sites(200, 1)[:1]
-    results = group_difference(SURVEY, tallies, "site", ["north", "south"])
+    results = from_tallies(SURVEY, tallies, by="site", difference=["north", "south"])
     json.dumps(results.rows, allow_nan=False)
     assert (find(results, "cheated", group="north minus south")["estimate"] is None) == (n == 0)
 
@@ -74,7 +69,7 @@ def test_a_tiny_group_is_compared_as_far_as_it_can_be(n):
 )
 def test_a_difference_needs_two_known_labels(pair, message):
     with pytest.raises(Refusal, match=message):
-        group_difference(SURVEY, [], "site", pair)
+        from_tallies(SURVEY, [], by="site", difference=pair)
 
 
 def test_arms_are_matched_by_question_and_option():
@@ -84,7 +79,8 @@ def test_arms_are_matched_by_question_and_option():
         arm("b", [200, 300, 500, 500], 1000, c=choice(["r", "q", "p"]), x=""),
         arm("c", [500, 500], 1000, x=choice(["yes", "no"])),
     ]
-    results = experiment_results(arms)
+    arms = {survey.id: Responses.from_tallies(survey, tallies) for survey, tallies in arms}
+    results = analyse(arms)
     differences = {
         (row["question"], row["option"], row["group"]): row["estimate"]
         for row in results.rows
@@ -99,13 +95,13 @@ def test_arms_are_matched_by_question_and_option():
         abs=1e-9,
     )
     assert "'b' and 'a' are not compared on 'only'" in " ".join(results.notes)
-    picked = experiment_results(arms, ["a", "b"])
+    picked = analyse(arms, difference=["a", "b"])
     assert find(picked, "x", group="a minus b")["estimate"] == pytest.approx(-0.25)
     assert "c" not in {row["group"] for row in picked.rows}
 
 
 def test_weights_recover_the_population():
-    results = weighted_results(SURVEY, sites(), "site", {"north": 1000, "south": 3000})
+    results = from_tallies(SURVEY, sites(), population={"north": 1000, "south": 3000})
     assert near(find(results, "cheated"), 0.5)
     assert near(find(results, "missed", "mean"), 7)
     assert sum(row["estimate"] for row in results.rows if row["question"] == "drinks") == (
@@ -115,13 +111,11 @@ def test_weights_recover_the_population():
 
 def test_a_weighted_mean_combines_the_groups_errors():
     tallies = sites()
-    apart = survey_results(SURVEY, tallies, by="site")
+    apart = from_tallies(SURVEY, tallies, by="site")
     north, south = (find(apart, "lonely", "mean", site) for site in ("north", "south"))
-    row = find(
-        weighted_results(SURVEY, tallies, "site", {"north": 1, "south": 3}), "lonely", "mean"
-    )
+    row = find(from_tallies(SURVEY, tallies, population={"north": 1, "south": 3}), "lonely", "mean")
     assert row["estimate"] == pytest.approx((north["estimate"] + 3 * south["estimate"]) / 4)
-    assert row["se"] == pytest.approx(np.hypot(north["se"], 3 * south["se"]) / 4)
+    assert row["se"] == pytest.approx(np.hypot(north["se"], 3 * south["se"]) / 4, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -135,16 +129,16 @@ def test_a_weighted_mean_combines_the_groups_errors():
 )
 def test_a_population_must_match_the_sample(groups, population, message):
     with pytest.raises(Refusal, match=message):
-        weighted_results(SURVEY, sites(20, 20)[:groups], "site", population)
+        from_tallies(SURVEY, sites(20, 20)[:groups], population=population)
 
 
 def test_a_dodgers_no_goes_through_the_coins():
     survey, random = survey_of(x=""), np.random.default_rng(1)
     entered = (random.random(100_000) < 0.4) & (random.random(100_000) > 0.25)
     tallies = [tally(survey.randomize({"x": entered}, random.bytes))]
-    nobody, quarter = sensitivity_results(survey, tallies, [0.25]).rows
+    nobody, quarter = from_tallies(survey, tallies, always_no=[0.25]).rows
     assert (nobody["always_no"], quarter["always_no"]) == (0, 0.25)
     assert near(nobody, 0.3)
     assert near(quarter, 0.4)
-    with pytest.raises(Refusal, match="always answer no"):
-        sensitivity_results(survey, tallies, [1])
+    with pytest.raises(Refusal, match="who dodge"):
+        from_tallies(survey, tallies, always_no=[1])

@@ -3,16 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from client.errors import Refusal
-from estimator.share import Floats, Shares, outside_the_coins, shares
-
-MOST_REPORTS = 10**15
+from estimator.inference.confidence import Confidence
+from estimator.share import Floats, Shares, shares
 
 _HEAVIEST = 8
 _MOST_WORK = 20_000
@@ -20,7 +18,7 @@ _EDGE = 1e-12
 
 
 @dataclass(frozen=True)
-class Counts:
+class Binomials:
     """For each distinct design: its chances `a` and `b`, its `n` reports and its `yes` reports."""
 
     yes: Floats
@@ -29,25 +27,10 @@ class Counts:
     b: Floats
 
     @classmethod
-    def given(cls, count: Any, n: Any, a: ArrayLike, b: ArrayLike) -> Self:
-        """From one count that a user typed."""
-        for name, value in (("n", n), ("count", count)):
-            if not isinstance(value, int | float | np.number) or not 0 <= value <= MOST_REPORTS:
-                raise Refusal(f"{name} must be a whole number from 0 to 10^15, not {value!r:.40}.")
-            if float(value) % 1:
-                raise Refusal(f"{name} must be a whole number of reports, not {value}.")
-        if count > n:
-            raise Refusal(f"count ({count:,}) cannot be more than n ({n:,}).")
-        return cls(*(np.array(value, np.float64).reshape(1) for value in (count, n, a, b)))
-
-    @classmethod
-    def of(cls, reports: Floats, a: Floats, b: Floats) -> Self:
-        """From rows of 0 and 1, whose chances are one pair or a pair for each row."""
-        if not (a.ndim and a.size):
-            chances = (1, 0) if a.ndim else (a, b)
-            return cls.given(np.count_nonzero(reports), reports.size, *chances)
+    def of(cls, marks: Floats, a: Floats, b: Floats, times: Floats) -> Self:
+        """From records of `times` reports, with a share `marks` of yes and a design each."""
         designs, which = np.unique(a + 1j * b, return_inverse=True)
-        yes, n = np.array([np.bincount(which, reports), np.bincount(which)], np.float64)
+        yes, n = np.rint([np.bincount(which, marks * times), np.bincount(which, times)])
         return cls(yes, n, designs.real, designs.imag)
 
     @property
@@ -68,10 +51,13 @@ class Counts:
         rate = np.clip(self.rate(share), _EDGE, 1 - _EDGE)
         return float(np.sum((self.a - self.b) * (self.yes - self.n * rate) / (rate * (1 - rate))))
 
-    def shares(self, level: float) -> Shares:
+    def shares(self, confidence: Confidence) -> Shares:
         """The most likely share, and an exact interval that reaches a standard error from it."""
         if self.n.size == 1:
-            return shares(self.yes[0], self.n[0], self.a[0], self.b[0], level)
+            return confidence.shares(self.yes[0], self.n[0], self.a[0], self.b[0])
+        if confidence.anytime:
+            raise Refusal("An anytime interval needs one design for all rows.")
+        level = confidence.level
         estimate, (low, high, unbiased) = falling_root(self.score), self._rising()._exact(level)
         rate = self.rate(estimate)
         with np.errstate(divide="ignore"):
@@ -80,18 +66,11 @@ class Counts:
         low, high = min(low, max(estimate - se, 0)), max(high, min(estimate + se, 1))
         return Shares(*map(np.asarray, (estimate, se, low, high, unbiased)))
 
-    def warning(self, tests: int = 1) -> str | None:
-        """Says so where some design's count is one that no true share explains."""
-        cells = zip(self.yes.tolist(), self.n.tolist(), self.a, self.b, strict=True)
-        tests *= self.n.size
-        found = (outside_the_coins(int(k), int(n), a, b, tests) for k, n, a, b in cells if n > 1)
-        return next(filter(None, found), None)
-
-    def _rising(self) -> "Counts":
+    def _rising(self) -> "Binomials":
         """The same counts, with yes and no exchanged where a true yes makes "yes" less likely."""
         kept = self.a > self.b
         a, b = (np.where(kept, rate, 1 - rate) for rate in (self.a, self.b))
-        return Counts(np.where(kept, self.yes, self.n - self.yes), self.n, a, b)
+        return Binomials(np.where(kept, self.yes, self.n - self.yes), self.n, a, b)
 
     def _exact(self, level: float) -> tuple[float, float, float]:
         """The interval and unbiased share of a count in which a report weighs as much as it tells.

@@ -8,9 +8,12 @@ from scipy import special
 
 from estimator.share import Floats, Shares
 
+# Pseudo-counts at both ends of the range keep the variance above zero.
+PSEUDO_COUNT = 1.0
+
 
 class Moments(NamedTuple):
-    """The means, variances and covariance of one report's numerator and denominator."""
+    """An estimated numerator and denominator, with their variances and covariance."""
 
     top: Floats
     bottom: Floats
@@ -18,8 +21,19 @@ class Moments(NamedTuple):
     covariance: Floats
     bottom_variance: Floats
 
+    def averaged(self, n: ArrayLike) -> "Moments":
+        """From the moments of one report, those of the mean of `n`."""
+        size = np.where(np.asarray(n) > 1, np.subtract(n, 1), np.nan)
+        return Moments(self.top, self.bottom, *(each / size for each in self[2:]))
 
-def fieller(moments: Moments, n: ArrayLike, level: ArrayLike) -> Shares:
+
+def pseudo_variances(means: Floats, n: float) -> Floats:
+    """What the pseudo-counts add to the covariance of a weighted numerator and denominator."""
+    gaps = np.array([[0, 1], [1, 1]]) - means
+    return np.asarray(PSEUDO_COUNT * gaps.T @ gaps / n**2)
+
+
+def fieller(moments: Moments, degrees_of_freedom: ArrayLike, level: ArrayLike) -> Shares:
     """A ratio that is known to lie in [0, 1], with every value that the reports do not reject.
 
     A value t stands while the mean of top - t * bottom is within chance of zero, which is a
@@ -28,8 +42,7 @@ def fieller(moments: Moments, n: ArrayLike, level: ArrayLike) -> Shares:
     interval.
     """
     top, bottom, top_variance, covariance, bottom_variance = moments
-    freedom = np.where(np.asarray(n) > 1, np.asarray(n) - 1, np.nan)
-    reach = special.stdtrit(freedom, np.add(1, level) / 2) ** 2 / freedom
+    reach = special.stdtrit(degrees_of_freedom, np.add(1, level) / 2) ** 2
     square = bottom**2 - reach * bottom_variance
     cross = top * bottom - reach * covariance
     constant = top**2 - reach * top_variance
@@ -38,7 +51,7 @@ def fieller(moments: Moments, n: ArrayLike, level: ArrayLike) -> Shares:
         ratio = np.where(known, top / bottom, np.nan)
         estimate = np.clip(ratio, 0, 1) + 0.0
         variance = top_variance - 2 * estimate * covariance + estimate**2 * bottom_variance
-        se = np.sqrt(np.maximum(variance, 0) / freedom) / bottom
+        se = np.sqrt(np.maximum(variance, 0)) / bottom
         root = np.sqrt(np.maximum(cross**2 - square * constant, 0))
         low, high = (cross - root) / square, (cross + root) / square
     # An interval that falls past an end of the range keeps one standard error inside it.

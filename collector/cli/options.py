@@ -1,0 +1,65 @@
+"""Options that several commands declare in the same way."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any
+
+import click
+
+from client.errors import Refusal
+from collector.cli import flag
+from estimator.analysis.request import Option, Request, options_of
+
+Command = Callable[..., None]
+
+
+def bundle(
+    name: str, make: Callable[..., Any], *options: click.Option
+) -> Callable[[Command], Command]:
+    """Options that reach a command as the one argument `name`, which `make` builds of them."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def bundled(**values: Any) -> None:
+            own = {str(option.name): values.pop(str(option.name)) for option in options}
+            command(**values, **{name: make(**own)})
+
+        vars(bundled).setdefault("__click_params__", []).extend(reversed(options))
+        return bundled
+
+    return decorate
+
+
+def request_options(
+    shape: type[Request] = Request, *only: str, without: Sequence[str] = ()
+) -> Callable[[Command], Command]:
+    """A request's options, as the argument `request`: the keywords of the library's function."""
+    chosen = (each for each in options_of(shape) if not only or each.name in only)
+    return bundle("request", dict, *(_option(each) for each in chosen if each.name not in without))
+
+
+def _option(option: Option) -> click.Option:
+    schema, kind = option.schema, option.schema.get("type")
+    settings: dict[str, Any] = {"default": option.default, "show_default": True}
+    if kind == "boolean":
+        settings = {"is_flag": True}
+    elif "enum" in schema:
+        settings["type"] = click.Choice(schema["enum"])
+    elif "maxItems" in schema:
+        settings = {"nargs": schema["maxItems"]}
+    elif option.repeats:
+        settings = {"multiple": True, "callback": lambda _, __, words: option.read(words) or None}
+    return click.Option(
+        [flag(option.name)], help=option.description, metavar=option.metavar, **settings
+    )
+
+
+def pairs(values: Sequence[str], name: str) -> dict[str, str]:
+    """Options of the form NAME=VALUE, where the name may itself hold an equals sign."""
+    found: dict[str, str] = {}
+    for text in values:
+        key, equals, value = (part.strip() for part in text.rpartition("="))
+        if not equals or key in found:
+            raise Refusal(f"{name} takes NAME=VALUE, once for each name, not {text!r}.")
+        found[key] = value
+    return found

@@ -1,0 +1,213 @@
+"""Cross-tables: each question among the people who truly gave some answer to another.
+
+Nobody's true answer is known, so nobody can be placed in a subgroup. Instead each report gets an
+unbiased weight V for being in it, and an unbiased score P of the other question; Q is 1, or for a
+mean the unbiased score of having answered. Where the two questions have their own coins, the
+figure is the mean of V * P over the mean of V * Q. `_Subgroups.weights` allows for linked coins.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from client.errors import Refusal, names
+from client.mechanisms.protocol import FAINT_SIGNAL, NO_SIGNAL
+from estimator.analysis.pooling import Pooled
+from estimator.analysis.shares import (
+    by_option,
+    check_size,
+    count_warnings,
+    reading_notes,
+    result_rows,
+    sample_notes,
+)
+from estimator.collected import on_scale, scores, with_estimate
+from estimator.data.answers import Answers
+from estimator.data.responses import Responses
+from estimator.data.sample import EVERYONE, Indices, Sample
+from estimator.inference.confidence import Confidence
+from estimator.inference.ratio import PSEUDO_COUNT, Moments, fieller, pseudo_variances
+from estimator.inference.simplex import nearest_shares
+from estimator.output.result import Result
+from estimator.share import Floats, Shares
+
+_BLOCK = 2**17  # Marks turned into floats at once.
+
+# The sums of 1, P, Q, P * P, P * Q and Q * Q for a person at each end of the range.
+_ENDS = np.array([2.0, 1, 2, 1, 1, 2]).reshape(6, 1, 1, 1)
+
+
+@dataclass(frozen=True)
+class _Subgroups:
+    """One for each cell of the answers, or for a yes/no answer "yes" and "no"."""
+
+    answers: Answers
+
+    @property
+    def labels(self) -> Sequence[str]:
+        return ("yes", "no") if self.answers.cells == ("yes",) else self.answers.cells
+
+    def marked(self, rows: Indices) -> Floats:
+        """A column for each subgroup: 1 where the report is marked for it."""
+        marks = self.answers.marks[rows].astype(np.float64)
+        return np.hstack([marks, 1 - marks]) if self.answers.cells == ("yes",) else marks
+
+    def weights(self, other: Answers) -> tuple[Floats, Floats]:
+        """U and W, for a report that is not marked for each subgroup and for one that is.
+
+        U * P + W * p is unbiased for the product of being in the subgroup and the true score, where
+        p is the mean score over all possible answers. Linked coins shrink the product of V and P,
+        each less its own such mean, by their pair's signal, and this undoes that.
+        """
+        a, b, centre = self.answers.a, self.answers.b, np.array([self.answers.centre])
+        if self.answers.cells == ("yes",):
+            a, b, centre = np.hstack([a, 1 - b]), np.hstack([b, 1 - a]), np.r_[centre, 1 - centre]
+        v = np.broadcast_to(([[0], [1]] - b) / (a - b), (2, len(self.labels)))
+        w = (1 - 1 / self.answers.pair_signal(other)) * (v - centre)
+        return (v - w)[..., None], w[..., None]
+
+
+def cross_table(responses: Responses, by: str, confidence: Confidence) -> Result:
+    """The other questions within each true answer to `by`: a question, or QUESTION.OPTION."""
+    splitting = responses.find(by) or responses.yes_no(by)
+    if any(each.varies for each in responses.answers):
+        raise Refusal("A cross-table needs one design for all rows.")
+    subgroups, (others, warnings) = _Subgroups(splitting), _crossable(responses, splitting, by)
+    check_size(others, len(subgroups.labels))
+    everyone = [Pooled(each, responses.having(each), EVERYONE) for each in responses.answers]
+    used = [(each, responses.having(each, splitting)) for each in others]
+    kind, lost = confidence.approximate, dict[str, dict[str | None, None]]()
+    result = Result(level=confidence.level, intervals=frozenset([kind]))
+    for answers, sample in used:
+        figures, mean = _figures(answers, sample, subgroups, confidence)
+        options = by_option(answers, kind, figures, kind, mean)
+        n = [sample.times(sample.rows).sum()] * len(subgroups.labels)
+        for row in result_rows(answers.name, options, subgroups.labels, n):
+            result.rows.append(row)
+            ends = answers.scored.values if answers.scored and row["option"] == "mean" else (0, 1)
+            if row["n"] and row["low"] <= min(ends) and row["high"] >= max(ends):
+                lost.setdefault(row["group"], {})[answers.name] = None
+    result.warnings = count_warnings(everyone) + warnings
+    result.warnings += (
+        f"The subgroup {by} = {label!r} is too small to estimate {names(ids)} through the noise."
+        for label, ids in lost.items()
+    )
+    result.notes = sample_notes(used) + _notes(splitting, by) + confidence.notes
+    result.notes += reading_notes(responses.answers)
+    return result
+
+
+def _crossable(
+    responses: Responses, splitting: Answers, by: str
+) -> tuple[list[Answers], list[str]]:
+    """The answers that can be crossed with `by`, and warnings about its linked coins."""
+    others, (id, _, box) = [], by.partition(".")
+    for each in responses.answers:
+        if each.name not in (by, id):
+            others.append(each)
+        elif each is not splitting and not each.exclusive and len(each.cells) > 1:
+            rest = [place for place, cell in enumerate(each.cells) if cell != box]
+            cells = tuple(each.cells[place] for place in rest)
+            others.append(replace(each, cells=cells, marks=each.marks[:, rest]))
+    if not others:
+        raise Refusal(f"There is no other question to cross with {by!r}.", field="by")
+    kept = {each.name: abs(each.pair_signal(splitting)) for each in others}
+    erased = [name for name in kept if kept[name] < NO_SIGNAL]
+    faint = [name for name in kept if NO_SIGNAL <= kept[name] < FAINT_SIGNAL]
+    warnings = []
+    if erased:
+        warnings.append(
+            f"The linked coins of {by!r} and {names(erased)} erase how their answers go together, "
+            "so no number of reports can cross them. Another total_epsilon, or separate coins, can."
+        )
+        if len(erased) == len(others):
+            raise Refusal(warnings[0], field="by")
+    if faint:
+        warnings.append(
+            f"The linked coins of {by!r} and {names(faint)} keep little of how their answers go "
+            f"together, so those intervals are up to {1 / min(map(kept.__getitem__, faint)):,.0f} "
+            "times as wide as with separate coins of the same accuracy."
+        )
+    return [each for each in others if each.name not in erased], warnings
+
+
+def _figures(
+    answers: Answers, sample: Sample, subgroups: _Subgroups, confidence: Confidence
+) -> tuple[Shares, Shares | None]:
+    """The shares, with a row for each subgroup and a column for each cell, and any mean."""
+    moments, df = (_planned if sample.sampling else _simple)(answers, sample, subgroups)
+    table = np.array(fieller(moments, df, confidence.level_at(sample.times(sample.rows).sum())))
+    figures = Shares(*table[..., : len(answers.cells)])
+    if answers.exclusive:
+        figures = with_estimate(figures, nearest_shares(figures.unbiased))
+    return figures, on_scale(answers.scored, Shares(*table[..., -1])) if answers.scored else None
+
+
+def _scores(answers: Answers, rows: Indices) -> tuple[Floats, Floats]:
+    """P and Q, with a column for each cell and one for any mean."""
+    p = (answers.marks[rows] - answers.b) / (answers.a - answers.b)
+    if not answers.scored:
+        return p, np.ones_like(p)
+    score, answered = (p @ np.transpose(scores(answers.scored))).T
+    return np.column_stack([p, score]), np.column_stack([np.ones_like(p), answered])
+
+
+def _centres(answers: Answers) -> tuple[Floats, Floats]:
+    """The means of P and Q over all possible true answers."""
+    p, q = np.full(len(answers.cells), answers.centre), np.ones(len(answers.cells))
+    if not answers.scored:
+        return p, q
+    score, answered = np.mean(scores(answers.scored), axis=1)
+    return np.append(p, score), np.append(q, answered)
+
+
+def _simple(answers: Answers, sample: Sample, subgroups: _Subgroups) -> tuple[Moments, float]:
+    """U and W depend only on whether a report is marked, so six sums on each side are enough."""
+    (u, w), (p0, q0) = subgroups.weights(answers), _centres(answers)
+    sums = np.zeros((6, 2, len(subgroups.labels), len(p0)))
+    step = 1 + _BLOCK // len(p0)
+    for rows in np.split(sample.rows, range(step, sample.rows.size, step)):
+        marked, (p, q) = subgroups.marked(rows).T, _scores(answers, rows)
+        sides = np.array([1 - marked, marked]) * sample.times(rows)
+        sums[0] += sides.sum(axis=-1, keepdims=True)
+        sums[1:] += [sides @ each for each in (p, q, p * p, p * q, q * q)]
+
+    def means(six: Floats) -> Floats:
+        one, p, q, pp, pq, qq = six / max(six[0, :, 0, 0].sum(), 1)
+        wp, wq = w * p0, w * q0
+        terms = [u * p + wp * one, u * q + wq * one]
+        terms.append(u * u * pp + 2 * u * wp * p + wp * wp * one)
+        terms.append(u * u * pq + u * wq * p + u * wp * q + wp * wq * one)
+        terms.append(u * u * qq + 2 * u * wq * q + wq * wq * one)
+        return np.asarray(np.sum(terms, axis=1))
+
+    n, (top, bottom, *_) = sums[0, :, 0, 0].sum(), means(sums)
+    t, d, tt, td, dd = means(sums + PSEUDO_COUNT * _ENDS)
+    return Moments(top, bottom, tt - t * t, td - t * d, dd - d * d).averaged(n), n - 1
+
+
+def _planned(answers: Answers, sample: Sample, subgroups: _Subgroups) -> tuple[Moments, float]:
+    weighting, rows = sample.weighting, sample.rows
+    (u, w), (p0, q0), (p, q) = subgroups.weights(answers), _centres(answers), _scores(answers, rows)
+    moments = np.empty((5, len(subgroups.labels), len(p0)))
+    for label, side in enumerate(subgroups.marked(rows).T.astype(np.intp)):
+        tops, bottoms = (u[side, label] * x + w[side, label] * x0 for x, x0 in ((p, p0), (q, q0)))
+        for cell, values in enumerate(np.stack([tops.T, bottoms.T], axis=-1)):
+            means, influence = weighting.mean(values, rows)
+            covariance = weighting.covariance(influence, rows)
+            covariance += pseudo_variances(means, sample.times(rows).sum())
+            moments[:, label, cell] = *means, *covariance[np.triu_indices(2)]
+    return Moments(*moments), weighting.degrees_of_freedom(rows)
+
+
+def _notes(splitting: Answers, by: str) -> list[str]:
+    notes = [
+        f"Groups are by true answer to {by!r}. Nobody knows who is in which, so n counts all "
+        "reports. The intervals are Fieller's, and approximate."
+    ]
+    if not splitting.exclusive and len(splitting.cells) > 1:
+        notes.append("Someone who ticked several boxes is in several groups.")
+    if splitting.question and splitting.question.type == "number":
+        notes.append("A number belongs to the two grid points beside it, more to the nearer one.")
+    return notes

@@ -1,0 +1,103 @@
+"""From a dataset and a request to a result: the one path that every interface takes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from client.errors import Refusal, nearest
+from estimator.analysis.difference import arm_differences, group_difference, two_labels
+from estimator.analysis.request import Request, takes
+from estimator.analysis.shares import shares
+from estimator.data.responses import Responses, check_ordinary
+from estimator.data.sample import EVERYONE
+from estimator.inference.confidence import Confidence
+from estimator.output.result import Result
+
+
+@takes(Request)
+def analyse(responses: Responses | Mapping[str, Responses], **options: Any) -> Result:
+    """Every share and mean, as the options of a `Request` ask. A mapping holds arms.
+
+    >>> from client import Coins
+    >>> round(analyse(Responses.from_counts(412, 1000, Coins()), level=0.9).low, 4)
+    0.3102
+    """
+    request = Request(**options)
+    confidence, by = Confidence(request.level, request.anytime), request.by
+    special = [name for name in ("difference", "population", "always_no") if options.get(name)]
+    if len(special) > 1:
+        raise Refusal("Ask for one of a difference, a population and always-no at a time.")
+    if isinstance(responses, Mapping):
+        if by is not None or request.population or request.always_no:
+            raise Refusal(
+                "An experiment is compared by arm alone. For anything else name one arm, "
+                f"such as {next(iter(responses))!r}."
+            )
+        return arm_differences(responses, request.difference, confidence)
+    if isinstance(by, str) and _is_question(responses, by):
+        from estimator.analysis.cross import cross_table
+
+        if special:
+            raise Refusal(f"{by!r} is a question. That analysis needs a group.", field=special[0])
+        return cross_table(responses.whole(), by, confidence)
+    check_ordinary(responses.survey, by)
+    responses = _ready(responses, planned=bool(request.population))
+    if request.population:
+        return _post_stratified(responses, request, confidence)
+    if request.difference:
+        groups = responses.sample.groups(only_group(responses) if by is None else by)
+        pair = two_labels(request.difference, groups.labels, "group")
+        return group_difference(responses, groups.only(pair), confidence)
+    groups = responses.sample.groups(by)
+    if request.always_no:
+        from estimator.analysis.dodging import sensitivity_table
+
+        assumed = sorted({0.0, *request.always_no})
+        return sensitivity_table(responses, groups, confidence, assumed, "false-no")
+    return shares(responses, groups, confidence)
+
+
+def _ready(responses: Responses, planned: bool) -> Responses:
+    """With notes of its own. Tallies of subsets do not hold the spread of a weighted mean."""
+    subsets = (each.scored and each.channel and each.channel.size > 1 for each in responses.answers)
+    if (planned or responses.sample.sampling) and any(subsets):
+        responses = responses.whole()
+    return replace(responses, sample=responses.sample.copy())
+
+
+def _is_question(responses: Responses, by: str) -> bool:
+    if responses.find(by):
+        return True
+    if (survey := responses.survey) and responses.sample.frequency is not None and "," not in by:
+        known = [*survey.groups, *survey.columns]
+        if by not in known:
+            problem = f"Survey {survey.id!r} has no group or question {by[:70]!r}."
+            raise Refusal(f"{problem} {nearest(by, known)}", field="by")
+    return False
+
+
+def only_group(responses: Responses) -> str:
+    names = list(responses.sample.factors)
+    if not names:
+        raise Refusal("That needs a group, and there are no groups.", field="by")
+    if len(names) > 1:
+        problem = f"The labels could be those of {' or '.join(names)}."
+        raise Refusal(problem, field="by", remedy="Say which with {by}.")
+    return names[0]
+
+
+def _post_stratified(responses: Responses, request: Request, confidence: Confidence) -> Result:
+    """The whole population, and with `by` each label's own rows too."""
+    by = only_group(responses) if request.by is None else request.by
+    groups = responses.sample.groups(by)
+    weighted = responses.with_plan(post_strata=groups, population=request.population)
+    result, sample = shares(weighted, EVERYONE, confidence), weighted.sample
+    result.notes.insert(
+        0,
+        f"The whole sample is weighted to the known sizes of {by!r}, which leaves its "
+        f"{sample.times(sample.rows).sum():,.0f} reports worth about "
+        f"{sample.weighting.effective_size:,.0f}. Its intervals are approximate.",
+    )
+    if request.by is not None:
+        result.add(shares(responses, groups, confidence))
+    return result.by_question()

@@ -1,0 +1,80 @@
+"""One question's counts in each group, and what they say before any estimate is made."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from estimator.data.answers import Answers
+from estimator.data.sample import Factor, Indices, Sample
+from estimator.inference.binomials import Binomials
+from estimator.share import Floats, outside_the_coins
+
+
+@dataclass(frozen=True)
+class Pooled:
+    answers: Answers
+    sample: Sample
+    groups: Factor
+
+    @cached_property
+    def n(self) -> Floats:
+        """The reports of each group."""
+        return self._totals[:, 0]
+
+    @cached_property
+    def counts(self) -> Floats:
+        """The reports that mark each cell, with a row for each group."""
+        return self._totals[:, 1:]
+
+    @cached_property
+    def rows(self) -> list[Indices]:
+        """The records of each group."""
+        return self.groups.split(self.sample.usable)
+
+    def binomials(self, group: int, cell: int) -> Binomials:
+        """One cell's counts, apart for each design."""
+        if not (self.answers.varies and self.n[group]):
+            rates = (1, 0) if self.answers.varies else self.answers.rates(np.arange(0), cell)
+            return Binomials(*map(np.ravel, (self.counts[group, cell], self.n[group], *rates)))
+        rows = self.rows[group]
+        marks, rates = self.answers.marks[rows, cell], self.answers.rates(rows, cell)
+        return Binomials.of(marks, *rates, self.sample.times(rows))
+
+    def warnings(self, tests: int) -> Iterator[str]:
+        """Counts that no true share explains, allowing for `tests` such checks."""
+        answers, n = self.answers, self.n[:, None]
+        far = np.broadcast_to(n > 1, self.counts.shape)
+        if not answers.varies:
+            low, high = np.minimum(answers.a, answers.b), np.maximum(answers.a, answers.b)
+            far = (self.counts < n * low - np.sqrt(n * low * (1 - low))) | (self.counts > n * high)
+        for group, cell in np.argwhere(far):
+            each = self.binomials(group, cell)
+            for count, size, a, b in zip(each.yes, each.n, each.a, each.b, strict=True):
+                if warning := outside_the_coins(int(count), int(size), a, b, tests * each.n.size):
+                    yield self._place(group, cell) + warning
+                    break
+
+    def _place(self, group: int, cell: int) -> str:
+        name, cells, label = self.answers.name, self.answers.cells, self.groups.labels[group]
+        parts = [f"Question {name!r}"] if name else []
+        if cells != ("yes",):
+            parts.append(f"option {cells[cell]!r}")
+        if label is not None:
+            parts.append(f"in {label!r}")
+        place = ", ".join(parts)
+        return place and f"{place[0].upper()}{place[1:]}: "
+
+    @cached_property
+    def _totals(self) -> Floats:
+        sample, marks, size = self.sample, self.answers.marks, len(self.groups.labels)
+        if self.groups.codes is None and sample.frequency is None:
+            kept = marks if sample.usable.all() else marks[sample.usable]
+            return np.array([[len(kept), *map(np.count_nonzero, kept.T)]], np.float64)
+        bins = np.where(
+            sample.usable, self.groups.codes if self.groups.codes is not None else 0, -1
+        )
+        times = 1 if sample.frequency is None else sample.frequency
+        weights = (np.ones(len(marks)) * times, *(column * times for column in marks.T))
+        return np.rint([np.bincount(bins + 1, each, size + 1)[1:] for each in weights]).T

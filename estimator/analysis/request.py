@@ -1,0 +1,106 @@
+"""An analysis's options. Python, the command line, the API and its description all read these."""
+
+from collections.abc import Callable, Sequence
+from inspect import Parameter, signature
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args
+
+import msgspec
+from msgspec import Meta
+
+from client.errors import Refusal
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def about(description: str, metavar: str | None = None, **limits: Any) -> Meta:
+    return Meta(description=description, extra={"metavar": metavar}, extra_json_schema=limits)
+
+
+class Request(msgspec.Struct, kw_only=True):
+    by: Annotated[
+        str | None, about("Split by a group, GROUP,GROUP, a question, or QUESTION.OPTION.", "NAME")
+    ] = None
+    level: Annotated[float, about("The confidence level.", minimum=0.5, exclusiveMaximum=1)] = 0.95
+    anytime: Annotated[bool, about("Intervals that stay valid however often you look.")] = False
+    difference: Annotated[
+        tuple[str, str] | None,
+        about("Compare two labels, or two arms: the first minus the second.", "FIRST SECOND"),
+    ] = None
+    population: Annotated[
+        dict[str, float] | None,
+        about("Weight a group's labels to their known sizes. Give each once.", "LABEL=SIZE"),
+    ] = None
+    always_no: Annotated[
+        list[float] | None,
+        about('Each share of yes, if this share of people enter a false "no".', "SHARE[,SHARE...]"),
+    ] = None
+
+
+class Option(NamedTuple):
+    """One field of a request. `schema` is the JSON Schema of its value."""
+
+    name: str
+    default: Any
+    description: str
+    metavar: str | None
+    schema: dict[str, Any]
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it is typed as several words."""
+        return self.schema.get("type") in ("array", "object")
+
+    @property
+    def typed_schema(self) -> dict[str, Any]:
+        """That of the words which `read` takes."""
+        words = {"type": "array", "items": {"type": "string"}}
+        return words if self.schema.get("type") == "object" else self.schema
+
+    def read(self, words: Sequence[str]) -> Any:
+        """The value of an option that repeats, from its words as people type them."""
+        try:
+            if self.schema["type"] == "object":
+                entries = [word.rpartition("=") for word in words]
+                found = {label.strip(): float(size) for label, _, size in entries if label}
+                if len(found) < len(words):
+                    raise ValueError
+                return found
+            if self.schema["items"] == {"type": "number"}:
+                return [float(each) + 0.0 for word in words for each in word.split(",")]
+            return list(words)
+        except ValueError:
+            problem = f"{' '.join(words)[:70]!r} cannot be read."
+            remedy = f"Write {{{self.name}}} as {self.metavar}, and give each only once."
+            raise Refusal(problem, field=self.name, remedy=remedy) from None
+
+
+def options_of(shape: type[Request]) -> list[Option]:
+    options = []
+    for field in msgspec.structs.fields(shape):
+        kind, meta = get_args(field.type)
+        schema = msgspec.json.schema(kind)
+        schema = next(each for each in schema.get("anyOf", [schema]) if each.get("type") != "null")
+        if pair := schema.pop("prefixItems", None):
+            schema["items"] = pair[0]
+        schema |= meta.extra_json_schema
+        options.append(
+            Option(field.name, field.default, meta.description, meta.extra["metavar"], schema)
+        )
+    return options
+
+
+def takes(shape: type[Request]) -> Callable[[Function], Function]:
+    """Shows a request's options as the keywords of a function, for help() and completion."""
+
+    def decorate(function: Function) -> Function:
+        own = signature(function)
+        *named, rest = own.parameters.values()
+        added = [
+            Parameter(field.name, Parameter.KEYWORD_ONLY, default=field.default)
+            for field in msgspec.structs.fields(shape)
+            if field.name not in own.parameters
+        ]
+        vars(function)["__signature__"] = own.replace(parameters=[*named, *added, rest])
+        return function
+
+    return decorate

@@ -1,0 +1,179 @@
+"""Every question's shares and mean, in the whole sample or in each group."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from client.errors import Refusal, names
+from client.question import SKIP, Question
+from estimator.analysis.pooling import Pooled
+from estimator.collected import cell_estimates, is_shrunken, mean_score, with_estimate
+from estimator.data.answers import Answers
+from estimator.data.responses import Responses
+from estimator.data.sample import Factor, Sample
+from estimator.inference.confidence import Confidence
+from estimator.inference.simplex import nearest_shares
+from estimator.output.result import Result, Row, Rows
+from estimator.rows import RESULT_COLUMNS
+from estimator.share import Shares
+
+MEAN = "mean"
+MOST_ROWS = 1_000_000
+
+_KEYS = (*RESULT_COLUMNS, "interval")
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """One question's figures: for each option, its kind of interval and an entry for each group."""
+
+    pooled: Pooled
+    options: Mapping[str, tuple[str, Shares]]
+
+    def rows(self) -> Iterator[Row]:
+        pooled = self.pooled
+        return result_rows(pooled.answers.name, self.options, pooled.groups.labels, pooled.n)
+
+
+def shares(responses: Responses, groups: Factor, confidence: Confidence) -> Result:
+    return summary(estimates(responses, groups, confidence), confidence)
+
+
+def estimates(responses: Responses, groups: Factor, confidence: Confidence) -> list[Estimates]:
+    check_size(responses.answers, len(groups.labels))
+    pooled = (Pooled(each, responses.having(each), groups) for each in responses.answers)
+    return [_estimates(each, confidence) for each in pooled]
+
+
+def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
+    """The rows, and what a reader must know about them."""
+    pooled = [each.pooled for each in found]
+    notes = [*sample_notes([(each.answers, each.sample) for each in pooled]), *confidence.notes]
+    if not pooled[0].sample.sampling:
+        if any(each.answers.scored for each in pooled):
+            notes.append("The intervals of means are approximate.")
+        if ids := names(each.answers.name for each in pooled if _leans(each.answers)):
+            notes.append(
+                f"For {ids}, each estimate leans on the other options' counts, which lowers the "
+                "error over a long list. The column 'unbiased' does not."
+            )
+    return Result(
+        rows=Rows(row for each in found for row in each.rows()),
+        notes=notes + reading_notes([each.answers for each in pooled]),
+        warnings=count_warnings(pooled),
+        level=confidence.level,
+        intervals=frozenset(kind for each in found for kind, _ in each.options.values()),
+    )
+
+
+def _estimates(pooled: Pooled, confidence: Confidence) -> Estimates:
+    answers, channel, mean = pooled.answers, pooled.answers.channel, None
+    if pooled.sample.sampling:
+        from estimator.analysis.weighted import weighted_estimates
+
+        kind, (figures, mean) = confidence.approximate, weighted_estimates(pooled, confidence)
+    else:
+        kind, figures = confidence.exact, _exact(pooled, confidence)
+        if answers.scored and channel:
+            level = confidence.level_at(pooled.n)
+            mean = mean_score(answers.scored, channel, pooled.counts, pooled.n, level)
+    if answers.exclusive and channel and not pooled.sample.sampling:
+        figures = with_estimate(figures, cell_estimates(channel, pooled.counts, pooled.n))
+    elif answers.exclusive:
+        figures = with_estimate(figures, nearest_shares(figures.unbiased))
+    return Estimates(pooled, by_option(answers, kind, figures, confidence.approximate, mean))
+
+
+def _exact(pooled: Pooled, confidence: Confidence) -> Shares:
+    answers = pooled.answers
+    if not answers.varies:
+        return confidence.shares(pooled.counts, pooled.n[:, None], answers.a, answers.b)
+    each = [pooled.binomials(group, 0).shares(confidence) for group in range(len(pooled.n))]
+    return Shares(*np.array(each).T[..., None])
+
+
+def _leans(answers: Answers) -> bool:
+    listed = answers.exclusive and answers.question and answers.question.type != "number"
+    return bool(listed and answers.channel and is_shrunken(answers.channel))
+
+
+def by_option(
+    answers: Answers, kind: str, figures: Shares, mean_kind: str, mean: Shares | None
+) -> dict[str, tuple[str, Shares]]:
+    """What gets rows, from figures that have a column for each cell."""
+    table = np.array(figures)
+    options = {answers.cells[cell]: (kind, Shares(*table[..., cell])) for cell in _shown(answers)}
+    return options if mean is None else options | {MEAN: (mean_kind, mean)}
+
+
+def _shown(answers: Answers) -> list[int]:
+    """A number's grid points serve its mean, and are nobody's answer."""
+    grid = answers.scored and answers.scored.type == "number"
+    return [place for place, cell in enumerate(answers.cells) if not grid or cell == SKIP]
+
+
+def is_mean(question: Question, row: Row) -> bool:
+    """Whether the row holds a mean, not a share: a choice may have an option called "mean"."""
+    return question.scored and row["option"] == MEAN
+
+
+def check_size(answers: Iterable[Answers], groups: int) -> None:
+    """Refuse a table that would take minutes and gigabytes, before any of it is worked out."""
+    rows = groups * sum(len(_shown(each)) + bool(each.scored) for each in answers)
+    if rows > MOST_ROWS:
+        raise Refusal(
+            f"That split has {rows:,} rows, over the limit of {MOST_ROWS:,}. "
+            "Split by fewer groups, or by one option as QUESTION.OPTION.",
+            field="by",
+        )
+
+
+def result_rows(
+    question: str | None,
+    options: Mapping[str, tuple[str, Shares]],
+    groups: Sequence[str | None],
+    n: Iterable[float],
+) -> Iterator[Row]:
+    """A row for each option and group."""
+    sizes = np.fromiter(n, np.int64)
+    for option, (kind, figures) in options.items():
+        table = np.array(figures)
+        columns = np.where(np.isfinite(table) & (sizes > 0), table.astype(object), np.array(None))
+        for group, size, *values in zip(groups, sizes.tolist(), *columns.tolist(), strict=True):
+            yield dict(zip(_KEYS, (question, option, group, size, *values, kind), strict=True))
+
+
+def count_warnings(pooled: Sequence[Pooled]) -> list[str]:
+    """Groups without reports, and counts that no true share explains."""
+    n = np.max([each.n for each in pooled], axis=0)
+    if not n.any():
+        return ["There are no reports yet."]
+    empty = [label for label, size in zip(pooled[0].groups.labels, n, strict=True) if not size]
+    warnings = [f"There are no reports from {names(empty)}."] if empty else []
+    tests = sum(each.counts.size for each in pooled)
+    return warnings + [warning for each in pooled for warning in each.warnings(tests)]
+
+
+def sample_notes(used: Sequence[tuple[Answers, Sample]]) -> list[str]:
+    """What was left out. A note that does not hold for every question names its own."""
+    notes = (
+        note if all(note in other.notes for _, other in used) else f"{answers.name}: {note}"
+        for answers, sample in used
+        for note in sample.notes
+    )
+    return list(dict.fromkeys(notes))
+
+
+def reading_notes(answers: Iterable[Answers]) -> list[str]:
+    """What the figures of these questions mean, where a row does not show it."""
+    questions, notes = [each.question for each in answers if each.question], []
+    if ids := names(q.id for q in questions if q.optional and not q.exclusive):
+        notes.append(
+            f'For {ids}, "prefer not to say" counts as no: the figure is the share who said yes.'
+        )
+    if ids := names(q.id for q in questions if q.optional and q.scored):
+        notes.append(f"For {ids}, the mean is among those who gave an answer.")
+    if ids := names(q.id for q in questions if q.type == "number"):
+        notes.append(f"For {ids}, an answer outside the range counts as its nearer end.")
+    return notes

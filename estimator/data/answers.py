@@ -1,0 +1,171 @@
+"""One question's noisy answers, with the coins that they went through."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from client.chance import Marks, Probability, exact
+from client.errors import Refusal, names, nearest
+from estimator.answers import MISSING, spelling, yes_no
+from estimator.data.design import AnyDesign, rates_of
+from estimator.data.sample import Column, Indices, Sample, label_text
+from estimator.share import Floats
+
+if TYPE_CHECKING:
+    from client.mechanisms import Channel
+    from client.question import Question
+    from client.survey import Part, Survey
+
+Forced = Mapping[Any, Probability]
+"""Each option's chance of replacing the true answer."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answers:
+    """`marks` has a row for each record and a column for each cell.
+
+    It holds the share of the record's reports that mark the cell. `a` and `b` are the chances of a
+    mark where the cell is true and where it is not, and broadcast against `marks`. Answers to a
+    twocoin survey also have their `question`, and the `part` that hid it.
+    """
+
+    name: str | None
+    marks: NDArray[Any]
+    a: Floats
+    b: Floats
+    cells: tuple[str, ...] = ("yes",)
+    exclusive: bool = False
+    missing: Marks | None = None
+    question: "Question | None" = None
+    part: "Part | None" = None
+
+    @classmethod
+    def of_question(
+        cls, survey: "Survey", id: str, marks: NDArray[Any], missing: Marks | None = None
+    ) -> Self:
+        question = survey.question(id)
+        a, b = np.array(survey.channel(id).rates, np.float64).reshape(2, 1, 1)
+        layout: Any = {"cells": question.cells, "exclusive": question.exclusive, "missing": missing}
+        return cls(
+            name=id, marks=marks, a=a, b=b, question=question, part=survey.part(id), **layout
+        )
+
+    @classmethod
+    def of_options(
+        cls, name: str | None, forced: Forced, marks: NDArray[Any], missing: Marks | None = None
+    ) -> Self:
+        chances = [exact(chance, f"The chance of {option!r}") for option, chance in forced.items()]
+        if len(chances) < 2 or sum(chances) >= 1:
+            raise Refusal("Give two or more options, whose forced chances add up to less than 1.")
+        b, cells = np.array([chances], np.float64), tuple(map(label_text, forced))
+        a = b + float(1 - sum(chances))
+        return cls(name=name, marks=marks, a=a, b=b, cells=cells, exclusive=True, missing=missing)
+
+    @property
+    def channel(self) -> "Channel | None":
+        return self.part.channel(self.question.id) if self.part and self.question else None
+
+    @property
+    def scored(self) -> "Question | None":
+        """The question, if these answers have a mean."""
+        return self.question if self.exclusive and self.question and self.question.scored else None
+
+    @property
+    def varies(self) -> bool:
+        """Whether the design differs between records."""
+        return len(self.a) != 1
+
+    @property
+    def centre(self) -> float:
+        """A cell's share where all the true answers are equally common."""
+        return 1 / max(self.channel.cells, 2) if self.channel else 0.5
+
+    def pair_signal(self, other: Self) -> float:
+        """How much of two answers' association their coins keep, where separate coins keep 1."""
+        if not (self.part and self.part is other.part and self.question and other.question):
+            return 1.0
+        if self.question == other.question and self.question.exclusive:
+            raise Refusal("These are options of one question, so each rules the other out.")
+        first, second = self.part.places[self.question.id], self.part.places[other.question.id]
+        return float(self.part.mechanism.pair_signal(first[0], second[-1]))
+
+    def option(self, option: str) -> Self:
+        """One cell as a yes/no answer, named QUESTION.OPTION."""
+        if option not in self.cells:
+            known = nearest(option, self.cells)
+            raise Refusal(f"Question {self.name!r} has no option {option!r}. {known}")
+        cell = [self.cells.index(option)]
+        a, b = (rate[:, cell] if rate.shape[1] > 1 else rate for rate in (self.a, self.b))
+        layout: Any = {"cells": ("yes",), "exclusive": False, "marks": self.marks[:, cell]}
+        return replace(self, name=f"{self.name}.{option}", a=a, b=b, **layout)
+
+    def rates(self, rows: Indices, cell: int = 0) -> tuple[Floats, Floats]:
+        """One cell's two chances: one pair, or where they vary a pair for each of these rows."""
+        at = rows if self.varies else 0, cell if self.a.shape[1] > 1 else 0
+        return np.asarray(self.a[at]), np.asarray(self.b[at])
+
+    def unbiased(self, rows: Indices, cell: int = 0) -> Floats:
+        """For each row, a number whose expected value is the true share of the cell."""
+        a, b = self.rates(rows, cell)
+        return np.asarray((self.marks[rows, cell] - b) / (a - b))
+
+
+def read_yes_no(sample: Sample, column: Column, design: AnyDesign) -> Answers:
+    """A column of yes and no, whose design is one pair of chances or a pair for each row."""
+    marks, missing = _yes_no(sample, column)
+    a, b = (rate.reshape(-1, 1) for rate in rates_of(design, sample.size, "rows"))
+    if np.isnan(a + b).any():
+        sample.drop_missing(np.broadcast_to(np.isnan(a + b).ravel(), sample.size), "the design")
+    return Answers(name=sample.name(column), marks=marks[:, None], a=a, b=b, missing=missing)
+
+
+def read_options(sample: Sample, column: Column, forced: Forced) -> Answers:
+    """A column that names each respondent's reported option, under forced response."""
+    chosen = _chosen(sample, column, list(map(label_text, forced)))
+    return Answers.of_options(sample.name(column), forced, *chosen)
+
+
+def read_question(sample: Sample, survey: "Survey", id: str) -> Answers:
+    """One of a survey's questions, from the columns that `twocoin export` writes."""
+    question, columns = survey.question(id), export_columns(survey, id)
+    if question.exclusive and columns == [id]:
+        return Answers.of_question(survey, id, *_chosen(sample, id, list(question.cells)))
+    marks, gaps = zip(*(_yes_no(sample, column) for column in columns), strict=True)
+    missing = [gap for gap in gaps if gap is not None]
+    return Answers.of_question(
+        survey, id, np.array(marks).T, np.any(missing, axis=0) if missing else None
+    )
+
+
+def export_columns(survey: "Survey", id: str) -> list[str]:
+    """The columns of an export that hold this question's reports."""
+    question = survey.question(id)
+    spread = question.type == "checklist" or survey.channel(id).size > 1
+    return [f"{id}.{cell}" for cell in question.cells] if spread else [id]
+
+
+def _yes_no(sample: Sample, column: Column) -> tuple[Marks, Marks | None]:
+    values = sample.column(column)
+    if type(values) is np.ndarray and values.dtype == np.bool_:
+        return values, None
+    numbers = yes_no(values)
+    missing = np.isnan(numbers)
+    return numbers == 1, missing if missing.any() else None
+
+
+def _chosen(sample: Sample, column: Column, options: list[str]) -> tuple[Marks, Marks | None]:
+    """Who reported each option. Our own CSV puts an apostrophe before text like a formula."""
+    codes, found = sample.labels(column, ordinary=False)
+    known = dict.fromkeys(MISSING, -1) | {spelling(o): i for i, o in enumerate(options)}
+    known |= {f"{mark}{option}": i for mark in ("'", "") for i, option in enumerate(options)}
+    meanings = [known.get(str(value), known.get(spelling(value))) for value in found]
+    if unknown := [value for value, place in zip(found, meanings, strict=True) if place is None]:
+        raise Refusal(
+            f"The answers hold {names(unknown)}, but the options are {names(options)}.",
+            remedy="If that marks a missing answer, name it with {missing}.",
+        )
+    chosen = np.array([*meanings, -1])[codes]
+    return (np.arange(len(options))[:, None] == chosen).T, chosen < 0 if -1 in chosen else None

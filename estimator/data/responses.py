@@ -1,0 +1,198 @@
+"""The one dataset that every analysis reads, whether it came from counts, a file or the store."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+import numpy as np
+
+from client.errors import Refusal, names, nearest
+from estimator.data.answers import Answers, Forced, read_options, read_question, read_yes_no
+from estimator.data.design import AnyDesign, rates_of
+from estimator.data.sample import Column, Factor, Sample, Sampling, label_text
+from estimator.tally import Patterns, Tally
+
+if TYPE_CHECKING:
+    from client.survey import Survey
+    from client.survey_file import SurveyFile
+
+MOST_REPORTS = 10**15
+COUNTED = "group"
+"""The factor that tells apart several counts."""
+
+
+@dataclass(frozen=True)
+class Responses:
+    """Noisy answers with their coins, and the `sample`: ordinary columns and the sampling plan.
+
+    A record stands for one report, for several identical ones, or, where `tallied`, for all the
+    reports of one combination of groups. Tallies serve every figure about a single question.
+    """
+
+    answers: Sequence[Answers]
+    sample: Sample
+    survey: "Survey | None" = None
+    tallied: bool = False
+    patterns: Callable[[], Sequence[Patterns]] | None = None
+
+    @classmethod
+    def from_counts(cls, count: Any, n: Any, design: AnyDesign) -> Self:
+        """`count` yes among `n` reports; or a pair of each, for the groups "first" and "second"."""
+        pair = isinstance(count, Sequence | np.ndarray) and not isinstance(count, str)
+        if pair and not np.shape(count) == np.shape(n) == (2,):
+            raise Refusal("Give two counts and two values of n, one for each group.")
+        counts, sizes = np.transpose([*map(_checked, count, n)] if pair else [_checked(count, n)])
+        rates = rates_of(design, len(sizes), "groups" if pair else "count")
+        a, b = (rate.reshape(-1, 1) for rate in rates)
+        answers = Answers(name=None, marks=(counts / np.maximum(sizes, 1))[:, None], a=a, b=b)
+        factors = {COUNTED: Factor(("first", "second"), np.arange(2))} if pair else {}
+        return cls([answers], Sample.of_records(sizes, factors), tallied=True)
+
+    @classmethod
+    def from_option_counts(cls, counts: Mapping[Any, int], forced: Forced) -> Self:
+        given = {label_text(option): _checked(k, k)[0] for option, k in counts.items()}
+        options = list(map(label_text, forced))
+        if set(given) != set(options):
+            raise Refusal(f"Give one count for each of the options {names(options)}.")
+        n, _ = _checked(*[sum(given.values())] * 2)
+        marks = np.array([[given[option] for option in options]]) / max(n, 1)
+        sample = Sample.of_records(np.array([n]), {})
+        return cls([Answers.of_options(None, forced, marks)], sample, tallied=True)
+
+    @classmethod
+    def from_columns(
+        cls,
+        reports: Column,
+        design: AnyDesign | Forced,
+        *,
+        data: Any = None,
+        **sampling: Unpack[Sampling],
+    ) -> Self:
+        """A column of reports, or a DataFrame of such columns, under a design from anywhere."""
+        table: Any = reports
+        columns = [each for _, each in table.items()] if hasattr(table, "columns") else [reports]
+        if not columns:
+            raise Refusal("There is no column of reports.")
+        sample = Sample(columns[0], data, **sampling)
+        if isinstance(design, Mapping):
+            return cls([read_options(sample, column, design) for column in columns], sample)
+        return cls([read_yes_no(sample, column, design) for column in columns], sample)
+
+    @classmethod
+    def from_export(
+        cls,
+        data: Any,
+        survey: "Survey | SurveyFile",
+        questions: Sequence[str] = (),
+        **sampling: Unpack[Sampling],
+    ) -> Self:
+        """A DataFrame of a twocoin survey's noisy reports: all its questions, or only these."""
+        survey = survey.survey
+        sample = Sample(np.arange(len(data)), data, **sampling)
+        answers = [read_question(sample, survey, id) for id in questions or survey.columns]
+        return cls(answers, sample, survey)
+
+    @classmethod
+    def from_tallies(
+        cls,
+        survey: "Survey | SurveyFile",
+        tallies: Sequence[Tally],
+        patterns: Callable[[], Sequence[Patterns]] | None = None,
+    ) -> Self:
+        """A collector's counts. `patterns` is called only where whole reports are needed."""
+        survey = survey.survey
+        n = np.array([tally.n for tally in tallies], np.float64)
+        counts = np.reshape([tally.counts for tally in tallies], (-1, survey.cells))
+        groups = [tally.groups for tally in tallies]
+        built = cls._of_survey(survey, counts / np.maximum(n, 1)[:, None], n, groups, 1)
+        return replace(built, tallied=True, patterns=patterns)
+
+    @classmethod
+    def from_patterns(cls, survey: "Survey | SurveyFile", patterns: Sequence[Patterns]) -> Self:
+        survey = survey.survey
+        marks = np.vstack([np.empty((0, survey.cells), bool), *(each.marks for each in patterns)])
+        n = np.concatenate([np.empty(0), *(each.counts for each in patterns)])
+        groups, runs = [each.groups for each in patterns], [len(each.counts) for each in patterns]
+        return cls._of_survey(survey, marks, n, groups, runs)
+
+    @classmethod
+    def _of_survey(
+        cls, survey: "Survey", marks: Any, n: Any, groups: list[Mapping[str, str]], runs: Any
+    ) -> Self:
+        factors = {}
+        for name, labels in survey.groups.items():
+            code = {label: place for place, label in enumerate(labels)}
+            codes = np.array([code[each[name]] if each else -1 for each in groups], np.intp)
+            factors[name] = Factor(labels, np.repeat(codes, runs))
+        answers = [Answers.of_question(survey, q, marks[:, at]) for q, at in survey.columns.items()]
+        return cls(answers, Sample.of_records(n, factors), survey)
+
+    def find(self, name: str) -> Answers | None:
+        """The answers of this name, which may be QUESTION.OPTION."""
+        known = {each.name: each for each in self.answers}
+        id, dot, option = name.partition(".")
+        return known.get(name) or (known[id].option(option) if dot and id in known else None)
+
+    def yes_no(self, name: str | None = None) -> Answers:
+        """The yes/no answers of this name, or the only ones."""
+        only = self.answers[0] if len(self.answers) == 1 else None
+        if not (found := only if name is None else self.find(name)):
+            known = nearest(name or "", (str(each.name) for each in self.answers))
+            raise Refusal(f"There is no noisy answer {name!r}. {known}")
+        name = found.name
+        if found.cells != ("yes",):
+            example = f"{name}.{found.cells[0]}"
+            raise Refusal(f"Question {name!r} is not yes/no. Name one option, as in {example!r}.")
+        return found
+
+    def having(self, *answers: Answers) -> Sample:
+        """The sample, less the records that lack one of these answers."""
+        gaps = [each.missing for each in answers if each.missing is not None]
+        sample = self.sample.copy() if gaps else self.sample
+        for missing in gaps:
+            sample.drop(missing, "answer is missing", "answers are missing")
+        return sample
+
+    def with_plan(self, **sampling: Unpack[Sampling]) -> Self:
+        return replace(self, sample=self.sample.copy(**sampling))
+
+    def whole(self) -> Self:
+        """With a record for each distinct report, which relating two answers needs."""
+        if not self.tallied:
+            return self
+        if self.survey and self.patterns:
+            return self.from_patterns(self.survey, self.patterns()).with_plan(
+                **self.sample.sampling
+            )
+        raise Refusal("This analysis needs whole reports, and counts do not hold them.")
+
+    def each_report(self, name: str) -> tuple[Answers, Sample]:
+        """One yes/no answer with a record for each report, and a sample of its own to work on."""
+        whole = self.whole()
+        answers = whole.yes_no(name)
+        if whole.sample.frequency is None:
+            return answers, whole.having(answers).copy()
+        rows = np.repeat(np.arange(whole.sample.size), whole.sample.frequency.astype(np.intp))
+        return replace(answers, marks=answers.marks[rows]), whole.sample.repeated(rows)
+
+
+def check_ordinary(survey: "Survey | None", *columns: Any) -> None:
+    """Refuse to take a survey's noisy reports at face value."""
+    noisy = {id.casefold() for id in survey.columns} if survey else set()
+    for column in columns:
+        if isinstance(column, str) and column.casefold().partition(".")[0] in noisy:
+            raise Refusal(
+                f"{column!r} is itself noisy, so it cannot serve as an ordinary column. "
+                "A correlation or a cross-table relates two noisy answers."
+            )
+
+
+def _checked(count: Any, n: Any) -> tuple[float, float]:
+    for name, value in (("n", n), ("count", count)):
+        if not isinstance(value, int | float | np.number) or not 0 <= value <= MOST_REPORTS:
+            raise Refusal(f"{name} must be a whole number from 0 to 10^15, not {value!r:.40}.")
+        if float(value) % 1:
+            raise Refusal(f"{name} must be a whole number of reports, not {value}.")
+    if count > n:
+        raise Refusal(f"count ({count:,}) cannot be more than n ({n:,}).")
+    return float(count), float(n)

@@ -1,0 +1,266 @@
+"""Respondents' rows: their columns, which rows are usable, and how they were sampled."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
+from functools import cached_property
+from itertools import product
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from client.chance import Marks
+from client.errors import Refusal, Remark, names, nearest
+from estimator.answers import spelling
+from estimator.share import Floats
+
+if TYPE_CHECKING:
+    from estimator.data.weighting import Weighting
+
+Column = ArrayLike | str
+"""An array or Series with an entry for each respondent, or the name of a column of `data`."""
+
+Indices = NDArray[np.intp]
+
+MOST_GROUPS = 1_000
+
+_CODES = (-9999, -999, -99, -98, -88, -77, -9, 99, 999, 9999)
+_NAME_IT = "If it marks a missing value, name it with {missing}."
+
+
+class Factor(NamedTuple):
+    """Each record's place among the labels, or -1. Without `codes` all have the one label."""
+
+    labels: Sequence[str | None]
+    codes: Indices | None
+
+    def split(self, usable: Marks) -> list[Indices]:
+        """The usable records of each label."""
+        if self.codes is None:
+            return [np.flatnonzero(usable)]
+        rows = np.flatnonzero(usable & (self.codes >= 0))
+        order = rows[np.argsort(self.codes[rows].astype(np.int16), kind="stable")]
+        sizes = np.bincount(self.codes[rows], minlength=len(self.labels))
+        return np.split(order, np.cumsum(sizes)[:-1])
+
+    def only(self, labels: Sequence[str]) -> "Factor":
+        """With these labels, in this order. Other records are in no group."""
+        places = {label: place for place, label in enumerate(labels)}
+        codes = np.array([*(places.get(str(label), -1) for label in self.labels), -1])
+        return Factor(labels, codes[self.codes])
+
+
+EVERYONE = Factor([None], None)
+
+
+class Sampling(TypedDict, total=False):
+    """How the respondents were sampled. `population` gives the size of each post-stratum.
+
+    `subset` marks the rows to analyse. The others still belong to the plan, as its variance needs.
+    `not_missing` lists numbers such as 99 that look like codes for a missing value, and are not.
+    """
+
+    weights: Column | None
+    strata: Column | None
+    clusters: Column | None
+    post_strata: Column | Factor | None
+    population: Mapping[Any, float] | None
+    subset: Column | None
+    not_missing: Collection[float] | None
+
+
+class Sample:
+    """Records' ordinary columns and sampling plan. Its notes report how many rows were dropped.
+
+    A record stands for `frequency` reports, or for one. `factors` are a survey's own groups.
+    """
+
+    def __init__(self, first: Column, data: Any = None, **sampling: Unpack[Sampling]) -> None:
+        self._data, self._index, self.size = data, None, -1
+        self._not_missing: Collection[float] = ()
+        self.frequency: Floats | None = None
+        self.factors: Mapping[str, Factor] = {}
+        self.notes: list[str] = []
+        self.sampling: dict[str, Any] = {}
+        self.usable: Marks = np.ones(len(self.column(first)), np.bool_)
+        self._plan(sampling)
+
+    @classmethod
+    def of_records(cls, frequency: Floats, factors: Mapping[str, Factor]) -> Self:
+        sample = cls(frequency)
+        sample.frequency, sample.factors, sample.usable = frequency, factors, frequency > 0
+        return sample
+
+    def copy(self, **sampling: Unpack[Sampling]) -> Self:
+        """One from which an analysis can drop rows, with any changes to the plan."""
+        other = copy(self)
+        for derived in ("weighting", "rows"):
+            vars(other).pop(derived, None)
+        other.notes, other.usable = self.notes.copy(), self.usable.copy()
+        other._plan(sampling)
+        return other
+
+    def repeated(self, rows: Indices) -> "Sample":
+        """A sample of single reports, each with the groups of one of these records."""
+        sample = Sample(rows, **self.sampling)
+        sample.factors = {
+            name: Factor(labels, np.asarray(codes)[rows])
+            for name, (labels, codes) in self.factors.items()
+        }
+        return sample
+
+    def _plan(self, sampling: Sampling) -> None:
+        if unknown := set(sampling) - set(Sampling.__annotations__):
+            raise TypeError(f"Unexpected keyword {min(unknown)!r}.")
+        self.sampling = {k: v for k, v in {**self.sampling, **sampling}.items() if v is not None}
+        self._not_missing = self.sampling.pop("not_missing", self._not_missing)
+        if "subset" in self.sampling:
+            subset = np.asarray(self.column(self.sampling.pop("subset")))
+            if subset.dtype != np.bool_:
+                raise Refusal("subset must be True or False in each row.", field="subset")
+            self.usable &= subset
+
+    def times(self, rows: Indices) -> Floats:
+        """The number of reports that each of these records stands for."""
+        return np.ones(rows.size) if self.frequency is None else self.frequency[rows]
+
+    def column(self, column: Column) -> Any:
+        values: Any = column
+        if isinstance(column, str) and self._data is None and self.factors:
+            labels, codes = self._declared(column)
+            values = np.array(labels, object)[codes]
+        elif isinstance(column, str):
+            from estimator.files import find_column
+
+            if self._data is None:
+                raise Refusal(f"To give a column by its name, {column!r}, give data= too.")
+            values = self._data[find_column(self._data, column)]
+        if not hasattr(values, "shape"):
+            values = np.asarray(values)
+        if len(values.shape) != 1:
+            raise Refusal("Give one column at a time, with an entry for each respondent.")
+        if self.size not in (-1, len(values)):
+            raise Refusal(f"The columns differ in length: {self.size:,} and {len(values):,}.")
+        index = getattr(values, "index", None)
+        if index is not None and self._index is not None and not index.equals(self._index):
+            raise Refusal("Two Series have different indexes, so their rows may not match.")
+        self.size, self._index = len(values), self._index if index is None else index
+        return values
+
+    def name(self, column: Column) -> str | None:
+        name = getattr(self.column(column), "name", column if isinstance(column, str) else None)
+        return None if name is None else str(name)
+
+    def drop(self, rows: Marks, one: str, many: str) -> None:
+        """Leave these rows out. `one` and `many` say why, after their number."""
+        if count := np.count_nonzero(rows & self.usable):
+            self.notes.append(f"{count:,} {one if count == 1 else many} and left out.")
+            self.usable &= ~rows
+
+    def drop_missing(self, rows: Marks, what: str) -> None:
+        self.drop(rows, f"row is missing {what}", f"rows are missing {what}")
+
+    def numbers(self, column: Column, what: str) -> Floats:
+        import pandas as pd
+
+        values = self.column(column)
+        what = what if self.name(column) is None else repr(self.name(column))
+        plain = values.dtype.kind in "biuf"
+        numbers = np.asarray((values if plain else pd.to_numeric(values, "coerce")).astype(float))
+        if (odd := ~np.isfinite(numbers)).any():
+            given = pd.Series(values[odd]).dropna()
+            if wrong := given[given.astype(str) != ""].unique().tolist():
+                raise Refusal(f"{what} must hold numbers, not {names(wrong)}.", remedy=_NAME_IT)
+            self.drop_missing(odd, what)
+        if stray := [code for code in _stray_codes(numbers) if code not in self._not_missing]:
+            raise Refusal(
+                f"{what} holds {stray[0]:g}, far from its other numbers.",
+                remedy=f"{_NAME_IT} If it is a real value, name it with {{not_missing}}.",
+            )
+        return numbers
+
+    def labels(self, column: Column, ordinary: bool = True) -> tuple[Indices, Any]:
+        """Each row's place among the distinct labels, or -1 where it has none; and the labels."""
+        import pandas as pd
+
+        places, found = pd.factorize(self.column(column))
+        labels = np.asarray(found, object)
+        if labels.size and (blank := np.flatnonzero(labels == "")).size:
+            places = np.where(places == blank[0], -1, places - (places > blank[0]))
+            labels = np.delete(labels, blank[0])
+        if doubtful := [label for label in ("NA", "N/A") if label in labels] * ordinary:
+            note = f"{doubtful[0]!r} in {self.name(column) or 'a column'} is taken as a label."
+            self.notes.append(Remark(note, _NAME_IT))
+        return places, labels
+
+    def groups(self, by: Column | None) -> Factor:
+        """The groups of a column. Several, as in "site,year", give labels like "north / 1"."""
+        if by is None:
+            return EVERYONE
+        crossed = isinstance(by, str) and "," in by and by not in getattr(self._data, "columns", ())
+        columns = dict.fromkeys(map(str.strip, str(by).split(","))) if crossed else [by]
+        factors = [self._factor(column) for column in columns]
+        if (
+            size := int(np.prod([len(each.labels) for each in factors], dtype=float))
+        ) > MOST_GROUPS:
+            raise Refusal(
+                f"There are {size:,} groups, over the limit of {MOST_GROUPS:,}.", field="by"
+            )
+        codes = np.zeros(self.size, np.intp)
+        for each in factors:
+            own = np.asarray(each.codes)
+            codes = np.where((codes < 0) | (own < 0), -1, codes * len(each.labels) + own)
+        if count := np.count_nonzero(self.usable & (codes < 0)):
+            self.notes.append(f"{count:,} row{' is' if count == 1 else 's are'} in no group.")
+        labels = product(*(each.labels for each in factors))
+        return Factor([" / ".join(map(str, key)) for key in labels], codes)
+
+    def _factor(self, column: Column) -> Factor:
+        if isinstance(column, str) and self._data is None and self.frequency is not None:
+            return self._declared(column)
+        codes, found = self.labels(column)
+        labels = list(map(label_text, found))
+        if not labels:
+            raise Refusal("No row is in any group: the groups' column is empty.", field="by")
+        if len(set(labels)) < len(labels):
+            raise Refusal("The groups mix numbers with text that reads the same. Use one kind.")
+        factor = Factor(labels, codes)
+        return factor if len(labels) > MOST_GROUPS else factor.only(sorted(labels, key=_natural))
+
+    def _declared(self, name: str) -> Factor:
+        if name not in self.factors:
+            raise Refusal(f"There is no group {name[:70]!r}. {nearest(name, self.factors)}")
+        return self.factors[name]
+
+    @cached_property
+    def weighting(self) -> "Weighting":
+        """The sampling plan. Read this only once the analysis's own columns are gathered."""
+        from estimator.data.weighting import Weighting
+
+        return Weighting(self)
+
+    @cached_property
+    def rows(self) -> Indices:
+        """The usable rows. Read this last of all, after any `weighting`."""
+        return np.flatnonzero(self.usable)
+
+
+def label_text(label: Any) -> str:
+    return spelling(label) if isinstance(label, float) else str(label)
+
+
+def _stray_codes(numbers: Floats) -> Iterator[float]:
+    """Customary codes for a missing value, where they lie far from the column's other numbers."""
+    least, most = np.fmin.reduce(numbers, initial=0), np.fmax.reduce(numbers, initial=0)
+    if least in _CODES and not np.any((numbers < 0) & ~np.isin(numbers, _CODES)):
+        yield least
+    if most in _CODES and not np.any((numbers > most / 2) & (numbers < most)):
+        yield most
+
+
+def _natural(label: str) -> tuple[float, str]:
+    """Numbers in their order, then text."""
+    try:
+        return float(np.nan_to_num(float(label), nan=np.inf)), label
+    except ValueError:
+        return np.inf, label

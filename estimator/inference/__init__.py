@@ -1,0 +1,1 @@
+"""Intervals, tests and likelihoods, which know nothing of surveys."""

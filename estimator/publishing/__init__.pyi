@@ -1,0 +1,9 @@
+from .allocation import allocations as allocations
+from .composition import cadence as cadence
+from .disclosure import anonymity as anonymity
+from .forecast import Forecast as Forecast
+from .membership import membership_test as membership_test
+from .plan import Plan as Plan
+from .plan import load_plan as load_plan
+from .plan import parse_plan as parse_plan
+from .records import check_records as check_records
