@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import islice
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from client.errors import Refusal, Remark
 from estimator.answers import folded
-from estimator.files.header import SEARCHED_ROWS, Layout, find_layout, matches
+from estimator.files.header import SEARCHED_ROWS, Layout, Rows, find_layout, matches
 
 HASH = "[0-9a-f]{32}"
 
@@ -26,24 +26,28 @@ _UNICODE = ("utf-8", "utf-8-sig", "utf-16")
 def read_delimited(
     path: Path,
     wanted: Collection[str],
-    numbers: Collection[str],
-    categories: Collection[str],
-    encoding: str | None,
+    numbers: Collection[str] = (),
+    categories: Collection[str] = (),
+    encoding: str | None = None,
     *,
-    every: bool,
-    hashes: bool,
-    guess: bool,
+    every: bool = True,
+    hashes: bool = False,
+    guess: bool = True,
+    locate: Callable[[Rows, Collection[str]], Layout] = find_layout,
+    empty_lines: bool = False,
 ) -> tuple[pd.DataFrame, Layout, str]:
     """The cells under their header, their layout, and the delimiter.
 
     Unless `every` column is needed, an unwanted one keeps only each cell's start. Leaving it out
     altogether would stop pandas from noticing a row with too many cells. With `hashes`, every
-    column is needed if the file has a `HASH` anywhere.
+    column is needed if the file has a `HASH` anywhere. `empty_lines` are rows, as they always are
+    in a file of one column.
     """
-    text, notes = decode(path, encoding, guess)
-    delimiter = find_delimiter(text, wanted)
-    rows, ends = _head(text, delimiter)
-    layout = find_layout(rows, wanted)
+    text, notes = _decode(path, encoding, guess)
+    heads = {each: _head(text, each) for each in _DELIMITERS}
+    delimiter = max(heads, key=lambda each: _fit(heads[each][0], wanted))
+    rows, ends = heads[delimiter]
+    layout = locate(rows, wanted)
     names, content = layout.names, text.encode(errors="replace")
     last_line = text[-10_000:].rstrip(f"{delimiter}\r\n ").splitlines()[-1:]
     # A row of totals without a label shows only in its sums, which may be in any column.
@@ -56,14 +60,15 @@ def read_delimited(
     # A point is surely a decimal point only where commas divide the cells.
     kinds |= dict.fromkeys(map(folded, numbers if delimiter == "," else ()))
     body = io.BytesIO(content)
-    body.seek(len(text[: ends[layout.start - 1]].encode(errors="replace")))
+    body.seek(len(text[: [0, *ends][layout.start]].encode(errors="replace")))
     del text
-    cells = _parse(body, delimiter, [kinds.get(folded(name), "S1") for name in names], layout.start)
-    check_quotes(content, delimiter, len(names), layout.start + len(cells))
+    dtypes = [kinds.get(folded(name), "S1") for name in names]
+    cells = _parse(body, delimiter, dtypes, layout.start, empty_lines or len(names) == 1)
+    _check_quotes(content, delimiter, len(names), layout.start + len(cells))
     return cells.set_axis(names, axis=1), layout._replace(notes=[*notes, *layout.notes]), delimiter
 
 
-def decode(path: Path, encoding: str | None, guess: bool) -> tuple[str, list[Remark]]:
+def _decode(path: Path, encoding: str | None, guess: bool) -> tuple[str, list[Remark]]:
     """The text, and a note if its encoding is a guess. Without `guess` it must be Unicode."""
     content, remedy = path.read_bytes(), "Give its encoding, such as cp1252, with {encoding}."
     used = encoding or chardet.detect(
@@ -93,22 +98,21 @@ def decode(path: Path, encoding: str | None, guess: bool) -> tuple[str, list[Rem
     return text, [Remark(note, "Or name its encoding with {encoding}.")]
 
 
-def find_delimiter(text: str, wanted: Collection[str]) -> str:
-    return max(_DELIMITERS, key=lambda each: _fit(_head(text, each)[0], wanted))
-
-
-def check_quotes(content: bytes, delimiter: str, width: int, rows: int) -> None:
+def _check_quotes(content: bytes, delimiter: str, width: int, rows: int) -> None:
     """Refuse a stray quotation mark, which joins the lines after it into one cell.
 
     A cell may span lines if it closes properly, and if those lines do not all look like rows.
     """
     ending = b"\n" if b"\n" in content else b"\r"
-    if b'"' not in content or rows > content.rstrip().count(ending):  # Each line is a row.
+    if b'"' not in content or rows > content.count(ending, 0, -1):  # Each line is a row.
         return
     mark = delimiter.encode()
     opening = rb'"(?:(?<![^%b\r\n]")|(?<=[%b\r\n] "))' % (mark, mark)
-    for cell in re.finditer(opening + rb'(?:[^"]++|"")*+("?) *+([^%b\r\n]?)' % mark, content):
-        if cell[1] and b"\n" not in cell[0] and b"\r" not in cell[0]:
+    # A run of cells that each stay on their line is passed over as one match.
+    harmless = rb'(?:%b(?:[^"\r\n]++|"")*+"[^"]*+)++' % opening
+    spanning = rb'%b(?:[^"]++|"")*+("?) *+([^%b\r\n]?)' % (opening, mark)
+    for cell in re.finditer(b"%b|%b" % (harmless, spanning), content):
+        if cell[1] is None:
             continue
         start, end = content.rfind(ending, 0, cell.start()) + 1, content.find(ending, cell.end())
         lines = filter(None, content[start : end if end > 0 else None].splitlines())
@@ -144,7 +148,9 @@ def _fit(rows: list[list[str]], wanted: Collection[str]) -> tuple[int, bool, int
     return matches(header, wanted), len(header) > 1, sum(len(row) == len(header) for row in rows)
 
 
-def _parse(body: io.BytesIO, delimiter: str, kinds: list[str | None], start: int) -> pd.DataFrame:
+def _parse(
+    body: io.BytesIO, delimiter: str, kinds: list[str | None], start: int, empty_lines: bool
+) -> pd.DataFrame:
     """One column more than the header is read, as some programs end each row with a delimiter."""
     width = len(kinds)
     try:
@@ -160,22 +166,22 @@ def _parse(body: io.BytesIO, delimiter: str, kinds: list[str | None], start: int
                 dtype={at: kind for at, kind in enumerate([*kinds, "S1"]) if kind},
                 keep_default_na=False,
                 na_values={at: [""] for at, kind in enumerate(kinds) if not kind},
-                skip_blank_lines=width > 1,
+                skip_blank_lines=not empty_lines,
                 skipinitialspace=True,
             )
     except pd.errors.ParserWarning:
-        raise too_wide("The first row of data", width) from None
+        raise _too_wide("The first row of data", width) from None
     except pd.errors.ParserError as error:
         if line := re.search(r"fields in line (\d+)", str(error)):
-            raise too_wide(f"Line {start + int(line[1]):,}", width) from None
+            raise _too_wide(f"Line {start + int(line[1]):,}", width) from None
         why = "a quotation mark is never closed" if "EOF inside" in str(error) else error
         raise Refusal(f"This is not valid CSV: {why}.") from None
     if (beyond := cells.pop(width).to_numpy() != b"").any():
-        raise too_wide(f"Row {1 + beyond.argmax():,} of the data", width)
+        raise _too_wide(f"Row {1 + beyond.argmax():,} of the data", width)
     return cells
 
 
-def too_wide(row: str, width: int) -> Refusal:
+def _too_wide(row: str, width: int) -> Refusal:
     return Refusal(
         f"{row} has more cells than the header's {width}. "
         "A cell that holds the delimiter needs quotation marks round it."

@@ -1,21 +1,20 @@
 """A mailing list, as it was typed: every column, and each person once."""
 
-import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
-from client.errors import Refusal, names
+from client.errors import Refusal, names, worded
 from estimator.answers import folded
-from estimator.files.delimited import check_quotes, decode, find_delimiter, too_wide
+from estimator.files.delimited import read_delimited
 from estimator.files.header import (
-    SEARCHED_ROWS,
     Layout,
     Rows,
     find_column,
@@ -23,16 +22,15 @@ from estimator.files.header import (
     matches,
     wide_rows,
 )
-from estimator.files.nonrespondents import TOTALS, previews, totals_row
-from estimator.files.table import PACKAGES, read_table, reading
-from estimator.files.workbook import WORKBOOKS, cell_text, read_sheets
+from estimator.files.nonrespondents import TOTALS, check_edges, previews, totals_row
+from estimator.files.table import PACKAGES, as_text, read_table, reading
+from estimator.files.workbook import WORKBOOKS, head, read_sheets
 
 _ADDRESS = re.compile(r"(?:[^@<>]*<)?([^\s@<>]+@[^\s@<>]+\.[^\s@<>]+)>?")
 _CONTACT = re.compile(rf"{_ADDRESS.pattern}|\d{{5,}}|\+?(?:[ ()./-]*\d){{9,}}")
 _HEADING = re.compile(
     r"(?i)((first|last|full|given|family|sur)[ _]?)?name|e?-?mail([ _]address)?|phone|mobile|id"
 )
-_DIGIT_MASK = re.compile(r"[0 ()+-]*0")  # A number format such as 000000 or (000) 000-0000.
 
 
 def read_mailing_list(path: str | Path, groups: Collection[str] = ()) -> pd.DataFrame:
@@ -52,18 +50,9 @@ def read_mailing_list(path: str | Path, groups: Collection[str] = ()) -> pd.Data
 
 
 def _from_text(path: Path, groups: Collection[str]) -> pd.DataFrame:
-    text, notes = decode(path, None, guess=True)
-    delimiter = find_delimiter(text, groups)
-    try:
-        lines = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
-        rows = [tuple(map(str.strip, row)) for row in lines]
-    except csv.Error as error:
-        raise Refusal(f"This is not valid CSV: {error}. Is a quotation mark left open?") from None
-    layout = _layout(rows[:SEARCHED_ROWS], groups)
-    check_quotes(text.encode(), delimiter, len(layout.names), len(rows))
-    return _people(rows, layout._replace(notes=[n.statement for n in notes] + layout.notes))
+    cells, layout, _ = read_delimited(path, groups, locate=_layout, empty_lines=True)
+    notes = [worded(note, lambda option: None) for note in layout.notes]  # A list has no options.
+    return _people(cells, layout._replace(notes=notes))
 
 
 def _from_workbook(path: Path, groups: Collection[str]) -> pd.DataFrame:
@@ -71,14 +60,15 @@ def _from_workbook(path: Path, groups: Collection[str]) -> pd.DataFrame:
     grids = read_sheets(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         _apply_digit_masks(path, grids)
-    sheets = {name: [list(map(cell_text, row)) for row in grid] for name, grid in grids.items()}
-    heads = {name: rows[:SEARCHED_ROWS] for name, rows in sheets.items()}
-    lists = [name for name, rows in heads.items() if _is_list(rows, groups)] or list(sheets)
+    heads = {name: head(grid) for name, grid in grids.items()}
+    lists = [name for name, rows in heads.items() if _is_list(rows, groups)] or list(grids)
     headers = [set(_layout(heads[name], groups).names) - {""} for name in lists]
     tables, notes = {}, []
     for name, rows in heads.items():
         if name in lists or any(set(filter(None, row)) in filter(None, headers) for row in rows):
-            tables[name] = table = _people(sheets[name], _layout(rows, groups))
+            layout = _layout(rows, groups)
+            cells = pd.DataFrame(grids[name][layout.start :], columns=layout.names, dtype=object)
+            tables[name] = table = _people(cells, layout)
             notes += table.attrs["notes"]
             lacking = [group for group in groups if not matches(list(table), [group])]
             if len(lists) > 1 and len(lacking) == 1:
@@ -88,10 +78,10 @@ def _from_workbook(path: Path, groups: Collection[str]) -> pd.DataFrame:
             f"The sheets {names(tables)} have different columns, so each could be the list. "
             "Give them the same columns, or hide those that are not to be invited."
         )
-    if len(sheets) > 1:
+    if len(grids) > 1:
         counts = (f"{len(table):,} from the sheet {name!r}" for name, table in tables.items())
         notes.append(f"Took {', '.join(counts)}.")
-    if others := [name for name in sheets if name not in tables]:
+    if others := [name for name in grids if name not in tables]:
         notes.append(f"Found no list on {names(others)}.")
     people = pd.concat(tables.values(), ignore_index=True)
     people.attrs["notes"] = list(dict.fromkeys(notes))
@@ -102,19 +92,29 @@ def _apply_digit_masks(path: Path, grids: dict[str, list[list[Any]]]) -> None:
     """Excel keeps 000042 as 42 with a number format, which only openpyxl reads."""
     import openpyxl
 
-    with path.open("rb") as file:
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    try:
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
         for name, grid in grids.items():
-            for row, cells in zip(grid, book[name].iter_rows(max_row=len(grid)), strict=False):
-                for at, cell in enumerate(cells[: len(row)]):
+            formatted = book[name].iter_rows(max_row=len(grid), max_col=len(grid[0]))
+            for row, cells in zip(grid, formatted, strict=False):
+                for at, cell in enumerate(cells):
                     if type(cell.value) is int and cell.value >= 0:
-                        mask = re.sub(r'[\\"]', "", cell.number_format)
-                        if _DIGIT_MASK.fullmatch(mask):
-                            digits = str(cell.value).zfill(places := mask.count("0"))
-                            first = len(digits) - places + 1
-                            row[at] = mask.replace("0", "{}").format(
-                                digits[:first], *digits[first:]
-                            )
+                        row[at] = _masked(cell.value, re.sub(r'[\\"]', "", cell.number_format))
+    except (BadZipFile, LookupError, SyntaxError, TypeError, ValueError) as error:
+        raise Refusal(f"Its number formats cannot be read ({error}). Save it as CSV.") from None
+
+
+def _masked(number: int, mask: str) -> str:
+    """The number in its format, if that is only digits and a phone number's punctuation.
+
+    >>> _masked(42, "000000"), _masked(5550100, "000-0000"), _masked(42, "0.00")
+    ('000042', '555-0100', '42')
+    """
+    if not re.fullmatch(r"[0 ()+-]*0", mask):
+        return str(number)
+    digits = str(number).zfill(mask.count("0"))
+    first = len(digits) - mask.count("0") + 1
+    return mask.replace("0", "{}").format(digits[:first], *digits[first:])
 
 
 def _is_list(rows: Rows, groups: Collection[str]) -> bool:
@@ -162,15 +162,10 @@ def _layout(rows: Rows, groups: Collection[str]) -> Layout:
     return layout
 
 
-def _people(rows: Rows, layout: Layout) -> pd.DataFrame:
+def _people(cells: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """The rows under the header. A column without a name is given one."""
-    width, notes = len(layout.names), layout.notes
-    records = rows[layout.start :]
-    for number, row in enumerate(records, layout.start + 1):
-        if any(row[width:]):
-            raise too_wide(f"Row {number:,}", width)
-    even = [row if len(row) == width else (*row, *[""] * width)[:width] for row in records]
-    body = pd.DataFrame(even, columns=range(width), dtype=object)
+    notes = layout.notes
+    body = pd.DataFrame({at: as_text(column) for at, (_, column) in enumerate(cells.items())})
     filled = body.to_numpy() != ""
     kept = [at for at, name in enumerate(layout.names) if name or filled[:, at].any()]
     body, address = body[kept], _address_column(body)
@@ -179,8 +174,9 @@ def _people(rows: Rows, layout: Layout) -> pd.DataFrame:
         titles[kept.index(address)] = "email"
     body.columns = [find_column(titles, title) for title in titles]
     nobody = ~filled.any(axis=1)
-    for at in np.flatnonzero(body.iloc[:, 0] == titles[0]):
-        nobody[at] |= body.iloc[at].tolist() == [layout.names[each] for each in kept]
+    header = [layout.names[at] for at in kept]
+    for at in np.flatnonzero(body.iloc[:, 0].to_numpy() == header[0]).tolist():
+        nobody[at] |= body.iloc[at].tolist() == header
     nobody[previews(body, layout.status, ())] = True
     for at in totals_row(body, None):
         total = folded(body.iat[at, 0]).rstrip(":") in (*TOTALS, "sum")
@@ -190,12 +186,12 @@ def _people(rows: Rows, layout: Layout) -> pd.DataFrame:
     last = np.flatnonzero(~nobody)[-5:]
     for at in last[1:]:
         apart = nobody[at - 1] and filled[at:].sum(axis=1).max() == 1 < len(kept)
-        if apart and not _has_contact(rows[layout.start + at]):
+        if apart and not _has_contact(body.iloc[at]):
             raise Refusal(
                 f"Row {layout.start + at + 1:,} could be a person, or a note below the list. "
                 "Delete it, or the gap above it."
             )
-    people = body[~nobody]
+    check_edges(people := body[~nobody])
     people.attrs["notes"] = notes
     return people
 
@@ -216,8 +212,10 @@ def _each_once(people: pd.DataFrame) -> pd.DataFrame:
         alike = people[people.duplicated()]
         repeats = alike.index[[_has_contact(row) for row in alike.to_numpy()]]
     else:
-        keys = people[address].map(lambda text: text.rpartition("<")[2].rstrip(">").lower())
-        given = np.fromiter(("@" in key for key in keys.to_numpy()), bool, len(keys))
+        texts = people[address].to_numpy()
+        bare = [text.rpartition("<")[2].rstrip(">") if "<" in text else text for text in texts]
+        keys = pd.Series(list(map(str.lower, bare)), people.index, dtype=object)
+        given = np.array(["@" in text for text in bare])
         if not given.all():
             notes.append(f"People with no address in {address!r}: {np.sum(~given):,}.")
         shared = people[keys.duplicated(keep=False) & given].map(folded)

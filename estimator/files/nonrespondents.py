@@ -1,13 +1,14 @@
 """Rows under the header that are nobody: totals, blanks and a platform's own tests."""
 
 import math
+import re
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from client.errors import Refusal
+from client.errors import Refusal, names
 from estimator.answers import MISSING, folded, spelling
 from estimator.files.header import matches
 from estimator.files.numbers import each_number
@@ -40,6 +41,17 @@ def blank_rows(cells: pd.DataFrame) -> Any:
     return blank
 
 
+def check_edges(cells: pd.DataFrame) -> None:
+    """Refuse a first or last row of gaps and punctuation, where every row counts as a person."""
+    for edge, row in (("first", cells.head(1)), ("last", cells.tail(1))):
+        texts = _texts(row.to_numpy().ravel())
+        if "" in texts and re.fullmatch(r"[-=_*`\s]+", "".join(texts)):
+            raise Refusal(
+                f"The {edge} row of data has only {names(filter(None, texts))}, so could be a rule "
+                "or a row of units. Delete it, or if it is a person, move it among the others."
+            )
+
+
 def totals_row(cells: pd.DataFrame, decimal: str | None) -> list[int]:
     """One of the last rows that says "Total" as no other does, or says "Sum" and adds up.
 
@@ -68,6 +80,7 @@ def totals_row(cells: pd.DataFrame, decimal: str | None) -> list[int]:
     return []
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _adds_up(column: pd.Series, decimal: str | None) -> bool:
     """Whether the last number is the sum of at least three others. Most columns fail early."""
     *near, total = each_number(_texts(column.iloc[-100:].to_numpy()), decimal)

@@ -56,7 +56,7 @@ def each_number(
 
 
 def _number(text: str, mark: str) -> float | str:
-    plain = text.replace("\u2212", "-")
+    plain = text.replace("\u2212", "-").replace("\uff0e", ".")  # A true minus; a full-width point.
     if _GROUPED[mark].fullmatch(plain):
         plain = re.sub(rf"[^-\d{mark}]", "", plain)
     if ("." if mark == "," else ",") in plain or "_" in plain:

@@ -13,7 +13,7 @@ from estimator.answers import spelling
 from estimator.files.delimited import HASH, read_delimited
 from estimator.files.header import find_column, layout_at, matches
 from estimator.files.labels import labelled
-from estimator.files.nonrespondents import blank_rows, previews, totals_row
+from estimator.files.nonrespondents import blank_rows, check_edges, previews, totals_row
 from estimator.files.numbers import as_numbers
 from estimator.files.workbook import WORKBOOKS, cell_text, read_workbook
 
@@ -79,6 +79,8 @@ def read_table(
                 )
                 cells = cells.drop(index=rows)
         cells = cells.reset_index(drop=True)
+        if guess and not keep_blank:
+            check_edges(cells)
         table = {}
         required = [*columns, *numbers]
         wanted = [name for name in wanted if name in required or matches(list(cells), [name])]
@@ -90,7 +92,7 @@ def read_table(
                 notes += said
             ready = column.dtype.kind in "iuf" if name in numbers else column.dtype == "category"
             if not ready or name in missing:
-                column = _as_text(column, absent)
+                column = as_text(column, absent)
                 column = as_numbers(column, decimal, delimiter) if name in numbers else column
             table[name] = column
         if hashes:
@@ -124,14 +126,15 @@ def _read_package(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
 
 def _hash_columns(cells: pd.DataFrame, taken: Collection[str]) -> dict[str, pd.Series]:
     others = (
-        (name, _as_text(column, ()))
+        (name, as_text(column))
         for name, column in cells.items()
         if column.dtype.kind == "O" and not matches([name], taken)
     )
     return {name: text for name, text in others if text.drop_duplicates().str.fullmatch(HASH).any()}
 
 
-def _as_text(column: pd.Series, missing: Collection[str]) -> pd.Series:
+def as_text(column: pd.Series, missing: Collection[str] = ()) -> pd.Series:
+    """Each cell as it would be typed, and empty where it is a `missing` code."""
     values = column.to_numpy(object)
     only_text = pd.api.types.infer_dtype(values, skipna=False) == "string"
     texts = np.fromiter(map(str.strip if only_text else cell_text, values), object, values.size)

@@ -18,10 +18,7 @@ def read_workbook(
 ) -> tuple[pd.DataFrame, Layout]:
     """The cells of the named sheet, or of the one visible sheet that has the wanted columns."""
     grids = read_sheets(path, sheet)
-    heads = {
-        name: [list(map(cell_text, row)) for row in grid[:SEARCHED_ROWS]]
-        for name, grid in grids.items()
-    }
+    heads = {name: head(grid) for name, grid in grids.items()}
     found = {name: max(matches(row, wanted) for row in rows) for name, rows in heads.items()}
     chosen, *rivals = (name for name in found if found[name] == max(found.values()))
     if rivals and (found[chosen] or not wanted):
@@ -35,14 +32,15 @@ def read_workbook(
 
 def read_sheets(path: Path, sheet: str | None = None) -> dict[str, list[list[Any]]]:
     """The rows of `sheet`, or of each visible sheet. A merged cell counts in each of its rows."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     grids, merges = {}, path.suffix.lower() != ".ods"  # calamine cannot see OpenDocument's merges.
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             if sheet is not None and sheet not in book.sheet_names:
                 raise Refusal(f"There is no sheet {sheet!r}. {nearest(sheet, book.sheet_names)}")
-            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            tables = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+            shown = [s.name for s in tables if s.visible == SheetVisibleEnum.Visible]
             for name in [sheet] if sheet else shown:
                 cells = book.get_sheet_by_name(name, load_merged_cells=merges)
                 grids[name] = grid = cells.to_python(skip_empty_area=False)
@@ -54,6 +52,11 @@ def read_sheets(path: Path, sheet: str | None = None) -> dict[str, list[list[Any
     if not any(grids.values()):
         raise Refusal("The file is empty.")
     return {name: grid for name, grid in grids.items() if grid}
+
+
+def head(grid: list[list[Any]]) -> list[list[str]]:
+    """The rows in which a header is looked for."""
+    return [list(map(cell_text, row)) for row in grid[:SEARCHED_ROWS]]
 
 
 def cell_text(value: Any) -> str:

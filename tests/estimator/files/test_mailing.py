@@ -121,8 +121,9 @@ def test_a_phone_number_keeps_its_plus_and_nothing_runs_as_a_formula():
         (f"Cy,{C}\n{TEXT}", "Row 1 could be a person, or a note above"),
         (f"{TEXT}\nExported on Monday\n", "Row 5 could be a person, or a note below"),
         (f"Курс,Статистика\nИмя,Почта\nАня,{A}\n", "Rows 1 and 2 could each be the header"),
-        (f'name,email\n"Ann,{A}\nBo,{B}\n', "quotation mark on line 2"),
-        (f"{TEXT}Lee, Cy,{C}\n", "Row 4 has more cells"),
+        (f'name,email\n"Ann,{A}\nBo,{B}\n', "quotation mark is never closed"),
+        (f'name,email\n"Ann,{A}\nBo,{B}\n"Cy",{C}\n', "quotation mark on line 2"),
+        (f"{TEXT}Lee, Cy,{C}\n", "Row 3 of the data has more cells"),
         ({"Staff": PEOPLE, "Left": [["email"], [B], [C]]}, "each could be the list"),
     ],
 )

@@ -86,6 +86,7 @@ def test_a_cell_spans_lines_unless_they_could_be_rows(ending):
 def test_two_sheets_that_could_be_the_data_are_refused():
     book = openpyxl.load_workbook(HERE / "hidden-sheet.xlsx")
     book["pilot"].sheet_state = "visible"
+    book.create_chartsheet("chart").add_chart(openpyxl.chart.BarChart())
     book.save("both.xlsx")
     refusal = run("estimate", *words(f"both.xlsx --column cheated {DIRECT}"), ok=False).stderr
     assert "'pilot' and 'main' could each be the data. Pick one with --sheet." in refusal
@@ -143,3 +144,9 @@ def test_an_unlabelled_row_of_totals_is_refused(totals, column):
 )
 def test_a_last_row_is_totals_only_if_it_says_so(last, n):
     assert len(read(f"{RECORDS}{last}\n", "sex")) == n
+
+
+@pytest.mark.parametrize("text", [RECORDS.replace("age\n", "age\n,,-\n"), f"```\n{RECORDS}```\n"])
+def test_a_row_of_punctuation_is_no_person(text):
+    with pytest.raises(Refusal, match="could be a rule or a row of units"):
+        read(text, "sex", "age")

@@ -45,6 +45,7 @@ SPELLINGS = {
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "windows": SEMICOLONS.replace("\n", "\r\n").encode("cp1252"),
+    "full-width digits": CLEAN.replace("1.5", "１．５"),
     "carriage returns": CLEAN.replace("\n", "\r"),
     "padding": CLEAN.replace(",", " , "),
     "upper-case header": CLEAN.replace("id,site,said,weight", "ID,Site,SAID,Weight"),
