@@ -5,9 +5,10 @@ import shutil
 import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, cast
+from urllib.parse import quote
 
 import sqlite_utils
 
@@ -35,7 +36,12 @@ class _Connection(Connection):
         )
         self.file = sqlite_utils.Database(self._raw, execute_plugins=False)
         self.file.executescript(_SETTINGS)
+        self.look()
+
+    def look(self) -> None:
+        """Neither can change while the file is open with a log, but for the stamp's drift."""
         self.has_log = self.file.journal_mode == "wal"
+        [(self.stamp,)] = self.run("PRAGMA schema_version")
 
     def run(self, sql: str, *values: Any) -> list[Record]:
         return self._raw.execute(sql, values).fetchall()
@@ -68,7 +74,8 @@ class SQLite(Database):
             private.create(self.path, owner=self.path.parent)
         if not self.path.is_file():
             raise NotFound(f"There is no database at {path}. Name one with --db or TWOCOIN_DB.")
-        self._opened = self.path.stat()
+        self._seen = self.path.stat()
+        self._bystander: sqlite3.Connection | None = None
 
     def _refuse_stale_log(self) -> None:
         if not wal.is_stale(self.path):
@@ -91,14 +98,35 @@ class SQLite(Database):
         return connection
 
     def _stay_in_place(self, connection: Connection | None) -> None:
-        """An open file can still be written after a move, but its log stays behind."""
+        """An open file can still be written after it was moved, or another was copied over it."""
         try:
-            if os.path.samestat(self.path.stat(), self._opened):
-                return
+            now = self.path.stat()
         except FileNotFoundError:
-            if connection:
-                connection.run("PRAGMA wal_checkpoint(PASSIVE)")  # So that it holds every report.
-        raise OSError("it was moved, deleted or replaced while in use")
+            if connection:  # Its log stays behind, so the file is given every report.
+                connection.run("PRAGMA wal_checkpoint(PASSIVE)")
+            raise OSError("it was moved or deleted while in use") from None
+        replaced = self._bystander or not os.path.samestat(now, self._seen)
+        written = now.st_ctime_ns != self._seen.st_ctime_ns
+        if replaced or (written and self._is_overwritten(cast(_Connection | None, connection))):
+            raise OSError("it was replaced while in use. Stop the collector")
+        self._seen = now
+
+    def _is_overwritten(self, connection: _Connection | None) -> bool:
+        if not (connection and connection.has_log):
+            return wal.is_stale(self.path)
+        if wal.fits(self.path, connection.stamp):
+            return False
+        # The last connection to close would write the old log into the file, unless it only reads.
+        self._bystander = sqlite3.connect(f"file:{quote(str(self.path))}?mode=ro", uri=True)
+        with suppress(sqlite3.DatabaseError):
+            self._bystander.execute("PRAGMA schema_version")
+        return True
+
+    def close(self) -> None:
+        """Closing writes to the file too."""
+        with suppress(IndexError, OSError, sqlite3.Error), closing(self._idle.pop()) as connection:
+            self._stay_in_place(connection)
+        super().close()
 
     def is_outage(self, error: Exception) -> bool:
         ours = (sqlite3.OperationalError, sqlite3.DatabaseError, OSError, TimeoutError)
@@ -208,6 +236,7 @@ def _start_log(connection: _Connection) -> None:
     if connection.file.journal_mode != "wal":
         connection.run(f"PRAGMA schema_version = {wal.new_stamp()}")
         connection.file.enable_wal()
+    connection.look()
 
 
 def _empty_log(connection: _Connection) -> bool:

@@ -9,6 +9,8 @@ https://www.sqlite.org/fileformat2.html.
 import os
 import secrets
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -37,30 +39,33 @@ def is_stale(path: Path) -> bool:
     """Whether there is a log that was written for some other file than the one now at `path`."""
     if not log_size(path):
         return False
-    header = _header(path) if path.is_file() else b""
-    if header[18:20] != b"\2\2":  # Missing, or in no mode that has a log, as a backup is.
+    logged = list(_logged_stamps(log_of(path)))
+    if not (path.is_file() and fits(path, logged[0][0] if logged else None)):
         return True
-    logged = _logged_header(log_of(path))
-    return logged is not None and abs(_stamp(logged) - _stamp(header)) > _DRIFT
+    # Format 1 has no stamps, but its backup's cookie is one ahead, and no file is ahead of its log.
+    current = [stamp for stamp, is_current in logged if is_current]
+    return bool(current) and _stamp(_header(path)) > max(current)
+
+
+def fits(path: Path, stamp: int | None) -> bool:
+    """Whether the file itself is in the mode that has a log, as no backup is, with this stamp."""
+    header = _header(path)
+    return header[18:20] == b"\2\2" and (stamp is None or abs(stamp - _stamp(header)) <= _DRIFT)
 
 
 def _stamp(header: bytes) -> int:
     return int.from_bytes(header[40:44])
 
 
-def _logged_header(path: Path) -> bytes | None:
-    """The first copy of the file's header in the log, also from before the log last wrapped."""
-    try:
-        log = path.open("rb")
-    except FileNotFoundError:
-        return None
-    with log:
-        page_size = int.from_bytes(log.read(_LOG_HEADER)[8:12])
-        while frame := log.read(_FRAME_HEADER + min(page_size, 65536)):
+def _logged_stamps(path: Path) -> Iterator[tuple[int, bool]]:
+    """Each stamp in the log, and whether it was written since the log last wrapped round."""
+    with suppress(FileNotFoundError), path.open("rb") as log:
+        head = log.read(_LOG_HEADER)
+        page_size, salt = min(int.from_bytes(head[8:12]), 65536), head[16:24]
+        while frame := log.read(_FRAME_HEADER + page_size):
             page = frame[_FRAME_HEADER:]
             if int.from_bytes(frame[:4]) == 1 and page.startswith(_MAGIC) and len(page) > _HEADER:
-                return page[:_HEADER]
-    return None
+                yield _stamp(page), frame[8:16] == salt
 
 
 def _header(path: Path) -> bytes:

@@ -91,6 +91,33 @@ def test_a_copy_put_beside_a_stale_log_is_refused_and_left_whole(path, make, lat
         assert total(store) == 5
 
 
+@pytest.mark.parametrize("noticed", [False, True])
+@pytest.mark.parametrize("make", [plain_copy, backup])
+def test_a_copy_put_over_a_database_in_use_is_never_written_to(path, make, noticed):
+    make(path, copy := path.with_name("copy"))
+    with Store(path, create=True) as store:
+        collect(store, 30)
+        subprocess.run(["cp", copy, path], check=True)
+        for request in (lambda: collect(store, 1), lambda: total(store)) if noticed else ():
+            with pytest.raises(Unavailable, match="replaced"):
+                request()
+    assert path.read_bytes() == copy.read_bytes()
+    with pytest.raises(Refusal, match="log of another database"):
+        Store(path)
+
+
+def test_a_backup_that_the_first_release_opened_is_told_from_the_file_it_copied(path):
+    backup_as_the_first_release_made_it(path, copy := path.with_name("copy"))
+    with closing(sqlite3.connect(copy)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+    with Store(path) as store:
+        collect(store, 3)
+        left = crash(path)
+    shutil.copy(copy, left)
+    with pytest.raises(Refusal, match="log of another database"):
+        Store(left)
+
+
 def test_a_files_own_log_is_always_replayed(path):
     with Store(path, create=True) as store:
         for round, count in enumerate([1, 300, 1, 2]):
