@@ -118,14 +118,13 @@ def open_survey(id: str) -> Response:
 
 @blueprint.post("/surveys/<id>/close")
 def close_survey(id: str) -> Response:
-    current_store().surveys.close(id)
-    return status(id)
+    erased = current_store().surveys.close(id)
+    return _noting(erased, status(id))
 
 
 @blueprint.delete("/surveys/<id>")
 def delete_survey(id: str) -> Response:
-    current_store().surveys.delete(id)
-    return Response(status=204)
+    return _noting(current_store().surveys.delete(id), Response(status=204))
 
 
 @blueprint.get("/surveys/<id>/results")
@@ -223,6 +222,12 @@ def create_token() -> Response:
 def revoke_token(token_id: str) -> Response:
     overview.revoke(token_id)
     return Response(status=204)
+
+
+def _noting(erased: bool, response: Response) -> Response:
+    if not erased:
+        response.headers["Twocoin-Erasure"] = "pending"
+    return response
 
 
 def _sent_file() -> SurveyFile:

@@ -159,6 +159,7 @@ paths:
         default: *problem
     delete:
       summary: Delete the survey, its counts and its own tokens, for good
+      description: &erasure The reply has the header Twocoin-Erasure, with the value "pending", if erasing from the disk has to wait.
       tags: [Surveys]
       responses: &gone {"204": {description: Done.}, default: *problem}
   /api/v1/surveys/{id}/reports:
@@ -208,7 +209,7 @@ paths:
     post: {summary: Take reports within the schedule. Charges the budget that the survey names, tags: [Surveys], responses: *status}
   /api/v1/surveys/{id}/close:
     parameters: *id
-    post: {summary: Stop taking reports and erase the order that they came in, tags: [Surveys], responses: *status}
+    post: {summary: Stop taking reports and erase the order that they came in, description: *erasure, tags: [Surveys], responses: *status}
   /api/v1/surveys/{id}/preview:
     parameters: *id
     get: {summary: The respondent's page in a mode that sends nothing, tags: [Surveys], responses: &page {"200": {$ref: "#/components/responses/page"}, default: *problem}}

@@ -46,5 +46,4 @@ def confirm_delete(id: str, status: int = 200, error: str | None = None) -> Resp
 def delete(id: str) -> Response:
     if request.form.get("confirm", "").strip() != id:
         return confirm_delete(id, 400, f"Nothing was deleted. Type {id} to confirm.")
-    current_store().surveys.delete(id)
-    return go("home", done="deleted")
+    return go("home", done="deleted" if current_store().surveys.delete(id) else "deleting")

@@ -34,6 +34,7 @@ DONE = {
     "ended": "Saved. The closing time has passed, so the survey is closed.",
     "times": "The schedule is saved.",
     "deleted": "The survey and its counts have been deleted.",
+    "deleting": "The survey is gone. Its counts are erased from the disk once others stop reading.",
     "batch": "The batch is revoked. Its links no longer work, and the open link stays shut.",
     "revoked": "The token is revoked, and whoever used it is signed out.",
 }

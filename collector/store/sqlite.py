@@ -36,12 +36,7 @@ class _Connection(Connection):
         )
         self.file = sqlite_utils.Database(self._raw, execute_plugins=False)
         self.file.executescript(_SETTINGS)
-        self.look()
-
-    def look(self) -> None:
-        """Neither can change while the file is open with a log, but for the stamp's drift."""
         self.has_log = self.file.journal_mode == "wal"
-        [(self.stamp,)] = self.run("PRAGMA schema_version")
 
     def run(self, sql: str, *values: Any) -> list[Record]:
         return self._raw.execute(sql, values).fetchall()
@@ -75,6 +70,7 @@ class SQLite(Database):
         if not self.path.is_file():
             raise NotFound(f"There is no database at {path}. Name one with --db or TWOCOIN_DB.")
         self._seen = self.path.stat()
+        self._stamp: int | None = None
         self._bystander: sqlite3.Connection | None = None
 
     def _refuse_stale_log(self) -> None:
@@ -93,8 +89,10 @@ class SQLite(Database):
         self._stay_in_place(None)
         had_log = wal.log_size(self.path) is not None
         connection = _Connection(self.path)
-        if sys.platform == "win32" and connection.has_log and not had_log:
-            private.restrict(wal.log_of(self.path))  # Elsewhere SQLite copies the file's rights.
+        if connection.has_log:
+            [(self._stamp,)] = connection.run("PRAGMA schema_version")
+            if sys.platform == "win32" and not had_log:  # Elsewhere it gets the file's rights.
+                private.restrict(wal.log_of(self.path))
         return connection
 
     def _stay_in_place(self, connection: Connection | None) -> None:
@@ -114,7 +112,8 @@ class SQLite(Database):
     def _is_overwritten(self, connection: _Connection | None) -> bool:
         if not (connection and connection.has_log):
             return wal.is_stale(self.path)
-        if wal.fits(self.path, connection.stamp):
+        if wal.fits(self.path, self._stamp):
+            self._stamp = wal.stamp_of(self.path)  # Or it would drift away over the years.
             return False
         # The last connection to close would write the old log into the file, unless it only reads.
         self._bystander = sqlite3.connect(f"file:{quote(str(self.path))}?mode=ro", uri=True)
@@ -192,12 +191,20 @@ class SQLite(Database):
         with self._whole() as connection:
             if not connection.has_log:
                 with self._turns.take():
-                    _start_log(connection)
+                    self._start_log(connection)
             elif self._restamp:
                 with suppress(TimeoutError), self._turns.take(patience=0):
                     with suppress(sqlite3.OperationalError), connection.hurried():
                         connection.file.disable_wal()
-                    _start_log(connection)
+                    self._start_log(connection)
+
+    def _start_log(self, connection: _Connection) -> None:
+        """The stamp changes only while there is no log, so a file and its own log always agree."""
+        connection.file.table_names()  # Reading shows whether another process has been quicker.
+        if connection.file.journal_mode != "wal":
+            connection.run(f"PRAGMA schema_version = {wal.new_stamp()}")
+            connection.file.enable_wal()
+        [(self._stamp,)] = connection.run("PRAGMA schema_version")
 
     def rewrite(self, numbers: Sequence[int], unchanged: Sequence[str]) -> bool:
         """VACUUM rewrites everything, through a temporary copy and the log."""
@@ -228,15 +235,6 @@ class SQLite(Database):
                 raise Refusal(f"{self.name} is in use. Stop its collector first.") from None
             yield connection
         self.close()
-
-
-def _start_log(connection: _Connection) -> None:
-    """The stamp changes only while there is no log, so that a file and its own log always agree."""
-    connection.file.table_names()  # Reading shows whether another process has been quicker.
-    if connection.file.journal_mode != "wal":
-        connection.run(f"PRAGMA schema_version = {wal.new_stamp()}")
-        connection.file.enable_wal()
-    connection.look()
 
 
 def _empty_log(connection: _Connection) -> bool:

@@ -44,13 +44,17 @@ def is_stale(path: Path) -> bool:
         return True
     # Format 1 has no stamps, but its backup's cookie is one ahead, and no file is ahead of its log.
     current = [stamp for stamp, is_current in logged if is_current]
-    return bool(current) and _stamp(_header(path)) > max(current)
+    return bool(current) and stamp_of(path) > max(current)
 
 
 def fits(path: Path, stamp: int | None) -> bool:
     """Whether the file itself is in the mode that has a log, as no backup is, with this stamp."""
     header = _header(path)
     return header[18:20] == b"\2\2" and (stamp is None or abs(stamp - _stamp(header)) <= _DRIFT)
+
+
+def stamp_of(path: Path) -> int:
+    return _stamp(_header(path))
 
 
 def _stamp(header: bytes) -> int:

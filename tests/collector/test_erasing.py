@@ -9,6 +9,7 @@ import psycopg
 import pytest
 
 from client import parse_survey
+from collector import create_app
 from collector.store import Conflict, Store, erasing, schema
 from collector.store.batches import NewBatch
 from tests.collector.test_store import SURVEY, take
@@ -218,3 +219,14 @@ def test_the_id_of_an_answered_survey_is_reused_only_on_request(any_db, tmp_path
         assert store.surveys.serve(parse_survey(YES_NO)) is None
         with pytest.raises(Conflict, match="was deleted"):
             store.surveys.save(parse_survey(YES_NO))
+
+
+def test_the_api_says_when_erasing_has_to_wait(file):
+    client = create_app(file.database.path).test_client()
+    token = {"Authorization": f"Bearer {file.tokens.create()}"}
+    with reader(file.database.path):
+        closed = client.post("/api/v1/surveys/campus/close", headers=token)
+        deleted = client.delete("/api/v1/surveys/campus", headers=token)
+    done = client.delete("/api/v1/surveys/other", headers=token)
+    said = [(r.status_code, r.headers.get("Twocoin-Erasure")) for r in (closed, deleted, done)]
+    assert said == [(200, "pending"), (204, "pending"), (204, None)]
