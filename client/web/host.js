@@ -8,7 +8,7 @@ import { el } from "./words.js";
 /** @typedef {Record<string, string>} Values What the host stores, by field name. */
 
 const DESIGN_FIELD = "twocoin_design";
-const GOES_BACK = /(?<!feed)back|prev(?!iew)/i;
+const GOES_BACK = /(?<!feed)back(?!ground)|prev(?!iew|ent|alen)/i;
 
 /** @type {(survey: Survey) => string[]} */
 const fieldNames = (survey) => [...survey.questions.map(({ id }) => id), DESIGN_FIELD];

@@ -25,7 +25,7 @@ def host_form(site, tmp_path):
         tag = site.add_form_script(source, tmp_path, *options)
         return site.show(
             f'<form method="post" action="/next"><label>Age <input name="age" value="30"></label>'
-            f'{fields}{tag}<button name="move" value="next">Next</button></form>'
+            f'{fields}{tag}<button name="move" value="next" id="background">Next</button></form>'
         )
 
     return build
