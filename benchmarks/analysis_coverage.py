@@ -14,8 +14,8 @@ import estimator
 from client import Refusal
 from collector.cli.common import emit
 from estimator import Design
-from estimator.sequence import anytime_shares
-from estimator.share import shares
+from estimator.inference.sequence import anytime_shares
+from estimator.inference.share import shares
 
 SIZES, A, B = (100, 1000), 0.8, 0.2
 COINS = Design(yes_given_yes=A, yes_given_no=B)

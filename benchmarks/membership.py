@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from collector.cli.common import emit
+from estimator.output.rows import Row
 from estimator.publishing import membership_test, parse_plan
-from estimator.rows import Row
 
 RUNS = 5
 PLAN = """

@@ -17,8 +17,8 @@ from client import Coins, Die
 from collector.cli.common import emit
 from estimator import estimate
 from estimator.collected import cell_shares
-from estimator.rows import Row
-from estimator.share import Floats
+from estimator.inference.share import Floats
+from estimator.output.rows import Row
 
 OPTIONS, PEOPLE, RUNS = 32, 2000, 200
 RANKS = np.arange(1, OPTIONS + 1)

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from collector.cli.common import emit
+from estimator.output.rows import Row
 from estimator.publishing import Forecast, parse_plan
 from estimator.publishing._tables import NoisyTable, estimate
 from estimator.publishing.forecast import Design
 from estimator.publishing.queries import Array
-from estimator.rows import Row
 
 CLINIC = Path(__file__).parent.parent / "examples" / "clinic"
 TWOCOIN = [sys.executable, "-m", "collector.cli"]

@@ -18,7 +18,7 @@ from scipy.special import expit
 from client import Coins
 from collector.cli.common import emit
 from estimator import regress
-from estimator.rows import Row
+from estimator.output.rows import Row
 
 COINS, COVARIATES = Coins(truth=0.6, yes=0.5), 10
 ESTIMATE = "estimate --count 412 --n 1000 --truth 0.6 --yes 0.5"

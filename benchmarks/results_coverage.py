@@ -13,9 +13,9 @@ from client import Survey, parse_survey
 from collector.cli.common import emit
 from estimator import Responses, analyse
 from estimator.collected import mean_score
+from estimator.data.tally import Patterns, Tally
 from estimator.inference.confidence import Confidence
-from estimator.rows import Row
-from estimator.tally import Patterns, Tally
+from estimator.output.rows import Row
 
 RUNS, SIZES = 2000, (30, 300, 3000)
 Draw = Callable[[np.random.Generator, int], Any]

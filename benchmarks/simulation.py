@@ -21,10 +21,10 @@ from collector.cli.common import emit
 from collector.findings import findings
 from collector.store import Store
 from estimator.audit import python_device
+from estimator.output.rows import Row
 from estimator.planning.population import assume, people
 from estimator.planning.simulation import simulate
 from estimator.planning.survey_tuning import tune_survey
-from estimator.rows import Row
 from tests.support import TWOCOIN, Server
 
 # Questions, budget, and the variance per respondent to reach at a true share of 0.2.

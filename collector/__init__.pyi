@@ -1,2 +1,2 @@
-from .app import create_app as create_app
 from .store import Store as Store
+from .web.app import create_app as create_app

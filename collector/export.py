@@ -13,11 +13,11 @@ from client.errors import Refusal
 from client.question import Question
 from client.survey import Survey
 from collector.findings import is_experiment, surveys_of
-from collector.screening import Busy, Screening
+from collector.guards.screening import Busy, Screening
+from collector.guards.withholding import hidden_labels
 from collector.store import Store
-from collector.withholding import hidden_labels
-from estimator.rows import BYTE_ORDER_MARK, csv_line
-from estimator.tally import Patterns
+from estimator.data.tally import Patterns
+from estimator.output.rows import BYTE_ORDER_MARK, csv_line
 
 _CHUNK = 2**18  # About how many characters are handed over at a time.
 

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from msgspec.structs import asdict
 
 from client.errors import Refusal, Remark
+from collector.guards.screening import Busy, Screening
+from collector.guards.withholding import Hidden, hidden_labels, hidden_subgroups, withhold
 from collector.inviting import response_rate
-from collector.screening import Busy, Screening
 from collector.store import NotFound, Store, StoredSurvey
 from collector.store.invitations import Progress
-from collector.withholding import Hidden, hidden_labels, hidden_subgroups, withhold
 from estimator.analysis.dispatch import analyse, only_group
 from estimator.analysis.request import Request, about, takes
 from estimator.data.responses import Responses

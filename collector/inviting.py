@@ -11,11 +11,11 @@ from typing import Any
 
 from client.errors import Refusal, nearest
 from client.survey import Survey
-from collector.hosting import Hosting
-from collector.links import survey_link, with_invitation
+from collector.intake.hosting import Hosting
+from collector.intake.links import survey_link, with_invitation
 from collector.store import Conflict, Store, StoredSurvey
 from collector.store.batches import Destination, NewBatch
-from estimator.rows import BYTE_ORDER_MARK, csv_line, to_json
+from estimator.output.rows import BYTE_ORDER_MARK, csv_line, to_json
 
 MOST_INVITATIONS = 1_000_000
 SMALL_GROUP = 10
@@ -188,7 +188,8 @@ def _check_count(count: int) -> None:
 def _read_people(
     path: str | Path, groups: list[str]
 ) -> tuple[list[dict[str, Any]], dict[str, str], list[str]]:
-    from estimator.files import find_column, read_mailing_list
+    from estimator.files.header import find_column
+    from estimator.files.mailing import read_mailing_list
 
     table = read_mailing_list(path, groups)
     _check_count(len(table))

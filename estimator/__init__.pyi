@@ -11,10 +11,10 @@ from .analysis.functions import estimate_options as estimate_options
 from .analysis.functions import estimate_question as estimate_question
 from .analysis.functions import sensitivity as sensitivity
 from .analysis.functions import sensitivity_counts as sensitivity_counts
-from .answers import yes_no as yes_no
 from .data.design import Design as Design
 from .data.responses import Responses as Responses
-from .files import read_table as read_table
+from .files.spelling import yes_no as yes_no
+from .files.table import read_table as read_table
 from .output.result import Result as Result
 from .planning.sample_size import Comparison as Comparison
 from .planning.sample_size import Detection as Detection

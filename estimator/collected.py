@@ -10,8 +10,8 @@ from client.mechanisms import Channel, Mechanism
 from client.question import Question
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import PSEUDO_COUNT, Moments, fieller
+from estimator.inference.share import Floats, Shares
 from estimator.inference.simplex import nearest_shares, shrunken_shares
-from estimator.share import Floats, Shares
 
 # Shorter lists have too few shares to learn from, and everyday scales are reported as they are.
 LONG_LIST = 13

@@ -8,7 +8,7 @@ import numpy as np
 from client import parse_survey
 from collector.store import counts
 from estimator import Responses, analyse
-from estimator.tally import Patterns, Tally
+from estimator.data.tally import Patterns, Tally
 
 
 def source_of(top="", id="s", **questions):

@@ -4,7 +4,7 @@ import runpy
 import pytest
 
 from client import parse_survey
-from client.file_format import QuestionEntry, SurveyEntry
+from client.surveyfile.format import QuestionEntry, SurveyEntry
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

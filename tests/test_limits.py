@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from client.toml_editing import rewritten
-from client.toml_file import parse
+from client.surveyfile.editing import rewritten
+from client.surveyfile.toml import parse
 from tests.fieldwork import source_of
 from tests.support import TWOCOIN
 

@@ -7,7 +7,7 @@ import click
 from client.errors import Remark
 from collector.cli.common import emit, format_option, say
 from collector.cli.data import file_options
-from estimator.files import read_table
+from estimator.files.table import read_table
 from estimator.publishing import disclosure
 
 _CHOSEN = {

@@ -3,7 +3,7 @@
 import click
 
 from client.errors import Refusal
-from client.survey_file import load_survey
+from client.surveyfile.reading import load_survey
 from collector.cli.common import emit, format_option
 from collector.cli.planning import explain, progress, seed_option
 from estimator import audit as auditing

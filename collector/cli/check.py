@@ -2,10 +2,10 @@
 
 import click
 
-from client.survey_file import load_survey
+from client.surveyfile.reading import load_survey
 from collector.cli.common import emit, format_option, say, warn, write_output
 from collector.cli.planning import explain
-from estimator.planning.explanation import privacy_rows, summary
+from estimator.output.explanation import privacy_rows, summary
 
 _HTML = (".html", ".htm")
 

@@ -9,7 +9,7 @@ import click
 
 from client.errors import Refusal, worded
 from collector.cli import flag
-from estimator.rows import Row, plain, to_csv, to_json
+from estimator.output.rows import Row, plain, to_csv, to_json
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

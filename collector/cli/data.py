@@ -10,10 +10,10 @@ from client.errors import Refusal, names
 from collector.cli.common import emit, form_option, say, warn
 from collector.cli.designs import Designs, design_options
 from collector.cli.options import Command, bundle, pairs
-from estimator.answers import spelling, yes_no
 from estimator.data.answers import read_options, read_yes_no
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Sample
+from estimator.files.spelling import spelling, yes_no
 from estimator.output.result import Result
 
 
@@ -89,7 +89,7 @@ class Source:
         covariates: Sequence[str],
     ) -> tuple[Any, Any]:
         """The columns in use, with `noisy` as 1 and 0, and any subset of the rows to analyse."""
-        from estimator.files.host_form import columns_to_read, from_host_form
+        from estimator.data.host_form import columns_to_read, from_host_form
         from estimator.files.labels import tidied
 
         numbers = [*covariates, plan.weight, plan.inclusion, *designs.columns]
@@ -121,7 +121,7 @@ class Source:
         return data, subset
 
     def _read(self, path: str, text: list[str], numbers: list[str], optional: list[str]) -> Any:
-        from estimator.files import read_table
+        from estimator.files.table import read_table
 
         columns = list(dict.fromkeys([*text, *numbers]))
         reading = _reading(self.decimal, encoding=self.encoding, sheet=self.sheet, codes=self.codes)
@@ -237,7 +237,7 @@ class Output:
 
     def show(self, result: Result) -> None:
         if self.plot:
-            from estimator.plots import save
+            from estimator.output.plots import save
 
             save(result.plot(), self.plot)
         emit(result.rows, self.form)

@@ -13,14 +13,14 @@ import click
 import numpy as np
 
 from client.respondent import Respondent
-from client.survey_file import SurveyFile, parse_survey
-from collector import server
+from client.surveyfile.reading import SurveyFile, parse_survey
 from collector.cli.common import emit, format_option, say
-from collector.dashboard import first_sign_in
 from collector.findings import findings
-from collector.hosting import Hosting
-from collector.links import survey_link
+from collector.intake.hosting import Hosting
+from collector.intake.links import survey_link
 from collector.store import Store
+from collector.web import server
+from collector.web.dashboard import first_sign_in
 from estimator.planning.population import assume, people
 
 
@@ -41,7 +41,7 @@ def demo(n: int, port: int, form: str) -> None:
     for you to answer in a browser.
     """
     # A new id each time, because a browser remembers which surveys it has answered.
-    source = files("collector").joinpath("demo.toml").read_text("utf-8")
+    source = files(__package__).joinpath("demo.toml").read_text("utf-8")
     file = parse_survey(f'id = "demo-{secrets.token_hex(3)}"\n{source}')
     address, port = server.claim("127.0.0.1", port)
     stay, shown = sys.stdin.isatty() and sys.stdout.isatty(), list[Future[None]]()

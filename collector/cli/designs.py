@@ -15,7 +15,8 @@ from collector.cli.common import named_values
 from collector.cli.options import bundle
 from estimator.data.answers import Answers, read_question, read_yes_no
 from estimator.data.design import AnyDesign, Design
-from estimator.data.sample import Sample, label_text
+from estimator.data.factor import label_text
+from estimator.data.sample import Sample
 
 # Each design's options, with their help, and the keywords that they fill.
 _DESIGNS: list[tuple[Callable[..., Design], dict[str, tuple[str, str]]]] = [
@@ -152,7 +153,7 @@ class Designs:
         self, column: str, data: Any, by: str, groups: tuple[str, str] | None
     ) -> AnyDesign:
         """The design of a column whose two groups may each have their own."""
-        from estimator.files.host_form import DESIGN_FIELD, check_design
+        from estimator.data.host_form import DESIGN_FIELD, check_design
 
         if not self.several:
             return self.design(column, data)

@@ -7,10 +7,10 @@ from urllib.parse import quote
 import click
 
 from client import Refusal, Survey, load_survey
-from collector import assets
 from collector.cli.common import db_option, named_values, say, write_output
-from collector.embedding import collector_tag, form_tag
-from collector.hosting import Hosting
+from collector.intake.hosting import Hosting
+from collector.web.respondent import assets
+from collector.web.respondent.embedding import collector_tag, form_tag
 
 
 @click.command()

@@ -12,7 +12,7 @@ from client.respondent import Respondent
 from client.survey import Survey
 from collector.cli.common import named_values, say
 from collector.cli.planning import explain
-from estimator.planning.explanation import odds_in_words
+from estimator.output.explanation import odds_in_words
 
 _OTHER_DRAW = {
     "counted": "Someone has already answered on this device.",

@@ -16,7 +16,7 @@ from collector.cli.common import (
 )
 from collector.cli.options import request_options
 from collector.findings import StoredRequest, findings, surveys_of
-from collector.screening import Screening
+from collector.guards.screening import Screening
 from collector.store import Store
 
 

@@ -7,16 +7,16 @@ import click
 import ifaddr
 
 from client.errors import Refusal
-from client.survey_file import load_survey
-from collector import server
+from client.surveyfile.reading import load_survey
 from collector.cli.common import db_option, say, warn
 from collector.cli.lockouts import telling_of_lockouts
 from collector.cli.survey import NOT_YET_ERASED, STAYS_DELETED
-from collector.dashboard import first_sign_in
-from collector.hosting import Hosting
-from collector.links import group_combinations, survey_link
-from collector.rate_limit import DEFAULT_RATE_LIMIT
+from collector.intake.hosting import Hosting
+from collector.intake.links import group_combinations, survey_link
+from collector.intake.rate_limit import DEFAULT_RATE_LIMIT
 from collector.store import Store, StoredSurvey, Unavailable
+from collector.web import server
+from collector.web.dashboard import first_sign_in
 
 _LINKS_SHOWN = 12
 

@@ -11,9 +11,9 @@ from client.errors import Refusal
 from client.mechanisms.coins import Coins
 from collector.cli.common import emit, format_option, named_values, say
 from collector.cli.planning import level_option, progress, refuse_given, seed_option
+from estimator.output.rows import Row
 from estimator.planning import simulation
 from estimator.planning.checks import check_count
-from estimator.rows import Row
 
 _WHOLE_RANGE = "0.05:0.95:19"
 _DEFAULT_N = 1000
@@ -97,8 +97,8 @@ def simulate(
         grid = simulation.simulate(coins, n=n, progress=progress("Simulating"), **setting)
     emit(survey or grid, form)
     if plot:
+        from estimator.output.plots import save
         from estimator.planning.plots import simulation_plot
-        from estimator.plots import save
 
         save(simulation_plot(grid, survey), plot)
         say(f"Wrote {plot}.")
@@ -116,7 +116,7 @@ def _show(coins: list[Coins], n: int, form: str, setting: dict[str, Any]) -> Non
 def _survey_rows(
     path: str, n: int | None, assume: dict[str, str], setting: dict[str, Any]
 ) -> Sequence[Row]:
-    from client.survey_file import load_survey
+    from client.surveyfile.reading import load_survey
     from estimator.planning.survey_simulation import simulate_survey, usual_runs
 
     file = load_survey(path)

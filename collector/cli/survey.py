@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from client.survey_file import SurveyFile, load_survey
+from client.surveyfile.reading import SurveyFile, load_survey
 from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
 from collector.cli.lockouts import telling_of_lockouts

@@ -6,11 +6,11 @@ import click
 from click.core import ParameterSource
 
 from client.mechanisms.coins import Coins
-from client.toml_file import read_text
+from client.surveyfile.toml import read_text
 from collector.cli.common import emit, format_option, write_output
 from collector.cli.planning import explain, level_option, refuse_given
+from estimator.output.explanation import coins_in_words
 from estimator.planning import tuning
-from estimator.planning.explanation import coins_in_words
 from estimator.planning.sample_size import Comparison, Detection, Margin, Target
 
 _LIMITS = ("epsilon", "epsilon_yes", "epsilon_no", "posterior", "prior")

@@ -3,8 +3,8 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from client.question import in_language
-from client.survey_file import SurveyFile
-from estimator.planning import explanation
+from client.surveyfile.reading import SurveyFile
+from estimator.output import explanation
 
 
 def ethics_page(file: SurveyFile) -> str:

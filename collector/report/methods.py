@@ -6,10 +6,10 @@ from importlib.metadata import version
 
 from client.errors import names
 from client.survey import Part
-from collector.rate_limit import BUSY_AFTER
-from collector.screening import Screening
+from collector.guards.screening import Screening
+from collector.intake.rate_limit import BUSY_AFTER
 from estimator.collected import is_shrunken
-from estimator.planning.explanation import rounded_up
+from estimator.output.explanation import rounded_up
 
 _SOURCES = {
     "Clopper and Pearson, 1934": "Clopper, C. J. and Pearson, E. S. (1934). The use of confidence "

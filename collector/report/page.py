@@ -17,14 +17,14 @@ from collector.findings import (
     surveys_of,
     turnout,
 )
+from collector.guards.screening import Screening
 from collector.report.methods import Analysis, methods
 from collector.report.sections import WAYS, sections
-from collector.screening import Screening
 from collector.store import Store
 from estimator.analysis.request import takes
 from estimator.collected import rates
+from estimator.output.explanation import rounded_up
 from estimator.output.result import Row, Rows
-from estimator.planning.explanation import rounded_up
 
 ALWAYS_NO = (0.0, 0.05, 0.1, 0.2)
 

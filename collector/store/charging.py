@@ -8,8 +8,8 @@ from fractions import Fraction
 
 import msgspec
 
-from client.file_format import Settings
 from client.survey import Survey
+from client.surveyfile.format import Settings
 from collector.store import ledger
 from collector.store.database import Connection
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from collector.store.database import Connection, Database, placeholders
 from collector.store.surveys import StoredSurvey
-from estimator.tally import Patterns, Tally, merged
+from estimator.data.tally import Patterns, Tally, merged
 
 Marked = tuple[str, tuple[int, ...]]
 """One report as it is counted: its `labels_key`, and the cells that it marks."""

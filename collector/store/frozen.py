@@ -7,7 +7,7 @@ from msgspec import Struct, json, structs
 
 from client.question import Option, Question, in_language
 from client.survey import Part, Survey
-from client.survey_file import parse_survey
+from client.surveyfile.reading import parse_survey
 from collector.store.errors import Conflict
 from collector.store.matching import origins
 from collector.store.renaming import Renaming, chained, renaming

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 from fractions import Fraction
 
 from client.errors import Refusal, nearest
-from client.file_format import check_label
+from client.surveyfile.format import check_label
 from collector.store.database import Connection, Database
 from collector.store.errors import Conflict, NotFound
 

@@ -9,9 +9,9 @@ import msgspec
 
 from client.definition import from_definition, to_definition
 from client.errors import nearest
-from client.file_format import NAME, Settings
 from client.survey import Survey
-from client.survey_file import SurveyFile
+from client.surveyfile.format import NAME, Settings
+from client.surveyfile.reading import SurveyFile
 from collector.store import charging, ledger
 from collector.store.charging import ChargeDue
 from collector.store.database import Connection, Database

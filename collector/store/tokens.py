@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from client.errors import nearest
-from client.file_format import check_label
+from client.surveyfile.format import check_label
 from collector.store.counts import digest
 from collector.store.database import Connection, Database
 from collector.store.errors import NotFound

@@ -11,9 +11,9 @@ from estimator.data.design import AnyDesign
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Column, Sample, Sampling
 from estimator.inference.confidence import check_level
+from estimator.inference.share import Floats
 from estimator.inference.tests import wald
 from estimator.output.result import Result, Rows, figures
-from estimator.share import Floats
 
 
 def correlate(

@@ -24,13 +24,14 @@ from estimator.analysis.shares import (
 )
 from estimator.collected import on_scale, scores, with_estimate
 from estimator.data.answers import Answers
+from estimator.data.factor import EVERYONE, Indices
 from estimator.data.responses import Responses
-from estimator.data.sample import EVERYONE, Indices, Sample
+from estimator.data.sample import Sample
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import PSEUDO_COUNT, Moments, fieller, pseudo_variances
+from estimator.inference.share import Floats, Shares
 from estimator.inference.simplex import nearest_shares
 from estimator.output.result import Result
-from estimator.share import Floats, Shares
 
 _BLOCK = 2**17  # Marks turned into floats at once.
 

@@ -11,8 +11,8 @@ import numpy as np
 from client.errors import Refusal, names, nearest
 from client.question import Question
 from estimator.analysis.shares import MEAN, Estimates, estimates, summary
+from estimator.data.factor import Factor, label_text
 from estimator.data.responses import Responses
-from estimator.data.sample import Factor, label_text
 from estimator.inference.confidence import Confidence
 from estimator.inference.tests import likelihood_ratio, wald, welch
 from estimator.output.result import Result, Row, figures

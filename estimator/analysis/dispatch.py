@@ -8,8 +8,8 @@ from client.errors import Refusal, nearest
 from estimator.analysis.difference import arm_differences, group_difference, two_labels
 from estimator.analysis.request import Request, takes
 from estimator.analysis.shares import shares
+from estimator.data.factor import EVERYONE
 from estimator.data.responses import Responses, check_ordinary
-from estimator.data.sample import EVERYONE
 from estimator.inference.confidence import Confidence
 from estimator.output.result import Result
 

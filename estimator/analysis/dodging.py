@@ -10,12 +10,12 @@ from client.errors import Refusal
 from estimator.analysis.pooling import Pooled
 from estimator.analysis.shares import result_rows, shares
 from estimator.data.answers import Answers
+from estimator.data.factor import Factor
 from estimator.data.responses import Responses
-from estimator.data.sample import Factor
 from estimator.inference.confidence import Confidence
 from estimator.inference.noncompliance import noncompliance
+from estimator.inference.share import Shares
 from estimator.output.result import Result, Rows, figures
-from estimator.share import Shares
 
 Model = Literal["noncompliance", "false-no"]
 """A non-complier reports "no" whatever the coins say. A false no goes through the coins."""

@@ -13,14 +13,15 @@ from estimator.analysis.dodging import ASSUMED, Model, noncompliers, sensitivity
 from estimator.analysis.request import Request, takes
 from estimator.data.answers import Forced
 from estimator.data.design import AnyDesign
+from estimator.data.factor import Factor
 from estimator.data.responses import COUNTED, Responses, check_ordinary
-from estimator.data.sample import Column, Factor, Sampling
+from estimator.data.sample import Column, Sampling
 from estimator.inference.confidence import Confidence
 from estimator.output.result import Result
 
 if TYPE_CHECKING:
     from client.survey import Survey
-    from client.survey_file import SurveyFile
+    from client.surveyfile.reading import SurveyFile
 
 Reports = Column | Responses
 """Where it is `Responses`, which hold their own coins, give no design."""

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from estimator.data.answers import Answers
-from estimator.data.sample import Factor, Indices, Sample
+from estimator.data.factor import Factor, Indices
+from estimator.data.sample import Sample
 from estimator.inference.binomials import Binomials
-from estimator.share import Floats, outside_the_coins
+from estimator.inference.share import Floats, outside_the_coins
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,14 @@ from client.question import SKIP, Question
 from estimator.analysis.pooling import Pooled
 from estimator.collected import cell_estimates, is_shrunken, mean_score, with_estimate
 from estimator.data.answers import Answers
+from estimator.data.factor import Factor
 from estimator.data.responses import Responses
-from estimator.data.sample import Factor, Sample
+from estimator.data.sample import Sample
 from estimator.inference.confidence import Confidence
+from estimator.inference.share import Shares
 from estimator.inference.simplex import nearest_shares
 from estimator.output.result import Result, Row, Rows
-from estimator.rows import RESULT_COLUMNS
-from estimator.share import Shares
+from estimator.output.rows import RESULT_COLUMNS
 
 MEAN = "mean"
 MOST_ROWS = 1_000_000

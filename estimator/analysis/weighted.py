@@ -9,7 +9,7 @@ from estimator.analysis.pooling import Pooled
 from estimator.collected import on_scale, scores
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import Moments, fieller, pseudo_variances
-from estimator.share import Floats, Shares, effective_shares
+from estimator.inference.share import Floats, Shares, effective_shares
 
 
 class Linearised(NamedTuple):

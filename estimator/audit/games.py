@@ -16,7 +16,7 @@ from client.question import SKIP, Question
 from client.survey import Part, Survey
 from estimator.audit.guesser import View
 from estimator.audit.transcript import Transcript
-from estimator.share import Floats
+from estimator.inference.share import Floats
 
 Games = Iterator[tuple[Marks, View]]
 

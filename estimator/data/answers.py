@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from client.chance import Marks, Probability, exact
 from client.errors import Refusal, names, nearest
-from estimator.answers import MISSING, spelling, yes_no
 from estimator.data.design import AnyDesign, rates_of
-from estimator.data.sample import Column, Indices, Sample, label_text
-from estimator.share import Floats
+from estimator.data.factor import Indices, label_text
+from estimator.data.sample import Column, Sample
+from estimator.files.spelling import MISSING, spelling, yes_no
+from estimator.inference.share import Floats
 
 if TYPE_CHECKING:
     from client.mechanisms import Channel

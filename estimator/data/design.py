@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from client.chance import Probability, exact
 from client.errors import Refusal
-from estimator.share import Floats
+from estimator.inference.share import Floats
 
 Chances = Probability | ArrayLike
 

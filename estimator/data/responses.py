@@ -9,12 +9,13 @@ import numpy as np
 from client.errors import Refusal, names, nearest
 from estimator.data.answers import Answers, Forced, read_options, read_question, read_yes_no
 from estimator.data.design import AnyDesign, rates_of
-from estimator.data.sample import Column, Factor, Sample, Sampling, label_text
-from estimator.tally import Patterns, Tally
+from estimator.data.factor import Factor, label_text
+from estimator.data.sample import Column, Sample, Sampling
+from estimator.data.tally import Patterns, Tally
 
 if TYPE_CHECKING:
     from client.survey import Survey
-    from client.survey_file import SurveyFile
+    from client.surveyfile.reading import SurveyFile
 
 MOST_REPORTS = 10**15
 COUNTED = "group"

@@ -1,18 +1,18 @@
 """Respondents' rows: their columns, which rows are usable, and how they were sampled."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from copy import copy
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from client.chance import Marks
 from client.errors import Refusal, Remark, names, nearest
-from estimator.answers import spelling
-from estimator.share import Floats
+from estimator.data.factor import EVERYONE, Factor, Indices, label_text
+from estimator.inference.share import Floats
 
 if TYPE_CHECKING:
     from estimator.data.weighting import Weighting
@@ -20,37 +20,12 @@ if TYPE_CHECKING:
 Column = ArrayLike | str
 """An array or Series with an entry for each respondent, or the name of a column of `data`."""
 
-Indices = NDArray[np.intp]
 
 MOST_GROUPS = 1_000
 
 _CODES = (-9999, -999, -99, -98, -88, -77, -9, 99, 999, 9999)
+_PLANNED = {"strata": "a stratum", "clusters": "a cluster", "post_strata": "a post-stratum"}
 _NAME_IT = "If it marks a missing value, name it with {missing}."
-
-
-class Factor(NamedTuple):
-    """Each record's place among the labels, or -1. Without `codes` all have the one label."""
-
-    labels: Sequence[str | None]
-    codes: Indices | None
-
-    def split(self, usable: Marks) -> list[Indices]:
-        """The usable records of each label."""
-        if self.codes is None:
-            return [np.flatnonzero(usable)]
-        rows = np.flatnonzero(usable & (self.codes >= 0))
-        order = rows[np.argsort(self.codes[rows].astype(np.int16), kind="stable")]
-        sizes = np.bincount(self.codes[rows], minlength=len(self.labels))
-        return np.split(order, np.cumsum(sizes)[:-1])
-
-    def only(self, labels: Sequence[str]) -> "Factor":
-        """With these labels, in this order. Other records are in no group."""
-        places = {label: place for place, label in enumerate(labels)}
-        codes = np.array([*(places.get(str(label), -1) for label in self.labels), -1])
-        return Factor(labels, codes[self.codes])
-
-
-EVERYONE = Factor([None], None)
 
 
 class Sampling(TypedDict, total=False):
@@ -130,7 +105,7 @@ class Sample:
             labels, codes = self._declared(column)
             values = np.array(labels, object)[codes]
         elif isinstance(column, str):
-            from estimator.files import find_column
+            from estimator.files.header import find_column
 
             if self._data is None:
                 raise Refusal(f"To give a column by its name, {column!r}, give data= too.")
@@ -237,16 +212,35 @@ class Sample:
         """The sampling plan. Read this only once the analysis's own columns are gathered."""
         from estimator.data.weighting import Weighting
 
-        return Weighting(self)
+        if ("post_strata" in self.sampling) != ("population" in self.sampling):
+            raise Refusal("Post-stratification needs both the groups' column and their sizes.")
+        weights = self._weights() if "weights" in self.sampling else np.ones(self.size)
+        given = {
+            key: self._planned(key, what) for key, what in _PLANNED.items() if key in self.sampling
+        }
+        if not self.rows.size:
+            raise Refusal(" ".join(["There are no reports that can be used.", *self.notes]))
+        everyone = self.rows if not self.sampling else np.flatnonzero(weights > 0)
+        population = self.sampling.get("population", {})
+        return Weighting(weights, self.times, self.rows, everyone, population, **given)
+
+    def _weights(self) -> Floats:
+        weights = self.numbers(self.sampling["weights"], "the weight")
+        if np.any(weights < 0):
+            raise Refusal(f"A weight cannot be negative, as {np.nanmin(weights):g} is.")
+        self.drop(weights == 0, "row is of weight 0", "rows are of weight 0")
+        return np.asarray(weights / np.nanmax(weights, initial=1e-300))
+
+    def _planned(self, key: str, what: str) -> Factor:
+        given = self.sampling[key]
+        factor = given if isinstance(given, Factor) else Factor(*self.labels(given)[::-1])
+        self.drop_missing(np.asarray(factor.codes) < 0, what)
+        return factor
 
     @cached_property
     def rows(self) -> Indices:
         """The usable rows. Read this last of all, after any `weighting`."""
         return np.flatnonzero(self.usable)
-
-
-def label_text(label: Any) -> str:
-    return spelling(label) if isinstance(label, float) else str(label)
 
 
 def _stray_codes(numbers: Floats) -> Iterator[float]:

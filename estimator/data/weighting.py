@@ -1,48 +1,56 @@
 """Weights, strata, clusters and post-strata: variances by linearisation (Binder 1983)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from client.errors import Refusal, names, nearest
-from estimator.data.sample import Factor, Indices, Sample, label_text
-from estimator.share import Floats
+from estimator.data.factor import Factor, Indices, label_text
+from estimator.inference.share import Floats
 
 
 class Weighting:
     """A sampling plan, in which clusters are drawn with replacement within strata.
 
     Without clusters each report is one. A row without an answer still belongs to the plan, as in
-    R's `survey`.
+    R's `survey`: `rows` are the records in use, among all that were `sampled`. `times` gives the
+    number of reports in each of some records.
     """
 
-    def __init__(self, sample: Sample) -> None:
-        given, size = sample.sampling, sample.usable.size
-        if ("post_strata" in given) != ("population" in given):
-            raise Refusal("Post-stratification needs both the groups' column and their sizes.")
-        self.weights = _weights(sample) if "weights" in given else np.ones(size)
-        self._strata, strata = _places(sample, "strata", "a stratum", np.zeros(size, np.intp))
-        self._clusters, _ = _places(sample, "clusters", "a cluster", np.arange(size))
-        self._post, post_strata = _places(sample, "post_strata", "a post-stratum", self._strata)
-        self._clustered, self._calibrated = "clusters" in given, "post_strata" in given
-        self._rows, self._times = sample.rows, sample.times
-        if not self._rows.size:
-            raise Refusal(" ".join(["There are no reports that can be used.", *sample.notes]))
-        planned = (self._strata >= 0) & (self._clusters >= 0) & (self.weights > 0)
-        self._drawn = self._units_by_stratum(np.flatnonzero(planned) if given else self._rows)
+    def __init__(
+        self,
+        weights: Floats,
+        times: Callable[[Indices], Floats],
+        rows: Indices,
+        sampled: Indices,
+        population: Mapping[Any, float],
+        strata: Factor | None = None,
+        clusters: Factor | None = None,
+        post_strata: Factor | None = None,
+    ) -> None:
+        self.weights, self._times, self._rows = weights, times, rows
+        self._clustered, self._calibrated = clusters is not None, post_strata is not None
+        self._strata, self._clusters, self._post = (
+            np.zeros(weights.size, np.intp) if each is None else np.asarray(each.codes)
+            for each in (strata, clusters, post_strata)
+        )
+        planned = (self._strata[sampled] >= 0) & (self._clusters[sampled] >= 0)
+        self._drawn = self._units_by_stratum(sampled[planned])
         used = np.bincount(self._strata[self._rows], minlength=self._drawn.size) > 0
-        if (lonely := np.flatnonzero((self._drawn == 1) & used)).size and (
-            self._clustered or len(strata)
-        ):
-            place = f"Stratum {names(strata[lonely])}" if len(strata) else "The sample"
+        if (lonely := np.flatnonzero((self._drawn == 1) & used)).size and (clusters or strata):
+            place = (
+                f"Stratum {names(strata.labels[i] for i in lonely.tolist())}"
+                if strata
+                else "The sample"
+            )
             raise Refusal(
                 f"{place} has only one {'cluster' if self._clustered else 'row'}, so its variance "
-                f"is unknown.{' Merge it with a similar stratum.' if len(strata) else ''}"
+                f"is unknown.{' Merge it with a similar stratum.' if strata else ''}"
             )
-        if self._calibrated:
-            self._calibrate([label_text(label) for label in post_strata], given["population"])
+        if post_strata:
+            self._calibrate(list(map(label_text, post_strata.labels)), population)
 
     def covariance(self, influence: Floats, rows: Indices) -> Floats:
         """The covariance of the weighted sums of `influence`, with a row for each of `rows`."""
@@ -154,27 +162,6 @@ def population_shares(labels: Sequence[str], population: Mapping[Any, float]) ->
     if not np.all((ordered > 0) & (ordered <= 1e15)):
         raise Refusal("Every size in the population must be a positive number, at most 1e15.")
     return np.asarray(ordered / ordered.sum())
-
-
-def _weights(sample: Sample) -> Floats:
-    weights = sample.numbers(sample.sampling["weights"], "the weight")
-    if np.any(weights < 0):
-        raise Refusal(f"A weight cannot be negative, as {np.nanmin(weights):g} is.")
-    sample.drop(weights == 0, "row is of weight 0", "rows are of weight 0")
-    return np.asarray(weights / np.nanmax(weights, initial=1e-300))
-
-
-def _places(sample: Sample, key: str, what: str, default: Indices) -> tuple[Indices, Any]:
-    if key not in sample.sampling:
-        return default, ()
-    given: Any = sample.sampling[key]
-    places, labels = (
-        (np.asarray(given.codes), given.labels)
-        if isinstance(given, Factor)
-        else sample.labels(given)
-    )
-    sample.drop_missing(places < 0, what)
-    return places, labels
 
 
 def _sums(values: Floats, places: Indices, count: int) -> Floats:

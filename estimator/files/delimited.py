@@ -12,8 +12,8 @@ import chardet
 import pandas as pd
 
 from client.errors import Refusal, Remark
-from estimator.answers import folded
 from estimator.files.header import SEARCHED_ROWS, Layout, Rows, find_layout, matches
+from estimator.files.spelling import folded
 
 HASH = "[0-9a-f]{32}"
 

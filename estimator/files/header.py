@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from client.errors import Refusal, nearest
-from estimator.answers import folded
+from estimator.files.spelling import folded
 
 Rows = Sequence[Sequence[str]]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from client.errors import Refusal, names
-from estimator.answers import MISSING, NO, YES, folded, spelling
+from estimator.files.spelling import MISSING, NO, YES, folded, spelling
 from estimator.files.workbook import cell_text
 
 _MOST_LABELS = 1_000

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from client.errors import Refusal, names, worded
-from estimator.answers import folded
 from estimator.files.delimited import read_delimited
 from estimator.files.header import (
     Layout,
@@ -23,6 +22,7 @@ from estimator.files.header import (
     wide_rows,
 )
 from estimator.files.nonrespondents import TOTALS, check_edges, previews, totals_row
+from estimator.files.spelling import folded
 from estimator.files.table import PACKAGES, as_text, read_table, reading
 from estimator.files.workbook import WORKBOOKS, head, read_sheets
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from client.errors import Refusal, names
-from estimator.answers import MISSING, folded, spelling
 from estimator.files.header import matches
 from estimator.files.numbers import each_number
+from estimator.files.spelling import MISSING, folded, spelling
 from estimator.files.workbook import cell_text
 
 TOTALS = ("total", "totals", "grand total")

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from client.errors import Refusal
-from estimator.answers import MISSING
+from estimator.files.spelling import MISSING
 
 _NAMES = {".": "point", ",": "comma"}
 _DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from client.errors import Refusal
-from estimator.answers import spelling
 from estimator.files.delimited import HASH, read_delimited
 from estimator.files.header import find_column, layout_at, matches
 from estimator.files.labels import labelled
 from estimator.files.nonrespondents import blank_rows, check_edges, previews, totals_row
 from estimator.files.numbers import as_numbers
+from estimator.files.spelling import spelling
 from estimator.files.workbook import WORKBOOKS, cell_text, read_workbook
 
 PACKAGES = {".dta": "read_dta", ".sav": "read_sav", ".zsav": "read_sav", ".por": "read_por"}

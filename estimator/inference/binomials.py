@@ -10,7 +10,7 @@ from scipy import special
 
 from client.errors import Refusal
 from estimator.inference.confidence import Confidence
-from estimator.share import Floats, Shares, shares
+from estimator.inference.share import Floats, Shares, shares
 
 _HEAVIEST = 8
 _MOST_WORK = 20_000

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from client.errors import Refusal
-from estimator.sequence import anytime_shares
-from estimator.share import Floats, Shares, shares
+from estimator.inference.sequence import anytime_shares
+from estimator.inference.share import Floats, Shares, shares
 
 _TIGHTEST_AT = 500  # The number of reports at which an approximate sequence is narrowest.
 

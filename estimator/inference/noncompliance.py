@@ -7,7 +7,7 @@ from scipy import special
 
 from client.errors import Refusal
 from estimator.inference.binomials import Binomials, falling_root
-from estimator.share import Floats, Shares, shares
+from estimator.inference.share import Floats, Shares, shares
 
 
 def noncompliance(first: Binomials, second: Binomials, level: float) -> tuple[Shares, float]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from estimator.share import Floats, Shares
+from estimator.inference.share import Floats, Shares
 
 # Pseudo-counts at both ends of the range keep the variance above zero.
 PSEUDO_COUNT = 1.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from estimator.share import Floats
+from estimator.inference.share import Floats
 
 _REACH = 24  # Standard errors above a share of zero that the prior covers.
 _EM_STEPS = 2

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from estimator.inference.binomials import Binomials, falling_root
-from estimator.share import Floats
+from estimator.inference.share import Floats
 
 
 def wald(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from client.errors import Refusal, nearest
-from estimator.rows import plain
+from estimator.output.rows import plain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +91,7 @@ class Result(Sequence[Record]):
 
     def plot(self) -> "Figure":
         """The estimates and their intervals, as a matplotlib figure."""
-        from estimator.plots import interval_plot
+        from estimator.output.plots import interval_plot
 
         usual: Row = {"axis": f"True share, with its {self.level * 100:.10g}% interval"}
         return interval_plot(self.rows, **usual | self.plotting)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from estimator.share import Floats
+from estimator.inference.share import Floats
 
 Counts = NDArray[np.int64]
 

@@ -18,7 +18,7 @@ from client import limits
 from client.errors import Refusal
 from client.mechanisms.coins import Coins
 from client.survey import Part
-from client.survey_file import Allowance
+from client.surveyfile.reading import Allowance
 from estimator.planning.population import Truth, truth_of
 from estimator.planning.precision import variance
 from estimator.planning.tuning import lopsided

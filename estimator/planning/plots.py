@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from client.question import SKIP
-from estimator.plots import COLORS, INK, MUTED, literal, new_figure
-from estimator.rows import Row
+from estimator.output.plots import COLORS, INK, MUTED, literal, new_figure
+from estimator.output.rows import Row
 
 _ERROR = "Error (root mean square), in percentage points"
 _POINTS = FuncFormatter(lambda share, _: f"{share * 100:.3g}")

@@ -11,9 +11,9 @@ from scipy import special
 
 from client.errors import Refusal
 from client.question import SKIP, Question
-from client.survey_file import SurveyFile
+from client.surveyfile.reading import SurveyFile
+from estimator.inference.share import Floats
 from estimator.planning.checks import check_share
-from estimator.share import Floats
 
 Assumption = float | Sequence[float]
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from client.file_format import Settings
 from client.mechanisms import Channel
 from client.survey import Part
-from client.survey_file import SurveyFile
+from client.surveyfile.format import Settings
+from client.surveyfile.reading import SurveyFile
 from estimator.collected import mean_score, rates
 from estimator.planning.checks import MOST_PEOPLE
 from estimator.planning.population import DEFAULT_PREVALENCE, Truth, assume

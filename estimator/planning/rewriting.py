@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from client.survey_file import DEFAULT_EPSILON, Allowance, read_allowances
-from client.toml_editing import Data, put, rewritten
-from client.toml_file import parse
+from client.surveyfile.editing import Data, put, rewritten
+from client.surveyfile.reading import DEFAULT_EPSILON, Allowance, read_allowances
+from client.surveyfile.toml import parse
 
 
 def with_allowances(source: str, allowances: Sequence[Allowance], budget: float) -> str:

@@ -16,10 +16,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from client.errors import Refusal
 from estimator.inference.confidence import check_level
+from estimator.inference.share import Floats, shares
 from estimator.inference.tests import equal_shares_p
 from estimator.planning import binomial
 from estimator.planning.checks import MOST_PEOPLE, check_share
-from estimator.share import Floats, shares
 
 _STEADY = 32  # Sample sizes in a row that must deliver, where no bound vouches for the rest.
 

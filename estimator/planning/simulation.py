@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from client.mechanisms.coins import Coins
 from estimator.inference.confidence import check_level
+from estimator.inference.share import Floats, Shares, shares
 from estimator.planning import binomial
 from estimator.planning.checks import MOST_PEOPLE, MOST_RUNS, check_count, check_share
-from estimator.share import Floats, Shares, shares
 
 Seed = int | np.random.Generator | None
 Progress = Callable[[float], None]

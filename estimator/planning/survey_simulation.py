@@ -8,8 +8,9 @@ import numpy as np
 from client.mechanisms import Channel
 from client.question import SKIP
 from client.survey import Survey
-from client.survey_file import SurveyFile
+from client.surveyfile.reading import SurveyFile
 from estimator.collected import cell_shares, mean_score, rates
+from estimator.inference.share import Floats, Shares
 from estimator.planning import binomial
 from estimator.planning.population import DEFAULT_PREVALENCE, Assumption, Truth, assume
 from estimator.planning.simulation import (
@@ -22,7 +23,6 @@ from estimator.planning.simulation import (
     score,
     score_terms,
 )
-from estimator.share import Floats, Shares
 
 Scores = Iterator[tuple[str, float, dict[str, float]]]
 """Each option, its truth, and how well it was estimated."""

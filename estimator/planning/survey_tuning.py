@@ -7,9 +7,9 @@ from typing import Any
 
 from client import limits
 from client.errors import Refusal
-from client.survey_file import Allowance, SurveyFile, parse_survey, read_allowances
+from client.surveyfile.reading import Allowance, SurveyFile, parse_survey, read_allowances
+from estimator.output.explanation import crossing_notes, rounded_up
 from estimator.planning.budget import divide, even_split, truths_of, unlinked
-from estimator.planning.explanation import crossing_notes, rounded_up
 from estimator.planning.precision import aim_of, need, needs
 from estimator.planning.rewriting import with_allowances
 from estimator.planning.sample_size import Margin

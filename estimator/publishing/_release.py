@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from estimator.output.rows import to_csv
 from estimator.publishing._model import CLIP, Examples, noise_for, train
 from estimator.publishing._noise import opendp
 from estimator.publishing._tables import NoisyTable, estimate
@@ -10,7 +11,6 @@ from estimator.publishing.forecast import Forecast, drowning, shortfalls
 from estimator.publishing.note import model_card, public_note
 from estimator.publishing.plan import Plan
 from estimator.publishing.records import Records, Source
-from estimator.rows import to_csv
 
 
 def draw(

@@ -14,8 +14,8 @@ import msgspec
 import numpy as np
 
 from client.errors import Refusal
-from client.file_format import Bound
-from estimator.answers import spelling
+from client.surveyfile.format import Bound
+from estimator.files.spelling import spelling
 from estimator.publishing.queries import Array
 
 OUTSIDE = -1

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from client.errors import Refusal
-from estimator.answers import spelling
-from estimator.files import find_column
+from estimator.files.header import find_column
 from estimator.files.labels import tidied
 from estimator.files.numbers import each_number
+from estimator.files.spelling import spelling
 from estimator.publishing.queries import Array
 
 NO_GUARANTEE = (

@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from client import toml_file
 from client.errors import Refusal, nearest
-from client.file_format import check_label, check_name
+from client.surveyfile import toml as toml_file
+from client.surveyfile.format import check_label, check_name
 from estimator.publishing.columns import Column, check_distinct
 from estimator.publishing.geography import Geography
 from estimator.publishing.plan_format import GeographyEntry, ModelEntry, PlanEntry, TableEntry

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, field
 
 from client.errors import Refusal
-from client.file_format import check_label, check_name
+from client.surveyfile.format import check_label, check_name
 from estimator.publishing.composition import amount
 
 Share = Annotated[float, Meta(ge=0.001, le=1000)]

@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from estimator.answers import spelling
-from estimator.files import find_column, read_table
+from estimator.files.header import find_column
 from estimator.files.numbers import each_number
+from estimator.files.spelling import spelling
+from estimator.files.table import read_table
 from estimator.publishing.columns import OUTSIDE, positions_of
 from estimator.publishing.plan import Plan, Table
 from estimator.publishing.queries import Array

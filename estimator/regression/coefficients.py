@@ -12,10 +12,10 @@ from estimator.data.answers import Answers
 from estimator.data.design import AnyDesign
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Sample, Sampling
+from estimator.inference.share import Floats
 from estimator.inference.tests import wald
 from estimator.output.result import Result, Rows, figures
 from estimator.regression.formula import Covariates
-from estimator.share import Floats
 
 PLOTTING = {"value": "coefficient", "axis": "Coefficient", "percent": False, "reference": 0}
 

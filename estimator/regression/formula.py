@@ -20,8 +20,9 @@ from formulaic.parser.algos.tokenize import tokenize
 from formulaic.transforms import TRANSFORMS
 
 from client.errors import Refusal, names, nearest
-from estimator.data.sample import Sample, label_text
-from estimator.share import Floats
+from estimator.data.factor import label_text
+from estimator.data.sample import Sample
+from estimator.inference.share import Floats
 
 MOST_TERMS = 500
 

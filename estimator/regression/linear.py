@@ -12,9 +12,9 @@ from estimator.data.design import AnyDesign
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample, Sampling
 from estimator.inference.confidence import check_level
+from estimator.inference.share import Floats
 from estimator.regression.coefficients import Regression, by_term, noisy_column
 from estimator.regression.formula import Covariates, Formula
-from estimator.share import Floats
 
 _TOO_FEW = (
     "The true answer's effect cannot be estimated: through the noise, the reports fit a true "

@@ -11,15 +11,16 @@ from scipy import linalg, special
 from client.errors import Refusal, names
 from estimator.analysis.pooling import Pooled
 from estimator.data.design import AnyDesign
+from estimator.data.factor import EVERYONE
 from estimator.data.responses import Responses
-from estimator.data.sample import EVERYONE, Sample, Sampling
+from estimator.data.sample import Sample, Sampling
 from estimator.inference.confidence import check_level
+from estimator.inference.share import Floats
 from estimator.inference.tests import wald
 from estimator.output.result import Result, Row, Rows, figures
 from estimator.regression.coefficients import Regression, by_term, noisy_column
 from estimator.regression.formula import Covariates, Formula
 from estimator.regression.newton import Likelihood, Point, climb, determined, maximise
-from estimator.share import Floats
 
 Errors = Literal["observed", "expected", "sandwich"]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from client.chance import Marks
-from estimator.share import Floats
+from estimator.inference.share import Floats
 
 _BLOCK = 4096  # Rows at a time: their intermediate results then stay in the processor's cache.
 _MOST_STEPS = 300

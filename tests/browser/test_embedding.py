@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from collector import assets
+from collector.web.respondent import assets
 from tests.browser.support import EVERY_ANSWER, posts, says, send
 from tests.support import EVERY_TYPE, YES_NO, run
 

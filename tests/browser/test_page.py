@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from collector import assets
+from collector.web.respondent import assets
 from tests.browser.support import EVERY_ANSWER, fill, load_coins, posts, says, send, stored
 from tests.support import EVERY_TYPE, YES_NO, run
 

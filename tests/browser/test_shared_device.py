@@ -6,7 +6,7 @@ import secrets
 import pytest
 from playwright.sync_api import expect
 
-from collector import assets
+from collector.web.respondent import assets
 from tests.browser.support import fill, posts, press, says, send, stored
 from tests.support import YES_NO, rows, run
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from client import parse_survey
 from client.definition import to_definition
-from collector import assets
+from collector.web.respondent import assets
 from estimator.audit import audit
 from tests.client.test_vectors import VECTORS
 from tests.support import EVERY_TYPE, YES_NO

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from client import Coins, LinkedCoins, Refusal, limits, load_survey, parse_survey
 from client.definition import from_definition, to_definition
 from client.report import encode, new_report, report_bytes
-from collector.checking import Checker
+from collector.intake.checking import Checker
 from tests.support import EVERY_TYPE, YES_NO
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from schemathesis.specs.openapi import checks
 
 from client import parse_survey
-from collector.api import described
 from collector.findings import findings
+from collector.web.api.routes import described
 from tests.researcher import Collector, fill_every_type
 from tests.support import YES_NO, report, rows
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from werkzeug.datastructures import MultiDict
 
 from client import parse_survey
-from client.toml_editing import rewritten
-from collector.dashboard.survey_form import Draft
+from client.surveyfile.editing import rewritten
+from collector.web.dashboard.survey_form import Draft
 from tests.researcher import Collector, fill_every_type
 from tests.support import EVERY_TYPE, YES_NO
 

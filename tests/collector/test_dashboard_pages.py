@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from client import parse_survey
-from collector.dashboard import results
 from collector.findings import findings
+from collector.web.dashboard import results
 from tests.fieldwork import collect, every_type_people, source_of
 from tests.researcher import Collector, fill_every_type
 from tests.support import EVERY_TYPE, YES_NO, report

@@ -17,7 +17,7 @@ import pytest
 
 from client import parse_survey
 from collector import create_app
-from collector.relay import Broken, Process, Request
+from collector.web.relay import Broken, Process, Request
 from tests.support import ROOT, TWOCOIN, YES_NO, fetch, report, rows, run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")

@@ -7,8 +7,9 @@ import re
 import pytest
 
 from client import parse_survey
-from collector import assets, create_app
-from collector.pages import render_preview
+from collector import create_app
+from collector.web.respondent import assets
+from collector.web.respondent.pages import render_preview
 from tests.support import EVERY_TYPE, ROOT, YES_NO, run
 
 LANGUAGES = ["ar", "de", "en", "es", "fr", "kk", "pt", "ru"]

@@ -12,11 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from client import limits, parse_survey
-from collector import Store, assets, create_app, writer
-from collector.checking import Checker
-from collector.hosting import Hosting
-from collector.intake import Intake, Submission
-from collector.rate_limit import DEFAULT_RATE_LIMIT, RateLimit
+from collector import Store, create_app
+from collector.intake import writer
+from collector.intake.checking import Checker
+from collector.intake.deciding import Intake, Submission
+from collector.intake.hosting import Hosting
+from collector.intake.rate_limit import DEFAULT_RATE_LIMIT, RateLimit
+from collector.web.respondent import assets
 from tests.support import EVERY_TYPE, YES_NO, Server, fetch, report, rows, run
 
 PANEL = 'completion_code = "C0DE"\n' + YES_NO
@@ -257,7 +259,7 @@ def test_the_rate_limit_believes_forwarded_addresses_only_when_told_to(serve, tm
 
 def test_a_lecture_hall_passes_the_default_limit_and_a_flood_waits_a_minute(monkeypatch):
     limit, now = RateLimit(DEFAULT_RATE_LIMIT), [1000.0]
-    monkeypatch.setattr("collector.rate_limit.time.monotonic", lambda: now[0])
+    monkeypatch.setattr("collector.intake.rate_limit.time.monotonic", lambda: now[0])
     assert not any(limit.count(1, f"2001:db8::{i:x}")[0] for i in range(2000))
     assert limit.count(1, "2001:db8::ffff")[0] == 60
     assert not limit.count(1, "2001:db8:0:1::1")[0]

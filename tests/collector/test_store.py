@@ -14,7 +14,7 @@ import pytest
 
 from client import Coins, Refusal, parse_survey
 from client.survey import Part
-from collector.intake import Intake, Submission
+from collector.intake.deciding import Intake, Submission
 from collector.store import Conflict, NotFound, Store, Unavailable, counts, schema
 from collector.store.copying import back_up, transfer
 from tests.support import EVERY_TYPE, YES_NO, report, run

@@ -11,8 +11,8 @@ import pytest
 from client.errors import Refusal
 from collector.export import export_lines
 from collector.findings import findings
-from collector.intake import Intake, Submission
-from collector.rate_limit import RateLimit
+from collector.intake.deciding import Intake, Submission
+from collector.intake.rate_limit import RateLimit
 from collector.report import html_report
 from tests.fieldwork import find, near, source_of
 from tests.researcher import Collector
@@ -208,7 +208,7 @@ def test_stuffing_spread_thinly_over_groups_is_left_out_and_never_singled_out(db
 
 def test_an_address_is_busy_for_under_an_hour(monkeypatch):
     limit, now = RateLimit(2000), [1000.0]
-    monkeypatch.setattr("collector.rate_limit.time.monotonic", lambda: now[0])
+    monkeypatch.setattr("collector.intake.rate_limit.time.monotonic", lambda: now[0])
     assert [limit.count(1, "203.0.113.7")[1] for _ in range(32)] == [False] * 30 + [True] * 2
     assert not limit.count(2, "203.0.113.7")[1]
     now[0] += 3000
@@ -219,7 +219,7 @@ def test_an_address_is_busy_for_under_an_hour(monkeypatch):
 
 def test_many_addresses_take_no_more_memory_by_the_hour(monkeypatch):
     limit, now = RateLimit(2000), [1000.0]
-    monkeypatch.setattr("collector.rate_limit.time.monotonic", lambda: now[0])
+    monkeypatch.setattr("collector.intake.rate_limit.time.monotonic", lambda: now[0])
     limit.forget()
     tracemalloc.start()
     try:

@@ -2,7 +2,7 @@ import pytest
 
 from client import Coins, Refusal
 from estimator import estimate
-from estimator.plots import interval_plot, render, save
+from estimator.output.plots import interval_plot, render, save
 
 AWKWARD = ["$\\frac{$", "<b>&", "名前", "line\nbreak\x00"]
 

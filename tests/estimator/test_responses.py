@@ -13,7 +13,7 @@ from client import Refusal
 from collector import create_app
 from collector.cli.options import request_options
 from collector.findings import StoredRequest, findings
-from collector.screening import Screening
+from collector.guards.screening import Screening
 from collector.store import Store
 from estimator import Design, Responses, analyse
 from estimator.analysis.request import Request, about, options_of

@@ -7,7 +7,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from estimator.rows import to_csv, to_json
+from estimator.output.rows import to_csv, to_json
 
 
 @given(st.text('=+-@\t\r\n ,"1aé', min_size=1))

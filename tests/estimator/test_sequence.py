@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from estimator.sequence import anytime_shares
-from estimator.share import shares
+from estimator.inference.sequence import anytime_shares
+from estimator.inference.share import shares
 
 
 def chance_of_ever_missing(interval, true, a, b, reports=250):

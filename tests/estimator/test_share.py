@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from estimator.share import outside_the_coins, shares
+from estimator.inference.share import outside_the_coins, shares
 
 RATES = [(0.8, 0.2), (0.75, 0.25), (0.95, 0.05), (0.25, 0.75), (0.37, 0.07), (0.6, 0.4), (1, 0)]
 SIZES = [*range(1, 41), 50, 75, 100, 200, 333, 500, 1000, 2500, 5000]

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from client import parse_survey
-from estimator.stuffing import beyond_the_coins, too_alike, unlike
-from estimator.tally import Patterns, Tally
+from estimator.analysis.stuffing import beyond_the_coins, too_alike, unlike
+from estimator.data.tally import Patterns, Tally
 from tests.fieldwork import survey_of
 from tests.support import EVERY_TYPE
 

@@ -13,7 +13,7 @@ import estimator
 from client import Coins, parse_survey
 from collector.store import Store
 from estimator import Design
-from estimator.rows import RESULT_COLUMNS
+from estimator.output.rows import RESULT_COLUMNS
 from tests.fieldwork import collect, every_type_people
 from tests.support import EVERY_TYPE, ROOT, rows, run
 

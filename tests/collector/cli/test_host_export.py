@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from client import parse_survey
-from estimator.files.host_form import from_host_form
+from estimator.data.host_form import from_host_form
 from tests.fieldwork import every_type_people
 from tests.support import EVERY_TYPE, rows, run
 

@@ -6,7 +6,7 @@ import pytest
 from client import Coins, load_survey, parse_survey
 from collector.cli.planning import progress
 from collector.ethics import ethics_page
-from estimator.planning.explanation import most_sure, out_of_100
+from estimator.output.explanation import most_sure, out_of_100
 from tests.fieldwork import source_of
 from tests.support import EVERY_TYPE, ROOT, YES_NO, rows, run
 

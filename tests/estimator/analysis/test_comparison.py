@@ -6,7 +6,7 @@ import pytest
 
 from client import Refusal, parse_survey
 from estimator import Responses, analyse, compare_counts
-from estimator.tally import Tally
+from estimator.data.tally import Tally
 from tests.fieldwork import every_type_people, find, from_tallies, near, survey_of, tally
 from tests.support import EVERY_TYPE
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from client import LinkedCoins, Refusal, parse_survey
 from client.survey import Part
-from estimator.tally import Patterns
+from estimator.data.tally import Patterns
 from tests.fieldwork import every_type_people, find, from_patterns, near, patterns, survey_of
 from tests.support import EVERY_TYPE
 

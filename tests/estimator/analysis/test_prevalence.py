@@ -12,7 +12,7 @@ from estimator import Design, estimate, estimate_counts, regress
 from estimator.inference import binomials
 from estimator.inference.binomials import Binomials
 from estimator.inference.confidence import Confidence
-from estimator.rows import RESULT_COLUMNS
+from estimator.output.rows import RESULT_COLUMNS
 
 COINS = Coins(truth=0.6, yes=0.5)
 

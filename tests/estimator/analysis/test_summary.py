@@ -17,10 +17,10 @@ from estimator.collected import (
     scores,
     unbiased_shares,
 )
+from estimator.data.tally import Tally
 from estimator.inference.confidence import Confidence
 from estimator.inference.simplex import nearest_shares
-from estimator.rows import RESULT_COLUMNS
-from estimator.tally import Tally
+from estimator.output.rows import RESULT_COLUMNS
 from tests.fieldwork import every_type_people, find, from_tallies, near, survey_of, tally
 from tests.support import EVERY_TYPE
 

@@ -88,7 +88,7 @@ def test_rows_that_lack_a_weight_are_reported():
         ({"weights": [1, -1, 1, 1]}, "negative"),
         ({"weights": [1, np.inf, 1, 1]}, "must hold numbers"),
         ({"weights": [1, "heavy", 1, 1]}, "not 'heavy'"),
-        ({"weights": [0, 0, 0, 0]}, "No row can be used"),
+        ({"weights": [0, 0, 0, 0]}, "no reports that can be used"),
         ({"strata": list("aaab")}, "Stratum 'b' has only one row"),
         ({"clusters": list("aaaa")}, "only one cluster"),
         ({"post_strata": list("aabb")}, "needs both"),

@@ -9,7 +9,7 @@ import pyreadstat
 import pytest
 
 from client import Refusal
-from estimator.files import read_table
+from estimator.files.table import read_table
 from tests.support import ROOT, rows, run
 
 HERE = Path(__file__).parent

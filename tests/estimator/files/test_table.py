@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from client import Refusal
-from estimator.files import read_table
-from estimator.rows import to_csv
+from estimator.files.table import read_table
+from estimator.output.rows import to_csv
 
 CLEAN = "id,site,said,weight\n007,Köln,yes,1.5\n008,NA,no,1200.25\n009,,yes,\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")

@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 
 from client import Coins, Die, Refusal, parse_survey
+from estimator.inference.share import shares
 from estimator.planning.population import assume, people
 from estimator.planning.simulation import Reluctance, lesson, simulate
 from estimator.planning.survey_simulation import die_counts, simulate_survey
-from estimator.share import shares
 from tests.support import EVERY_TYPE
 
 FILE = parse_survey(EVERY_TYPE)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from client import Refusal, Respondent, parse_survey
-from client.survey_file import read_allowances
+from client.surveyfile.reading import read_allowances
 from estimator.planning.population import assume, people
 from estimator.planning.survey_simulation import simulate_survey
 from estimator.planning.survey_tuning import tune_survey

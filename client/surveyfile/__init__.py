@@ -1,0 +1,1 @@
+"""Reading, checking, fitting and editing a survey file."""

@@ -1,0 +1,179 @@
+"""The keys of a survey file, as written. `reading` turns them into a survey."""
+
+import re
+from datetime import datetime
+from functools import cache
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+from zoneinfo import available_timezones
+
+import msgspec
+
+from client import limits
+from client.errors import Refusal, nearest
+from client.question import Kind, Text
+
+_LANGUAGE = re.compile(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}")
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+_CONTROL = r"[\x00-\x1f\x7f\ud800-\udfff]"
+_LINK_WORDS = ("lang", "preview", "shared")
+
+Epsilon = Annotated[float, msgspec.Meta(ge=limits.LEAST_EPSILON, le=limits.EPSILON)]
+Bound = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
+
+
+def check_name(name: str, key: str) -> None:
+    """Names go into links, columns and commands, so they keep to what is safe in all three."""
+    if not NAME.fullmatch(name):
+        raise Refusal(
+            f"{key} {name[:70]!r} must be up to 64 letters (a-z), digits, - or _, "
+            "and start with a letter or digit"
+        )
+
+
+def check_label(label: str, key: str) -> None:
+    if not 0 < len(label) <= 200 or label != label.strip() or re.search(_CONTROL, label):
+        raise Refusal(
+            f"in {key}, {label[:70]!r} must be 1 to 200 characters on one line, "
+            "with no space at either end"
+        )
+
+
+def check_text(text: Text, key: str, *, needed: bool = False) -> None:
+    for tag in text if isinstance(text, dict) else ():
+        if not _LANGUAGE.fullmatch(tag):
+            raise Refusal(f"in {key}, {tag!r} is not a language tag such as en or pt-BR")
+    wordings = list(text.values()) if isinstance(text, dict) else [text]
+    if not wordings or (needed and not all(wording.strip() for wording in wordings)):
+        raise Refusal(f"{key} is empty")
+
+
+@cache
+def time_zones() -> list[str]:
+    return ["UTC", *sorted(name for name in available_timezones() if "/" in name)]
+
+
+class CoinsEntry(msgspec.Struct):
+    truth: float | str = 0.6
+    yes: float | str = 0.5
+
+
+class OptionEntry(msgspec.Struct):
+    id: str | int
+    text: Text
+
+
+class QuestionEntry(msgspec.Struct, kw_only=True):
+    id: str
+    text: Text
+    type: Kind = "yes_no"
+    hint: Text = ""
+    optional: bool = False
+    options: list[str | int | dict[str, Any]] | None = None
+    min: Bound | None = None
+    max: Bound | None = None
+    coins: dict[str, Any] | None = None
+    epsilon: Epsilon | None = None
+    total_epsilon: Epsilon | None = None
+    importance: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)] = 1.0
+    assume: float | list[float] | None = None
+
+    def __post_init__(self) -> None:
+        check_name(self.id, "id")
+        check_text(self.text, "text", needed=True)
+        check_text(self.hint, "hint")
+        for key, kinds in ONLY_FOR.items():
+            if getattr(self, key) is not None and self.type not in kinds:
+                wanted = " or ".join(f'"{kind}"' for kind in kinds)
+                raise Refusal(f"key {key!r} needs type = {wanted}, but the type is {self.type}")
+        if self.coins is not None and self.epsilon is not None:
+            raise Refusal("give coins or epsilon, not both")
+
+
+ONLY_FOR = {
+    "options": ("choice", "scale", "checklist"),
+    "min": ("number", "scale"),
+    "max": ("number", "scale"),
+    "coins": ("yes_no",),
+    "total_epsilon": ("checklist",),
+}
+
+
+class LinkedEntry(msgspec.Struct, kw_only=True):
+    questions: Annotated[list[str], msgspec.Meta(min_length=2, max_length=limits.LINKED)]
+    total_epsilon: Epsilon
+    epsilon: Epsilon | None = None
+
+
+class Settings(msgspec.Struct, kw_only=True):
+    """What the collector needs and the public definition leaves out."""
+
+    budget: Epsilon = limits.EPSILON
+    reason: str = ""
+    planned: Annotated[int, msgspec.Meta(gt=0, le=10**9)] | None = None
+    prevalence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    margin: Annotated[float, msgspec.Meta(ge=0.001, le=0.5)] | None = None
+    min_group: Annotated[int, msgspec.Meta(ge=1, le=10**6)] = 5
+    opens: datetime | None = None
+    closes: datetime | None = None
+    time_zone: str | None = None
+    invite_only: bool = False
+    experiment: str | None = None
+    charge_to: str | None = None
+    completion_code: str | None = None
+    completion_url: str | None = None
+
+    def __post_init__(self) -> None:
+        for key, time in (("opens", self.opens), ("closes", self.closes)):
+            if time and time.tzinfo is None:
+                raise Refusal(f"{key} needs a time zone, as in 2030-06-30T18:00:00+02:00")
+        if self.opens and self.closes and self.closes <= self.opens:
+            raise Refusal("closes must come after opens")
+        if self.experiment is not None:
+            check_name(self.experiment, "experiment")
+        if self.charge_to is not None:
+            check_label(self.charge_to, "charge_to")
+        if self.completion_url is not None:
+            address = urlsplit(self.completion_url)
+            if address.scheme not in ("http", "https") or not address.netloc:
+                raise Refusal("completion_url must start with https:// or http://")
+
+
+class SurveyEntry(Settings, kw_only=True):
+    id: str
+    title: Text
+    questions: list[Any]
+    description: Text = ""
+    consent: Text = ""
+    language: str = "en"
+    groups: dict[str, list[str | int]] = {}
+    linked: list[Any] = []
+    shared_device: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_name(self.id, "id")
+        check_text(self.title, "title", needed=True)
+        check_text(self.description, "description")
+        check_text(self.consent, "consent")
+        check_text({self.language: ""}, "language")
+        if self.time_zone is not None and self.time_zone not in time_zones():
+            raise Refusal(f"time_zone is not known. {nearest(self.time_zone, time_zones())}")
+        if not 1 <= len(self.questions) <= limits.QUESTIONS:
+            raise Refusal(
+                f"a survey has from 1 to {limits.QUESTIONS} questions, not {len(self.questions)}"
+            )
+        combinations = 1
+        for name, labels in self.groups.items():
+            check_name(name, "group")
+            if name in _LINK_WORDS:
+                raise Refusal(f"a group cannot be called {name!r}: links use that word")
+            if not labels or len(set(map(str, labels))) < len(labels):
+                raise Refusal(f"group {name!r} needs a list of labels, each one once")
+            for label in labels:
+                check_label(str(label), f"group {name!r}")
+            combinations *= len(labels)
+            if combinations > limits.GROUP_COMBINATIONS:
+                raise Refusal(
+                    f"groups are over the limit of {limits.GROUP_COMBINATIONS:,} combinations"
+                )

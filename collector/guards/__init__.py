@@ -1,0 +1,1 @@
+"""What stands between the store and a figure: busy addresses, and too few reports."""

@@ -1,0 +1,73 @@
+"""Checking a report against its survey, and reducing it to the cells that it marks."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from client.question import Answer
+from client.report import Report
+from client.survey import Survey
+from collector.intake.replies import Reply, problem
+from collector.store.counts import Marked, labels_key
+from collector.store.renaming import Renaming, renamed
+
+_decode = msgspec.json.Decoder(Report).decode
+
+_MALFORMED = problem(
+    400,
+    'A report is a JSON object of "id" (32 hex digits), "design" and "answers", with "groups" '
+    'and "invitation" where the survey uses them, and nothing else.',
+)
+_OTHER_DESIGN = problem(409, "This report was made for other questions or coins.")
+
+
+class Checker:
+    """Holds a survey's look-up tables, as every report passes through here."""
+
+    def __init__(self, survey: Survey, earlier: Mapping[str, Renaming] | None = None) -> None:
+        self.survey, self._earlier = survey, earlier or {}
+        self._questions = []
+        for question in survey.questions:
+            start, channel = survey.columns[question.id].start, survey.channel(question.id)
+            places = {cell: start + place for place, cell in enumerate(question.cells)}
+            size = channel.size if channel.exclusive else None
+            single = {cell: (place,) for cell, place in places.items()} if size == 1 else None
+            words = {"yes": (start,), "no": ()} if question.type == "yes_no" else single
+            self._questions.append((question.id, words, places, size))
+        self._labels = {name: frozenset(labels) for name, labels in survey.groups.items()}
+
+    def check(self, body: bytes) -> tuple[Report, Marked] | Reply:
+        try:
+            report = _decode(body)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            return _MALFORMED
+        if report.design != self.survey.design:
+            if report.design not in self._earlier:
+                return _OTHER_DESIGN
+            report.answers = renamed(report.answers, self._earlier[report.design], self.survey)
+        cells: list[int] = []
+        for id, words, places, size in self._questions:
+            answer = report.answers.get(id)
+            if words is not None:
+                marked = words.get(answer) if isinstance(answer, str) else None
+            else:
+                marked = _listed(answer, places, size)
+            if marked is None:
+                return problem(400, f"The answer to {id!r} is missing, or not one that it allows.")
+            cells += marked
+        if len(report.answers) > len(self._questions) or len(report.groups) > len(self._labels):
+            return problem(400, "The report has an answer or a group that the survey does not.")
+        for name, labels in self._labels.items():
+            if report.groups.get(name) not in labels:
+                return problem(400, f"The group {name!r} is missing, or not one of its labels.")
+        return report, (labels_key(report.groups), tuple(cells))
+
+
+def _listed(
+    answer: Answer | None, places: dict[str, int], size: int | None
+) -> tuple[int, ...] | None:
+    """Any order but the options' own could carry information, so it is the sign of a bad client."""
+    if not isinstance(answer, list) or size not in (None, len(answer)):
+        return None
+    cells = [places[cell] for cell in answer if cell in places]
+    return tuple(cells) if len(cells) == len(answer) and cells == sorted(set(cells)) else None

@@ -1,0 +1,1 @@
+"""The server, its front and the Flask application."""

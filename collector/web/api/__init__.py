@@ -1,0 +1,1 @@
+"""The researcher's API and its OpenAPI description."""

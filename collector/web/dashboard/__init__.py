@@ -1,0 +1,11 @@
+"""The researcher's pages, rendered on the server from the same calls as the command line."""
+
+# Importing these adds their routes.
+from collector.web.dashboard import builder, invitations, lab, results, schedule, surveys  # noqa: F401
+from collector.web.dashboard.frame import blueprint
+from collector.web.dashboard.signing_in import first_sign_in
+from collector.web.researcher import downloads
+
+downloads.register(blueprint)
+
+__all__ = ["blueprint", "first_sign_in"]

@@ -1,0 +1,148 @@
+"""What surrounds every page of the dashboard: the session, the headers and the error page."""
+
+import hmac
+import json
+import secrets
+from http import HTTPStatus
+from typing import Any
+
+from flask import (
+    Blueprint,
+    g,
+    make_response,
+    redirect,
+    render_template,
+    request,
+    send_from_directory,
+    url_for,
+)
+from flask.blueprints import BlueprintSetupState
+from werkzeug import Response
+from werkzeug.exceptions import Forbidden, HTTPException
+
+from client.errors import Refusal
+from collector.store import Conflict, NotFound, Unavailable
+from collector.store.counts import digest
+from collector.store.sessions import SESSION_SECONDS, Sessions
+from collector.web.dashboard import wording
+from collector.web.http import base_url, current_store
+from collector.web.researcher.access import admit, is_public, is_reading, needs
+
+PREFIX = "/dashboard"
+COOKIE = "twocoin_session"
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+blueprint = Blueprint("dashboard", __name__, url_prefix=PREFIX, template_folder="templates")
+
+
+def current_sessions() -> Sessions:
+    return Sessions(current_store().database)
+
+
+def set_session(secret: str) -> None:
+    """Have the reply give the browser this secret."""
+    g.secret = secret
+
+
+def page(template: str, status: int = 200, /, **values: Any) -> Response:
+    token = g.get("token")
+    shared = {
+        "token": token,
+        "csrf": _csrf(),
+        "form_id": secrets.token_hex(16),
+        "say": wording,
+        "has_budgets": bool(token and not token.survey and g.get("has_budgets")),
+    }
+    text = render_template(f"dashboard/{template}.html", **shared, **values)
+    response = make_response(text, status)
+    response.headers["Content-Security-Policy"] = POLICY
+    return response
+
+
+def refused(refusal: Refusal) -> tuple[int, str]:
+    """The status and the message, without the names of the database or of other surveys."""
+    if isinstance(refusal, Unavailable):
+        return 503, "The collector cannot use its database just now. Try again."
+    if isinstance(refusal, NotFound):
+        return 404, refusal.public
+    return 409 if isinstance(refusal, Conflict) else 400, str(refusal)
+
+
+def go(endpoint: str, **values: Any) -> Response:
+    return redirect(url_for(f"dashboard.{endpoint}", **values), 303)
+
+
+@blueprint.before_request
+def _require_session() -> Response | None:
+    if request.endpoint == "dashboard.asset":
+        return None
+    g.secret = request.cookies.get(COOKIE, "")
+    if token := g.secret and current_sessions().token(g.secret):
+        g.has_budgets = bool(current_store().ledger.all())
+        admit(token)
+    elif not is_public():
+        wanted = request.full_path.removeprefix(PREFIX).rstrip("?") if is_reading() else "/"
+        return go("sign_in", next=None if wanted == "/" else wanted)
+    if not (is_reading() or _is_our_own_form()):
+        raise Forbidden("This form is out of date or came from another site. Load it again.")
+    return None
+
+
+def _csrf() -> str:
+    """Only a page served to the cookie's holder knows this, so the server needs no key."""
+    return digest("form", g.get("secret", "")).hex()
+
+
+def form_seed() -> str:
+    """A secret that is the same only when one browser sends one form again, unchanged."""
+    return json.dumps([g.secret, request.path, sorted(request.form.items(multi=True))])
+
+
+def _is_our_own_form() -> bool:
+    given = request.form.get("csrf", "").encode()
+    foreign = request.headers.get("Sec-Fetch-Site", "same-origin") not in ("same-origin", "none")
+    return bool(g.secret) and not foreign and hmac.compare_digest(given, _csrf().encode())
+
+
+@blueprint.after_request
+def _set_cookie(response: Response) -> Response:
+    if "secret" in g and g.secret != request.cookies.get(COOKIE, ""):
+        response.set_cookie(
+            COOKIE,
+            g.secret,
+            max_age=SESSION_SECONDS if g.secret else 0,
+            path=request.script_root + PREFIX,
+            secure=base_url().startswith("https:"),
+            httponly=True,
+            samesite="Lax",
+        )
+    return response
+
+
+@blueprint.errorhandler(Refusal)
+@blueprint.errorhandler(HTTPException)
+def _explain(error: Refusal | HTTPException) -> Response:
+    status, message = (
+        refused(error) if isinstance(error, Refusal) else (error.code or 500, error.description)
+    )
+    return page("error", status, heading=HTTPStatus(status).phrase, message=message)
+
+
+@blueprint.get("/static/<name>")
+@needs("no token")
+def asset(name: str) -> Response:
+    return send_from_directory(f"{blueprint.root_path}/static", name)
+
+
+@blueprint.get("/<path:_>")
+@needs("any token")
+def nowhere(_: str) -> Response:
+    raise NotFound("There is no such page.")
+
+
+@blueprint.record_once
+def _lead_here_from_the_root(state: BlueprintSetupState) -> None:
+    state.app.add_url_rule("/", "root", lambda: go("home"))

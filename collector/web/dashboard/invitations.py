@@ -1,0 +1,114 @@
+"""Sharing a survey: its open links, and making, listing and revoking invitations.
+
+Making them takes two steps. The first stores nothing and shows what will happen. The second is the
+download. Both derive the codes from one secret in the form, so repeating either makes nothing more.
+"""
+
+import base64
+import hashlib
+import secrets
+import zlib
+from contextlib import suppress
+
+import msgspec
+from flask import current_app, request
+from werkzeug import Response
+
+from client.errors import Refusal
+from collector.inviting import Mailing
+from collector.store import StoredSurvey
+from collector.web.dashboard.frame import blueprint, go, refused
+from collector.web.dashboard.surveys import survey_page
+from collector.web.http import current_store
+from collector.web.researcher import downloads, invitations
+from collector.web.researcher.access import current_token
+from collector.web.respondent.embedding import form_tag
+
+_OTHER_FIELDS_BYTES = 100_000
+
+
+@blueprint.get("/surveys/<id>/share")
+def share(id: str, status: int = 200, error: str | None = None) -> Response:
+    store = current_store()
+    stored = store.surveys.get(id)
+    whole = bool(stored.settings.experiment) and not current_token().survey
+    destinations = [invitations.destination(id, arms=arms) for arms in sorted({False, whole})]
+    return survey_page(
+        "share",
+        stored,
+        status,
+        links=downloads.link_rows(stored),
+        form_tag=None if stored.survey.groups else form_tag(stored.survey, f"{id}.js"),
+        whole=whole,
+        shared_rate=store.invitations.experiment_of(stored),
+        batches=[(to, batch) for to in destinations for batch in store.invitations.batches(to)],
+        seed=secrets.token_hex(),
+        error=error,
+    )
+
+
+@blueprint.post("/surveys/<id>/invitations")
+def confirm_invitations(id: str) -> Response:
+    store, fields = current_store(), request.form.to_dict()
+    stored = store.surveys.get(id)
+    try:
+        if upload := request.files.get("people"):
+            fields |= {"list_name": upload.filename or "", "list": _packed(upload.read())}
+        mailing = _mailing(stored, fields)
+        made = store.invitations.is_made(mailing.batch)
+    except Refusal as refusal:
+        return share(id, *refused(refusal))
+    return survey_page("invited", stored, mailing=mailing, made=made, fields=fields)
+
+
+@blueprint.post("/surveys/<id>/invitations.csv")
+def download_invitations(id: str) -> Response:
+    store = current_store()
+    try:
+        mailing = _mailing(store.surveys.get(id), request.form.to_dict())
+        number = store.invitations.stage(mailing.batch)
+    except Refusal as refusal:
+        return share(id, *refused(refusal))
+    name = f"{mailing.batch.destination.name}-invited-{number}.csv"
+    return downloads.attachment(name, invitations.delivered(mailing, mailing.csv()))
+
+
+@blueprint.post("/surveys/<id>/invitations/<batch>/revoke")
+def revoke_invitations(id: str, batch: str) -> Response:
+    to = invitations.destination(id, arms=bool(request.form.get("arms")))
+    current_store().invitations.revoke(to, batch)
+    return go("share", id=id, done="batch")
+
+
+def _mailing(stored: StoredSurvey, fields: dict[str, str]) -> Mailing:
+    if len(fields.get("seed", "")) != len(secrets.token_hex()):
+        raise Refusal("This form is out of date. Fill it in again.")
+    names = stored.survey.groups
+    groups = {name: label for name in names if (label := fields.get(f"group.{name}"))}
+    upload = (fields.get("list_name", ""), _unpacked(fields["list"])) if "list" in fields else None
+    count = None if upload else request.form.get("count", type=int)
+    arms = bool(fields.get("arms"))
+    # A form that comes back changed, as after Back, must not give other people the same codes.
+    asked = msgspec.json.encode([fields["seed"], arms, count, groups, fields.get("list")])
+    secret = hashlib.sha256(asked).digest()
+    return invitations.mailing(
+        stored.survey.id, upload, arms=arms, count=count, groups=groups, secret=secret
+    )
+
+
+def _packed(content: bytes) -> str:
+    """The list is kept nowhere, so the page itself carries it to the second step."""
+    packed = base64.b64encode(zlib.compress(content)).decode()
+    if len(packed) > current_app.config["MAX_CONTENT_LENGTH"] - _OTHER_FIELDS_BYTES:
+        raise Refusal("This list is too large for the dashboard. Save it as CSV, or divide it.")
+    return packed
+
+
+def _unpacked(packed: str) -> bytes:
+    unpacker = zlib.decompressobj()
+    with suppress(ValueError, zlib.error):
+        most = current_app.config["MAX_CONTENT_LENGTH"]
+        content = unpacker.decompress(base64.b64decode(packed), most)
+        if unpacker.eof:
+            return content
+    raise Refusal("The list did not arrive whole. Choose it again.")

@@ -1,0 +1,96 @@
+"""Signing in and out, and the page of tokens."""
+
+import secrets
+from urllib.parse import quote
+
+from flask import g, redirect, request
+from werkzeug import Response
+
+from client.errors import Refusal
+from collector.store import Store
+from collector.store.sessions import Sessions
+from collector.web.dashboard.frame import (
+    PREFIX,
+    blueprint,
+    current_sessions,
+    form_seed,
+    go,
+    page,
+    refused,
+    set_session,
+)
+from collector.web.http import current_store
+from collector.web.researcher.access import admit, is_reading, needs
+from collector.web.researcher.overview import revoke
+
+
+def first_sign_in(store: Store, base_url: str) -> str | None:
+    """A link that signs one person in, once, if the store has no token yet."""
+    code = Sessions(store.database).first_code()
+    return code and f"{base_url.rstrip('/')}{PREFIX}/sign-in?code={code}"
+
+
+@blueprint.get("/sign-in")
+@needs("no token")
+def sign_in() -> Response:
+    """Opening a one-time link spends nothing, as mail scanners and chat previews open links."""
+    if "token" in g:
+        return _onward()
+    # A secret that is not yet a session lets this form be checked like any other.
+    set_session(g.secret or secrets.token_hex(24))
+    return page("sign_in", code=request.args.get("code"))
+
+
+@blueprint.post("/sign-in")
+@needs("no token")
+def start_session() -> Response:
+    code, secret = request.form.get("code"), request.form.get("token", "").strip()
+    try:
+        secret = current_sessions().redeem(code, form_seed()) if code else secret
+        if (token := current_store().tokens.check(secret)) is None:
+            raise Refusal("That token is not known here. It may have been revoked.")
+    except Refusal as refusal:
+        status, message = refused(refusal)
+        return page("sign_in", status, error=message)
+    set_session(current_sessions().start(token))
+    admit(token)
+    return page("welcome", secret=secret) if code else _onward()
+
+
+@blueprint.post("/sign-out")
+@needs("any token")
+def sign_out() -> Response:
+    current_sessions().end(g.secret)
+    set_session("")
+    return go("sign_in")
+
+
+def _onward() -> Response:
+    """To the page that was asked for, which can only be one of the dashboard's."""
+    wanted = quote(request.args.get("next", "").lstrip("/"), safe="/?=&%+")
+    return redirect(f"{request.script_root}{PREFIX}/{'' if '..' in wanted else wanted}", 303)
+
+
+@blueprint.route("/tokens", methods=["GET", "POST"])
+@needs("writing")
+def tokens() -> Response:
+    store, form, secret, error, status = current_store(), request.form, None, None, 200
+    if not is_reading():
+        try:
+            survey = form.get("survey")
+            secret = current_sessions().create_token(
+                form_seed(),
+                form.get("name", "").strip(),
+                read_only=form.get("access") == "read",
+                survey=store.surveys.get(survey).survey.id if survey else None,
+            )
+        except Refusal as refusal:
+            status, error = refused(refusal)
+    listed = {"tokens": store.tokens.all(), "surveys": store.surveys.all()}
+    return page("tokens", status, secret=secret, error=error, **listed)
+
+
+@blueprint.post("/tokens/<token_id>/revoke")
+def revoke_token(token_id: str) -> Response:
+    revoke(token_id)
+    return go("tokens", done="revoked")

@@ -1,0 +1,121 @@
+"""Reading what people type into a form. What is ambiguous is left as it is, for a check to name."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from functools import cache
+
+from babel import Locale
+
+from client.surveyfile.format import NAME
+from collector.web.respondent.assets import translations
+
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
+
+
+def lines(typed: str) -> str:
+    """Browsers send every line break as CRLF."""
+    return typed.replace("\r\n", "\n")
+
+
+def listed(typed: str) -> list[str]:
+    return [line.strip() for line in lines(typed).split("\n") if line.strip()]
+
+
+def is_unchanged(typed: str, shown: str) -> bool:
+    """A one-line field drops the line breaks of what it is given."""
+    return lines(typed).strip() in (lines(shown).strip(), re.sub("[\r\n]", "", shown).strip())
+
+
+def number(typed: str) -> int | float | str:
+    """A number below a thousand, so a comma can only be a decimal one.
+
+    >>> number("2,5"), number("1,386"), number("7"), number("2/3")
+    (2.5, 1.386, 7, '2/3')
+    """
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(typed.replace(",", "."))
+    return typed.strip()
+
+
+def whole_number(typed: str) -> int | float | str:
+    """
+    >>> whole_number("1,000"), whole_number("1.000"), whole_number("12 500")
+    (1000, 1000, 12500)
+    """
+    grouped = _THOUSANDS.fullmatch(typed)
+    return number(typed.replace(grouped[1], "") if grouped else typed)
+
+
+def bound(typed: str) -> int | float | str:
+    """A number of any size. Nobody ends three decimals in a zero, so that marks thousands.
+
+    >>> bound("2,500"), bound("2,5"), bound("0,125"), bound("2,125")
+    (2500, 2.5, 0.125, '2,125')
+    """
+    grouped = _THOUSANDS.fullmatch(typed)
+    if not grouped or (grouped[1] == "." and not grouped[2]):
+        return number(typed)
+    certain = grouped[1] != "," or grouped[2] or typed.endswith("0")
+    return whole_number(typed) if certain else typed
+
+
+def percent(typed: str) -> float | str:
+    value = number(typed.removesuffix("%"))
+    return typed if isinstance(value, str) else round(float(str(value)) / 100, 12)
+
+
+def share(typed: str) -> int | float | str:
+    return percent(typed) if typed.endswith("%") else number(typed)
+
+
+def shares(typed: str) -> int | float | str | list[int | float | str]:
+    """One figure, or a list of them.
+
+    >>> shares("0,1"), shares("0.1,0.9"), shares("0,1; 0,9"), shares("10%, 90%")
+    (0.1, [0.1, 0.9], [0.1, 0.9], [0.1, 0.9])
+    """
+    if not isinstance(one := share(typed), str):
+        return one
+    parts = re.split(r";|,\s" if re.search(r";|,\s", typed) else ",", typed)
+    return [share(part.strip()) for part in parts] if len(parts) > 1 else typed
+
+
+def words(text: str) -> list[str]:
+    """Its words in the letters a to z, without accents."""
+    return re.findall(r"[a-z0-9]+", _unaccented(text))
+
+
+def name(typed: str, between: str = "_") -> str:
+    """A name that fits in links and columns, unless making one would drop letters.
+
+    >>> name("Year of study"), name("Año"), name("Site"), name("学年 2")
+    ('year_of_study', 'ano', 'Site', '学年 2')
+    """
+    foreign = any(letter.isalpha() and not letter.isascii() for letter in _unaccented(typed))
+    return typed if NAME.fullmatch(typed) or foreign else between.join(words(typed)) or typed
+
+
+def language(typed: str) -> str:
+    """The tag of a language, from its name or from its tag in any case.
+
+    >>> language("Spanish"), language("deutsch"), language("PT_br"), language("zh-Hans")
+    ('es', 'de', 'pt-BR', 'zh-Hans')
+    """
+    first, *rest = re.split("[-_]", typed)
+    if first.lower() not in Locale("en").languages:
+        return _tags().get(_unaccented(typed), typed)
+    return "-".join([first.lower(), *(part.upper() if len(part) == 2 else part for part in rest)])
+
+
+@cache
+def _tags() -> dict[str, str]:
+    own = [(tag, strings["language"]) for tag, strings in translations().items()]
+    known = [*Locale("en").languages.items(), *own]
+    return {_unaccented(called): tag.replace("_", "-") for tag, called in known}
+
+
+def _unaccented(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))

@@ -1,0 +1,74 @@
+"""Figures and names as the pages write them."""
+
+from datetime import datetime
+from fractions import Fraction
+
+from babel import Locale
+
+from client.question import in_language
+from client.survey import Survey
+from collector.web.respondent.assets import translations
+from estimator.output.explanation import rounded_up as rounded_up
+
+TYPES = {
+    "yes_no": "Yes or no",
+    "choice": "One option",
+    "checklist": "Checklist",
+    "scale": "Scale",
+    "number": "Number",
+}
+
+DECLINING = {
+    "yes_no": "It counts as no, and goes through the coins like any other no.",
+    "checklist": "It counts as no for every box.",
+}
+"""What "prefer not to say" comes to, where it is no answer of its own."""
+
+DONE = {
+    "saved": "Saved.",
+    "reworded": "Saved. Some wording that you changed has translations: check that they still fit.",
+    "open": "The survey is open. Share its link.",
+    "scheduled": "The survey will start taking answers at its opening time.",
+    "closed": "The survey is closed, and the order in which reports came has been erased.",
+    "closing": "The survey is closed. The order of its reports is erased once others stop reading.",
+    "ended": "Saved. The closing time has passed, so the survey is closed.",
+    "times": "The schedule is saved.",
+    "deleted": "The survey and its counts have been deleted.",
+    "deleting": "The survey is gone. Its counts are erased from the disk once others stop reading.",
+    "batch": "The batch is revoked. Its links no longer work, and the open link stays shut.",
+    "revoked": "The token is revoked, and whoever used it is signed out.",
+}
+"""What a page says after a redirect. Its address carries only a key, so no link can plant text."""
+
+
+def title(survey: Survey) -> str:
+    return in_language(survey.title, survey.language)
+
+
+def language(tag: str) -> str:
+    """Its name in itself, where the interface is translated into it, or else in English."""
+    if tag in translations():
+        return translations()[tag]["language"]
+    return str(Locale("en").languages.get(tag.replace("-", "_"), tag))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def figure(value: float | Fraction) -> str:
+    """Three significant figures, but all of a large number's digits.
+
+    >>> figure(1.38629), figure(12345.6), figure(Fraction(1, 4))
+    ('1.39', '12,346', '0.25')
+    """
+    return f"{float(value):,.0f}" if abs(float(value)) >= 100 else f"{float(value):.3g}"
+
+
+def moment(time: datetime) -> str:
+    return f"{time.day} {time:%b %Y, %H:%M} {zone(time)}"
+
+
+def zone(time: datetime) -> str:
+    offset = f"{time:%z}"
+    return "UTC" if offset == "+0000" else f"UTC{offset[:3]}:{offset[3:5]}"

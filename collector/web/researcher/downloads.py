@@ -1,0 +1,165 @@
+"""Views that hand over a file. The API serves them to a token, and the dashboard to a session."""
+
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+from flask import Blueprint, Response, request
+from werkzeug.exceptions import Forbidden
+
+from client.errors import Refusal
+from client.surveyfile.reading import parse_survey
+from collector.ethics import ethics_page
+from collector.export import Withheld, export_lines
+from collector.findings import StoredRequest, findings
+from collector.intake.links import group_combinations, survey_link
+from collector.report import html_report
+from collector.store import StoredSurvey
+from collector.web.http import base_url, current_store
+from collector.web.researcher.access import current_token
+from collector.web.researcher.inputs import Format, query
+from collector.web.respondent import assets, pages
+from collector.web.respondent.embedding import collector_tag
+from estimator.output.result import Result
+from estimator.output.rows import RESULT_COLUMNS, Row, to_csv, to_json
+
+_TYPES = {
+    "csv": "text/csv",
+    "json": "application/json",
+    "toml": "application/toml",
+    "html": "text/html",
+    "js": "text/javascript",
+    "svg": "image/svg+xml",
+    "png": "image/png",
+}
+_DOCUMENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
+
+
+def register(blueprint: Blueprint) -> None:
+    for path, view in (
+        ("file", survey_file),
+        ("estimates", estimates),
+        ("export", export),
+        ("report.html", report),
+        ("ethics.html", ethics),
+        ("preview", preview),
+        ("links", links),
+        ("form.js", form_script),
+        ("qr.<any(svg, png):kind>", qr_code),
+    ):
+        blueprint.add_url_rule(f"/surveys/<id>/{path}", view_func=view)
+
+
+def attachment(name: str, content: str | bytes | Iterable[str]) -> Response:
+    kind = name.rpartition(".")[2]
+    response = Response(content, mimetype=_TYPES[kind])
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    if kind == "html":
+        response.headers["Content-Security-Policy"] = _DOCUMENT_POLICY
+    return response
+
+
+def table(name: str, rows: Sequence[Row], columns: Sequence[str] = ()) -> Response:
+    form = query(Format).format
+    text = to_json(rows) if form == "json" else to_csv(rows, () if rows else columns)
+    return attachment(f"{name}.{form}", text)
+
+
+def analysis() -> StoredRequest:
+    """What the query asks for, if the token reaches that far."""
+    asked = query(StoredRequest)
+    if asked.arms and current_token().survey:
+        raise Forbidden("A token for one survey cannot see the other arms of its experiment.")
+    return asked
+
+
+def analyse(id: str, asked: StoredRequest) -> Result:
+    return findings(current_store(), id, **msgspec.structs.asdict(asked))
+
+
+def survey_file(id: str) -> Response:
+    return attachment(f"{id}.toml", current_store().surveys.get(id).source)
+
+
+def estimates(id: str) -> Response:
+    rows = analyse(id, analysis()).rows
+    return table(f"{id}-estimates", rows, RESULT_COLUMNS)
+
+
+def export(id: str) -> Response:
+    form, asked, read_only = query(Format).format, analysis(), current_token().read_only
+    try:
+        lines = export_lines(
+            current_store(), id, form, arms=asked.arms, busy=asked.busy, read_only=read_only
+        )
+    except Withheld as refusal:
+        raise Forbidden(str(refusal)) from None
+    return attachment(f"{id}-noisy-reports.{form}", lines)
+
+
+def report(id: str) -> Response:
+    options = msgspec.structs.asdict(analysis())
+    return attachment(f"{id}-report.html", html_report(current_store(), id, **options))
+
+
+def ethics(id: str) -> Response:
+    stored = current_store().surveys.get(id)
+    # The board is told of the stored coins, which the file may no longer round to.
+    file = replace(parse_survey(stored.source), survey=stored.survey)
+    return attachment(f"{id}-ethics.html", ethics_page(file))
+
+
+def preview(id: str) -> Response:
+    return pages.render_preview(current_store().surveys.get(id).survey)
+
+
+def form_script(id: str) -> Response:
+    return attachment(f"{id}.js", assets.form_script(current_store().surveys.get(id).survey))
+
+
+def link_rows(stored: StoredSurvey) -> list[dict[str, Any]]:
+    """For each combination of groups, the links that apply, and the embedding tag."""
+    base, experiment = base_url(), stored.settings.experiment
+    return [
+        {
+            "groups": groups,
+            "link": survey_link(base, stored.survey.id, groups),
+            "experiment_link": experiment and survey_link(base, experiment, groups, kind="x"),
+            "tablet_link": survey_link(base, stored.survey.id, groups | {"shared": "1"})
+            if stored.survey.shared_device
+            else None,
+            "embed": collector_tag(stored.survey, base, query=groups),
+        }
+        for groups in group_combinations(stored.survey)
+    ]
+
+
+def links(id: str) -> Response:
+    rows = link_rows(current_store().surveys.get(id))
+    if query(Format).format == "csv":
+        rows = [{f"group.{k}": v for k, v in row.pop("groups").items()} | row for row in rows]
+    return table(f"{id}-links", rows)
+
+
+def qr_code(id: str, kind: str) -> Response:
+    """The query gives the groups. `link.to` cannot be one, because it has a dot."""
+    import segno
+
+    stored = current_store().surveys.get(id)
+    groups = {name: request.args.get(name, "") for name in stored.survey.groups}
+    if any(label not in stored.survey.groups[name] for name, label in groups.items()):
+        raise Refusal(f"Give one of its labels for each group: {', '.join(groups)}.")
+    link = survey_link(base_url(), id, groups)
+    if request.args.get("link.to") == "experiment":
+        if stored.settings.experiment is None:
+            raise Refusal(f"Survey {id!r} is not an arm of an experiment.")
+        link = survey_link(base_url(), stored.settings.experiment, groups, kind="x")
+    try:
+        code = segno.make_qr(link, error="m")
+    except segno.DataOverflowError:
+        raise Refusal("This link is too long for a QR code. Use shorter labels.") from None
+    image = io.BytesIO()
+    code.save(image, kind=kind, scale=16, light="white")
+    return attachment(f"{id}-qr.{kind}", image.getvalue())

@@ -1,0 +1,49 @@
+"""Changing a stored survey's file over HTTP."""
+
+from datetime import datetime
+
+from werkzeug.exceptions import Forbidden
+
+from client.errors import Refusal
+from client.surveyfile.editing import put, rewritten
+from client.surveyfile.reading import SurveyFile, parse_survey
+from client.surveyfile.toml import parse
+from collector.store import StoredSurvey
+from collector.web.http import current_store
+from collector.web.researcher.access import current_token
+
+_BEYOND_ONE_SURVEY = {
+    "experiment": "affects other surveys",
+    "charge_to": "affects other surveys",
+    # Raising it is no safer: the same counts under two thresholds say more than under either.
+    "min_group": "limits what tokens are shown",
+}
+
+
+def check_reach(stored: StoredSurvey, file: SurveyFile) -> None:
+    """Refuse a new version of a survey's file that goes further than the request's token."""
+    if file.survey.id != stored.survey.id:
+        raise Refusal(f"The id of a saved survey cannot change: it must be {stored.survey.id!r}.")
+    for key, why in _BEYOND_ONE_SURVEY.items() if current_token().survey else ():
+        if getattr(file.settings, key) != getattr(stored.settings, key):
+            raise Forbidden(f"{key} {why}, so a token for one survey cannot change it.")
+
+
+def replace_survey(stored: StoredSurvey, file: SurveyFile) -> StoredSurvey:
+    check_reach(stored, file)
+    return current_store().surveys.save(file)
+
+
+def schedule(stored: StoredSurvey, opens: datetime | None, closes: datetime | None) -> StoredSurvey:
+    return replace_survey(stored, scheduled(stored, opens, closes, stored.settings.time_zone))
+
+
+def scheduled(
+    stored: StoredSurvey, opens: datetime | None, closes: datetime | None, zone: str | None
+) -> SurveyFile:
+    """The survey's file with both times, and the zone to show them in. None takes one out."""
+    data = parse(stored.source)
+    put(data, "opens", opens)
+    put(data, "closes", closes)
+    put(data, "time_zone", zone if opens or closes else None)
+    return parse_survey(rewritten(stored.source, data))

@@ -1,0 +1,73 @@
+"""Reading a request's query or JSON body into a checked struct."""
+
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+from flask import request
+from msgspec import Meta
+
+from client.errors import Refusal
+from client.surveyfile.format import Epsilon
+from collector.findings import StoredRequest
+from estimator.analysis.request import options_of
+from estimator.planning.population import DEFAULT_PREVALENCE
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+OPTIONS = {option.name: option for option in options_of(StoredRequest)}
+
+
+def parameter(option: str) -> str | None:
+    """What the API calls an option."""
+    return f"the parameter {option}" if option in OPTIONS else None
+
+
+class Format(msgspec.Struct):
+    format: Literal["json", "csv"] = "json"
+
+
+class Aim(msgspec.Struct):
+    """What a plan assumes, and the margin of error that it wants. By default, the file's."""
+
+    prevalence: Share | None = None
+    margin: Annotated[float, Meta(ge=0.001, le=0.5)] | None = None
+    budget: Epsilon | None = None
+
+
+class Trial(msgspec.Struct):
+    """A simulation, small enough to answer at once."""
+
+    truth: Annotated[float, Meta(ge=0.01, le=0.99)] = 0.6
+    yes: Annotated[float, Meta(ge=0.01, le=0.99)] = 0.5
+    prevalence: Share = DEFAULT_PREVALENCE
+    n: Annotated[int, Meta(ge=10, le=1_000_000)] = 1000
+    runs: Annotated[int, Meta(ge=1, le=100_000)] = 20_000
+    seed: Annotated[int, Meta(ge=0)] = 0
+
+
+def query(shape: type[S]) -> S:
+    """An empty parameter counts as left out, as a form sends it. A list repeats its parameter."""
+    repeating = {name: option.read for name, option in OPTIONS.items() if option.repeats}
+    given = {
+        name: repeating[name](values) if name in repeating else values[-1]
+        for name, values in request.args.lists()
+        if any(values) and name in shape.__struct_fields__
+    }
+    try:
+        return msgspec.convert(given, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise _naming_the_key(error) from None
+
+
+def body(shape: type[S]) -> S:
+    try:
+        return msgspec.json.decode(request.get_data() or b"{}", type=shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise _naming_the_key(error) from None
+
+
+def _naming_the_key(error: Exception) -> Refusal:
+    problem, _, path = str(error).replace("`", "").partition(" - at $.")
+    return Refusal(f"{path}: {problem}." if path else f"{problem}.")

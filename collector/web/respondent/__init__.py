@@ -1,0 +1,1 @@
+"""What respondents reach, with no token and no cookie."""

@@ -1,0 +1,89 @@
+"""The script tags that put a survey into another site."""
+
+import re
+from collections.abc import Mapping
+from html import escape
+from urllib.parse import urlencode
+
+from client.errors import Refusal, nearest
+from client.survey import Survey
+from collector.web.respondent import assets
+
+DESIGN_FIELD = "twocoin_design"
+
+_AWKWARD_ID = re.compile(r"#(\d[\w~-]*|[\w-]+~[\w~-]*)")
+
+
+def collector_tag(
+    survey: Survey, base_url: str, *, query: Mapping[str, str] | None = None, script_url: str = ""
+) -> str:
+    """Shows the survey and reports to the collector, unless its script or its design has changed.
+
+    `query` is what a link would carry. `script_url` is a self-hosted copy of `embed_script()`.
+    """
+    base = base_url.rstrip("/")
+    data = {"collector": base, "survey": survey.id, "design": survey.design}
+    source = script_url or f"{base}/assets/{assets.version()}/embed.js"
+    return _tag(survey, source, assets.embed_script(), data, query or {})
+
+
+def form_tag(
+    survey: Survey,
+    script_url: str,
+    *,
+    query: Mapping[str, str] | None = None,
+    fields: Mapping[str, str] | None = None,
+) -> str:
+    """Writes noisy answers into the host's form. `script_url` serves `form_script(survey)`.
+
+    `fields` gives the CSS selector of the host's field for a question, or for `twocoin_design`.
+    A style sheet hides those fields, so there is nowhere to type even if the script never runs.
+    """
+    if survey.groups:
+        raise Refusal("A host's form records its own groups: remove [groups] from the survey.")
+    names = [*(question.id for question in survey.questions), DESIGN_FIELD]
+    chosen = {name: _selector(field) for name, field in (fields or {}).items()}
+    for name in chosen.keys() - {DESIGN_FIELD}:
+        survey.question(name)
+    data = {"survey": survey.id} | {f"field-{name}": field for name, field in chosen.items()}
+    tag = _tag(survey, script_url, assets.form_script(survey), data, query or {})
+    return _hiding([chosen.get(name, f'[name="{name}"]') for name in names]) + tag
+
+
+def _selector(written: str) -> str:
+    """An id as a browser's inspector shows it, such as Qualtrics' #QR~QID1, is not valid CSS."""
+    return f'[id="{found[1]}"]' if (found := _AWKWARD_ID.fullmatch(written)) else written
+
+
+def _hiding(selectors: list[str]) -> str:
+    """Spaces inside the braces keep LimeSurvey from reading them as an expression."""
+    fields = ", ".join(selectors).replace("<", "\\3c ")
+    rule = f":is(input, textarea, select):is({fields}) {{ display: none !important }}"
+    return f"<style>{rule}</style>"
+
+
+def _query(survey: Survey, query: Mapping[str, str]) -> dict[str, str]:
+    languages = [*survey.languages, *assets.translations()]
+    known = {**survey.groups, "lang": languages, "preview": ["1"], "shared": ["1"]}
+    for name, value in query.items():
+        if name not in known:
+            raise Refusal(f"The survey has no group {name!r}. {nearest(name, survey.groups)}")
+        if value not in known[name]:
+            raise Refusal(f"{name} cannot be {value!r}. {nearest(value, known[name])}")
+    if "shared" in query and not survey.shared_device:
+        raise Refusal("A shared device needs shared_device = true in the survey file.")
+    return {"query": urlencode(query)} if query else {}
+
+
+def _tag(
+    survey: Survey, source: str, script: str, data: dict[str, str], query: Mapping[str, str]
+) -> str:
+    """The script, after a line that stays if the script does not arrive."""
+    data = data | _query(survey, query)
+    attributes = {"src": source, "integrity": assets.integrity(script), "crossorigin": "anonymous"}
+    attributes |= {"referrerpolicy": "no-referrer"} | {f"data-{k}": v for k, v in data.items()}
+    written = " ".join(f'{name}="{escape(value)}"' for name, value in attributes.items())
+    strings = assets.strings(query.get("lang", survey.language))
+    language = f'lang="{strings["tag"]}" dir="{assets.direction(strings)}"'
+    line = f'<p class="twocoin-loading" {language}>{escape(strings["loading"])}</p>'
+    return f"{line}<script {written}></script>"

@@ -1,0 +1,166 @@
+"""The respondent's page. It arrives whole in one reply, and sets no cookie."""
+
+import gzip
+import json
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from flask import Blueprint, Response, abort, render_template, request, url_for
+
+from client.definition import to_definition
+from client.question import in_language
+from client.survey import Survey
+from collector.intake.logs import log_fault
+from collector.store import NotFound, StoredSurvey, Unavailable
+from collector.web.http import current_store
+from collector.web.respondent import assets
+
+blueprint = Blueprint("pages", __name__, template_folder="templates")
+
+_FOREVER = {"Cache-Control": "public, max-age=31536000, immutable"}
+_PAGES_KEPT = 64
+_NOT_IN_PAGE = {"finish", "loading", "noField", "outage", "reuse", "save", "saved", "unreachable"}
+"""Strings that the page's script never shows."""
+
+_rendered: dict[tuple[object, ...], str] = {}
+
+
+@blueprint.get("/s/", defaults={"id": ""}, strict_slashes=False)
+@blueprint.get("/s/<path:id>")
+def survey(id: str) -> Response:
+    return _always_a_page(lambda: _published([current_store().surveys.get(_mended(id))]))
+
+
+@blueprint.get("/x/", defaults={"name": ""}, strict_slashes=False)
+@blueprint.get("/x/<path:name>")
+def experiment(name: str) -> Response:
+    """The device draws its own arm, so the address never changes and the server learns nothing."""
+    name = _mended(name)
+    return _always_a_page(lambda: _published(current_store().surveys.arms(name), name))
+
+
+def render_preview(survey: Survey) -> Response:
+    """The page for any survey, stored or not. It sends and remembers nothing."""
+    return _page(_render([to_definition(survey)], _choose_language([survey]), preview=True))
+
+
+@blueprint.get("/assets/<version>/<tag>.json")
+def translation(version: str, tag: str) -> Response:
+    """A page from before an upgrade still gets its strings, but they are not cached."""
+    strings = assets.translations().get(tag) or abort(404)
+    headers = _FOREVER if version == assets.version() else {}
+    return _reply(json.dumps(strings, ensure_ascii=False), "application/json", headers)
+
+
+@blueprint.get("/assets/<version>/embed.js")
+def embed(version: str) -> Response:
+    script = current_store().scripts.get(version) or abort(404)
+    headers = _FOREVER | {"Access-Control-Allow-Origin": "*"}
+    return _reply(script, "text/javascript", headers)
+
+
+@blueprint.get("/offline.js")
+def worker() -> Response:
+    headers = {"Content-Security-Policy": "default-src 'none'; connect-src 'self'"}
+    return _reply(assets.read("offline.js"), "text/javascript", headers)
+
+
+def _mended(part: str) -> str:
+    """Part of a link, less an invitation whose "#" a mailer has escaped. The page reads that."""
+    return part.partition("#")[0].rstrip("/")
+
+
+def _always_a_page(make: Callable[[], Response]) -> Response:
+    """A respondent is told of a failure in their own language, never in the API's JSON."""
+    try:
+        return make()
+    except NotFound:
+        return _published([])
+    except Exception as error:
+        if not (passing := isinstance(error, Unavailable)):
+            log_fault(error)
+        return _page(_render([], _choose_language([]), "outage"), 503 if passing else 500)
+
+
+def _published(surveys: Sequence[StoredSurvey], experiment: str | None = None) -> Response:
+    """Each respondent fetches a page, so it is made again only when something in it has changed."""
+    shown = [stored for stored in surveys if stored.status != "draft"]
+    tag = _choose_language([stored.survey for stored in shown])
+    states = ((stored.revision, stored.status, stored.invite_only) for stored in shown)
+    key = (tag, experiment, request.script_root, *states)
+    if (html := _rendered.get(key)) is None:
+        if len(_rendered) >= _PAGES_KEPT:
+            _rendered.clear()
+        definitions = [stored.definition() for stored in shown]
+        html = _rendered[key] = _render(definitions, tag, experiment=experiment)
+    return _page(html, 200 if shown else 404)
+
+
+def _render(
+    definitions: list[dict[str, Any]], tag: str, problem: str = "missing", **mode: str | bool | None
+) -> str:
+    """With no definitions, the page only tells the `problem`."""
+    strings = assets.strings(tag)
+    names = {known: each["language"] for known, each in assets.translations().items()}
+    shown = {key: text for key, text in strings.items() if key not in _NOT_IN_PAGE}
+    given = {
+        "language": {"tag": tag, "names": names, "strings": shown},
+        "surveys": definitions,
+        "api": f"{request.script_root}/api/v1/surveys",
+        "translations": url_for("pages.translation", version=assets.version(), tag="TAG"),
+        "worker": url_for("pages.worker"),
+        **mode,
+    }
+    return render_template(
+        "respondent/page.html",
+        title=in_language(definitions[0]["title"], tag) if len(definitions) == 1 else "twocoin",
+        strings=strings,
+        direction=assets.direction(strings),
+        problem=problem,
+        data=definitions and _inline(given),
+        script=assets.joined("page.js"),
+        style=assets.read("style.css"),
+    )
+
+
+def _page(html: str, status: int = 200) -> Response:
+    script, style = map(assets.integrity, (assets.joined("page.js"), assets.read("style.css")))
+    policy = (
+        f"default-src 'none'; script-src '{script}'; style-src '{style}'; connect-src 'self'; "
+        "worker-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'self'"
+    )
+    return _reply(html, "text/html", {"Content-Security-Policy": policy}, status)
+
+
+def _inline(given: dict[str, Any]) -> str:
+    """JSON that no wording can break out of. Flask's own escapes every other alphabet too."""
+    return json.dumps(given, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _choose_language(surveys: Sequence[Survey]) -> str:
+    """The first that the link or the browser asks for, of the survey's and the interface's."""
+    own = [tag for survey in surveys for tag in survey.languages] or ["en"]
+    offered = [*own, *assets.translations()]
+    for wish in [_mended(request.args.get("lang", "")), *request.accept_languages.values()]:
+        for same in (str.lower, _base):
+            if tag := next((tag for tag in offered if same(tag) == same(wish)), None):
+                return tag
+    return own[0]
+
+
+def _base(tag: str) -> str:
+    return tag.lower().replace("_", "-").partition("-")[0]
+
+
+def _reply(text: str, kind: str, headers: dict[str, str], status: int = 200) -> Response:
+    headers = headers | {"Vary": "Accept-Encoding"}
+    if request.accept_encodings["gzip"]:
+        return Response(_compressed(text), status, headers | {"Content-Encoding": "gzip"}, kind)
+    return Response(text, status, headers, kind)
+
+
+@lru_cache(maxsize=_PAGES_KEPT)
+def _compressed(text: str) -> bytes:
+    return gzip.compress(text.encode(), mtime=0)

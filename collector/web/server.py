@@ -1,0 +1,126 @@
+"""The production server: granian's worker processes, each with the front and one writer."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
+from granian.log import LogLevels
+from granian.server import Server
+
+from client.errors import Refusal
+from collector.intake.hosting import Hosting
+
+_CONNECTIONS = 16_384
+_HEADER_MILLISECONDS = 15_000
+
+IN_CONTAINER = bool(os.environ.get("TWOCOIN_IN_CONTAINER"))
+# Docker kills ten seconds after asking to stop, and erasing the order of arrival comes last.
+_DRAIN_SECONDS = 3 if IN_CONTAINER else 20
+
+Stop = Callable[[], None]
+
+
+def claim(host: str, port: int) -> tuple[str, int]:
+    """The address and the port to serve on; port 0 picks a free one.
+
+    Granian shares a busy port without a word, which would split reports between two databases.
+    """
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        with socket.create_server(address, family=family) as probe:
+            address, port, *_ = probe.getsockname()
+    except (OSError, UnicodeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (")[0]
+        raise Refusal(f"Cannot listen on {host}, port {port}: {reason}.") from None
+    return str(address), port
+
+
+def run(
+    db: str, address: str, port: int, workers: int, hosting: Hosting, ready: Callable[[Stop], None]
+) -> None:
+    """Serve until SIGINT, SIGTERM or SIGHUP, then finish the requests in hand.
+
+    `ready` is called on another thread once connections are being accepted, with a function
+    that stops the server as those signals do.
+    """
+    _allow_many_connections()
+    server = Server(
+        "twocoin",
+        address=address,
+        port=port,
+        workers=workers,
+        interface=Interfaces.RSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        backlog=_CONNECTIONS,
+        backpressure=_CONNECTIONS,
+        http1_settings=HTTP1Settings(header_read_timeout=_HEADER_MILLISECONDS),
+        log_level=LogLevels.error,
+        respawn_failed_workers=True,
+        workers_kill_timeout=_DRAIN_SECONDS,
+    )
+    started = partial(ready, server.signal_handler_interrupt)
+    waiter = threading.Thread(target=_when_listening, args=(address, port, started), daemon=True)
+    if sys.platform != "win32":
+        # This replaces granian's handler, which reloads. Under nohup the signal stays ignored.
+        ignored = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        on_hangup = signal.SIG_IGN if ignored else server.signal_handler_interrupt
+        server.on_startup(partial(signal.signal, signal.SIGHUP, on_hangup))
+    server.on_startup(waiter.start)
+    server.serve(
+        target_loader=partial(_worker, db, replace(hosting, workers=workers)), wrap_loader=False
+    )
+
+
+def _worker(db: str, hosting: Hosting) -> Any:
+    if sys.platform != "win32":
+        # A closing terminal signals every process. The main one stops its workers in good order.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+    from collector.web.app import create_app, reopen_app
+    from collector.web.front import Front
+
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    front = Front(create_app(db, **asdict(hosting)), partial(reopen_app, db, hosting))
+    # Or each full collection would stop all requests to walk the libraries' objects again.
+    gc.freeze()
+    return front
+
+
+def _die_with(parent: multiprocessing.process.BaseProcess) -> None:
+    """A worker whose parent was killed would keep the port, and block the restart."""
+    parent.join()
+    os._exit(1)
+
+
+def _when_listening(address: str, port: int, ready: Callable[[], None]) -> None:
+    local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    pause = threading.Event()
+    while not pause.wait(0.005):
+        try:
+            socket.create_connection((local, port), timeout=1).close()
+        except OSError:
+            continue
+        return ready()
+
+
+def _allow_many_connections() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 10_240 if sys.platform == "darwin" else _CONNECTIONS + 1024
+        most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        if 0 <= soft < most:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))

@@ -1,0 +1,41 @@
+"""Records sorted into labelled groups."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from client.chance import Marks
+from estimator.files.spelling import spelling
+
+Indices = NDArray[np.intp]
+
+
+class Factor(NamedTuple):
+    """Each record's place among the labels, or -1. Without `codes` all have the one label."""
+
+    labels: Sequence[str | None]
+    codes: Indices | None
+
+    def split(self, usable: Marks) -> list[Indices]:
+        """The usable records of each label."""
+        if self.codes is None:
+            return [np.flatnonzero(usable)]
+        rows = np.flatnonzero(usable & (self.codes >= 0))
+        order = rows[np.argsort(self.codes[rows].astype(np.int16), kind="stable")]
+        sizes = np.bincount(self.codes[rows], minlength=len(self.labels))
+        return np.split(order, np.cumsum(sizes)[:-1])
+
+    def only(self, labels: Sequence[str]) -> "Factor":
+        """With these labels, in this order. Other records are in no group."""
+        places = {label: place for place, label in enumerate(labels)}
+        codes = np.array([*(places.get(str(label), -1) for label in self.labels), -1])
+        return Factor(labels, codes[self.codes])
+
+
+EVERYONE = Factor([None], None)
+
+
+def label_text(label: Any) -> str:
+    return spelling(label) if isinstance(label, float) else str(label)

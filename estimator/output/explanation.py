@@ -1,0 +1,198 @@
+"""A design's privacy in plain words, all worked out from its real mechanisms."""
+
+import math
+from collections.abc import Iterator
+from decimal import ROUND_CEILING, Context
+from fractions import Fraction
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from client.chance import exact
+from client.mechanisms import Coins
+from client.mechanisms.protocol import FAINT_SIGNAL, NO_SIGNAL
+from client.survey import Survey
+from client.surveyfile.reading import SurveyFile
+
+
+class Band(NamedTuple):
+    """Epsilons up to `limit`. The names are rules of thumb, not a standard."""
+
+    limit: float
+    name: str
+    span: str
+    meaning: str
+
+
+BANDS = (
+    Band(0.1, "very strong", "up to 0.1", "a report says next to nothing about its sender"),
+    Band(1, "strong", "under 1", "the range advised for medical or financial secrets"),
+    Band(3, "moderate", "1 to 3", "a report is a hint, and can be denied"),
+    Band(8, "weak", "3 to 8", "a report can be strong evidence"),
+    Band(math.inf, "nominal", "8 to 10", "protection in name only"),
+)
+
+SCALE = (
+    "For scale: 0.1 is very strong, under 1 is advised for medical or financial secrets, "
+    "and 10 is protection in name only."
+)
+
+
+def strength(epsilon: float) -> Band:
+    """Where an epsilon lies. Coins made for epsilon 1 fall a hair short of it, and count as 1.
+
+    >>> [strength(epsilon).name for epsilon in (0.1, 0.9, 0.9999997, 3, 10)]
+    ['very strong', 'strong', 'moderate', 'moderate', 'nominal']
+    """
+    rounded = round(epsilon, 4)
+    return next(band for band in BANDS if rounded <= band.limit and not rounded == band.limit == 1)
+
+
+def rounded_up(epsilon: float) -> str:
+    """Three significant figures, never less than the real epsilon.
+
+    >>> rounded_up(math.log(3)), rounded_up(1.5), rounded_up(1.0614), rounded_up(0.0123)
+    ('1.1', '1.5', '1.07', '0.0123')
+    """
+    return f"{float(Context(3, ROUND_CEILING).create_decimal(f'{epsilon:.12g}')):g}"
+
+
+def most_sure(odds: Fraction, prior: Fraction = Fraction(1, 2)) -> str:
+    """How sure, out of 100, a report with these odds can make anyone. Rounded toward more sure.
+
+    >>> most_sure(Fraction(4)), most_sure(Fraction(4), Fraction(1, 10)), most_sure(Fraction(999))
+    ('80', '31', '99.9')
+    """
+    sure, places = 100 * _after(odds, prior), 0
+    while math.ceil(sure * 10**places) >= 100 * 10**places:
+        places += 1
+    return f"{math.ceil(sure * 10**places) / 10**places:.{places}f}"
+
+
+def out_of_100(chance: Fraction) -> str:
+    """Never rounded to 0 or 100, which would claim a certainty."""
+    places = 0
+    while not 0 < round(100 * chance, places) < 100:
+        places += 1
+    return f"{float(round(100 * chance, places)):.{places}f}"
+
+
+def privacy_rows(survey: Survey) -> list[dict[str, Any]]:
+    """`epsilon` limits one answer (of a checklist, one box); `total_epsilon` the whole report."""
+    rows, total = [], survey.epsilon
+    for question in survey.questions:
+        channel = survey.channel(question.id)
+        rows.append(
+            {
+                "question": question.id,
+                "epsilon": channel.epsilon,
+                "total_epsilon": total,
+                "type": question.type,
+                "odds": float(channel.odds),
+                "strength": strength(channel.epsilon).name,
+            }
+        )
+    return rows
+
+
+def odds_in_words(survey: Survey, id: str) -> str:
+    """What the coins do to one question's answer, and what its report can reveal."""
+    odds = survey.channel(id).odds
+    return (
+        f"{_what_is_sent(survey, id)} Someone who thought it a toss-up between two answers can "
+        f"become at most {most_sure(odds)}% sure; a suspicion of 10% can rise to at most "
+        f"{most_sure(odds, Fraction(1, 10))}%."
+    )
+
+
+def coins_in_words(coins: Coins, prior: float) -> str:
+    """What each report of one pair of coins does to a suspicion of `prior`."""
+    (a, b), before = coins.rates, exact(prior, "prior")
+    yes, no = (rounded_up(math.log(odds)) for odds in (a / b, (1 - b) / (1 - a)))
+    return (
+        f'A "yes" report (epsilon {yes}) raises a suspicion of {prior:.1%} to '
+        f'{float(_after(a / b, before)):.1%}. A "no" (epsilon {no}) '
+        f"lowers it to {float(_after((1 - a) / (1 - b), before)):.1%}."
+    )
+
+
+def _after(odds: Fraction, prior: Fraction) -> Fraction:
+    return odds * prior / (odds * prior + 1 - prior)
+
+
+def _what_is_sent(survey: Survey, id: str) -> str:
+    """With the worst case: linked answers' average rates would claim more privacy than there is."""
+    question, channel, mechanism = (
+        survey.question(id),
+        survey.channel(id),
+        survey.part(id).mechanism,
+    )
+    a, b = map(out_of_100, channel.worst_rates)
+    if question.type == "number":
+        sent = (
+            f"The number is rounded at random to one of {len(question.options)} values. The report "
+            f"names that value about {a} times in 100, and any given other one about {b}."
+        )
+    elif question.exclusive:
+        sent = (
+            f"The report names {channel.size} of the {channel.cells} options. It names the "
+            f"true one about {a} times in 100, and any given other one about {b}."
+        )
+    elif question.type == "checklist":
+        sent = f"A ticked box is reported as ticked about {a} times in 100, an empty one about {b}."
+    else:
+        sent = (
+            f'A true "yes" is reported as "yes" about {a} times in 100, and a true "no" about {b}.'
+        )
+    if len(mechanism.channels) == 1:
+        return sent
+    return (
+        f"{sent} That is the worst case, for someone who knows all the other answers. These "
+        f"{len(mechanism.channels)} answers share linked coins, which change about "
+        f"{out_of_100(1 - channel.rates[0])} in 100 of them, and limit them together to epsilon "
+        f"{rounded_up(mechanism.total_epsilon)}."
+    )
+
+
+def alike(survey: Survey) -> dict[str, list[str]]:
+    """Each different `odds_in_words`, with the ids of the questions that it describes."""
+    described: dict[str, list[str]] = {}
+    for question in survey.questions:
+        described.setdefault(odds_in_words(survey, question.id), []).append(question.id)
+    return described
+
+
+def total_in_words(survey: Survey) -> str:
+    band = strength(survey.epsilon)
+    return (
+        f"A whole report has epsilon {rounded_up(survey.epsilon)}, which is {band.name}: "
+        f"{band.meaning}. Someone who thought it a toss-up between two complete sets of answers "
+        f"can become at most {most_sure(survey.odds)}% sure."
+    )
+
+
+def crossing_notes(survey: Survey) -> Iterator[str]:
+    """Where linking spoils cross-tables, which cannot be mended once people have answered."""
+    for part in survey.parts:
+        coins, answers = part.mechanism, len(part.mechanism.channels)
+        if answers > 1:
+            pairs = combinations(range(answers), 2)
+            kept = min(abs(float(each)) for each in {coins.pair_signal(*pair) for pair in pairs})
+            pair = f"two of the {answers} linked answers that start with {part.questions[0].id!r}"
+            cure = "If you need one, use another total_epsilon, or separate coins."
+            if kept < NO_SIGNAL:
+                yield f"No cross-table of {pair} can be made, at any sample size. {cure}"
+            elif kept < FAINT_SIGNAL:
+                yield (
+                    f"A cross-table of {pair} has intervals about {1 / kept:,.0f} times as wide "
+                    f"as with separate coins of the same accuracy. {cure}"
+                )
+
+
+def summary(file: SurveyFile) -> list[str]:
+    """The whole design, in paragraphs."""
+    paragraphs = list(file.notes)
+    for words, ids in alike(file.survey).items():
+        epsilon = file.survey.channel(ids[0]).epsilon
+        place = f"epsilon {rounded_up(epsilon)}, {strength(epsilon).name}"
+        paragraphs.append(f"{', '.join(ids)} ({place}): {words}")
+    return [*paragraphs, *crossing_notes(file.survey), total_in_words(file.survey), SCALE]
