@@ -107,3 +107,11 @@ def as_marks(answers: ArrayLike) -> Marks:
         except TypeError:
             pass
     raise Refusal("True answers must be True or False (or 1 or 0), with none missing.")
+
+
+def as_options(answers: ArrayLike, options: int) -> NDArray[np.intp]:
+    """True answers that are the numbers of options, from 0."""
+    true = np.asarray(answers).ravel()
+    if true.size and (true.dtype.kind not in "iu" or true.min() < 0 or true.max() >= options):
+        raise Refusal(f"True answers must be option numbers from 0 to {options - 1}.")
+    return true.astype(np.intp, copy=False)

@@ -6,7 +6,7 @@ import msgspec
 
 from client import limits
 from client.errors import Refusal
-from client.mechanisms.protocol import restore
+from client.mechanisms import restore
 from client.question import Question, Text
 from client.report import report_bytes
 from client.survey import Part, Survey

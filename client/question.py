@@ -51,7 +51,7 @@ class Question(msgspec.Struct, frozen=True, dict=True):
 
     def __post_init__(self) -> None:
         least = {"yes_no": 0, "checklist": 1}.get(self.type, 2)
-        most = {"yes_no": 0, "checklist": limits.LINKED}.get(self.type, limits.OPTIONS)
+        most = {"yes_no": 0, "checklist": limits.BOXES}.get(self.type, limits.OPTIONS)
         if not least <= len(self.options) <= most:
             raise Refusal(
                 f"a {self.type} question takes from {least} to {most} options, "

@@ -12,7 +12,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from client import limits
-from client.chance import SYSTEM, Marks, Source, below, exact, heads, odds_within, spelled
+from client.chance import (
+    SYSTEM,
+    Marks,
+    Source,
+    as_options,
+    below,
+    exact,
+    heads,
+    odds_within,
+    spelled,
+)
 from client.errors import Refusal
 from client.mechanisms.protocol import Channel, Mechanism, Truths
 
@@ -105,9 +115,7 @@ class Die(Mechanism):
         method, over the options renumbered so that the true one comes last: the coin then only
         has to decide the last pick.
         """
-        true, k = np.asarray(answers).ravel(), self.options
-        if true.size and (true.dtype.kind not in "iu" or true.min() < 0 or true.max() >= k):
-            raise Refusal(f"True answers must be option numbers from 0 to {k - 1}.")
+        true, k = as_options(answers, self.options), self.options
         kept = heads(self.truth, true.size, source)
         picks = np.empty((self.size, true.size), np.uint16)
         for i, last in enumerate(range(k - self.size, k)):

@@ -1,154 +1,208 @@
-"""Linked coins: several yes/no answers randomized together, under two limits."""
+"""Several answers randomized together, under a limit for each and a limit for them all."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterator
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from client import limits
-from client.chance import SYSTEM, Marks, Source, as_marks, below, odds_within, spelled
+from client.chance import Marks, Source, as_marks, as_options, below
 from client.errors import Refusal
+from client.mechanisms.members import Member, Spectrum
 from client.mechanisms.protocol import Channel, Mechanism, Truths
 
-_LOWEST_WEIGHT = 10**6
-_Weights = list[Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,40}\Z")]]
+Wholes = NDArray[Any]
+"""Python integers, which do not overflow."""
+
+WrittenWeights = Annotated[
+    list[Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,40}\Z")]],
+    msgspec.Meta(max_length=limits.DISTANCE + 1),
+]
 
 
-@dataclass(frozen=True)
-class LinkedCoins(Mechanism):
-    """A report that differs from the truth in d places has a chance proportional to weights[d].
+class Linked(Mechanism):
+    """A report at distance d from the truth has a chance proportional to weights[d].
 
-    Changing one true answer moves every report's d by one, so the largest ratio of neighbouring
-    weights limits what is revealed about one answer, whatever the others are: `epsilon`.
-    Changing them all can move d anywhere, so the largest weight over the smallest limits what
-    is revealed about the whole sheet: `total_epsilon`.
-
-    >>> round(float(LinkedCoins.within(math.log(4), total=3, answers=10).flip), 4)
-    0.3305
+    An answer's set either hits its true face or misses it, and the distance is the sum of the
+    steps of those that miss. Every truth has equally many reports at each distance, so the constant
+    of proportion says nothing about it. Changing some answers moves a report's distance by at most
+    the sum of their steps, so the largest fall of the weights over that sum limits what is revealed
+    about them, whatever the other answers are.
     """
 
-    kind = "linked"
-
+    members: tuple[Member, ...]
     weights: tuple[int, ...]
 
-    def __post_init__(self) -> None:
-        _check_count(self.answers)
+    def _check_weights(self) -> None:
         falling = all(near >= far for near, far in pairwise(self.weights))
         if not (falling and self.weights[0] > self.weights[-1] > 0):
             raise Refusal("The weights of linked coins must be positive, and fall.")
-
-    @classmethod
-    @lru_cache(maxsize=1024)  # Tuning asks for the same coins many times.
-    def within(cls, epsilon: float, *, total: float, answers: int) -> Self:
-        """The linked coins that flip least, within `epsilon` an answer and `total` in all.
-
-        Weights want to be high below the mean number of flips and low above it, so the best are
-        flat, fall as fast as `epsilon` allows, and are flat again. The objective is piecewise
-        linear in where that ramp lies, so one of its ends is on a whole number: try each.
-        """
-        _check_count(answers)
-        ramps = _ramps(answers, odds_within(epsilon), odds_within(total))
-        return min((cls(w) for w in ramps if w[0] > w[-1]), key=lambda coins: coins.flip)
-
-    @classmethod
-    def restore(cls, fields: Mapping[str, Any], cells: Sequence[int]) -> Self:
-        return cls(tuple(map(int, msgspec.convert(fields.get("weights"), _Weights))))
-
-    def fields(self) -> dict[str, Any]:
-        return {"weights": list(map(str, self.weights))}
-
-    def method(self) -> str:
-        return (
-            "the yes/no answers were randomized jointly, each being reversed with probability "
-            f"{spelled(self.flip)}"
-        )
-
-    @property
-    def answers(self) -> int:
-        return len(self.weights) - 1
-
-    @cached_property
-    def masses(self) -> list[int]:
-        """Proportional to the chance of flipping exactly 0, 1, 2, ... answers."""
-        return [math.comb(self.answers, d) * weight for d, weight in enumerate(self.weights)]
-
-    def flip_all(self, count: int) -> Fraction:
-        """The chance that each of `count` given answers is flipped."""
-        ways = sum(math.comb(d, count) * mass for d, mass in enumerate(self.masses))
-        return Fraction(ways, math.comb(self.answers, count) * sum(self.masses))
-
-    @cached_property
-    def flip(self) -> Fraction:
-        """The chance that one given answer is flipped."""
-        return self.flip_all(1)
-
-    def pair_signal(self, first: int, second: int) -> Fraction:
-        return self._pair_signal
-
-    @cached_property
-    def _pair_signal(self) -> Fraction:
-        """Write answers as signs. One shrinks by 1 - 2 f on average, and the product of two by
-        1 - 4 f + 4 f2, where f2 is the chance that both are flipped.
-        """
-        return (1 - 4 * self.flip + 4 * self.flip_all(2)) / (1 - 2 * self.flip) ** 2
-
-    @cached_property
-    def channels(self) -> tuple[Channel, ...]:
-        odds = max(Fraction(near, far) for near, far in pairwise(self.weights))
-        rates, worst = (1 - self.flip, self.flip), (odds / (1 + odds), 1 / (1 + odds))
-        return (Channel(rates=rates, worst_rates=worst, odds=odds),) * self.answers
 
     @property
     def total_odds(self) -> Fraction:
         return Fraction(self.weights[0], self.weights[-1])
 
-    def chance(self, report: Sequence[bool], answers: Sequence[bool]) -> Fraction:
-        """The channel: the chance of this whole report given these true answers."""
-        distance = sum(sent != true for sent, true in zip(report, answers, strict=True))
-        return Fraction(self.weights[distance], sum(self.masses))
+    def joint_odds(self, places: Collection[int]) -> Fraction:
+        reached, span = 1, 0  # Bit d is set where the other answers can make up a distance of d.
+        for place, member in enumerate(self.members):
+            if place in places:
+                span += member.step
+            else:
+                reached |= reached << member.step
+        most = 1, 1
+        for distance, far in enumerate(self.weights[span:]):
+            near = self.weights[distance]
+            if near * most[1] > most[0] * far and reached >> distance & 1:
+                most = near, far
+        return Fraction(*most)
+
+    @cached_property
+    def channels(self) -> tuple[Channel, ...]:
+        channels = {}
+        for member, places in self._alike.items():
+            odds = self.joint_odds(places[:1])
+            if odds == 1:
+                raise Refusal("These linked coins say nothing about one of their answers.")
+            channels[member] = Channel(
+                rates=member.rates(Fraction(member.size, member.faces) + self._lift(member)),
+                worst_rates=member.rates(odds * member.size / (odds * member.size + member.spare)),
+                odds=odds,
+                cells=member.cells,
+                size=member.size,
+            )
+        return tuple(channels[member] for member in self.members)
+
+    def pair_signal(self, first: int, second: int) -> Fraction:
+        """A mark less its mean is, on average, a multiple of its answer's hit less that mean."""
+        one, other = sorted((self.members[first], self.members[second]))
+        return self._lift(one, other) / (self._lift(one) * self._lift(other))
+
+    @cached_property
+    def least_signal(self) -> float:
+        """In floating point, as there can be thousands of different pairs."""
+        spectrum = Spectrum(Counter(self.members))
+        moments = spectrum.moments(np.array([each / self.weights[-1] for each in self.weights]))
+        return float(spectrum.least_signal(moments)) if len(self.members) > 1 else 1.0
 
     def log_chances(self, reports: Marks, truths: Truths) -> NDArray[np.float64]:
-        logs = np.array([math.log(weight) for weight in self.weights])
-        return np.asarray(logs[(reports != np.column_stack(truths)).sum(axis=1)])
+        distances, people = np.zeros(len(reports), np.intp), np.arange(len(reports))
+        starts = accumulate((member.cells for member in self.members), initial=0)
+        for member, start, true in zip(self.members, starts, truths, strict=False):
+            hit = reports[:, start] == true if member.cells == 1 else reports[people, start + true]
+            distances += member.step * ~hit
+        return np.asarray(np.array([math.log(weight) for weight in self.weights])[distances])
 
     def sample(self, truths: Truths, source: Source) -> Marks:
-        return self.randomize(np.column_stack(truths), source)
+        """Draw how many of each kind of answer miss, then which, then a set for each.
 
-    def randomize(self, answers: ArrayLike, source: Source = SYSTEM) -> Marks:
-        """Reports for rows of true answers: draw how many to flip, then which."""
-        true = as_marks(answers)
-        if true.shape[-1:] != (self.answers,):
-            raise Refusal(f"These linked coins take {self.answers} answers from each person.")
-        reports = true.reshape(-1, self.answers).copy()
-        *edges, whole = accumulate(self.masses)
-        draws = below(whole, len(reports), source)
-        to_flip = np.searchsorted(np.array(edges, draws.dtype), draws, "right").astype(np.uint8)
-        for place in range(self.answers):
-            flipped = below(self.answers - place, len(reports), source) < to_flip
-            reports[:, place] ^= flipped
-            to_flip -= flipped
-        return reports.reshape(true.shape)
+        None of these draws looks at the truth, which only says where each set is placed.
+        """
+        people, missed = len(truths[0]), dict[int, Marks]()
+        for places, count in zip(self._alike.values(), self._misses(people, source), strict=True):
+            missed |= zip(places, _choose(count, len(places), source), strict=True)
+        answers = enumerate(zip(self.members, truths, strict=True))
+        return np.hstack([_set(each, true, missed[i], source) for i, (each, true) in answers])
+
+    def _misses(self, people: int, source: Source) -> Iterator[NDArray[np.intp]]:
+        """One uniform integer decides them all. Each count of the first kind owns a run of
+        integers as long as its mass, and the place within that run decides the other kinds.
+        """
+        rolls = below(self._onward[0][0], people, source)
+        distances = np.zeros(people, np.intp)
+        for (member, places), onward in zip(self._alike.items(), self._onward[1:], strict=True):
+            ways = _ways(member, len(places))
+            reached, row = np.unique(distances, return_inverse=True)
+            masses = onward[reached[:, None] + member.step * np.arange(len(ways))] * ways
+            edges = np.append(0, masses).cumsum().astype(rolls.dtype)
+            rolls = rolls + edges[row * len(ways)]
+            runs = np.searchsorted(edges, rolls, "right") - 1
+            count = runs % len(ways)
+            rolls = (rolls - edges[runs]) // ways.astype(rolls.dtype)[count]
+            distances += member.step * count
+            yield count
+
+    @cached_property
+    def _alike(self) -> dict[Member, list[int]]:
+        """Each kind of answer, with its places."""
+        alike: dict[Member, list[int]] = {}
+        for place, member in enumerate(self.members):
+            alike.setdefault(member, []).append(place)
+        return alike
+
+    @cached_property
+    def _onward(self) -> list[Wholes]:
+        """For each kind of answer, the mass of all the ways to go on from each distance."""
+        tables = [np.array(self.weights, object)]
+        for member, places in reversed(self._alike.items()):
+            table = tables[-1]
+            for _ in places:
+                table = member.size * table[: -member.step] + member.spare * table[member.step :]
+            tables.append(table)
+        return tables[::-1]
+
+    @cached_property
+    def _reports(self) -> Wholes:
+        """Proportional to the number of reports at each distance."""
+        reports = np.ones(1, object)
+        for member, count in Counter(self.members).items():
+            longer = np.zeros(len(reports) + count * member.step, object)
+            for misses, ways in enumerate(_ways(member, count)):
+                longer[misses * member.step :][: len(reports)] += ways * reports
+            reports = longer
+        return reports
+
+    @cached_property
+    def _lifts(self) -> dict[tuple[Member, ...], Fraction]:
+        return {}
+
+    def _lift(self, *members: Member) -> Fraction:
+        """The expected product of these answers' hits, each less its chance by luck alone."""
+        if members not in self._lifts:
+            reports, weights = self._reports, np.array(self.weights, object)
+            share = Fraction(1, reports @ weights)
+            for member in members:
+                reports = _without(member, reports)
+                weights = weights[: -member.step] - weights[member.step :]
+                share *= Fraction(member.size * member.spare, member.faces)
+            self._lifts[members] = share * (reports @ weights)
+        return self._lifts[members]
 
 
-def _check_count(answers: int) -> None:
-    if not 1 <= answers <= limits.LINKED:
-        raise Refusal(f"From 1 to {limits.LINKED} answers can be linked, not {answers}.")
+def _ways(member: Member, count: int) -> Wholes:
+    """Proportional to the number of ways in which 0, 1, 2, ... of `count` like answers miss."""
+    size, spare = member.size, member.spare
+    ways = [math.comb(count, d) * size ** (count - d) * spare**d for d in range(count + 1)]
+    return np.array(ways, object)
 
 
-def _ramps(answers: int, step: Fraction, span: Fraction) -> Iterator[tuple[int, ...]]:
-    """Every flat-ramp-flat row of whole weights with a full step at one end of its ramp."""
-    bottom, top = _LOWEST_WEIGHT, math.floor(_LOWEST_WEIGHT * span)
-    down, up = [top], [bottom]
-    for _ in range(answers):
-        down.append(max(bottom, math.ceil(down[-1] / step)))
-        up.append(min(top, math.floor(up[-1] * step)))
-    for corner in range(answers + 1):
-        yield tuple(down[max(0, d - corner)] for d in range(answers + 1))
-        yield tuple(up[max(0, corner - d)] for d in range(answers + 1))
+def _without(member: Member, reports: Wholes) -> Wholes:
+    """The reports at each distance with one answer taken out: a division of polynomials."""
+    rest, (_, size, step), spare = reports[: -member.step].tolist(), member, member.spare
+    for d, count in enumerate(rest):
+        rest[d] = (count - spare * rest[d - step] if d >= step else count) // size
+    return np.array(rest, object)
+
+
+def _choose(count: NDArray[Any], among: int, source: Source) -> Marks:
+    """A uniform set of `count` of `among` places for each person. A row is a place."""
+    left, chosen = count.astype(np.uint16), np.empty((among, len(count)), np.bool_)
+    for place in range(among):
+        chosen[place] = below(among - place, len(left), source) < left
+        left -= chosen[place]
+    return chosen
+
+
+def _set(member: Member, true: NDArray[Any], missed: Marks, source: Source) -> Marks:
+    """The marks of one answer. Faces are drawn in order from the one after the true face."""
+    if member.cells == 1:
+        return (as_marks(true) ^ missed)[:, None]
+    others = _choose(member.size - 1 + missed, member.cells - 1, source)
+    turned = (np.arange(member.cells) - as_options(true, member.cells)[:, None]) % member.cells
+    return np.take_along_axis(np.vstack([~missed, others]).T, turned, axis=1)

@@ -7,7 +7,7 @@ a report marks a fixed number.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -88,6 +88,10 @@ class Mechanism(ABC):
         """The most that a report can multiply the odds of one set of answers against another."""
         return self.odds
 
+    def joint_odds(self, places: Collection[int]) -> Fraction:
+        """The same for the answers at these places changing together, whatever the others are."""
+        return self.total_odds
+
     def pair_signal(self, first: int, second: int) -> Fraction:
         """How much of two answers' association reaches their marks, where separate coins give 1.
 
@@ -95,6 +99,11 @@ class Mechanism(ABC):
         is this many times the product of their expectations. At zero their channel is singular.
         """
         return Fraction(1)
+
+    @cached_property
+    def least_signal(self) -> float:
+        """The smallest size of `pair_signal` among its answers."""
+        return 1.0
 
     @cached_property
     def channel(self) -> Channel:
@@ -120,11 +129,3 @@ class Mechanism(ABC):
     def total_epsilon(self) -> float:
         """The limit for all its answers together."""
         return math.log(self.total_odds)
-
-
-def restore(fields: Mapping[str, Any], cells: Sequence[int]) -> Mechanism:
-    """The mechanism that a public definition describes."""
-    for each in Mechanism.__subclasses__():
-        if each.kind == fields.get("kind"):
-            return each.restore(fields, cells)
-    raise Refusal("The survey has coins of a kind that this twocoin does not know. Upgrade it.")

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
@@ -76,6 +76,7 @@ class QuestionEntry(msgspec.Struct, kw_only=True):
     epsilon: Epsilon | None = None
     total_epsilon: Epsilon | None = None
     importance: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)] = 1.0
+    target: Literal["shares", "mean"] | None = None
     assume: float | list[float] | None = None
 
     def __post_init__(self) -> None:
@@ -96,13 +97,22 @@ ONLY_FOR = {
     "max": ("number", "scale"),
     "coins": ("yes_no",),
     "total_epsilon": ("checklist",),
+    "target": ("scale",),
 }
 
 
 class LinkedEntry(msgspec.Struct, kw_only=True):
-    questions: Annotated[list[str], msgspec.Meta(min_length=2, max_length=limits.LINKED)]
+    questions: Annotated[list[str], msgspec.Meta(min_length=2, max_length=limits.QUESTIONS)]
     total_epsilon: Epsilon
     epsilon: Epsilon | None = None
+    steps: dict[str, Annotated[int, msgspec.Meta(ge=1, le=limits.DISTANCE)]] = {}
+    sizes: dict[str, Annotated[int, msgspec.Meta(ge=1, le=limits.OPTIONS)]] = {}
+
+    def __post_init__(self) -> None:
+        if (self.steps or self.sizes) and self.steps.keys() != set(self.questions):
+            raise Refusal("steps must name each of the linked questions, and no other")
+        if not self.sizes.keys() <= self.steps.keys():
+            raise Refusal("sizes names a question that is not linked here")
 
 
 class Settings(msgspec.Struct, kw_only=True):

@@ -2,6 +2,8 @@ import { decimal } from "./chance.js";
 import { marked, tossPart } from "./survey.js";
 import { el } from "./words.js";
 
+const FACES = { firstCoin: "1", secondCoin: "2", die: "⁙", linkedCoins: "∞" };
+
 /**
  * Chances out of 100, with the decimals it takes not to look certain, impossible or equal.
  * @type {(words: Words, rates: number[]) => string[]}
@@ -12,29 +14,28 @@ function outOf100(words, [a, b]) {
 }
 
 /** @type {(question: Question) => number} The most that a report shifts odds on one answer. */
-export const exposure = ({ part }) =>
-  part.kind === "linked" ? part.rates[0] / part.rates[1] : decimal(part.odds);
+export const exposure = ({ channel }) => decimal(channel.odds);
 
 /** @type {(words: Words, question: Question) => HTMLElement} */
 export function odds(words, question) {
-  const { part, type } = question;
+  const { part, channel, type } = question;
   const yesNo = type === "yes_no";
   const cases = yesNo ? ["ifYes", "ifNo"] : [type === "number" ? "ifRounded" : "ifChosen", "ifNot"];
-  const bars = outOf100(words, part.rates).map((figure, row) => {
+  const bars = outOf100(words, channel.rates).map((figure, row) => {
     const bar = el("p.bar", {}, el("span", {}, words.say(cases[row])), " ", el("b", {}, figure));
-    bar.style.setProperty("--share", `${100 * part.rates[row]}%`);
+    bar.style.setProperty("--share", `${100 * channel.rates[row]}%`);
     return bar;
   });
   const remark = (key, values, more) => el("p.soft", {}, words.say(key, values), " ", more);
-  const times = words.number(Math.ceil(10 * decimal(part.odds) - 1e-9) / 10);
+  const times = words.number(Math.ceil(10 * exposure(question) - 1e-9) / 10);
   return el(
     "div.odds",
     {},
     type === "number" && remark("rounded", {}, words.list(question, question.ids)),
     el("p.label", {}, words.say(yesNo ? "oddsYes" : "oddsOption")),
     bars,
-    part.kind === "linked" && part.count > 1 && remark("linked", { n: part.count }),
-    part.kind === "die" && part.size > 1 && remark("subset", { n: part.size, times }),
+    part.channels.length > 1 && remark("linked", { n: part.channels.length }),
+    channel.size > 1 && remark("subset", { n: channel.size, times }),
     question.optional && remark(question.exclusive ? "skipOption" : "skipNo"),
   );
 }
@@ -45,21 +46,21 @@ export function odds(words, question) {
  */
 function practiceRound(words, question, pretend) {
   const { part } = question;
-  const { marks, cells, kept, second, flips } = tossPart(part, new Map([[question.id, pretend]]));
+  const others = part.questions.map((each) => [each.id, each.type === "number" ? 0 : each.ids[0]]);
+  const { marks, truths, moves } = tossPart(part, new Map([...others, [question.id, pretend]]));
   const named = (some) => words.list(question, marked(question, some));
   const steps = [];
   const step = (style, face, key, ...result) => {
     const text = [el("small", {}, words.say(key)), " ", el("b", {}, result)];
     steps.push(el(`p.step${style}`, {}, el("i", { "aria-hidden": "true" }, face), text));
   };
-  const unused = kept && (part.size ?? 1) === 1 && words.say("unused");
-  const idle = unused ? ".idle" : "";
-  const rolled = marks.map((mark, place) => mark && !(kept && cells[place]));
-  if (question.type === "number") step("", "≈", "rounding", named(cells));
-  if (part.kind !== "linked") step("", "1", "firstCoin", words.say(kept ? "keep" : "replace"));
-  else step("", "∞", "linkedCoins", words.say("flips", { d: flips, n: part.count }));
-  if (part.kind === "coins") step(idle, "2", "secondCoin", named([second]), idle && ` (${unused})`);
-  if (part.kind === "die") step(`.die${idle}`, "⁙", "die", unused || named(rolled));
+  if (question.type === "number") step("", "≈", "rounding", named(truths));
+  for (const { key, say, values, marks, idle } of moves) {
+    const style = `${key === "die" ? ".die" : ""}${idle ? ".idle" : ""}`;
+    const unused = idle && words.say("unused");
+    if (marks) step(style, FACES[key], key, named(marks), idle && ` (${unused})`);
+    else step(style, FACES[key], key, unused || words.say(say, values));
+  }
   step(".result", "=", "recorded", named(marks));
   return steps;
 }

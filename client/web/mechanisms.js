@@ -1,48 +1,76 @@
 import { below, decimal, heads, insist, larger, probability } from "./chance.js";
+import { linkedCoins, linkedDice } from "./linked.js";
 
 /**
- * The Python class of the same name derives each mechanism's odds.
- * @typedef {object} Mechanism
+ * What becomes of one answer, for someone who knows all the others.
+ * @typedef {object} Channel
  * @property {Ratio} odds The most that a report can shift anyone's odds: e to the epsilon.
  * @property {number[]} rates The chance that a cell is marked, when it is true and when not.
- * @property {(cells: boolean[], source: Source) => {marks: boolean[]}} toss
+ * @property {number} size How many of its options are sent.
  */
+
+/**
+ * Hides answers, each of which is a row of cells. The Python protocol derives the odds.
+ * @typedef {object} Mechanism
+ * @property {any[]} fields Its numbers, as they are fingerprinted.
+ * @property {Channel[]} channels One for each answer.
+ * @property {(places: number[]) => Ratio} jointOdds For these answers changing together.
+ * @property {(truths: boolean[][], source: Source) => {marks: boolean[][], moves: object[]}} toss
+ * `moves` tell a practice round what happened.
+ */
+
+/** @type {(design: {kind: string}, cells: number[]) => Mechanism} From untrusted fields. */
+export function restore(design, cells) {
+  const kinds = Object.entries({ coins, die, linked: linkedCoins, linked_dice: linkedDice });
+  const make = new Map(kinds).get(design.kind);
+  insist(make);
+  return make(design, cells);
+}
+
+/** @type {(kept: boolean) => object} */
+const firstCoin = (kept) => ({ key: "firstCoin", say: kept ? "keep" : "replace" });
 
 /**
  * With chance `truth` send the true answer; otherwise send "yes" with chance `yes`.
- * @type {(design: {truth: string, yes: string}) => Mechanism}
+ * @type {(design: {truth: string, yes: string}, cells: number[]) => Mechanism}
  */
-export function coins(design) {
+function coins(design, cells) {
+  insist(cells.length === 1 && cells[0] === 1);
   const truth = probability(design.truth);
   const yes = probability(design.yes);
   const all = truth[1] * yes[1];
   const b = (truth[1] - truth[0]) * yes[0];
   const a = truth[0] * yes[1] + b;
+  const odds = larger([a, b], [all - b, all - a]);
   return {
-    odds: larger([a, b], [all - b, all - a]),
-    rates: [decimal([a, all]), decimal([b, all])],
-    toss(cells, source) {
+    fields: [design.truth, design.yes],
+    channels: [{ odds, size: 1, rates: [decimal([a, all]), decimal([b, all])] }],
+    jointOdds: () => odds,
+    toss([answer], source) {
       const kept = heads(truth, source);
       const second = heads(yes, source);
-      return { marks: [kept ? cells[0] : second], kept, second };
+      const moves = [firstCoin(kept), { key: "secondCoin", marks: [[second]], idle: kept }];
+      return { marks: [kept ? answer : [second]], moves };
     },
   };
 }
 
 /**
  * A die picks `size` options, by Floyd's method. With chance `truth` one is the true option.
- * @type {(design: {truth: string, size: number}, count: number) => Mechanism}
+ * @type {(design: {truth: string, size: number}, cells: number[]) => Mechanism}
  */
-export function die(design, count) {
+function die(design, [count, ...more]) {
   const { size } = design;
-  insist(Number.isInteger(size) && 1 <= size && size < count);
+  insist(!more.length && Number.isInteger(size) && 1 <= size && size < count);
   const truth = probability(design.truth);
   const blind = (truth[1] - truth[0]) * BigInt(size);
   const a = decimal(truth) + ((1 - decimal(truth)) * size) / count;
+  const odds = [blind + truth[0] * BigInt(count), blind];
   return {
-    odds: [blind + truth[0] * BigInt(count), blind],
-    rates: [a, (size - a) / (count - 1)],
-    toss(cells, source) {
+    fields: [design.truth, size],
+    channels: [{ odds, size, rates: [a, (size - a) / (count - 1)] }],
+    jointOdds: () => odds,
+    toss([cells], source) {
       const kept = heads(truth, source);
       const picks = new Set();
       for (let last = count - size; last < count; last++) {
@@ -51,43 +79,11 @@ export function die(design, count) {
       }
       // Picks are numbered so that the true option comes last.
       const shift = count - 1 - cells.indexOf(true);
-      return { marks: cells.map((_, place) => picks.has((place + shift) % count)), kept };
-    },
-  };
-}
-
-/**
- * A report that differs from the truth in d places has a chance proportional to weights[d].
- * Its `rates` are the worst case, for someone who knows all the other answers.
- * @type {(design: {weights: string[]}, count: number) => Mechanism}
- */
-export function linked(design, count) {
-  insist(count <= 64 && design.weights.length === count + 1);
-  insist(design.weights.every((weight) => /^[1-9]\d{0,39}$/.test(weight)));
-  const weights = design.weights.map(BigInt);
-  const steps = weights.slice(1).map((far, d) => [weights[d], far]);
-  insist(steps.every(([near, far]) => near >= far) && weights[0] > weights[count]);
-  const [near, far] = steps.reduce(larger);
-  let ways = 1n;
-  let all = 0n;
-  const edges = weights.map((weight, d) => {
-    all += ways * weight;
-    ways = (ways * BigInt(count - d)) / BigInt(d + 1);
-    return all;
-  });
-  return {
-    odds: [weights[0], weights[count]],
-    rates: [decimal([near, near + far]), decimal([far, near + far])],
-    toss(cells, source) {
-      const roll = below(all, source);
-      const flips = edges.findIndex((edge) => roll < edge);
-      let left = flips;
-      const marks = cells.map((cell, place) => {
-        const flipped = below(count - place, source) < left;
-        left -= flipped;
-        return cell !== flipped;
-      });
-      return { marks, flips };
+      const marks = cells.map((_, place) => picks.has((place + shift) % count));
+      const rolled = marks.map((mark, place) => mark && !(kept && cells[place]));
+      const idle = kept && size === 1;
+      const moves = [firstCoin(kept), { key: "die", marks: !idle && [rolled], idle }];
+      return { marks: [marks], moves };
     },
   };
 }

@@ -1,8 +1,9 @@
 import { decimal, insist, system } from "./chance.js";
-import { coins, die, linked, roundAtRandom } from "./mechanisms.js";
+import { restore, roundAtRandom } from "./mechanisms.js";
 
 /** @typedef {Record<string, any>} Survey The public definition, with its `parts`. */
-/** @typedef {Record<string, any>} Question With its options' `ids`, `cells` and `part`. */
+/** @typedef {Record<string, any>} Question With its options' `ids`, its `cells`, the number of
+ * cells in each of its `answers`, their `places` in its `part`, and their `channel`. */
 /** @typedef {Map<string, string | string[] | number>} Answers True ones, by question id. */
 
 export const SKIP = "prefer_not_to_say";
@@ -23,34 +24,31 @@ function readQuestion(given) {
   insist(exclusive ? ids.length > 1 : type === (options.length ? "checklist" : "yes_no"));
   insist(type !== "number" || (low < high && high - low < Infinity));
   const cells = type === "yes_no" ? ["yes"] : exclusive && optional ? [...ids, SKIP] : ids;
-  return { ...given, ids, cells, exclusive, low, high };
+  const answers = exclusive ? [cells.length] : cells.map(() => 1);
+  return { ...given, ids, cells, answers, exclusive, low, high };
 }
 
 /** @type {(design: object, all: Question[]) => Mechanism} */
 function readPart(design, all) {
   const questions = design.questions.map((id) => all.find((question) => question.id === id));
-  const [first] = questions;
-  const alone = questions.length === 1;
-  const yesNo = questions.every((question) => question.type === "yes_no");
-  const fits = {
-    coins: alone && yesNo,
-    die: alone && first.exclusive,
-    linked: yesNo || (alone && first.type === "checklist"),
-  };
-  insist(fits[design.kind] === true);
-  const count = questions.length * first.cells.length;
-  const mechanism = { coins, die, linked }[design.kind](design, count);
-  const part = { ...design, ...mechanism, questions, count };
-  for (const question of questions) question.part = part;
+  const cells = questions.flatMap((question) => question.answers);
+  const part = { ...restore(design, cells), questions, design };
+  part.odds = part.jointOdds([...cells.keys()]);
+  let next = 0;
+  for (const question of questions) {
+    const places = question.answers.map(() => next++);
+    const channel = part.channels[places[0]];
+    insist(places.every((place) => part.channels[place] === channel));
+    Object.assign(question, { part, places, channel });
+  }
   return part;
 }
 
-/** @type {(definition: object) => Promise<string>} */
-async function fingerprint({ questions, mechanisms }) {
-  const numbers = (m) => ({ coins: [m.truth, m.yes], die: [m.truth, m.size] })[m.kind];
+/** @type {(questions: Question[], parts: Mechanism[]) => Promise<string>} */
+async function fingerprint(questions, parts) {
   const text = JSON.stringify([
     questions.map((q) => [q.id, q.type, q.optional, q.options.map((option) => option.id)]),
-    mechanisms.map((m) => [m.kind, m.questions, ...(numbers(m) ?? [m.weights])]),
+    parts.map(({ design, fields }) => [design.kind, design.questions, ...fields]),
   ]);
   const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
   return hex(new Uint8Array(digest, 0, 16));
@@ -69,7 +67,7 @@ export async function readSurvey(definition, pinned) {
   const parts = definition.mechanisms.map((design) => readPart(design, questions));
   const odds = parts.reduce(([a, b], { odds }) => [a * odds[0], b * odds[1]], [1n, 1n]);
   insist(odds[0] * 10n ** 9n <= odds[1] * 22026465794806n); // e ** 10, rounded down.
-  if (pinned || crypto.subtle) insist((await fingerprint(definition)) === definition.design);
+  if (pinned || crypto.subtle) insist((await fingerprint(questions, parts)) === definition.design);
   insist(!pinned || pinned === definition.design);
   return { ...definition, questions, parts, epsilon: Math.log(decimal(odds)) };
 }
@@ -79,7 +77,7 @@ export async function readSurvey(definition, pinned) {
  * @type {(part: Mechanism, answers: Answers, source?: Source) => object}
  */
 export function tossPart(part, answers, source = system) {
-  const cells = part.questions.flatMap((question) => {
+  const truths = part.questions.flatMap((question) => {
     let answer = answers.get(question.id) ?? SKIP;
     if (question.type === "number") {
       const place = roundAtRandom(answer === SKIP ? 0 : answer, question, source);
@@ -87,18 +85,18 @@ export function tossPart(part, answers, source = system) {
     }
     const truth = question.cells.map((cell) => [answer].flat().includes(cell));
     insist(!question.exclusive || truth.includes(true));
-    return truth;
+    return question.exclusive ? [truth] : truth.map((box) => [box]);
   });
-  return { ...part.toss(cells, source), cells };
+  return { ...part.toss(truths, source), truths };
 }
 
 /**
  * The cells of one question that its part's marks name, in the order of the options.
- * @type {(question: Question, marks: boolean[]) => string[]}
+ * @type {(question: Question, marks: boolean[][]) => string[]}
  */
 export function marked(question, marks) {
-  const start = question.part.questions.indexOf(question);
-  const cells = question.cells.filter((_, place) => marks[start + place]);
+  const own = question.places.flatMap((place) => marks[place]);
+  const cells = question.cells.filter((_, place) => own[place]);
   return question.type === "yes_no" && !cells.length ? ["no"] : cells;
 }
 

@@ -40,7 +40,7 @@ _TESTS = ("power", "null", "versus", "one_sided")
 @click.option("--response-rate", default=1.0, help="The share of those invited who will answer.")
 @click.option("--subgroup", default=1.0, help="The share in the smallest subgroup that matters.")
 @click.option("--budget", type=float, help="A survey's total epsilon.  [default: the file's]")
-@click.option("--no-link", is_flag=True, help="Do not link a survey's yes/no questions.")
+@click.option("--no-link", is_flag=True, help="Do not link a survey's questions.")
 @click.option("--output", metavar="TUNED.toml", help="Where to write the tuned survey file.")
 @level_option
 @format_option

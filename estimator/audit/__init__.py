@@ -119,9 +119,10 @@ def audit(
     risk = FALSE_ALARM / (len(survey.questions) + len(linked) + 1)
 
     apart = _collect(survey, plant(survey, trials, rng), respond, lambda done: report(done / 2))
+    outcomes = {question.id: play(games, risk) for question, games in apart.single_answers()}
     questions = {
-        q.id: Finding(f"Question {q.id}", survey.channel(q.id).epsilon, play(games, risk))
-        for q, games in apart.single_answers()
+        id: Finding(f"Question {id}", survey.channel(id).epsilon, outcomes[id])
+        for id in survey.columns
     }
     secret = rng.integers(2, size=trials, dtype=bool)
     plants = plant(survey, trials, rng, secret)

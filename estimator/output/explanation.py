@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from decimal import ROUND_CEILING, Context
 from fractions import Fraction
-from itertools import combinations
 from typing import Any, NamedTuple
 
 from client.chance import exact
@@ -121,11 +120,8 @@ def _after(odds: Fraction, prior: Fraction) -> Fraction:
 
 def _what_is_sent(survey: Survey, id: str) -> str:
     """With the worst case: linked answers' average rates would claim more privacy than there is."""
-    question, channel, mechanism = (
-        survey.question(id),
-        survey.channel(id),
-        survey.part(id).mechanism,
-    )
+    question, channel = survey.question(id), survey.channel(id)
+    mechanism = survey.part(id).mechanism
     a, b = map(out_of_100, channel.worst_rates)
     if question.type == "number":
         sent = (
@@ -147,9 +143,9 @@ def _what_is_sent(survey: Survey, id: str) -> str:
         return sent
     return (
         f"{sent} That is the worst case, for someone who knows all the other answers. These "
-        f"{len(mechanism.channels)} answers share linked coins, which change about "
-        f"{out_of_100(1 - channel.rates[0])} in 100 of them, and limit them together to epsilon "
-        f"{rounded_up(mechanism.total_epsilon)}."
+        f"{len(mechanism.channels)} answers share linked coins, which on average miss the truth "
+        f"here about {out_of_100(1 - channel.rates[0])} times in 100, and limit them together to "
+        f"epsilon {rounded_up(mechanism.total_epsilon)}."
     )
 
 
@@ -173,15 +169,13 @@ def total_in_words(survey: Survey) -> str:
 def crossing_notes(survey: Survey) -> Iterator[str]:
     """Where linking spoils cross-tables, which cannot be mended once people have answered."""
     for part in survey.parts:
-        coins, answers = part.mechanism, len(part.mechanism.channels)
-        if answers > 1:
-            pairs = combinations(range(answers), 2)
-            kept = min(abs(float(each)) for each in {coins.pair_signal(*pair) for pair in pairs})
+        kept, answers = part.mechanism.least_signal, len(part.mechanism.channels)
+        if kept < FAINT_SIGNAL:
             pair = f"two of the {answers} linked answers that start with {part.questions[0].id!r}"
             cure = "If you need one, use another total_epsilon, or separate coins."
             if kept < NO_SIGNAL:
                 yield f"No cross-table of {pair} can be made, at any sample size. {cure}"
-            elif kept < FAINT_SIGNAL:
+            else:
                 yield (
                     f"A cross-table of {pair} has intervals about {1 / kept:,.0f} times as wide "
                     f"as with separate coins of the same accuracy. {cure}"

@@ -6,10 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from client.file_format import QuestionEntry
 from numpy.typing import NDArray
 from scipy import special
 
+from client.allowance import DEFAULT_PREVALENCE as DEFAULT_PREVALENCE
+from client.allowance import for_mean
 from client.errors import Refusal
+from client.mechanisms.aim import Aim
 from client.question import SKIP, Question
 from client.surveyfile.reading import SurveyFile
 from estimator.inference.share import Floats
@@ -17,7 +21,6 @@ from estimator.planning.checks import check_share
 
 Assumption = float | Sequence[float]
 
-DEFAULT_PREVALENCE = 0.2
 _NUMBER_VALUES = 101
 
 
@@ -31,6 +34,11 @@ class Truth:
 
     question: Question
     chances: Floats
+    for_mean: bool = False
+
+    @cached_property
+    def aim(self) -> Aim:
+        return Aim(tuple(self.shares.tolist()), self.question.values if self.for_mean else ())
 
     @cached_property
     def values(self) -> Floats:
@@ -72,20 +80,28 @@ def assume(
     given: Mapping[str, Assumption] | None = None,
 ) -> dict[str, Truth]:
     """Each question's truth: as `given`, or else as its key `assume` says, or else by default."""
-    assumed = {id: entry.assume for id, entry in file.entries.items()} | {
-        file.survey.question(id).id: value for id, value in (given or {}).items()
+    assumed = {file.survey.question(id).id: value for id, value in (given or {}).items()}
+    return {
+        q.id: truth_of(q, file.entries[q.id], prevalence, assumed.get(q.id))
+        for q in file.survey.questions
     }
-    return {q.id: truth_of(q, assumed[q.id], prevalence) for q in file.survey.questions}
 
 
-def truth_of(question: Question, assumed: Assumption | None, prevalence: float) -> Truth:
+def truth_of(
+    question: Question, entry: QuestionEntry, prevalence: float, given: Assumption | None = None
+) -> Truth:
+    assumed = entry.assume if given is None else given
+    return Truth(question, _chances(question, assumed, prevalence), for_mean(entry))
+
+
+def _chances(question: Question, assumed: Assumption | None, prevalence: float) -> Floats:
     """By default a yes or a box has the chance `prevalence`, and options or values are even."""
     check_share(prevalence, "prevalence")
     name = f"Question {question.id!r}: assume"
     if assumed is None and not question.exclusive:
         assumed = prevalence
     if assumed is None or np.ndim(assumed) == 0:
-        return Truth(question, _from_one_figure(question, assumed, name))
+        return _from_one_figure(question, assumed, name)
     chances = np.array(assumed, np.float64)
     for chance in chances:
         check_share(chance, f"{name}: each share")
@@ -97,13 +113,13 @@ def truth_of(question: Question, assumed: Assumption | None, prevalence: float) 
     if not fits:
         raise Refusal(f"{name} lists {len(chances)} shares, but the question takes {wanted}.")
     if not question.exclusive:
-        return Truth(question, chances)
+        return chances
     if abs(chances.sum() - 1) > 0.02:
         raise Refusal(f"{name} must list shares that add up to 1, not {chances.sum():g}.")
     if question.type == "scale" and not chances[: len(question.options)].any():
         raise Refusal(f"{name} leaves nobody who answers.")
     padding = 0 if question.type == "number" else cells - len(chances)
-    return Truth(question, np.pad(chances / chances.sum(), (0, padding)))
+    return np.pad(chances / chances.sum(), (0, padding))
 
 
 def _from_one_figure(question: Question, figure: Any, name: str) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from client.mechanisms import Channel
+from client.mechanisms.aim import Aim
 from client.survey import Part
 from client.surveyfile.format import Settings
 from client.surveyfile.reading import SurveyFile
@@ -18,21 +19,6 @@ from estimator.planning.sample_size import DIRECT, Margin, Rates, least
 from estimator.planning.tuning import EVERYONE, Fieldwork
 
 DEFAULT_MARGIN = 0.05
-
-
-def variance(part: Part, truth: Truth) -> float:
-    """Per respondent, of a question's least precise share, or a number's mean over its range.
-
-    It is that of the unbiased estimate. Keeping shares within [0, 1] only lowers the error.
-    """
-    channel = Rates(*rates(part.channel(truth.question.id)))
-    if truth.question.type == "number":
-        points = len(truth.question.options)
-        gaps = np.linspace(0, 1, points) - _scaled(truth) @ truth.chances
-        # Less the mean, and with declining as 0, a report's score is what moves the estimate.
-        sent = channel.of_yes(truth.shares[:points])
-        return float((sent @ gaps**2 - (sent @ gaps) ** 2) / (channel.a - channel.b) ** 2)
-    return float(channel.variance(truth.shares).max())
 
 
 def aim_of(
@@ -61,26 +47,18 @@ def needs(
 
 
 def need(part: Part, truth: Truth, target: Margin, fieldwork: Fieldwork) -> dict[str, Any]:
-    """One question's row. The margin is on each share, or on a number's mean over its range."""
-    own = variance(part, truth)
-    if truth.question.type == "number":
-        spread = float(np.cov(_scaled(truth), aweights=truth.chances, ddof=0))
+    """One question's row. The margin is on each share, or on a mean over its range."""
+    channel = part.channel(truth.question.id)
+    if truth.for_mean:
+        spread = Aim(tuple(truth.chances), tuple(truth.values)).spread
         plain = math.ceil(spread * (special.ndtri((1 + target.level) / 2) / target.margin) ** 2)
-        sizes = [_for_mean(part.channel(truth.question.id), truth, target), max(2, plain)]
+        sizes = [_for_mean(channel, truth, target), max(2, plain)]
     else:
-        channels = Rates(*rates(part.channel(truth.question.id))), DIRECT
-        sizes = [_for_shares(channel, truth, target) for channel in channels]
+        sizes = [_for_shares(each, truth, target) for each in (Rates(*rates(channel)), DIRECT)]
     n, direct = map(fieldwork.respondents, sizes)
-    row = {
-        "question": truth.question.id,
-        "epsilon": part.channel(truth.question.id).epsilon,
-        "variance": own,
-    }
+    variance = truth.aim.variance(*rates(channel), channel.size)
+    row = {"question": truth.question.id, "epsilon": channel.epsilon, "variance": variance}
     return row | {"n": n, "direct_n": direct}
-
-
-def _scaled(truth: Truth) -> Any:
-    return np.linspace(0, 1, len(truth.chances))
 
 
 def _for_shares(channel: Rates, truth: Truth, target: Margin) -> int:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from client.surveyfile.editing import Data, put, rewritten
-from client.surveyfile.reading import DEFAULT_EPSILON, Allowance, read_allowances
-from client.surveyfile.toml import parse
+from client.allowance import DEFAULT_EPSILON, Allowance
+from client.survey_file import read_allowances
+from client.toml_editing import Data, put, rewritten
+from client.toml_file import parse
 
 
 def with_allowances(source: str, allowances: Sequence[Allowance], budget: float) -> str:
@@ -13,21 +14,20 @@ def with_allowances(source: str, allowances: Sequence[Allowance], budget: float)
     tables = {table["id"]: table for table in data["questions"]}
     if top.budget != budget:
         data["budget"] = budget
-    for allowance in (each for each in allowances if each not in asked):
-        for entry in allowance.entries:
-            _set_limits(tables[entry.id], allowance)
-    sheets = [_linked(each) for each in allowances if len(each.entries) > 1]
+    sheets = []
+    for allowance in allowances:
+        if len(allowance.entries) > 1:
+            sheets.append(_linked(allowance, tables))
+        elif allowance not in asked:
+            _set_limit(tables[allowance.entries[0].id], allowance)
     sheets.sort(key=lambda sheet: list(tables).index(sheet["questions"][0]))
     put(data, "linked", sheets or None)
     return rewritten(source, data)
 
 
-def _set_limits(table: Data, allowance: Allowance) -> None:
-    entry, *others = allowance.entries
-    if others:
-        put(table, "epsilon", None)
-        put(table, "coins", None)
-    elif entry.coins is not None:
+def _set_limit(table: Data, allowance: Allowance) -> None:
+    [entry] = allowance.entries
+    if entry.coins is not None:
         table["coins"].update(entry.coins)
     elif entry.type == "checklist":
         table["total_epsilon"] = allowance.total
@@ -35,6 +35,17 @@ def _set_limits(table: Data, allowance: Allowance) -> None:
         table["epsilon"] = allowance.total
 
 
-def _linked(sheet: Allowance) -> Data:
-    table = {"questions": [entry.id for entry in sheet.entries], "total_epsilon": sheet.total}
-    return table if sheet.epsilon == DEFAULT_EPSILON else table | {"epsilon": sheet.epsilon}
+def _linked(sheet: Allowance, tables: dict[str, Data]) -> Data:
+    """A limit that all its questions share is written once. Steps of 1 go without saying."""
+    linked: Data = {"questions": [entry.id for entry in sheet.entries]}
+    linked["total_epsilon"] = sheet.total
+    if len({entry.epsilon for entry in sheet.entries}) == 1:
+        put(linked, "epsilon", sheet.entries[0].epsilon)
+    for entry in sheet.entries:
+        put(tables[entry.id], "coins", None)
+        if "epsilon" not in linked:
+            put(tables[entry.id], "epsilon", entry.epsilon)
+    if max(sheet.steps.values()) > 1 or sheet.sizes or sheet != sheet.chosen():
+        linked["steps"] = dict(sheet.steps)
+        put(linked, "sizes", dict(sheet.sizes) or None)
+    return linked

@@ -1,15 +1,14 @@
 """Tuning a whole survey file to a total budget."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from client import limits
 from client.errors import Refusal
-from client.surveyfile.reading import Allowance, SurveyFile, parse_survey, read_allowances
-from estimator.output.explanation import crossing_notes, rounded_up
-from estimator.planning.budget import divide, even_split, truths_of, unlinked
+from client.survey_file import SurveyFile, parse_survey, read_allowances
+from estimator.planning.budget import even_split, tuned
+from estimator.planning.explanation import crossing_notes, rounded_up
+from estimator.planning.population import truth_of
 from estimator.planning.precision import aim_of, need, needs
 from estimator.planning.rewriting import with_allowances
 from estimator.planning.sample_size import Margin
@@ -47,37 +46,18 @@ def tune_survey(
     if not limits.LEAST_EPSILON <= budget <= limits.EPSILON:
         span = f"from {limits.LEAST_EPSILON} to {limits.EPSILON:g}"
         raise Refusal(f"The budget is a total epsilon {span}, not {budget:g}.")
-    file = parse_survey(with_allowances(source, _best(asked, budget, prevalence, link), budget))
+    best = tuned(asked, budget, prevalence, link=link)
+    file = parse_survey(with_allowances(source, best, budget))
     rows = needs(file, prevalence=prevalence, margin=margin, level=level, fieldwork=fieldwork)
     even = {}
     for allowance in even_split(asked, budget):
         part = allowance.build()
-        [truth] = truths_of(part, allowance, prevalence)
+        truth = truth_of(part.questions[0], allowance.entries[0], prevalence)
         even[truth.question.id] = need(part, truth, target, fieldwork)["n"]
     rows = [row | {"even_n": even[row["question"]]} for row in rows]
     notes = [_savings(rows, margin, fieldwork), *_spending(file, budget)]
     notes += crossing_notes(file.survey)
     return Tuned(file.source, rows, notes)
-
-
-def _best(
-    asked: Sequence[Allowance], budget: float, prevalence: float, link: bool
-) -> list[Allowance]:
-    """Sets that the file links are arranged afresh, if that keeps each within its own total."""
-    sheets = [each for each in asked if len(each.entries) > 1]
-    if link and sheets:
-        afresh = divide(unlinked(asked), budget, prevalence, link=True)
-        if all(_spent_on(sheet, afresh) <= sheet.total + 1e-12 for sheet in sheets):
-            return afresh
-    return divide(asked, budget, prevalence, link=link)
-
-
-def _spent_on(sheet: Allowance, allowances: Sequence[Allowance]) -> float:
-    ids = {entry.id for entry in sheet.entries}
-    return math.fsum(
-        min(each.total, each.epsilon * sum(entry.id in ids for entry in each.entries))
-        for each in allowances
-    )
 
 
 def _savings(rows: list[dict[str, Any]], margin: float, fieldwork: Fieldwork) -> str:

@@ -2,6 +2,9 @@
 
 import json
 import random
+from dataclasses import replace
+from fractions import Fraction
+from itertools import product
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -9,9 +12,13 @@ from hypothesis import strategies as st
 
 from client import parse_survey
 from client.definition import to_definition
-from collector.web.respondent import assets
+from client.mechanisms import LinkedDice
+from client.mechanisms.members import Member
+from client.survey import Part
+from collector import assets
 from estimator.audit import audit
 from tests.client.test_vectors import VECTORS
+from tests.fieldwork import survey_of
 from tests.support import EVERY_TYPE, YES_NO
 
 _HARNESS = """async () => {
@@ -32,6 +39,21 @@ _HARNESS = """async () => {
       }),
     };
   };
+  // Every way in which the device's draws can fall, by the bounds that it asks for.
+  window.enumerate = async (definition, truth) => {
+    const survey = await readSurvey(definition);
+    const counts = {};
+    const path = [];
+    do {
+      let depth = 0;
+      window.pickFor = (bound) => (path[depth++] ??= { bound, value: 0n }).value;
+      const report = JSON.stringify(drawReport(survey, answers(truth)).answers);
+      counts[report] = (counts[report] ?? 0) + 1;
+      while (path.length && ++path.at(-1).value === path.at(-1).bound) path.pop();
+    } while (path.length);
+    const odds = [survey.parts[0], ...survey.questions.map((question) => question.channel)];
+    return { counts, odds: odds.map((each) => each.odds.join("/")) };
+  };
   window.respond = async (definition, people) => {
     const survey = await readSurvey(definition);
     const groups = Object.fromEntries(Object.entries(survey.groups).map(([k, v]) => [k, v[0]]));
@@ -40,6 +62,7 @@ _HARNESS = """async () => {
 }"""
 
 LONG_LIST = f'{YES_NO}type = "choice"\nepsilon = 1\noptions = {list(range(12))}'
+LINKED = EVERY_TYPE.replace("budget = 10", "budget = 3").replace("epsilon = 1.5", "")
 CHECKLIST = f'{YES_NO}type = "checklist"\noptions = ["a", "b", "c"]'
 
 
@@ -48,7 +71,7 @@ def twin(page, site):
     """Loads the twin, with a fault planted if one is given, and gives a way to call it."""
 
     def load(file=None, right="", wrong=""):
-        for name in ("chance.js", "mechanisms.js", "survey.js", "delivery.js"):
+        for name in ("chance.js", "linked.js", "mechanisms.js", "survey.js", "delivery.js"):
             site.files[f"/{name}"] = assets.read(name)
         if file:
             assert assets.read(file).count(right) == 1
@@ -70,6 +93,29 @@ def test_the_vectors(twin):
         assert result["epsilon"] == pytest.approx(vector["epsilon"], rel=1e-12)
     for vector in VECTORS["rejected"]:
         assert call("replay", vector["definition"], []) is None, vector["name"]
+
+
+def test_enumerating_linked_dice_gives_exactly_the_stated_limits(twin):
+    bound = "const runs = BigInt(bound);"
+    call = twin("chance.js", bound, f"{bound} return pickFor(runs);")
+    survey = survey_of(a="", b='type = "choice"\noptions = ["w", "x", "y", "z"]', c="")
+    dice = LinkedDice((Member(1, 1, 1), Member(4, 2, 2), Member(1, 1, 1)), 1, (5, 3, 1))
+    definition = to_definition(replace(survey, parts=(Part(survey.questions, dice),)))
+    sheets = list(product(["yes", "no"], "wxyz", ["yes", "no"]))
+    found = {x: call("enumerate", definition, dict(zip("abc", x, strict=True))) for x in sheets}
+    assert {len(each["counts"]) for each in found.values()} == {2 * 6 * 2}
+
+    def worst(fixed):
+        return max(
+            Fraction(count, found[y]["counts"][report])
+            for x, y in product(sheets, repeat=2)
+            if all(x[i] == y[i] for i in fixed)
+            for report, count in found[x]["counts"].items()
+        )
+
+    real = [worst(fixed) for fixed in ((), (1, 2), (0, 2), (0, 1))]
+    assert real == [Fraction(odds) for odds in found[sheets[0]]["odds"]]
+    assert real == [dice.total_odds, *(channel.odds for channel in dice.channels)]
 
 
 @st.composite
@@ -95,10 +141,13 @@ def test_any_design_gives_the_same_report_as_python(twin):
     @settings(suppress_health_check=[HealthCheck.too_slow])
     @given(st.lists(_answered_question(), min_size=1, max_size=3), st.integers(0, 2**32))
     def agree(questions, seed):
+        ids = [str(-i % 9) for i in range(len(questions))]
+        linked = f"linked = [{{ questions = {ids}, total_epsilon = 2.5 }}]"
+        top = f'id = "any"\ntitle = "Any"\n{linked if seed % 2 and ids[1:] else ""}'
         tables = (
             f'[[questions]]\nid = "{-i % 9}"\ntext = "?"\n{q[0]}' for i, q in enumerate(questions)
         )
-        survey = parse_survey("\n".join(['id = "any"\ntitle = "Any"', *tables])).survey
+        survey = parse_survey("\n".join([top, *tables])).survey
         truth = {q.id: answer for q, (_, answer) in zip(survey.questions, questions, strict=True)}
         generator, script = random.Random(seed), []
 
@@ -121,7 +170,9 @@ def _audit(call, source, trials):
     return audit(survey, lambda people: call("respond", definition, people), trials=trials, seed=1)
 
 
-@pytest.mark.parametrize("source", [EVERY_TYPE, LONG_LIST], ids=["every type", "long list"])
+@pytest.mark.parametrize(
+    "source", [EVERY_TYPE, LONG_LIST, LINKED], ids=["every type", "long list", "linked"]
+)
 def test_the_audit_passes_the_twin_on_the_browsers_own_generator(twin, source):
     """The audit's false-failure rate is 1e-9."""
     assert _audit(twin(), source, 10_000).broken == []
@@ -131,7 +182,8 @@ def test_the_audit_passes_the_twin_on_the_browsers_own_generator(twin, source):
     ("source", "fault"),
     [
         (YES_NO, ("chance.js", "source) < wins", "source) <= wins")),
-        (CHECKLIST, ("mechanisms.js", "cell !== flipped", "cell !== (flipped && place < 2)")),
+        (CHECKLIST, ("linked.js", "!== missed[place]", "!== (missed[place] && place < 2)")),
+        (LINKED, ("linked.js", "roll /= ways;", "roll /= 8n * ways;")),
         (
             LONG_LIST,
             (
@@ -142,7 +194,7 @@ def test_the_audit_passes_the_twin_on_the_browsers_own_generator(twin, source):
             ),
         ),
     ],
-    ids=["biased coin", "skipped last box", "unsorted subset"],
+    ids=["biased coin", "skipped last box", "linked dice that seldom miss", "unsorted subset"],
 )
 def test_the_audit_catches_a_broken_twin(twin, source, fault):
     assert _audit(twin(*fault), source, 5_000).broken

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from client import Coins, Die, LinkedCoins, Refusal, chance
-from client.mechanisms import die, linked
+from client.mechanisms import LinkedDice, die, linked
 from client.mechanisms import rounding as grid
+from client.mechanisms.members import Member
+from estimator import estimate
 
 LN4 = math.log(4)
 epsilons = st.floats(0.001, 10)
@@ -83,9 +85,66 @@ def test_linked_coins_sample_their_channel_and_state_both_epsilons(monkeypatch, 
     neighbours = [(x, y) for x, y in pairs if np.not_equal(x, y).sum() == 1]
     assert worst_odds(channel, neighbours) == coins.odds
     assert worst_odds(channel, pairs) == coins.total_odds
-    for count in range(1, coins.answers + 1):
-        flipped = sum(p for report, p in channel[sheets[0]].items() if all(report[-count:]))
-        assert flipped == coins.flip_all(count)
+    assert coins.flip == sum(p for report, p in channel[sheets[0]].items() if report[-1])
+
+
+@pytest.mark.parametrize(
+    "dice",
+    [
+        LinkedDice((Member(1, 1, 1), Member(3, 1, 2), Member(1, 1, 1)), 1, (6, 3, 2)),
+        LinkedDice((Member(4, 2, 3), Member(1, 1, 2)), 0, (7, 6, 5, 2, 1)),
+        LinkedDice((Member(3, 2, 1), Member(2, 1, 4), Member(3, 2, 1)), 0, (5, 3, 2, 2, 2, 1)),
+    ],
+)
+def test_linked_dice_sample_their_channel_and_state_every_limit(monkeypatch, dice):
+    def randomize(rows):
+        return dice.sample(list(rows.T), None)
+
+    sheets = list(product(*(range(member.faces) for member in dice.members)))
+    runs = {x: every_outcome(monkeypatch, randomize, x) for x in sheets}
+    assert len({tuple(bounds) for _, bounds in runs.values()}) == 1
+    channel, places = {x: outcome for x, (outcome, _) in runs.items()}, range(len(dice.members))
+    for count in places:
+        for changing in combinations(places, count + 1):
+            pairs = [
+                (x, y)
+                for x, y in product(sheets, repeat=2)
+                if all(x[i] == y[i] for i in places if i not in changing)
+            ]
+            assert worst_odds(channel, pairs) == dice.joint_odds(changing)
+    assert [each.odds for each in dice.channels] == [dice.joint_odds([i]) for i in places]
+    assert dice.total_odds == dice.joint_odds(places)
+
+    cells = [(i, c + (m.cells == 1)) for i, m in enumerate(dice.members) for c in range(m.cells)]
+    luck = np.array([Fraction(dice.members[i].size, dice.members[i].faces) for i, _ in cells])
+    for x in sheets:
+        reports, chances = np.array([*channel[x]]), np.array([*channel[x].values()])
+        marked = chances @ reports
+        assert list(marked) == [dice.channels[i].rates[x[i] != face] for i, face in cells]
+        products = (reports - luck).T * chances @ (reports - luck)
+        for (one, (i, _)), (other, (j, _)) in combinations(enumerate(cells), 2):
+            apart = (marked - luck)[one] * (marked - luck)[other]
+            assert i == j or products[one, other] == dice.pair_signal(i, j) * apart
+        logs = dice.log_chances(reports, list(np.array([x] * len(reports)).T))
+        assert np.ptp(logs - np.log(chances.astype(float))) < 1e-12
+    least = min(abs(dice.pair_signal(*pair)) for pair in combinations(places, 2))
+    assert dice.least_signal == pytest.approx(float(least), abs=1e-9)
+
+
+def test_two_hundred_linked_dice_keep_their_rates():
+    members = [Member(1, 1, 5), Member(5, 2, 8), Member(3, 1, 7), Member(9, 4, 8)] * 50
+    dice = LinkedDice(tuple(members), 700, tuple(2**d for d in range(14, -1, -1)))
+    reports = dice.sample([np.zeros(2000, int)] * 200, seeded()).reshape(-1, 18)
+    expected = [dice.channels[0].rates[1]]
+    for channel in dice.channels[1:4]:
+        expected += [channel.rates[0], *[channel.rates[1]] * (channel.cells - 1)]
+    assert reports.mean(axis=0) == pytest.approx(np.array(expected, float), abs=0.006)
+
+
+def test_one_design_for_answers_with_different_coins_is_refused():
+    dice = LinkedDice((Member(1, 1, 1), Member(1, 1, 2)), 0, (8, 4, 2, 1))
+    with pytest.raises(Refusal, match=r"survey\.channel\(id\)"):
+        estimate([True, False], dice)
 
 
 @given(epsilons, epsilons, st.integers(2, 257), st.integers(1, 64))
@@ -119,7 +178,7 @@ def test_linked_coins_flip_as_often_as_the_docs_say(m, total, flip):
 
 def test_sixty_four_linked_answers_need_and_use_big_integers():
     coins = LinkedCoins.within(LN4, total=10, answers=64)
-    assert sum(coins.masses) > 2**64
+    assert coins.chance([False] * 64, [True] * 64) < 2**-64
     reports = coins.randomize(np.zeros((20_000, 64), bool), seeded())
     assert reports.mean(axis=0) == pytest.approx(float(coins.flip), abs=0.015)
 

@@ -116,3 +116,34 @@ def test_searching_many_views_raises_no_more_alarms_than_stated():
 def test_a_device_that_sends_no_reports_does_not_pass(device, cause):
     with pytest.raises(Refusal, match=cause):
         audit(ONE, device, trials=1000)
+
+
+MIXED = parse_survey(EVERY_TYPE.replace("budget = 10", "budget = 3").replace("epsilon = 1.5", ""))
+MIXED = MIXED.survey
+
+
+def test_linked_dice_hold_and_are_measured_closely():
+    found = audit(MIXED, trials=30_000, seed=1)
+    assert len(MIXED.parts) == 1
+    assert not found.broken
+    for finding in (*found.questions.values(), found.sheet):
+        assert finding.outcome.epsilon > 0.6 * finding.epsilon
+
+
+def test_linked_dice_whose_ramp_never_ends_break_only_the_total():
+    [part] = MIXED.parts
+    dice, growth = part.mechanism, part.mechanism.ramp[1] / part.mechanism.ramp[2]
+    endless = [round(1e20 / growth**d) for d in range(len(dice.weights))]
+    device = with_mechanism(MIXED, dice.weighted(dice.members, endless))
+    found = audit(MIXED, device, trials=10_000, seed=1)
+    assert all(finding.holds for finding in found.questions.values())
+    assert not found.sheet.holds
+
+
+def test_linked_dice_with_a_cliff_break_only_the_limits_of_single_answers():
+    [part] = MIXED.parts
+    dice = part.mechanism
+    cliff = replace(dice, start=dice.start + len(dice.ramp) // 2, ramp=(20, 1))
+    found = audit(MIXED, with_mechanism(MIXED, cliff), trials=20_000, seed=1)
+    assert not found.questions["lonely"].holds
+    assert found.sheet.holds

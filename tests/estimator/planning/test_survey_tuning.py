@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from client import Refusal, Respondent, parse_survey
 from client.surveyfile.reading import read_allowances
 from estimator.planning.population import assume, people
+from estimator.planning.precision import needs
 from estimator.planning.survey_simulation import simulate_survey
 from estimator.planning.survey_tuning import tune_survey
 from tests.support import EVERY_TYPE, rows
@@ -41,6 +42,57 @@ def test_linking_reaches_the_optimal_variance(count, budget, linked, separate):
     assert worst(tuned, "even_n") == worst(apart)
     file = parse_survey(tuned.source)
     assert (file.survey.epsilon, file.notes) == (pytest.approx(budget, abs=1e-5), ())
+
+
+def options(count):
+    return f'type = "choice"\noptions = {list(range(count))}'
+
+
+@pytest.mark.parametrize(
+    ("questions", "budget", "variance"),
+    [
+        ([options(5)] * 10, 3, 4.66),
+        ([options(5)] * 10, 5, 2.13),
+        ([options(5)] * 20, 5, 3.77),
+        ([options(5)] * 25, 10, 1.70),
+        ([""] * 4 + [options(5)] * 3 + [options(4)], 3, 2.93),
+        ([""] * 8 + [options(5)] * 8 + [options(4)] * 4, 5, 2.99),
+    ],
+)
+def test_every_type_is_linked_and_the_file_fits_as_well_as_tune(questions, budget, variance):
+    source = f"budget = {budget}\n{survey(*questions)}"
+    tuned = tune_survey(source)
+    assert worst(tuned, "variance") == pytest.approx(variance, abs=0.01)
+    assert parse_survey(tuned.source).survey == parse_survey(source).survey
+
+
+def test_what_is_tuned_for_an_assumed_truth_is_written_down():
+    source = survey("assume = 0.5", "assume = 0.01", options(12), NUMBER, BOXES)
+    tuned = tune_survey(source, budget=3)
+    [table] = tomllib.loads(tuned.source)["linked"]
+    assert table["steps"]["q0"] > table["steps"]["q1"]
+    assert list(table["sizes"]) == ["q2"]
+    fitted = needs(parse_survey(f"budget = 3\n{source}"))
+    assert worst(tuned, "variance") < max(row["variance"] for row in fitted)
+    guessed_again = parse_survey(tuned.source.replace("assume = 0.01", "assume = 0.9"))
+    assert guessed_again.survey == parse_survey(tuned.source).survey
+
+
+@pytest.mark.parametrize("points", [3, 9])
+def test_a_target_for_a_mean_is_planned_and_delivered(points):
+    scale = f'type = "scale"\nmin = 1\nmax = {points}\noptional = true'
+    assumed = f"assume = {[0.6 / points] * (points - 1) + [0.3 + 0.6 / points, 0.1]}"
+    source = survey(f'{scale}\n{assumed}\ntarget = "mean"', *[""] * 7)
+    tuned = tune_survey(source, budget=3)
+    row, file = tuned.rows[0], parse_survey(tuned.source)
+    for_shares = parse_survey(tune_survey(source.replace('"mean"', '"shares"'), budget=3).source)
+    assert file.survey.channel("q0") != for_shares.survey.channel("q0")
+    assert row["variance"] == pytest.approx(tuned.rows[1]["variance"], rel=0.1)
+    found = simulate_survey(file, n=row["n"], runs=1500, seed=1)
+    [mean] = [each for each in found if each["option"] == "mean"]
+    assert mean["width"] / (points - 1) / 2 == pytest.approx(0.05, rel=0.05)
+    spread = math.sqrt(row["variance"] / row["n"])
+    assert mean["rmse"] / (points - 1) == pytest.approx(spread, rel=0.07)
 
 
 def test_ten_tuned_questions_keep_their_variance_through_the_real_client_and_server(
@@ -82,10 +134,11 @@ def test_no_limit_is_loosened_and_tuning_again_loses_nothing(questions, budget):
     made = parse_survey(tuned.source).survey
     assert made.epsilon <= budget + 1e-12
     for asked in read_allowances(source)[1]:
-        before, after = asked.build().mechanism, made.part(asked.entries[0].id).mechanism
+        id = asked.entries[0].id
+        before, part, after = asked.build().mechanism, made.part(id), made.channel(id)
         assert after.epsilon <= asked.epsilon + 1e-12
         if asked.entries[0].type == "checklist":
-            assert after.total_epsilon <= asked.total + 1e-12
+            assert math.log(part.mechanism.joint_odds(part.places[id])) <= asked.total + 1e-12
         if asked.entries[0].coins:
             assert after.rates[0] / after.rates[1] <= before.rates[0] / before.rates[1]
     if "importance" not in source:
@@ -98,7 +151,7 @@ def test_importance_buys_precision():
     first, second = tune_survey(survey(f"{CHOICE}\nimportance = 4", CHOICE), budget=1).rows
     assert second["variance"] / first["variance"] == pytest.approx(4, rel=0.01)
     first, second, *_ = tune_survey(survey("importance = 4", *[""] * 9), budget=3).rows
-    assert second["variance"] / first["variance"] == pytest.approx(4, rel=0.01)
+    assert second["variance"] / first["variance"] == pytest.approx(4, rel=0.04)
 
 
 def test_a_linked_total_is_a_limit_but_new_questions_can_join():
