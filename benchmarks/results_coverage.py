@@ -21,6 +21,7 @@ RUNS, SIZES = 2000, (30, 300, 3000)
 Draw = Callable[[np.random.Generator, int], Any]
 
 SCALE, NUMBER = 'type = "scale", min = 1, max = 5', 'type = "number", min = 0, max = 20'
+CHOICE = 'type = "choice", options = [1, 2, 3, 4]'
 LINKED = 'linked = [{ questions = ["x", "y", "z"], total_epsilon = 3.5 }]'
 
 
@@ -63,6 +64,22 @@ CROSSES: dict[str, tuple[Survey, float, Draw, Draw, float]] = {
     "linked yes/no, subgroup 40%": (
         survey_of(LINKED, x="", y="", z=""),
         *(0.4, yes(0.6), yes(0.2), 0.6),
+    ),
+    "linked choice by yes/no, budget 2": (
+        survey_of("budget = 2", x="", y=CHOICE, z=""),
+        *(0.4, options(0.1, 0.2, 0.3, 0.4), options(0.4, 0.3, 0.2, 0.1), 0.4),
+    ),
+    "linked list of 12 by yes/no, budget 3": (
+        survey_of("budget = 3", x="", y=f'type = "choice", options = {list(range(12))}', z=""),
+        *(0.4, options(*[0.05] * 11, 0.45), options(*[1 / 12] * 12), 0.45),
+    ),
+    "linked scale's mean by yes/no, budget 3": (
+        survey_of("budget = 3", x="", y=SCALE, z=""),
+        *(0.4, options(0, 0.1, 0.2, 0.3, 0.4), options(0.4, 0.3, 0.2, 0.1, 0), 4),
+    ),
+    "linked number by yes/no, subgroup 10%, budget 3": (
+        survey_of("budget = 3", x="", y=NUMBER, z=""),
+        *(0.1, numbers(0), lambda random, n: 20 * random.random(n), 4),
     ),
     "mean by yes/no, subgroup 40%": (
         survey_of(x="", y=SCALE),

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import linking
 from client import Coins, parse_survey
 from collector.cli.common import emit
 from collector.findings import findings
@@ -27,8 +28,9 @@ from estimator.planning.simulation import simulate
 from estimator.planning.survey_tuning import tune_survey
 from tests.support import TWOCOIN, Server
 
-# Questions, budget, and the variance per respondent to reach at a true share of 0.2.
-DESIGNS = [(5, 3, 1.16), (10, 3, 2.10), (10, 5, 0.93), (20, 5, 1.59)]
+# Each question's options, the budget, and the variance per respondent to reach.
+DESIGNS = [([2] * 5, 3, 1.16), ([2] * 10, 3, 2.10), ([2] * 10, 5, 0.93), ([2] * 20, 5, 1.59)]
+DESIGNS += [([5] * 20, 5, 3.77), ([2] * 4 + [5] * 3 + [4], 3, 3.07)]
 CONNECTIONS, BATCHES = 8, 1000
 
 
@@ -58,11 +60,13 @@ def post(connection: http.client.HTTPConnection, body: bytes | str) -> None:
     assert json.load(connection.getresponse())["status"] == "stored"
 
 
-def batch_errors(source: str) -> np.ndarray:
-    """Each batch's unbiased estimates less the truth, a column a question."""
+def batch_errors(source: str, ids: set[str]) -> np.ndarray:
+    """Each batch's unbiased estimates less the truth, for each share of these questions."""
     file = parse_survey(source)
-    crowd = people(assume(file, 0.2), CONNECTIONS * BATCHES, np.random.default_rng())
-    bodies, totals = python_device(file.survey)(crowd), [[0.0] * len(file.entries)]
+    truths = assume(file, 0.2)
+    true = np.hstack([truth.shares for id, truth in truths.items() if id in ids])
+    crowd = people(truths, CONNECTIONS * BATCHES, np.random.default_rng())
+    bodies, totals = python_device(file.survey)(crowd), [[0.0] * len(true)]
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder), source, options=("--rate-limit", 0))
         lines = [http.client.HTTPConnection("127.0.0.1", server.port) for _ in range(CONNECTIONS)]
@@ -70,22 +74,23 @@ def batch_errors(source: str) -> np.ndarray:
             with Store(server.db) as store, ThreadPoolExecutor(CONNECTIONS) as pool:
                 for start in range(0, len(bodies), CONNECTIONS):
                     list(pool.map(post, lines, bodies[start : start + CONNECTIONS]))
-                    totals.append([r["unbiased"] * r["n"] for r in findings(store, "s").rows])
+                    rows = findings(store, "s").rows
+                    totals.append([r["unbiased"] * r["n"] for r in rows if r["question"] in ids])
         finally:
             for line in lines:
                 line.close()
             server.stop()
-    return np.diff(totals, axis=0) / CONNECTIONS - 0.2
+    return np.diff(totals, axis=0) / CONNECTIONS - true
 
 
-def variance_row(count: int, budget: float, target: float) -> Row:
-    questions = "".join(f'[[questions]]\nid = "q{i}"\ntext = "?"\n' for i in range(count))
-    tuned = tune_survey(f'id = "s"\ntitle = "S"\n{questions}', budget=budget)
-    stated = tuned.rows[0]
-    squares = CONNECTIONS * (batch_errors(tuned.source) ** 2).mean(axis=1)
+def variance_row(options: list[int], budget: float, target: float) -> Row:
+    tuned = tune_survey(linking.source(options, budget))
+    stated = max(tuned.rows, key=lambda row: row["variance"])
+    worst = {row["question"] for row in tuned.rows if row["variance"] == stated["variance"]}
+    squares = CONNECTIONS * (batch_errors(tuned.source, worst) ** 2).mean(axis=1)
     measured, se = squares.mean(), squares.std() / BATCHES**0.5
     return {
-        "questions": count,
+        "questions": linking.name(options),
         "budget": budget,
         "variance": f"{stated['variance']:.3f}",
         "measured": f"{measured:.3f} (se {se:.3f})",

@@ -65,7 +65,7 @@ class Ramp:
         """A whole weight for each distance, exactly within `growth` a step and `span` in all."""
         down, up = ramps(self._width, growth, span, _LOWEST_WEIGHT)
         shapes = np.array(down), np.array(up[::-1])
-        blend = sum(times * self._row(shapes, number) for number, times in self._blend.items())
+        blend: Any = sum(times * self._row(shapes, number) for number, times in self._blend.items())
         return list(map(int, blend // math.gcd(*self._blend.values())))
 
     def _row(self, shapes: Sequence[NDArray[Any]], number: int) -> Any:

@@ -112,7 +112,7 @@ def _linked(
             raise Refusal(f"question {id!r} has coins of its own. Give it an epsilon instead")
         epsilon = min(filter(None, (known[id].epsilon, table.epsilon)), default=None)
         entries.append(replace_keys(known[id], epsilon=epsilon))
-        asked += alone.pop(id).asked
+        asked.append(alone.pop(id).asked[0])
     total = min(table.total_epsilon, math.fsum(map(own_total, entries)))
     sheet = Allowance(tuple(entries), tuple(asked), total, True, table.steps, table.sizes)
     sheet.check_linking()

@@ -156,7 +156,7 @@ def _answer_columns(
         return {name: field}
     if option and option not in question.cells:
         raise Refusal(f"Question {id!r} has no option {option!r}: only {names(question.cells)}.")
-    sizes = {getattr(survey.part(id).mechanism, "size", 1) for survey in asking}
+    sizes = {survey.channel(id).size for survey in asking}
     codes, values = pd.factorize(field)
     marked = [*_marked(values.tolist(), question, sizes, source), None]
     columns = {}

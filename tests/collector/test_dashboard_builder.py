@@ -60,6 +60,7 @@ options = [
 [[linked]]
 questions = ["a", "b"]
 total_epsilon = 2
+steps = { a = 2, b = 3 }
 '''
 INLINE = """id = "hand"
 title = "Inline"
@@ -144,7 +145,8 @@ def test_a_question_moves_with_its_comments(collector, page):
 
 
 def test_links_follow_a_renamed_or_removed_question(collector, page):
-    assert saved(collector, page, {"q0.id": "z"})["linked"][0]["questions"] == ["z", "b"]
+    [linked] = saved(collector, page, {"q0.id": "z"})["linked"]
+    assert (linked["questions"], linked["steps"]) == (["z", "b"], {"z": 2, "b": 3})
     page = collector.signed_in()("/surveys/hand/edit").press("Remove question 2")
     assert "linked" not in saved(collector, page)
 

@@ -237,6 +237,9 @@ class Draft:
         for table in self.data.get("linked", []):
             ids = (renamed.get(id, id) for id in table["questions"])
             table["questions"] = [id for id in ids if id is not None]
+            for key in table.keys() & {"steps", "sizes"}:
+                moved = {renamed.get(id, id): number for id, number in table[key].items()}
+                table[key] = {id: number for id, number in moved.items() if id is not None}
         linked = [table for table in self.data.get("linked", []) if len(table["questions"]) > 1]
         if linked != self.data.get("linked", []):
             put(self.data, "linked", linked or None)
