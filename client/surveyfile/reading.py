@@ -7,14 +7,14 @@ from pathlib import Path
 from msgspec.structs import replace as replace_keys
 
 from client import limits
-from client.allowance import Allowance, own_total
-from client.entries import naming
 from client.errors import Refusal, nearest
-from client.file_format import LinkedEntry, QuestionEntry, Settings, SurveyEntry
-from client.fitting import fit
 from client.report import report_bytes
 from client.survey import Survey
-from client.toml_file import convert, parse, read_text
+from client.surveyfile.allowance import Allowance, own_total
+from client.surveyfile.entries import naming
+from client.surveyfile.fitting import fit
+from client.surveyfile.format import LinkedEntry, QuestionEntry, Settings, SurveyEntry
+from client.surveyfile.toml import convert, parse, read_text
 
 
 @dataclass(frozen=True)

@@ -141,11 +141,12 @@ def _what_is_sent(survey: Survey, id: str) -> str:
         )
     if len(mechanism.channels) == 1:
         return sent
+    verb = "change" if channel.size == 1 else "leave out"
     return (
         f"{sent} That is the worst case, for someone who knows all the other answers. These "
-        f"{len(mechanism.channels)} answers share linked coins, which on average miss the truth "
-        f"here about {out_of_100(1 - channel.rates[0])} times in 100, and limit them together to "
-        f"epsilon {rounded_up(mechanism.total_epsilon)}."
+        f"{len(mechanism.channels)} answers share linked coins, which {verb} about "
+        f"{out_of_100(1 - channel.rates[0])} in 100 true answers like this one, and limit them "
+        f"together to epsilon {rounded_up(mechanism.total_epsilon)}."
     )
 
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from msgspec.structs import replace as replace_keys
 
 from client import limits
-from client.allowance import Allowance, own_total
-from client.file_format import QuestionEntry
-from client.fitting import fit
 from client.mechanisms.aim import Aim
 from client.mechanisms.coins import Coins
 from client.question import Question
+from client.surveyfile.allowance import Allowance, own_total
+from client.surveyfile.fitting import fit
+from client.surveyfile.format import QuestionEntry
 from estimator.planning.population import truth_of
 from estimator.planning.tuning import lopsided
 

@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from client.file_format import QuestionEntry
 from numpy.typing import NDArray
 from scipy import special
 
-from client.allowance import DEFAULT_PREVALENCE as DEFAULT_PREVALENCE
-from client.allowance import for_mean
 from client.errors import Refusal
 from client.mechanisms.aim import Aim
 from client.question import SKIP, Question
+from client.surveyfile.allowance import DEFAULT_PREVALENCE as DEFAULT_PREVALENCE
+from client.surveyfile.allowance import for_mean
+from client.surveyfile.format import QuestionEntry
 from client.surveyfile.reading import SurveyFile
 from estimator.inference.share import Floats
 from estimator.planning.checks import check_share

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from client.allowance import DEFAULT_EPSILON, Allowance
-from client.survey_file import read_allowances
-from client.toml_editing import Data, put, rewritten
-from client.toml_file import parse
+from client.surveyfile.allowance import DEFAULT_EPSILON, Allowance
+from client.surveyfile.editing import Data, put, rewritten
+from client.surveyfile.reading import read_allowances
+from client.surveyfile.toml import parse
 
 
 def with_allowances(source: str, allowances: Sequence[Allowance], budget: float) -> str:

@@ -5,9 +5,9 @@ from typing import Any
 
 from client import limits
 from client.errors import Refusal
-from client.survey_file import SurveyFile, parse_survey, read_allowances
+from client.surveyfile.reading import SurveyFile, parse_survey, read_allowances
+from estimator.output.explanation import crossing_notes, rounded_up
 from estimator.planning.budget import even_split, tuned
-from estimator.planning.explanation import crossing_notes, rounded_up
 from estimator.planning.population import truth_of
 from estimator.planning.precision import aim_of, need, needs
 from estimator.planning.rewriting import with_allowances

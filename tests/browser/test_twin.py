@@ -15,7 +15,7 @@ from client.definition import to_definition
 from client.mechanisms import LinkedDice
 from client.mechanisms.members import Member
 from client.survey import Part
-from collector import assets
+from collector.web.respondent import assets
 from estimator.audit import audit
 from tests.client.test_vectors import VECTORS
 from tests.fieldwork import survey_of

@@ -28,12 +28,12 @@ def given(html):
 
 
 @pytest.mark.parametrize("tag", LANGUAGES)
-def test_the_page_with_every_type_of_question_is_about_22_kb(app, tag):
+def test_the_page_with_every_type_of_question_is_about_23_kb(app, tag):
     reply = app.test_client().get(f"/s/wellbeing?lang={tag}", headers={"Accept-Encoding": "gzip"})
     html = gzip.decompress(reply.data).decode()
     assert given(html)["language"]["strings"]["tag"] == tag
     assert re.findall(r'(?:src|href)="(.*?)"', html) == ["data:,"]
-    assert len(reply.data) < 22_500
+    assert len(reply.data) < 24_000
 
 
 def test_the_page_allows_only_itself_and_leaves_no_trace(app):

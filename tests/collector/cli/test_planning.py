@@ -100,11 +100,11 @@ def test_the_ethics_page_shows_the_worst_case_and_rounds_epsilon_up():
     assert "<strong>1.07</strong>" in ethics_page(parse_survey(source_of(x="epsilon = 1.0614")))
 
 
-def test_check_and_tune_say_beforehand_that_linked_answers_cannot_be_crossed(tmp_path):
+def test_check_and_tune_never_link_answers_so_that_they_cannot_be_crossed(tmp_path):
     link = '[[linked]]\nquestions = ["x", "y", "z"]\ntotal_epsilon = 1.0986122886681098\n'
     (tmp_path / "s.toml").write_text(source_of(x="", y="", z="") + link, encoding="utf-8")
     for command in ("survey", "check"), ("tune",):
-        assert "No cross-table" in run(*command, tmp_path / "s.toml").stderr
+        assert "cross-table" not in run(*command, tmp_path / "s.toml").stderr
 
 
 def test_odds_are_never_rounded_to_a_certainty():

@@ -1,13 +1,18 @@
 """Surveys whose questions are all linked, from true answers through the real analyses."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from estimator import Responses, analyse
+from client import LinkedCoins
+from client.survey import Part
+from estimator import Responses, analyse, estimate
 from estimator.collected import cell_shares
+from estimator.output.explanation import crossing_notes
 from tests.estimator.test_audit import MIXED
-from tests.fieldwork import every_type_people, find, near, patterns
+from tests.fieldwork import every_type_people, find, near, patterns, survey_of
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +49,18 @@ def test_a_count_is_binomial_however_answers_go_together_so_intervals_are_exact(
     assert seen == pytest.approx(expected, abs=0.025)
     found = cell_shares(channel, counts, n)
     assert ((found.low <= true) & (true <= found.high)).mean(axis=0).min() >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("weights", "note"), [((4, 4, 1, 1), "No cross-table"), ((41, 40, 10, 10), "times as wide")]
+)
+def test_stored_coins_that_spoil_cross_tables_are_pointed_out(weights, note):
+    survey = survey_of(x="", y="", z="")
+    stored = replace(survey, parts=(Part(survey.questions, LinkedCoins(weights)),))
+    [said] = crossing_notes(stored)
+    assert note in said
+
+
+def test_a_questions_channel_is_its_design_for_estimate(answered):
+    noisy = answered[1][:, MIXED.columns["cheated"]].ravel()
+    assert estimate(noisy, MIXED.channel("cheated")).estimate == pytest.approx(0.3, abs=0.015)

@@ -12,11 +12,11 @@ import numpy as np
 from msgspec.structs import replace as replace_keys
 
 from client import limits
-from client.allowance import DEFAULT_EPSILON, Aims, Allowance, own_epsilon, usual_aim
-from client.entries import coins_of
 from client.errors import Refusal
-from client.file_format import QuestionEntry
 from client.mechanisms.search import GAIN, cost
+from client.surveyfile.allowance import DEFAULT_EPSILON, Aims, Allowance, own_epsilon, usual_aim
+from client.surveyfile.entries import coins_of
+from client.surveyfile.format import QuestionEntry
 
 Narrowing = Callable[[Allowance, float], Allowance]
 

@@ -8,15 +8,15 @@ from itertools import accumulate, pairwise
 from typing import Self
 
 from client import limits
-from client.entries import coins_of, naming, question_of
 from client.errors import Refusal
-from client.file_format import QuestionEntry
 from client.mechanisms import Coins, Die, Mechanism
 from client.mechanisms.aim import Aim
 from client.mechanisms.members import Member
 from client.mechanisms.search import Choice, Demand, Limit, choose, link
 from client.question import Question
 from client.survey import Part
+from client.surveyfile.entries import coins_of, naming, question_of
+from client.surveyfile.format import QuestionEntry
 
 DEFAULT_EPSILON = math.log(4)
 DEFAULT_CHECKLIST_TOTAL = 3.0

@@ -7,11 +7,11 @@ import msgspec
 
 from client import limits
 from client.errors import Refusal
-from client.file_format import CoinsEntry, OptionEntry, QuestionEntry, check_label, check_text
 from client.mechanisms import Coins
 from client.mechanisms.rounding import best_points
 from client.question import Option, Question
-from client.toml_file import convert
+from client.surveyfile.format import CoinsEntry, OptionEntry, QuestionEntry, check_label, check_text
+from client.surveyfile.toml import convert
 
 
 @contextmanager
