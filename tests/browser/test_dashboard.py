@@ -74,7 +74,7 @@ def test_a_whole_study_with_no_terminal_after_serve(serve, device, axe):
     before = needed.inner_text()
     button(page, "Tune the coins").click()
     expect(page.locator(".side")).to_contain_text("The coins are tuned")
-    assert int(needed.inner_text().replace(",", "")) < int(before.replace(",", ""))
+    assert needed.inner_text() == before, "Fitting is as good as tuning for the default truth."
     with page.expect_popup() as opened:
         button(page, "Preview").click()
     send(opened.value, {"q1": "yes", "q2": "once"})
