@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from estimator.rows import Row
 from multi_freq_ldpy.mdim_freq_est import RSpFD_solution, SMP_solution, SPL_solution
 
 from benchmarks.linking import source
 from client import parse_survey
 from collector.cli.common import emit
 from estimator.collected import cell_shares
+from estimator.output.rows import Row
 
 PEOPLE, SHARES_SCORED, ONE_ANSWER = 2000, 1000, math.log(4)
 YES_NO, FIVE = (0.8, 0.2), (0.35, 0.25, 0.2, 0.12, 0.08)

@@ -11,13 +11,13 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from estimator.rows import Row
-from estimator.share import Floats
 from scipy import optimize
 
 from client import parse_survey
 from client.mechanisms import search
 from collector.cli.common import emit
+from estimator.inference.share import Floats
+from estimator.output.rows import Row
 from estimator.planning.survey_tuning import tune_survey
 
 LN4 = math.log(4)
