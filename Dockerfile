@@ -2,6 +2,7 @@ FROM python:3.13-slim
 COPY pyproject.toml README.md LICENSE /source/
 COPY client /source/client
 COPY estimator /source/estimator
+COPY twocoin /source/twocoin
 COPY collector /source/collector
 RUN pip install --no-cache-dir "/source[postgres]" \
     && rm -r /source \

@@ -1,2 +1,13 @@
+from .ethics import ethics_page as ethics_page
+from .export import export_lines as export_lines
+from .inviting import invite as invite
+from .releases import Release as Release
+from .releases import publish as publish
+from .releases import stored_release as stored_release
+from .report import html_report as html_report
 from .store import Store as Store
 from .web.app import create_app as create_app
+from .web.respondent.assets import embed_script as embed_script
+from .web.respondent.assets import form_script as form_script
+from .web.respondent.embedding import collector_tag as collector_tag
+from .web.respondent.embedding import form_tag as form_tag

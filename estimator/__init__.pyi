@@ -11,6 +11,9 @@ from .analysis.functions import estimate_options as estimate_options
 from .analysis.functions import estimate_question as estimate_question
 from .analysis.functions import sensitivity as sensitivity
 from .analysis.functions import sensitivity_counts as sensitivity_counts
+from .audit import python_device as python_device
+from .collected import cell_shares as cell_shares
+from .collected import mean_score as mean_score
 from .data.design import Design as Design
 from .data.responses import Responses as Responses
 from .files.spelling import yes_no as yes_no

@@ -2,9 +2,12 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+import twocoin
 from tests.support import ROOT
 
-PACKAGES = ("client", "estimator", "collector")
+PACKAGES = ("twocoin", "client", "estimator", "collector")
 
 
 def files(root):
@@ -12,21 +15,42 @@ def files(root):
     return {path.relative_to(root) for path in found if "__pycache__" not in path.parts}
 
 
+def python(*arguments, folder, path=ROOT):
+    environment = os.environ | {"PYTHONPATH": str(path)}
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, cwd=folder, env=environment, text=True, capture_output=True)
+
+
 def test_an_installed_copy_is_whole_and_runs_outside_the_checkout(tmp_path):
     site = tmp_path / "site"
-    pip = [
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--no-deps",
-        "--no-index",
-        "--no-build-isolation",
-        "--target",
-    ]
-    subprocess.run([sys.executable, *pip, site, ROOT], check=True, capture_output=True)
+    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    installed = python("-m", "pip", "install", *offline, "--target", site, ROOT, folder=tmp_path)
+    assert installed.returncode == 0, installed.stderr
     assert files(site) == files(ROOT)
-    script = "import collector; print(collector.__file__, collector.create_app('a.db').name)"
-    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}, "text": True}
-    assert subprocess.check_output([sys.executable, "-c", script], **outside).startswith(str(site))
-    assert "0." in subprocess.check_output([site / "bin" / "twocoin", "--version"], **outside)
+    script = "import twocoin; print(twocoin.__file__, twocoin.create_app('a.db').name)"
+    assert python("-c", script, folder=tmp_path, path=site).stdout.startswith(str(site))
+    assert "0." in python(site / "bin" / "twocoin", "--version", folder=tmp_path, path=site).stdout
+
+
+def test_one_import_gives_every_public_name():
+    for package in ("client", "estimator", "estimator.publishing", "collector"):
+        module = sys.modules[package]
+        for name in module.__all__:
+            assert getattr(twocoin, name) is getattr(module, name)
+    assert {"audit", "findings", "publish", "Coins"} <= set(dir(twocoin))
+    assert all(callable(getattr(twocoin, name)) for name in dir(twocoin))
+    assert not hasattr(twocoin, "estimat")
+
+
+def test_the_import_loads_nothing_until_it_is_used(tmp_path):
+    script = "import sys, twocoin; print({'numpy', 'flask', 'msgspec'} & set(sys.modules))"
+    assert python("-c", script, folder=tmp_path).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("name", ["client", "estimator", "collector"])
+def test_a_users_file_that_hides_a_package_is_named_and_not_run(tmp_path, name):
+    (tmp_path / f"{name}.py").write_text("print('it ran')")
+    (tmp_path / "analysis.py").write_text("import twocoin")
+    ran = python("analysis.py", folder=tmp_path)
+    assert f"{tmp_path / name}.py hides twocoin's own package {name!r}" in ran.stderr
+    assert not ran.stdout
