@@ -65,6 +65,13 @@ CROSSES: dict[str, tuple[Survey, float, Draw, Draw, float]] = {
         survey_of(LINKED, x="", y="", z=""),
         *(0.4, yes(0.6), yes(0.2), 0.6),
     ),
+    "mean by yes/no, subgroup 40%": (
+        survey_of(x="", y=SCALE),
+        *(0.4, options(0, 0.1, 0.2, 0.3, 0.4), options(0.4, 0.3, 0.2, 0.1, 0), 4),
+    ),
+}
+
+LINKED_TYPES: dict[str, tuple[Survey, float, Draw, Draw, float]] = {
     "linked choice by yes/no, budget 2": (
         survey_of("budget = 2", x="", y=CHOICE, z=""),
         *(0.4, options(0.1, 0.2, 0.3, 0.4), options(0.4, 0.3, 0.2, 0.1), 0.4),
@@ -80,10 +87,6 @@ CROSSES: dict[str, tuple[Survey, float, Draw, Draw, float]] = {
     "linked number by yes/no, subgroup 10%, budget 3": (
         survey_of("budget = 3", x="", y=NUMBER, z=""),
         *(0.1, numbers(0), lambda random, n: 20 * random.random(n), 4),
-    ),
-    "mean by yes/no, subgroup 40%": (
-        survey_of(x="", y=SCALE),
-        *(0.4, options(0, 0.1, 0.2, 0.3, 0.4), options(0.4, 0.3, 0.2, 0.1, 0), 4),
     ),
 }
 
@@ -157,6 +160,7 @@ def main() -> None:
         (CROSSES, cross_coverage),
         (TWO_GROUPS, two_group_coverage),
         (WATCHED, anytime_coverage),
+        (LINKED_TYPES, cross_coverage),
     ):
         for name, case in cases.items():
             figures = {f"n = {n:,}": coverage(*case, n, seed=n + len(rows)) for n in SIZES}

@@ -88,13 +88,14 @@ def variance_row(options: list[int], budget: float, target: float) -> Row:
     stated = max(tuned.rows, key=lambda row: row["variance"])
     worst = {row["question"] for row in tuned.rows if row["variance"] == stated["variance"]}
     squares = CONNECTIONS * (batch_errors(tuned.source, worst) ** 2).mean(axis=1)
+    n, even_n = (max(row[key] for row in tuned.rows) for key in ("n", "even_n"))
     measured, se = squares.mean(), squares.std() / BATCHES**0.5
     return {
         "questions": linking.name(options),
         "budget": budget,
         "variance": f"{stated['variance']:.3f}",
         "measured": f"{measured:.3f} (se {se:.3f})",
-        "people_vs_even_split": f"{stated['n'] / stated['even_n']:.0%}",
+        "people_vs_even_split": f"{n / even_n:.0%}",
         "target": f"<= {target:.2f}",
         "met": bool(stated["variance"] <= target and abs(measured - stated["variance"]) < 4 * se),
     }

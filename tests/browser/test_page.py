@@ -73,6 +73,22 @@ def test_practice_rounds_run_the_real_mechanisms(page, collector, byte):
     assert page.locator("fieldset .step b").all_inner_texts()[:2] == coins
 
 
+def test_linked_questions_of_every_type_show_their_odds_practise_and_are_counted(page, collector):
+    source = EVERY_TYPE.replace("budget = 10", "budget = 3").replace("epsilon = 1.5", "")
+    published = collector.publish(source)
+    page.goto(f"{published.link}?site=north")
+    for place, question in enumerate(published.survey.questions):
+        card = page.locator("fieldset").nth(place)
+        card.locator("details").evaluate("details => details.open = true")
+        shown = re.findall(r"([\d.]+) out of 100", card.locator(".odds").inner_text())
+        worst = published.survey.channel(question.id).worst_rates
+        assert list(map(float, shown)) == pytest.approx([100 * r for r in worst], abs=0.51)
+        card.get_by_role("button").first.click()
+        expect(card.get_by_role("status")).to_contain_text(re.compile(r"changed: \d of 7"))
+    send(page, EVERY_ANSWER)
+    says(page, "Thank")
+
+
 def test_mistyped_numbers_are_caught_and_other_scripts_are_read(page, collector):
     source = f'{YES_NO}type = "number"\nmin = -5\nmax = 5'
     page.goto(f"{collector.publish(source).link}?preview=1")

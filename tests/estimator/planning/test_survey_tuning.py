@@ -1,4 +1,5 @@
 import math
+import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -64,6 +65,15 @@ def test_every_type_is_linked_and_the_file_fits_as_well_as_tune(questions, budge
     tuned = tune_survey(source)
     assert worst(tuned, "variance") == pytest.approx(variance, abs=0.01)
     assert parse_survey(tuned.source).survey == parse_survey(source).survey
+
+
+def test_sixty_four_mixed_questions_are_tuned_in_seconds():
+    """It takes a tenth of the limit, in processor time."""
+    kinds = ["", options(5), NUMBER, BOXES, options(12), "importance = 2", options(4), CHOICE]
+    start = time.process_time()
+    tuned = tune_survey(survey(*kinds * 8), budget=3)
+    assert time.process_time() - start < 3
+    assert worst(tuned) < worst(tuned, "even_n") / 20
 
 
 def test_what_is_tuned_for_an_assumed_truth_is_written_down():
