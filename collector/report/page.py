@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from client import Survey
 from client.errors import worded
 from client.question import in_language
@@ -19,7 +17,8 @@ from collector.findings import (
 )
 from collector.guards.screening import Screening
 from collector.report.methods import Analysis, methods
-from collector.report.sections import WAYS, sections
+from collector.report.plots import sections
+from collector.report.templating import TEMPLATES
 from collector.store import Store
 from estimator.analysis.request import takes
 from estimator.collected import rates
@@ -28,14 +27,7 @@ from estimator.output.result import Row, Rows
 
 ALWAYS_NO = (0.0, 0.05, 0.1, 0.2)
 
-_TEMPLATES = Environment(
-    loader=PackageLoader(__package__, "."),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters |= {"percent": "{:.1%}".format, "epsilon": rounded_up}
+TEMPLATES.filters |= {"percent": "{:.1%}".format, "epsilon": rounded_up}
 
 
 @takes(StoredRequest)
@@ -64,7 +56,7 @@ def html_report(store: Store, id: str, **options: Any) -> str:
     shares = sorted({0.0, *(always_no or ALWAYS_NO)})
     whole = {} if always_no else {"by": None, "difference": None, "always_no": shares}
     sensitivity = findings(store, id, **options | whole).rows if dodgeable or always_no else Rows()
-    return _TEMPLATES.get_template("report.html").render(
+    return TEMPLATES.get_template("report.html").render(
         name=stored[0].settings.experiment if experiment else id,
         title=in_language(first.title, first.language),
         description=in_language(first.description, first.language),
@@ -77,7 +69,7 @@ def html_report(store: Store, id: str, **options: Any) -> str:
         turnout=turnout(store, stored),
         level=f"{level * 100:g}%",
         results=results,
-        sections=sections(surveys, results.rows, f"{crossed} = " if crossed else ""),
+        sections=sections(results, surveys, by),
         always_no=shares,
         sensitivity=_sensitivity(first, sensitivity),
         design=[line for survey in surveys for line in _design(survey)],
@@ -91,7 +83,7 @@ def _sensitivity(survey: Survey, rows: Sequence[Row]) -> dict[str, list[float]]:
     table: dict[str, list[float]] = {}
     for row in rows:
         box = row["option"] if survey.question(row["question"]).options else None
-        names = row["question"], box, row["group"], WAYS.get(row.get("busy", ""))
+        names = row["question"], box, row["group"], row.get("busy")
         if row["estimate"] is not None:
             table.setdefault(" · ".join(filter(None, names)), []).append(row["estimate"])
     return table

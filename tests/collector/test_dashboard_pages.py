@@ -83,7 +83,7 @@ def test_a_page_of_results_is_bounded(visit, monkeypatch):
     page = visit("/surveys/wellbeing?by=site")
     assert len(page.soup.select(".plot tbody tr")) == 4
     assert "more rows do not fit" in page.text
-    assert "How many classes" in visit("/surveys/wellbeing?question=missed").soup.caption.text
+    assert "How many classes" in visit("/surveys/wellbeing?question=missed").soup.h2.text
 
 
 def test_arms_are_compared(collector, visit):
@@ -170,8 +170,7 @@ def test_invitations_come_from_a_count_or_a_list(collector, visit):
     assert "could name them" in page.text
 
 
-def test_the_ledger_appears_only_once_there_is_a_budget(collector, visit):
-    assert "Budgets" not in visit("/").text
+def test_the_builder_charges_a_budget_once_there_is_one(collector, visit):
     assert not visit("/new").soup.select("#charge_to")
     collector.store.ledger.set("students", Fraction(2))
     typed = {"q0.text": "?", "charge_to": "students"}
@@ -181,7 +180,6 @@ def test_the_ledger_appears_only_once_there_is_a_budget(collector, visit):
     page.press("Confirm and open")
     page = visit("/new").press("Save as draft", typed | {"title": "Two"}).press("Open survey")
     assert (page.status, "Nothing was charged" in page.text) == (409, True)
-    assert "Budgets" in visit("/").text
     assert "0.6137 of epsilon 2 left" in visit("/budgets").text
     assert "survey one" in visit("/budgets").text
 

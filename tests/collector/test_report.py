@@ -38,7 +38,7 @@ def test_the_command_writes_a_self_contained_report(store, tmp_path, monkeypatch
     assert "Study stimulants" in page
     assert not re.search(r"src=|href=|url\(", page)
     assert page.count("<circle") == len(findings(store, "wellbeing").rows)
-    end = float(re.search(r'x="100.00%" y="70%">(\d+)%', page)[1]) / 100
+    end = float(re.search(r'x="100.00%" y="12">(\d+)%', page)[1]) / 100
     assert f'cx="{row["estimate"] / end:.2%}"' in page
     for fact in [
         "1,200 reports",
@@ -56,9 +56,9 @@ def test_the_command_writes_a_self_contained_report(store, tmp_path, monkeypatch
 @pytest.mark.parametrize(
     ("options", "shown", "method"),
     [
-        ({"by": "y"}, "y = yes", "joint distribution"),
+        ({"by": "y"}, "answered yes", "joint distribution"),
         ({"difference": ["b", "a"]}, "b minus a", "likelihood ratio"),
-        ({"by": "g", "population": {"a": 1, "b": 2}}, "Everyone", "post-stratified"),
+        ({"by": "g", "population": {"a": 1, "b": 2}}, "everyone", "post-stratified"),
         ({"anytime": True, "level": 0.9}, "90% interval", "90% confidence sequences"),
     ],
 )
@@ -96,5 +96,5 @@ def test_markup_and_formulas_stay_text(store):
     fill(store, source, {"x": np.arange(50) % 2}, g=text)
     page = html_report(store, "s", by="g")
     assert "<script" not in page
-    assert f"{text} · {text}" in html.unescape(page)
-    assert "Estimated mean" not in page
+    assert f"<bdi>{text}</bdi>" in html.unescape(page)
+    assert "Mean" not in page

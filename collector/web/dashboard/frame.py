@@ -21,6 +21,7 @@ from werkzeug import Response
 from werkzeug.exceptions import Forbidden, HTTPException
 
 from client.errors import Refusal
+from collector import report
 from collector.store import Conflict, NotFound, Unavailable
 from collector.store.counts import digest
 from collector.store.sessions import SESSION_SECONDS, Sessions
@@ -54,7 +55,6 @@ def page(template: str, status: int = 200, /, **values: Any) -> Response:
         "csrf": _csrf(),
         "form_id": secrets.token_hex(16),
         "say": wording,
-        "has_budgets": bool(token and not token.survey and g.get("has_budgets")),
     }
     text = render_template(f"dashboard/{template}.html", **shared, **values)
     response = make_response(text, status)
@@ -81,7 +81,6 @@ def _require_session() -> Response | None:
         return None
     g.secret = request.cookies.get(COOKIE, "")
     if token := g.secret and current_sessions().token(g.secret):
-        g.has_budgets = bool(current_store().ledger.all())
         admit(token)
     elif not is_public():
         wanted = request.full_path.removeprefix(PREFIX).rstrip("?") if is_reading() else "/"
@@ -134,7 +133,10 @@ def _explain(error: Refusal | HTTPException) -> Response:
 @blueprint.get("/static/<name>")
 @needs("no token")
 def asset(name: str) -> Response:
-    return send_from_directory(f"{blueprint.root_path}/static", name)
+    shared = name == "plots.css"
+    return send_from_directory(
+        report.__path__[0] if shared else f"{blueprint.root_path}/static", name
+    )
 
 
 @blueprint.get("/<path:_>")

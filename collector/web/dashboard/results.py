@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from operator import itemgetter
-from typing import Any
 
 from flask import request
 from werkzeug import Response
@@ -11,17 +10,17 @@ from client.errors import Refusal, worded
 from client.question import in_language
 from client.survey import Survey
 from collector.export import why_withheld
-from collector.findings import StoredRequest, surveys_of, turnout
+from collector.findings import surveys_of, turnout
 from collector.guards.screening import Screening
+from collector.report.plots import sections
 from collector.store import StoredSurvey, Unavailable
-from collector.web.dashboard import charts
 from collector.web.dashboard.frame import blueprint
 from collector.web.dashboard.surveys import survey_page
 from collector.web.http import current_store
 from collector.web.researcher import downloads, overview
 from collector.web.researcher.access import current_token
 from collector.web.researcher.inputs import OPTIONS
-from estimator.output.result import Result, Row
+from estimator.output.result import Result
 
 MOST_LINES = 600
 """On one page. The downloads have every row."""
@@ -67,37 +66,9 @@ def results(id: str) -> Response:
         no_export=next(filter(None, refusals), None),
         questions=_questions(arms),
         left_out=max(0, len(rows) - MOST_LINES),
-        cards=list(_cards(arms, asked, rows[:MOST_LINES])),
+        cards=sections(found.with_rows(rows[:MOST_LINES]), [arm.survey for arm in arms], asked.by),
         crossings=dict(_crossings(stored.survey)),
     )
-
-
-def _cards(
-    arms: list[StoredSurvey], asked: StoredRequest, rows: list[Row]
-) -> Iterator[dict[str, Any]]:
-    first, (by, dot, _) = arms[0].survey, (asked.by or "").partition(".")
-    names = {}
-    if by in first.columns:
-        names = charts.option_names(first, first.question(by))
-        if dot or first.question(by).type == "yes_no":
-            names = {word: f"{asked.by} = {word}" for word in ("yes", "no")}
-
-    for id in dict.fromkeys(row["question"] for row in rows):
-        asking = [arm.survey for arm in arms if id in arm.survey.columns]
-        wordings: dict[str, list[str]] = {}
-        options: dict[str, str] = {}
-        for survey in asking:
-            text = in_language(survey.question(id).text, survey.language)
-            wordings.setdefault(text, []).append(survey.id)
-            options = charts.option_names(survey, survey.question(id)) | options
-        question, own = asking[0].question(id), [row for row in rows if row["question"] == id]
-        yield {
-            "question": question,
-            "text": next(iter(wordings)),
-            "wordings": wordings,
-            "epsilon": None if asked.arms else first.channel(id).epsilon,
-            "panels": list(charts.panels(question, own, options, names)),
-        }
 
 
 def _questions(arms: list[StoredSurvey]) -> dict[str, str]:

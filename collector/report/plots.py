@@ -1,0 +1,234 @@
+"""Any result as a reader sees it: tables whose rows are also the lines of an interval plot.
+
+`sections` gives one for each question, in the survey's own words. In a template, `{{ panel }}`
+draws one of its panels, which plots.css styles.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from client import Survey
+from client.question import SKIP, Question, in_language
+from collector.report.axis import Axis
+from collector.report.templating import TEMPLATES
+from estimator.analysis.shares import is_mean
+from estimator.output.result import Result, Row
+
+MOST_DRAWN = 300
+COLORS = 5
+
+_BUSY = {"included": "with busy addresses", "excluded": "without busy addresses"}
+
+
+class Line(NamedTuple):
+    """`label` is an option or a term, and `group` tells the lines of one label apart."""
+
+    label: str
+    group: str
+    color: int
+    estimate: float | None
+    low: float | None
+    high: float | None
+    approximate: bool
+    row: Row
+
+
+@dataclass(frozen=True, kw_only=True)
+class Panel:
+    """Lines that share an axis and a unit. The axis always holds the values in `scale`.
+
+    `kind` is the rows' own. Any but "estimate" is a contrast, which has a sign and a zero line.
+    """
+
+    caption: str
+    lines: list[Line]
+    level: float
+    kind: str
+    percent: bool
+    scale: Sequence[float]
+    sized: bool
+
+    @property
+    def contrast(self) -> bool:
+        return self.kind != "estimate"
+
+    @property
+    def tested(self) -> bool:
+        return any(line.row.get("p") is not None for line in self.lines)
+
+    @cached_property
+    def approximate(self) -> bool:
+        """Whether all the intervals are. Otherwise each line says so for itself."""
+        return all(line.approximate for line in self.lines)
+
+    @property
+    def interval_name(self) -> str:
+        return f"{'Approximate ' if self.approximate else ''}{self.level * 100:.10g}% interval"
+
+    @cached_property
+    def axis(self) -> Axis | None:
+        """There is none for lines that are too many, or have no estimate."""
+        if len(self.lines) > MOST_DRAWN or all(line.estimate is None for line in self.lines):
+            return None
+        ends = [end for line in self.lines for end in (line.estimate, line.low, line.high)]
+        return Axis.around([*ends, *self.scale])
+
+    @cached_property
+    def places(self) -> int:
+        """Enough decimals for two digits of the narrowest interval's width."""
+        widths = [line.high - line.low for line in self.lines if line.high and line.low is not None]
+        exponent = int(f"{min(filter(None, widths), default=1):e}".partition("e")[2])
+        return max(1, -1 - exponent) if self.percent else max(0, 1 - exponent)
+
+    def write(self, value: float | None, places: int | None = None) -> str:
+        """Shares in percent, their contrasts in points, and anything else in its own units."""
+        if value is None:
+            return "–"
+        return self._written(value, f".{self.places if places is None else places}f")
+
+    def tick(self, value: float) -> str:
+        return self._written(value, ".12g")
+
+    def interval(self, line: Line) -> str:
+        if line.low is None or line.high is None:
+            return line.row.get("withheld") or "cannot be told"
+        said = line.approximate and not self.approximate
+        return f"{self.write(line.low)} to {self.write(line.high)}{' (approx.)' if said else ''}"
+
+    def p(self, line: Line) -> str:
+        p = line.row.get("p")
+        return "–" if p is None else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+    def __html__(self) -> str:
+        return TEMPLATES.get_template("plot.html").render(panel=self)
+
+    def _written(self, value: float, form: str) -> str:
+        sign = "+" if self.contrast and value else ""
+        unit = "%" if self.percent and not self.contrast else ""
+        return f"{value * (100 if self.percent else 1):{sign}z,{form}}{unit}".replace("-", "−")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """One question's panels. `wordings` has each text that it was asked in, with who used it."""
+
+    id: str
+    question: Question | None
+    wordings: dict[str, list[str]]
+    hint: str
+    panels: list[Panel]
+
+
+def sections(
+    result: Result, surveys: Sequence[Survey] = (), by: str | None = None
+) -> list[Section]:
+    """`by` is what the result was split by. Rows of no question, such as terms, are one section."""
+    by_question: dict[str, list[Row]] = {}
+    for row in result.rows:
+        by_question.setdefault(row.get("question") or "", []).append(row)
+    crossing = Crossing.of(surveys[0], by) if surveys else None
+    found = []
+    for id, rows in by_question.items():
+        asking = [survey for survey in surveys if id in survey.columns]
+        wordings: dict[str, list[str]] = {}
+        labels: dict[str, str] = {}
+        for survey in asking:
+            wordings.setdefault(wording(survey, id), []).append(survey.id)
+            labels = option_labels(survey, id) | labels
+        question = asking[0].question(id) if asking else None
+        hint = in_language(question.hint, asking[0].language) if question else ""
+        panels = list(_panels(result.with_rows(rows), question, labels, crossing))
+        found.append(Section(id=id, question=question, wordings=wordings, hint=hint, panels=panels))
+    return found
+
+
+def wording(survey: Survey, id: str) -> str:
+    return in_language(survey.question(id).text, survey.language)
+
+
+def option_labels(survey: Survey, id: str) -> dict[str, str]:
+    own = {each.id: in_language(each.text, survey.language) for each in survey.question(id).options}
+    return {"yes": "Yes", SKIP: "Prefer not to say"} | own
+
+
+class Crossing(NamedTuple):
+    """The question whose true answers split a result, and what to call each subgroup."""
+
+    wording: str
+    labels: Mapping[str, str]
+
+    @staticmethod
+    def of(survey: Survey, by: str | None) -> "Crossing | None":
+        id, _, option = (by or "").partition(".")
+        if id not in survey.columns:
+            return None
+        kind, options = survey.question(id).type, option_labels(survey, id)
+        verb = {"checklist": "ticked", "number": "answered near"}.get(kind, "answered")
+        labels = {cell: f"{verb} “{text}”" for cell, text in options.items()}
+        if kind == "yes_no":
+            labels = {"yes": "answered yes", "no": "answered no"}
+        elif option:
+            labels = {"yes": labels.get(option, option), "no": "everyone else"}
+        return Crossing(wording(survey, id), labels)
+
+
+def _panels(
+    result: Result, question: Question | None, labels: Mapping[str, str], crossing: Crossing | None
+) -> Iterator[Panel]:
+    """Means come before shares, and estimates before their contrasts."""
+    grouped = any(row.get("group") for row in result.rows)
+    value, colors = result.plotting.get("value", "estimate"), dict[str, int]()
+    split: dict[tuple[bool, str], list[Line]] = {}
+    for row in result.rows:
+        mean, kind = bool(question and is_mean(question, row)), row.get("kind") or "estimate"
+        name = row.get("term") or row.get("option") or ""
+        group = _group(row, crossing.labels if crossing else {}, grouped)
+        color = colors.setdefault(group, len(colors) % COLORS) if kind == "estimate" else 0
+        approximate = "approximate" in row["interval"] if "interval" in row else result.approximate
+        label = "Mean" if mean else labels.get(name, name)
+        line = Line(label, group, color, row[value], row["low"], row["high"], approximate, row)
+        split.setdefault((mean, kind), []).append(line)
+    for (mean, kind), lines in sorted(split.items(), key=lambda item: not item[0][0]):
+        percent = result.plotting.get("percent", True) and not mean
+        scale = [0, 0.05] if percent else [result.plotting.get("reference", 0)]
+        # Nobody knows who gave which true answer, so a cross-table has no sizes to show.
+        sized = grouped and not crossing and kind == "estimate"
+        yield Panel(
+            caption=result.plotting.get("axis") or _caption(question, labels, mean, kind),
+            lines=lines,
+            level=result.level,
+            kind=kind,
+            percent=percent,
+            scale=question.values if question and mean and kind == "estimate" else scale,
+            sized=sized and all("n" in line.row for line in lines),
+        )
+
+
+def _group(row: Row, labels: Mapping[str, str], grouped: bool) -> str:
+    group = row.get("group") or ""
+    parts = [labels.get(group, group) or ("everyone" if grouped else "")]
+    if "always_no" in row:
+        share = (
+            f"{row['always_no'] * 100:g}% always say" if row["always_no"] else "nobody just says"
+        )
+        parts.append(f"if {share} no")
+    if "busy" in row:
+        parts.append(_BUSY[row["busy"]])
+    return " · ".join(filter(None, parts))
+
+
+def _caption(question: Question | None, labels: Mapping[str, str], mean: bool, kind: str) -> str:
+    """What the figures are. For a mean that includes what the ends of its scale stand for."""
+    if not (question and mean):
+        if kind == "estimate":
+            return "Share of people"
+        return f"{kind.capitalize()} in the share, in percentage points"
+    ends = []
+    for value in min(question.values), max(question.values):
+        number, label = f"{value:,.12g}", labels[question.cells[question.values.index(value)]]
+        plain = question.type == "number" or label in (number, f"{value:.12g}")
+        ends.append(number if plain else f"{number} ({label})")
+    what = "Mean" if kind == "estimate" else f"{kind.capitalize()} in the mean"
+    return f"{what}, on a scale from {ends[0]} to {ends[1]}"
