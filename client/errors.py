@@ -17,7 +17,7 @@ class Remark(str):
     A remedy is always our own sentence, and never holds a user's text.
 
     >>> note = Remark("-99 is a number.", "Name it with {missing}.")
-    >>> print(note); print(worded(note, "--{}".format)); print(worded(note, lambda option: None))
+    >>> print(note); print(worded(note, "--{}".format)); print(worded(note, no_options))
     -99 is a number. Name it with missing=.
     -99 is a number. Name it with --missing.
     -99 is a number.
@@ -64,6 +64,10 @@ def worded(message: str | Refusal, spelling: Spelling) -> str:
     if isinstance(message, Remark):
         return _join(message.statement, message.remedy, spelling)
     return message
+
+
+def no_options(option: str) -> None:
+    """The spelling of a page or a file, which offers no option."""
 
 
 def _join(statement: str, remedy: str, spelling: Spelling) -> str:

@@ -105,8 +105,9 @@ class Respondent:
             other = self.other_draw
             if other and same_person is None:
                 raise Refusal(
-                    "Someone has already answered on this device. Say whether it was the same "
-                    "person: --same-person or --someone-else, or same_person in Python."
+                    "Someone has already answered on this device.",
+                    field="same_person",
+                    remedy="Say whether it was the same person, with {same_person}.",
                 )
             if other == "counted" and same_person:
                 return Receipt("already stored")

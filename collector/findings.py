@@ -49,7 +49,8 @@ def findings(store: Store, id: str, **options: Any) -> Result:
         try:
             _add_without_busy(result, analysed([(each, each.choices[-1]) for each in screenings]))
         except Refusal as refusal:  # A weighted label may have only busy reports.
-            result.warnings.append(f"There are no figures without the busy reports. {refusal}")
+            problem = f"There are no figures without the busy reports. {refusal.problem}"
+            result.warnings.append(Remark(problem, refusal.remedy))
     _qualify(result, screenings)
     result.notes += response_rates(store, surveys)
     if not request.anytime and any(stored.status == "open" for stored in surveys):

@@ -102,6 +102,7 @@ def prepare(
     *,
     count: int | None = None,
     people: str | Path | None = None,
+    encoding: str | None = None,
     groups: Mapping[str, str] | None = None,
     arms: bool = False,
     secret: bytes | None = None,
@@ -110,24 +111,29 @@ def prepare(
 
     `id` is a survey or an experiment; with `arms`, a survey stands for its experiment. Each group's
     label comes from `groups`, or else from the file's column of that name. The same `secret` gives
-    the same codes.
+    the same codes. `encoding` is that of a text file, where it is not to be detected.
     """
     Hosting(base_url)
     to = store.invitations.destination(id, arms=arms)
     survey, fixed = _answerable(to), dict(groups or {})
     for name in fixed:
         if name not in survey.groups:
-            raise Refusal(f"The survey has no group {name!r}. {nearest(name, survey.groups)}")
+            raise Refusal(
+                f"The survey has no group {name!r}. {nearest(name, survey.groups)}", field="groups"
+            )
     needed = [name for name in survey.groups if name not in fixed]
     if (count is None) == (people is None):
         raise Refusal("Give either a number of invitations or a file of people.")
     if people is not None:
-        rows, columns, notes = _read_people(people, needed)
+        rows, columns, notes = _read_people(people, needed, encoding)
         labelled = _label(survey, rows, columns, fixed)
         for row, labels in zip(rows, labelled, strict=True):
             row.update({name: labels[name] for name in fixed if name not in row})
     elif needed:
-        raise Refusal(f"Say which {needed[0]} these people belong to, or give a file of people.")
+        raise Refusal(
+            f"Say which {needed[0]} these people belong to, or give a file of people.",
+            field="groups",
+        )
     else:
         _check_count(count or 0)
         rows = labelled = _label(survey, [{}], {}, fixed) * (count or 0)
@@ -141,16 +147,16 @@ def response_rate(store: Store, stored: StoredSurvey) -> str:
     whole = store.invitations.experiment_of(stored)
     to = whole or Destination(stored.survey.id, [stored])
     invited, answered = store.invitations.progress(stored)
-    step = max(each.settings.min_group for each in to.surveys)
     if not answered:
+        fewest = max(each.settings.min_group for each in to.surveys)
         return (
             f"There is no response rate for {to.name!r} yet: it has {invited:,} invitations, and "
-            f"their use is counted {step:,} at a time."
+            f"fewer than {fewest:,} have been used."
         )
     revoked = any(batch.status == "revoked" for batch in store.invitations.batches(to))
     return (
         f"The response rate of {to.name!r} is {answered / invited:.1%}: {answered:,} of "
-        f"{invited:,} invitations, whose use is counted {step:,} at a time. "
+        f"{invited:,} invitations. "
         + ("Answers from a batch that was later revoked still count. " if revoked else "")
         + "Those who did not answer may differ."
     )
@@ -182,16 +188,18 @@ def _one_arm(to: Destination) -> list[str]:
 
 def _check_count(count: int) -> None:
     if not 1 <= count <= MOST_INVITATIONS:
-        raise Refusal(f"Invite from 1 to {MOST_INVITATIONS:,} people at a time, not {count:,}.")
+        raise Refusal(
+            f"Invite from 1 to {MOST_INVITATIONS:,} people at a time, not {count:,}.", field="count"
+        )
 
 
 def _read_people(
-    path: str | Path, groups: list[str]
+    path: str | Path, groups: list[str], encoding: str | None
 ) -> tuple[list[dict[str, Any]], dict[str, str], list[str]]:
     from estimator.files.header import find_column
     from estimator.files.mailing import read_mailing_list
 
-    table = read_mailing_list(path, groups)
+    table = read_mailing_list(path, groups, encoding)
     _check_count(len(table))
     if _LINK in table:
         raise Refusal(f"The file already has a column {_LINK!r}. Were these people invited before?")

@@ -83,7 +83,7 @@ def convert(table: object, shape: type[S]) -> S:
     known = shape.__struct_encode_fields__
     for key in table if isinstance(table, dict) else ():
         if key not in known:
-            raise Refusal(f"unknown key {key!r}. {nearest(key, known)}")
+            raise Refusal(f"unknown key {key!r}. {nearest(key, known)}", field=key)
     try:
         return msgspec.convert(table, shape)
     except msgspec.ValidationError as error:
@@ -93,8 +93,10 @@ def convert(table: object, shape: type[S]) -> S:
         key = path.split("$")[-1].strip(".`")
         if isinstance(table, dict) and key in known and problem.startswith("Invalid enum"):
             choices = get_args(get_type_hints(shape)[shape.__struct_fields__[known.index(key)]])
-            raise Refusal(f"key {key!r}: {nearest(str(table[key]), choices)}") from None
-        raise Refusal(f"key {key!r}: {problem}." if key else f"{problem}.") from None
+            raise Refusal(f"key {key!r}: {nearest(str(table[key]), choices)}", field=key) from None
+        if not key:
+            raise Refusal(f"{problem}.") from None
+        raise Refusal(f"key {key!r}: {problem}.", field=key.partition("[")[0].split(".")) from None
 
 
 def _in_plain_words(match: re.Match[str]) -> str:

@@ -35,12 +35,16 @@ COMMANDS = {
     "anonymity": ("anonymity", "Measure how identifiable the rows of a file are."),
 }
 
-_RENAMED = {"yes": "yes_value", "no": "no_value"}  # --yes is the second coin.
+_FLAGS = {
+    "yes": "--yes-value",  # --yes is the second coin.
+    "no": "--no-value",
+    "same_person": "--same-person or --someone-else",
+}
 
 
 def flag(option: str) -> str:
     """What the command line calls an option."""
-    return f"--{_RENAMED.get(option, option).replace('_', '-')}"
+    return _FLAGS.get(option, f"--{option.replace('_', '-')}")
 
 
 class _Commands(click.Group):

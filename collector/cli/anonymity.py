@@ -7,6 +7,7 @@ import click
 from client.errors import Remark
 from collector.cli.common import emit, format_option, say
 from collector.cli.data import file_options
+from estimator.files.header import find_column
 from estimator.files.table import read_table
 from estimator.publishing import disclosure
 
@@ -50,8 +51,8 @@ def anonymity(
     table = read_table(file, required, optional=optional, **reading)
     # A column's own name may hold a comma.
     names = [name for text in parts for name in ([text] if text in table else parts[text])]
-    if not set(names) <= set(table):
-        table = read_table(file, [*names, *required], **reading)  # It names the nearest column.
+    for name in names:
+        find_column(table, name, table.attrs["header"])
     found = disclosure.anonymity(table, names, sensitive, distance, decimal=reading["decimal"])
     emit([{"k": found.k, "l": found.l, "t": found.t, "unique_share": found.unique_share}], form)
     say(*table.attrs["notes"], *found.notes)

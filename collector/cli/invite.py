@@ -41,6 +41,7 @@ _THIS_MACHINE = "http://127.0.0.1:8000"
     metavar="URL",
     help="Where people reach the collector.",
 )
+@click.option("--encoding", metavar="NAME", help="The encoding of PEOPLE.csv, such as cp1252.")
 @click.option("--output", type=click.Path(path_type=Path), help="A new file to write to.")
 @click.option("--arms", is_flag=True, help="Let the survey's id stand for its whole experiment.")
 @click.option("--list", "listing", is_flag=True, help="List the batches, and make none.")
@@ -53,6 +54,7 @@ def invite(
     count: int | None,
     groups: dict[str, str],
     public_url: str,
+    encoding: str | None,
     output: Path | None,
     arms: bool,
     listing: bool,
@@ -74,7 +76,14 @@ def invite(
         if output and output.exists():
             raise Refusal(f"{output} already exists, and links in it could not be made again.")
         mailing = inviting.prepare(
-            store, id, public_url, count=count, people=people, groups=groups, arms=arms
+            store,
+            id,
+            public_url,
+            count=count,
+            people=people,
+            encoding=encoding,
+            groups=groups,
+            arms=arms,
         )
         number = _make(store, mailing, output, form)
     say(f"Made {len(mailing.people):,} invitations, as batch {number}.", *mailing.notes_once_made)

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from client.errors import Refusal
+from client.errors import Refusal, Remark
 from collector.intake.rate_limit import BUSY_AFTER
 from collector.store import Store, StoredSurvey
 from estimator.analysis import stuffing
@@ -119,9 +119,12 @@ class Screening:
             )
         if self.apart >= BUSY_AFTER and self.apart + BUSY_AFTER >= _NEARLY_ALL * self.received:
             notes.append(
-                f"Nearly all reports of {id!r} came from one address, or a few. A classroom or a "
-                "tablet does that. So does a proxy unless the collector is run with --proxies, "
-                "and then ballot stuffing cannot be told apart."
+                Remark(
+                    f"Nearly all reports of {id!r} came from one address, or a few. A classroom or "
+                    "a tablet does that. So does a proxy that the collector does not know of, "
+                    "and then ballot stuffing cannot be told apart.",
+                    "Behind a proxy, start the collector with {proxies}.",
+                )
             )
         return notes
 

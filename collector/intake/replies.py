@@ -1,5 +1,6 @@
 """What the collector answers, free of any framework. No reply repeats any part of a report."""
 
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -32,8 +33,10 @@ class Reply(NamedTuple):
         return {"Content-Type": kind, **wait}
 
 
-def problem(status: int, detail: str, retry_after: int = 0) -> Reply:
+def problem(status: int, detail: str, retry_after: int = 0, field: Sequence[str] = ()) -> Reply:
     body = {"title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    if field:
+        body["field"] = ".".join(field)
     return Reply(status, msgspec.json.encode(body), retry_after)
 
 

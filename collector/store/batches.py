@@ -155,7 +155,7 @@ class Invitations:
         return whole if self.batches(whole) else None
 
     def progress(self, stored: StoredSurvey) -> Progress:
-        """How many were invited, and at least how many of them have answered.
+        """How many were invited, and how many of them have answered.
 
         A revoked batch leaves `invited` whole, unless the rest are too few to explain the answers.
         """
@@ -166,11 +166,10 @@ class Invitations:
         with self._database.reading() as connection:
             sql = f"SELECT state, sum(size) FROM batches {among} GROUP BY state"
             sizes = {state: int(size) for state, size in connection.run(sql, *issuers)}
-            turnout = connection.run(f"SELECT count, told FROM turnout {among}", *issuers)
-        count, told = (sum(record[column] for record in turnout) for column in (0, 1))
-        step = max(each.settings.min_group for each in surveys)
-        answered = count - (count - told) % step
-        answered, live = answered if answered >= step else 0, sizes.get("live", 0)
+            sql = f"SELECT coalesce(sum(count), 0) FROM turnout {among}"
+            count = int(connection.run(sql, *issuers)[0][0])
+        fewest = max(each.settings.min_group for each in surveys)
+        answered, live = count if count >= fewest else 0, sizes.get("live", 0)
         return Progress(live if answered <= live else live + sizes.get("revoked", 0), answered)
 
     def _find(self, connection: Connection, batch: NewBatch) -> tuple[int, str] | None:

@@ -9,8 +9,8 @@ class NotFound(Refusal):
     The hint names what there is, so it is for the database's owner; `public` is for anyone.
     """
 
-    def __init__(self, message: str, hint: str = "") -> None:
-        super().__init__(f"{message} {hint}".strip())
+    def __init__(self, message: str, hint: str = "", *, remedy: str = "") -> None:
+        super().__init__(f"{message} {hint}".strip(), remedy=remedy)
         self.public = message
 
 

@@ -13,7 +13,7 @@ UNSPENT, SHOWN, WITHHELD = 0, 1, 2
 
 
 class Progress(NamedTuple):
-    """`answered` moves only `min_group` at a time, so it is a lower bound."""
+    """`answered` is 0 until `min_group` people have, and exact from then on."""
 
     invited: int
     answered: int
@@ -53,6 +53,6 @@ def spend(connection: Connection, stored: StoredSurvey, used: Iterable[tuple[byt
         )
     connection.insert(
         "turnout",
-        [(stored.number, sum(map(len, by_labels.values())), 0)],
+        [(stored.number, sum(map(len, by_labels.values())))],
         "ON CONFLICT (survey) DO UPDATE SET count = turnout.count + excluded.count",
     )

@@ -63,7 +63,9 @@ def restoring(backup: Path, db: str, revive: Collection[str] = ()) -> Iterator[R
     if path and not path.parent.is_dir():
         raise Refusal(f"There is no folder {path.parent}.")
     if path and path.exists() and path.samefile(backup):
-        raise Refusal(f"{backup} is the database itself. Name the one to replace with --db.")
+        raise Refusal(
+            f"{backup} is the database itself.", remedy="Name the one to replace with {db}."
+        )
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(dir=path and path.parent))
         copy = stack.enter_context(_opened_copy(backup, Path(folder, "restored")))

@@ -102,18 +102,16 @@ MIGRATIONS = [
             size INTEGER NOT NULL,
             state TEXT NOT NULL,
             PRIMARY KEY (survey, number))""",
-        # How many reports came by invitation, and how many of those format 1 had told of.
+        # How many reports came by invitation.
         """CREATE TABLE turnout (
             survey INTEGER NOT NULL,
             count INTEGER NOT NULL,
-            told INTEGER NOT NULL,
             PRIMARY KEY (survey))""",
         "ALTER TABLE invitations ADD COLUMN batch INTEGER NOT NULL DEFAULT 1",
         "ALTER TABLE invitations ADD COLUMN cohort INTEGER",
         """INSERT INTO batches
             SELECT survey, 1, NULL, NULL, count(*), 'live' FROM invitations GROUP BY survey""",
-        """INSERT INTO turnout
-            SELECT survey, sum(spent), sum(spent) FROM invitations GROUP BY survey""",
+        "INSERT INTO turnout SELECT survey, sum(spent) FROM invitations GROUP BY survey",
         # Devices remember the id of a survey that they answered.
         """CREATE TABLE deleted (
             id TEXT NOT NULL,

@@ -68,7 +68,7 @@ class SQLite(Database):
         if create:
             private.create(self.path, owner=self.path.parent)
         if not self.path.is_file():
-            raise NotFound(f"There is no database at {path}. Name one with --db or TWOCOIN_DB.")
+            raise NotFound(f"There is no database at {path}.", remedy="Name one with {db}.")
         self._seen = self.path.stat()
         self._stamp: int | None = None
         self._bystander: sqlite3.Connection | None = None

@@ -10,7 +10,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from client import limits
-from client.errors import Refusal
+from client.errors import Refusal, worded
 from collector.intake import replies
 from collector.intake.deciding import Intake
 from collector.intake.hosting import Hosting
@@ -22,6 +22,7 @@ from collector.store import Conflict, NotFound, Store, Unavailable
 from collector.web import dashboard
 from collector.web.api import routes as api
 from collector.web.http import respond
+from collector.web.researcher.inputs import parameter
 from collector.web.respondent import assets, pages, public
 
 UPLOAD_BYTES = 8 * limits.SURVEY_BYTES
@@ -83,7 +84,8 @@ def _explain(error: Exception) -> Response:
     if isinstance(error, NotFound):
         return respond(problem(404, error.public))
     if isinstance(error, Refusal):
-        return respond(problem(409 if isinstance(error, Conflict) else 400, str(error)))
+        status = 409 if isinstance(error, Conflict) else 400
+        return respond(problem(status, worded(error, parameter), field=error.field))
     log_fault(error)
     return respond(replies.FAULT)
 

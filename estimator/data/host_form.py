@@ -110,7 +110,7 @@ def _fingerprint_columns(
 ) -> list[str]:
     """Several only where one form holds several surveys."""
     if named is not None:
-        return [find_column(table, named)] if named else []
+        return [find_column(table, named, table.attrs.get("header", ()))] if named else []
     searched = [name for name in table if surveys or name not in ordinary]
     found = {name: _fingerprints(table[name]) for name in searched}
     designs = {survey.design for survey in surveys}
@@ -146,7 +146,7 @@ def _answer_columns(
     if id not in fields and name == asked and present.issuperset(map(folded, wanted)):
         return {each: table[find_column(table, each)] for each in wanted}
     try:
-        field = table[find_column(table, source)]
+        field = table[find_column(table, source, table.attrs.get("header", ()))]
     except Refusal as refusal:
         remedy = "If the host calls it something else, give {field} QUESTION=COLUMN."
         raise Refusal(refusal.problem, remedy=remedy) from None

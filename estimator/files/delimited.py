@@ -81,10 +81,10 @@ def _decode(path: Path, encoding: str | None, guess: bool) -> tuple[str, list[Re
     ).get("encoding")
     try:
         text = content.decode(used).removeprefix("\ufeff") if used else None
-    except LookupError:
-        raise Refusal(f"There is no encoding {used!r}.", field="encoding", remedy=remedy) from None
     except UnicodeError:
         raise Refusal(f"The file is not all {used}.", field="encoding", remedy=remedy) from None
+    except (LookupError, ValueError):
+        raise Refusal(f"There is no encoding {used!r}.", field="encoding", remedy=remedy) from None
     if text is None or "\0" in text:
         raise Refusal(
             "This is not a text file. An Excel, Stata or SPSS file needs its usual ending "

@@ -23,8 +23,10 @@ class Layout(NamedTuple):
     status: str | None = None  # The column in which Qualtrics marks its previews.
 
 
-def find_column(names: Iterable[str], name: str) -> str:
+def find_column(names: Iterable[str], name: str, header: Iterable[str] = ()) -> str:
     """The one of `names` (or of a DataFrame's columns) that is `name`, in any case or spacing.
+
+    Where only some of a file's columns were read, a refusal points to those of its whole `header`.
 
     >>> find_column(["Age", "site"], "age")
     'Age'
@@ -33,7 +35,9 @@ def find_column(names: Iterable[str], name: str) -> str:
     found = [each for each in known if each == name]
     found = found or [each for each in known if folded(str(each)) == folded(name)]
     if not found:
-        raise Refusal(f"There is no column {name!r}. {nearest(name, filter(None, known))}")
+        raise Refusal(
+            f"There is no column {name!r}. {nearest(name, filter(None, header or known))}"
+        )
     if len(found) > 1:
         raise Refusal(f"{len(found)} columns are named {name!r}. Rename all but one.")
     return found[0]

@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
-from client.errors import Refusal, names, worded
+from client.errors import Refusal, names
 from estimator.files.delimited import read_delimited
 from estimator.files.header import (
     Layout,
@@ -33,7 +33,9 @@ _HEADING = re.compile(
 )
 
 
-def read_mailing_list(path: str | Path, groups: Collection[str] = ()) -> pd.DataFrame:
+def read_mailing_list(
+    path: str | Path, groups: Collection[str] = (), encoding: str | None = None
+) -> pd.DataFrame:
     """A row of text for each person. `attrs["notes"]` says what was skipped; show it to the user.
 
     `groups` are the columns that the list must have. A sheet's name can stand for one of them.
@@ -45,14 +47,11 @@ def read_mailing_list(path: str | Path, groups: Collection[str] = ()) -> pd.Data
         if path.suffix.lower() in WORKBOOKS:
             people = _from_workbook(path, groups)
         elif path.suffix.lower() not in PACKAGES:
-            people = _from_text(path, groups)
+            cells, layout, _ = read_delimited(
+                path, groups, encoding=encoding, locate=_layout, empty_lines=True
+            )
+            people = _people(cells, layout)
         return _each_once(people)
-
-
-def _from_text(path: Path, groups: Collection[str]) -> pd.DataFrame:
-    cells, layout, _ = read_delimited(path, groups, locate=_layout, empty_lines=True)
-    notes = [worded(note, lambda option: None) for note in layout.notes]  # A list has no options.
-    return _people(cells, layout._replace(notes=notes))
 
 
 def _from_workbook(path: Path, groups: Collection[str]) -> pd.DataFrame:

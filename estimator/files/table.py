@@ -98,7 +98,7 @@ def read_table(
         if hashes:
             table |= _hash_columns(cells, table)
     frame = pd.DataFrame(table, copy=False)
-    frame.attrs.update(notes=notes, delimiter=delimiter)
+    frame.attrs.update(notes=notes, delimiter=delimiter, header=tuple(layout.names))
     return frame
 
 

@@ -121,7 +121,7 @@ def test_a_restore_says_how_many_could_answer_again(store, backup, restore):
     backup()
     send(store, *people[8:11])
     assert "Up to 3 of the people" in restore(backup())
-    assert store.invitations.progress(store.surveys.get("campus")) == (30, 10)
+    assert store.invitations.progress(store.surveys.get("campus")) == (30, 11)
     assert send(store, *people[:12]) == [403] * 8 + [201] * 4
 
 

@@ -73,7 +73,7 @@ def test_an_experiments_invitation_works_in_any_arm_and_once_in_all(collector, a
         statuses = threads.map(lambda id: send(collector, made[-1], id), "ababab")
     assert sorted(statuses) == [201, *[403] * 5]
     assert [send(collector, id=id) for id in ("a", "b", "campus")] == [403, 403, 201]
-    assert progress(collector, "a") == progress(collector, "b") == (8, 5)
+    assert progress(collector, "a") == progress(collector, "b") == (8, 7)
 
 
 def test_an_experiments_arms_must_stay_fit_for_its_links(collector):
@@ -190,10 +190,12 @@ def test_nothing_shows_whether_a_batch_of_one_was_used(tmp_path, answers):
     assert seen(True) == seen(False)
 
 
-def test_the_response_rate_moves_min_group_at_a_time(collector):
+def test_the_response_rate_is_exact_from_min_group_upward(collector):
     collector.store.surveys.save(parse_survey(f"min_group = 3{YES_NO}"))
     answered = [send(collector, link) and progress(collector)[1] for link in links(collector, 7)]
-    assert answered == [0, 0, 3, 3, 3, 6, 6]
+    assert answered == [0, 0, 3, 4, 5, 6, 7]
+    said = response_rate(collector.store, collector.store.surveys.get("campus"))
+    assert "100.0%: 7 of 7 invitations." in said
 
 
 def download(page):

@@ -154,7 +154,7 @@ def test_stuffing_in_one_group_is_not_diluted_by_a_classroom_in_another(db):
 def test_a_proxy_that_hides_every_address_is_named(db):
     survey = Survey(db)
     survey.honest(200, 0.3, "127.0.0.1")
-    assert "--proxies" in " ".join(survey.found().notes)
+    assert "proxies=" in " ".join(survey.found().notes)
     assert survey.found().rows[0]["n"] == 200
 
 

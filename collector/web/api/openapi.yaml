@@ -39,7 +39,7 @@ components:
           schema:
             type: object
             required: [title, status, detail]
-            properties: {title: {type: string}, status: {type: integer}, detail: {type: string}}
+            properties: {title: {type: string}, status: {type: integer}, detail: {type: string}, field: {type: string, description: The dotted path to the parameter or key at fault.}}
     status: {description: Where the survey stands., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
     page: {description: One self-contained page., content: {text/html: {}}}
     acknowledgement:
@@ -67,7 +67,7 @@ components:
         experiment: {type: [string, "null"]}
         invite_only: {type: boolean}
         invited: {type: integer, description: "Without revoked batches. For an arm, those of the whole experiment if it has any."}
-        answered: {type: integer, description: "At least this many invitations were used. It moves min_group at a time."}
+        answered: {type: integer, description: "How many invitations were used, or 0 while that is below min_group."}
     Rows:
       type: array
       items:
@@ -275,7 +275,7 @@ paths:
       summary: Make a batch of single-use links. The id may also name an experiment
       description: The links are shown once. They work when the whole reply has been sent, and open links then stop working.
       tags: [Sharing]
-      parameters: [*format, *whole]
+      parameters: [*format, *whole, {name: encoding, in: query, schema: {type: string}, description: "That of a CSV list, such as cp1252. By default it is detected."}]
       requestBody:
         required: true
         content:

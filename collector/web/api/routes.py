@@ -42,6 +42,10 @@ class _Reach(msgspec.Struct):
     arms: bool = False
 
 
+class _List(msgspec.Struct):
+    encoding: str | None = None
+
+
 class _NewToken(msgspec.Struct, forbid_unknown_fields=True):
     name: str = ""
     read_only: bool = False
@@ -130,17 +134,15 @@ def delete_survey(id: str) -> Response:
 @blueprint.get("/surveys/<id>/results")
 def results(id: str) -> Response:
     found = downloads.analyse(id, downloads.analysis())
-    warnings, notes = (
-        [worded(each, parameter) for each in said] for said in (found.warnings, found.notes)
-    )
-    return _json({"rows": found.rows, "warnings": warnings, "notes": notes})
+    return _json({"rows": found.rows, **_remarks(found.warnings, found.notes)})
 
 
 @blueprint.post("/surveys/<id>/invitations")
 def make_invitations(id: str) -> Response:
     form, arms = query(Format).format, query(_Reach).arms
     if request.mimetype == "text/csv":
-        mailing = invitations.mailing(id, ("people.csv", request.get_data()), arms=arms)
+        upload = ("people.csv", request.get_data())
+        mailing = invitations.mailing(id, upload, arms=arms, encoding=query(_List).encoding)
     else:
         asked = msgspec.structs.asdict(body(_Invitations))
         mailing = invitations.mailing(id, None, arms=arms, **asked)
@@ -149,7 +151,7 @@ def make_invitations(id: str) -> Response:
         lines = invitations.delivered(mailing, mailing.csv())
         response = downloads.attachment(f"{id}-invited.csv", lines)
     else:
-        told = {"batch": number, "warnings": mailing.warnings, "notes": mailing.notes_once_made}
+        told = {"batch": number, **_remarks(mailing.warnings, mailing.notes_once_made)}
         pieces = chain([msgspec.json.encode(told).decode()[:-1], ',"rows":'], mailing.json(), "}")
         response = Response(invitations.delivered(mailing, pieces), mimetype="application/json")
     response.status_code = 201
@@ -222,6 +224,13 @@ def create_token() -> Response:
 def revoke_token(token_id: str) -> Response:
     overview.revoke(token_id)
     return Response(status=204)
+
+
+def _remarks(warnings: list[str], notes: list[str]) -> dict[str, list[str]]:
+    return {
+        "warnings": [worded(warning, parameter) for warning in warnings],
+        "notes": [worded(note, parameter) for note in notes],
+    }
 
 
 def _noting(erased: bool, response: Response) -> Response:

@@ -20,7 +20,7 @@ from flask.blueprints import BlueprintSetupState
 from werkzeug import Response
 from werkzeug.exceptions import Forbidden, HTTPException
 
-from client.errors import Refusal
+from client.errors import Refusal, Spelling, no_options, worded
 from collector import report
 from collector.store import Conflict, NotFound, Unavailable
 from collector.store.counts import digest
@@ -62,13 +62,16 @@ def page(template: str, status: int = 200, /, **values: Any) -> Response:
     return response
 
 
-def refused(refusal: Refusal) -> tuple[int, str]:
-    """The status and the message, without the names of the database or of other surveys."""
+def refused(refusal: Refusal, controls: Spelling = no_options) -> tuple[int, str]:
+    """The status and the message, without the names of the database or of other surveys.
+
+    A remedy is given only where the page has `controls` for it.
+    """
     if isinstance(refusal, Unavailable):
         return 503, "The collector cannot use its database just now. Try again."
     if isinstance(refusal, NotFound):
         return 404, refusal.public
-    return 409 if isinstance(refusal, Conflict) else 400, str(refusal)
+    return 409 if isinstance(refusal, Conflict) else 400, worded(refusal, controls)
 
 
 def go(endpoint: str, **values: Any) -> Response:

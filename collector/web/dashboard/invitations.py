@@ -9,12 +9,13 @@ import hashlib
 import secrets
 import zlib
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 from flask import current_app, request
 from werkzeug import Response
 
-from client.errors import Refusal
+from client.errors import Refusal, worded
 from collector.inviting import Mailing
 from collector.store import StoredSurvey
 from collector.web.dashboard.frame import blueprint, go, refused
@@ -25,6 +26,23 @@ from collector.web.researcher.access import current_token
 from collector.web.respondent.embedding import form_tag
 
 _OTHER_FIELDS_BYTES = 100_000
+_CONTROLS = {"encoding": "the menu “Encoding of a CSV list”"}
+_ENCODINGS = {
+    "utf-8": "Unicode",
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1257": "Baltic",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp874": "Thai",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "gb18030": "Simplified Chinese",
+    "cp950": "Traditional Chinese",
+}
 
 
 @blueprint.get("/surveys/<id>/share")
@@ -43,6 +61,7 @@ def share(id: str, status: int = 200, error: str | None = None) -> Response:
         shared_rate=store.invitations.experiment_of(stored),
         batches=[(to, batch) for to in destinations for batch in store.invitations.batches(to)],
         seed=secrets.token_hex(),
+        encodings=_ENCODINGS,
         error=error,
     )
 
@@ -57,8 +76,9 @@ def confirm_invitations(id: str) -> Response:
         mailing = _mailing(stored, fields)
         made = store.invitations.is_made(mailing.batch)
     except Refusal as refusal:
-        return share(id, *refused(refusal))
-    return survey_page("invited", stored, mailing=mailing, made=made, fields=fields)
+        return share(id, *refused(refusal, _CONTROLS.get))
+    notes = [worded(note, _CONTROLS.get) for note in mailing.notes]
+    return survey_page("invited", stored, mailing=mailing, notes=notes, made=made, fields=fields)
 
 
 @blueprint.post("/surveys/<id>/invitations.csv")
@@ -68,7 +88,7 @@ def download_invitations(id: str) -> Response:
         mailing = _mailing(store.surveys.get(id), request.form.to_dict())
         number = store.invitations.stage(mailing.batch)
     except Refusal as refusal:
-        return share(id, *refused(refusal))
+        return share(id, *refused(refusal, _CONTROLS.get))
     name = f"{mailing.batch.destination.name}-invited-{number}.csv"
     return downloads.attachment(name, invitations.delivered(mailing, mailing.csv()))
 
@@ -87,13 +107,12 @@ def _mailing(stored: StoredSurvey, fields: dict[str, str]) -> Mailing:
     groups = {name: label for name in names if (label := fields.get(f"group.{name}"))}
     upload = (fields.get("list_name", ""), _unpacked(fields["list"])) if "list" in fields else None
     count = None if upload else request.form.get("count", type=int)
-    arms = bool(fields.get("arms"))
+    options: dict[str, Any] = {"arms": bool(fields.get("arms")), "count": count, "groups": groups}
+    options["encoding"] = fields.get("encoding")
     # A form that comes back changed, as after Back, must not give other people the same codes.
-    asked = msgspec.json.encode([fields["seed"], arms, count, groups, fields.get("list")])
+    asked = msgspec.json.encode([fields["seed"], options, fields.get("list")])
     secret = hashlib.sha256(asked).digest()
-    return invitations.mailing(
-        stored.survey.id, upload, arms=arms, count=count, groups=groups, secret=secret
-    )
+    return invitations.mailing(stored.survey.id, upload, secret=secret, **options)
 
 
 def _packed(content: bytes) -> str:

@@ -95,7 +95,7 @@ def export(id: str) -> Response:
             current_store(), id, form, arms=asked.arms, busy=asked.busy, read_only=read_only
         )
     except Withheld as refusal:
-        raise Forbidden(str(refusal)) from None
+        raise Forbidden(refusal.problem) from None
     return attachment(f"{id}-noisy-reports.{form}", lines)
 
 

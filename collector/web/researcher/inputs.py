@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
-from flask import request
+from flask import g, request
 from msgspec import Meta
 
 from client.errors import Refusal
@@ -20,8 +20,8 @@ OPTIONS = {option.name: option for option in options_of(StoredRequest)}
 
 
 def parameter(option: str) -> str | None:
-    """What the API calls an option."""
-    return f"the parameter {option}" if option in OPTIONS else None
+    """What the API calls an option, if this request's route takes it."""
+    return f"the parameter {option}" if option in g.get("parameters", ()) else None
 
 
 class Format(msgspec.Struct):
@@ -49,6 +49,7 @@ class Trial(msgspec.Struct):
 
 def query(shape: type[S]) -> S:
     """An empty parameter counts as left out, as a form sends it. A list repeats its parameter."""
+    g.parameters = {*g.get("parameters", ()), *shape.__struct_fields__}
     repeating = {name: option.read for name, option in OPTIONS.items() if option.repeats}
     given = {
         name: repeating[name](values) if name in repeating else values[-1]
@@ -70,4 +71,6 @@ def body(shape: type[S]) -> S:
 
 def _naming_the_key(error: Exception) -> Refusal:
     problem, _, path = str(error).replace("`", "").partition(" - at $.")
-    return Refusal(f"{path}: {problem}." if path else f"{problem}.")
+    if not path:
+        return Refusal(f"{problem}.")
+    return Refusal(f"{path}: {problem}.", field=path.partition("[")[0].split("."))
