@@ -105,15 +105,20 @@ function fill(field, value) {
 const goesBack = ({ formNoValidate, id, name, value, textContent }) =>
   formNoValidate || GOES_BACK.test([id, name, value, textContent].join(" "));
 
+/** @type {(form: HTMLFormElement) => HTMLElement[]} The buttons that might go on. */
+const waysForward = (form) =>
+  [...document.querySelectorAll("button, input")].filter(
+    (b) => b.form === form && ["submit", "image", "button"].includes(b.type) && !goesBack(b),
+  );
+
 /**
  * The coins are flipped for good, so only a press of the form's one way forward does it. Enter in
  * another of the host's fields is no such press.
- * @type {(form: HTMLFormElement) => boolean}
+ * @type {(form: HTMLFormElement, button?: HTMLElement) => boolean}
  */
-function surelyGoesOn(form) {
-  const buttons = [...document.querySelectorAll("button, input")];
-  const onward = buttons.filter((b) => b.form === form && b.type === "submit" && !goesBack(b));
-  return onward.length <= 1 && !document.activeElement?.matches("input:not([type=submit])");
+function surelyGoesOn(form, button) {
+  const typing = document.activeElement?.matches("input:not([type=submit])");
+  return !typing && !(button && goesBack(button)) && waysForward(form).length <= 1;
 }
 
 /**
@@ -133,7 +138,7 @@ function holdForm(form, view, mayLeave) {
     event.preventDefault();
     event.stopImmediatePropagation();
     const save = view.root.querySelector("[type=submit]");
-    if (!save || !surelyGoesOn(form)) return point();
+    if (!save || !surelyGoesOn(form, event.submitter)) return point();
     save.click();
     pressed = view.root.querySelector(".error:not(:empty)") ? undefined : event;
   };
@@ -158,7 +163,8 @@ export async function fillHostForm(view, tag, link) {
   const write = (given) => fields.map((field, place) => fill(field, given[names[place]]));
   const mayLeave = (button) => {
     if (unusable) return false;
-    if (button && goesBack(button)) return true;
+    // With no other way forward, a button such as "Send it back" is the form's Submit.
+    if (button && goesBack(button) && waysForward(form).length) return true;
     if (!values) return false;
     write(values); // The host's own scripts may have emptied a field.
     return link.preview || fields.every((field) => field.value || !field.required);

@@ -158,6 +158,22 @@ def test_previous_flips_nothing_and_reset_empties_nothing(page, site, host_form)
     assert submit(page, site)["twocoin_design"] == DESIGN
 
 
+def test_a_button_in_doubt_neither_skips_the_coins_nor_flips_them(page, site, tmp_path):
+    tag = site.add_form_script(CHECKLIST, tmp_path)
+    for label, buttons in [
+        ("Zurück", '<button>Zurück</button><button type="button">Weiter</button>'),
+        ("Submit", "<button formnovalidate>Submit</button>"),
+        ("Send it back", "<button>Send it back</button>"),
+    ]:
+        page.goto(site.show(f'<form method="post" action="/next">{tag}{buttons}</form>'))
+        expect(page.locator("fieldset")).to_be_visible()
+        assert is_held(page, lambda label=label: press(page, label)), buttons
+        expect(page.get_by_text("Please finish this part first")).to_be_visible()
+    press(page, SAVE)
+    says(page, "Your response is ready")
+    assert "twocoin_design" in submit(page, site, "Send it back")
+
+
 def test_two_surveys_in_one_form_each_get_a_fingerprint(page, site, host_form, tmp_path):
     other = CHECKLIST.replace("campus", "other").replace('"cheated"', '"where"')
     page.goto(host_form(YES_NO, fields=site.add_form_script(other, tmp_path)))
