@@ -2,10 +2,13 @@ import { below, decimal, insist, larger } from "./chance.js";
 
 /** @typedef {{faces: number, size: number, step: number, places: number[]}} Kind Like answers. */
 
+/** @type {(length: number) => number[]} A host that loads Prototype has another Array.from. */
+const range = (length) => [...Array(length).keys()];
+
 /** @type {(count: number, among: number, source: Source) => boolean[]} A uniform set. */
 function choose(count, among, source) {
   let left = count;
-  return Array.from({ length: among }, (_, place) => {
+  return range(among).map((place) => {
     const chosen = below(among - place, source) < left;
     left -= chosen;
     return chosen;
@@ -61,7 +64,7 @@ export function linkedDice({ sizes, steps, start, weights: ramp }, cells) {
   const end = steps.reduce((sum, step) => sum + step);
   insist(end <= 4096 && whole(start, 0, end + 1 - ramp.length));
   insist(ramp.every((weight) => /^[1-9]\d{0,39}$/.test(weight)));
-  const weights = Array.from({ length: end + 1 }, (_, d) =>
+  const weights = range(end + 1).map((d) =>
     BigInt(ramp[Math.min(Math.max(d - start, 0), ramp.length - 1)]),
   );
   insist(weights.every((weight, d) => d === end || weight >= weights[d + 1]));
@@ -91,7 +94,7 @@ export function linkedDice({ sizes, steps, start, weights: ramp }, cells) {
       misses(kinds, weights, source).forEach((count, kind) => {
         const { places } = kinds[kind];
         const chosen = choose(count, places.length, source);
-        for (const [i, place] of places.entries()) missed[place] = chosen[i];
+        for (const i of range(places.length)) missed[places[i]] = chosen[i];
       });
       const marks = truths.map((truth, place) => {
         const count = truth.length;

@@ -70,13 +70,13 @@ CHECKLIST = f'{YES_NO}type = "checklist"\noptions = ["a", "b", "c"]'
 def twin(page, site):
     """Loads the twin, with a fault planted if one is given, and gives a way to call it."""
 
-    def load(file=None, right="", wrong=""):
+    def load(file=None, right="", wrong="", beside=()):
         for name in ("chance.js", "linked.js", "mechanisms.js", "survey.js", "delivery.js"):
             site.files[f"/{name}"] = assets.read(name)
         if file:
             assert assets.read(file).count(right) == 1
             site.files[f"/{file}"] = assets.read(file).replace(right, wrong)
-        page.goto(site.show(""))
+        page.goto(site.show(site.add_package(*beside)))
         page.evaluate(_HARNESS)
         call = "async ([name, text]) => JSON.stringify(await window[name](...JSON.parse(text)))"
         return lambda name, *given: json.loads(page.evaluate(call, [name, json.dumps(given)]))
@@ -84,8 +84,9 @@ def twin(page, site):
     return load
 
 
-def test_the_vectors(twin):
-    call = twin()
+@pytest.mark.parametrize("beside", [[], ["prototype-js-core/prototype.js"]], ids=["", "Prototype"])
+def test_the_vectors(twin, beside):
+    call = twin(beside=beside)
     for vector in VECTORS["accepted"]:
         result = call("replay", vector["definition"], vector["cases"])
         expected = [{"report": case["report"], "left": 0} for case in vector["cases"]]
