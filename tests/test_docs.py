@@ -1,17 +1,20 @@
 import re
-import runpy
+import shutil
+from subprocess import CalledProcessError
 
 import pytest
 
-from client import parse_survey
+from client import Refusal, parse_survey
 from client.surveyfile.format import QuestionEntry, SurveyEntry
+from tests.manual import NOT_RUN, Reader, fences, furnish
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RELEASED = ROOT / "tests" / "released_examples.md"
 
 
 def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
+    return [text for words, text in fences(page) if words == [language]]
 
 
 def anchors(page):
@@ -28,10 +31,48 @@ def test_every_page_is_in_the_readme_and_its_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target)
 
 
-def test_the_readmes_python_example_runs(tmp_path, capsys):
-    (tmp_path / "example.py").write_text(blocks(PAGES[0], "python")[0])
-    runpy.run_path(str(tmp_path / "example.py"))
-    assert "estimate" in capsys.readouterr().out
+@pytest.fixture(scope="session")
+def furnished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("furnished")
+    furnish(folder)
+    return folder
+
+
+@pytest.fixture
+def reader(furnished, tmp_path, serve, monkeypatch):
+    shutil.copytree(furnished, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    return Reader(serve, monkeypatch)
+
+
+@pytest.mark.parametrize("page", [*PAGES, RELEASED], ids=lambda page: page.name)
+def test_every_example_runs(page, reader):
+    reader.follow(page)
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        "python\nimport twocoin; twocoin.Coins(truth=2)",
+        "sh\ntwocoin results nothing",
+        "sh\nfalse\ntrue",
+        "console\n$ twocoin estimate --count 4 --n 9 --truth 0.6 --yes 0.5\n0.123",
+    ],
+)
+def test_a_wrong_example_is_caught(example, reader, tmp_path):
+    (tmp_path / "page.md").write_text(f"```{example}\n```\n")
+    with pytest.raises((AssertionError, Refusal, CalledProcessError)):
+        reader.follow(tmp_path / "page.md")
+
+
+def test_few_examples_are_left_out_and_the_rest_use_the_one_import():
+    found = [block for page in PAGES for block in fences(page)]
+    assert sum(NOT_RUN in words for words, _ in found) <= 8
+    for words, text in found:
+        assert words, f"A block names its language: {text}"
+        if words[0] == "python":
+            assert not re.search(r"(?m)^(from|import) (client|estimator|collector)\b", text)
 
 
 def test_the_survey_file_page_has_a_valid_example_and_every_key():

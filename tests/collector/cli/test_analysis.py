@@ -15,7 +15,7 @@ from collector.store import Store
 from estimator import Design
 from estimator.output.rows import RESULT_COLUMNS
 from tests.fieldwork import collect, every_type_people
-from tests.support import EVERY_TYPE, ROOT, rows, run
+from tests.support import EVERY_TYPE, rows, run
 
 COINS, FLAGS = Coins(truth=0.6, yes=0.5), "--truth 0.6 --yes 0.5"
 PLAN = {"weights": "w", "strata": "site", "clusters": "school"}
@@ -268,22 +268,6 @@ def test_counts_are_estimated_without_the_heavy_libraries():
     loaded = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
     assert "scipy.special" in loaded.stderr
     assert not re.search(r"pandas|flask|sqlite|matplotlib|scipy\.(stats|optimize)", loaded.stderr)
-
-
-def test_the_python_in_the_manual_runs(monkeypatch, capsys):
-    monkeypatch.chdir(ROOT / "examples" / "qualtrics")
-    manual = (ROOT / "docs" / "analysis.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
-    assert "Business minus Arts" in capsys.readouterr().out
-
-
-def test_the_qualtrics_guide_prints_what_it_shows(monkeypatch):
-    monkeypatch.chdir(ROOT / "examples" / "qualtrics")
-    guide = (ROOT / "docs" / "qualtrics.md").read_text(encoding="utf-8").replace("\\\n", "")
-    steps = re.findall(r"```console\n\$ twocoin (.*?)\n(.*?)```", guide, re.DOTALL)
-    assert len(steps) == guide.count("$ twocoin") > 3
-    for command, shown in steps:
-        assert run(*shlex.split(command), ok="Error:" not in shown).output.split() == shown.split()
 
 
 def test_where_keeps_the_sampling_plan(data):

@@ -2,7 +2,6 @@ import csv
 import json
 import re
 import runpy
-import shlex
 import shutil
 import subprocess
 import sys
@@ -181,13 +180,11 @@ def test_the_clinic_example_in_the_manual(monkeypatch):
     shutil.copytree(ROOT / "examples" / "clinic", "examples/clinic")
     for plan in Path("examples/clinic").glob("*.toml"):
         assert plan.read_text() in manual
-    for line in re.findall(r"^\$ (.*)", manual, re.MULTILINE):
-        program, *words = shlex.split(line)
-        if program == "python":
-            monkeypatch.setattr(sys, "argv", words)
-            runpy.run_path(words[0], run_name="__main__")
-        else:
-            run(*words)
+    monkeypatch.setattr(sys, "argv", ["make_records.py", "records.csv"])
+    runpy.run_path("examples/clinic/make_records.py", run_name="__main__")
+    run("budget", "set", "patients", 3, "--delta", 1e-6)
+    run("publish", "examples/clinic/plan.toml", "records.csv", "--output", "january")
+    run("publish", "examples/clinic/model.toml", "records.csv", "--output", "readmission")
     table = read("january/patients.csv")
     counts = {}
     for row in table:
