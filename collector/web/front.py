@@ -1,20 +1,23 @@
-"""A thin asynchronous front for `twocoin serve`, in RSGI, granian's own and quickest interface.
+"""A thin front for `twocoin serve`, in RSGI, granian's own and quickest interface.
 
 It reads every body itself, with a size cap and a deadline, so a stalled upload holds no thread.
-Reports go straight to the writer; all else goes to the Flask application, which serves
+Reports go straight to the writer; all else is answered by the Flask application, which serves
 researchers from a process of its own, so that respondents never wait for them.
 """
 
 import asyncio
 import re
-from collections import deque
+import threading
+import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import lru_cache, partial
 from itertools import count
 from typing import Any
 
 from flask import Flask
-from granian.rsgi import RSGIProtocolClosed, RSGIReadError, Scope
+from granian.rsgi import HTTPProtocol, RSGIProtocolClosed, RSGIReadError, Scope
+from granian.rsgi.impl import AsyncIORSGIApp
 from werkzeug.exceptions import HTTPException
 
 from client import limits
@@ -24,13 +27,14 @@ from collector.intake.hosting import Hosting
 from collector.intake.replies import Reply, problem
 from collector.intake.writer import Writer
 from collector.web.app import UPLOAD_BYTES
+from collector.web.caching import ReplyCache, Visit
 from collector.web.relay import Broken, Headers, Process, Request, Threads
 
 BODY_SECONDS = 15.0
 
 _DRAIN_BYTES = 16_000_000
-_PAGES = ("/s/", "/x/", "/assets/")
 _RESPONDENTS = ("pages.", "public.")
+_SHARED = re.compile(r"/(s|x|assets)/.*|/offline\.js|/api/v1/surveys/[^/]+")
 _REPORTS = re.compile(r"/api/v1/surveys/([^/]+)/reports")
 _TOO_SLOW = problem(408, "The request took too long to arrive.")
 _TOO_LARGE = problem(413, "The request is too large.")
@@ -41,59 +45,96 @@ class Front:
 
     def __init__(self, app: Flask, make_app: Callable[[], Flask]) -> None:
         self._routes, self._tickets = app.url_map.bind(""), count()
-        # Pages never queue behind a health check. More threads would only fight for the GIL.
-        self._pages, self._public = Threads(app, 1), Threads(app, 6)
+        # The cache has a thread of its own, so pages never queue behind a health check.
+        self._cache, self._public = ReplyCache(app), Threads(app, 6)
         self._researchers = Process(make_app)
         self._hosting: Hosting = app.extensions["twocoin.hosting"]
         self._writer: Writer = app.extensions["twocoin.writer"]
-        self._answered: deque[tuple[asyncio.Future[Reply], Reply]] = deque()
-        self._waking = False
+        self._deadlines: dict[HTTPProtocol, tuple[float, Any]] = {}
         self._writer.start()
+        threading.Thread(target=self._keep_time, name="twocoin-clock", daemon=True).start()
 
     async def __call__(self, scope: Scope, exchange: Any) -> None:
-        path = self._hosting.local(scope.path)
+        path, headers = self._hosting.local(scope.path), _joined_headers(scope)
         report = _REPORTS.fullmatch(path) if scope.method == "POST" else None
         body = await _read(scope, exchange, limits.REPORT_BYTES if report else _allowance(scope))
         if isinstance(body, Reply):
-            reply = replies.TOO_LARGE if report and body is _TOO_LARGE else body
-        elif report:
-            reply = await self._take(Submission(report[1], body, self._sender(scope)))
+            return _write(exchange, replies.TOO_LARGE if report and body is _TOO_LARGE else body)
+        if report:
+            reply = Future[Reply]()
+            reply.set_running_or_notify_cancel()
+            submission = Submission(report[1], body, self._sender(scope, headers))
+            self._writer.submit(submission, reply.set_result)
+            return _write(exchange, await asyncio.wrap_future(reply))
+        request = Request(_environ(scope, headers, body), body)
+        if scope.method == "GET" and _SHARED.fullmatch(path):
+            visit = Visit(path, scope.query_string, headers)
+            piece = await asyncio.wrap_future(self._cache.fetch(visit, request))
+            exchange.write_bytes(piece.status, piece.headers, piece.chunk)
         else:
-            runner, request = self._runner(path, scope.method), Request(_environ(scope, body), body)
-            return await _relay(runner, next(self._tickets), request, exchange)
-        exchange.write_bytes(reply.status, _headers(reply), reply.body)
+            await _relay(self._runner(path, scope.method), next(self._tickets), request, exchange)
+
+    def take_shortcut(self, scope: Scope, protocol: HTTPProtocol) -> bool:
+        """Deal with a cached reply or a report of a known length by callbacks. False for others."""
+        path, headers = self._hosting.local(scope.path), _joined_headers(scope)
+        if scope.method == "GET":
+            if piece := self._cache.find(Visit(path, scope.query_string, headers)):
+                protocol.write_bytes(piece.status, piece.headers, piece.chunk)
+            return piece is not None
+        report = _REPORTS.fullmatch(path) if scope.method == "POST" else None
+        length = 0 if "transfer-encoding" in headers else int(headers.get("content-length", 0))
+        if not (report and 0 < length <= limits.REPORT_BYTES):
+            return False
+        arrived = partial(self._arrived, protocol, report[1], self._sender(scope, headers))
+        # The callbacks run on this thread, so neither can come before the deadline is noted.
+        stop_reading = protocol.read(arrived, partial(self._give_up, protocol))
+        self._deadlines[protocol] = time.monotonic() + BODY_SECONDS, stop_reading
+        return True
+
+    def _arrived(self, protocol: HTTPProtocol, survey: str, sender: str, body: bytes) -> None:
+        if self._deadlines.pop(protocol, None):
+            self._writer.submit(Submission(survey, body, sender), partial(_write, protocol))
+
+    def _give_up(self, protocol: HTTPProtocol) -> None:
+        if pending := self._deadlines.pop(protocol, None):
+            _write(protocol, _TOO_SLOW)
+            if stop_reading := pending[1]:
+                stop_reading()
+
+    def _keep_time(self) -> None:
+        while True:
+            time.sleep(1)
+            self._cache.expire()
+            for protocol, (deadline, _) in self._deadlines.copy().items():
+                if deadline < time.monotonic():
+                    self._give_up(protocol)
 
     def _runner(self, path: str, method: str) -> Threads | Process:
-        if path.startswith(_PAGES):
-            return self._pages
         try:
             endpoint, _ = self._routes.match(path, method)
         except HTTPException:
             return self._public
         return self._public if endpoint.startswith(_RESPONDENTS) else self._researchers
 
-    def _sender(self, scope: Scope) -> str:
-        hops = _joined_headers(scope).get("x-forwarded-for", "") if self._hosting.proxies else ""
-        return self._hosting.sender(_host(scope.client), hops)
+    def _sender(self, scope: Scope, headers: dict[str, str]) -> str:
+        return self._hosting.sender(_host(scope.client), headers.get("x-forwarded-for", ""))
 
-    def _take(self, submission: Submission) -> asyncio.Future[Reply]:
-        future = asyncio.get_running_loop().create_future()
-        self._writer.submit(submission, partial(self._answer, future))
-        return future
 
-    def _answer(self, future: asyncio.Future[Reply], reply: Reply) -> None:
-        """Runs on the writer's thread, and wakes the event loop once for a whole batch."""
-        self._answered.append((future, reply))
-        if not self._waking:
-            self._waking = True
-            future.get_loop().call_soon_threadsafe(self._deliver)
+class Dispatcher(AsyncIORSGIApp):
+    """Granian's own gives each request an asyncio task, which costs more than storing a report."""
 
-    def _deliver(self) -> None:
-        self._waking = False
-        while self._answered:
-            future, reply = self._answered.popleft()
-            if not future.done():
-                future.set_result(reply)
+    def __init__(self, front: Front, *others: Any) -> None:
+        super().__init__(front, *others)
+        self._front = front
+
+    def on_request(self, proto: HTTPProtocol, scope: Scope) -> None:
+        if not self._front.take_shortcut(scope, proto):
+            super().on_request(proto, scope)
+
+
+def _write(exchange: Any, reply: Reply) -> None:
+    """Any thread may call this."""
+    exchange.write_bytes(reply.status, _headers(reply), reply.body)
 
 
 def _allowance(scope: Scope) -> int:
@@ -140,8 +181,7 @@ def _joined_headers(scope: Scope) -> dict[str, str]:
     return joined
 
 
-def _environ(scope: Scope, body: bytes) -> dict[str, Any]:
-    headers = _joined_headers(scope)
+def _environ(scope: Scope, headers: dict[str, str], body: bytes) -> dict[str, Any]:
     headers.pop("transfer-encoding", None)
     return {
         f"HTTP_{k.upper().replace('-', '_')}": v for k, v in headers.items() if "_" not in k
@@ -163,8 +203,7 @@ async def _relay(runner: Threads | Process, ticket: int, request: Request, excha
     try:
         piece = await asyncio.wrap_future(runner.start(ticket, request))
     except Broken:
-        exchange.write_bytes(replies.BUSY.status, _headers(replies.BUSY), replies.BUSY.body)
-        return
+        return _write(exchange, replies.BUSY)
     if not piece.more:
         exchange.write_bytes(piece.status, piece.headers, piece.chunk)
         return

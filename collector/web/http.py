@@ -1,5 +1,6 @@
 """What every blueprint needs of the running application."""
 
+from collections.abc import Sequence
 from typing import cast
 
 from flask import Response, current_app, request
@@ -8,6 +9,9 @@ from collector.intake.hosting import Hosting
 from collector.intake.replies import Reply
 from collector.intake.writer import Writer
 from collector.store import Store
+
+SHARE = "twocoin.share"
+"""Where, in the WSGI environment, a server that keeps copies of replies is told of one."""
 
 
 def current_store() -> Store:
@@ -25,6 +29,15 @@ def current_hosting() -> Hosting:
 def base_url() -> str:
     """What links for respondents start with."""
     return (current_hosting().public_url or request.url_root).rstrip("/")
+
+
+def allow_copies(languages: Sequence[str] = ()) -> None:
+    """Let the server give this reply to others too, for less than a second.
+
+    It may depend only on the path, the prefix, gzip, and the choice that these `languages` lead to.
+    """
+    if share := request.environ.get(SHARE):
+        share(tuple(languages))
 
 
 def respond(reply: Reply) -> Response:

@@ -167,6 +167,11 @@ def _work(make_app: Callable[[], WSGIApplication], pipe: Connection) -> None:
                 made.add_done_callback(partial(answer, ticket))
 
 
+def whole_reply(app: WSGIApplication, request: Request) -> Piece:
+    pieces = list(_pieces(app, request))
+    return pieces[-1]._replace(chunk=b"".join(piece.chunk for piece in pieces))
+
+
 def _pieces(app: WSGIApplication, request: Request) -> Generator[Piece, None, None]:
     """The application's reply, in as few pieces as keep memory flat. Most replies take one."""
     code, head, chunk = 500, Headers(), bytearray()

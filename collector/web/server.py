@@ -15,6 +15,7 @@ from typing import Any
 from granian.constants import HTTPModes, Interfaces
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
+from granian.rsgi import impl
 from granian.server import Server
 
 from client.errors import Refusal
@@ -88,11 +89,13 @@ def _worker(db: str, hosting: Hosting) -> Any:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
 
     from collector.web.app import create_app, reopen_app
-    from collector.web.front import Front
+    from collector.web.front import Dispatcher, Front
 
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     front = Front(create_app(db, **asdict(hosting)), partial(reopen_app, db, hosting))
+    # Granian has no setting for this. It looks the class up once it has the application.
+    impl.AsyncIORSGIApp = Dispatcher  # type: ignore[misc]
     # Or each full collection would stop all requests to walk the libraries' objects again.
     gc.freeze()
     return front

@@ -5,15 +5,18 @@ import json
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
+from urllib.parse import parse_qs
 
 from flask import Blueprint, Response, abort, render_template, request, url_for
+from werkzeug.datastructures import LanguageAccept
+from werkzeug.http import parse_accept_header
 
 from client.definition import to_definition
 from client.question import in_language
 from client.survey import Survey
 from collector.intake.logs import log_fault
 from collector.store import NotFound, StoredSurvey, Unavailable
-from collector.web.http import current_store
+from collector.web.http import allow_copies, current_store
 from collector.web.respondent import assets
 
 blueprint = Blueprint("pages", __name__, template_folder="templates")
@@ -42,14 +45,17 @@ def experiment(name: str) -> Response:
 
 def render_preview(survey: Survey) -> Response:
     """The page for any survey, stored or not. It sends and remembers nothing."""
-    return _page(_render([to_definition(survey)], _choose_language([survey]), preview=True))
+    return _page(_render([to_definition(survey)], _language(survey.languages), preview=True))
 
 
 @blueprint.get("/assets/<version>/<tag>.json")
 def translation(version: str, tag: str) -> Response:
     """A page from before an upgrade still gets its strings, but they are not cached."""
     strings = assets.translations().get(tag) or abort(404)
-    headers = _FOREVER if version == assets.version() else {}
+    headers = {}
+    if version == assets.version():
+        headers = _FOREVER
+        allow_copies()
     return _reply(json.dumps(strings, ensure_ascii=False), "application/json", headers)
 
 
@@ -57,13 +63,39 @@ def translation(version: str, tag: str) -> Response:
 def embed(version: str) -> Response:
     script = current_store().scripts.get(version) or abort(404)
     headers = _FOREVER | {"Access-Control-Allow-Origin": "*"}
+    allow_copies()
     return _reply(script, "text/javascript", headers)
 
 
 @blueprint.get("/offline.js")
 def worker() -> Response:
     headers = {"Content-Security-Policy": "default-src 'none'; connect-src 'self'"}
+    allow_copies()
     return _reply(assets.read("offline.js"), "text/javascript", headers)
+
+
+def plain_path(path: str) -> str:
+    """The path that gets the same reply as this one, and holds no invitation."""
+    return _mended(path) if path.startswith(("/s/", "/x/")) else path
+
+
+def linked_language(query: str) -> str:
+    """The language that a link asks for. No other part of its query changes the page."""
+    return _mended(parse_qs(query).get("lang", [""])[0]) if "lang=" in query else ""
+
+
+def choose_language(own: Sequence[str], linked: str, accept_language: str) -> str:
+    """The first that the link or the browser asks for, of the survey's own and the interface's."""
+    offered = [*own, *assets.translations()]
+    for wish in [linked, *parse_accept_header(accept_language, LanguageAccept).values()]:
+        for same in (str.lower, _base):
+            if tag := next((tag for tag in offered if same(tag) == same(wish)), None):
+                return tag
+    return own[0]
+
+
+def takes_gzip(accept_encoding: str) -> bool:
+    return parse_accept_header(accept_encoding)["gzip"] > 0
 
 
 def _mended(part: str) -> str:
@@ -80,13 +112,15 @@ def _always_a_page(make: Callable[[], Response]) -> Response:
     except Exception as error:
         if not (passing := isinstance(error, Unavailable)):
             log_fault(error)
-        return _page(_render([], _choose_language([]), "outage"), 503 if passing else 500)
+        return _page(_render([], _language([]), "outage"), 503 if passing else 500)
 
 
 def _published(surveys: Sequence[StoredSurvey], experiment: str | None = None) -> Response:
     """Each respondent fetches a page, so it is made again only when something in it has changed."""
     shown = [stored for stored in surveys if stored.status != "draft"]
-    tag = _choose_language([stored.survey for stored in shown])
+    own = [tag for stored in shown for tag in stored.survey.languages]
+    tag = _language(own)
+    allow_copies(own)
     states = ((stored.revision, stored.status, stored.invite_only) for stored in shown)
     key = (tag, experiment, request.script_root, *states)
     if (html := _rendered.get(key)) is None:
@@ -139,15 +173,9 @@ def _inline(given: dict[str, Any]) -> str:
     return json.dumps(given, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def _choose_language(surveys: Sequence[Survey]) -> str:
-    """The first that the link or the browser asks for, of the survey's and the interface's."""
-    own = [tag for survey in surveys for tag in survey.languages] or ["en"]
-    offered = [*own, *assets.translations()]
-    for wish in [_mended(request.args.get("lang", "")), *request.accept_languages.values()]:
-        for same in (str.lower, _base):
-            if tag := next((tag for tag in offered if same(tag) == same(wish)), None):
-                return tag
-    return own[0]
+def _language(own: Sequence[str]) -> str:
+    linked = linked_language(request.query_string.decode(errors="replace"))
+    return choose_language(own or ["en"], linked, request.headers.get("Accept-Language", ""))
 
 
 def _base(tag: str) -> str:
@@ -156,7 +184,7 @@ def _base(tag: str) -> str:
 
 def _reply(text: str, kind: str, headers: dict[str, str], status: int = 200) -> Response:
     headers = headers | {"Vary": "Accept-Encoding"}
-    if request.accept_encodings["gzip"]:
+    if takes_gzip(request.headers.get("Accept-Encoding", "")):
         return Response(_compressed(text), status, headers | {"Content-Encoding": "gzip"}, kind)
     return Response(text, status, headers, kind)
 

@@ -8,7 +8,7 @@ from client import limits
 from collector.intake import replies
 from collector.intake.deciding import Submission
 from collector.intake.replies import Reply
-from collector.web.http import current_hosting, current_store, current_writer, respond
+from collector.web.http import allow_copies, current_hosting, current_store, current_writer, respond
 
 blueprint = Blueprint("public", __name__)
 
@@ -18,6 +18,7 @@ def definition(id: str) -> Response:
     stored = current_store().surveys.get(id)
     if stored.status == "draft":
         return respond(replies.NO_SURVEY)
+    allow_copies()
     return respond(Reply(200, msgspec.json.encode(stored.definition())))
 
 

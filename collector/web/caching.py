@@ -1,0 +1,108 @@
+"""Copies of the replies that all respondents share: a page, a definition, an asset.
+
+Flask makes every reply, and says which may be shared. A copy is found by its path, less any
+invitation, and by the language and the encoding that were chosen. No query or header is kept.
+"""
+
+import math
+import time
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+from wsgiref.types import WSGIApplication
+
+from collector.web.http import SHARE
+from collector.web.relay import Piece, Request, whole_reply
+from collector.web.respondent import pages
+
+_RENEW_SECONDS, _OLDEST_SECONDS = 0.5, 0.9
+"""One request renews a copy while the others go on using it. A change shows within a second."""
+
+_QUIET_SECONDS = 0.05
+"""After a pause this long there is time to ask Flask, so a researcher sees an edit at once."""
+
+_COPIES, _CHOICES = 128, 4096
+
+_Key = tuple[str, tuple[str, ...], tuple[str, bool], int]
+
+
+class Visit(NamedTuple):
+    """A GET request. Its path is the one within the application, and header names are lowercase."""
+
+    path: str
+    query: str
+    headers: Mapping[str, str]
+
+
+@dataclass(slots=True)
+class _Copy:
+    reply: Piece
+    made: float  # Before the database was read.
+    wanted: float
+    renewal: float
+
+
+class ReplyCache:
+    """Only its own thread adds copies. More threads would fight for the GIL."""
+
+    def __init__(self, app: WSGIApplication) -> None:
+        self._app, self._thread = app, ThreadPoolExecutor(1)
+        self._languages: dict[str, tuple[str, ...]] = {}
+        self._choices: dict[int, tuple[str, bool]] = {}
+        self._copies: dict[_Key | None, _Copy] = {}
+
+    def find(self, visit: Visit) -> Piece | None:
+        """A reply that will do, or None if this request is to `fetch` one."""
+        if (copy := self._copies.get(self._key(visit))) is None:
+            return None
+        now = time.monotonic()
+        pause, copy.wanted = now - copy.wanted, now
+        if pause > _QUIET_SECONDS or now - copy.made > _OLDEST_SECONDS:
+            return None
+        if now > copy.renewal:
+            copy.renewal = math.inf
+            return None
+        return copy.reply
+
+    def fetch(self, visit: Visit, request: Request) -> Future[Piece]:
+        return self._thread.submit(self._fetch, visit, request, time.monotonic())
+
+    def expire(self) -> None:
+        """Drop what is too old to be used."""
+        self._choices.clear()
+        for key, copy in self._copies.copy().items():
+            if time.monotonic() - copy.made > _OLDEST_SECONDS:
+                self._copies.pop(key, None)
+
+    def _fetch(self, visit: Visit, request: Request, arrived: float) -> Piece:
+        copy = self._copies.get(self._key(visit))
+        if copy and copy.made > arrived:  # So a crowd that finds no copy costs two replies.
+            return copy.reply
+        began, shared = time.monotonic(), list[tuple[str, ...]]()
+        request.environ[SHARE] = shared.append
+        reply = whole_reply(self._app, request)
+        path = pages.plain_path(visit.path)
+        if reply.status != 200 or not shared:
+            self._languages.pop(path, None)
+            return reply
+        self._languages[path] = shared[0]
+        key = self._key(visit)
+        if key in self._copies or len(self._copies) < _COPIES:
+            self._copies[key] = _Copy(reply, began, time.monotonic(), began + _RENEW_SECONDS)
+        return reply
+
+    def _key(self, visit: Visit) -> _Key | None:
+        path, header = pages.plain_path(visit.path), visit.headers.get
+        if (languages := self._languages.get(path)) is None:
+            return None
+        wishes = pages.linked_language(visit.query), header("accept-language", "")
+        encodings = header("accept-encoding", "")
+        # Parsing headers is slow, and a rare one tells of a person, so only its hash is kept.
+        asked = hash((languages, wishes, encodings))
+        if (choice := self._choices.get(asked)) is None:
+            tag = pages.choose_language(languages, *wishes) if languages else ""
+            choice = tag, pages.takes_gzip(encodings)
+            if len(self._choices) < _CHOICES:
+                self._choices[asked] = choice
+        return path, languages, choice, hash(header("x-forwarded-prefix", ""))
