@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from client.surveyfile.reading import SurveyFile, load_survey
+from client.surveyfile.reading import SurveyFile, load_survey, parse_survey
 from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
 from collector.cli.lockouts import telling_of_lockouts
@@ -75,7 +75,11 @@ def list_surveys(db: str, form: str) -> None:
 def open_survey(id: str, db: str) -> None:
     """Take reports for a draft, or again for a closed survey."""
     with Store(db) as store:
+        stored, charges = store.surveys.get(id), []
+        if stored.settings.charge_to:
+            charges = store.surveys.charges_due(parse_survey(stored.source), opening=True)
         say(f"Survey {id} is {store.surveys.open(id).status}.")
+    _say_charged(charges)
 
 
 @survey.command()

@@ -13,7 +13,8 @@ from collector.store.errors import Conflict, NotFound, Unavailable
 from collector.store.ledger import Ledger
 from collector.store.schema import bring_up_to_date
 from collector.store.scripts import Scripts
-from collector.store.surveys import StoredSurvey, Surveys
+from collector.store.stored import StoredSurvey
+from collector.store.surveys import Surveys
 from collector.store.tokens import Token, Tokens
 
 __all__ = ["ChargeDue", "Conflict", "NotFound", "Store", "StoredSurvey", "Token", "Unavailable"]

@@ -22,7 +22,7 @@ from collector.store.database import Connection, Database, placeholders
 from collector.store.errors import Conflict, NotFound, Unavailable
 from collector.store.invitations import UNSPENT, Progress, cohort_of, invitation_hash
 from collector.store.ledger import today
-from collector.store.surveys import StoredSurvey, Surveys, experiment_number
+from collector.store.stored import StoredSurvey, SurveyReader, experiment_number
 
 _AT_A_TIME = 5000
 """Rows in one transaction, and so the most that a report waits for."""
@@ -69,7 +69,7 @@ class Batch:
 
 
 class Invitations:
-    def __init__(self, database: Database, surveys: Surveys) -> None:
+    def __init__(self, database: Database, surveys: SurveyReader) -> None:
         self._database, self._surveys = database, surveys
 
     def destination(self, id: str, *, arms: bool = False) -> Destination:

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from collector.store.database import Connection, Database, placeholders
-from collector.store.surveys import StoredSurvey
+from collector.store.stored import StoredSurvey
 from estimator.data.tally import Patterns, Tally, merged
 
 Marked = tuple[str, tuple[int, ...]]

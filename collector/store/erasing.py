@@ -4,20 +4,15 @@ Rows are first rewritten, once. Their old copies go when no reader needs them, w
 again and again at no cost. The column `rebuilt` records each step only after it is done.
 """
 
-from __future__ import annotations
-
 import secrets
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from collector.store.database import Connection, Database, placeholders
 from collector.store.errors import Unavailable
 from collector.store.schema import DUE, ERASED, REWRITTEN
-
-if TYPE_CHECKING:
-    from collector.store.surveys import StoredSurvey, Surveys
+from collector.store.stored import StoredSurvey, SurveyReader
 
 _ATTEMPTS, _PAUSE_SECONDS = 6, 0.2
 
@@ -28,7 +23,7 @@ def order_erasure(connection: Connection) -> None:
 
 
 class Eraser:
-    def __init__(self, database: Database, surveys: Surveys) -> None:
+    def __init__(self, database: Database, surveys: SurveyReader) -> None:
         self._database, self._surveys = database, surveys
 
     def finish(self) -> bool:

@@ -9,8 +9,7 @@ from client.question import Option, Question, in_language
 from client.survey import Part, Survey
 from client.surveyfile.reading import parse_survey
 from collector.store.errors import Conflict
-from collector.store.matching import origins
-from collector.store.renaming import Renaming, chained, renaming
+from collector.store.renaming import Renaming, chained, origins, renaming
 
 STRANDED = (
     "This changes the questions, coins or groups of a survey that has been open. Whoever has begun "

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from collector.store.counts import digest
 from collector.store.database import Connection, placeholders
-from collector.store.surveys import StoredSurvey
+from collector.store.stored import StoredSurvey
 
 UNSPENT, SHOWN, WITHHELD = 0, 1, 2
 """A spent invitation is withheld from backups until it can be shown among enough others."""

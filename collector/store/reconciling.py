@@ -7,9 +7,9 @@ from itertools import islice
 
 from client.errors import Refusal, nearest
 from collector.store import Store, StoredSurvey, Token, counts, ledger
+from collector.store.copying import IN_A_BACKUP, invitations_query
 from collector.store.database import Connection, Record, placeholders
 from collector.store.invitations import UNSPENT
-from collector.store.withholding import IN_A_BACKUP, invitations_query
 
 _RECEIPTS_AT_A_TIME = 5000
 
@@ -73,7 +73,9 @@ def summarise(copy: Store, found: Differences) -> None:
     if hidden > 0:
         found.notes.append(
             f"Up to {hidden:,} of the people whose reports it holds could answer again from "
-            "another device: a backup shows invitations as used only five or more at a time."
+            "another device, because a backup shows invitations as used only five at a time. That "
+            "is up to four in a group of a batch, or more if nearly all of it has answered or "
+            "min_group is above 5."
         )
 
 

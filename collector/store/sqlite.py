@@ -13,7 +13,7 @@ from urllib.parse import quote
 import sqlite_utils
 
 from client.errors import Refusal
-from collector.store import private, wal
+from collector.store import files, wal
 from collector.store.database import MOMENT, PATIENCE, Connection, Database, Record
 from collector.store.errors import NotFound
 from collector.store.turns import Turns
@@ -66,7 +66,7 @@ class SQLite(Database):
         with self.outages():
             self._refuse_stale_log()
         if create:
-            private.create(self.path, owner=self.path.parent)
+            files.create(self.path, owner=self.path.parent)
         if not self.path.is_file():
             raise NotFound(f"There is no database at {path}.", remedy="Name one with {db}.")
         self._seen = self.path.stat()
@@ -81,8 +81,8 @@ class SQLite(Database):
                 raise Refusal(
                     f"{self.name}-wal is the log of another database, which was moved, deleted or "
                     "replaced, so nothing was opened. To keep that database's latest reports, put "
-                    f"the two files together again. To use {self.name} without them, stop any "
-                    f"collector and delete {self.name}-wal and {self.name}-shm."
+                    f"the two files together again. To use {self.name} as it is (a backup, say), "
+                    f"stop any collector and delete {self.name}-wal and {self.name}-shm."
                 )
 
     def connect(self) -> Connection:
@@ -92,7 +92,7 @@ class SQLite(Database):
         if connection.has_log:
             [(self._stamp,)] = connection.run("PRAGMA schema_version")
             if sys.platform == "win32" and not had_log:  # Elsewhere it gets the file's rights.
-                private.restrict(wal.log_of(self.path))
+                files.restrict(wal.log_of(self.path))
         return connection
 
     def _stay_in_place(self, connection: Connection | None) -> None:
@@ -175,7 +175,7 @@ class SQLite(Database):
 
     def migrate(self, connection: Connection, statements: Sequence[str], version: int) -> None:
         self.check(connection)
-        private.restrict(self.path)
+        files.restrict(self.path)
         for statement in statements:
             table = statement.startswith("CREATE TABLE")
             # A rowid would number the rows in the order that they came.
@@ -208,7 +208,7 @@ class SQLite(Database):
 
     def rewrite(self, numbers: Sequence[int], unchanged: Sequence[str]) -> bool:
         """VACUUM rewrites everything, through a temporary copy and the log."""
-        with self._whole() as connection, self._turns.take():
+        with self._whole() as connection, self._turns.take_long():
             if shutil.disk_usage(self.path.parent).free < 2 * self.path.stat().st_size:
                 raise OSError("its disk has no room to rebuild it")
             connection.file.vacuum()
@@ -220,7 +220,7 @@ class SQLite(Database):
             return not _empty_log(connection)
 
     def purge(self, *, collecting: bool) -> bool:
-        with self._whole() as connection, self._turns.take():
+        with self._whole() as connection, self._turns.take_long():
             return _empty_log(connection)
 
     @contextmanager

@@ -1,128 +1,34 @@
-"""Stored surveys, and the rules of their life: draft, open, closed, deleted."""
+"""The rules of a stored survey's life: draft, open, closed, deleted."""
 
 import hashlib
 import secrets
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
 
 import msgspec
 
-from client.definition import from_definition, to_definition
-from client.errors import nearest
+from client.definition import to_definition
 from client.survey import Survey
-from client.surveyfile.format import NAME, Settings
 from client.surveyfile.reading import SurveyFile
-from collector.store import charging, ledger
+from collector.store import charging
 from collector.store.charging import ChargeDue
 from collector.store.database import Connection, Database
 from collector.store.erasing import Eraser, order_erasure
-from collector.store.errors import Conflict, NotFound
-from collector.store.frozen import Past, check_groups, past_in, remembered, reworded
+from collector.store.errors import Conflict
+from collector.store.frozen import Past, check_groups, remembered, reworded
 from collector.store.schema import DUE, RESPONDENT_TABLES
-
-Status = Literal["draft", "scheduled", "open", "closed"]
-
-
-@dataclass(frozen=True)
-class StoredSurvey:
-    number: int
-    revision: str
-    survey: Survey
-    settings: Settings
-    source: str
-    past: Past
-    state: Literal["draft", "open", "closed"]
-    has_invitations: bool
-
-    @property
-    def status(self) -> Status:
-        """The state, with the schedule applied by this machine's clock."""
-        if self.state != "open":
-            return self.state
-        now, opens, closes = ledger.now(), self.settings.opens, self.settings.closes
-        if closes and closes <= now:
-            return "closed"
-        return "scheduled" if opens and now < opens else "open"
-
-    @property
-    def invite_only(self) -> bool:
-        """An open link beside invitations would let anyone answer twice."""
-        return self.settings.invite_only or self.has_invitations
-
-    @property
-    def issuers(self) -> tuple[int, ...]:
-        """The numbers that its invitations are stored under: its own, and its experiment's."""
-        name = self.settings.experiment
-        return (self.number, experiment_number(name)) if name else (self.number,)
-
-    def definition(self) -> dict[str, Any]:
-        """All that a device is told."""
-        return to_definition(self.survey) | {"status": self.status, "invite_only": self.invite_only}
+from collector.store.stored import (
+    StoredSurvey,
+    SurveyReader,
+    experiment_has_invitations,
+    experiment_number,
+)
 
 
-class Surveys:
+class Surveys(SurveyReader):
     def __init__(self, database: Database) -> None:
-        self._database = database
-        self._parsed: dict[str, tuple[str, tuple[Survey, Settings, str, Past]]] = {}
+        super().__init__(database)
         self._paid: dict[str, tuple[str, range]] = {}
         self.eraser = Eraser(database, self)
-
-    def find(self, connection: Connection, id: str) -> StoredSurvey | None:
-        """The survey as this transaction sees it. Each revision is parsed once."""
-        found = NAME.fullmatch(id) and connection.run(
-            "SELECT number, revision, state, experiment, EXISTS (SELECT 1 FROM batches"
-            " WHERE survey = surveys.number AND batches.state <> 'staged')"
-            " FROM surveys WHERE id = ?",
-            id,
-        )
-        if not found:
-            return None
-        [(number, revision, state, experiment, invited)] = found
-        invited = invited or _has_invitations(connection, experiment)
-        known, parsed = self._parsed.get(id, (None, None))
-        if known != revision or parsed is None:
-            [(definition, settings, source)] = connection.run(
-                "SELECT definition, settings, source FROM definitions WHERE survey = ?", number
-            )
-            parsed = (
-                from_definition(definition),
-                msgspec.json.decode(settings, type=Settings),
-                source,
-                past_in(definition),
-            )
-            self._parsed[id] = revision, parsed
-        return StoredSurvey(number, revision, *parsed, state, bool(invited))
-
-    def require(self, connection: Connection, id: str) -> StoredSurvey:
-        if stored := self.find(connection, id):
-            return stored
-        known = [name for (name,) in connection.run("SELECT id FROM surveys ORDER BY id")]
-        raise NotFound(f"There is no survey {id[:70]!r}.", hint=nearest(id, known))
-
-    def get(self, id: str) -> StoredSurvey:
-        with self._database.reading() as connection:
-            return self.require(connection, id)
-
-    def all(self) -> list[StoredSurvey]:
-        return self._where("1 = 1")
-
-    def arms(self, experiment: str) -> list[StoredSurvey]:
-        """The surveys that name this experiment, drafts included."""
-        return self._where("experiment = ?", experiment) if NAME.fullmatch(experiment) else []
-
-    def _where(self, condition: str, *values: str) -> list[StoredSurvey]:
-        with self._database.reading() as connection:
-            return self.select(connection, condition, *values)
-
-    def select(self, connection: Connection, condition: str, *values: object) -> list[StoredSurvey]:
-        ids = connection.run(f"SELECT id FROM surveys WHERE {condition}", *values)
-        return [self.require(connection, id) for (id,) in sorted(ids)]
-
-    def deleted(self) -> set[str]:
-        """The ids of deleted surveys that no new one has taken."""
-        with self._database.reading() as connection:
-            sql = "SELECT id FROM deleted EXCEPT SELECT id FROM surveys"
-            return {id for (id,) in connection.run(sql)}
 
     def save(
         self, file: SurveyFile, *, draft: bool = False, update: bool = True, reuse_id: bool = False
@@ -156,12 +62,12 @@ class Surveys:
     def _check_arm(self, connection: Connection, stored: StoredSurvey, left: str | None) -> None:
         """An experiment's invitations must go on working in whichever arm a device draws."""
         id, joined = stored.survey.id, stored.settings.experiment
-        if stored.state != "draft" and _has_invitations(connection, left):
+        if stored.state != "draft" and experiment_has_invitations(connection, left):
             raise Conflict(
                 f"Survey {id!r} cannot leave the experiment {left!r}, which has invitations."
             )
         _forget_if_armless(connection, left)
-        if _has_invitations(connection, joined):
+        if experiment_has_invitations(connection, joined):
             sql = "SELECT id FROM surveys WHERE experiment = ? AND id <> ? LIMIT 1"
             for (other,) in connection.run(sql, joined, id):
                 check_groups(self.require(connection, other).survey, stored.survey)
@@ -275,16 +181,6 @@ class Surveys:
             connection.run("UPDATE surveys SET rebuilt = ? WHERE experiment = ?", DUE, experiment)
             order_erasure(connection)
         return self.eraser.finish()
-
-
-def experiment_number(name: str) -> int:
-    """What an experiment's invitations are stored under. No survey's number is negative."""
-    return -1 - int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
-
-
-def _has_invitations(connection: Connection, experiment: str | None) -> bool:
-    sql = "SELECT 1 FROM batches WHERE survey = ? AND state <> 'staged' LIMIT 1"
-    return bool(experiment and connection.run(sql, experiment_number(experiment)))
 
 
 def _forget_if_armless(connection: Connection, experiment: str | None) -> None:

@@ -3,14 +3,14 @@
 import hashlib
 import secrets
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from client.errors import nearest
 from client.surveyfile.format import check_label
 from collector.store.counts import digest
 from collector.store.database import Connection, Database
 from collector.store.errors import NotFound
-from collector.store.surveys import Surveys
+from collector.store.ledger import today
+from collector.store.stored import SurveyReader
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ def insert_token(
 ) -> None:
     if name:
         check_label(name, "the token's name")
-    id, today = secret.split("_")[1], datetime.now(UTC).date().isoformat()
-    connection.insert("tokens", [(id, digest(secret), name, int(read_only), survey, today)])
+    id, day = secret.split("_")[1], today().isoformat()
+    connection.insert("tokens", [(id, digest(secret), name, int(read_only), survey, day)])
 
 
 class Tokens:
-    def __init__(self, database: Database, surveys: Surveys) -> None:
+    def __init__(self, database: Database, surveys: SurveyReader) -> None:
         self._database, self._surveys = database, surveys
 
     def create(self, name: str = "", *, read_only: bool = False, survey: str | None = None) -> str:

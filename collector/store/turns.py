@@ -5,16 +5,16 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from collector.store import private
+from collector.store import files
 from collector.store.database import PATIENCE
 
 if sys.platform != "win32":
     import fcntl
 
-_BUSY = "another program is writing to it"
+_TOUCH_SECONDS = 0.25
 
 
 class Turns:
@@ -33,10 +33,34 @@ class Turns:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                self._wait(descriptor, time.monotonic() + patience)
+                touched = os.fstat(descriptor).st_mtime_ns
+                while not self._wait(descriptor, time.monotonic() + patience):
+                    before, touched = touched, os.fstat(descriptor).st_mtime_ns
+                    if touched == before:
+                        raise TimeoutError("another program is writing to it") from None
             yield
         finally:
             os.close(descriptor)
+
+    @contextmanager
+    def take_long(self) -> Iterator[None]:
+        """A turn that others wait for however long it takes, unless this process is suspended.
+
+        It shows that it is running by touching the lock file.
+        """
+
+        def touch() -> None:
+            with suppress(OSError):
+                while not done.wait(_TOUCH_SECONDS):
+                    os.utime(self._path)
+
+        done = threading.Event()
+        with self.take():
+            threading.Thread(target=touch, daemon=True).start()
+            try:
+                yield
+            finally:
+                done.set()
 
     def _open(self) -> int:
         try:
@@ -44,10 +68,10 @@ class Turns:
         except (FileNotFoundError, PermissionError) as error:
             if isinstance(error, PermissionError):  # Root left it. It holds nothing.
                 self._path.unlink(missing_ok=True)
-        private.create(self._path, owner=self._database)
+        files.create(self._path, owner=self._database)
         return os.open(self._path, os.O_RDONLY)
 
-    def _wait(self, descriptor: int, deadline: float) -> None:
+    def _wait(self, descriptor: int, deadline: float) -> bool:
         """flock has no time limit, so one thread at a time waits in it, on a shared descriptor.
 
         The lock lasts until both descriptors are closed, so one that comes too late is let go.
@@ -64,7 +88,6 @@ class Turns:
         locked, duplicate = threading.Event(), os.dup(descriptor)
         if not self._waiter.acquire(timeout=max(0, deadline - time.monotonic())):
             os.close(duplicate)
-            raise TimeoutError(_BUSY)
+            return False
         threading.Thread(target=wait, args=(duplicate,), daemon=True).start()
-        if not locked.wait(deadline - time.monotonic()):
-            raise TimeoutError(_BUSY)
+        return locked.wait(deadline - time.monotonic())

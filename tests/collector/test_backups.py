@@ -10,7 +10,7 @@ from itertools import count
 import pytest
 
 from client import parse_survey
-from collector.store import Conflict, Store, Unavailable, withholding
+from collector.store import Conflict, Store, Unavailable, copying
 from collector.store.copying import back_up
 from collector.store.counts import labels_key
 from collector.store.restoring import restoring
@@ -81,13 +81,13 @@ def test_two_backups_and_the_mail_merge_file_name_nobody(store, backup, monkeypa
     send(store, *random.Random(1).sample(people, 20))
     after = backup()
     assert read(after, people) == (read(before, people)[0], 20)
-    monkeypatch.setattr(withholding, "IN_A_BACKUP", {})
+    monkeypatch.setattr(copying, "IN_A_BACKUP", {})
     assert narrowest([before, backup()], people) == 1, "a plain copy does name them"
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_no_series_of_backups_narrows_anyone_to_fewer_than_five(store, backup, monkeypatch, seed):
-    monkeypatch.setattr(withholding, "_AT_A_TIME", 5)
+    monkeypatch.setattr(copying, "_AT_A_TIME", 5)
     store.surveys.save(parse_survey(GROUPED))
     chance, people, waiting, backups = random.Random(seed), [], [], []
     for sizes in ([5, 9, 23], [6, 12, 5]):
@@ -120,9 +120,18 @@ def test_a_restore_says_how_many_could_answer_again(store, backup, restore):
     send(store, *people[:8])
     backup()
     send(store, *people[8:11])
-    assert "Up to 3 of the people" in restore(backup())
+    said = restore(backup())
+    assert ("Up to 1 of the people" in said, "up to four in a group" in said) == (True, True)
     assert store.invitations.progress(store.surveys.get("campus")) == (30, 11)
-    assert send(store, *people[:12]) == [403] * 8 + [201] * 4
+    assert sorted(send(store, *people[:12])) == [201] * 2 + [403] * 10
+
+
+def test_a_backup_withholds_at_most_four_of_a_group_of_25(store, backup):
+    people, answered = invite(store, [{}] * 25), 0
+    for arriving in (9, 7, 8):
+        send(store, *people[answered : answered + arriving])
+        answered += arriving
+        assert answered - sum(row[2] for row in read(backup(), people)[0]) <= 4
 
 
 @pytest.fixture

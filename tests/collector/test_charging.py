@@ -56,10 +56,12 @@ def test_a_survey_scheduled_for_next_year_is_paid_for_by_next_year(store, any_db
     assert charges(store) == [("2031-01-01", 2)]
 
 
-def test_the_command_says_which_years_paid(store, any_db, tmp_path):
+def test_the_commands_say_which_years_paid(store, any_db, tmp_path):
     (path := tmp_path / "survey.toml").write_text(file(schedule=JANUARY).source)
     assert "paid epsilon 2 for 2031" in run("survey", "create", path, "--db", any_db).output
     assert "paid" not in run("survey", "create", path, "--db", any_db).output
+    store.surveys.close("campus")
+    assert "paid epsilon 2 for 2031" in run("survey", "open", "campus", "--db", any_db).output
 
 
 def test_reopening_pays_in_a_later_year_only(store, travel):

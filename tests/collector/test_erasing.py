@@ -1,17 +1,22 @@
 """Erasing never harms other surveys, and is never recorded as done when it is not."""
 
 import sqlite3
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
 import psycopg
 import pytest
+import sqlite_utils
 
 from client import parse_survey
 from collector import create_app
 from collector.store import Conflict, Store, erasing, schema
 from collector.store.batches import NewBatch
+from collector.store.database import PATIENCE
 from tests.collector.test_store import SURVEY, take
 from tests.support import YES_NO, fetch, report, run
 
@@ -105,6 +110,20 @@ def test_sqlite_waits_for_a_reader_at_no_cost(file, log_is_empty):
         assert not is_erased(file)
     assert file.surveys.eraser.attempt()
     assert is_erased(file)
+
+
+def test_reports_outwait_a_long_rebuild(file, monkeypatch):
+    def slow_vacuum(_):
+        begun.set()
+        time.sleep(PATIENCE + 0.5)
+
+    begun = threading.Event()
+    monkeypatch.setattr(sqlite_utils.Database, "vacuum", slow_vacuum)
+    with Store(file.database.path) as closer, ThreadPoolExecutor() as pool:
+        closing_it = pool.submit(closer.surveys.close, "campus")
+        assert begun.wait(30)
+        assert take(file, report(OTHER.survey), id="other") == [201]
+        assert closing_it.result()
 
 
 def test_a_full_disk_is_not_filled_further_and_nothing_is_recorded(file, monkeypatch):

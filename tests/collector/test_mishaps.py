@@ -16,7 +16,7 @@ import psycopg
 import pytest
 
 from client import Refusal, parse_survey
-from collector.store import Store, Unavailable, private, schema, wal
+from collector.store import Store, Unavailable, files, schema, wal
 from collector.store.copying import back_up
 from tests.collector.test_store import SURVEY, take, total
 from tests.support import YES_NO, fetch, report, run
@@ -227,5 +227,5 @@ def test_windows_is_told_who_may_read_a_file(monkeypatch):
     commands = []
     monkeypatch.setattr(subprocess, "run", lambda command, **_: commands.append(command))
     monkeypatch.setattr(sys, "platform", "win32")
-    private.restrict(Path("twocoin.db"))
+    files.restrict(Path("twocoin.db"))
     assert commands[0][:4] == ["icacls", "twocoin.db", "/inheritance:r", "/grant:r"]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from client import limits
 from client.surveyfile.editing import Data, put
-from collector.store.matching import is_respelled, origins
+from collector.store.renaming import is_respelled, origins
 from collector.web.dashboard import typed
 from collector.web.dashboard.translating import Language, option_table
 
