@@ -7,6 +7,7 @@ ODDS = Fraction(22026465794806, 10**9)  # e**10, rounded down: the same limit, e
 LEAST_EPSILON = 0.001
 QUESTIONS = 200
 OPTIONS = 256
+FACES = OPTIONS + 2  # With "prefer not to say" and "not asked".
 CELLS = 16_384  # A report is stored as one bit an option, which must fit in an index key.
 BOXES = 64
 LINKED = 256  # Answers, of which a checklist has one a box.

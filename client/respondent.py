@@ -46,7 +46,7 @@ class Respondent:
 
     The noisy report is drawn once and kept in the folder `memory` until the server acknowledges
     it; a marker then takes its place. True answers are never written or sent. With `design`, a
-    survey with any other fingerprint is refused. `patience` is how many seconds to keep trying.
+    survey with any other `pin` is refused. `patience` is how many seconds to keep trying.
     """
 
     def __init__(
@@ -70,7 +70,7 @@ class Respondent:
         self._patience = patience
         self._invitation = _invitation(address.fragment)
         self.survey = from_definition(self._request(self._url))
-        if design not in (None, self.survey.design):
+        if design not in (None, self.survey.pin):
             raise Refusal("The survey's questions or coins are not the ones that were pinned.")
         self.groups = {name: query.get(name, "") for name in self.survey.groups}
         for name, labels in self.survey.groups.items():

@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from msgspec import json
+from msgspec import Struct, json
 from numpy.typing import ArrayLike, NDArray
 
 from client import limits
@@ -19,6 +19,7 @@ from client.errors import Refusal, nearest
 from client.mechanisms import Channel, Mechanism
 from client.mechanisms.rounding import round_at_random
 from client.question import Answer, Question, Text
+from client.questionnaire import Questionnaire
 
 
 @dataclass(frozen=True)
@@ -68,31 +69,43 @@ def _answers(question: Question, truths: ArrayLike, source: Source) -> list[NDAr
     if not question.optional and np.isnan(numbers).any():
         raise Refusal(f"Question {question.id!r} needs an answer.")
     low, high = question.values[0], question.values[-1]
-    return [round_at_random(numbers, low, high, len(question.options), source)]
+    points = round_at_random(numbers, low, high, len(question.options), source)
+    if question.show_if:
+        points[numbers == question.unasked] = len(question.cells) - 1
+    return [points]
+
+
+class GroupText(Struct, frozen=True):
+    """How a group's name and labels are shown."""
+
+    name: Text = ""
+    labels: dict[str, Text] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Survey:
-    """Cannot be built unless every question has one mechanism and the total epsilon is 10 or less.
+class Survey(Questionnaire):
+    """Cannot be built unless each of its `questions` has one mechanism, within an epsilon of 10.
 
     Parts are independent, so their odds multiply and their epsilons add.
     """
 
     id: str
     title: Text
-    questions: tuple[Question, ...]
     parts: tuple[Part, ...]
     description: Text = ""
     consent: Text = ""
     language: str = "en"
     groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     shared_device: bool = False
+    group_text: Mapping[str, GroupText] = field(default_factory=dict)
+    strings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         ids = sorted(question.id for question in self.questions)
         hidden = sorted(question.id for part in self.parts for question in part.questions)
-        if not ids or ids != hidden or len(set(ids)) < len(ids):
-            raise Refusal("Every question needs exactly one mechanism.")
+        if ids != hidden:
+            raise Refusal("Every protected question needs exactly one mechanism, and no other any.")
         if self.odds > limits.ODDS:
             raise Refusal(
                 f"The survey's total epsilon is over {limits.EPSILON:g}: "
@@ -109,12 +122,52 @@ class Survey:
         """The most that a whole report reveals about one person."""
         return math.log(self.odds)
 
+    def answer_odds(self, id: str) -> Fraction:
+        """The same for one answer or box, with all that it changes: follow-ups and scores."""
+        places: dict[str, list[int]] = {}
+        for each in self.reach(id):
+            part = self.part(each)
+            own = part.places[each]
+            places.setdefault(part.questions[0].id, []).extend(own[:1] if each == id else own)
+        odds = (self.part(first).mechanism.joint_odds(own) for first, own in places.items())
+        return math.prod(odds, start=Fraction(1))
+
+    def answer_epsilon(self, id: str) -> float:
+        """The limit to state for one protected answer."""
+        if self.question(id).direct:
+            return math.inf
+        return (
+            self.channel(id).epsilon if self.reach(id) == (id,) else math.log(self.answer_odds(id))
+        )
+
     @cached_property
     def design(self) -> str:
-        """The fingerprint of questions, options and coins. Wording is no part of it."""
-        shapes = [[q.id, q.type, q.optional, [o.id for o in q.options]] for q in self.questions]
+        """The fingerprint of questions, options, coins and structure. Wording is no part of it."""
+        every = (*self.asked, *self.scores)
+        shapes = [[q.id, q.type, q.optional, [o.id for o in q.options]] for q in every]
         coins = [list(part.describe().values()) for part in self.parts]
-        return hashlib.sha256(json.encode([shapes, coins])).hexdigest()[:32]
+        structure = [
+            [q.id for q in self.direct],
+            [[q.id, q.show_if.question, q.show_if.options] for q in self.asked if q.show_if],
+            [[score.id, score.items, score.at_least] for score in self.scores],
+            [section.questions for section in self.sections],
+            [grid.questions for grid in self.grids],
+            [q.id for q in self.asked if q.shuffle],
+        ]
+        return _digest([shapes, coins, structure] if any(structure) else [shapes, coins])
+
+    @cached_property
+    def pin(self) -> str:
+        """What an embed holds a collector to: the design, and all wording that no coins cover."""
+        direct = {question.id for question in self.direct}
+        if not direct and not self.strings:
+            return self.design
+        wording = [
+            [[q.text, q.hint, [option.text for option in q.options]] for q in self.direct],
+            [[s.title, s.text] for s in self.sections if direct.intersection(s.questions)],
+            [[g.text, g.hint] for g in self.grids if direct.intersection(g.questions)],
+        ]
+        return _digest([self.design, self.language, *wording, self.strings])
 
     @cached_property
     def columns(self) -> dict[str, slice]:
@@ -131,10 +184,12 @@ class Survey:
     def languages(self) -> list[str]:
         """The survey's own language, then every other that some wording is given in."""
         texts = [self.title, self.description, self.consent]
-        for question in self.questions:
+        for question in self.asked:
             texts += [question.text, question.hint, *(option.text for option in question.options)]
+        texts += [text for section in self.sections for text in (section.title, section.text)]
+        texts += [text for grid in self.grids for text in (grid.text, grid.hint)]
         tags = [tag for text in texts if isinstance(text, dict) for tag in text]
-        return list(dict.fromkeys([self.language, *tags]))
+        return list(dict.fromkeys([self.language, *tags, *self.strings]))
 
     @property
     def survey(self) -> "Survey":
@@ -142,14 +197,17 @@ class Survey:
         return self
 
     def question(self, id: str) -> Question:
-        for question in self.questions:
-            if question.id == id:
-                return question
-        raise Refusal(f"Survey {self.id!r} has no question {id!r}. {nearest(id, self.columns)}")
+        if id not in self._by_id:
+            raise Refusal(f"Survey {self.id!r} has no question {id!r}. {nearest(id, self._by_id)}")
+        return self._by_id[id]
 
     def part(self, id: str) -> Part:
         """The part that hides this question."""
-        return self._parts.get(id) or self._parts[self.question(id).id]
+        if id in self._parts:
+            return self._parts[id]
+        if self.question(id).direct:
+            raise Refusal(f"Question {id!r} is direct, so it has no coins.")
+        raise Refusal(f"Question {id!r} is an item of a score. It never leaves the device.")
 
     def channel(self, id: str) -> Channel:
         """What becomes of this question's answer, or of each of its boxes."""
@@ -169,8 +227,8 @@ class Survey:
     def randomize(self, truths: Mapping[str, ArrayLike], source: Source = SYSTEM) -> Marks:
         """Noisy marks for many people: a row a person, laid out as `columns` says.
 
-        `truths` has an array for each question, with an entry a person: a bool (yes/no), an option
-        number (choice, scale), a row of bools (checklist) or a float (number).
+        `truths` has an array for each of `questions`, with an entry a person: a bool (yes/no), an
+        option number (choice, scale), a row of bools (checklist) or a float (number).
         """
         blocks: dict[str, Marks] = {}
         for part in self.parts:
@@ -187,8 +245,20 @@ class Survey:
         return {q.id: q.write(row[self.columns[q.id]]) for q in self.questions}
 
     def draw(self, answers: Mapping[str, Any], source: Source = SYSTEM) -> dict[str, Answer]:
-        """One person's noisy answers, from their true ones as they would type them."""
+        """One person's report, from their true answers as they would type them.
+
+        An answer to a follow-up that they are not shown is ignored.
+        """
         for id in answers:
-            self.question(id)
-        truths: dict[str, Any] = {q.id: [q.read(answers.get(q.id))] for q in self.questions}
-        return self.write(self.randomize(truths, source)[0])
+            if self.question(id).items:
+                raise Refusal(f"{id!r} is a score, which is worked out from its items.")
+        given: dict[str, Any] = {}
+        for q in self.asked:
+            given[q.id] = [q.read(answers.get(q.id)) if self.shown(q, given).all() else q.unasked]
+        truths = self.resolve(given)
+        direct = {q.id: q.write(q.mark(truths[q.id])[0].tolist()) for q in self.direct}
+        return self.write(self.randomize(truths, source)[0]) | direct
+
+
+def _digest(facts: list[Any]) -> str:
+    return hashlib.sha256(json.encode(facts)).hexdigest()[:32]

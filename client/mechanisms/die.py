@@ -47,7 +47,7 @@ class Die(Mechanism):
     size: int = 1
 
     def __post_init__(self) -> None:
-        if not 1 <= self.size < self.options <= limits.OPTIONS + 1:
+        if not 1 <= self.size < self.options <= limits.FACES:
             raise Refusal(f"A die cannot pick {self.size} of {self.options} options.")
         if not 0 < self.truth < 1:
             raise Refusal("truth must lie strictly between 0 and 1.")

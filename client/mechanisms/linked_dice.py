@@ -41,7 +41,7 @@ class LinkedDice(Linked):
         if not 1 <= len(self.members) <= limits.LINKED:
             raise Refusal(f"From 1 to {limits.LINKED} answers can be linked.")
         for member in self.members:
-            if not 1 <= member.size < member.faces <= limits.OPTIONS + 1:
+            if not 1 <= member.size < member.faces <= limits.FACES:
                 raise Refusal(f"A die cannot pick {member.size} of {member.faces} options.")
         steps = [member.step for member in self.members]
         if min(steps) < 1 or sum(steps) > limits.DISTANCE:

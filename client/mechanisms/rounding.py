@@ -10,16 +10,16 @@ from client.chance import Source, below
 _RESOLUTION = 2**24
 
 
-def best_points(epsilon: float, *, optional: bool) -> int:
+def best_points(epsilon: float, *, blanks: int) -> int:
     """The grid size that estimates the mean of evenly spread numbers best at this epsilon.
 
-    More points round less, but give the die more faces to land on.
+    More points round less, but give the die more faces to land on, beside its `blanks`.
     """
 
     def variance(points: int) -> float:
-        truth = math.expm1(epsilon) / (math.expm1(epsilon) + points + optional)
+        truth = math.expm1(epsilon) / (math.expm1(epsilon) + points + blanks)
         rounded = 1 / 12 + 1 / (6 * (points - 1) ** 2)
-        rolled = (points + 1) / (12 * (points - 1)) * points / (points + optional)
+        rolled = (points + 1) / (12 * (points - 1)) * points / (points + blanks)
         return (truth * rounded + (1 - truth) * rolled) / truth**2
 
     return min(range(2, 17), key=variance)

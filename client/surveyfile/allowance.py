@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Self
+from typing import NamedTuple, Self
+
+from msgspec import structs
 
 from client import limits
 from client.errors import Refusal
@@ -33,7 +35,7 @@ def usual_aim(question: Question, entry: QuestionEntry) -> Aim:
     """With the default truth, so that no guess in a file can change its coins."""
     if not question.exclusive:
         return Aim((DEFAULT_PREVALENCE,))
-    parts = [1.0] * len(question.options) + [0.0] * question.optional
+    parts = [1.0] * len(question.options) + [0.0] * (len(question.cells) - len(question.options))
     if question.type == "number":
         parts[0] = parts[len(question.options) - 1] = 0.5
     whole = sum(parts)
@@ -55,6 +57,18 @@ def own_total(entry: QuestionEntry) -> float:
     return min(boxes * own_epsilon(entry), entry.total_epsilon or DEFAULT_CHECKLIST_TOTAL)
 
 
+class Tie(NamedTuple):
+    """The answer to `source` changes all these questions, so its `epsilon` limits them together.
+
+    With `one_box` the source is a checklist, and only one of its boxes changes.
+    """
+
+    source: str
+    questions: tuple[str, ...]
+    epsilon: float
+    one_box: bool = False
+
+
 @dataclass(frozen=True)
 class Allowance:
     """These questions may spend `total` together, and each no more than its entry allows.
@@ -68,14 +82,22 @@ class Allowance:
     written: bool = False
     steps: Mapping[str, int] = field(default_factory=dict)
     sizes: Mapping[str, int] = field(default_factory=dict)
+    ties: tuple[Tie, ...] = ()
 
     @classmethod
-    def of(cls, entry: QuestionEntry) -> Self:
+    def of(cls, entry: QuestionEntry, question: Question) -> Self:
         """What one question asks for."""
         with naming(f"Question {entry.id!r}", "questions", entry.id):
-            question, total = question_of(entry, DEFAULT_EPSILON), own_total(entry)
+            total = own_total(entry)
         written = (entry.coins, entry.epsilon, entry.total_epsilon) != (None, None, None)
         return cls((entry,), (question,), total, written)
+
+    @classmethod
+    def joining(cls, parts: Sequence[Self], total: float) -> Self:
+        """One linked set of them all."""
+        entries = tuple(_without_coins(entry) for each in parts for entry in each.entries)
+        asked = tuple(question for each in parts for question in each.asked)
+        return cls(entries, asked, total, ties=tuple(tie for each in parts for tie in each.ties))
 
     @property
     def epsilon(self) -> float:
@@ -95,7 +117,11 @@ class Allowance:
         """With each number on its grid. Linked answers share a total as its square root."""
         share = self.total / math.sqrt(self.answers)
         return tuple(
-            question_of(entry, min(own_epsilon(entry), share)) if entry.type == "number" else asked
+            structs.replace(
+                asked, options=question_of(entry, min(own_epsilon(entry), share)).options
+            )
+            if entry.type == "number"
+            else asked
             for entry, asked in zip(self.entries, self.asked, strict=True)
         )
 
@@ -167,8 +193,24 @@ class Allowance:
         """One for each answer, and one for each set of answers that is limited as a whole."""
         found: list[Limit] = []
         for entry, places in zip(self.entries, self._places, strict=True):
-            each, whole = own_epsilon(entry), own_total(entry)
+            alone = [tie for tie in self.ties if tie.questions == (entry.id,)]
+            each = min([own_epsilon(entry), *(tie.epsilon for tie in alone)])
+            whole = min([own_total(entry), *(tie.epsilon for tie in alone if not tie.one_box)])
             found += [Limit((place,), each if len(places) > 1 else whole) for place in places]
             if len(places) > 1 and whole < each * len(places):
                 found.append(Limit(tuple(places), whole))
+        where = {q.id: places for q, places in zip(self.asked, self._places, strict=True)}
+        for source, ids, epsilon, one_box in self.ties:
+            own = (where[id][:1] if one_box and id == source else where[id] for id in ids)
+            if len(ids) > 1:
+                found.append(Limit(tuple(place for each in own for place in each), epsilon))
         return tuple(found)
+
+
+def _without_coins(entry: QuestionEntry) -> QuestionEntry:
+    if entry.coins is None:
+        return entry
+    epsilon = min(own_epsilon(entry), limits.EPSILON)
+    return structs.replace(
+        entry, coins=None, epsilon=None if epsilon == DEFAULT_EPSILON else epsilon
+    )

@@ -19,7 +19,7 @@ Data = dict[str, Any]
 # Comments above no header match too, or the search would start again at each of their lines.
 _ABOVE = re.compile(r"^((?:#.*\n+)++)(\[\[?\w+\]\]?.*\n)?", re.MULTILINE)
 _UNDER = re.compile(r"^(\[\[?\w+\]\]?.*\n)#\^\n((?:#.*\n+)+?)#\^\n", re.MULTILINE)
-_SECTIONS = ("groups", "questions", "linked")
+_SECTIONS = ("groups", "sections", "questions", "scores", "linked")
 
 
 def put(table: Data, key: str, value: Any) -> None:

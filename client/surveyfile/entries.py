@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 
 import msgspec
 
@@ -9,7 +10,7 @@ from client import limits
 from client.errors import Refusal
 from client.mechanisms import Coins
 from client.mechanisms.rounding import best_points
-from client.question import Option, Question
+from client.question import Branch, Option, Question, Text
 from client.surveyfile.format import CoinsEntry, OptionEntry, QuestionEntry, check_label, check_text
 from client.surveyfile.toml import convert
 
@@ -30,13 +31,46 @@ def coins_of(entry: QuestionEntry) -> Coins:
 
 def question_of(entry: QuestionEntry, epsilon: float) -> Question:
     """A number's grid suits the `epsilon` that it will have."""
-    options = tuple(_options(entry, epsilon))
-    return Question(entry.id, entry.type, entry.text, entry.hint, entry.optional, options)
+    return Question(
+        id=entry.id,
+        type=entry.type,
+        text=entry.text,
+        hint=entry.hint,
+        optional=entry.optional,
+        options=tuple(_options(entry, epsilon)),
+        direct=entry.direct,
+        show_if=_branch(entry),
+        shuffle=bool(entry.shuffle),
+    )
+
+
+def _branch(entry: QuestionEntry) -> Branch | None:
+    if entry.show_if is None:
+        return None
+    [(gate, given)] = entry.show_if.items()
+    options = given if isinstance(given, list) else [given]
+    return Branch(gate, tuple(dict.fromkeys(map(str, options))))
+
+
+def _labelled(points: list[str], labels: dict[str, Text]) -> Iterator[Option]:
+    """A label is part of its point's wording, so that results show it too."""
+    for point, label in labels.items():
+        if point not in points:
+            raise Refusal(f"in labels, {point[:70]!r} is not a point of the scale")
+        check_text(label, f"the label of {point}", needed=True)
+    for point in points:
+        label = labels.get(point, "")
+        if isinstance(label, dict):
+            yield Option(point, {tag: f"{point}: {text}" for tag, text in label.items()})
+        else:
+            yield Option(point, f"{point}: {label}" if label else point)
 
 
 def _options(entry: QuestionEntry, epsilon: float) -> Iterator[Option]:
     if entry.type == "number" or (entry.type == "scale" and entry.options is None):
-        yield from (Option(label, label) for label in _points(entry, epsilon))
+        yield from _labelled(_points(entry, epsilon), entry.labels or {})
+    elif entry.labels is not None:
+        raise Refusal("labels go with min and max. Options have their own text")
     elif entry.min is not None or entry.max is not None:
         raise Refusal("give options, or min and max, not both")
     for given in entry.options or ():
@@ -57,5 +91,16 @@ def _points(entry: QuestionEntry, epsilon: float) -> list[str]:
         if low % 1 or high % 1 or high - low >= limits.OPTIONS:
             raise Refusal(f"min and max must be whole numbers, for up to {limits.OPTIONS} options")
         return [str(point) for point in range(int(low), int(high) + 1)]
-    steps = best_points(epsilon, optional=entry.optional) - 1
+    if entry.direct:
+        return _every(*(Decimal(repr(number)) for number in (low, high, entry.step or 1)))
+    steps = best_points(epsilon, blanks=entry.optional + bool(entry.show_if)) - 1
     return [f"{(low * (steps - i) + high * i) / steps:.15g}" for i in range(steps + 1)]
+
+
+def _every(low: Decimal, high: Decimal, step: Decimal) -> list[str]:
+    if (high - low) / step >= limits.OPTIONS or (high - low) % step:
+        raise Refusal(
+            f"a direct number has up to {limits.OPTIONS} values, from min to max in equal steps. "
+            "Give a step that fits"
+        )
+    return [f"{(low + i * step).normalize():f}" for i in range(int((high - low) / step) + 1)]

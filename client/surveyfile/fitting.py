@@ -9,12 +9,11 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from msgspec.structs import replace as replace_keys
 
 from client import limits
 from client.errors import Refusal
 from client.mechanisms.search import GAIN, cost
-from client.surveyfile.allowance import DEFAULT_EPSILON, Aims, Allowance, own_epsilon, usual_aim
+from client.surveyfile.allowance import Aims, Allowance, own_epsilon, usual_aim
 from client.surveyfile.entries import coins_of
 from client.surveyfile.format import QuestionEntry
 
@@ -53,11 +52,12 @@ def fit(
 def _linkings(asked: Sequence[Allowance], budget: float) -> Iterator[list[Allowance]]:
     """Ways to link. Some checklists and linked sets have a total of their own below the budget.
 
-    A checklist can join on shorter steps. Either can stay apart, or join and hold all to its total.
+    A checklist or a branch can join on shorter steps. Any can stay apart, or join and hold all to
+    its total.
     """
     free = [each for each in asked if all(map(_can_link, each.entries))]
     held = [each for each in free if each.total < min(budget, _most(each))]
-    sets = [each for each in held if len(each.entries) > 1]
+    sets = [each for each in held if len(each.entries) > 1 and (each.written or not each.ties)]
     least = min((each.total for each in held), default=math.inf)
     for apart, total in ((sets, math.inf), (held, math.inf), ([], least)):
         joining = [each for each in free if each not in apart]
@@ -92,16 +92,7 @@ def _sheets(joining: Sequence[Allowance], total: float) -> list[Allowance]:
 
 
 def _joined(sheet: Sequence[Allowance], total: float) -> Allowance:
-    entries = tuple(_without_coins(entry) for each in sheet for entry in each.entries)
-    asked = tuple(question for each in sheet for question in each.asked)
-    return Allowance(entries, asked, min(total, math.fsum(each.total for each in sheet)))
-
-
-def _without_coins(entry: QuestionEntry) -> QuestionEntry:
-    if entry.coins is None:
-        return entry
-    epsilon = min(own_epsilon(entry), limits.EPSILON)
-    return replace_keys(entry, coins=None, epsilon=None if epsilon == DEFAULT_EPSILON else epsilon)
+    return Allowance.joining(sheet, min(total, math.fsum(each.total for each in sheet)))
 
 
 def _scaled(plan: Sequence[Allowance], budget: float, narrowed: Narrowing) -> list[Allowance]:

@@ -63,6 +63,23 @@ class OptionEntry(msgspec.Struct):
     text: Text
 
 
+Importance = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
+Ids = Annotated[list[str], msgspec.Meta(max_length=limits.QUESTIONS)]
+Tables = Annotated[list[Any], msgspec.Meta(max_length=limits.QUESTIONS)]
+
+
+class ItemEntry(msgspec.Struct):
+    """A row of a grid. Whatever it leaves out is the grid's."""
+
+    id: str
+    text: Text
+    hint: Text = ""
+    epsilon: Epsilon | None = None
+    coins: dict[str, Any] | None = None
+    importance: Importance | None = None
+    assume: float | list[float] | None = None
+
+
 class QuestionEntry(msgspec.Struct, kw_only=True):
     id: str
     text: Text
@@ -75,9 +92,17 @@ class QuestionEntry(msgspec.Struct, kw_only=True):
     coins: dict[str, Any] | None = None
     epsilon: Epsilon | None = None
     total_epsilon: Epsilon | None = None
-    importance: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)] = 1.0
+    importance: Importance = 1.0
     target: Literal["shares", "mean"] | None = None
     assume: float | list[float] | None = None
+    direct: bool = False
+    step: Annotated[float, msgspec.Meta(gt=0, le=1e15)] | None = None
+    labels: dict[str, Text] | None = None
+    shuffle: bool | None = None
+    show_if: dict[str, str | int | list[str | int]] | None = None
+    items: Annotated[list[Any], msgspec.Meta(min_length=1, max_length=limits.QUESTIONS)] | None = (
+        None
+    )
 
     def __post_init__(self) -> None:
         check_name(self.id, "id")
@@ -89,6 +114,12 @@ class QuestionEntry(msgspec.Struct, kw_only=True):
                 raise Refusal(f"key {key!r} needs type = {wanted}, but the type is {self.type}")
         if self.coins is not None and self.epsilon is not None:
             raise Refusal("give coins or epsilon, not both")
+        if self.direct and (self.coins, self.epsilon, self.total_epsilon) != (None, None, None):
+            raise Refusal("a direct question is recorded as given, so it takes no coins or epsilon")
+        if self.step is not None and not self.direct:
+            raise Refusal("key 'step' needs direct = true: a protected number is rounded at random")
+        if self.show_if is not None and len(self.show_if) != 1:
+            raise Refusal('show_if names one question, as in { smokes = "yes" }')
 
 
 ONLY_FOR = {
@@ -98,7 +129,41 @@ ONLY_FOR = {
     "coins": ("yes_no",),
     "total_epsilon": ("checklist",),
     "target": ("scale",),
+    "step": ("number",),
+    "labels": ("scale",),
+    "shuffle": ("choice", "checklist"),
+    "items": ("yes_no", "choice", "scale"),
 }
+
+
+class ScoreEntry(msgspec.Struct, kw_only=True):
+    id: str
+    text: Text = ""
+    sum_of: Ids = []
+    any_of: Ids = []
+    at_least: Bound | None = None
+    coins: dict[str, Any] | None = None
+    epsilon: Epsilon | None = None
+    importance: Importance = 1.0
+    assume: float | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.sum_of) == bool(self.any_of):
+            raise Refusal("give its items as sum_of or as any_of")
+        if self.any_of and self.at_least is not None:
+            raise Refusal("at_least goes with sum_of, which can count yes/no answers too")
+
+
+class SectionEntry(msgspec.Struct):
+    title: Text = ""
+    text: Text = ""
+    questions: Ids = []
+
+    def __post_init__(self) -> None:
+        check_text(self.title, "title")
+        check_text(self.text, "text")
+        if not (self.text or self.questions):
+            raise Refusal("it needs questions or a text")
 
 
 class LinkedEntry(msgspec.Struct, kw_only=True):
@@ -159,6 +224,10 @@ class SurveyEntry(Settings, kw_only=True):
     groups: dict[str, list[str | int]] = {}
     linked: list[Any] = []
     shared_device: bool = False
+    sections: Tables = []
+    scores: Tables = []
+    group_text: dict[str, Any] = {}
+    strings: dict[str, dict[str, str]] = {}
 
     def __post_init__(self) -> None:
         super().__post_init__()

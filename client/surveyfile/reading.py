@@ -8,13 +8,17 @@ from msgspec.structs import replace as replace_keys
 
 from client import limits
 from client.errors import Refusal, nearest
+from client.questionnaire import Questionnaire
 from client.report import report_bytes
 from client.survey import Survey
 from client.surveyfile.allowance import Allowance, own_total
 from client.surveyfile.entries import naming
 from client.surveyfile.fitting import fit
 from client.surveyfile.format import LinkedEntry, QuestionEntry, Settings, SurveyEntry
+from client.surveyfile.outline import check_cells, outline
+from client.surveyfile.ties import tied
 from client.surveyfile.toml import convert, parse, read_text
+from client.surveyfile.wording import group_text, strings
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,14 @@ def load_survey(path: str | Path) -> SurveyFile:
 def read_allowances(source: str) -> tuple[SurveyEntry, list[Allowance]]:
     """What a survey file asks for, whether or not that fits its budget."""
     top = convert(parse(source), SurveyEntry)
-    return top, _allowances(top, _entries(top))
+    return top, _allowances(top, *outline(top))
 
 
 def parse_survey(source: str) -> SurveyFile:
     """Check the text of a survey file, and work out its exact design."""
     top = convert(parse(source), SurveyEntry)
-    entries = _entries(top)
-    asked = _allowances(top, entries)
+    form, entries = outline(top)
+    asked = _allowances(top, form, entries)
     fitted, notes = _fit(asked, top.budget)
     order = list(entries)
     parts = [each.build() for each in sorted(fitted, key=lambda a: order.index(a.entries[0].id))]
@@ -58,10 +62,15 @@ def parse_survey(source: str) -> SurveyFile:
         language=top.language,
         groups={name: tuple(map(str, labels)) for name, labels in top.groups.items()},
         shared_device=top.shared_device,
-        questions=tuple(questions[id] for id in order),
+        group_text=group_text(top),
+        strings=strings(top),
+        asked=tuple(questions.get(question.id, question) for question in form.asked),
+        scores=tuple(questions[score.id] for score in form.scores),
+        sections=form.sections,
+        grids=form.grids,
         parts=tuple(parts),
     )
-    _check_cells(survey.cells)
+    check_cells(sum(len(question.cells) for question in (*survey.asked, *survey.scores)))
     if report_bytes(survey) > limits.REPORT_BYTES:
         raise Refusal(
             f"A report could be over the limit of {limits.REPORT_BYTES // 1000} kB. "
@@ -71,47 +80,30 @@ def parse_survey(source: str) -> SurveyFile:
     return SurveyFile(source, survey, settings, entries, tuple(asked), notes)
 
 
-def _entries(top: SurveyEntry) -> dict[str, QuestionEntry]:
-    entries: dict[str, QuestionEntry] = {}
-    for number, table in enumerate(top.questions, 1):
-        name = table.get("id", number) if isinstance(table, dict) else number
-        with naming(f"Question {name!r:.70}", "questions", str(name)):
-            entry = convert(table, QuestionEntry)
-            if entry.id in entries or entry.id in top.groups:
-                raise Refusal("another question or a group has the same id")
-            entries[entry.id] = entry
-    return entries
-
-
-def _allowances(top: SurveyEntry, entries: dict[str, QuestionEntry]) -> list[Allowance]:
-    alone = {id: Allowance.of(entry) for id, entry in entries.items()}
-    _check_cells(sum(len(each.asked[0].cells) for each in alone.values()))
+def _allowances(
+    top: SurveyEntry, form: Questionnaire, entries: dict[str, QuestionEntry]
+) -> list[Allowance]:
+    alone = {q.id: Allowance.of(entries[q.id], q) for q in form.questions}
     sheets = []
     for table in top.linked:
         with naming("linked", "linked"):
-            sheets.append(_linked(convert(table, LinkedEntry), alone, entries))
-    return [*sheets, *alone.values()]
+            sheets.append(_linked(convert(table, LinkedEntry), alone, form))
+    return tied([*sheets, *alone.values()], form, entries)
 
 
-def _check_cells(cells: int) -> None:
-    if cells > limits.CELLS:
-        raise Refusal(f"The questions are over the limit of {limits.CELLS:,} options in all.")
-
-
-def _linked(
-    table: LinkedEntry, alone: dict[str, Allowance], known: dict[str, QuestionEntry]
-) -> Allowance:
+def _linked(table: LinkedEntry, alone: dict[str, Allowance], form: Questionnaire) -> Allowance:
     """Takes its questions out of `alone`. Its `epsilon` is a limit on each of them."""
-    entries, asked = [], []
+    entries, asked, known = [], [], [question.id for question in form.questions]
     for id in table.questions:
         if id not in known:
-            raise Refusal(f"there is no question {id!r}. {nearest(id, known)}")
+            raise Refusal(f"there is no question {id!r} with coins. {nearest(id, known)}")
         if id not in alone:
             raise Refusal(f"question {id!r} is linked twice")
-        if known[id].coins is not None:
+        [entry] = alone[id].entries
+        if entry.coins is not None:
             raise Refusal(f"question {id!r} has coins of its own. Give it an epsilon instead")
-        epsilon = min(filter(None, (known[id].epsilon, table.epsilon)), default=None)
-        entries.append(replace_keys(known[id], epsilon=epsilon))
+        epsilon = min(filter(None, (entry.epsilon, table.epsilon)), default=None)
+        entries.append(replace_keys(entry, epsilon=epsilon))
         asked.append(alone.pop(id).asked[0])
     total = min(table.total_epsilon, math.fsum(map(own_total, entries)))
     sheet = Allowance(tuple(entries), tuple(asked), total, True, table.steps, table.sizes)

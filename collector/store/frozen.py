@@ -87,8 +87,9 @@ def reworded(stored: Survey, stored_source: str, new: Survey) -> Survey:
         else question
         for old, question in zip(stored.questions, new.questions, strict=True)
     }
+    asked, scores = (tuple(questions.get(q.id, q) for q in own) for own in (new.asked, new.scores))
     parts = (Part(tuple(questions[q.id] for q in p.questions), p.mechanism) for p in stored.parts)
-    return replace(new, questions=tuple(questions.values()), parts=tuple(parts))
+    return replace(new, asked=asked, scores=scores, parts=tuple(parts))
 
 
 def check_groups(stored: Survey, new: Survey) -> None:

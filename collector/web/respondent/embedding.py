@@ -22,7 +22,7 @@ def collector_tag(
     `query` is what a link would carry. `script_url` is a self-hosted copy of `embed_script()`.
     """
     base = base_url.rstrip("/")
-    data = {"collector": base, "survey": survey.id, "design": survey.design}
+    data = {"collector": base, "survey": survey.id, "design": survey.pin}
     source = script_url or f"{base}/assets/{assets.version()}/embed.js"
     return _tag(survey, source, assets.embed_script(), data, query or {})
 

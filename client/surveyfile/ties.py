@@ -1,0 +1,64 @@
+"""Limits on answers that change more than one thing in a report: gates, and scores' items."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from client import limits
+from client.errors import Refusal, names
+from client.questionnaire import Questionnaire
+from client.surveyfile.allowance import Allowance, Tie, own_epsilon, own_total
+from client.surveyfile.format import QuestionEntry
+
+
+def tied(
+    allowances: Sequence[Allowance], form: Questionnaire, entries: Mapping[str, QuestionEntry]
+) -> list[Allowance]:
+    """The allowances, with whatever one answer changes linked under that answer's limit."""
+    found = list(allowances)
+    sets = {question.id for each in found if len(each.asked) > 1 for question in each.asked}
+    for tie in _ties(form, entries):
+        family = [each for each in found if any(q.id in tie.questions for q in each.asked)]
+        joined = family[0]
+        if len(family) > 1:
+            if sets.intersection(tie.questions):
+                raise Refusal(
+                    f"{names(tie.questions)} all change with the answer to {tie.source!r}, so they "
+                    "must be linked together, or none of them.",
+                    field="linked",
+                )
+            joined = Allowance.joining(family, math.fsum(each.total for each in family))
+        written = any(each.written for each in family)
+        joined = replace(joined, ties=(*joined.ties, tie), written=written)
+        if not tie.one_box and len(tie.questions) == len(joined.asked):
+            joined = joined.narrowed(tie.epsilon)
+        joined.check_linking()
+        found = [joined if each is family[0] else each for each in found if each not in family[1:]]
+    return found
+
+
+def _ties(form: Questionnaire, entries: Mapping[str, QuestionEntry]) -> Iterator[Tie]:
+    """Coins that the file gives stay as written, and use up their share of a limit."""
+    for question in form.asked:
+        entry, reach = entries[question.id], form.reach(question.id)
+        if question.direct or reach == (question.id,) or entry.coins is not None:
+            continue
+        each = own_epsilon(entry)
+        if question.id in form.items and entry.epsilon is None:
+            if len(reach) == 1:
+                continue
+            each = max(own_epsilon(entries[id]) for id in reach)
+        fixed = [id for id in reach if entries[id].coins is not None]
+        spent = math.fsum(own_epsilon(entries[id]) for id in fixed)
+        free = tuple(id for id in reach if id not in fixed)
+        if each - spent < limits.LEAST_EPSILON * len(free) - 1e-12:
+            raise Refusal(
+                f"The epsilon of question {question.id!r} covers {names(reach)}, and {each:.4g} "
+                "is too little for that. Raise it, or take out their coins.",
+                field=("questions", question.id, "epsilon"),
+            )
+        if question.type == "checklist":
+            yield Tie(question.id, free, each - spent, one_box=True)
+            each = max(each, own_total(entry))
+        if free:
+            yield Tie(question.id, free, each - spent)

@@ -1,0 +1,51 @@
+"""Wording that belongs to no question: a survey's own interface strings, and its groups' text."""
+
+import json
+import re
+from functools import cache
+from importlib.resources import files
+
+from client.errors import Refusal, names, nearest
+from client.survey import GroupText
+from client.surveyfile.entries import naming
+from client.surveyfile.format import SurveyEntry, check_text
+from client.surveyfile.toml import convert
+
+_BLANK = re.compile(r"\{\w+\}")
+_LANGUAGES = files("client") / "web" / "lang"
+
+
+@cache
+def english() -> dict[str, str]:
+    return dict(json.loads((_LANGUAGES / "en.json").read_bytes()))
+
+
+def strings(top: SurveyEntry) -> dict[str, dict[str, str]]:
+    """Each must keep the blanks of its English original, where the device puts its own figures."""
+    for tag, own in top.strings.items():
+        check_text({tag: ""}, "strings")
+        with naming(f"strings.{tag}", "strings", tag):
+            for key, text in own.items():
+                if key not in english():
+                    raise Refusal(f"unknown key {key[:70]!r}. {nearest(key, english())}")
+                check_text(text, key, needed=True)
+                blanks = set(_BLANK.findall(english()[key]))
+                if set(_BLANK.findall(text)) != blanks:
+                    wanted = names(sorted(blanks)) or "nothing in braces"
+                    raise Refusal(f"{key} must hold {wanted}, as the English does")
+    return {tag: own for tag, own in top.strings.items() if own}
+
+
+def group_text(top: SurveyEntry) -> dict[str, GroupText]:
+    found = {}
+    for name, table in top.group_text.items():
+        with naming(f"group_text.{name[:70]}", "group_text", name):
+            if name not in top.groups:
+                raise Refusal(f"there is no such group. {nearest(name, top.groups)}")
+            found[name], known = convert(table, GroupText), list(map(str, top.groups[name]))
+            check_text(found[name].name, "name")
+            for label, text in found[name].labels.items():
+                if label not in known:
+                    raise Refusal(f"it has no label {label[:70]!r}. {nearest(label, known)}")
+                check_text(text, f"the text of {label!r}", needed=True)
+    return found
