@@ -1,7 +1,7 @@
 """Taking reports: the one place that decides what is counted. Knows no web framework."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from collector.intake import replies
@@ -31,44 +31,55 @@ class _Valid(NamedTuple):
     receipt: bytes
     invitation: bytes
     marked: counts.Marked
+    address: str
+
+
+class _Checked(NamedTuple):
+    """One survey's submissions, checked against the survey as it was last seen."""
+
+    stored: StoredSurvey | None
+    refused: dict[int, Reply]
+    valid: list[_Valid]
 
 
 class Intake:
-    """For one thread at a time."""
+    """Threads can share one, if no two take reports for the same survey at once."""
 
     def __init__(self, store: Store, rate_limit: int = 0, workers: int = 1) -> None:
         self.store = store
         self.rate_limit = RateLimit(rate_limit, workers)
-        self._checkers: dict[str, Checker] = {}
+        self._seen: dict[str, tuple[StoredSurvey, Checker]] = {}
 
     def take(self, batch: Sequence[Submission]) -> list[Reply]:
         """The reply to each submission, once all that were accepted are on disk.
 
-        One transaction reads the survey, checks the receipts, spends the invitations and adds to
-        the tallies, so nothing can close, change or be used twice in between.
+        Reports are checked before any lock is taken. Then one transaction reads the survey, checks
+        the receipts, spends the invitations and adds to the tallies, so nothing can close, change
+        or be used twice in between. If the survey has changed, its reports go round again.
         """
-        by_survey: dict[str, dict[int, Submission]] = defaultdict(dict)
+        waiting: dict[str, dict[int, Submission]] = defaultdict(dict)
         for place, submission in enumerate(batch):
-            by_survey[submission.survey][place] = submission
+            waiting[submission.survey][place] = submission
         decided: dict[int, Reply] = {}
-        with self.store.database.writing() as connection:
-            for id, submissions in by_survey.items():
-                stored = self.store.surveys.find(connection, id)
-                if stored and stored.state != "draft":
-                    valid = self._check(stored, submissions, decided)
-                    if valid:
-                        stored = self.store.surveys.paid_up(connection, stored)
-                        decided |= self._count(connection, stored, valid, submissions)
-        return [decided.get(place, replies.NO_SURVEY) for place in range(len(batch))]
+        surveys, database = self.store.surveys, self.store.database
+        while waiting:
+            checked = {id: self._check(id, submissions) for id, submissions in waiting.items()}
+            counted = [each.stored for each in checked.values() if each.stored and each.valid]
+            # A budget is shared between surveys, and an experiment's invitations between its arms.
+            alone = any(map(surveys.may_owe, counted))
+            turns = {stored.issuers[-1] for stored in counted}
+            with database.writing() if alone else database.counting(turns) as connection:
+                for id, each in checked.items():
+                    if found := self._decide(connection, id, each, alone=alone):
+                        decided |= found
+                        del waiting[id]
+        return [decided[place] for place in range(len(batch))]
 
-    def _check(
-        self, stored: StoredSurvey, submissions: dict[int, Submission], refused: dict[int, Reply]
-    ) -> list[_Valid]:
-        id = stored.survey.id
-        checker = self._checkers.get(id)
-        if checker is None or checker.survey is not stored.survey:
-            checker = self._checkers[id] = Checker(stored.survey, stored.past.designs)
-        valid, invite_only = [], stored.invite_only
+    def _check(self, id: str, submissions: dict[int, Submission]) -> _Checked:
+        if id not in self._seen:
+            return _Checked(None, dict.fromkeys(submissions, replies.NO_SURVEY), [])
+        stored, checker = self._seen[id]
+        refused, valid, invite_only = {}, [], stored.invite_only
         for place, submission in submissions.items():
             checked = checker.check(submission.body)
             if isinstance(checked, Reply):
@@ -77,48 +88,71 @@ class Intake:
             report, marked = checked
             code = report.invitation or ""
             invitation = invitations.invitation_hash(marked[0], code) if invite_only else b""
-            valid.append(_Valid(place, counts.digest(id, report.id.lower()), invitation, marked))
-        return valid
+            receipt = counts.digest(id, report.id.lower())
+            valid.append(_Valid(place, receipt, invitation, marked, submission.address))
+        return _Checked(stored, refused, valid)
+
+    def _decide(
+        self, connection: Connection, id: str, checked: _Checked, *, alone: bool
+    ) -> dict[int, Reply] | None:
+        """The replies, or None if the reports must be checked again. The reads travel together."""
+        (stored, refused, valid), surveys = checked, self.store.surveys
+        known: Iterable[bytes] = ()
+        usable: Iterable[bytes] = ()
+        if stored and valid:
+            known = counts.known_receipts(connection, stored.number, [r.receipt for r in valid])
+            if stored.invite_only:
+                usable = invitations.unspent(connection, stored, [r.invitation for r in valid])
+        now = surveys.find(connection, id)
+        if now and now.state == "draft":
+            now = None
+        if now != stored:
+            if now:
+                self._seen[id] = now, Checker(now.survey, now.past.designs)
+            else:
+                del self._seen[id]
+            return None
+        if not (stored and valid):
+            return refused
+        if alone:
+            stored = surveys.paid_up(connection, stored)
+        elif surveys.may_owe(stored):
+            return None
+        return refused | self._count(connection, stored, valid, set(known), set(usable))
 
     def _count(
         self,
         connection: Connection,
         stored: StoredSurvey,
         valid: list[_Valid],
-        submissions: dict[int, Submission],
+        known: set[bytes],
+        usable: set[bytes],
     ) -> dict[int, Reply]:
         """A known receipt comes first: a retry succeeds even after its survey has closed."""
         number, shut, invite_only = stored.number, _NOT_OPEN.get(stored.status), stored.invite_only
-        known = counts.known_receipts(connection, number, [report.receipt for report in valid])
-        codes = [report.invitation for report in valid]
-        usable = invitations.unspent(connection, stored, codes) if invite_only else set()
         first, again = (replies.acknowledgement(stored.settings, new=new) for new in (True, False))
         decided, accepted = {}, []
-        for report in valid:
-            place = report.place
-            if report.receipt in known:
+        for place, receipt, invitation, marked, address in valid:
+            if receipt in known:
                 decided[place] = again
             elif shut:
                 decided[place] = shut
-            elif invite_only and report.invitation not in usable:
+            elif invite_only and invitation not in usable:
                 decided[place] = _NOT_INVITED
             else:
-                if not invite_only:
-                    wait, busy = self.rate_limit.count(number, submissions[place].address)
-                    if wait:
-                        decided[place] = problem(429, "Too many reports from one address.", wait)
-                        continue
-                    if busy:
-                        key, cells = report.marked
-                        report = _Valid(place, report.receipt, b"", (counts.busy_key(key), cells))
+                wait, busy = (0, False) if invite_only else self.rate_limit.count(number, address)
+                if wait:
+                    decided[place] = problem(429, "Too many reports from one address.", wait)
+                    continue
                 decided[place] = first
-                accepted.append(report)
-                known.add(report.receipt)
-                usable.discard(report.invitation)
+                labels, cells = marked
+                key = counts.busy_key(labels) if busy else labels
+                accepted.append((receipt, (invitation, labels), (key, cells)))
+                known.add(receipt)
+                usable.discard(invitation)
         if accepted:
-            _, receipts, spent, marked = zip(*accepted, strict=True)
-            counts.add(connection, stored, receipts, list(marked))
+            receipts, spent, reports = zip(*accepted, strict=True)
+            counts.add(connection, stored, receipts, list(reports))
             if invite_only:
-                labels = (labels for labels, _ in marked)
-                invitations.spend(connection, stored, zip(spent, labels, strict=True))
+                invitations.spend(connection, stored, spent)
         return decided

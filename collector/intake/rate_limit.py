@@ -55,10 +55,12 @@ class RateLimit:
         """Start a new minute if the last one is over, and with it a new hour if that is."""
         if self._limit and (now := time.monotonic()) >= self._minute_ends:
             self._minute.clear()
-            self._minute_ends = now + 60
             if now >= self._hour_ends:
                 self._hour, self._key = bytearray(_SLOTS), secrets.token_bytes(16)
                 self._hour_ends = now + _MEMORY_SECONDS
+            self._minute_ends = (
+                now + 60
+            )  # Last, or another thread could count before there is a key.
 
 
 def _network(address: str) -> str:

@@ -1,10 +1,14 @@
-"""Group commit: one thread stores whatever has queued up, so many reports share one fsync."""
+"""Group commit: a thread stores whatever has queued up, so many reports share one fsync.
 
-import queue
+Where the database can count several surveys at once, each has a queue of its own.
+"""
+
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 from collector.intake import replies
 from collector.intake.deciding import Intake, Submission
@@ -25,28 +29,34 @@ class Writer:
 
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
-        self._queue: queue.SimpleQueue[_Waiting] = queue.SimpleQueue()
-        self._starting = threading.Lock()
+        self._threads = intake.store.database.counts_at_once
+        self._lock = threading.Lock()
+        self._queues: dict[str, list[_Waiting]] = {}
+        self._ready: SimpleQueue[str] = SimpleQueue()  # The queues that no thread has taken.
+        self._queued = 0
         self._started = False
         self._quiet_until = 0.0
 
     def start(self) -> None:
-        with self._starting:
+        with self._lock:
             if not self._started:
-                threading.Thread(target=self._run, name="twocoin-writer", daemon=True).start()
-                threading.Thread(
-                    target=self._keep_house, name="twocoin-chores", daemon=True
-                ).start()
+                for work in [self._run] * self._threads + [self._keep_house]:
+                    threading.Thread(target=work, name="twocoin-writer", daemon=True).start()
                 self._started = True
 
     def submit(self, submission: Submission, answer: Callable[[Reply], None]) -> None:
         """Queue a report. `answer` is called, on any thread, once its fate is on disk."""
         if not self._started:
             self.start()
-        if self._queue.qsize() < _QUEUE:
-            self._queue.put((submission, answer))
-        else:
-            answer(replies.BUSY)
+        if self._queued >= _QUEUE:
+            return answer(replies.BUSY)
+        name = submission.survey if self._threads > 1 else ""
+        with self._lock:
+            if name not in self._queues:
+                self._queues[name] = []
+                self._ready.put(name)
+            self._queues[name].append((submission, answer))
+            self._queued += 1
 
     def take(self, submission: Submission) -> Reply:
         """Queue a report and wait for its reply."""
@@ -59,30 +69,44 @@ class Writer:
         return self.take(Submission("", b"")) == replies.NO_SURVEY
 
     def _run(self) -> None:
-        chores_due = 0.0
         while True:
-            if time.monotonic() >= chores_due:
-                self._guarded(self._intake.rate_limit.forget)
-                chores_due = time.monotonic() + _CHORES_EVERY
-            try:
-                waiting = [self._queue.get(timeout=_CHORES_EVERY)]
-            except queue.Empty:
-                continue
-            self._store(waiting + self._queued(_BATCH - 1))
-            del waiting
+            self._intake.rate_limit.forget()
+            with suppress(Empty):
+                self._store(self._ready.get(timeout=_CHORES_EVERY))
 
-    def _queued(self, most: int) -> list[_Waiting]:
-        return [self._queue.get() for _ in range(min(self._queue.qsize(), most))]
-
-    def _store(self, waiting: list[_Waiting]) -> None:
-        decided: list[Reply] = []
+    def _store(self, name: str) -> None:
+        waiting, decided = self._dequeue(name, _BATCH), list[Reply]()
         batch = [submission for submission, _ in waiting]
         if failure := self._guarded(lambda: decided.extend(self._intake.take(batch))):
             if failure is replies.BUSY:  # Or those who came meanwhile would wait as long again.
-                waiting += self._queued(_QUEUE)
+                waiting += self._dequeue(name, _QUEUE) + self._dequeue_untaken()
             decided = [failure] * len(waiting)
         for (_, answer), reply in zip(waiting, decided, strict=True):
             answer(reply)
+        self._release(name)
+
+    def _dequeue(self, name: str, most: int) -> list[_Waiting]:
+        with self._lock:
+            queue = self._queues[name]
+            taken, self._queues[name] = queue[:most], queue[most:]
+            self._queued -= len(taken)
+        return taken
+
+    def _dequeue_untaken(self) -> list[_Waiting]:
+        taken = []
+        with suppress(Empty):
+            for _ in range(self._ready.qsize()):
+                name = self._ready.get_nowait()
+                taken += self._dequeue(name, _QUEUE)
+                self._release(name)
+        return taken
+
+    def _release(self, name: str) -> None:
+        with self._lock:
+            if self._queues[name]:
+                self._ready.put(name)
+            else:
+                del self._queues[name]
 
     def _keep_house(self) -> None:
         """On a thread of its own, as erasing one survey's order must not hold up the others."""

@@ -43,9 +43,9 @@ def digest(*words: str) -> bytes:
     return hashlib.sha256("\n".join(words).encode(errors="replace")).digest()[:16]
 
 
-def known_receipts(connection: Connection, number: int, hashes: Sequence[bytes]) -> set[bytes]:
+def known_receipts(connection: Connection, number: int, hashes: Sequence[bytes]) -> Iterator[bytes]:
     sql = f"SELECT hash FROM receipts WHERE survey = ? AND hash IN {placeholders(hashes)}"
-    return {hash for (hash,) in connection.run(sql, number, *hashes)}
+    return (hash for (hash,) in connection.send(sql, number, *hashes))
 
 
 def add(

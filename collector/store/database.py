@@ -1,8 +1,9 @@
 """What the store needs of a database. The SQL above this layer runs on SQLite and PostgreSQL."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -33,12 +34,19 @@ class Connection(ABC):
     def close(self) -> None:
         """Also rolls back."""
 
+    def send(self, sql: str, *values: Any) -> Iterable[Record]:
+        """Like `run`, but in `Database.counting` it may wait to share a round trip.
+
+        It has then been run once its records are read, or the next `run` has returned.
+        """
+        return self.run(sql, *values)
+
     def insert(self, table: str, records: Iterable[Record], otherwise: str = "") -> None:
         """Many rows to a statement: each statement costs a round trip, or a wait for the GIL."""
         remaining = iter(records)
         while chunk := list(islice(remaining, _ROWS_A_STATEMENT)):
             rows = ",".join([placeholders(chunk[0])] * len(chunk))
-            self.run(f"INSERT INTO {table} VALUES {rows} {otherwise}", *chain.from_iterable(chunk))
+            self.send(f"INSERT INTO {table} VALUES {rows} {otherwise}", *chain.from_iterable(chunk))
 
 
 def placeholders(values: Sequence[Any]) -> str:
@@ -53,6 +61,9 @@ class Database(ABC):
 
     rewrites_whole = False
     """Whether `rewrite` covers every survey, whichever it is asked for."""
+
+    counts_at_once = 1
+    """How many `counting` transactions one process should have under way."""
 
     def __init__(self) -> None:
         self._idle: list[Connection] = []
@@ -125,16 +136,22 @@ class Database(ABC):
 
     def reading(self) -> AbstractContextManager[Connection]:
         """One consistent view, which never holds up a writer."""
-        return self._transaction(write=False)
+        return self._transaction(partial(self.begin, write=False))
 
     def writing(self) -> AbstractContextManager[Connection]:
         """The only writer for the time being. What it wrote is on disk when the block ends."""
-        return self._transaction(write=True)
+        return self._transaction(partial(self.begin, write=True))
+
+    def counting(self, numbers: Collection[int]) -> AbstractContextManager[Connection]:
+        """Like `writing`, for counting reports: others may count at once under other `numbers`."""
+        return self.writing()
 
     @contextmanager
-    def _transaction(self, *, write: bool) -> Iterator[Connection]:
+    def _transaction(
+        self, begin: Callable[[Connection], AbstractContextManager[None]]
+    ) -> Iterator[Connection]:
         refused = None
-        with self.borrowed() as connection, self.begin(connection, write=write):
+        with self.borrowed() as connection, begin(connection):
             try:
                 yield connection
             except ValueError as refusal:

@@ -1,7 +1,7 @@
 """Single-use codes. Only their hashes are kept, each with whether it has been spent."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from collector.store.counts import digest
@@ -29,15 +29,17 @@ def cohort_of(labels: str) -> int:
     return int.from_bytes(digest("cohort", labels)[:6])
 
 
-def unspent(connection: Connection, stored: StoredSurvey, hashes: Sequence[bytes]) -> set[bytes]:
+def unspent(
+    connection: Connection, stored: StoredSurvey, hashes: Sequence[bytes]
+) -> Iterator[bytes]:
     issuers = stored.issuers
-    found = connection.run(
+    found = connection.send(
         f"SELECT hash FROM invitations WHERE survey IN {placeholders(issuers)}"
         f" AND hash IN {placeholders(hashes)} AND spent = {UNSPENT} AND 'live' = (SELECT state"
         " FROM batches WHERE batches.survey = invitations.survey AND number = batch)",
         *(*issuers, *hashes),
     )
-    return {hash for (hash,) in found}
+    return (hash for (hash,) in found)
 
 
 def spend(connection: Connection, stored: StoredSurvey, used: Iterable[tuple[bytes, str]]) -> None:
@@ -46,7 +48,7 @@ def spend(connection: Connection, stored: StoredSurvey, used: Iterable[tuple[byt
     for hash, labels in sorted(used):
         by_labels[labels].append(hash)
     for labels, hashes in by_labels.items():
-        connection.run(
+        connection.send(
             f"UPDATE invitations SET spent = {WITHHELD}, cohort = ?"
             f" WHERE survey IN {placeholders(issuers)} AND hash IN {placeholders(hashes)}",
             *(cohort_of(labels), *issuers, *hashes),

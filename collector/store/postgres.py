@@ -1,8 +1,10 @@
 """PostgreSQL, which any number of collectors can share."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+import selectors
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, cast
 
 from client.errors import Refusal
 from collector.store.database import MOMENT, PATIENCE, Connection, Database, Record
@@ -10,12 +12,14 @@ from collector.store.schema import KEYS, RESPONDENT_TABLES, REWRITTEN
 
 try:
     import psycopg
+    from psycopg.adapt import PyFormat, Transformer
 except ImportError:
     raise Refusal(
         'PostgreSQL needs an extra. In the twocoin folder, run: pip install ".[postgres]"'
     ) from None
 
 _WRITERS_LOCK = int.from_bytes(b"twocoin")
+"""A writer holds this alone. Those who count share it, and take turns by a survey's number."""
 
 # A collector that hangs in a transaction must not stop the others. Values stay out of the
 # server's log, and a commit waits for the disk even where the server's default does not.
@@ -52,28 +56,63 @@ _BRIEF_BYTES = 2_000_000
 """A table that CLUSTER copies too quickly for a report to notice."""
 
 
+_T = TypeVar("_T")
+
+
+class _Statement(NamedTuple):
+    sql: str
+    values: Sequence[Any]
+    records: list[Record]
+
+
 class _Connection(Connection):
     def __init__(self, settings: dict[str, Any]) -> None:
         self._settings = settings
+        self._pipeline: list[_Statement] | None = None
         self._connect()
 
     def _connect(self) -> None:
         self._raw = psycopg.connect(autocommit=True, prepare_threshold=None, **self._settings)
         self._raw.execute(_SESSION)
 
-    def run(self, sql: str, *values: Any) -> list[Record]:
+    def _reconnecting(self, action: Callable[[], _T]) -> _T:
         """Connects again if the server has gone away since the last transaction."""
-        statement = sql.replace("?", "%s"), values or None
         idle = self._raw.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE
         try:
-            cursor = self._raw.execute(*statement)
+            return action()
         except psycopg.Error:
             if not (idle and self._raw.broken):
                 raise
-            self._raw.close()
-            self._connect()
-            cursor = self._raw.execute(*statement)
+        self._raw.close()
+        self._connect()
+        return action()
+
+    def run(self, sql: str, *values: Any) -> list[Record]:
+        if self._pipeline is not None:
+            return list(self.send(sql, *values))
+        statement = sql.replace("?", "%s"), values or None
+        cursor = self._reconnecting(lambda: self._raw.execute(*statement))
         return cursor.fetchall() if cursor.description else []
+
+    @contextmanager
+    def pipelined(self) -> Iterator[None]:
+        self._pipeline = []
+        try:
+            yield
+        finally:
+            self._pipeline = None
+
+    def send(self, sql: str, *values: Any) -> Iterable[Record]:
+        if self._pipeline is None:
+            return self.run(sql, *values)
+        self._pipeline.append(statement := _Statement(sql, values, []))
+        return self._records(statement)
+
+    def _records(self, statement: _Statement) -> Iterator[Record]:
+        if waiting := self._pipeline:
+            self._pipeline = []
+            self._reconnecting(lambda: _exchange(self._raw, waiting))
+        yield from statement.records
 
     def stream(self, sql: str, *values: Any) -> Iterator[Record]:
         with self._raw.cursor("stream") as cursor:
@@ -84,7 +123,47 @@ class _Connection(Connection):
         self._raw.close()
 
 
+def _exchange(raw: psycopg.Connection[Record], statements: Sequence[_Statement]) -> None:
+    """Run the statements in one round trip, and fill in their records.
+
+    A sync follows each, unlike in psycopg's own pipeline. Only a sync starts the server's timer,
+    without which a collector that hung between two statements would keep its locks for good.
+    """
+    pgconn = raw.pgconn
+    pgconn.enter_pipeline_mode()
+    for sql, values, _ in statements:
+        first, *rest = sql.split("?")
+        numbered = first + "".join([f"${place}{part}" for place, part in enumerate(rest, 1)])
+        adapter = Transformer(raw)
+        dumped = adapter.dump_sequence(values, [PyFormat.AUTO] * len(values))
+        pgconn.send_query_params(numbered.encode(), dumped, adapter.types, adapter.formats)
+        pgconn.pipeline_sync()
+    # Each statement gives its result, a None and its sync.
+    results = [_next_result(pgconn) for _ in range(3 * len(statements))][::3]
+    for statement, result in zip(statements, results, strict=True):
+        if result is None:
+            raise psycopg.OperationalError("the connection was lost")
+        if result.status == psycopg.pq.ExecStatus.FATAL_ERROR:
+            raise psycopg.errors.error_from_result(result)
+        adapter.set_pgresult(result)
+        statement.records[:] = adapter.load_rows(0, result.ntuples, tuple)
+    pgconn.exit_pipeline_mode()
+
+
+def _next_result(pgconn: psycopg.pq.abc.PGconn) -> psycopg.pq.abc.PGresult | None:
+    """Waits here, as libpq would hold the GIL."""
+    while pgconn.is_busy():
+        unsent = selectors.EVENT_WRITE if pgconn.flush() else 0
+        with selectors.DefaultSelector() as selector:
+            selector.register(pgconn.socket, selectors.EVENT_READ | unsent)
+            selector.select()
+        pgconn.consume_input()
+    return pgconn.get_result()
+
+
 class Postgres(Database):
+    counts_at_once = 4
+
     def __init__(self, url: str) -> None:
         super().__init__()
         try:
@@ -107,6 +186,9 @@ class Postgres(Database):
             _BEGIN_WRITING if write else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         )
         yield
+
+    def counting(self, numbers: Collection[int]) -> AbstractContextManager[Connection]:
+        return self._transaction(partial(_begin_counting, numbers))
 
     def version(self, connection: Connection) -> int:
         found = connection.run("SELECT tablename FROM pg_tables WHERE schemaname = current_schema")
@@ -154,6 +236,18 @@ class Postgres(Database):
                 elif not _clustered(connection, table):
                     return False
         return True
+
+
+@contextmanager
+def _begin_counting(numbers: Collection[int], connection: Connection) -> Iterator[None]:
+    """The locks travel with the reads and COMMIT with the writes, so they last one round trip."""
+    with cast(_Connection, connection).pipelined():
+        for statement in _BEGIN_ALONGSIDE.split(";"):
+            connection.send(statement)
+        connection.send("SELECT pg_advisory_xact_lock_shared(?)", _WRITERS_LOCK)
+        for number in sorted(numbers):
+            connection.send("SELECT pg_advisory_xact_lock(?)", number)
+        yield
 
 
 def _clustered(connection: Connection, table: str) -> bool:

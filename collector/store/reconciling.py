@@ -146,7 +146,7 @@ def _missing(copy: Store, present: Store, stored: StoredSurvey) -> int:
     with copy.database.reading() as then, present.database.reading() as now:
         receipts = now.stream("SELECT hash FROM receipts WHERE survey = ?", stored.number)
         while hashes := [hash for (hash,) in islice(receipts, _RECEIPTS_AT_A_TIME)]:
-            missing += len(hashes) - len(counts.known_receipts(then, stored.number, hashes))
+            missing += len(hashes) - len(set(counts.known_receipts(then, stored.number, hashes)))
     return missing
 
 

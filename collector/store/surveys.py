@@ -87,16 +87,20 @@ class Surveys(SurveyReader):
                 survey = old.survey if same else _revised(connection, old, survey)[0]
             return charging.due(connection, survey, file.settings)
 
+    def may_owe(self, stored: StoredSurvey) -> bool:
+        """Whether `paid_up` has to look at the budget, and so needs to be the only writer."""
+        if stored.settings.charge_to is None or stored.state != "open":
+            return False
+        return self._paid.get(stored.survey.id) != _terms(stored)
+
     def paid_up(self, connection: Connection, stored: StoredSurvey) -> StoredSurvey:
         """For the transaction that counts reports: pay for a new year, or else close the survey.
 
         The charge is dated New Year's Day, as its own day would be that of a respondent.
         """
-        if stored.settings.charge_to is None or stored.state != "open":
+        if not self.may_owe(stored):
             return stored
-        id, terms = stored.survey.id, (stored.revision, charging.years(stored.settings))
-        if self._paid.get(id) == terms:
-            return stored
+        id, terms = stored.survey.id, _terms(stored)
         if (charge := charging.owed(connection, stored.survey, stored.settings)) is None:
             self._paid[id] = terms  # Not on paying, which may yet be rolled back.
         elif charge.epsilon > charge.remaining:
@@ -188,6 +192,10 @@ def _forget_if_armless(connection: Connection, experiment: str | None) -> None:
     if experiment and not connection.run("SELECT 1 FROM surveys WHERE experiment = ?", experiment):
         for table in ("batches", "invitations"):
             connection.run(f"DELETE FROM {table} WHERE survey = ?", experiment_number(experiment))
+
+
+def _terms(stored: StoredSurvey) -> tuple[str, range]:
+    return stored.revision, charging.years(stored.settings)
 
 
 def _version(source: str) -> str:
