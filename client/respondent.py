@@ -157,6 +157,8 @@ class Respondent:
             except urllib.error.HTTPError as error:
                 with error:
                     problem, asked = _problem(error), error.headers.get("Retry-After", "")
+                if error.code == 403 and body and not self._invitation:
+                    raise Refusal(f"{problem} This link has none. Use the whole link.") from None
                 if error.code < 500 and error.code not in (408, 429):
                     raise Refusal(problem + (_ADVICE.get(error.code, "") if body else "")) from None
                 pause = max(pause, int(asked) if asked.isdecimal() else 0)

@@ -125,6 +125,12 @@ def test_a_rewritten_invitation_works_and_a_truncated_one_is_told_first(scripted
     assert json.loads(scripted.bodies[0])["invitation"] == code
 
 
+def test_a_link_that_has_lost_its_invitation_is_not_called_used(scripted, tmp_path):
+    scripted.script = [403]
+    with pytest.raises(Refusal, match="has none"):
+        Respondent(f"{scripted.link}#invitatio", memory=tmp_path).answer(ANSWERS)
+
+
 def test_a_pinned_design_is_enforced(scripted):
     with pytest.raises(Refusal, match="pinned"):
         Respondent(scripted.link, design=parse_survey(YES_NO).survey.design)
