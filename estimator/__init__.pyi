@@ -29,4 +29,4 @@ from .planning.tuning import Fieldwork as Fieldwork
 from .planning.tuning import choose_coins as choose_coins
 from .planning.tuning import tune as tune
 from .regression.linear import regress_linear as regress_linear
-from .regression.logistic import regress as regress
+from .regression.outcomes import regress as regress

@@ -79,10 +79,10 @@ class Linked(Mechanism):
             )
         return tuple(channels[member] for member in self.members)
 
-    def pair_signal(self, first: int, second: int) -> Fraction:
+    def joint_signal(self, places: Collection[int]) -> Fraction:
         """A mark less its mean is, on average, a multiple of its answer's hit less that mean."""
-        one, other = sorted((self.members[first], self.members[second]))
-        return self._lift(one, other) / (self._lift(one) * self._lift(other))
+        members = sorted(self.members[place] for place in places)
+        return self._lift(*members) / math.prod(map(self._lift, members))
 
     @cached_property
     def least_signal(self) -> float:

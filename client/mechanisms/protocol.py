@@ -92,13 +92,16 @@ class Mechanism(ABC):
         """The same for the answers at these places changing together, whatever the others are."""
         return self.total_odds
 
-    def pair_signal(self, first: int, second: int) -> Fraction:
-        """How much of two answers' association reaches their marks, where separate coins give 1.
+    def joint_signal(self, places: Collection[int]) -> Fraction:
+        """How much of these answers' association reaches their marks, where separate coins give 1.
 
-        Take from each mark its mean over all true answers. The expected product of two such marks
-        is this many times the product of their expectations. At zero their channel is singular.
+        Take from each mark its mean over all true answers. The expected product of such marks is
+        this many times the product of their expectations. At zero their channel is singular.
         """
         return Fraction(1)
+
+    def pair_signal(self, first: int, second: int) -> Fraction:
+        return self.joint_signal((first, second))
 
     @cached_property
     def least_signal(self) -> float:

@@ -1,6 +1,5 @@
 """The table that every regression ends in."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +7,11 @@ import numpy as np
 import pandas as pd
 
 from client.errors import names
-from estimator.data.answers import Answers
-from estimator.data.design import AnyDesign
-from estimator.data.responses import Responses, check_ordinary
-from estimator.data.sample import Sample, Sampling
+from estimator.data.sample import Sample
 from estimator.inference.share import Floats
 from estimator.inference.tests import wald
 from estimator.output.result import Result, Rows, figures
-from estimator.regression.formula import Covariates
+from estimator.regression.covariates import Covariates
 
 PLOTTING = {"value": "coefficient", "axis": "Coefficient", "percent": False, "reference": 0}
 
@@ -33,11 +29,15 @@ class Regression(Result):
     def se(self) -> pd.Series:
         return pd.Series(np.sqrt(np.diag(self.covariance).clip(0)), self.coefficients.index)
 
+    def _degrees(self) -> Any:
+        """The degrees of freedom of every term, or of each."""
+        return self.degrees_of_freedom
+
     def __post_init__(self) -> None:
         if self.rows:
             return
         values, errors = self.coefficients.to_numpy(), self.se.to_numpy()
-        tests = wald(values, errors, self.level, self.degrees_of_freedom)
+        tests = wald(values, errors, self.level, self._degrees())
         self.rows = Rows(
             figures(term=term, coefficient=value, se=se, low=low, high=high, p=p)
             for term, value, se, low, high, p in zip(
@@ -47,23 +47,12 @@ class Regression(Result):
         self.intervals, self.plotting = frozenset(["approximate"]), PLOTTING
 
 
-def noisy_column(
-    name: str, design: AnyDesign | Responses, data: Any, others: Sequence[str], sampling: Sampling
-) -> tuple[Answers, Sample]:
-    """A regression's one noisy answer, and the sample that holds its `others` columns."""
-    if isinstance(design, Responses):
-        check_ordinary(design.survey, *(other for other in others if other != name))
-        return design.with_plan(**sampling).each_report(name)
-    responses = Responses.from_columns(name, design, data=data, **sampling)
-    return responses.answers[0], responses.having(responses.answers[0])
-
-
 def by_term(
     covariates: Covariates, sample: Sample, values: Floats, covariance: Floats, lost: Any = False
 ) -> dict[str, Any]:
     """A fit's figures in the formula's own terms, with NaN for those that are `lost`."""
     terms, known = covariates.terms, covariates.to_terms * np.where(lost, np.nan, 1).reshape(-1, 1)
-    alone = sample.weighting.unreplicated(covariates.basis, covariates.to_terms)
+    alone = covariates.unreplicated(sample, covariates.to_terms)
     varying = known * np.where(alone, np.nan, 1)[:, None]
     warnings = []
     if alone.any():

@@ -1,4 +1,4 @@
-"""From a formula and a sample to a matrix of covariates.
+"""A model's outcome and terms, and the columns that they need.
 
 A formula is Python code. Never take one from somebody who may not run code on this machine.
 """
@@ -8,26 +8,29 @@ import itertools
 import math
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import formulaic
 import numpy as np
 import pandas as pd
 from formulaic.errors import DataMismatchWarning, FormulaicError
 from formulaic.parser.algos.tokenize import tokenize
+from formulaic.parser.types import Factor, Term
 from formulaic.transforms import TRANSFORMS
 
-from client.errors import Refusal, names, nearest
+from client.errors import Refusal
 from estimator.data.factor import label_text
 from estimator.data.sample import Sample
-from estimator.inference.share import Floats
 
 MOST_TERMS = 500
 
 _QUOTED = r"`[^`]*`|'[^']*'|\"[^\"]*\""
 _DOTTED = re.compile(rf"({_QUOTED})|(?<![\w.])([^\W\d]\w*(?:\.\w+)+)(?![\w.]|\s*\()")
+_NAME = r"`[^`]+`|[\w.-]+"
+_ANY_OF = re.compile(rf"\s*any_of\(\s*((?:{_NAME})(?:\s*,\s*(?:{_NAME}))*)\s*\)\s*~")
+_RANDOM = re.compile(rf"{_QUOTED}|([~+])\s*\(\s*1\s*\|\s*({_NAME})\s*\)(?=\s*(?:[+-]|$))")
 _SQUARE = "For a square, write I(x**2) or I(x^2)."
 _CURVE = re.compile(r"(?:poly|bs|cr|cc)\(.*?(?:,|df=|degree=)\s*(\d+)")
 
@@ -35,38 +38,88 @@ _CURVE = re.compile(r"(?:poly|bs|cr|cc)\(.*?(?:,|df=|degree=)\s*(\d+)")
 class Formula:
     """`outcome ~ covariates`, as R writes it. A column's name may hold dots.
 
-    >>> Formula("rr.q1 ~ C(site) + I(cov.age ** 2) + np.log(`net pay`)").columns
-    ['rr.q1', 'site', 'cov.age', 'net pay']
+    `answers` are the outcome's names: one, or those in `any_of(a, b)`. `cluster` is the column of
+    a random intercept, `(1 | cluster)`. A covariate's labels in `never_reference` come last.
+
+    >>> Formula("rr.q1 ~ C(site) + I(cov.age ** 2) + np.log(`net pay`) + (1 | town)").columns
+    ['rr.q1', 'site', 'cov.age', 'net pay', 'town']
     """
 
     def __init__(self, text: str) -> None:
-        with _explained():
+        text, cluster = _without_intercept(text)
+        if any_of := _ANY_OF.match(text):
+            text = f"outcome ~ {text[any_of.end() :]}"
+        with explained():
             text = _DOTTED.sub(_quoted, text)
             # R's power is Python's exclusive or, which formulaic would apply inside I().
             text = re.sub(rf"({_QUOTED})|\^", lambda match: match[1] or "**", text)
             tokens = [token.token for token in tokenize(text)]
             _check_expansion(tokens)
             _check_powers(tokens)
-            self._parsed = formulaic.Formula(text)
-            sides = [getattr(self._parsed, side, None) for side in ("lhs", "rhs")]
+            parsed = formulaic.Formula(text)
+            sides = [getattr(parsed, side, None) for side in ("lhs", "rhs")]
             if not all(isinstance(side, formulaic.SimpleFormula) and side for side in sides):
                 raise Refusal('A formula has an outcome and covariates, as in "y ~ x + z".')
-            outcome, *others = _factors(self._parsed.lhs)
+            outcome, *others = _factors(parsed.lhs)
             if others or outcome.eval_method.value != "lookup":
-                raise Refusal("The left of the formula must be the name of one column.")
-            self.outcome: str = outcome.expr
-            used = (name for factor in _factors(self._parsed.rhs) for name in _variables(factor))
-            self.covariates = list(dict.fromkeys(used))
-        if self.outcome in self.covariates:
-            raise Refusal(f"{self.outcome!r} is on both sides of the formula.")
-        self.columns = [self.outcome, *self.covariates]
+                raise Refusal("The left of a formula is the name of one column, or any_of(a, b).")
+            answers = re.findall(_NAME, any_of[1]) if any_of else [outcome.expr]
+            self._set([name.strip("`") for name in answers], bool(any_of), parsed.rhs, cluster)
+
+    @classmethod
+    def of(
+        cls, answers: Sequence[str], terms: Sequence[Sequence[str]], cluster: str | None = None
+    ) -> Self:
+        """From names alone, none of which is parsed or run. A term of several is their interaction.
+
+        >>> str(Formula.of(["stole", "lied"], [["sex"], ["sex", "site"]], "town"))
+        'any_of(stole, lied) ~ sex + sex:site + (1|town)'
+        """
+        built = {
+            frozenset(term): Term([Factor(name, eval_method="lookup") for name in term])
+            for term in terms
+        }
+        intercept = Term([Factor("1", eval_method="literal")])
+        formula = cls.__new__(cls)
+        right = formulaic.SimpleFormula([intercept, *built.values()])
+        formula._set(answers, len(answers) > 1, right, cluster)
+        return formula
+
+    def _set(self, answers: Sequence[str], any_of: bool, right: Any, cluster: str | None) -> None:
+        self.answers, self.any_of, self._right, self.cluster = answers, any_of, right, cluster
+        self.never_reference: Mapping[str, Collection[str | None]] = {}
+        self.outcome = f"any_of({', '.join(answers)})" if any_of else answers[0]
+        self.crossings = [[n for f in term.factors for n in _variables(f)] for term in right]
+        self.covariates = list(dict.fromkeys(itertools.chain(*self.crossings)))
+        self.ordinary = list(dict.fromkeys(filter(None, [*self.covariates, cluster])))
+        self.columns = [*answers, *self.ordinary]
+        if both := [name for name in answers if name in self.ordinary]:
+            raise Refusal(f"{both[0]!r} is on both sides of the formula.")
+
+    def __str__(self) -> str:
+        terms = [str(term) for term in self._right]
+        terms = (terms[1:] or terms) if terms[0] == "1" else ["0", *terms]
+        if self.cluster:
+            terms.append(f"(1|{self.cluster})")
+        return f"{self.outcome} ~ {' + '.join(terms)}"
+
+    @property
+    def computes(self) -> bool:
+        """Whether it has a function, such as center(x), that may look at every report's value."""
+        code = (f.expr for f in _factors(self._right) if f.eval_method.value == "python")
+        return not all(re.fullmatch(rf"C\((?:{_NAME})\)", each) for each in code)
 
     def gather(self, sample: Sample, without: str | None = None) -> dict[str, Any]:
         """The covariates' columns. Rows that lack one are dropped from the sample."""
-        forced = (factor for factor in _factors(self._parsed.rhs) if factor.expr.startswith("C("))
+        forced = (factor for factor in _factors(self._right) if factor.expr.startswith("C("))
         categorical = {name for factor in forced for name in _variables(factor)}
         kept = (name for name in self.covariates if name != without)
-        return {name: _covariate(sample, name, name in categorical) for name in kept}
+        columns = {name: _covariate(sample, name, name in categorical) for name in kept}
+        for name, last in self.never_reference.items():
+            if isinstance(column := columns[name], pd.Categorical):
+                order = sorted(column.categories, key=last.__contains__)
+                columns[name] = column.reorder_categories(order)
+        return columns
 
     def check_size(self, frame: pd.DataFrame) -> None:
         """Refuse, before it is built, a matrix with a column for each of very many categories."""
@@ -78,7 +131,7 @@ class Formula:
             forced = factor.expr.startswith("C(")
             return max((c.nunique() for c in columns if forced or c.dtype == "category"), default=1)
 
-        sizes = {str(term): math.prod(map(levels, term.factors)) for term in self._parsed.rhs}
+        sizes = {str(term): math.prod(map(levels, term.factors)) for term in self._right}
         if sum(sizes.values()) > MOST_TERMS:
             raise Refusal(
                 f"The formula needs about {sum(sizes.values()):,} coefficients, most of them for "
@@ -86,77 +139,7 @@ class Formula:
             )
 
     def matrix(self, frame: pd.DataFrame) -> Any:
-        return self._parsed.rhs.get_model_matrix(frame, output="numpy", na_action="ignore")
-
-
-class Covariates:
-    """The formula's matrix over the usable rows, in a basis whose columns are orthonormal.
-
-    Fitting in that basis makes the path to the optimum the same whatever a covariate's scale or
-    origin. `to_terms` takes coefficients back to the formula's own terms.
-    """
-
-    def __init__(self, formula: Formula, sample: Sample, columns: Mapping[str, Any]) -> None:
-        everyone = sample.rows.size == sample.usable.size
-        kept = {name: c if everyone else c[sample.rows] for name, c in columns.items()}
-        for name, column in kept.items():
-            if isinstance(column, pd.Categorical):
-                kept[name] = column.remove_unused_categories()
-                if len(kept[name].categories) < 2:
-                    raise Refusal(f"{name!r} has only one category in the rows that can be used.")
-        self._frame = pd.DataFrame(kept, pd.RangeIndex(sample.rows.size), copy=False)
-        formula.check_size(self._frame)
-        with _explained():
-            built = formula.matrix(self._frame)
-        self._spec, self.terms = built.model_spec, list(map(str, built.model_spec.column_names))
-        if sample.rows.size <= len(self.terms):
-            raise Refusal(f"{sample.rows.size} rows are too few for {len(self.terms)} terms.")
-        matrix = self._finite(built)
-        centred = "Intercept" in self.terms[:1]
-        self._origin = matrix.mean(axis=0) * centred * (np.arange(len(self.terms)) > 0)
-        matrix = matrix - self._origin
-        self._turn = self._orthonormal(matrix)
-        self.basis = np.asarray(self._turn.T @ matrix.T).T
-        self.to_terms = self._turn.copy()
-        self.to_terms[0] -= self._origin @ self._turn
-
-    def with_values(self, values: Mapping[str, Any]) -> Floats:
-        """The basis as it would be if everyone had these values."""
-        frame = self._frame.copy(deep=False)
-        for name, value in values.items():
-            if name not in frame:
-                raise Refusal(f"The formula has no covariate {name!r}. {nearest(name, frame)}")
-            if frame[name].dtype == "category":
-                known = frame[name].cat.categories
-                if value not in known:
-                    raise Refusal(f"{name!r} is never {value!r}. {nearest(str(value), known)}")
-                frame[name] = pd.Categorical([value] * len(frame), known)
-            else:
-                with _explained():
-                    frame[name] = float(value)
-        with _explained():
-            matrix = self._finite(self._spec.get_model_matrix(frame))
-        return np.asarray((matrix - self._origin) @ self._turn)
-
-    def _finite(self, built: Any) -> Floats:
-        matrix = np.asarray(built, np.float64)
-        if wrong := np.array(self.terms)[~np.isfinite(matrix).all(axis=0)].tolist():
-            raise Refusal(f"{names(wrong)} is not a finite number in every row.")
-        return matrix
-
-    def _orthonormal(self, matrix: Floats) -> Floats:
-        with np.errstate(over="ignore", invalid="ignore"):
-            gram = matrix.T @ matrix / len(matrix)
-        if not np.isfinite(gram).all():
-            raise Refusal("A covariate is too large to square. Divide it by a constant.")
-        scale = np.sqrt(np.diag(gram))
-        scale[scale <= 1e-13 * np.abs(self._origin)] = np.inf
-        spread, axes = np.linalg.eigh(gram / np.outer(scale, scale))
-        if (flat := spread < 1e-13 * len(spread)).any():
-            tied = np.array(self.terms)[np.abs(axes[:, flat]).max(axis=1) > 1e-4].tolist()
-            why = "never varies" if len(tied) == 1 else "determine each other"
-            raise Refusal(f"{names(tied)} {why} in the rows that can be used. Drop a term.")
-        return np.asarray(axes / np.sqrt(spread) / scale[:, None])
+        return self._right.get_model_matrix(frame, output="numpy", na_action="ignore")
 
 
 def _covariate(sample: Sample, name: str, categorical: bool) -> Any:
@@ -175,6 +158,17 @@ def _covariate(sample: Sample, name: str, categorical: bool) -> Any:
         categories = pd.Categorical.from_codes(np.append(renumbered, -1)[indices], texts)
     sample.drop_missing(categories.isna(), repr(name))
     return categories
+
+
+def _without_intercept(text: str) -> tuple[str, str | None]:
+    """The formula less its random intercept, and that intercept's column."""
+    found = [match for match in _RANDOM.finditer(text) if match[1]]
+    if found:
+        rest = "~ 1" if found[0][1] == "~" else ""
+        text = text[: found[0].start()] + rest + text[found[0].end() :]
+    if re.search(r"[~+]\s*\([^()]*\|", re.sub(_QUOTED, "", text)):
+        raise Refusal("A formula can add one random intercept, as in y ~ x + (1|village).")
+    return text, found[0][2].strip("`") if found else None
 
 
 def _check_expansion(tokens: list[str]) -> None:
@@ -224,7 +218,7 @@ def _variables(factor: Any) -> list[str]:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("error", DataMismatchWarning)

@@ -13,8 +13,10 @@ from estimator.data.responses import Responses
 from estimator.data.sample import Sample, Sampling
 from estimator.inference.confidence import check_level
 from estimator.inference.share import Floats
-from estimator.regression.coefficients import Regression, by_term, noisy_column
-from estimator.regression.formula import Covariates, Formula
+from estimator.regression.coefficients import Regression, by_term
+from estimator.regression.covariates import Covariates
+from estimator.regression.formula import Formula
+from estimator.regression.records import as_responses, yes_no_records
 
 _TOO_FEW = (
     "The true answer's effect cannot be estimated: through the noise, the reports fit a true "
@@ -54,7 +56,11 @@ def regress_linear(
         raise Refusal(
             f"The formula has no covariate {noisy!r}. {nearest(noisy, parsed.covariates)}"
         )
-    answers, sample = noisy_column(noisy, design, data, parsed.columns, sampling)
+    if parsed.cluster or parsed.any_of:
+        raise Refusal("A noisy predictor goes with neither a random intercept nor any_of.")
+    ordinary = [name for name in parsed.columns if name != noisy]
+    responses = as_responses(design, data, [noisy], ordinary, sampling)
+    answers, sample = yes_no_records(responses, noisy, ordinary, singly=True)
     if method != "moments" and (method != "likelihood" or sample.sampling):
         raise Refusal('method must be "moments", or without a sampling plan "likelihood".')
     outcome = sample.numbers(parsed.outcome, "the outcome")

@@ -1,7 +1,7 @@
 """Maximising the likelihood of noisy reports whose true answers follow a logistic model."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -24,6 +24,10 @@ class Point(NamedTuple):
     loglik: float
     slope: Floats
     information: Floats
+
+
+class Surface(Protocol):
+    def at(self, values: Floats) -> Point: ...
 
 
 @dataclass(frozen=True)
@@ -68,15 +72,18 @@ class Likelihood:
         return replace(self, basis=self.basis @ directions)
 
     def _rows(self, values: Floats, rows: slice) -> tuple[Floats, Floats, Floats]:
-        """Each report's chance, its logarithm's slope in the log odds, and 1 - 2 * expit."""
-        odds_against = np.exp(np.clip(self.basis[rows] @ -values * self.sign[rows], -600, 600))
+        return self.given(self.basis[rows] @ values, rows)
+
+    def given(self, log_odds: Floats, rows: Any = slice(None)) -> tuple[Floats, Floats, Floats]:
+        """Each report's chance, its logarithm's slope in signed log odds, and 1 - 2 * expit."""
+        odds_against = np.exp(np.clip(-log_odds * self.sign[rows], -600, 600))
         share = 1 / (1 + odds_against)
         rest, above = odds_against * share, self.gap[rows] * share
         chance = self.floor[rows] + above
         return chance, above * rest / chance, rest - share
 
 
-def climb(likelihood: Likelihood, start: Floats) -> Point:
+def climb(likelihood: Surface, start: Floats) -> Point:
     """Newton's method. Where the likelihood is not concave, the step still points uphill."""
     point = likelihood.at(start)
     for _ in range(_MOST_STEPS):
@@ -89,6 +96,8 @@ def climb(likelihood: Likelihood, start: Floats) -> Point:
         rounding = 1e-13 * abs(point.loglik)
         while (trial := likelihood.at(point.values + step)).loglik < point.loglik - rounding:
             step /= 2
+            if step @ point.slope < _CONVERGED:
+                return point
         point = trial
     return point
 
@@ -126,7 +135,8 @@ def _steps(likelihood: Likelihood, directions: list[Floats], least: float) -> li
     basis, rises = likelihood.basis, likelihood.sign > 0
     chances = likelihood.floor + likelihood.gap * np.array([~rises, rises])
     if_no, if_yes = likelihood.weights * np.log(np.maximum(chances, 1e-300))
-    constant, found = basis.mean(axis=0), {}  # In an orthonormal basis, the intercept's direction.
+    # In an orthonormal basis, the mean row is the intercept's direction.
+    constant, found = np.average(basis, axis=0, weights=likelihood.weights), {}
     for direction in (side * each for each in directions for side in (1, -1)):
         order = np.argsort(odds := basis @ direction)
         gaps = np.diff(odds := odds[order])

@@ -9,7 +9,7 @@ from collector.findings import findings
 from collector.report import html_report
 from collector.report.plots import sections
 from estimator import Responses, analyse
-from estimator.regression.logistic import regress
+from estimator.regression.outcomes import regress
 from tests.researcher import Collector, fill_every_type
 
 

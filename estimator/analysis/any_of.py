@@ -1,0 +1,151 @@
+"""Any of several protected answers: the share of people for whom at least one is true.
+
+None is true with the indicator prod(1 - x), over the answers. Write each factor as
+(1 - c) - (x - c), where c is the mean of x over all possible answers, and multiply out. Each
+product of some (x - c) has an unbiased estimate: the product of the answers' own unbiased values
+less c, over the mechanism's `joint_signal`. So nothing is assumed about how the answers go together.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from client.errors import Refusal, names
+from client.mechanisms.protocol import NO_SIGNAL
+from estimator.analysis.pooling import Pooled
+from estimator.analysis.shares import reading_notes, result_rows
+from estimator.data.answers import Answers
+from estimator.data.factor import Factor, Indices
+from estimator.data.responses import Responses
+from estimator.inference.confidence import Confidence
+from estimator.inference.ratio import Moments, fieller, pseudo_variances
+from estimator.inference.share import Floats
+from estimator.output.result import Result, Rows
+
+MOST_PRODUCTS = 1024
+
+_BOUNDS = "It is at least the largest of their own shares, and at most their sum."
+
+
+class _Event(NamedTuple):
+    """One answer's unbiased values, their mean over all answers, and its place in a mechanism."""
+
+    values: Floats
+    centre: float
+    place: int
+
+
+class AnyOf:
+    """Yes/no questions, boxes and options, as QUESTION.OPTION. A checklist stands for its boxes."""
+
+    def __init__(self, responses: Responses, asked: Sequence[str]) -> None:
+        self.name, self.responses = f"any_of({', '.join(asked)})", responses.whole()
+        found = [each for name in asked for each in self._yes_no(name)]
+        self.answers = list({each.name: each for each in found}.values())
+
+    @property
+    def notes(self) -> list[str]:
+        notes = reading_notes({a.question.id: a for a in self.answers if a.question}.values())
+        if unknown := names(each.name for each in self.answers if not each.part):
+            notes.append(f"The coins of {unknown} are taken to have been flipped separately.")
+        return notes
+
+    def warnings(self, se: float | None, group: str | None = None) -> list[str]:
+        """Where a share's standard error is so large that its interval spans nearly everything."""
+        if se is not None and se < 0.2:
+            return []
+        place = "" if group is None else f" in {group!r}"
+        return [f"The noise leaves next to nothing of the share of {self.name}{place}. {_BOUNDS}"]
+
+    def unbiased(self, rows: Indices) -> Floats:
+        """For each record, a number whose expected value is 1 if any is true, and otherwise 0."""
+        parts: dict[int, list[Answers]] = {}
+        for each in self.answers:
+            parts.setdefault(id(each.part or each), []).append(each)
+        return np.asarray(1 - math.prod(self._none(part, rows) for part in parts.values()))
+
+    def _yes_no(self, name: str) -> list[Answers]:
+        found = self.responses.find(name)
+        if found and not found.exclusive and found.cells != ("yes",):
+            return [found.option(box) for box in found.cells]
+        return [self.responses.yes_no(name)]
+
+    def _none(self, answers: list[Answers], rows: Indices) -> Floats:
+        """For the answers of one mechanism. Those with one channel can change places in it."""
+        part, kinds = answers[0].part, _kinds(answers, rows)
+        if math.prod(len(kind) + 1 for kind in kinds) > MOST_PRODUCTS:
+            raise Refusal(f"{self.name} has too many linked answers of different kinds.")
+        sums, total = list(map(_by_degree, kinds)), np.zeros(rows.size)
+        for degrees in itertools.product(*(range(len(each)) for each in sums)):
+            places = [e.place for kind, d in zip(kinds, degrees, strict=True) for e in kind[:d]]
+            signal = float(part.mechanism.joint_signal(places)) if part else 1.0
+            if abs(signal) < NO_SIGNAL:
+                raise Refusal(
+                    f"The linked coins erase how {len(places)} of these answers go together, so no "
+                    f"number of reports can give the share of {self.name}. {_BOUNDS} Another "
+                    "total_epsilon, or separate coins, can give it."
+                )
+            total += math.prod(each[d] for each, d in zip(sums, degrees, strict=True)) / signal
+        return total
+
+
+def _kinds(answers: list[Answers], rows: Indices) -> list[list[_Event]]:
+    """By channel. Options of one question rule each other out, so they add up to one event."""
+    kinds: dict[Any, list[_Event]] = {}
+    for question, own in _by_question(answers).items():
+        first = own[0]
+        places = first.part.places[question] if first.part and question else range(len(own))
+        values = [each.unbiased(rows) for each in own]
+        if first.question and first.question.exclusive:
+            events = [_Event(np.sum(values, axis=0), first.centre * len(own), places[0])]
+        else:
+            events = list(map(_Event, values, itertools.repeat(first.centre), places))
+        kinds.setdefault(first.channel, []).extend(events)
+    return list(kinds.values())
+
+
+def _by_question(answers: list[Answers]) -> dict[str | None, list[Answers]]:
+    questions: dict[str | None, list[Answers]] = {}
+    for each in answers:
+        questions.setdefault(each.question.id if each.question else None, []).append(each)
+    return questions
+
+
+def _by_degree(events: list[_Event]) -> list[Any]:
+    """The terms of prod((1 - c) - (x - c)), summed by how many factors (x - c) they hold."""
+    sums: list[Any] = [1.0]
+    for values, centre, _ in events:
+        pairs = zip([*sums, 0], [0, *sums], strict=True)
+        sums = [(1 - centre) * same - (values - centre) * fewer for same, fewer in pairs]
+    return sums
+
+
+def any_of_shares(any_of: AnyOf, groups: Factor, confidence: Confidence) -> Result:
+    """The share in each group of `any_of.responses`, with Student's interval."""
+    sample = any_of.responses.having(*any_of.answers)
+    pooled, kind = Pooled(any_of.answers[0], sample, groups), confidence.approximate
+    moments, degrees = np.full((5, len(pooled.n)), np.nan), np.zeros(len(pooled.n))
+    values = any_of.unbiased(np.arange(sample.size))
+    for group in np.flatnonzero(pooled.n).tolist():
+        weighting, rows = sample.weighting, pooled.rows[group]
+        means, influence = weighting.mean(np.column_stack([values[rows], np.ones(rows.size)]), rows)
+        covariance = weighting.covariance(influence, rows)
+        covariance += pseudo_variances(means, pooled.n[group])
+        moments[:, group] = *means, *covariance[np.triu_indices(2)]
+        degrees[group] = weighting.degrees_of_freedom(rows)
+    figures = fieller(Moments(*moments), degrees, confidence.level_at(pooled.n))
+    result = Result(
+        rows=Rows(result_rows(any_of.name, {"yes": (kind, figures)}, groups.labels, pooled.n)),
+        notes=[*sample.notes, *confidence.notes, *any_of.notes],
+        level=confidence.level,
+        intervals=frozenset([kind]),
+    )
+    for row in result.rows:
+        if row["n"]:
+            result.warnings += any_of.warnings(row["se"], row["group"])
+    if not pooled.n.any():
+        result.warnings.append("There are no reports yet.")
+    return result
