@@ -15,7 +15,7 @@ from collector.cli.common import emit
 from estimator.output.rows import Row
 from estimator.publishing import Forecast, parse_plan
 from estimator.publishing._tables import NoisyTable, estimate
-from estimator.publishing.forecast import Design
+from estimator.publishing.forecast import Measurement
 from estimator.publishing.queries import Array
 
 CLINIC = Path(__file__).parent.parent / "examples" / "clinic"
@@ -50,16 +50,16 @@ for columns in ["clinic", "age", "sex", "diagnosis"], ["clinic", "wait"]:
 """
 
 
-def repeated(design: Design, true: Array, runs: int, finished: int) -> Row:
+def repeated(measurement: Measurement, true: Array, runs: int, finished: int) -> Row:
     """The RMSE of many releases before rounding, and of the first few as they are published."""
-    workload, geography = design.table.workload, design.table.geography
+    workload, geography = measurement.table.workload, measurement.table.geography
     truth = np.vstack(geography.sums(workload.answer(true)))
-    fits = [estimate(design, true) for _ in range(runs)]
+    fits = [estimate(measurement, true) for _ in range(runs)]
     unbiased = np.array([np.vstack(geography.sums(workload.answer(fit))) for fit in fits])
-    figures = [np.vstack(NoisyTable.of(design, fit).figures) for fit in fits[:finished]]
+    figures = [np.vstack(NoisyTable.of(measurement, fit).figures) for fit in fits[:finished]]
     count, _, low, high = np.moveaxis(np.array(figures), -1, 0)
     return {
-        "predicted": f"{design.rmse:.2f}",
+        "predicted": f"{measurement.rmse:.2f}",
         "runs": runs,
         "observed": f"{np.sqrt(np.mean((unbiased - truth) ** 2)):.2f}",
         "as_published": f"{np.sqrt(np.mean((count - truth) ** 2)):.2f}",
@@ -70,19 +70,23 @@ def repeated(design: Design, true: Array, runs: int, finished: int) -> Row:
 def error_rows() -> list[Row]:
     rows: list[Row] = []
     for bins, runs in (30, 2000), (256, 600):
-        for design in Forecast(parse_plan(CUMULATIVE.format(bins))).candidates[0]:
-            if target := TARGETS.get((bins, design.strategy.name)):
-                found = repeated(design, np.full((1, bins), 1000), runs, runs // 3)
-                row = {"counts": f"{bins} cumulative", "strategy": design.strategy.name, **found}
-                agrees = abs(float(found["observed"]) / design.rmse - 1) < 0.08
-                met = agrees and target[0] <= design.rmse <= target[1]
+        for measurement in Forecast(parse_plan(CUMULATIVE.format(bins))).candidates[0]:
+            if target := TARGETS.get((bins, measurement.strategy.name)):
+                found = repeated(measurement, np.full((1, bins), 1000), runs, runs // 3)
+                row = {
+                    "counts": f"{bins} cumulative",
+                    "strategy": measurement.strategy.name,
+                    **found,
+                }
+                agrees = abs(float(found["observed"]) / measurement.rmse - 1) < 0.08
+                met = agrees and target[0] <= measurement.rmse <= target[1]
                 rows.append({**row, "target": "{} to {}".format(*target), "met": met})
-    design = Forecast(parse_plan((CLINIC / "plan.toml").read_text())).chosen[0]
+    measurement = Forecast(parse_plan((CLINIC / "plan.toml").read_text())).chosen[0]
     for name, cells in ("clinic, even", 40), ("clinic, 90% empty", 4):
         shares = (np.arange(40) < cells) / cells
         true = np.random.default_rng(0).multinomial([11_970] * 5 + [150], shares)
-        found = repeated(design, true, 400, 40)
-        rows.append({"counts": name, "strategy": design.strategy.name, **found})
+        found = repeated(measurement, true, 400, 40)
+        rows.append({"counts": name, "strategy": measurement.strategy.name, **found})
     return rows
 
 

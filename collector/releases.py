@@ -14,7 +14,7 @@ from collector.store.ledger import today
 
 if TYPE_CHECKING:
     from estimator.publishing.plan import Plan
-    from estimator.publishing.records import Source
+    from estimator.publishing.records import RecordSource
 
 _CHECKSUMS = "release.sha256"
 
@@ -46,7 +46,9 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
         return list(contents)
 
 
-def publish(store: Store, plan: "Plan", records: "Source | None" = None, **reading: Any) -> Release:
+def publish(
+    store: Store, plan: "Plan", records: "RecordSource | None" = None, **reading: Any
+) -> Release:
     """Make the plan's release from a file or DataFrame, or return the one stored under its name.
 
     The noisy files leave this function only after the transaction that charges for them has stored

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from client.mechanisms import Channel, Mechanism
 from client.question import Question
+from estimator.data.design import AnyDesign, Design
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import PSEUDO_COUNT, Moments, fieller
 from estimator.inference.share import Floats, Shares
@@ -17,7 +18,7 @@ from estimator.inference.simplex import nearest_shares, shrunken_shares
 LONG_LIST = 13
 
 
-def rates(channel: Channel) -> tuple[float, float]:
+def rates(channel: AnyDesign) -> tuple[float, float]:
     """The chance that a cell is marked, when it is true and when it is not."""
     a, b = channel.rates
     return float(a), float(b)
@@ -36,7 +37,7 @@ def is_shrunken(channel: Channel) -> bool:
 
 
 def cell_shares(
-    coins: Channel | Mechanism,
+    coins: Channel | Mechanism | Design,
     counts: ArrayLike,
     n: ArrayLike,
     level: float = 0.95,
@@ -51,8 +52,10 @@ def cell_shares(
     >>> cell_shares(die, [520, 330, 150], 1000).estimate.round(3).tolist()
     [0.69, 0.31, 0.0]
     """
+    apart = Confidence(level, anytime).shares(counts, np.expand_dims(n, -1), *rates(coins))
+    if isinstance(coins, Design):
+        return apart
     channel = coins.channel if isinstance(coins, Mechanism) else coins
-    apart = Confidence(level, anytime).shares(counts, np.expand_dims(n, -1), *rates(channel))
     return with_estimate(apart, cell_estimates(channel, counts, n))
 
 

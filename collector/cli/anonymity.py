@@ -54,7 +54,7 @@ def anonymity(
     for name in names:
         find_column(table, name, table.attrs["header"])
     found = disclosure.anonymity(table, names, sensitive, distance, decimal=reading["decimal"])
-    emit([{"k": found.k, "l": found.l, "t": found.t, "unique_share": found.unique_share}], form)
+    emit(found.without("distance").rows, form)
     say(*table.attrs["notes"], *found.notes)
     if found.distance and distance is None:
         say(_CHOSEN[found.distance])

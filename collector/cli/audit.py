@@ -24,10 +24,10 @@ def audit(file: str, trials: int | None, seed: int | None, form: str) -> None:
     A guesser tries to tell neighbouring true answers apart from the reports as they are sent.
     `measured_epsilon` is a lower confidence bound: it must not exceed `epsilon`.
     """
-    survey = load_survey(file).survey
-    found = auditing.audit(survey, trials=trials, seed=seed, progress=progress("Auditing"))
+    found = auditing.audit(
+        load_survey(file), trials=trials, seed=seed, progress=progress("Auditing")
+    )
     emit(found.rows(), form)
     if found.broken:
         raise Refusal("\n".join(["The reports reveal more than is stated.", *found.broken]))
-    verdict = f"No claim was broken in {2 * found.trials:,} reports."
-    explain([*map(str, (*found.linked, found.sheet)), verdict])
+    explain(found.notes)

@@ -98,7 +98,7 @@ def cadence(
         raise Refusal(f"--releases takes whole numbers such as 12,52, not {releases!r}.") from None
     slack = None if delta is None else float(amount(delta, "delta"))
     yearly = float(amount(epsilon, "epsilon"))
-    emit(composition.cadence(yearly, counts, n=n, prevalence=prevalence, delta=slack), form)
+    emit(composition.cadence(yearly, counts, n=n, prevalence=prevalence, delta=slack).rows, form)
     if delta is not None:
         say("The ledger adds epsilons up, so it does not grant what tighter composition allows.")
 

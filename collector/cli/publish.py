@@ -53,8 +53,9 @@ def publish(
         if check:
             say(*(f"{_PRIVATE}: {r}" for r in publishing.check_records(plan, records, **reading)))
         else:
-            emit(publishing.membership_test(plan, records, **reading), form)
-            say(f"{_PRIVATE}: these figures come from the true records. A blind guess scores 0.5.")
+            tested = publishing.membership_test(plan, records, **reading)
+            emit(tested.rows, form)
+            say(*tested.notes)
     elif output is None:
         raise Refusal("Give --output DIR for the release, or --dry-run to predict its errors.")
     else:

@@ -92,9 +92,9 @@ def simulate(
     setting |= {} if runs is None else {"runs": runs}
     survey = _survey_rows(file, n, assume, setting) if file else []
     n = survey[0]["n"] if survey else _DEFAULT_N if n is None else n
-    grid = []
+    grid: Sequence[Row] = []
     if plot or not file:
-        grid = simulation.simulate(coins, n=n, progress=progress("Simulating"), **setting)
+        grid = simulation.simulate(coins, n=n, progress=progress("Simulating"), **setting).rows
     emit(survey or grid, form)
     if plot:
         from estimator.output.plots import save
@@ -123,7 +123,9 @@ def _survey_rows(
     say(*file.notes, f"Simulating {setting.get('runs', usual_runs(file.survey)):,} surveys.")
     n = file.settings.planned or _DEFAULT_N if n is None else n
     assumed = {id: _figures(written) for id, written in assume.items()}
-    return simulate_survey(file, n=n, assumed=assumed, progress=progress("Simulating"), **setting)
+    return simulate_survey(
+        file, n=n, assumed=assumed, progress=progress("Simulating"), **setting
+    ).rows
 
 
 def _figures(written: str) -> float | list[float]:

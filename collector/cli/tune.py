@@ -57,7 +57,7 @@ def tune(file: str | None, response_rate: float, subgroup: float, form: str, **g
         return
     refuse_given(("budget", "no_link", "output"), "needs a survey file")
     target, coins = _target(given), _coins(given)
-    emit([tuning.tune(coins, target, fieldwork, n=given["n"])], form)
+    emit(tuning.tune(coins, target, fieldwork, n=given["n"]).rows, form)
     explain([coins_in_words(coins, given["prior"] or given["prevalence"])])
 
 

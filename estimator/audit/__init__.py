@@ -17,9 +17,11 @@ from client.chance import SYSTEM, Source
 from client.errors import Refusal
 from client.report import encode, new_report, report_bytes
 from client.survey import Survey
+from client.surveyfile.reading import SurveyFile
 from estimator.audit.games import Plant, Round, plant
 from estimator.audit.guesser import Outcome, play
 from estimator.audit.transcript import Transcript
+from estimator.output.result import Result, Row, Rows
 from estimator.planning.checks import check_count
 
 Device = Callable[[list[dict[str, Any]]], Sequence[str | bytes]]
@@ -27,6 +29,7 @@ Device = Callable[[list[dict[str, Any]]], Sequence[str | bytes]]
 
 FALSE_ALARM = 1e-9
 _BATCH = 5_000
+_PLOT = {"value": "measured_epsilon", "axis": "Measured epsilon", "percent": False, "reference": 0}
 _MOST_TRIALS, _MOST_CELLS = 10**7, 4 * 10**8
 
 
@@ -50,8 +53,8 @@ class Finding:
         )
 
 
-@dataclass(frozen=True)
-class Audit:
+@dataclass(kw_only=True, repr=False)
+class Audit(Result):
     """Findings for one answer to each question, for each linked set, and for the whole sheet."""
 
     questions: Mapping[str, Finding]
@@ -62,27 +65,12 @@ class Audit:
     @property
     def broken(self) -> list[str]:
         """The claims that the reports disprove."""
-        findings = (*self.questions.values(), *self.linked, self.sheet)
-        return [str(finding) for finding in findings if not finding.holds]
-
-    def rows(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "question": id,
-                "epsilon": finding.epsilon,
-                "measured_epsilon": finding.outcome.epsilon,
-                "success": finding.outcome.success,
-                "success_limit": 1 / (1 + math.exp(-finding.epsilon)),
-                "holds": finding.holds,
-                "total_epsilon": self.sheet.epsilon,
-                "measured_total": self.sheet.outcome.epsilon,
-            }
-            for id, finding in self.questions.items()
-        ]
+        return self.warnings
 
 
-def python_device(survey: Survey, source: Source = SYSTEM) -> Device:
+def python_device(survey: Survey | SurveyFile, source: Source = SYSTEM) -> Device:
     """The steps that `Respondent` takes from true answers to a request's body, for many at once."""
+    survey = survey.survey
     length = report_bytes(survey)
     groups = {name: labels[0] for name, labels in survey.groups.items()}
 
@@ -97,7 +85,7 @@ def python_device(survey: Survey, source: Source = SYSTEM) -> Device:
 
 
 def audit(
-    survey: Survey,
+    survey: Survey | SurveyFile,
     respond: Device | None = None,
     *,
     trials: int | None = None,
@@ -109,6 +97,7 @@ def audit(
     `respond` is the device under test, by default the Python client. An honest one fails the
     whole audit with a chance of at most `FALSE_ALARM`.
     """
+    survey = survey.survey
     if trials is None:
         trials = max(10_000, min(200_000, 6_000_000 // (4 * len(survey.questions) + survey.cells)))
     check_count(trials, "trials", min(_MOST_TRIALS, _MOST_CELLS // survey.cells), least=1_000)
@@ -136,8 +125,35 @@ def audit(
         for part in linked
         if len(survey.parts) > 1
     ]
-    sheet = play(together.all_answers(secret, survey.parts), risk)
-    return Audit(questions, sets, Finding("The whole sheet", survey.epsilon, sheet), trials)
+    whole = play(together.all_answers(secret, survey.parts), risk)
+    sheet = Finding("The whole sheet", survey.epsilon, whole)
+    broken = [str(each) for each in (*questions.values(), *sets, sheet) if not each.holds]
+    notes = [str(each) for each in (*sets, sheet) if each.holds]
+    if not broken:
+        notes.append(f"No claim was broken in {2 * trials:,} reports.")
+    return Audit(
+        rows=Rows(_row(id, finding, sheet) for id, finding in questions.items()),
+        notes=notes,
+        warnings=broken,
+        plotting=dict(_PLOT),
+        questions=questions,
+        linked=sets,
+        sheet=sheet,
+        trials=trials,
+    )
+
+
+def _row(id: str, finding: Finding, sheet: Finding) -> Row:
+    return {
+        "question": id,
+        "epsilon": finding.epsilon,
+        "measured_epsilon": finding.outcome.epsilon,
+        "success": finding.outcome.success,
+        "success_limit": 1 / (1 + math.exp(-finding.epsilon)),
+        "holds": finding.holds,
+        "total_epsilon": sheet.epsilon,
+        "measured_total": sheet.outcome.epsilon,
+    }
 
 
 def _collect(

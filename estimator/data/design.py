@@ -78,6 +78,13 @@ class Design:
     def rates(self) -> tuple[Floats, Floats]:
         return self.yes_given_yes, self.yes_given_no
 
+    @property
+    def epsilon(self) -> float:
+        """The largest of any row. It is infinite where a report can prove an answer."""
+        a, b = self.rates
+        with np.errstate(divide="ignore"):
+            return float(np.nanmax(np.abs(np.log([a / b, (1 - a) / (1 - b)]))))
+
 
 def rates_of(design: AnyDesign, size: int, each: str) -> tuple[Floats, Floats]:
     """The design's two chances, which hold for all `size` rows or groups or vary among them."""

@@ -75,7 +75,7 @@ def interval_plot(
     percent: bool = True,
     reference: float | None = None,
 ) -> Figure:
-    """A dot at each row's `value` on a line from its `low` to its `high`, first row on top.
+    """A dot at each row's `value` on a line from its `low` to its `high`, if it has them.
 
     Rows are labelled by whichever of question, option, group and term tell them apart.
     `reference` draws a line at the value that means no effect.
@@ -86,12 +86,13 @@ def interval_plot(
     figure, (axes,) = new_figure(7, 0.9 + 0.36 * len(rows) + 0.25 * len(heading))
     axes.use_sticky_edges = False
     for place, row in enumerate(rows):
-        dot, low, high = (plain(row[key]) for key in (value, "low", "high"))
+        dot, low, high = (plain(row.get(key)) for key in (value, "low", "high"))
         if dot is not None and low is not None and high is not None:
             axes.barh(place, high - low, 0.2, low, color=COLORS[0], alpha=0.4)
         if dot is not None:
             axes.plot(dot, place, "o", color=COLORS[0], clip_on=False)
-        figures = "no estimate" if dot is None else f"{dot:.1%}" if percent else f"{dot:.3g}"
+        form = ".1%" if percent else "," if isinstance(dot, int) else ".3g"
+        figures = "no estimate" if dot is None else format(dot, form)
         axes.text(1.02, place, figures, transform=axes.get_yaxis_transform(), va="center", size=9)
     axes.set_yticks(range(len(rows)), [_fitted(label) for label in labels or _labels(rows)])
     axes.set_ylim(max(len(rows), 1) - 0.5, -0.5)

@@ -8,7 +8,7 @@ from scipy import special
 
 from estimator.inference.share import Floats
 
-Counts = NDArray[np.int64]
+Integers = NDArray[np.int64]
 
 
 def likely(n: int, rate: float) -> range:
@@ -17,7 +17,7 @@ def likely(n: int, rate: float) -> range:
     return range(max(0, math.floor(n * rate - reach)), min(n, math.ceil(n * rate + reach)) + 1)
 
 
-def chances(n: int, rate: float, most: int) -> tuple[Counts, Floats]:
+def chances(n: int, rate: float, most: int) -> tuple[Integers, Floats]:
     """The likely counts and their chances.
 
     Where there are more than `most`, evenly spaced ones stand for their neighbours, which leaves
@@ -39,7 +39,7 @@ def at_least(count: ArrayLike, n: ArrayLike, rate: float) -> Floats:
     return np.select([k <= 0, k > size], [1.0, 0.0], special.betainc(k, size - k + 1, rate))
 
 
-def draw(n: int, rate: float, runs: int, rng: np.random.Generator) -> tuple[Counts, Counts]:
+def draw(n: int, rate: float, runs: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
     """The counts of `runs` surveys: each count that came up, and how many times."""
     if len(likely(n, rate)) > runs:
         return np.unique(rng.binomial(n, rate, runs), return_counts=True)

@@ -1,6 +1,6 @@
 """How many reports a margin of error or a test needs, by the intervals and tests that we use.
 
-Counts are whole numbers, so power does not rise steadily with n: it climbs a saw-tooth, and the
+Integers are whole numbers, so power does not rise steadily with n: it climbs a saw-tooth, and the
 first n to reach a target is followed by some that miss it (Chernick and Liu, 2002). The n given
 here is one from which larger samples deliver too.
 """
@@ -114,7 +114,7 @@ class Detection:
             n = int(sizes[0])
         return n
 
-    def _power(self, rates: Rates, n: binomial.Counts, spare: int = 0) -> Floats:
+    def _power(self, rates: Rates, n: binomial.Integers, spare: int = 0) -> Floats:
         level = 2 * self.level - 1 if self.one_sided else self.level
         rate = rates.of_yes(self.prevalence)
         if self.prevalence > self.null:
@@ -184,8 +184,10 @@ def least(delivers: Callable[[int], Any], start: int = 2) -> int:
 
 
 def _first(
-    rejects: Callable[[binomial.Counts], NDArray[np.bool_]], start: binomial.Counts, n: ArrayLike
-) -> binomial.Counts:
+    rejects: Callable[[binomial.Integers], NDArray[np.bool_]],
+    start: binomial.Integers,
+    n: ArrayLike,
+) -> binomial.Integers:
     """Elementwise, the least count above `start` that rejects, or n + 1."""
     low, high = start, start * 0 + np.asarray(n) + 1
     for _ in range(math.ceil(math.log2(np.max(high, initial=1) + 1))):

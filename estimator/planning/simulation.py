@@ -2,23 +2,30 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from client.mechanisms.coins import Coins
+from client.mechanisms import Channel, Coins
+from estimator.data.design import Design, rates_of
 from estimator.inference.confidence import check_level
 from estimator.inference.share import Floats, Shares, shares
+from estimator.output.result import Result, Row, Rows, figures
 from estimator.planning import binomial
 from estimator.planning.checks import MOST_PEOPLE, MOST_RUNS, check_count, check_share
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+YesNo = Coins | Channel | Design
 Seed = int | np.random.Generator | None
-Progress = Callable[[float], None]
+OnProgress = Callable[[float], None]
 """Is told which share of the work is done."""
 
 MOST_COINS = 10_000
 MOST_SHOWN = 1_000
+ERROR_PLOT = {"value": "rmse", "axis": "Error (root mean square)", "percent": False, "reference": 0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +59,7 @@ class Spread:
 
     truth: float
     estimates: Shares
-    times: binomial.Counts
+    times: binomial.Integers
 
     def score(self) -> dict[str, float]:
         found = self.estimates
@@ -84,7 +91,7 @@ def check_run(n: int, runs: int, level: float) -> None:
 
 
 def spread(
-    coins: Coins,
+    coins: YesNo,
     *,
     n: int,
     prevalence: float,
@@ -100,14 +107,24 @@ def spread(
     """
     check_run(n, runs, level)
     check_share(prevalence, "prevalence")
-    a, b = map(float, coins.rates)
+    a, b = yes_no_rates(coins)
     rate = float(reluctance.rate(prevalence, a, b))
     counts, times = binomial.draw(n, rate, runs, np.random.default_rng(seed))
     return Spread(prevalence, shares(counts, n, a, b, level), times)
 
 
+class Simulation(Result):
+    def plot(self) -> "Figure":
+        """Each design's error. Several pairs of coins are drawn against their privacy."""
+        from estimator.planning.plots import simulation_plot
+
+        if len(self) > 1 and all("truth" in row for row in self.rows):
+            return simulation_plot(self.rows)
+        return super().plot()
+
+
 def simulate(
-    coins: Coins | Sequence[Coins],
+    coins: YesNo | Sequence[YesNo],
     *,
     n: int,
     prevalence: float,
@@ -115,17 +132,17 @@ def simulate(
     level: float = 0.95,
     reluctance: Reluctance = CANDID,
     seed: Seed = None,
-    progress: Progress | None = None,
-) -> list[dict[str, Any]]:
-    """A row for each pair of coins: bias, error, and the interval's coverage and width.
+    progress: OnProgress | None = None,
+) -> Result:
+    """A row for each pair of coins, or design: bias, error, and the interval's coverage and width.
 
     >>> [row] = simulate(Coins(truth=0.6, yes=0.5), n=1000, prevalence=0.2, seed=1)
     >>> round(row["mean"], 2), round(row["rmse"], 2), round(row["width"], 2)
     (0.2, 0.02, 0.1)
     """
-    grid = [coins] if isinstance(coins, Coins) else coins
+    grid = coins if isinstance(coins, Sequence) else [coins]
     check_count(len(grid), "The number of pairs of coins", MOST_COINS)
-    rng, rows = np.random.default_rng(seed), []
+    rng, rows = np.random.default_rng(seed), Rows()
     for done, pair in enumerate(grid, 1):
         found = spread(
             pair,
@@ -139,11 +156,20 @@ def simulate(
         rows.append(coin_columns(pair) | {"n": n, "prevalence": prevalence} | found.score())
         if progress:
             progress(done / len(grid))
-    return rows
+    labels = [f"epsilon = {each.epsilon:.3g}" for each in grid]
+    return Simulation(rows=rows, level=level, plotting=ERROR_PLOT | {"labels": labels})
 
 
-def coin_columns(coins: Coins) -> dict[str, Any]:
-    return {"truth": float(coins.truth), "yes": float(coins.yes), "epsilon": coins.epsilon}
+def yes_no_rates(coins: YesNo) -> tuple[float, float]:
+    a, b = rates_of(coins, 1, "question")
+    return a.item(), b.item()
+
+
+def coin_columns(coins: YesNo) -> Row:
+    if isinstance(coins, Coins):
+        return {"truth": float(coins.truth), "yes": float(coins.yes), "epsilon": coins.epsilon}
+    a, b = yes_no_rates(coins)
+    return figures(yes_given_yes=a, yes_given_no=b, epsilon=coins.epsilon)
 
 
 def lesson(

@@ -1,7 +1,6 @@
 """How a whole survey would perform, scored with the estimator that reads real results."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 import numpy as np
 
@@ -11,11 +10,13 @@ from client.survey import Survey
 from client.surveyfile.reading import SurveyFile
 from estimator.collected import cell_shares, mean_score, rates
 from estimator.inference.share import Floats, Shares
+from estimator.output.result import Result, Rows
 from estimator.planning import binomial
 from estimator.planning.population import DEFAULT_PREVALENCE, Assumption, Truth, assume
 from estimator.planning.simulation import (
     CANDID,
-    Progress,
+    ERROR_PLOT,
+    OnProgress,
     Reluctance,
     Seed,
     Spread,
@@ -46,8 +47,8 @@ def simulate_survey(
     level: float = 0.95,
     reluctance: Reluctance = CANDID,
     seed: Seed = None,
-    progress: Progress | None = None,
-) -> list[dict[str, Any]]:
+    progress: OnProgress | None = None,
+) -> Result:
     """A row for each row of the survey's results: bias, error, coverage and width.
 
     A question's estimates read only its own counts, so these are drawn directly, linked or not.
@@ -55,7 +56,7 @@ def simulate_survey(
     """
     runs = usual_runs(file.survey) if runs is None else runs
     check_run(n, runs, level)
-    rng, rows, survey = np.random.default_rng(seed), [], file.survey
+    rng, rows, survey = np.random.default_rng(seed), Rows(), file.survey
     work, done = survey.cells * runs, 0
 
     def advance(counts: int) -> None:
@@ -74,7 +75,7 @@ def simulate_survey(
         for option, true, figures in scores:
             row = {"question": id, "option": option, "epsilon": channel.epsilon, "n": n}
             rows.append(row | {"assumed": true} | figures)
-    return rows
+    return Result(rows=rows, level=level, notes=list(file.notes), plotting=dict(ERROR_PLOT))
 
 
 def _boxes(
@@ -121,7 +122,7 @@ def _options(
 
 def die_counts(
     die: Channel, shares: Floats, n: int, runs: int, rng: np.random.Generator
-) -> binomial.Counts:
+) -> binomial.Integers:
     """How many of `n` reports mark each option, a row a survey, with their exact joint chances.
 
     One answer alone behaves as a die: a coin keeps it or not, and the rest of the set is random.

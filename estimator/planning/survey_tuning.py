@@ -7,25 +7,24 @@ from client import limits
 from client.errors import Refusal
 from client.surveyfile.reading import SurveyFile, parse_survey, read_allowances
 from estimator.output.explanation import crossing_notes, rounded_up
+from estimator.output.result import Result, Rows
 from estimator.planning.budget import even_split, tuned
 from estimator.planning.population import truth_of
 from estimator.planning.precision import aim_of, need, needs
 from estimator.planning.rewriting import with_allowances
 from estimator.planning.sample_size import Margin
-from estimator.planning.tuning import EVERYONE, Fieldwork
+from estimator.planning.tuning import EVERYONE, SIZE_PLOT, Fieldwork
 
 
-@dataclass(frozen=True)
-class Tuned:
-    """The tuned file's text, a row a question, and what was gained, in words."""
+@dataclass(kw_only=True, repr=False)
+class Tuned(Result):
+    """A row a question, with what was gained in the notes, and the tuned file's text."""
 
     source: str
-    rows: list[dict[str, Any]]
-    notes: list[str]
 
 
 def tune_survey(
-    source: str,
+    source: str | SurveyFile,
     *,
     budget: float | None = None,
     prevalence: float | None = None,
@@ -34,11 +33,12 @@ def tune_survey(
     fieldwork: Fieldwork = EVERYONE,
     link: bool = True,
 ) -> Tuned:
-    """Fit the text of a survey file to `budget`, by default its own, for the fewest respondents.
+    """Fit a survey file, or its text, to `budget`, by default its own, for the fewest respondents.
 
     Every limit in the file is kept or tightened. With `link` off, no questions are newly linked.
     The rows are those of `needs` for the tuned file, with `even_n` for an even split.
     """
+    source = source if isinstance(source, str) else source.source
     top, asked = read_allowances(source)
     prevalence, margin = aim_of(top, prevalence, margin)
     target = Margin(prevalence=prevalence, margin=margin, level=level)
@@ -57,7 +57,9 @@ def tune_survey(
     rows = [row | {"even_n": even[row["question"]]} for row in rows]
     notes = [_savings(rows, margin, fieldwork), *_spending(file, budget)]
     notes += crossing_notes(file.survey)
-    return Tuned(file.source, rows, notes)
+    return Tuned(
+        source=file.source, rows=Rows(rows), notes=notes, level=level, plotting=dict(SIZE_PLOT)
+    )
 
 
 def _savings(rows: list[dict[str, Any]], margin: float, fieldwork: Fieldwork) -> str:

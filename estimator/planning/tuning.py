@@ -1,6 +1,7 @@
 """Which coins, and how many people, for one yes/no question."""
 
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -9,9 +10,10 @@ from client import limits
 from client.chance import exact, odds_within
 from client.errors import Refusal
 from client.mechanisms.coins import Coins
+from estimator.output.result import Result, Rows
 from estimator.planning.checks import MOST_PEOPLE, check_count, check_share
 from estimator.planning.sample_size import DIRECT, Comparison, Margin, Rates, Target
-from estimator.planning.simulation import coin_columns
+from estimator.planning.simulation import YesNo, coin_columns, yes_no_rates
 
 _STEP = Fraction(1, 10**6)  # Coins have six decimals, so the printed ones are the real ones.
 
@@ -38,6 +40,20 @@ class Fieldwork:
 
 
 EVERYONE = Fieldwork()
+SIZE_PLOT = {"value": "n", "axis": "Respondents needed", "percent": False, "reference": 0}
+
+
+class Tuning(Result, Mapping[str, Any]):
+    """A result of one row, which is also that row: `tuning["n"]`, `dict(tuning)`."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.rows[0][key] if isinstance(key, str) else super().__getitem__(key)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.rows[0])
+
+    def __len__(self) -> int:
+        return len(self.rows[0])
 
 
 def choose_coins(
@@ -98,8 +114,8 @@ def _odds_of_posterior(posterior: float, prior: float | None) -> Fraction:
 
 
 def tune(
-    coins: Coins, target: Target, fieldwork: Fieldwork = EVERYONE, *, n: int | None = None
-) -> dict[str, Any]:
+    coins: YesNo, target: Target, fieldwork: Fieldwork = EVERYONE, *, n: int | None = None
+) -> Tuning:
     """The respondents that these coins need for a target; or, given `n`, what those achieve.
 
     `n` counts all respondents: a comparison has half of them in each group. `direct_n` is what a
@@ -109,7 +125,10 @@ def tune(
     >>> row["truth"], row["n"], row["direct_n"]
     (0.462117, 1702, 266)
     """
-    rates, groups = Rates(*map(float, coins.rates)), 2 if isinstance(target, Comparison) else 1
+    a, b = yes_no_rates(coins)
+    # Where the trait makes a "no" likelier, counting the noes is the same design.
+    rates = Rates(a, b) if a > b else Rates(1 - a, 1 - b)
+    groups = 2 if isinstance(target, Comparison) else 1
     direct = None
     if n is None:
         n, direct = (groups * fieldwork.respondents(target.needed(r)) for r in (rates, DIRECT))
@@ -120,4 +139,7 @@ def tune(
         raise Refusal(f"n = {n} leaves fewer than two respondents to estimate a share from.")
     row = coin_columns(coins) | {"n": n, "direct_n": direct, "invite": fieldwork.invitations(n)}
     row["margin" if isinstance(target, Margin) else "power"] = target.achieved(rates, analysed)
-    return row | ({"per_group": n // groups} if groups > 1 else {})
+    if groups > 1:
+        row["per_group"] = n // groups
+    labels = [f"epsilon = {coins.epsilon:.3g}"]
+    return Tuning(rows=Rows([row]), level=target.level, plotting=SIZE_PLOT | {"labels": labels})

@@ -7,25 +7,27 @@ from estimator.output.rows import to_csv
 from estimator.publishing._model import CLIP, Examples, noise_for, train
 from estimator.publishing._noise import opendp
 from estimator.publishing._tables import NoisyTable, estimate
-from estimator.publishing.forecast import Forecast, drowning, shortfalls
+from estimator.publishing.forecast import Forecast, low_signal_to_noise, shortfalls
 from estimator.publishing.note import model_card, public_note
 from estimator.publishing.plan import Plan
-from estimator.publishing.records import Records, Source
+from estimator.publishing.records import Records, RecordSource
 
 
 def draw(
-    plan: Plan, source: Source, reading: dict[str, Any]
+    plan: Plan, source: RecordSource, reading: dict[str, Any]
 ) -> tuple[dict[str, str], list[str], list[str]]:
     """The text of each file by name, public cautions, and remarks for the holder alone."""
     opendp()  # Its absence is told before a long read.
     records, files, cautions = Records(plan, source, **reading), {}, []
-    designs = Forecast(plan).chosen
-    for design in designs:
-        table = NoisyTable.of(design, estimate(design, records.counts(design.table)))
+    measurements = Forecast(plan).chosen
+    for measurement in measurements:
+        table = NoisyTable.of(measurement, estimate(measurement, records.counts(measurement.table)))
         header = table.header
         rows = [dict(zip(header, row, strict=True)) for row in table.rows()]
-        files[f"{design.table.name}.csv"] = to_csv(rows, header)
-        cautions += drowning(design, table.unbiased, "noisy counts") + shortfalls(design)
+        files[f"{measurement.table.name}.csv"] = to_csv(rows, header)
+        cautions += low_signal_to_noise(measurement, table.unbiased, "noisy counts") + shortfalls(
+            measurement
+        )
     if model := plan.model:
         noise = noise_for(plan, model)
         fit = train(Examples.of(records, model), noise, model.steps)
@@ -34,5 +36,5 @@ def draw(
             plan, model, noise.scale / CLIP / plan.entry.max_records
         )
     files["release-plan.toml"] = plan.text
-    files["note.md"] = public_note(plan, designs, cautions)
+    files["note.md"] = public_note(plan, measurements, cautions)
     return files, cautions, records.remarks

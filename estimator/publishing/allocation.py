@@ -7,8 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from estimator.output.result import Row
 from estimator.publishing.composition import largest
-from estimator.publishing.forecast import Design, Forecast, Rows, divide
+from estimator.publishing.forecast import Forecast, Measurement, divide
 from estimator.publishing.queries import Array
 
 
@@ -19,7 +20,7 @@ class Allocation:
     by_table: list[float]
     by_level: list[float]
 
-    def designs(self, times: float = 1) -> list[Design]:
+    def measurements(self, times: float = 1) -> list[Measurement]:
         """The plan's chosen strategies under these shares, with `times` the epsilon."""
         epsilon, tables = self.forecast.epsilon * Fraction(times), self.forecast.plan.tables
         parts = divide(epsilon, tables, self.by_table, self.by_level)
@@ -33,27 +34,27 @@ class Allocation:
         """Each table's worst ratio of RMSE to target. With no target anywhere, its worst RMSE."""
         default = math.inf if self.has_targets else 1
         return np.array([
-            np.max(design.level_rmses / np.nan_to_num(design.table.targets, nan=default))
-            for design in self.designs(times)
+            np.max(measurement.level_rmses / np.nan_to_num(measurement.table.targets, nan=default))
+            for measurement in self.measurements(times)
         ])  # fmt: skip
 
-    def rows(self) -> Rows:
+    def rows(self) -> list[Row]:
         return [
             {
                 "allocation": self.name,
-                "table": design.table.name,
+                "table": measurement.table.name,
                 "level": level.name,
                 "epsilon": float(epsilon),
                 "rmse": rmse,
                 "target": target if target > 0 else None,
                 "met": rmse <= target if target > 0 else None,
             }
-            for design in self.designs()
+            for measurement in self.measurements()
             for level, epsilon, rmse, target in zip(
-                design.table.geography.levels,
-                design.epsilons,
-                design.level_rmses,
-                design.table.targets,
+                measurement.table.geography.levels,
+                measurement.epsilons,
+                measurement.level_rmses,
+                measurement.table.targets,
                 strict=True,
             )
         ]

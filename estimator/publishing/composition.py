@@ -4,10 +4,10 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from typing import Any
 
 from client import limits
 from client.errors import Refusal
+from estimator.output.result import Result, Rows
 
 MOST_RELEASES = 100_000
 
@@ -42,13 +42,13 @@ def cadence(
     n: int | None = None,
     prevalence: float = 0.5,
     delta: float | None = None,
-) -> list[dict[str, Any]]:
+) -> Result:
     """A row for each number of releases a year: each one's epsilon, and a Laplace count's error.
 
     With `n`, `margin` is the 95% margin of error of a yes/no question put to the same `n` people
     each time. With `delta`, the `tight_` figures use optimal composition in place of the sum.
 
-    >>> cadence(3, [12])
+    >>> cadence(3, [12]).rows
     [{'releases': 12, 'epsilon': 0.25, 'mean_abs_error': 4.0}]
     """
     if not limits.LEAST_EPSILON <= epsilon <= 1_000:
@@ -57,7 +57,7 @@ def cadence(
         raise Refusal(f"delta must be from 1e-30 to below 1, not {delta}.")
     if (n is not None and not 1 <= n <= 10**12) or not 0 <= prevalence <= 1:
         raise Refusal("n must be from 1 to 10^12, and the prevalence from 0 to 1.")
-    rows = []
+    rows = Rows()
     for count in releases:
         if not 1 <= count <= MOST_RELEASES:
             raise Refusal(f"The number of releases must be 1 to {MOST_RELEASES:,}, not {count}.")
@@ -65,7 +65,13 @@ def cadence(
         if delta is not None:
             row |= _errors("tight_", _tight_epsilon(epsilon, delta, count), n, prevalence)
         rows.append(row)
-    return rows
+    labels = [f"{row['releases']:,} a year" for row in rows]
+    plotting = {
+        "value": "mean_abs_error",
+        "axis": "A count's mean absolute error",
+        "percent": False,
+    }
+    return Result(rows=rows, plotting=plotting | {"labels": labels})
 
 
 def _errors(prefix: str, epsilon: float, n: int | None, prevalence: float) -> dict[str, float]:

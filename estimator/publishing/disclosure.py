@@ -5,7 +5,6 @@ The definitions are Sweeney's (2002), Machanavajjhala, Gehrke, Kifer and Venkita
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -16,6 +15,7 @@ from estimator.files.header import find_column
 from estimator.files.labels import tidied
 from estimator.files.numbers import each_number
 from estimator.files.spelling import spelling
+from estimator.output.result import Result, Row, Rows
 from estimator.publishing.queries import Array
 
 NO_GUARANTEE = (
@@ -28,18 +28,6 @@ NO_GUARANTEE = (
 Distance = Literal["equal", "ordered"]
 
 
-@dataclass(frozen=True)
-class Anonymity:
-    """A group is the rows that agree on every quasi-identifier."""
-
-    k: int  # The size of the smallest group.
-    l: int | None  # The fewest distinct sensitive values in a group.  # noqa: E741
-    t: float | None  # The furthest that a group's sensitive values lie from the whole file's.
-    unique_share: float  # The share of rows that are alone in their group.
-    distance: Distance | None
-    notes: list[str] = field(default_factory=list, repr=False, compare=False)
-
-
 def anonymity(
     table: pd.DataFrame,
     quasi: Sequence[str],
@@ -47,17 +35,21 @@ def anonymity(
     distance: Distance | None = None,
     *,
     decimal: str | None = None,
-) -> Anonymity:
+) -> Result:
     """Each row is a person, and an empty cell is a value like any other.
+
+    A group is the rows that agree on every quasi-identifier. `k` is the size of the smallest, `l`
+    the fewest distinct sensitive values in one, and `unique_share` the share of rows alone in one.
 
     Labels that differ only in case or spacing are one: nobody knows how another's town was typed.
 
-    t is the earth mover's distance. Where every sensitive value is a number it is "ordered", so
-    that near values count as alike. Otherwise all values are an "equal" distance apart.
+    `t` is the furthest that a group's sensitive values lie from the whole file's, by the earth
+    mover's distance. Where every sensitive value is a number it is "ordered", so that near values
+    count as alike. Otherwise all values are an "equal" distance apart.
 
     >>> people = pd.DataFrame({"town": ["a", "a", "b", "b"], "ill": ["y", "n", "n", "n"]})
-    >>> anonymity(people, ["town"], "ill")
-    Anonymity(k=2, l=1, t=0.25, unique_share=0.0, distance='equal')
+    >>> anonymity(people, ["town"], "ill").rows
+    [{'k': 2, 'l': 1, 't': 0.25, 'unique_share': 0.0, 'distance': 'equal'}]
     """
     names = [find_column(table, name) for name in quasi]
     if not names or not len(table):
@@ -70,12 +62,21 @@ def anonymity(
             codes, notes = pd.factorize(labels, use_na_sentinel=False)[0][codes], notes + merged
         groups = pd.factorize(groups * len(values) + codes)[0]
     sizes = np.bincount(groups)
-    k, unique_share = int(sizes.min()), float(np.sum(sizes == 1) / len(table))
-    if sensitive is None:
-        return Anonymity(k, None, None, unique_share, None, notes)
-    if (sensitive := find_column(table, sensitive)) in names:
-        raise Refusal(f"{sensitive!r} cannot be both a quasi-identifier and the sensitive column.")
-    codes, distance = _coded(table[sensitive], distance, decimal)
+    row: Row = {"k": int(sizes.min()), "l": None, "t": None}
+    row |= {"unique_share": float(np.sum(sizes == 1) / len(table)), "distance": None}
+    if sensitive is not None:
+        if (name := find_column(table, sensitive)) in names:
+            raise Refusal(f"{name!r} cannot be both a quasi-identifier and the sensitive column.")
+        row |= _diversity(groups, sizes, *_coded(table[name], distance, decimal))
+    plotting = {
+        "value": "unique_share",
+        "axis": "Rows that are alone",
+        "labels": [", ".join(names)],
+    }
+    return Result(rows=Rows([row]), notes=notes, plotting=plotting)
+
+
+def _diversity(groups: Array, sizes: Array, codes: Array, distance: Distance) -> Row:
     whole = np.bincount(codes) / len(codes)
     pairs, counts = np.unique(groups * len(whole) + codes, return_counts=True)
     group, value = np.divmod(pairs, len(whole))
@@ -84,7 +85,7 @@ def anonymity(
     else:
         gaps = np.maximum(counts / sizes[group] - whole[value], 0)
     t = round(float(np.bincount(group, gaps).max()), 12) + 0.0
-    return Anonymity(k, int(np.bincount(group).min()), t, unique_share, distance, notes)
+    return {"l": int(np.bincount(group).min()), "t": t, "distance": distance}
 
 
 def _coded(

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from estimator.output.result import Row
 from estimator.publishing.optimise import optimised
 from estimator.publishing.plan import Plan, Table
 from estimator.publishing.queries import Array
@@ -17,11 +17,9 @@ from estimator.publishing.strategy import Strategy, direct, histogram, laplace_v
 # Standard errors that hold 95% of Laplace noise. Sums of it need fewer, down to the normal 1.96.
 MARGIN = math.log(20) / math.sqrt(2)
 
-Rows = list[dict[str, Any]]
-
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Measurement:
     """One table, measured by one strategy with an epsilon for each level."""
 
     table: Table
@@ -83,18 +81,18 @@ class Forecast:
         shares = divide(self.epsilon, plan.tables, plan.table_shares, plan.level_shares)
         self.candidates = [
             [
-                Design(table, make(table.workload), epsilons, plan.entry.max_records)
+                Measurement(table, make(table.workload), epsilons, plan.entry.max_records)
                 for make in (direct, histogram, optimised)
             ]
             for table, epsilons in zip(plan.tables, shares, strict=True)
         ]
         # In a tie, the simpler strategy wins.
         self.chosen = [
-            min((b, a, c), key=lambda design: float(f"{design.rmse:.6g}"))
+            min((b, a, c), key=lambda measurement: float(f"{measurement.rmse:.6g}"))
             for a, b, c in self.candidates
         ]
 
-    def strategies(self) -> Rows:
+    def strategies(self) -> list[Row]:
         """Rows of table, strategy, rmse, chosen."""
         return [
             {
@@ -103,8 +101,8 @@ class Forecast:
                 "rmse": d.rmse,
                 "chosen": d is best,
             }
-            for designs, best in zip(self.candidates, self.chosen, strict=True)
-            for d in designs
+            for measurements, best in zip(self.candidates, self.chosen, strict=True)
+            for d in measurements
         ]
 
     def warnings(self) -> list[str]:
@@ -113,11 +111,13 @@ class Forecast:
         if self.plan.epsilon > 10:
             found.append(f"An epsilon of {float(self.plan.epsilon):g} protects next to nothing.")
         sizes = declared_sizes(self.plan)
-        for design in self.chosen:
-            table, workload = design.table, design.table.workload
+        for measurement in self.chosen:
+            table, workload = measurement.table, measurement.table.workload
             even = workload.answer(np.full((1, workload.cells), 1 / workload.cells))
-            found += drowning(design, (size[:, None] * even for size in sizes), "declared sizes")
-            found += shortfalls(design)
+            found += low_signal_to_noise(
+                measurement, (size[:, None] * even for size in sizes), "declared sizes"
+            )
+            found += shortfalls(measurement)
             if wider := [t.name for t in self.plan.tables if {*table.columns} < {*t.columns}]:
                 found.append(
                     f"Table {table.name!r} overlaps {wider[0]!r}. As `marginals` of one table they "
@@ -139,9 +139,9 @@ def declared_sizes(plan: Plan) -> list[Array]:
     return sizes
 
 
-def shortfalls(design: Design) -> list[str]:
-    table = design.table
-    figures = zip(table.geography.levels, design.level_rmses, table.targets, strict=True)
+def shortfalls(measurement: Measurement) -> list[str]:
+    table = measurement.table
+    figures = zip(table.geography.levels, measurement.level_rmses, table.targets, strict=True)
     return [
         f"Table {table.name!r} has an RMSE of {rmse:.3g} at level {level.name!r}, "
         f"where the plan asks for {target:g}."
@@ -150,25 +150,29 @@ def shortfalls(design: Design) -> list[str]:
     ]
 
 
-def drowning(design: Design, counts: Iterable[Array], source: str) -> list[str]:
+def low_signal_to_noise(
+    measurement: Measurement, counts: Iterable[Array], source: str
+) -> list[str]:
     """Advice where most of a place's counts are below their margins. They are never true counts."""
-    levels = design.table.geography.levels
-    pairs = zip(design.standard_errors(), counts, strict=False)
-    drowned = [np.mean(count < MARGIN * se - 1e-3, axis=1) > 0.5 for se, count in pairs]
+    table = measurement.table
+    levels = table.geography.levels
+    pairs = zip(measurement.standard_errors(), counts, strict=False)
+    faint = [np.mean(count < MARGIN * se - 1e-3, axis=1) > 0.5 for se, count in pairs]
     found = []
     for depth, level in enumerate(levels):
-        if not (places := np.flatnonzero(drowned[depth])).size:
+        if not (places := np.flatnonzero(faint[depth])).size:
             continue
         names = ", ".join(level.places[place] for place in places[:5]) + ", ..." * (places.size > 5)
         where = f" in {places.size:,} of {len(level.places):,} places at level {level.name!r}"
+        where += f" ({names})"
         advice = "It needs wider categories or more epsilon."
         for above in range(depth - 1, -1, -1):
             places = levels[above + 1].parents[places]
-            if not drowned[above][places].any():
+            if not faint[above][places].any():
                 advice = f"Use level {levels[above].name!r} there."
                 break
         found.append(
-            f"Table {design.table.name!r} drowns in noise{f'{where} ({names})' if depth else ''}: "
+            f"Table {table.name!r} has more noise than signal{where if depth else ''}: "
             f"going by the {source}, most counts are below their margins of error. {advice}"
         )
     return found

@@ -12,17 +12,17 @@ import numpy as np
 from scipy.special import expit
 
 from client.errors import Refusal
+from estimator.output.result import Result, Rows
 from estimator.publishing._model import Examples, Fit, noise_for, train
-from estimator.publishing.forecast import Rows
 from estimator.publishing.optimise import minimise
 from estimator.publishing.plan import Plan
 from estimator.publishing.queries import Array
-from estimator.publishing.records import Records, Source
+from estimator.publishing.records import Records, RecordSource
 
 _FEWEST_PEOPLE = 40
 
 
-def membership_test(plan: Plan, records: Source, *, runs: int = 3, **reading: Any) -> Rows:
+def membership_test(plan: Plan, records: RecordSource, *, runs: int = 3, **reading: Any) -> Result:
     """Rows of model, guesser, accuracy, train_accuracy: without privacy, then with the plan's.
 
     Each run trains on a random half of the people. The guesser picks its threshold on half of the
@@ -43,13 +43,16 @@ def membership_test(plan: Plan, records: Source, *, runs: int = 3, **reading: An
         trained = examples.where(quarters < 2)
         fits = _ordinary(trained), train(trained, noise_for(plan, model), model.steps)
         scores.append([_scores(fit, examples, quarters) for fit in fits])
-    return [
-        {"model": name, "guesser": guesser, "accuracy": accuracy, "train_accuracy": fitted}
-        | {"for_publication": False}
-        for name, (guesser, accuracy, fitted) in zip(
-            ("ordinary", "private"), np.mean(scores, axis=0).tolist(), strict=True
-        )
-    ]
+    models, columns = ["ordinary", "private"], ("guesser", "accuracy", "train_accuracy")
+    rows = Rows(
+        {"model": name, **dict(zip(columns, means, strict=True)), "for_publication": False}
+        for name, means in zip(models, np.mean(scores, axis=0).tolist(), strict=True)
+    )
+    note = (
+        "Not for publication: these figures come from the true records. A blind guess scores 0.5."
+    )
+    plotting = {"value": "guesser", "axis": "Right guesses", "labels": models, "reference": 0.5}
+    return Result(rows=rows, notes=[note], plotting=plotting)
 
 
 def _ordinary(examples: Examples) -> Fit:

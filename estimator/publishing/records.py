@@ -17,7 +17,7 @@ from estimator.publishing.columns import OUTSIDE, positions_of
 from estimator.publishing.plan import Plan, Table
 from estimator.publishing.queries import Array
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+RecordSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 class Records:
@@ -26,7 +26,7 @@ class Records:
     The first rows would do for privacy, but in a file sorted by date they would all be early ones.
     """
 
-    def __init__(self, plan: Plan, source: Source, **reading: Any) -> None:
+    def __init__(self, plan: Plan, source: RecordSource, **reading: Any) -> None:
         self.plan, self._decimal = plan, reading.get("decimal")
         self._places: Array | None = None
         self._cells: dict[str, Array] = {}
@@ -134,7 +134,7 @@ class Records:
                 )
 
 
-def check_records(plan: Plan, source: Source, **reading: Any) -> list[str]:
+def check_records(plan: Plan, source: RecordSource, **reading: Any) -> list[str]:
     """What a release would leave out or alter, for the holder to fix before spending anything."""
     records = Records(plan, source, **reading)
     if twins := len(records.ids) - len(

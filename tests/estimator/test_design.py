@@ -74,7 +74,7 @@ def test_ordinary_spellings_of_yes_and_no(values):
 
 @pytest.mark.parametrize("values", [[1, 2], [0, 1, -99], ["sim", "não"], [0.5], ["0", "1.000"]])
 def test_other_spellings_are_never_guessed(values):
-    with pytest.raises(Refusal, match=f"'{values[-1]}'.*--yes-value"):
+    with pytest.raises(Refusal, match=f"'{values[-1]}'.*yes="):
         yes_no(values)
 
 

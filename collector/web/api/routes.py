@@ -192,7 +192,9 @@ def simulation() -> Response:
     trial = query(Trial)
     coins = Coins(truth=trial.truth, yes=trial.yes)
     return _json(
-        simulate(coins, n=trial.n, prevalence=trial.prevalence, runs=trial.runs, seed=trial.seed)
+        simulate(
+            coins, n=trial.n, prevalence=trial.prevalence, runs=trial.runs, seed=trial.seed
+        ).rows
     )
 
 

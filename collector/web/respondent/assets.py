@@ -10,6 +10,7 @@ from importlib.resources import files
 
 from client.definition import to_definition
 from client.survey import Survey
+from client.surveyfile.reading import SurveyFile
 
 _WEB = files("client") / "web"
 _IMPORT = re.compile(r'^import [^;]* from "\./(\w+\.js)";\n', re.MULTILINE)
@@ -63,9 +64,9 @@ def embed_script() -> str:
     return _standalone({})
 
 
-def form_script(survey: Survey) -> str:
+def form_script(survey: Survey | SurveyFile) -> str:
     """The script that writes this survey's noisy answers into a host's form, with no collector."""
-    return _standalone({"survey": to_definition(survey)})
+    return _standalone({"survey": to_definition(survey.survey)})
 
 
 def _standalone(extra: dict[str, object]) -> str:

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 from client.errors import Refusal, nearest
 from client.survey import Survey
+from client.surveyfile.reading import SurveyFile
 from collector.web.respondent import assets
 
 DESIGN_FIELD = "twocoin_design"
@@ -15,20 +16,24 @@ _AWKWARD_ID = re.compile(r"#(\d[\w~-]*|[\w-]+~[\w~-]*)")
 
 
 def collector_tag(
-    survey: Survey, base_url: str, *, query: Mapping[str, str] | None = None, script_url: str = ""
+    survey: Survey | SurveyFile,
+    base_url: str,
+    *,
+    query: Mapping[str, str] | None = None,
+    script_url: str = "",
 ) -> str:
     """Shows the survey and reports to the collector, unless its script or its design has changed.
 
     `query` is what a link would carry. `script_url` is a self-hosted copy of `embed_script()`.
     """
-    base = base_url.rstrip("/")
+    survey, base = survey.survey, base_url.rstrip("/")
     data = {"collector": base, "survey": survey.id, "design": survey.pin}
     source = script_url or f"{base}/assets/{assets.version()}/embed.js"
     return _tag(survey, source, assets.embed_script(), data, query or {})
 
 
 def form_tag(
-    survey: Survey,
+    survey: Survey | SurveyFile,
     script_url: str,
     *,
     query: Mapping[str, str] | None = None,
@@ -39,6 +44,7 @@ def form_tag(
     `fields` gives the CSS selector of the host's field for a question, or for `twocoin_design`.
     A style sheet hides those fields, so there is nowhere to type even if the script never runs.
     """
+    survey = survey.survey
     if survey.groups:
         raise Refusal("A host's form records its own groups: remove [groups] from the survey.")
     names = [*(question.id for question in survey.questions), DESIGN_FIELD]
