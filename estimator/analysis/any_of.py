@@ -3,7 +3,7 @@
 None is true with the indicator prod(1 - x), over the answers. Write each factor as
 (1 - c) - (x - c), where c is the mean of x over all possible answers, and multiply out. Each
 product of some (x - c) has an unbiased estimate: the product of the answers' own unbiased values
-less c, over the mechanism's `joint_signal`. So nothing is assumed about how the answers go together.
+less c, over the mechanism's `joint_signal`. Nothing is assumed about how the answers relate.
 """
 
 import itertools
