@@ -7,20 +7,24 @@ from typing import Annotated, Any
 from msgspec.structs import asdict
 
 from client.errors import Refusal, Remark
+from client.survey import Survey
 from collector.guards.screening import Busy, Screening
 from collector.guards.withholding import Hidden, hidden_labels, hidden_subgroups, withhold
 from collector.inviting import response_rate
 from collector.store import NotFound, Store, StoredSurvey
 from collector.store.invitations import Progress
-from estimator.analysis.dispatch import analyse, only_group
+from estimator.analysis.dispatch import analyse
 from estimator.analysis.request import Request, about, takes
-from estimator.data.responses import Responses
 from estimator.output.result import Result, Rows
 
 _STILL_OPEN = Remark(
     "Collection is still open. If these figures may decide when it ends, they need anytime-valid "
     "intervals.",
     "Ask for those with {anytime}.",
+)
+_FINISH_FIRST = (
+    "Collection is still open, and this sampling plan has no anytime-valid intervals. Do not let "
+    "these figures decide when it ends."
 )
 
 
@@ -54,8 +58,15 @@ def findings(store: Store, id: str, **options: Any) -> Result:
     _qualify(result, screenings)
     result.notes += response_rates(store, surveys)
     if not request.anytime and any(stored.status == "open" for stored in surveys):
-        result.notes.append(_STILL_OPEN)
+        result.notes.append(_STILL_OPEN if needs_anytime(surveys) else _FINISH_FIRST)
     return result
+
+
+def needs_anytime(surveys: Sequence[StoredSurvey]) -> bool:
+    """Whether collection is still open, under a sampling plan that has anytime intervals."""
+    plans = filter(None, (stored.settings.sampling for stored in surveys))
+    still_open = any(stored.status == "open" for stored in surveys)
+    return still_open and all(plan.allows_anytime for plan in plans)
 
 
 def surveys_of(store: Store, id: str, *, arms: bool = False) -> list[StoredSurvey]:
@@ -89,7 +100,11 @@ def _analysed(
     options = {
         key: value for key, value in asdict(request).items() if key in Request.__struct_fields__
     }
-    arms = {screening.stored.survey.id: screening.responses(choice) for screening, choice in chosen}
+    groups = [] if experiment else _groups(request, chosen[0][0].stored.survey)
+    arms = {
+        screening.stored.survey.id: screening.responses(choice, groups)
+        for screening, choice in chosen
+    }
     if experiment:
         result = analyse(arms, **options)
         small = [
@@ -100,19 +115,25 @@ def _analysed(
     else:
         [responses], [(screening, choice)] = arms.values(), chosen
         result = analyse(responses, **options)
-        withhold(result, _hidden(screening, choice, request, responses, result), screening.least)
+        withhold(result, _hidden(screening, choice, request, groups, result), screening.least)
     return result
 
 
+def _groups(request: Request, survey: Survey) -> list[str]:
+    """The groups that split a request's figures."""
+    if request.by is None:
+        return list(survey.groups)[:1] if request.difference else []
+    if request.by.partition(".")[0] in survey.columns:
+        return []
+    return list(dict.fromkeys(name.strip() for name in request.by.split(",") if name))
+
+
 def _hidden(
-    screening: Screening, choice: Busy, request: Request, responses: Responses, result: Result
+    screening: Screening, choice: Busy, request: Request, groups: list[str], result: Result
 ) -> Hidden:
-    if request.by is None or not responses.find(request.by):
-        by = request.by or (
-            only_group(responses) if request.difference or request.population else ""
-        )
-        groups = list(dict.fromkeys(name.strip() for name in by.split(",") if name))
-        return hidden_labels(screening, choice, groups)
+    if request.by is None or groups:
+        whole = hidden_labels(screening, choice) if request.population else {}
+        return hidden_labels(screening, choice, groups) | whole
     if whole := hidden_labels(screening, choice):
         return {row["group"]: whole[None] for row in result.rows}
     estimated = {row["group"] for row in result.rows if row["estimate"] is not None}

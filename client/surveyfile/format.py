@@ -12,6 +12,7 @@ import msgspec
 from client import limits
 from client.errors import Refusal, nearest
 from client.question import Kind, Text
+from client.surveyfile.sampling import SamplingPlan
 
 _LANGUAGE = re.compile(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}")
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -197,6 +198,7 @@ class Settings(msgspec.Struct, kw_only=True):
     charge_to: str | None = None
     completion_code: str | None = None
     completion_url: str | None = None
+    sampling: SamplingPlan | None = None
 
     def __post_init__(self) -> None:
         for key, time in (("opens", self.opens), ("closes", self.closes)):
@@ -242,6 +244,8 @@ class SurveyEntry(Settings, kw_only=True):
             raise Refusal(
                 f"a survey has from 1 to {limits.QUESTIONS} questions, not {len(self.questions)}"
             )
+        if self.sampling:
+            self.sampling.check(self.groups, self.questions)
         combinations = 1
         for name, labels in self.groups.items():
             check_name(name, "group")

@@ -1,15 +1,16 @@
 """The options that say how to read a data file and how its rows were sampled."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import click
 
+import client
 from client.errors import Refusal, names
 from collector.cli.common import emit, form_option, say, warn
 from collector.cli.designs import Designs, design_options
-from collector.cli.options import Command, bundle, pairs
+from collector.cli.options import Command, bundle, pairs, rake_option
 from estimator.data.answers import read_options, read_yes_no
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Sample
@@ -61,6 +62,7 @@ class Source:
         covariates: Sequence[str] = (),
     ) -> Responses:
         """The file's columns of noisy `answers`. Two `groups` may each have their own design."""
+        plan = plan.under(designs)
         hosted = {name.casefold(): id for id, name in designs.fields.items()}
         ordinary = filter(None, [by, *covariates, *plan.columns])
         check_ordinary(designs.survey, *(hosted.get(name.casefold(), name) for name in ordinary))
@@ -114,7 +116,9 @@ class Source:
         for column in dict.fromkeys(noisy):
             data[column] = yes_no(data[column], yes=self.yes_value, no=self.no_value)
         exact = [*answers, plan.cluster, *(designs.survey.groups if designs.survey else ())]
-        for label in dict.fromkeys([by, *covariates, plan.strata, plan.post_strata]):
+        for label in dict.fromkeys(
+            [by, *covariates, plan.strata, plan.post_strata, *(plan.rake or ())]
+        ):
             if label and label not in exact:
                 data[label], notes = tidied(data[label])
                 say(*notes)
@@ -194,10 +198,36 @@ class Plan:
     cluster: str | None
     post_strata: str | None
     population: tuple[str, ...]
+    rake: dict[str, dict[str, float]] | None
+    trim: float | None
+    fpc: tuple[str, ...]
+    declared: bool = False
 
     @property
     def columns(self) -> list[str | None]:
-        return [self.weight, self.inclusion, self.strata, self.cluster, self.post_strata]
+        named = [self.weight, self.inclusion, self.strata, self.cluster, self.post_strata]
+        return [*named, *(self.rake or ())]
+
+    def under(self, designs: Designs) -> "Plan":
+        """With the survey file's own plan, wherever no option says otherwise."""
+        plans = [
+            client.load_survey(path).settings.sampling for path in dict.fromkeys(designs.surveys)
+        ]
+        if any(plan != plans[0] for plan in plans):
+            raise Refusal("These survey files declare different sampling plans.")
+        if not plans or not (plan := plans[0]) or not (plan.names or plan.fpc):
+            return self
+        sizes = plan.fpc if isinstance(plan.fpc, dict) else {}
+        fpc = [f"{label}={size}" for label, size in sizes.items()] or filter(None, [plan.fpc])
+        return replace(
+            self,
+            strata=self.strata or plan.strata,
+            cluster=self.cluster or plan.cluster,
+            rake=self.rake or (None if self.post_strata else plan.population or None),
+            trim=plan.trim if self.trim is None else self.trim,
+            fpc=self.fpc or tuple(map(str, fpc)),
+            declared=True,
+        )
 
     def sampling(self, data: Any) -> dict[str, Any]:
         if self.weight and self.inclusion:
@@ -208,12 +238,28 @@ class Plan:
             if chances.dtype.kind not in "iuf" or ((chances <= 0) | (chances > 1)).any():
                 raise Refusal(f"{self.inclusion!r} must hold chances above 0 and up to 1.")
             weights = 1 / chances
-        try:
-            sizes = {k: float(v) for k, v in pairs(self.population, "--population").items()}
-        except ValueError:
-            raise Refusal("--population takes LABEL=SIZE, once for each label.") from None
-        groups = {"strata": self.strata, "clusters": self.cluster, "post_strata": self.post_strata}
-        return {"weights": weights, "population": sizes or None, **groups}
+        if len(self.fpc) == 1 and "=" not in self.fpc[0]:
+            fpc: Any = _sizes([f"={self.fpc[0]}"], "--fpc")[""]
+        else:
+            fpc = _sizes(self.fpc, "--fpc") or None
+        return {
+            "weights": weights,
+            "strata": self.strata,
+            "clusters": self.cluster,
+            "post_strata": self.post_strata,
+            "population": _sizes(self.population, "--population") or None,
+            "rake": self.rake,
+            "trim": self.trim,
+            "fpc": fpc,
+            "declared": self.declared or None,
+        }
+
+
+def _sizes(words: Sequence[str], flag: str) -> dict[str, float]:
+    try:
+        return {label: float(size) for label, size in pairs(words, flag).items()}
+    except ValueError:
+        raise Refusal(f"{flag} takes LABEL=SIZE, once for each label.") from None
 
 
 plan_options = bundle(
@@ -226,6 +272,16 @@ plan_options = bundle(
     click.Option(["--post-strata"], metavar="COLUMN", help="Groups to weight to --population."),
     click.Option(
         ["--population"], multiple=True, metavar="LABEL=SIZE", help="One post-stratum's known size."
+    ),
+    rake_option(),
+    click.Option(
+        ["--trim"], type=float, metavar="TIMES", help="The largest weight, in mean weights."
+    ),
+    click.Option(
+        ["--fpc"],
+        multiple=True,
+        metavar="[STRATUM=]SIZE",
+        help="How many people the sample was drawn from, for the finite-population correction.",
     ),
 )
 
@@ -290,8 +346,8 @@ def _matching(data: Any, column: str, values: list[str]) -> Any:
 
 
 def _within(kept: Any, everyone: Any, plan: Plan) -> tuple[Any, Any]:
-    """Strata and clusters keep the rows that were left out, emptied, for their variance."""
-    if len(kept) == len(everyone) or not (plan.strata or plan.cluster):
+    """A plan keeps the rows that were left out, emptied, for its weights and its variance."""
+    if len(kept) == len(everyone) or not (plan.strata or plan.cluster or plan.declared or plan.fpc):
         return kept.reset_index(drop=True), None
     data, subset = kept.reindex(everyone.index), everyone.index.isin(kept.index)
     for column in data:

@@ -30,7 +30,7 @@ from estimator.data.responses import Responses
     help="Several options: the chance that this one replaces the true answer. "
     "Give it, and any --count, once for each option.",
 )
-@request_options(Request, without=["population"])
+@request_options(Request, without=["population", "rake", "trim"])
 @analysis_options
 def estimate(
     file: str | None,

@@ -45,6 +45,10 @@ def _option(option: Option) -> click.Option:
         settings = {"is_flag": True}
     elif "enum" in schema:
         settings["type"] = click.Choice(schema["enum"])
+    elif option.name == "rake":
+        return rake_option()
+    elif kind == "number":
+        settings["type"] = float
     elif "maxItems" in schema:
         settings = {"nargs": schema["maxItems"]}
     elif option.repeats:
@@ -52,6 +56,18 @@ def _option(option: Option) -> click.Option:
     return click.Option(
         [flag(option.name)], help=option.description, metavar=option.metavar, **settings
     )
+
+
+def rake_option() -> click.Option:
+    def read(context: click.Context, option: click.Parameter, path: str | None) -> Any:
+        if path is None:
+            return None
+        from estimator.data.margins import read_margins
+
+        return read_margins(path)
+
+    about = "Weight to the margins in this file, which has the columns column,label,size."
+    return click.Option(["--rake"], metavar="MARGINS.csv", help=about, callback=read)
 
 
 def pairs(values: Sequence[str], name: str) -> dict[str, str]:

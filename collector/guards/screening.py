@@ -57,9 +57,14 @@ class Screening:
     def patterns(self, choice: Busy) -> list[Patterns]:
         return self._store.counts.patterns(self.stored, self.used(choice))
 
-    def responses(self, choice: Busy) -> Responses:
+    def responses(self, choice: Busy, by: Sequence[str] = ()) -> Responses:
+        """Under the survey's sampling plan. Name the groups that will split the figures."""
+        from collector.guards.pooling import pools
+
         patterns = partial(self.patterns, choice)
-        return Responses.from_tallies(self.stored.survey, self.tallies(choice), patterns)
+        responses = Responses.from_tallies(self.stored.survey, self.tallies(choice), patterns)
+        pooling = partial(pools, self, choice, by)
+        return responses.with_declared(self.stored.settings.sampling, pooling)
 
     @cached_property
     def apart(self) -> int:

@@ -16,26 +16,37 @@ REVEALING = "would reveal a smaller group"
 Hidden = dict[str | None, str]
 """The labels of rows that get no figure, each with the reason. None is the whole sample."""
 
-_FIGURES = ("estimate", "se", "low", "high", "unbiased", "p")
+_FIGURES = ("estimate", "se", "low", "high", "unbiased", "p", "design_effect", "effective_n")
 
 
 def hidden_labels(screening: Screening, choice: Busy, groups: Sequence[str] = ()) -> Hidden:
     """In the breakdown by these groups, or with none in the whole sample."""
+    return hidden_in(screening, choice, [groups])[0]
+
+
+def hidden_in(screening: Screening, choice: Busy, several: Sequence[Sequence[str]]) -> list[Hidden]:
+    """`hidden_labels` of several breakdowns, in one pass."""
     cells, least = screening.cells, screening.least
     if all(cell.n >= least for cell in cells):
-        return {}
+        return [{} for _ in several]
     choice, names = choice if screening.apart else screening.default, _telling(screening)
-    wanted = choice, tuple(name for name in names if name in groups)
+    wanted = [(choice, tuple(name for name in names if name in groups)) for groups in several]
     table = Suppression([cell.n for cell in cells], least)
-    hidden: Hidden = {}
+    refused = {}
     for breakdown in _breakdowns(screening, names):
-        for size, row in _rows(screening, *breakdown):
-            if not table.allows(row) and breakdown == wanted:
-                label = " / ".join(cells[row[0]].groups[name] for name in groups)
-                hidden[label or None] = TOO_FEW if size < least else REVEALING
-        if breakdown == wanted:
+        rows = _rows(screening, *breakdown)
+        refused[breakdown] = [(size, cells[row[0]]) for size, row in rows if not table.allows(row)]
+        if refused.keys() >= set(wanted):
             break
-    return hidden
+    return [
+        {
+            " / ".join(cell.groups[name] for name in groups) or None: (
+                TOO_FEW if size < least else REVEALING
+            )
+            for size, cell in refused[breakdown]
+        }
+        for groups, breakdown in zip(several, wanted, strict=True)
+    ]
 
 
 def _telling(screening: Screening) -> list[str]:
@@ -99,14 +110,13 @@ def hidden_subgroups(
 def withhold(results: Result, hidden: Mapping[str | None, str], least: int) -> None:
     """Take the figures out of these labels' rows and of those built on them, and say why.
 
-    Beside labels, a row without one is their weighted sum. Warnings quote counts of answers, so
-    those about a hidden row go too.
+    Warnings quote counts of answers, so those about a hidden row go too.
     """
     if not hidden:
         return
     for row in results.rows:
         reason = hidden.get(row["group"])
-        if not reason and (row["group"] is None or _compares(row, hidden)):
+        if not reason and _compares(row, hidden):
             reason = REVEALING
         if reason:
             row |= {key: None for key in _FIGURES if key in row}

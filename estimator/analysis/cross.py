@@ -16,6 +16,7 @@ from client.mechanisms.protocol import FAINT_SIGNAL, NO_SIGNAL
 from estimator.analysis.pooling import Pooled
 from estimator.analysis.shares import (
     by_option,
+    check_anytime,
     check_size,
     count_warnings,
     reading_notes,
@@ -71,6 +72,7 @@ class _Subgroups:
 
 def cross_table(responses: Responses, by: str, confidence: Confidence) -> Result:
     """The other questions within each true answer to `by`: a question, or QUESTION.OPTION."""
+    check_anytime(responses.sample, confidence)
     splitting = responses.find(by) or responses.yes_no(by)
     if any(each.varies for each in responses.answers):
         raise Refusal("A cross-table needs one design for all rows.")
@@ -196,9 +198,9 @@ def _planned(answers: Answers, sample: Sample, subgroups: _Subgroups) -> tuple[M
         tops, bottoms = (u[side, label] * x + w[side, label] * x0 for x, x0 in ((p, p0), (q, q0)))
         for cell, values in enumerate(np.stack([tops.T, bottoms.T], axis=-1)):
             means, influence = weighting.mean(values, rows)
-            covariance = weighting.covariance(influence, rows)
+            covariance = weighting.covariance(influence, rows)[np.triu_indices(2)]
             covariance += pseudo_variances(means, sample.times(rows).sum())
-            moments[:, label, cell] = *means, *covariance[np.triu_indices(2)]
+            moments[:, label, cell] = *means, *covariance
     return Moments(*moments), weighting.degrees_of_freedom(rows)
 
 

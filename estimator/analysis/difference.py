@@ -145,27 +145,16 @@ def _test(
             p.binomials(g, c or 0) for p, g, c in zip(pooled, groups, cells, strict=True)
         )
         return se, *likelihood_ratio(first, second, level)
-    rows = [each.rows[group] for each, group in zip(pooled, groups, strict=True)]
-    plans = [each.sample.weighting for each in pooled]
-    degrees = welch(
-        errors, [plan.degrees_of_freedom(r) for plan, r in zip(plans, rows, strict=True)]
-    )
-    if degrees and plans[0] is plans[1]:
-        both, (up, one), (down, other) = np.concatenate(rows), *map(_influence, sides, cells)
-        se = float(np.sqrt(plans[0].se(np.concatenate([up, -down]), both) ** 2 + one + other))
-        degrees = min(degrees, plans[0].degrees_of_freedom(both))
+    degrees = welch(errors, [_degrees_of_freedom(each) for each in sides])
+    if degrees and pooled[0] is pooled[1]:
+        from estimator.analysis.weighted import difference_error
+
+        se, together = difference_error(pooled[0], cells[0])
+        degrees = min(degrees, together)
     return se, *wald(gap, se, level, degrees)
 
 
-def _influence(side: _Side, cell: int | None) -> tuple[Any, float]:
-    """Each record's influence on one side's figure, and the variance within tallies."""
-    from estimator.analysis.weighted import linearised
-
+def _degrees_of_freedom(side: _Side) -> float:
     pooled = side.found.pooled
-    means, influence, within = linearised(pooled, side.group, cell)
-    slope = np.ones(1)
-    if cell is None and pooled.answers.scored:
-        slope = (
-            np.array([1, -means[0] / means[1]]) / means[1] * np.ptp(pooled.answers.scored.values)
-        )
-    return influence @ slope, float(slope @ within @ slope)
+    domains = pooled.sample.weighting.domains(pooled.groups, finite=False)
+    return float(domains.degrees_of_freedom[side.group])

@@ -1,17 +1,18 @@
 """From a dataset and a request to a result: the one path that every interface takes."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from client.errors import Refusal, nearest
 from estimator.analysis.difference import arm_differences, group_difference, two_labels
 from estimator.analysis.request import Request, takes
-from estimator.analysis.shares import shares
+from estimator.analysis.shares import EFFECTS, shares
 from estimator.data.factor import EVERYONE
 from estimator.data.responses import Responses, check_ordinary
 from estimator.inference.confidence import Confidence
 from estimator.output.result import Result
+
+_WEIGHTING = {"weights", "post_strata", "rake", "fpc"}
 
 
 @takes(Request)
@@ -23,10 +24,26 @@ def analyse(responses: Responses | Mapping[str, Responses], **options: Any) -> R
     0.3102
     """
     request = Request(**options)
-    confidence, by = Confidence(request.level, request.anytime), request.by
     special = [name for name in ("difference", "population", "always_no") if options.get(name)]
     if len(special) > 1:
         raise Refusal("Ask for one of a difference, a population and always-no at a time.")
+    if request.population and request.rake:
+        raise Refusal("Give one group's population or margins to rake to, not both.", field="rake")
+    if isinstance(responses, Mapping):
+        responses = {arm: _ready(each, request) for arm, each in responses.items()}
+    else:
+        responses = _ready(responses, request)
+    result = _analysed(responses, request, special)
+    if any(EFFECTS[0] in row for row in result.rows):  # In every row, as the last columns.
+        for row in result.rows:
+            row.update({key: row.pop(key, None) for key in EFFECTS})
+    return result
+
+
+def _analysed(
+    responses: Responses | Mapping[str, Responses], request: Request, special: list[str]
+) -> Result:
+    confidence, by = Confidence(request.level, request.anytime), request.by
     if isinstance(responses, Mapping):
         if by is not None or request.population or request.always_no:
             raise Refusal(
@@ -41,14 +58,15 @@ def analyse(responses: Responses | Mapping[str, Responses], **options: Any) -> R
             raise Refusal(f"{by!r} is a question. That analysis needs a group.", field=special[0])
         return cross_table(responses.whole(), by, confidence)
     check_ordinary(responses.survey, by)
-    responses = _ready(responses, planned=bool(request.population))
     if request.population:
         return _post_stratified(responses, request, confidence)
+    if request.difference and by is None:
+        by = only_group(responses)
+    responses = _within_clusters(responses, by)
+    groups = responses.sample.groups(by)
     if request.difference:
-        groups = responses.sample.groups(only_group(responses) if by is None else by)
         pair = two_labels(request.difference, groups.labels, "group")
         return group_difference(responses, groups.only(pair), confidence)
-    groups = responses.sample.groups(by)
     if request.always_no:
         from estimator.analysis.dodging import sensitivity_table
 
@@ -57,12 +75,28 @@ def analyse(responses: Responses | Mapping[str, Responses], **options: Any) -> R
     return shares(responses, groups, confidence)
 
 
-def _ready(responses: Responses, planned: bool) -> Responses:
-    """With notes of its own. Tallies of subsets do not hold the spread of a weighted mean."""
+def _ready(responses: Responses, request: Request) -> Responses:
+    """With the request's weighting, and notes of its own."""
+    asked: Any = {"rake": request.rake or None, "trim": request.trim}
+    responses = responses.with_plan(**{k: v for k, v in asked.items() if v is not None})
+    plan = responses.sample.sampling
+    if "trim" in plan and not (request.population or plan.keys() & _WEIGHTING):
+        raise Refusal("There are no weights to trim.", field="trim", remedy="Give {rake} too.")
+    # Tallies of subsets do not hold the spread of a weighted mean.
     subsets = (each.scored and each.channel and each.channel.size > 1 for each in responses.answers)
-    if (planned or responses.sample.sampling) and any(subsets):
-        responses = responses.whole()
-    return replace(responses, sample=responses.sample.copy())
+    return responses.whole() if (request.population or plan) and any(subsets) else responses
+
+
+def _within_clusters(responses: Responses, by: Any) -> Responses:
+    """Split by the declared cluster, a figure is about that cluster alone, and not about others."""
+    plan = responses.sample.sampling
+    if "declared" not in plan or not isinstance(by, str):
+        return responses
+    if (cluster := plan.get("clusters")) not in [name.strip() for name in by.split(",")]:
+        return responses
+    responses = responses.with_plan(clusters=None)
+    responses.sample.notes.append(f"Each figure is about its own {cluster!r}, and no other.")
+    return responses
 
 
 def _is_question(responses: Responses, by: str) -> bool:
@@ -90,7 +124,8 @@ def _post_stratified(responses: Responses, request: Request, confidence: Confide
     """The whole population, and with `by` each label's own rows too."""
     by = only_group(responses) if request.by is None else request.by
     groups = responses.sample.groups(by)
-    weighted = responses.with_plan(post_strata=groups, population=request.population)
+    column = by if responses.sample.factors else groups
+    weighted = responses.with_plan(post_strata=column, population=request.population, rake=None)
     result, sample = shares(weighted, EVERYONE, confidence), weighted.sample
     result.notes.insert(
         0,
@@ -99,5 +134,5 @@ def _post_stratified(responses: Responses, request: Request, confidence: Confide
         f"{sample.weighting.effective_size:,.0f}. Its intervals are approximate.",
     )
     if request.by is not None:
-        result.add(shares(responses, groups, confidence))
+        result.add(shares(_within_clusters(responses, by), groups, confidence))
     return result.by_question()

@@ -32,7 +32,7 @@ def estimate(reports: Reports, design: AnyDesign | None = None, **options: Any) 
     """The true share behind a column of noisy reports; with `by`, each group's.
 
     A DataFrame of reports gives a share for each of its columns.
-    The interval is exact unless `weights`, `strata`, `clusters` or `post_strata` are given.
+    The interval is exact unless there is a sampling plan, such as `weights` or `clusters`.
 
     >>> from client import Coins
     >>> result = estimate(["yes", "no", "no", None], Coins(truth=0.6, yes=0.5))
@@ -174,7 +174,7 @@ def _responses(reports: Reports, design: Any, options: dict[str, Any]) -> Respon
         return Responses.from_columns(reports, design, data=options.pop("data", None), **plan)
     if design is not None:
         raise Refusal("Responses hold their own coins, so give no design beside them.")
-    return reports.with_plan(**plan)
+    return reports.with_plan(**{key: value for key, value in plan.items() if value is not None})
 
 
 def _two_groups(responses: Responses, by: Column, groups: Sequence[Any] | None) -> Factor:

@@ -30,6 +30,14 @@ class Request(msgspec.Struct, kw_only=True):
         dict[str, float] | None,
         about("Weight a group's labels to their known sizes. Give each once.", "LABEL=SIZE"),
     ] = None
+    rake: Annotated[
+        dict[str, dict[str, float]] | None,
+        about("Weight to the known sizes of several groups' labels.", "GROUP:LABEL=SIZE"),
+    ] = None
+    trim: Annotated[
+        float | None,
+        about("The largest weight, as a multiple of the mean.", "TIMES", exclusiveMinimum=1),
+    ] = None
     always_no: Annotated[
         list[float] | None,
         about('Each share of yes, if this share of people enter a false "no".', "SHARE[,SHARE...]"),
@@ -64,7 +72,8 @@ class Option(NamedTuple):
                 found = {label.strip(): float(size) for label, _, size in entries if label}
                 if len(found) < len(words):
                     raise ValueError
-                return found
+                nested = self.schema["additionalProperties"]["type"] == "object"
+                return _by_group(found) if nested else found
             if self.schema["items"] == {"type": "number"}:
                 return [float(each) + 0.0 for word in words for each in word.split(",")]
             return list(words)
@@ -72,6 +81,14 @@ class Option(NamedTuple):
             problem = f"{' '.join(words)[:70]!r} cannot be read."
             remedy = f"Write {{{self.name}}} as {self.metavar}, and give each only once."
             raise Refusal(problem, field=self.name, remedy=remedy) from None
+
+
+def _by_group(sizes: dict[str, float]) -> dict[str, dict[str, float]]:
+    margins: dict[str, dict[str, float]] = {}
+    for key, size in sizes.items():
+        group, label = key.split(":", 1)
+        margins.setdefault(group, {})[label] = size
+    return margins
 
 
 def options_of(shape: type[Request]) -> list[Option]:

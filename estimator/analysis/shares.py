@@ -1,7 +1,7 @@
 """Every question's shares and mean, in the whole sample or in each group."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from estimator.data.factor import Factor
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample
 from estimator.inference.confidence import Confidence
-from estimator.inference.share import Shares
+from estimator.inference.share import Floats, Shares
 from estimator.inference.simplex import nearest_shares
 from estimator.output.result import Result, Row, Rows
 from estimator.output.rows import RESULT_COLUMNS
 
 MEAN = "mean"
+EFFECTS = ("design_effect", "effective_n")
 MOST_ROWS = 1_000_000
 
 _KEYS = (*RESULT_COLUMNS, "interval")
@@ -27,14 +28,27 @@ _KEYS = (*RESULT_COLUMNS, "interval")
 
 @dataclass(frozen=True)
 class Estimates:
-    """One question's figures: for each option, its kind of interval and an entry for each group."""
+    """One question's figures: for each option, its kind of interval and an entry for each group.
+
+    Under a sampling plan each option also has design `effects`.
+    """
 
     pooled: Pooled
     options: Mapping[str, tuple[str, Shares]]
+    effects: Mapping[str, Floats] = field(default_factory=dict)
 
     def rows(self) -> Iterator[Row]:
         pooled = self.pooled
-        return result_rows(pooled.answers.name, self.options, pooled.groups.labels, pooled.n)
+        rows = result_rows(pooled.answers.name, self.options, pooled.groups.labels, pooled.n)
+        if not self.effects:
+            return rows
+        effects = np.concatenate([self.effects[option] for option in self.options]).tolist()
+        return (row | _design_effect(row, each) for row, each in zip(rows, effects, strict=True))
+
+
+def _design_effect(row: Row, effect: float) -> Row:
+    known = row["se"] is not None and effect > 0
+    return dict(zip(EFFECTS, (effect, row["n"] / effect) if known else (None, None), strict=True))
 
 
 def shares(responses: Responses, groups: Factor, confidence: Confidence) -> Result:
@@ -51,7 +65,9 @@ def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
     """The rows, and what a reader must know about them."""
     pooled = [each.pooled for each in found]
     notes = [*sample_notes([(each.answers, each.sample) for each in pooled]), *confidence.notes]
-    if not pooled[0].sample.sampling:
+    if pooled[0].sample.sampling:
+        notes += _plan_notes(pooled[0].sample)
+    else:
         if any(each.answers.scored for each in pooled):
             notes.append("The intervals of means are approximate.")
         if ids := names(each.answers.name for each in pooled if _leans(each.answers)):
@@ -68,12 +84,38 @@ def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
     )
 
 
+def _plan_notes(sample: Sample) -> Iterator[str]:
+    """What a reader did not type, and may not know of."""
+    plan = sample.sampling
+    if "rake" in plan:
+        yield (
+            f"The sample is raked to {names(plan['rake'])}. Its unequal weights alone leave "
+            f"{sample.times(sample.rows).sum():,.0f} reports worth about "
+            f"{sample.weighting.effective_size:,.0f}."
+        )
+    named = (key for key in ("strata", "clusters") if isinstance(plan.get(key), str))
+    drawn = [f"the {key} {plan[key]!r}" for key in named]
+    if drawn and "declared" in plan:
+        yield f"The intervals allow for {' and '.join(drawn)} of the survey's sampling plan."
+    if "fpc" in plan:
+        yield (
+            "The intervals are about this finite population only. The correction for it narrows "
+            "the sampling's part of them, and leaves the coins' part whole."
+        )
+
+
 def _estimates(pooled: Pooled, confidence: Confidence) -> Estimates:
     answers, channel, mean = pooled.answers, pooled.answers.channel, None
+    effects: dict[str, Floats] = {}
     if pooled.sample.sampling:
         from estimator.analysis.weighted import weighted_estimates
 
-        kind, (figures, mean) = confidence.approximate, weighted_estimates(pooled, confidence)
+        check_anytime(pooled.sample, confidence)
+        kind = confidence.approximate
+        figures, by_cell, mean, of_mean = weighted_estimates(pooled, confidence)
+        effects = dict(zip(answers.cells, by_cell.T, strict=True))
+        if of_mean is not None:
+            effects[MEAN] = of_mean
     else:
         kind, figures = confidence.exact, _exact(pooled, confidence)
         if answers.scored and channel:
@@ -83,7 +125,20 @@ def _estimates(pooled: Pooled, confidence: Confidence) -> Estimates:
         figures = with_estimate(figures, cell_estimates(channel, pooled.counts, pooled.n))
     elif answers.exclusive:
         figures = with_estimate(figures, nearest_shares(figures.unbiased))
-    return Estimates(pooled, by_option(answers, kind, figures, confidence.approximate, mean))
+    options = by_option(answers, kind, figures, confidence.approximate, mean)
+    return Estimates(pooled, options, effects)
+
+
+def check_anytime(sample: Sample, confidence: Confidence) -> None:
+    barred = {"weights", "strata", "clusters", "fpc"}
+    if "declared" in sample.sampling:
+        barred.remove("strata")
+    if confidence.anytime and barred & sample.sampling.keys():
+        raise Refusal(
+            "An anytime interval cannot take weights, strata or clusters, or a finite population: "
+            "it needs reports that arrive independently of each other.",
+            field="anytime",
+        )
 
 
 def _exact(pooled: Pooled, confidence: Confidence) -> Shares:

@@ -1,76 +1,214 @@
 """Shares and means under a sampling plan, from each record's influence on them."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from client.errors import Refusal
 from estimator.analysis.pooling import Pooled
 from estimator.collected import on_scale, scores
+from estimator.data.factor import Factor, Indices
+from estimator.data.variance import Domains, adding
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import Moments, fieller, pseudo_variances
 from estimator.inference.share import Floats, Shares, effective_shares
 
 
-class Linearised(NamedTuple):
-    """Weighted means, and each record's influence on them.
+class Weighted(NamedTuple):
+    """A row for each group. Shares have a column for each cell, and design effects do too."""
 
-    `within` is the covariance that the reports within a tally add, which its one row cannot show.
+    shares: Shares
+    effects: Floats
+    mean: Shares | None = None
+    mean_effect: Floats | None = None
+
+
+@dataclass(frozen=True)
+class _Linearised:
+    """Each group's weighted means of every cell; or if `scored`, of the score and of giving one.
+
+    Covariances have a column for each pair of `left` and `right`: each cell with itself, or the
+    three pairs of the two scores.
     """
 
-    means: Floats
-    influence: Floats
-    within: Floats
+    pooled: Pooled
+    scored: bool
+
+    @cached_property
+    def members(self) -> tuple[Indices, Indices]:
+        """The usable records that are in a group, and their groups."""
+        return self.pooled.groups.members(self.pooled.sample.rows)
+
+    @property
+    def pairs(self) -> tuple[Any, Any]:
+        return np.triu_indices(2) if self.scored else (slice(None), slice(None))
+
+    @property
+    def finite(self) -> bool:
+        """Whether the correction applies. It cannot tell a number's rounding from its spread."""
+        question = self.pooled.answers.scored
+        rounded = self.scored and question and question.type == "number"
+        return "fpc" in self.pooled.sample.sampling and not rounded
+
+    @property
+    def domains(self) -> Domains:
+        return self.pooled.sample.weighting.domains(self.pooled.groups, self.finite)
+
+    def average(self, values: Floats) -> Floats:
+        return np.asarray(self._averaging @ values)
+
+    @cached_property
+    def means(self) -> Floats:
+        return np.where(self.pooled.n[:, None] > 0, self.average(self._values), np.nan)
+
+    @cached_property
+    def influence(self) -> Floats:
+        return np.asarray((self._values - self.means[self.members[1]]) / self._total)
+
+    @cached_property
+    def unseen(self) -> tuple[Floats | None, Floats | None]:
+        """What `Domains.unseen` takes: covariances of one report's influence."""
+        within = None if self._within is None else self._within / self._total**2
+        if not self.finite:
+            return within, None
+        # A true cell is 0 or 1, so the product of two true scores has an unbiased estimate too.
+        left, right = self.pairs
+        coins = self._values[:, left] * self._values[:, right] - self._products(self._unbiased)
+        return within, coins / self._total**2 + (0 if within is None else within)
+
+    @cached_property
+    def covariances(self) -> Floats:
+        seen = self.domains.covariances(self.influence, *self.pairs)
+        return np.asarray(seen + self.domains.unseen(*self.unseen))
+
+    @cached_property
+    def simple_covariances(self) -> Floats:
+        """Those of a simple sample of as many reports, from a large population."""
+        (left, right), within = self.pairs, 0 if self._within is None else self._within
+        squares = self.average(self._values[:, left] * self._values[:, right] + within)
+        spread = squares - self.means[:, left] * self.means[:, right]
+        return np.asarray(spread / np.maximum(self.pooled.n - 1, 1)[:, None])
+
+    @cached_property
+    def rates(self) -> tuple[Floats, Floats]:
+        answers = self.pooled.answers
+        rows = self.members[0] if answers.varies else slice(None)
+        return answers.a[rows], answers.b[rows]
+
+    @cached_property
+    def _total(self) -> Floats:
+        """For each record, the weight of its whole group."""
+        rows, groups = self.members
+        return np.bincount(groups, self.pooled.sample.weighting.totals(rows))[groups, None]
+
+    @cached_property
+    def _averaging(self) -> Any:
+        rows, groups = self.members
+        shares = self.pooled.sample.weighting.totals(rows) / self._total[:, 0]
+        return adding(groups, len(self.pooled.n), shares)
+
+    @cached_property
+    def _unbiased(self) -> Floats:
+        a, b = self.rates
+        return np.asarray((self.pooled.answers.marks[self.members[0]] - b) / (a - b))
+
+    @cached_property
+    def _loadings(self) -> Floats:
+        question = self.pooled.answers.scored
+        assert question
+        return np.transpose(scores(question))
+
+    @cached_property
+    def _values(self) -> Floats:
+        return self._unbiased @ self._loadings if self.scored else self._unbiased
+
+    def _products(self, cells: Floats) -> Floats:
+        """The mean product of each pair's scores, where one of these cells holds each answer."""
+        left, right = self.pairs
+        return (
+            cells @ (self._loadings[:, left] * self._loadings[:, right]) if self.scored else cells
+        )
+
+    @cached_property
+    def _within(self) -> Floats | None:
+        """The covariance among the reports of each tally, which its one row cannot show."""
+        if self.pooled.answers.marks.dtype == np.bool_:
+            return None
+        marks, (a, b) = self.pooled.answers.marks[self.members[0]], self.rates
+        (left, right), sums = self.pairs, marks @ self._loadings if self.scored else marks
+        return np.asarray((self._products(marks) - sums[:, left] * sums[:, right]) / (a - b) ** 2)
 
 
-def linearised(pooled: Pooled, group: int, cell: int | None) -> Linearised:
-    """One cell's share; or for None, the mean score in [0, 1] and the share who gave one."""
-    answers, weighting, rows = pooled.answers, pooled.sample.weighting, pooled.rows[group]
-    cells, loadings = [cell or 0], np.ones((1, 1))
-    if cell is None and answers.scored:
-        cells, loadings = list(range(len(answers.cells))), np.transpose(scores(answers.scored))
-    values = np.column_stack([answers.unbiased(rows, each) for each in cells]) @ loadings
-    means, influence = weighting.mean(values, rows)
-    within = np.zeros((len(means), len(means)))
-    if answers.marks.dtype != np.bool_:
-        a, b = answers.rates(rows, cells[0])
-        marks, factors = answers.marks[rows][:, cells], weighting.within(rows) / (a - b) ** 2
-        sums = marks @ loadings
-        within = (loadings.T * (factors @ marks)) @ loadings - (sums.T * factors) @ sums
-    return Linearised(means, influence, within)
+def weighted_estimates(pooled: Pooled, confidence: Confidence) -> Weighted:
+    """Each group's shares and any mean, with their design effects."""
+    cells = _Linearised(pooled, scored=False)
+    degrees = cells.domains.degrees_of_freedom  # First, as the plan may leave rows out.
+    n, level, variances = pooled.n, confidence.level_at(pooled.n), np.maximum(cells.covariances, 0)
+    shares = effective_shares(
+        cells.means,
+        np.sqrt(variances),
+        n[:, None],
+        degrees[:, None],
+        *_typical(cells),
+        level[:, None],
+    )
+    effects = _effects(variances, cells.simple_covariances, degrees[:, None])
+    if not pooled.answers.scored:
+        return Weighted(shares, effects)
+    score = _Linearised(pooled, scored=True)
+    moments = score.covariances + pseudo_variances(score.means, np.maximum(n, 1))
+    mean = on_scale(
+        pooled.answers.scored, fieller(Moments(*score.means.T, *moments.T), degrees, level)
+    )
+    factors = _paired(_ratio_slopes(score.means))
+    planned, simple = (
+        np.sum(factors * x, 1) for x in (score.covariances, score.simple_covariances)
+    )
+    return Weighted(shares, effects, mean, _effects(planned, simple, degrees))
 
 
-def weighted_estimates(pooled: Pooled, confidence: Confidence) -> tuple[Shares, Shares | None]:
-    """Each group's shares, with a column for each cell, and any mean."""
-    answers, weighting = pooled.answers, pooled.sample.weighting
-    if confidence.anytime and pooled.sample.sampling.keys() - {"post_strata", "population"}:
-        raise Refusal("An anytime interval cannot take weights, strata or clusters.")
-    table = np.full((4, *pooled.counts.shape), np.nan)
-    moments, degrees = np.full((5, len(pooled.n)), np.nan), np.zeros(len(pooled.n))
-    for group in np.flatnonzero(pooled.n).tolist():
-        rows = pooled.rows[group]
-        degrees[group] = weighting.degrees_of_freedom(rows)
-        for cell in range(len(answers.cells)):
-            [share], influence, within = linearised(pooled, group, cell)
-            variance = max((weighting.covariance(influence, rows) + within).item(), 0)
-            table[:, group, cell] = share, np.sqrt(variance), *_typical(pooled, group, cell)
-        if answers.scored:
-            means, influence, within = linearised(pooled, group, None)
-            covariance = weighting.covariance(influence, rows) + within
-            covariance += pseudo_variances(means, pooled.n[group])
-            moments[:, group] = *means, *covariance[np.triu_indices(2)]
-    level, (share, se, a, b) = confidence.level_at(pooled.n), table
-    figures = effective_shares(share, se, pooled.n[:, None], degrees[:, None], a, b, level[:, None])
-    if not answers.scored:
-        return figures, None
-    return figures, on_scale(answers.scored, fieller(Moments(*moments), degrees, level))
+def difference_error(pooled: Pooled, cell: int | None) -> tuple[float, float]:
+    """The standard error of the first group's share minus the second's, and its degrees of freedom.
+
+    Without a cell it is that of their means. The two may share clusters, strata and margins.
+    """
+    if cell is not None:
+        pooled = replace(pooled, answers=pooled.answers.option(pooled.answers.cells[cell]))
+    weighting, each = pooled.sample.weighting, _Linearised(pooled, scored=cell is None)
+    groups, signs = each.members[1], np.array([[1.0], [-1.0]])
+    influence, unseen = each.influence * signs[groups], list(each.unseen)
+    if pooled.answers.scored:
+        slopes = _ratio_slopes(each.means)[groups] * np.ptp(pooled.answers.scored.values)
+        influence = np.sum(influence * slopes, axis=1, keepdims=True)
+        unseen = [x if x is None else np.sum(x * _paired(slopes), 1, keepdims=True) for x in unseen]
+    both = Factor([None], np.minimum(np.asarray(pooled.groups.codes), 0))
+    domain, every = weighting.domains(both, each.finite), slice(None)
+    [[variance]] = domain.covariances(influence, every, every) + domain.unseen(*unseen)
+    return float(np.sqrt(max(variance, 0))), float(domain.degrees_of_freedom[0])
 
 
-def _typical(pooled: Pooled, group: int, cell: int) -> tuple[float, float]:
-    """One design whose reports map onto the same range of unbiased values as this group's."""
-    rows = pooled.rows[group]
-    a, b = pooled.answers.rates(rows, cell)
-    weights = pooled.sample.weighting.totals(rows) if a.ndim else None
-    span = np.average(1 / np.abs(a - b), weights=weights)
-    floor = np.average(np.where(a > b, b, 1 - b) / np.abs(a - b), weights=weights) / span
-    return min(float(floor + 1 / span), 1), float(floor)
+def _ratio_slopes(means: Floats) -> Floats:
+    """How each group's ratio moves with its numerator and with its denominator."""
+    top, bottom = means.T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.column_stack([1 / bottom, -top / bottom**2])
+
+
+def _paired(slopes: Floats) -> Floats:
+    """What each of the three covariances of two scores adds to the variance of this combination."""
+    return np.asarray(slopes[:, [0, 0, 1]] * slopes[:, [0, 1, 1]] * [1, 2, 1])
+
+
+def _effects(variances: Floats, simple: Floats, degrees: Floats) -> Floats:
+    known = (degrees > 0) & (simple > 1e-18) & (variances > 1e-12 * simple)
+    return np.asarray(np.divide(variances, simple, out=np.full(known.shape, np.nan), where=known))
+
+
+def _typical(cells: _Linearised) -> tuple[Floats, Floats]:
+    """One design whose reports map onto the same range of unbiased values as each group's."""
+    a, b = cells.rates
+    span, floor = 1 / np.abs(a - b), np.where(a > b, b, 1 - b) / np.abs(a - b)
+    if cells.pooled.answers.varies:
+        span, floor = np.maximum(cells.average(span), 1), cells.average(floor)
+    return np.minimum((floor + 1) / span, 1), floor / span

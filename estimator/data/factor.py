@@ -27,6 +27,13 @@ class Factor(NamedTuple):
         sizes = np.bincount(self.codes[rows], minlength=len(self.labels))
         return np.split(order, np.cumsum(sizes)[:-1])
 
+    def members(self, rows: Indices) -> tuple[Indices, Indices]:
+        """Those of these records that are in a group, and their groups."""
+        if self.codes is None:
+            return rows, np.zeros(rows.size, np.intp)
+        rows = rows[self.codes[rows] >= 0]
+        return rows, self.codes[rows]
+
     def only(self, labels: Sequence[str]) -> "Factor":
         """With these labels, in this order. Other records are in no group."""
         places = {label: place for place, label in enumerate(labels)}
@@ -39,3 +46,17 @@ EVERYONE = Factor([None], None)
 
 def label_text(label: Any) -> str:
     return spelling(label) if isinstance(label, float) else str(label)
+
+
+def crossed(*codes: Indices) -> tuple[Indices, Indices]:
+    """A number for each record's combination of these codes, and a record that has each number."""
+    keys = np.zeros(codes[0].size, np.intp)
+    for each in codes:
+        keys = keys * (each.max(initial=0) + 2) + each + 1
+        if keys.max(initial=0) <= 4 * keys.size:  # Counting is much faster than sorting.
+            keys = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
+        else:
+            keys = np.unique(keys, return_inverse=True)[1]
+    example = np.empty(keys.max(initial=-1) + 1, np.intp)
+    example[keys] = np.arange(keys.size)
+    return keys, example

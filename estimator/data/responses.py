@@ -10,12 +10,13 @@ from client.errors import Refusal, names, nearest
 from estimator.data.answers import Answers, Forced, read_options, read_question, read_yes_no
 from estimator.data.design import AnyDesign, rates_of
 from estimator.data.factor import Factor, label_text
-from estimator.data.sample import Column, Sample, Sampling
+from estimator.data.sample import Column, Pooling, Sample, Sampling, declared, named_columns
 from estimator.data.tally import Patterns, Tally
 
 if TYPE_CHECKING:
     from client.survey import Survey
     from client.surveyfile.reading import SurveyFile
+    from client.surveyfile.sampling import SamplingPlan
 
 MOST_REPORTS = 10**15
 COUNTED = "group"
@@ -87,7 +88,11 @@ class Responses:
         questions: Sequence[str] = (),
         **sampling: Unpack[Sampling],
     ) -> Self:
-        """A DataFrame of a twocoin survey's noisy reports: all its questions, or only these."""
+        """A DataFrame of a twocoin survey's noisy reports: all its questions, or only these.
+
+        A survey file brings its sampling plan, to which `sampling` makes any changes.
+        """
+        sampling = declared(_plan_of(survey)) | sampling
         survey = survey.survey
         sample = Sample(np.arange(len(data)), data, **sampling)
         answers = [read_question(sample, survey, id) for id in questions or survey.columns]
@@ -101,20 +106,20 @@ class Responses:
         patterns: Callable[[], Sequence[Patterns]] | None = None,
     ) -> Self:
         """A collector's counts. `patterns` is called only where whole reports are needed."""
-        survey = survey.survey
+        plan, survey = _plan_of(survey), survey.survey
         n = np.array([tally.n for tally in tallies], np.float64)
         counts = np.reshape([tally.counts for tally in tallies], (-1, survey.cells))
         groups = [tally.groups for tally in tallies]
         built = cls._of_survey(survey, counts / np.maximum(n, 1)[:, None], n, groups, 1)
-        return replace(built, tallied=True, patterns=patterns)
+        return replace(built, tallied=True, patterns=patterns).with_declared(plan)
 
     @classmethod
     def from_patterns(cls, survey: "Survey | SurveyFile", patterns: Sequence[Patterns]) -> Self:
-        survey = survey.survey
+        plan, survey = _plan_of(survey), survey.survey
         marks = np.vstack([np.empty((0, survey.cells), bool), *(each.marks for each in patterns)])
         n = np.concatenate([np.empty(0), *(each.counts for each in patterns)])
         groups, runs = [each.groups for each in patterns], [len(each.counts) for each in patterns]
-        return cls._of_survey(survey, marks, n, groups, runs)
+        return cls._of_survey(survey, marks, n, groups, runs).with_declared(plan)
 
     @classmethod
     def _of_survey(
@@ -155,16 +160,25 @@ class Responses:
         return sample
 
     def with_plan(self, **sampling: Unpack[Sampling]) -> Self:
-        return replace(self, sample=self.sample.copy(**sampling))
+        """With these changes to the plan. Tallies give way to whole reports if it needs those."""
+        lacking = self.patterns and set(named_columns(sampling)) - set(self.sample.factors)
+        source = self.whole() if lacking else self
+        return replace(source, sample=source.sample.copy(**sampling))
+
+    def with_declared(self, plan: "SamplingPlan | None", pooling: Pooling | None = None) -> Self:
+        """Under a survey file's plan. Before the first report there is nothing to apply it to."""
+        planned = self.with_plan(**declared(plan if self.sample.usable.any() else None))
+        planned.sample.pooling = pooling
+        return planned
 
     def whole(self) -> Self:
         """With a record for each distinct report, which relating two answers needs."""
         if not self.tallied:
             return self
         if self.survey and self.patterns:
-            return self.from_patterns(self.survey, self.patterns()).with_plan(
-                **self.sample.sampling
-            )
+            whole = self.from_patterns(self.survey, self.patterns())
+            whole.sample.pooling = self.sample.pooling
+            return whole.with_plan(**self.sample.sampling)
         raise Refusal("This analysis needs whole reports, and counts do not hold them.")
 
     def each_report(self, name: str) -> tuple[Answers, Sample]:
@@ -175,6 +189,10 @@ class Responses:
             return answers, whole.having(answers).copy()
         rows = np.repeat(np.arange(whole.sample.size), whole.sample.frequency.astype(np.intp))
         return replace(answers, marks=answers.marks[rows]), whole.sample.repeated(rows)
+
+
+def _plan_of(survey: "Survey | SurveyFile") -> "SamplingPlan | None":
+    return getattr(getattr(survey, "settings", None), "sampling", None)
 
 
 def check_ordinary(survey: "Survey | None", *columns: Any) -> None:

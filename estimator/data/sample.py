@@ -1,10 +1,10 @@
 """Respondents' rows: their columns, which rows are usable, and how they were sampled."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from copy import copy
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from estimator.data.factor import EVERYONE, Factor, Indices, label_text
 from estimator.inference.share import Floats
 
 if TYPE_CHECKING:
+    from client.surveyfile.sampling import SamplingPlan
     from estimator.data.weighting import Weighting
 
 Column = ArrayLike | str
@@ -24,12 +25,15 @@ Column = ArrayLike | str
 MOST_GROUPS = 1_000
 
 _CODES = (-9999, -999, -99, -98, -88, -77, -9, 99, 999, 9999)
-_PLANNED = {"strata": "a stratum", "clusters": "a cluster", "post_strata": "a post-stratum"}
 _NAME_IT = "If it marks a missing value, name it with {missing}."
 
 
 class Sampling(TypedDict, total=False):
     """How the respondents were sampled. `population` gives the size of each post-stratum.
+
+    `rake` holds several margins, as in {"sex": {"f": 510, "m": 490}, "age": ...}, and `trim` is the
+    largest weight as a multiple of the mean. `fpc` is the number of people that the sample was
+    drawn from, in all or by stratum. `declared` says that the plan is that of a survey file.
 
     `subset` marks the rows to analyse. The others still belong to the plan, as its variance needs.
     `not_missing` lists numbers such as 99 that look like codes for a missing value, and are not.
@@ -40,14 +44,59 @@ class Sampling(TypedDict, total=False):
     clusters: Column | None
     post_strata: Column | Factor | None
     population: Mapping[Any, float] | None
+    rake: Mapping[str, Mapping[Any, float]] | None
+    trim: float | None
+    fpc: float | Mapping[Any, float] | None
+    declared: bool | None
     subset: Column | None
     not_missing: Collection[float] | None
+
+
+def declared(plan: "SamplingPlan | None") -> Sampling:
+    """The `[sampling]` table of a survey file, as keywords."""
+    if plan is None or not (plan.names or plan.fpc):
+        return {}
+    return Sampling(
+        clusters=plan.cluster,
+        strata=plan.strata,
+        rake=plan.population or None,
+        trim=plan.trim,
+        fpc=plan.fpc,
+        declared=True,
+    )
+
+
+def named_columns(sampling: Mapping[str, Any], *keys: str) -> list[str]:
+    """The columns that these keys of a plan give by name; by default, any of its keys."""
+    found = []
+    for key in keys or ("weights", "strata", "clusters", "post_strata", "rake"):
+        if isinstance(given := sampling.get(key), str):
+            found += map(str.strip, given.split(","))
+        elif key == "rake":
+            found += given or ()
+    return found
+
+
+class Pools(NamedTuple):
+    """Each record's pool. No figure may tell the records of one pool apart.
+
+    A marked record must not be known by its stratum, or by its cluster.
+    """
+
+    for_estimates: Indices
+    for_variances: Indices
+    without_stratum: Marks
+    without_cluster: Marks
+
+
+Pooling = Callable[["Sample"], Pools]
 
 
 class Sample:
     """Records' ordinary columns and sampling plan. Its notes report how many rows were dropped.
 
     A record stands for `frequency` reports, or for one. `factors` are a survey's own groups.
+    A collector sets `pooling`, so that no plan singles out a few reports.
     """
 
     def __init__(self, first: Column, data: Any = None, **sampling: Unpack[Sampling]) -> None:
@@ -55,6 +104,7 @@ class Sample:
         self._not_missing: Collection[float] = ()
         self.frequency: Floats | None = None
         self.factors: Mapping[str, Factor] = {}
+        self.pooling: Pooling | None = None
         self.notes: list[str] = []
         self.sampling: dict[str, Any] = {}
         self.usable: Marks = np.ones(len(self.column(first)), np.bool_)
@@ -78,6 +128,7 @@ class Sample:
     def repeated(self, rows: Indices) -> "Sample":
         """A sample of single reports, each with the groups of one of these records."""
         sample = Sample(rows, **self.sampling)
+        sample.pooling = self.pooling
         sample.factors = {
             name: Factor(labels, np.asarray(codes)[rows])
             for name, (labels, codes) in self.factors.items()
@@ -212,28 +263,28 @@ class Sample:
         """The sampling plan. Read this only once the analysis's own columns are gathered."""
         from estimator.data.weighting import Weighting
 
-        if ("post_strata" in self.sampling) != ("population" in self.sampling):
-            raise Refusal("Post-stratification needs both the groups' column and their sizes.")
-        weights = self._weights() if "weights" in self.sampling else np.ones(self.size)
-        given = {
-            key: self._planned(key, what) for key, what in _PLANNED.items() if key in self.sampling
-        }
-        if not self.rows.size:
-            raise Refusal(" ".join(["There are no reports that can be used.", *self.notes]))
-        everyone = self.rows if not self.sampling else np.flatnonzero(weights > 0)
-        population = self.sampling.get("population", {})
-        return Weighting(weights, self.times, self.rows, everyone, population, **given)
+        weighting = Weighting(self)
+        self.notes += [note for note in weighting.notes if note not in self.notes]
+        return weighting
 
-    def _weights(self) -> Floats:
+    def given_weights(self) -> Floats:
+        """Each record's weight before any raking, or 0 where it has none."""
+        if "weights" not in self.sampling:
+            return np.ones(self.size)
         weights = self.numbers(self.sampling["weights"], "the weight")
         if np.any(weights < 0):
             raise Refusal(f"A weight cannot be negative, as {np.nanmin(weights):g} is.")
         self.drop(weights == 0, "row is of weight 0", "rows are of weight 0")
-        return np.asarray(weights / np.nanmax(weights, initial=1e-300))
+        return np.asarray(np.nan_to_num(weights / np.nanmax(weights, initial=1e-300)))
 
-    def _planned(self, key: str, what: str) -> Factor:
-        given = self.sampling[key]
-        factor = given if isinstance(given, Factor) else Factor(*self.labels(given)[::-1])
+    def planned(self, given: Column | Factor, what: str) -> Factor:
+        """One of the plan's columns. A row without a label is left out, for lack of `what`."""
+        if isinstance(given, Factor):
+            factor = given
+        elif isinstance(given, str) and self._data is None and self.factors:
+            factor = self.groups(given) if "," in given else self._declared(given)
+        else:
+            factor = Factor(*self.labels(given)[::-1])
         self.drop_missing(np.asarray(factor.codes) < 0, what)
         return factor
 

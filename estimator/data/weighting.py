@@ -1,80 +1,90 @@
-"""Weights, strata, clusters and post-strata: variances by linearisation (Binder 1983)."""
+"""A sampling plan at work: each record's weight, and the variance of weighted sums."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
-from client.errors import Refusal, names, nearest
-from estimator.data.factor import Factor, Indices, label_text
+from client.errors import Refusal, names
+from client.surveyfile.sampling import check_fpc, check_totals
+from estimator.data.factor import Factor, Indices, crossed
+from estimator.data.raking import Margin, check_sizes, raking_factors, trimmed
+from estimator.data.variance import Domains, Units, adding
 from estimator.inference.share import Floats
+
+if TYPE_CHECKING:
+    from estimator.data.sample import Pools, Sample
 
 
 class Weighting:
-    """A sampling plan, in which clusters are drawn with replacement within strata.
+    """A sample's plan, in which clusters are drawn with replacement within strata.
 
     Without clusters each report is one. A row without an answer still belongs to the plan, as in
-    R's `survey`: `rows` are the records in use, among all that were `sampled`. `times` gives the
-    number of reports in each of some records.
+    R's `survey`. `notes` say what was done to the weights.
     """
 
-    def __init__(
-        self,
-        weights: Floats,
-        times: Callable[[Indices], Floats],
-        rows: Indices,
-        sampled: Indices,
-        population: Mapping[Any, float],
-        strata: Factor | None = None,
-        clusters: Factor | None = None,
-        post_strata: Factor | None = None,
-    ) -> None:
-        self.weights, self._times, self._rows = weights, times, rows
-        self._clustered, self._calibrated = clusters is not None, post_strata is not None
-        self._strata, self._clusters, self._post = (
-            np.zeros(weights.size, np.intp) if each is None else np.asarray(each.codes)
-            for each in (strata, clusters, post_strata)
+    def __init__(self, sample: "Sample") -> None:
+        plan, self.notes = sample.sampling, list[str]()
+        check_fpc(plan.get("fpc"), clustered="clusters" in plan, stratified="strata" in plan)
+        self.weights = sample.given_weights()
+        strata, clusters = (
+            sample.planned(plan[key], what) if key in plan else None
+            for key, what in (("strata", "a stratum"), ("clusters", "a cluster"))
         )
-        planned = (self._strata[sampled] >= 0) & (self._clusters[sampled] >= 0)
-        self._drawn = self._units_by_stratum(sampled[planned])
-        used = np.bincount(self._strata[self._rows], minlength=self._drawn.size) > 0
-        if (lonely := np.flatnonzero((self._drawn == 1) & used)).size and (clusters or strata):
-            place = (
-                f"Stratum {names(strata.labels[i] for i in lonely.tolist())}"
-                if strata
-                else "The sample"
-            )
-            raise Refusal(
-                f"{place} has only one {'cluster' if self._clustered else 'row'}, so its variance "
-                f"is unknown.{' Merge it with a similar stratum.' if strata else ''}"
-            )
-        if post_strata:
-            self._calibrate(list(map(label_text, post_strata.labels)), population)
+        margins = _margins(sample)
+        self._rows, self._times = sample.rows, sample.times(np.arange(sample.size))
+        if not self._rows.size:
+            raise Refusal(" ".join(["There are no reports that can be used.", *sample.notes]))
+        # The reports of each record that were sampled, and those that stand for the population.
+        sampled = _having(self._times * (self.weights > 0), strata, clusters)
+        if not plan or (margins and "declared" not in plan):
+            standing = self._times * sample.usable
+        else:
+            standing = _having(sampled, *(factor for factor, _ in margins.values()))
+        size = self._population_size(plan.get("fpc"), strata, standing)
+        unraked, labels = self.weights, self._rake(margins, standing) if margins else None
+        if "trim" in plan:
+            self._trim(plan["trim"], standing, raked=bool(margins))
+        self._units = Units(
+            times=sampled if plan else standing,
+            weights=self.weights,
+            drawn=np.zeros(sample.size),
+            strata=_codes(strata, sample.size),
+            clusters=_codes(clusters, sample.size) if clusters else None,
+            margins=labels,
+            unraked=unraked,
+        )
+        if plan and sample.pooling and plan.keys() - {"fpc", "declared"}:
+            self._pool(sample.pooling(sample))
+        if strata or clusters:
+            self._check_lone_units(strata, declared="declared" in plan)
+        self._finite = self._units
+        if size:
+            people = self._units.weights * size / (self.weights @ standing)
+            self._finite = replace(self._units, drawn=1 / np.maximum(people, 1))
+        self._domains: dict[bool, tuple[Factor, Domains]] = {}
+
+    def domains(self, groups: Factor, finite: bool) -> Domains:
+        """For the usable records of these groups. `finite` applies any correction."""
+        if finite not in self._domains or self._domains[finite][0] is not groups:
+            rows, codes = groups.members(self._rows)
+            units = self._finite if finite else self._units
+            self._domains[finite] = groups, Domains(units, rows, codes, len(groups.labels))
+        return self._domains[finite][1]
 
     def covariance(self, influence: Floats, rows: Indices) -> Floats:
-        """The covariance of the weighted sums of `influence`, with a row for each of `rows`."""
-        if self._calibrated:
-            influence, rows = self._residuals(influence, rows), self._rows
-        totals, times = influence * self.weights[rows, None], self._times(rows)
-        units, strata = self._units(rows)
-        if self._clustered:
-            totals, times = _sums(totals * times[:, None], units, strata.size), np.ones(strata.size)
-        drawn = np.maximum(self._drawn, 2)
-        sums = _sums(totals * times[:, None], strata, drawn.size)
-        squares = (totals.T * times * (drawn / (drawn - 1))[strata]) @ totals
-        return np.asarray(squares - (sums.T / (drawn - 1)) @ sums)
+        """The covariance of the weighted sums of `influence`, with a row for each of `rows`.
 
-    def within(self, rows: Indices) -> Floats:
-        """What a unit of variance among each record's reports adds to that of a weighted mean."""
-        if self._clustered:
-            return np.zeros(rows.size)
-        drawn, totals = np.maximum(self._drawn, 2)[self._strata[rows]], self.totals(rows)
-        return np.asarray(drawn / (drawn - 1) * self.weights[rows] * totals / totals.sum() ** 2)
+        It cannot tell the coins' part from the rest, so it takes no finite-population correction.
+        """
+        return self._domain(rows).matrix(influence)
 
     def totals(self, rows: Indices) -> Floats:
         """The weight of all the reports of each record."""
-        return np.asarray(self.weights[rows] * self._times(rows))
+        return np.asarray(self.weights[rows] * self._times[rows])
 
     @property
     def effective_size(self) -> float:
@@ -87,8 +97,7 @@ class Weighting:
 
     def degrees_of_freedom(self, rows: Indices) -> int:
         """Those of an estimate from these rows: their clusters less their strata."""
-        units = self._units_by_stratum(rows)
-        return int(units.sum() - np.count_nonzero(units))
+        return int(self._domain(rows).degrees_of_freedom[0])
 
     def residual_degrees_of_freedom(self, terms: int) -> int:
         """Those that a regression leaves, as R's `svyglm` counts them."""
@@ -109,8 +118,8 @@ class Weighting:
         `basis` has the usable rows, and columns that are orthogonal with a mean square of 1.
         """
         lost, sizes = np.zeros(len(contrasts), np.bool_), np.linalg.norm(contrasts, axis=1)
-        if self._clustered:
-            units = self._units(self._rows)[0]
+        if self._units.clusters is not None:
+            units = self._units.unit[self._rows]
             leverage = np.bincount(units, np.einsum("ij,ij->i", basis, basis)) / len(basis)
             for own in (basis[units == unit] for unit in np.flatnonzero(leverage > 1 - 1e-8)):
                 held, directions = np.linalg.eigh(own.T @ own / len(basis))
@@ -120,51 +129,120 @@ class Weighting:
                 )
         return lost
 
-    def _units_by_stratum(self, rows: Indices) -> Floats:
-        times = None if self._clustered else self._times(rows)
-        return np.bincount(self._units(rows)[1], times).astype(np.float64)
+    def _domain(self, rows: Indices) -> Domains:
+        if rows is self._rows:
+            return self._everyone
+        return Domains(self._units, rows, np.zeros(rows.size, np.intp), 1)
 
-    def _units(self, rows: Indices) -> tuple[Indices, Indices]:
-        """Each row's cluster, numbered afresh, and each of those clusters' stratum."""
-        if not self._clustered:
-            return np.arange(rows.size), self._strata[rows]
-        size = self.weights.size
-        keys, units = np.unique(
-            self._strata[rows] * size + self._clusters[rows], return_inverse=True
-        )
-        return units, keys // size
+    @cached_property
+    def _everyone(self) -> Domains:
+        return self._domain(self._rows.copy())
 
-    def _calibrate(self, labels: list[str], population: Mapping[Any, float]) -> None:
-        post = self._post[self._rows]
-        held = np.bincount(post, self.totals(self._rows), len(labels))
-        present = [label for label, weight in zip(labels, held, strict=True) if weight]
-        self._sizes = np.ones(len(labels))
-        self._sizes[held > 0] = population_shares(present, population)
-        self.weights[self._rows] *= self._sizes[post] / held[post]
+    def _population_size(self, fpc: Any, strata: Factor | None, times: Floats) -> float | None:
+        """Sizes by stratum also weight the strata, as they do in R."""
+        if fpc is None:
+            return None
+        check_sizes(fpc if isinstance(fpc, Mapping) else {"": fpc})
+        codes, sizes = np.zeros(times.size, np.intp), np.array([fpc])
+        if strata and isinstance(fpc, Mapping):
+            _, codes, sizes = margin = Margin.of("strata", strata, fpc, np.flatnonzero(times))
+            self.weights = self.weights * raking_factors(self.weights * times, [margin])
+        for reports, size in zip(np.bincount(codes, times), sizes, strict=True):
+            if reports > size:
+                problem = f"{reports:,.0f} reports cannot come from a population of {size:,.10g}."
+                raise Refusal(problem, field="fpc")
+        return float(sizes.sum())
 
-    def _residuals(self, influence: Floats, rows: Indices) -> Floats:
-        """A post-stratum's total weight is fixed, so only departures from its mean vary."""
-        sums = _sums(influence * self.totals(rows)[:, None], self._post[rows], self._sizes.size)
-        residuals = -(sums / self._sizes[:, None])[self._post[self._rows]]
-        residuals[np.searchsorted(self._rows, rows)] += influence
-        return residuals
+    def _rake(self, given: Mapping[str, tuple[Factor, Any]], times: Floats) -> Any:
+        """Changes the weights, and gives the matrix that has a 1 for each label of each record."""
+        rows = np.flatnonzero(times)
+        margins = [Margin.of(name, factor, sizes, rows) for name, (factor, sizes) in given.items()]
+        self.weights = self.weights * raking_factors(self.weights * times, margins)
+        marked = (times > 0).astype(np.float64)
+        return sparse.hstack([adding(m.codes, m.sizes.size, marked).T for m in margins], "csr")
+
+    def _trim(self, limit: float, times: Floats, raked: bool) -> None:
+        before, self.weights = self.weights, trimmed(self.weights, times, limit)
+        if count := times[self.weights < before].sum():
+            self.notes.append(
+                f"The weights of {count:,.0f} reports were trimmed to {limit:g} times the mean"
+                f"{', so the margins are no longer met exactly' if raked else ''}."
+            )
+
+    def _pool(self, pools: "Pools") -> None:
+        """Treat the records of each pool alike, so that no figure can tell them apart."""
+        units, before = self._units, self.weights
+        self.weights = _averaged(before, pools.for_estimates, units.times)
+        largest = np.bincount(units.strata, units.times).argmax()
+        changes = {
+            name: _averaged(values, pools.for_variances, units.times)
+            for name in ("weights", "unraked", "margins")
+            if (values := getattr(units, name)) is not None
+        }
+        changes["strata"] = np.where(pools.without_stratum, largest, units.strata)
+        merged = np.zeros(before.size, np.bool_)
+        if units.clusters is not None:
+            merged = pools.without_cluster
+            changes["clusters"] = np.where(merged, -1, units.clusters)
+        self._units = replace(units, **changes)
+        if count := units.times[~np.isclose(before, self.weights, rtol=1e-9, atol=0)].sum():
+            self.notes.append(
+                f"{count:,.0f} reports share their weights, so that no figure singles out a small "
+                "group (min_group). The margins are then met only roughly."
+            )
+        if count := units.times[merged].sum():
+            self.notes.append(
+                f"{count:,.0f} reports of the smallest clusters count as one cluster, so that no "
+                "figure singles them out (min_group)."
+            )
+
+    def _check_lone_units(self, strata: Factor | None, declared: bool) -> None:
+        """A declared plan goes on, since a survey in the field often has a lone cluster."""
+        units = self._units
+        used = np.bincount(units.strata[self._rows], minlength=units.counts.size) > 0
+        if not (lone := np.flatnonzero((units.counts == 1) & used).tolist()):
+            return
+        place = f"Stratum {names(strata.labels[i] for i in lone)}" if strata else "The sample"
+        problem = f"{place} has only one {'row' if units.clusters is None else 'cluster'}, so "
+        if not declared:
+            remedy = " Merge it with a similar stratum." if strata else ""
+            raise Refusal(f"{problem}its variance is unknown.{remedy}")
+        outcome = "is overstated" if strata else "is unknown"
+        self.notes.append(f"{problem}its variance {outcome}.")
 
 
-def population_shares(labels: Sequence[str], population: Mapping[Any, float]) -> Floats:
-    """Each label's share of a population, whose groups must be those that have reports."""
-    sizes = {label_text(label): size for label, size in population.items()}
-    for label in labels:
-        if label not in sizes:
-            raise Refusal(f"The population has no size for {label!r}. {nearest(label, sizes)}")
-    if empty := sorted(set(sizes) - set(labels)):
-        raise Refusal(f"{names(empty)} has no reports to stand for it. Merge it with another.")
-    ordered = np.array([sizes[label] for label in labels], np.float64)
-    if not np.all((ordered > 0) & (ordered <= 1e15)):
-        raise Refusal("Every size in the population must be a positive number, at most 1e15.")
-    return np.asarray(ordered / ordered.sum())
+def _margins(sample: "Sample") -> dict[str, tuple[Factor, Any]]:
+    """What to rake to: by name, each record's label and the labels' sizes."""
+    plan = sample.sampling
+    if ("post_strata" in plan) != ("population" in plan):
+        raise Refusal("Post-stratification needs both the groups' column and their sizes.")
+    if "post_strata" in plan:
+        if "rake" in plan:
+            raise Refusal("Give post-strata or margins to rake to, not both.", field="rake")
+        check_sizes(plan["population"])
+        factor = sample.planned(plan["post_strata"], "a post-stratum")
+        return {"the post-strata": (factor, plan["population"])}
+    margins = plan.get("rake", {})
+    for sizes in margins.values():
+        check_sizes(sizes)
+    check_totals(margins)
+    return {name: (sample.planned(name, repr(name)), sizes) for name, sizes in margins.items()}
 
 
-def _sums(values: Floats, places: Indices, count: int) -> Floats:
-    """The sum of the rows that share each place."""
-    ones = np.ones(places.size), places, np.arange(places.size + 1)
-    return np.asarray(sparse.csc_array(ones, shape=(count, places.size)) @ values)
+def _having(times: Floats, *factors: Factor | None) -> Floats:
+    """Zero for the records that lack a label of one of these factors."""
+    for factor in filter(None, factors):
+        times = times * (np.asarray(factor.codes) >= 0)
+    return times
+
+
+def _codes(factor: Factor | None, size: int) -> Indices:
+    return np.maximum(np.asarray(factor.codes), 0) if factor else np.zeros(size, np.intp)
+
+
+def _averaged(values: Any, pools: Indices, times: Floats) -> Any:
+    """Each record's value, or row of values, replaced by the mean of its pool."""
+    pools, example = crossed(pools)
+    shares = times / np.maximum(np.bincount(pools, times), 1)[pools]
+    means = adding(pools, example.size, shares) @ values
+    return (means.tocsr() if sparse.issparse(means) else means)[pools]

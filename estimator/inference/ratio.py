@@ -27,10 +27,12 @@ class Moments(NamedTuple):
         return Moments(self.top, self.bottom, *(each / size for each in self[2:]))
 
 
-def pseudo_variances(means: Floats, n: float) -> Floats:
-    """What the pseudo-counts add to the covariance of a weighted numerator and denominator."""
-    gaps = np.array([[0, 1], [1, 1]]) - means
-    return np.asarray(PSEUDO_COUNT * gaps.T @ gaps / n**2)
+def pseudo_variances(means: Floats, n: ArrayLike) -> Floats:
+    """What the pseudo-counts add to the last three `Moments` of each row of weighted means."""
+    gaps = np.array([[0, 1], [1, 1]]) - means[..., None, :]
+    left, right = np.triu_indices(2)
+    squares = np.sum(gaps[..., left] * gaps[..., right], axis=-2)
+    return np.asarray(PSEUDO_COUNT * squares / np.square(n)[..., None])
 
 
 def fieller(moments: Moments, degrees_of_freedom: ArrayLike, level: ArrayLike) -> Shares:

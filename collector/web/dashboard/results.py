@@ -10,7 +10,7 @@ from client.errors import Refusal, worded
 from client.question import in_language
 from client.survey import Survey
 from collector.export import why_withheld
-from collector.findings import surveys_of, turnout
+from collector.findings import needs_anytime, surveys_of, turnout
 from collector.guards.screening import Screening
 from collector.report.plots import sections
 from collector.store import StoredSurvey, Unavailable
@@ -37,7 +37,7 @@ def results(id: str) -> Response:
     stored, asked = current_store().surveys.get(id), downloads.analysis()
     arms = surveys_of(current_store(), id, arms=asked.arms)
     if not request.args.get("anytime"):
-        asked.anytime = any(arm.status == "open" for arm in arms)
+        asked.anytime = needs_anytime(arms)
     try:
         found, status, error = downloads.analyse(id, asked), 200, None
     except Unavailable:
