@@ -79,7 +79,7 @@ def test_a_small_row_is_covered_by_the_next_smallest_and_the_rest_are_untouched(
         "a minus c",
     }
     weighted = findings(store, "s", by="site", population={"a": 1, "b": 1, "c": 10**6})
-    assert withheld(weighted).keys() == {None, "b", "c"}
+    assert withheld(weighted).keys() == {"b", "c"}
 
 
 def test_small_rows_cover_each_other(filled):

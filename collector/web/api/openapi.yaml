@@ -87,6 +87,8 @@ components:
           interval: {type: string, description: "Whether it is exact, approximate or anytime-valid."}
           kind: {enum: [estimate, difference]}
           p: *figure
+          design_effect: *figure
+          effective_n: *figure
           always_no: *figure
           least: *figure
           most: *figure

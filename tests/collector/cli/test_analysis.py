@@ -241,7 +241,8 @@ def test_an_export_gives_the_figures_of_the_collector(export):
     collected = [{key: row[key] for key in RESULT_COLUMNS} for row in rows("results", "wellbeing")]
     assert rows("estimate", *export) == [pytest.approx(row) for row in collected]
     weighted = rows("estimate", *export, "--strata", "site")
-    figures = (pd.DataFrame(each).select_dtypes("number") for each in (weighted, collected))
+    columns = ["n", "estimate", "se", "low", "high", "unbiased"]
+    figures = (pd.DataFrame(each)[columns] for each in (weighted, collected))
     assert np.allclose(*figures, rtol=0.05, atol=0.005)
 
 
