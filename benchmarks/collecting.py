@@ -1,154 +1,79 @@
-"""How fast `twocoin serve` stores reports durably, beside plain Flask. Loopback only; needs wrk."""
+"""Pages, whole visits and durable reports a second, beside nginx, bare granian and plain Flask."""
 
-import os
-import resource
-import secrets
-import socket
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from pathlib import Path
 
 import sqlite_utils
 
-from client import parse_survey
-from collector.store import Store, counts
-from tests.support import YES_NO, Server, fetch, free_port, report
+from benchmarks.load import Job, Rate, collector, listening, load, medians, print_table
+from tests.support import fetch, free_port, program
 
-FILE = parse_survey(YES_NO)
-REPORTS = "/api/v1/surveys/campus/reports"
-ROUNDS, SECONDS = 3, 5
+SECONDS = 3
+JOBS: dict[Job, str] = {"page": "The page", "visit": "A whole visit", "report": "A report"}
 
 
-def load(url: str, seconds: int = SECONDS) -> tuple[float, float]:
-    """Reports stored a second at 64 connections, and the 99th percentile in milliseconds."""
-    script = Path(__file__).with_name("reports.lua")
-    command = f"wrk -t1 -c64 -d{seconds}s -s".split()
-    command += [str(script), url + REPORTS, "--", FILE.survey.design, secrets.token_hex(8)]
-    output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    requests, failed, took, p99 = map(float, output.splitlines()[-1].split())
-    if failed:
-        print(f"{failed:.0f} requests to {url} failed, and are not counted.", file=sys.stderr)
-    return (requests - failed) / took, p99
+def nginx(page: Path) -> AbstractContextManager[int]:
+    folder, port = page.parent, free_port()
+    folder.chmod(0o755)  # Started by root, its workers run as nobody.
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    (folder / "nginx.conf").write_text(
+        "daemon off; worker_processes auto; pid pid; events {} http { access_log off; sendfile on;"
+        " tcp_nopush on; open_file_cache max=10; keepalive_requests 1000000;"
+        + "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+        + f"server {{ listen 127.0.0.1:{port}; location = /s/campus {{ alias {page}; }} }} }}"
+    )
+    return listening(port, [program("nginx"), "-p", str(folder), "-e", "log", "-c", "nginx.conf"])
 
 
-@contextmanager
-def ours(folder: Path, stored: int) -> Iterator[Server]:
-    db = folder / f"ours-{stored}.db"
-    with Store(db, create=True) as store:
-        survey = store.surveys.save(FILE)
-        for done in range(0, stored, 500_000):
-            size = min(500_000, stored - done)
-            with store.database.writing() as connection:
-                receipts = [os.urandom(16) for _ in range(size)]
-                counts.add(connection, survey, receipts, [("{}", (0,)), ("{}", ())] * (size // 2))
-    server = Server(folder, db=db, options=["--rate-limit", 0])
-    try:
-        yield server
-    finally:
-        server.stop()
+def granian(options: str, **environment: str) -> AbstractContextManager[int]:
+    port = free_port()
+    command = f"-m granian --port {port} --no-log {options}".split()
+    return listening(port, [sys.executable, *command], **environment)
 
 
-@contextmanager
-def plain_flask(folder: Path, workers: int, threads: int) -> Iterator[str]:
-    path, port = folder / f"plain-{workers}-{threads}.db", free_port()
+def plain_flask(folder: Path, workers: int, threads: int) -> AbstractContextManager[int]:
+    path = folder / f"plain-{workers}-{threads}.db"
     with sqlite_utils.Database(path) as db:
         db.enable_wal()
         db.create_table("reports", {"id": str, "survey": str, "answers": str}, pk="id")
-    options = f"--port {port} --workers {workers} --blocking-threads {threads} --no-log"
-    command = f"-m granian --interface wsgi {options} benchmarks.plain_flask:app".split()
-    process = subprocess.Popen(
-        [sys.executable, *command], env=os.environ | {"BASELINE_DB": str(path)}
-    )
-    try:
-        for _ in range(300):
-            with suppress(OSError):
-                fetch(f"http://127.0.0.1:{port}/")
-                break
-            time.sleep(0.1)
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        process.terminate()
-        process.wait()
+    options = f"--interface wsgi --workers {workers} --blocking-threads {threads}"
+    return granian(f"{options} benchmarks.plain_flask:app", BASELINE_DB=str(path))
 
 
-def memory(server: Server) -> float:
-    """Megabytes resident in the server's largest process."""
-    pid = server.process.pid
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    pages = max(int(Path(f"/proc/{child}/statm").read_text().split()[1]) for child in children)
-    return pages * resource.getpagesize() / 1e6
-
-
-def reading_times(servers: list[Server]) -> list[float]:
-    """The median milliseconds for the API's estimates."""
-    tokens = []
-    for server in servers:
-        with Store(server.db) as store:
-            tokens.append({"Authorization": f"Bearer {store.tokens.create()}"})
-    times: list[list[float]] = [[] for _ in servers]
-    for _ in range(200):
-        for server, token, taken in zip(servers, tokens, times, strict=True):
-            start = time.perf_counter()
-            assert fetch(f"{server.url}/api/v1/surveys/campus/estimates", None, token)[0] == 200
-            taken.append(time.perf_counter() - start)
-    return [statistics.median(taken) * 1000 for taken in times]
-
-
-def beside_stalled_uploads(server: Server) -> float:
-    """The 99th percentile of a report on a new connection, with 1,000 uploads hanging."""
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 4096), hard))
-    with ExitStack() as stack:
-        for _ in range(1000):
-            upload = stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
-            upload.sendall(
-                f"POST {REPORTS} HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{{".encode()
-            )
-        times = []
-        for _ in range(1000):
-            start = time.perf_counter()
-            assert fetch(server.url + REPORTS, report(FILE.survey))[0] == 201
-            times.append(time.perf_counter() - start)
-    return statistics.quantiles(times, n=100)[98] * 1000
+def measure() -> dict[tuple[str, Job], Rate]:
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        folder, start = Path(name), stack.enter_context
+        ours, page = start(collector(folder)), folder / "page"
+        page.write_bytes(fetch(f"{ours.url}/s/campus", None, {"Accept-Encoding": "gzip"})[2])
+        bare = start(granian("benchmarks.bare_granian:app", BASELINE_PAGE=str(page)))
+        flasks = [start(plain_flask(folder, *each)) for each in ((1, 1), (1, 4), (2, 1))]
+        ports: dict[tuple[str, Job], int] = {("nginx", "page"): start(nginx(page))}
+        for job in JOBS:
+            ports["twocoin", job], ports["granian", job] = ours.port, bare
+        ports["flask", "report"] = max(flasks, key=lambda port: load([port], "report", SECONDS))
+        runs = {key: partial(load, [port], key[1], SECONDS) for key, port in ports.items()}
+        return medians(runs)
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
-        folder = Path(name)
-        small, large = (stack.enter_context(ours(folder, n)) for n in (1000, 5_000_000))
-        reading = reading_times([small, large])
-        urls = {"twocoin, 1,000 stored": small.url, "twocoin, 5,000,000 stored": large.url}
-        for workers, threads in ((1, 1), (1, 4), (2, 1)):
-            label = f"plain Flask, {workers} x {threads} threads"
-            urls[label] = stack.enter_context(plain_flask(folder, workers, threads))
-        for url in urls.values():
-            load(url, 1)
-        warm = memory(large)
-        runs = [[load(url) for url in urls.values()] for _ in range(ROUNDS)]
-        medians = [
-            tuple(map(statistics.median, zip(*each, strict=True)))
-            for each in zip(*runs, strict=True)
-        ]
-        sizes = memory(small), warm, memory(large)
-        stalled = beside_stalled_uploads(small)
-    for label, (rate, p99) in zip(urls, medians, strict=True):
-        print(f"{label:30} {rate:8,.0f} reports/s   p99 {p99:6.1f} ms")
-    print("memory: {:.0f} MB small; {:.0f} MB large, {:.0f} MB after the load".format(*sizes))
-    print("estimates: {:.2f} ms small, {:.2f} ms large".format(*reading))
-    (rate, p99), (rate_large, _), (best, best_p99) = *medians[:2], max(medians[2:])
-    for target, figure, met in [
-        ("3 times the best plain Flask", rate / best, rate >= 3 * best),
-        ("p99 at most plain Flask's (ratio)", p99 / best_p99, p99 <= best_p99),
-        ("0.7 of the speed at 5,000,000", rate_large / rate, rate_large >= 0.7 * rate),
-        ("estimates at most 2 times slower", reading[1] / reading[0], reading[1] <= 2 * reading[0]),
-        ("p99 under 50 ms beside 1,000 stalled", stalled, stalled < 50),
-    ]:
-        print(f"{target:40} {figure:6.2f}  {'met' if met else 'MISSED'}")
+    found = measure()
+    nginx, flask = found["nginx", "page"].per_second, found["flask", "report"].per_second
+    yardsticks = {
+        "page": (nginx, f"nginx, {nginx:,.0f} pages", 0.5),
+        "visit": (nginx, f"nginx, {nginx:,.0f} pages", 0.14),
+        "report": (flask, f"Plain Flask, {flask:,.0f} reports", 6),
+    }
+    rows = []
+    for job, name in JOBS.items():
+        (rate, p99), (peer, against, goal) = found["twocoin", job], yardsticks[job]
+        figures = [f"{rate:,.0f}", f"{p99:.0f} ms", f"{found['granian', job].per_second:,.0f}"]
+        verdict = f"{goal}, {'met' if rate >= goal * peer else 'missed'}"
+        rows.append([name, *figures, against, f"{rate / peer:.2f}", verdict])
+    head = ["Job", "A second", "99th percentile", "Bare granian", "Against", "Ratio", "Goal"]
+    print_table(head, rows)
 
 
 if __name__ == "__main__":
