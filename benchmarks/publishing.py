@@ -15,7 +15,7 @@ from collector.cli.common import emit
 from estimator.output.rows import Row
 from estimator.publishing import Forecast, parse_plan
 from estimator.publishing._tables import NoisyTable, estimate
-from estimator.publishing.forecast import Measurement
+from estimator.publishing.forecast import TableDesign
 from estimator.publishing.queries import Array
 
 CLINIC = Path(__file__).parent.parent / "examples" / "clinic"
@@ -39,10 +39,10 @@ TARGETS = {
 # The least that a script must do for the same histograms: no strategy, consistency or ledger.
 BY_HAND = """
 import sys, pandas as pd
-from opendp import domains, measurements, metrics, mod
+from opendp import domains, designs, metrics, mod
 mod.enable_features("contrib")
 integers = domains.vector_domain(domains.atom_domain(T=int))
-noise = measurements.make_laplace(integers, metrics.l1_distance(T=int), 8.0)
+noise = designs.make_laplace(integers, metrics.l1_distance(T=int), 8.0)
 people = pd.read_csv(sys.argv[1]).drop_duplicates("patient")
 people["age"] = pd.cut(people.age, [0, 18, 40, 65, 200], right=False)
 for columns in ["clinic", "age", "sex", "diagnosis"], ["clinic", "wait"]:
@@ -50,16 +50,16 @@ for columns in ["clinic", "age", "sex", "diagnosis"], ["clinic", "wait"]:
 """
 
 
-def repeated(measurement: Measurement, true: Array, runs: int, finished: int) -> Row:
+def repeated(design: TableDesign, true: Array, runs: int, finished: int) -> Row:
     """The RMSE of many releases before rounding, and of the first few as they are published."""
-    workload, geography = measurement.table.workload, measurement.table.geography
+    workload, geography = design.table.workload, design.table.geography
     truth = np.vstack(geography.sums(workload.answer(true)))
-    fits = [estimate(measurement, true) for _ in range(runs)]
+    fits = [estimate(design, true) for _ in range(runs)]
     unbiased = np.array([np.vstack(geography.sums(workload.answer(fit))) for fit in fits])
-    figures = [np.vstack(NoisyTable.of(measurement, fit).figures) for fit in fits[:finished]]
+    figures = [np.vstack(NoisyTable.of(design, fit).figures) for fit in fits[:finished]]
     count, _, low, high = np.moveaxis(np.array(figures), -1, 0)
     return {
-        "predicted": f"{measurement.rmse:.2f}",
+        "predicted": f"{design.rmse:.2f}",
         "runs": runs,
         "observed": f"{np.sqrt(np.mean((unbiased - truth) ** 2)):.2f}",
         "as_published": f"{np.sqrt(np.mean((count - truth) ** 2)):.2f}",
@@ -70,23 +70,23 @@ def repeated(measurement: Measurement, true: Array, runs: int, finished: int) ->
 def error_rows() -> list[Row]:
     rows: list[Row] = []
     for bins, runs in (30, 2000), (256, 600):
-        for measurement in Forecast(parse_plan(CUMULATIVE.format(bins))).candidates[0]:
-            if target := TARGETS.get((bins, measurement.strategy.name)):
-                found = repeated(measurement, np.full((1, bins), 1000), runs, runs // 3)
+        for design in Forecast(parse_plan(CUMULATIVE.format(bins))).candidates[0]:
+            if target := TARGETS.get((bins, design.strategy.name)):
+                found = repeated(design, np.full((1, bins), 1000), runs, runs // 3)
                 row = {
                     "counts": f"{bins} cumulative",
-                    "strategy": measurement.strategy.name,
+                    "strategy": design.strategy.name,
                     **found,
                 }
-                agrees = abs(float(found["observed"]) / measurement.rmse - 1) < 0.08
-                met = agrees and target[0] <= measurement.rmse <= target[1]
+                agrees = abs(float(found["observed"]) / design.rmse - 1) < 0.08
+                met = agrees and target[0] <= design.rmse <= target[1]
                 rows.append({**row, "target": "{} to {}".format(*target), "met": met})
-    measurement = Forecast(parse_plan((CLINIC / "plan.toml").read_text())).chosen[0]
+    design = Forecast(parse_plan((CLINIC / "plan.toml").read_text())).chosen[0]
     for name, cells in ("clinic, even", 40), ("clinic, 90% empty", 4):
         shares = (np.arange(40) < cells) / cells
         true = np.random.default_rng(0).multinomial([11_970] * 5 + [150], shares)
-        found = repeated(measurement, true, 400, 40)
-        rows.append({"counts": name, "strategy": measurement.strategy.name, **found})
+        found = repeated(design, true, 400, 40)
+        rows.append({"counts": name, "strategy": design.strategy.name, **found})
     return rows
 
 

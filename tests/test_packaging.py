@@ -54,3 +54,9 @@ def test_a_users_file_that_hides_a_package_is_named_and_not_run(tmp_path, name):
     ran = python("analysis.py", folder=tmp_path)
     assert f"{tmp_path / name}.py hides twocoin's own package {name!r}" in ran.stderr
     assert not ran.stdout
+
+
+@pytest.mark.parametrize("command", ["anonymity", "publish"])
+def test_a_command_without_intervals_starts_without_scipy(tmp_path, command):
+    script = f"import sys, collector.cli.{command}; print('scipy' in sys.modules)"
+    assert python("-c", script, folder=tmp_path).stdout == "False\n"

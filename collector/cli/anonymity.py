@@ -6,7 +6,7 @@ import click
 
 from client.errors import Remark
 from collector.cli.common import emit, format_option, say
-from collector.cli.data import file_options
+from collector.cli.options import file_options
 from estimator.files.header import find_column
 from estimator.files.table import read_table
 from estimator.publishing import disclosure

@@ -1,7 +1,7 @@
 """Options and output that the commands share."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +13,14 @@ from estimator.output.rows import Row, plain, to_csv, to_json
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
-
-def form_option(default: str = "table", make: Callable[..., Any] = click.Option) -> Any:
-    choice, text = click.Choice(["table", "json", "csv"]), "How to print the rows."
-    return make(["--format", "form"], type=choice, default=default, show_default=True, help=text)
-
-
-def format_option_for(default: str) -> Callable[[Any], Any]:
-    decorator: Callable[[Any], Any] = form_option(
-        default, lambda names, **k: click.option(*names, **k)
-    )
-    return decorator
-
-
-format_option = format_option_for("table")
+FORMAT: dict[str, Any] = {
+    "type": click.Choice(["table", "json", "csv"]),
+    "default": "table",
+    "show_default": True,
+    "help": "How to print the rows.",
+}
+format_option = click.option("--format", "form", **FORMAT)
+csv_format_option = click.option("--format", "form", **FORMAT | {"default": "csv"})
 
 db_option = click.option(
     "--db",

@@ -6,7 +6,14 @@ import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.data import Output, Plan, Source, analysis_options, check_input, count_options
+from collector.cli.data import (
+    Output,
+    PlanColumns,
+    Reader,
+    analysis_options,
+    check_input,
+    count_options,
+)
 from collector.cli.designs import EPILOG, Designs
 from collector.cli.options import request_options
 from estimator.analysis.request import Request
@@ -28,8 +35,8 @@ def compare(
     groups: tuple[str, str] | None,
     counts: tuple[tuple[int, ...], tuple[int, ...]],
     designs: Designs,
-    plan: Plan,
-    source: Source,
+    plan: PlanColumns,
+    source: Reader,
     output: Output,
     request: dict[str, Any],
 ) -> None:
@@ -61,8 +68,8 @@ def correlate(
     columns: tuple[str, ...],
     ordinary: str | None,
     designs: Designs,
-    plan: Plan,
-    source: Source,
+    plan: PlanColumns,
+    source: Reader,
     output: Output,
     request: dict[str, Any],
 ) -> None:

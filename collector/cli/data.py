@@ -8,9 +8,9 @@ import click
 
 import client
 from client.errors import Refusal, names
-from collector.cli.common import emit, form_option, say, warn
+from collector.cli.common import FORMAT, emit, say, warn
 from collector.cli.designs import Designs, design_options
-from collector.cli.options import Command, bundle, pairs, rake_option
+from collector.cli.options import FILE_OPTIONS, Command, bundle, pairs, rake_option
 from estimator.data.answers import read_options, read_yes_no
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Sample
@@ -18,25 +18,8 @@ from estimator.files.spelling import spelling, yes_no
 from estimator.output.result import Result
 
 
-def _reading(decimal: str | None, **options: Any) -> dict[str, Any]:
-    return options | {"decimal": {"point": ".", "comma": ",", None: None}[decimal]}
-
-
-_READING = (
-    click.Option(["--encoding"], metavar="NAME", help="A text file's encoding, such as cp1251."),
-    click.Option(
-        ["--decimal"],
-        type=click.Choice(["point", "comma"]),
-        help="The decimal mark, where it is in doubt.",
-    ),
-    click.Option(["--sheet"], metavar="NAME", help="A workbook's sheet, if several would do."),
-    click.Option(["--codes"], is_flag=True, help="Read Stata's and SPSS's codes, not labels."),
-)
-file_options = bundle("reading", _reading, *_READING)
-
-
 @dataclass(frozen=True)
-class Source:
+class Reader:
     """How to read a file's cells, and which of its rows to keep."""
 
     yes_value: tuple[str, ...]
@@ -53,7 +36,7 @@ class Source:
         self,
         path: str,
         designs: Designs,
-        plan: "Plan",
+        plan: "PlanColumns",
         answers: Sequence[str],
         *,
         forced: Mapping[str, str] | None = None,
@@ -84,7 +67,7 @@ class Source:
         self,
         path: str,
         designs: Designs,
-        plan: "Plan",
+        plan: "PlanColumns",
         answers: Sequence[str],
         noisy: Sequence[str],
         by: str | None,
@@ -128,7 +111,7 @@ class Source:
         from estimator.files.table import read_table
 
         columns = list(dict.fromkeys([*text, *numbers]))
-        reading = _reading(self.decimal, encoding=self.encoding, sheet=self.sheet, codes=self.codes)
+        reading = {str(each.name): getattr(self, str(each.name)) for each in FILE_OPTIONS}
         reading |= {"numbers": numbers, "missing": self._missing([*columns, *optional])}
         data = read_table(path, columns, optional=optional, hashes=True, keep_blank=True, **reading)
         say(*data.attrs.pop("notes"))
@@ -166,7 +149,7 @@ class Source:
 
 source_options = bundle(
     "source",
-    Source,
+    Reader,
     click.Option(["--yes-value"], multiple=True, metavar="VALUE", help="A value that means yes."),
     click.Option(["--no-value"], multiple=True, metavar="VALUE", help="A value that means no."),
     click.Option(
@@ -184,12 +167,12 @@ source_options = bundle(
         metavar="COLUMN=VALUE",
         help="Keep only these rows. Repeat it for more values or columns.",
     ),
-    *_READING,
+    *FILE_OPTIONS,
 )
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlanColumns:
     """The columns that say how the respondents were sampled."""
 
     weight: str | None
@@ -208,7 +191,7 @@ class Plan:
         named = [self.weight, self.inclusion, self.strata, self.cluster, self.post_strata]
         return [*named, *(self.rake or ())]
 
-    def under(self, designs: Designs) -> "Plan":
+    def under(self, designs: Designs) -> "PlanColumns":
         """With the survey file's own plan, wherever no option says otherwise."""
         plans = [
             client.load_survey(path).settings.sampling for path in dict.fromkeys(designs.surveys)
@@ -264,7 +247,7 @@ def _sizes(words: Sequence[str], flag: str) -> dict[str, float]:
 
 plan_options = bundle(
     "plan",
-    Plan,
+    PlanColumns,
     click.Option(["--weight"], metavar="COLUMN", help="Sampling weights."),
     click.Option(["--inclusion"], metavar="COLUMN", help="Chances of being sampled: 1 / weight."),
     click.Option(["--strata"], metavar="COLUMN", help="The strata of the sampling plan."),
@@ -306,7 +289,7 @@ def analysis_options(command: Command) -> Command:
     plot = click.Option(
         ["--plot"], metavar="FILE", help="Also draw the intervals, as PNG, SVG or PDF."
     )
-    output_options = bundle("output", Output, plot, form_option())
+    output_options = bundle("output", Output, plot, click.Option(["--format", "form"], **FORMAT))
     return design_options(plan_options(source_options(output_options(command))))
 
 
@@ -329,7 +312,7 @@ def check_input(file: str | None, counts: Any, needed: dict[str, Any], *others: 
         raise Refusal(f"With a file, give {' and '.join(lacking)}.")
     if file is None and not any(counts):
         raise Refusal(f"Give a file with {' and '.join(needed)}, or --count and --n.")
-    bundled = (any(vars(o).values()) if isinstance(o, Source | Plan) else o for o in others)
+    bundled = (any(vars(o).values()) if isinstance(o, Reader | PlanColumns) else o for o in others)
     if file is None and (any(needed.values()) or any(bundled)):
         raise Refusal("Options that name columns, or say how to read them, need a file.")
 
@@ -345,7 +328,7 @@ def _matching(data: Any, column: str, values: list[str]) -> Any:
     return kept
 
 
-def _within(kept: Any, everyone: Any, plan: Plan) -> tuple[Any, Any]:
+def _within(kept: Any, everyone: Any, plan: PlanColumns) -> tuple[Any, Any]:
     """A plan keeps the rows that were left out, emptied, for its weights and its variance."""
     if len(kept) == len(everyone) or not (plan.strata or plan.cluster or plan.declared or plan.fpc):
         return kept.reset_index(drop=True), None

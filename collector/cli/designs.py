@@ -133,11 +133,11 @@ class Designs:
                 values = {flag: _pick(flag, self.typed[flag], place, of) for flag in options}
                 return make(**{options[f][0]: _chance(v, data) for f, v in values.items()})
         ways = "; ".join(" and ".join(options) for _, options in _DESIGNS)
-        given = [
-            *self.typed,
-            *["--survey"] * bool(self.surveys),
-            *["--question"] * bool(self.questions),
-        ]
+        given = list(self.typed)
+        if self.surveys:
+            given.append("--survey")
+        if self.questions:
+            given.append("--question")
         fault = f"{' with '.join(given)} is not a design" if given else "No design was given"
         raise Refusal(f"{fault}. Give exactly one of: {ways}; --survey.")
 

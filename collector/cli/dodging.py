@@ -6,7 +6,14 @@ import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.data import Output, Plan, Source, analysis_options, check_input, count_options
+from collector.cli.data import (
+    Output,
+    PlanColumns,
+    Reader,
+    analysis_options,
+    check_input,
+    count_options,
+)
 from collector.cli.designs import EPILOG, Designs
 from collector.cli.options import request_options
 from estimator.analysis.dodging import ASSUMED, Model
@@ -45,8 +52,8 @@ def dodging(
     groups: tuple[str, str] | None,
     counts: tuple[tuple[int, ...], tuple[int, ...]],
     designs: Designs,
-    plan: Plan,
-    source: Source,
+    plan: PlanColumns,
+    source: Reader,
     output: Output,
     request: dict[str, Any],
 ) -> None:

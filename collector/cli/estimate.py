@@ -6,7 +6,14 @@ import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.data import Output, Plan, Source, analysis_options, check_input, count_options
+from collector.cli.data import (
+    Output,
+    PlanColumns,
+    Reader,
+    analysis_options,
+    check_input,
+    count_options,
+)
 from collector.cli.designs import EPILOG, Designs
 from collector.cli.options import pairs, request_options
 from estimator.analysis.request import Request
@@ -38,8 +45,8 @@ def estimate(
     counts: tuple[tuple[int, ...], tuple[int, ...]],
     designs: Designs,
     forced: tuple[str, ...],
-    plan: Plan,
-    source: Source,
+    plan: PlanColumns,
+    source: Reader,
     output: Output,
     request: dict[str, Any],
 ) -> None:

@@ -12,7 +12,7 @@ import click
 
 from client.errors import Refusal
 from collector import inviting
-from collector.cli.common import db_option, emit, format_option_for, named_values, say, warn
+from collector.cli.common import csv_format_option, db_option, emit, named_values, say, warn
 from collector.store import Store
 from collector.store.batches import Batch
 from collector.store.files import new_file
@@ -47,7 +47,7 @@ _THIS_MACHINE = "http://127.0.0.1:8000"
 @click.option("--list", "listing", is_flag=True, help="List the batches, and make none.")
 @click.option("--revoke", metavar="BATCH", help="Stop this batch's links from working.")
 @db_option
-@format_option_for("csv")
+@csv_format_option
 def invite(
     id: str,
     people: str | None,

@@ -30,6 +30,20 @@ def bundle(
     return decorate
 
 
+FILE_OPTIONS = (
+    click.Option(["--encoding"], metavar="NAME", help="A text file's encoding, such as cp1251."),
+    click.Option(
+        ["--decimal"],
+        type=click.Choice(["point", "comma"]),
+        callback=lambda _, __, name: {"point": ".", "comma": ","}.get(name),
+        help="The decimal mark, where it is in doubt.",
+    ),
+    click.Option(["--sheet"], metavar="NAME", help="A workbook's sheet, if several would do."),
+    click.Option(["--codes"], is_flag=True, help="Read Stata's and SPSS's codes, not labels."),
+)
+file_options = bundle("reading", dict, *FILE_OPTIONS)
+
+
 def request_options(
     shape: type[Request] = Request, *only: str, without: Sequence[str] = ()
 ) -> Callable[[Command], Command]:

@@ -6,7 +6,7 @@ import click
 
 from client.errors import Refusal
 from collector.cli.common import db_option, emit, format_option, say, warn
-from collector.cli.data import file_options
+from collector.cli.options import file_options
 from estimator import publishing
 from estimator.publishing.composition import spelled
 
@@ -90,9 +90,9 @@ def _release(
         store = Store(db)
     except NotFound as absent:
         start = (
-            f"`twocoin budget set {plan.entry.budget} EPSILON` makes one, with the plan's budget."
+            f"`twocoin budget set {plan.entry.budget} EPSILON` makes one, with the plan's budget"
         )
-        raise NotFound(f"{absent} {start}") from None
+        raise NotFound(f"{absent.problem} {start}.", remedy=absent.remedy) from None
     with store:
         release = releases.publish(store, plan, records, **reading)
     say(*(f"{_PRIVATE}: {remark}" for remark in release.remarks))

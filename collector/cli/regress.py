@@ -6,7 +6,7 @@ import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.data import Output, Plan, Source, analysis_options
+from collector.cli.data import Output, PlanColumns, Reader, analysis_options
 from collector.cli.designs import EPILOG, Designs
 from collector.cli.options import pairs, request_options
 from estimator.analysis.request import Request
@@ -44,8 +44,8 @@ def regress(
     designs: Designs,
     noisy: str | None,
     method: Any,
-    plan: Plan,
-    source: Source,
+    plan: PlanColumns,
+    source: Reader,
     output: Output,
     request: dict[str, Any],
     **logistic: Any,

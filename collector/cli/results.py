@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from collector.cli.common import (
+    csv_format_option,
     db_option,
     emit,
     format_option,
-    format_option_for,
     say,
     warn,
     write_output,
@@ -37,7 +37,7 @@ def results(id: str, form: str, db: str, request: dict[str, Any]) -> None:
 @click.command()
 @click.argument("id")
 @request_options(StoredRequest, "arms", "busy")
-@format_option_for("csv")
+@csv_format_option
 @click.option("--output", default="-", metavar="FILE", help="Write this file, not standard output.")
 @db_option
 def export(id: str, form: str, output: str, db: str, request: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from client import Survey
-from client.errors import worded
+from client.errors import no_options
 from client.question import in_language
 from collector.findings import (
     StoredRequest,
@@ -37,7 +37,7 @@ def html_report(store: Store, id: str, **options: Any) -> str:
     by, level, anytime, arms, busy = asked.by, asked.level, asked.anytime, asked.arms, asked.busy
     population, always_no = asked.population, asked.always_no
     results = findings(store, id, **options | {"always_no": None})
-    results.notes = [worded(note, lambda option: None) for note in results.notes]
+    results.word(no_options)
     stored = surveys_of(store, id, arms=arms)
     surveys, experiment = [each.survey for each in stored], is_experiment(stored, id, arms=arms)
     first = surveys[0]

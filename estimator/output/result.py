@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
-from client.errors import Refusal, nearest
+from client.errors import Refusal, Spelling, nearest, worded
 from estimator.output.rows import plain
 
 if TYPE_CHECKING:
@@ -60,6 +60,11 @@ class Result(Sequence[Record]):
         self.intervals |= other.intervals
         self.notes = list(dict.fromkeys(self.notes + other.notes))
         self.warnings = list(dict.fromkeys(self.warnings + other.warnings))
+
+    def word(self, spelling: Spelling) -> None:
+        """Put the remedies of the notes and warnings in an interface's own terms."""
+        self.notes = [worded(note, spelling) for note in self.notes]
+        self.warnings = [worded(warning, spelling) for warning in self.warnings]
 
     def with_rows(self, rows: Iterable[Row], **changes: Any) -> Self:
         return replace(self, rows=Rows(rows), **changes)

@@ -19,15 +19,13 @@ def draw(
     """The text of each file by name, public cautions, and remarks for the holder alone."""
     opendp()  # Its absence is told before a long read.
     records, files, cautions = Records(plan, source, **reading), {}, []
-    measurements = Forecast(plan).chosen
-    for measurement in measurements:
-        table = NoisyTable.of(measurement, estimate(measurement, records.counts(measurement.table)))
+    designs = Forecast(plan).chosen
+    for design in designs:
+        table = NoisyTable.of(design, estimate(design, records.counts(design.table)))
         header = table.header
         rows = [dict(zip(header, row, strict=True)) for row in table.rows()]
-        files[f"{measurement.table.name}.csv"] = to_csv(rows, header)
-        cautions += low_signal_to_noise(measurement, table.unbiased, "noisy counts") + shortfalls(
-            measurement
-        )
+        files[f"{design.table.name}.csv"] = to_csv(rows, header)
+        cautions += low_signal_to_noise(design, table.unbiased, "noisy counts") + shortfalls(design)
     if model := plan.model:
         noise = noise_for(plan, model)
         fit = train(Examples.of(records, model), noise, model.steps)
@@ -36,5 +34,5 @@ def draw(
             plan, model, noise.scale / CLIP / plan.entry.max_records
         )
     files["release-plan.toml"] = plan.text
-    files["note.md"] = public_note(plan, measurements, cautions)
+    files["note.md"] = public_note(plan, designs, cautions)
     return files, cautions, records.remarks

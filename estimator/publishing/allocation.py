@@ -9,7 +9,7 @@ import numpy as np
 
 from estimator.output.result import Row
 from estimator.publishing.composition import largest
-from estimator.publishing.forecast import Forecast, Measurement, divide
+from estimator.publishing.forecast import Forecast, TableDesign, divide
 from estimator.publishing.queries import Array
 
 
@@ -20,7 +20,7 @@ class Allocation:
     by_table: list[float]
     by_level: list[float]
 
-    def measurements(self, times: float = 1) -> list[Measurement]:
+    def designs(self, times: float = 1) -> list[TableDesign]:
         """The plan's chosen strategies under these shares, with `times` the epsilon."""
         epsilon, tables = self.forecast.epsilon * Fraction(times), self.forecast.plan.tables
         parts = divide(epsilon, tables, self.by_table, self.by_level)
@@ -34,27 +34,27 @@ class Allocation:
         """Each table's worst ratio of RMSE to target. With no target anywhere, its worst RMSE."""
         default = math.inf if self.has_targets else 1
         return np.array([
-            np.max(measurement.level_rmses / np.nan_to_num(measurement.table.targets, nan=default))
-            for measurement in self.measurements(times)
+            np.max(design.level_rmses / np.nan_to_num(design.table.targets, nan=default))
+            for design in self.designs(times)
         ])  # fmt: skip
 
     def rows(self) -> list[Row]:
         return [
             {
                 "allocation": self.name,
-                "table": measurement.table.name,
+                "table": design.table.name,
                 "level": level.name,
                 "epsilon": float(epsilon),
                 "rmse": rmse,
                 "target": target if target > 0 else None,
                 "met": rmse <= target if target > 0 else None,
             }
-            for measurement in self.measurements()
+            for design in self.designs()
             for level, epsilon, rmse, target in zip(
-                measurement.table.geography.levels,
-                measurement.epsilons,
-                measurement.level_rmses,
-                measurement.table.targets,
+                design.table.geography.levels,
+                design.epsilons,
+                design.level_rmses,
+                design.table.targets,
                 strict=True,
             )
         ]

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from client.errors import names
 from estimator.output.result import Row
 from estimator.publishing.optimise import optimised
 from estimator.publishing.plan import Plan, Table
@@ -19,7 +20,7 @@ MARGIN = math.log(20) / math.sqrt(2)
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement:
+class TableDesign:
     """One table, measured by one strategy with an epsilon for each level."""
 
     table: Table
@@ -81,14 +82,14 @@ class Forecast:
         shares = divide(self.epsilon, plan.tables, plan.table_shares, plan.level_shares)
         self.candidates = [
             [
-                Measurement(table, make(table.workload), epsilons, plan.entry.max_records)
+                TableDesign(table, make(table.workload), epsilons, plan.entry.max_records)
                 for make in (direct, histogram, optimised)
             ]
             for table, epsilons in zip(plan.tables, shares, strict=True)
         ]
         # In a tie, the simpler strategy wins.
         self.chosen = [
-            min((b, a, c), key=lambda measurement: float(f"{measurement.rmse:.6g}"))
+            min((b, a, c), key=lambda design: float(f"{design.rmse:.6g}"))
             for a, b, c in self.candidates
         ]
 
@@ -101,8 +102,8 @@ class Forecast:
                 "rmse": d.rmse,
                 "chosen": d is best,
             }
-            for measurements, best in zip(self.candidates, self.chosen, strict=True)
-            for d in measurements
+            for designs, best in zip(self.candidates, self.chosen, strict=True)
+            for d in designs
         ]
 
     def warnings(self) -> list[str]:
@@ -111,13 +112,13 @@ class Forecast:
         if self.plan.epsilon > 10:
             found.append(f"An epsilon of {float(self.plan.epsilon):g} protects next to nothing.")
         sizes = declared_sizes(self.plan)
-        for measurement in self.chosen:
-            table, workload = measurement.table, measurement.table.workload
+        for design in self.chosen:
+            table, workload = design.table, design.table.workload
             even = workload.answer(np.full((1, workload.cells), 1 / workload.cells))
             found += low_signal_to_noise(
-                measurement, (size[:, None] * even for size in sizes), "declared sizes"
+                design, (size[:, None] * even for size in sizes), "declared sizes"
             )
-            found += shortfalls(measurement)
+            found += shortfalls(design)
             if wider := [t.name for t in self.plan.tables if {*table.columns} < {*t.columns}]:
                 found.append(
                     f"Table {table.name!r} overlaps {wider[0]!r}. As `marginals` of one table they "
@@ -139,9 +140,9 @@ def declared_sizes(plan: Plan) -> list[Array]:
     return sizes
 
 
-def shortfalls(measurement: Measurement) -> list[str]:
-    table = measurement.table
-    figures = zip(table.geography.levels, measurement.level_rmses, table.targets, strict=True)
+def shortfalls(design: TableDesign) -> list[str]:
+    table = design.table
+    figures = zip(table.geography.levels, design.level_rmses, table.targets, strict=True)
     return [
         f"Table {table.name!r} has an RMSE of {rmse:.3g} at level {level.name!r}, "
         f"where the plan asks for {target:g}."
@@ -150,21 +151,18 @@ def shortfalls(measurement: Measurement) -> list[str]:
     ]
 
 
-def low_signal_to_noise(
-    measurement: Measurement, counts: Iterable[Array], source: str
-) -> list[str]:
+def low_signal_to_noise(design: TableDesign, counts: Iterable[Array], source: str) -> list[str]:
     """Advice where most of a place's counts are below their margins. They are never true counts."""
-    table = measurement.table
+    table = design.table
     levels = table.geography.levels
-    pairs = zip(measurement.standard_errors(), counts, strict=False)
+    pairs = zip(design.standard_errors(), counts, strict=False)
     faint = [np.mean(count < MARGIN * se - 1e-3, axis=1) > 0.5 for se, count in pairs]
     found = []
     for depth, level in enumerate(levels):
         if not (places := np.flatnonzero(faint[depth])).size:
             continue
-        names = ", ".join(level.places[place] for place in places[:5]) + ", ..." * (places.size > 5)
         where = f" in {places.size:,} of {len(level.places):,} places at level {level.name!r}"
-        where += f" ({names})"
+        where += f" ({names((level.places[place] for place in places), most=5)})"
         advice = "It needs wider categories or more epsilon."
         for above in range(depth - 1, -1, -1):
             places = levels[above + 1].parents[places]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from estimator.publishing.composition import spelled
-from estimator.publishing.forecast import Measurement
+from estimator.publishing.forecast import TableDesign
 from estimator.publishing.plan import Plan
 from estimator.publishing.plan_format import ModelEntry
 
@@ -31,17 +31,17 @@ _UNFIT = """\
 - Exact agreement with another table or release, each of which has its own noise."""
 
 
-def public_note(plan: Plan, measurements: Sequence[Measurement], cautions: Iterable[str]) -> str:
+def public_note(plan: Plan, designs: Sequence[TableDesign], cautions: Iterable[str]) -> str:
     parts = [f"# Release {_text(plan.entry.name)}", _guarantee(plan)]
-    if measurements:
+    if designs:
         parts += ["## Method", _METHOD]
     if any(np.isfinite(level.totals).any() for level in plan.geography.levels):
         parts.append(
             "The totals in `release-plan.toml` were declared to be public. They are met exactly, "
             "and the guarantee does not cover what they reveal."
         )
-    parts += ["## Epsilon and accuracy", _split(plan, measurements)]
-    if measurements:
+    parts += ["## Epsilon and accuracy", _split(plan, designs)]
+    if designs:
         unfit = "\n".join([_UNFIT, *(f"- {_text(caution)}" for caution in cautions)])
         parts += [_ACCURACY, "## Unfit for", unfit]
     if plan.model:
@@ -98,16 +98,13 @@ def _records(plan: Plan) -> str:
     return f"{plan.entry.max_records:,} record{'s' * (plan.entry.max_records > 1)}"
 
 
-def _split(plan: Plan, measurements: Sequence[Measurement]) -> str:
+def _split(plan: Plan, designs: Sequence[TableDesign]) -> str:
     lines = ["| table | level | strategy | epsilon | RMSE |", "|---|---|---|---|---|"]
-    for measurement in measurements:
-        levels = measurement.table.geography.levels
-        for level, epsilon, rmse in zip(
-            levels, measurement.epsilons, measurement.level_rmses, strict=True
-        ):
-            strategy = measurement.strategy.name
-            names = f"{_text(measurement.table.name)} | {_text(level.name)}"
-            lines.append(f"| {names} | {strategy} | {float(epsilon):.6g} | {rmse:,.2f} |")
+    for design in designs:
+        levels = design.table.geography.levels
+        for level, epsilon, rmse in zip(levels, design.epsilons, design.level_rmses, strict=True):
+            names = f"{_text(design.table.name)} | {_text(level.name)} | {design.strategy.name}"
+            lines.append(f"| {names} | {float(epsilon):.6g} | {rmse:,.2f} |")
     if plan.model:
         lines.append(f"| (model) | | gradient descent | {float(plan.model_epsilon):.6g} | |")
     return "\n".join(lines)

@@ -2,8 +2,6 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -14,6 +12,7 @@ import numpy as np
 
 from client.errors import Refusal, nearest
 from client.surveyfile import toml as toml_file
+from client.surveyfile.entries import naming
 from client.surveyfile.format import check_label, check_name
 from estimator.publishing.columns import Column, check_distinct
 from estimator.publishing.geography import Geography
@@ -79,7 +78,7 @@ class Plan:
 def load_plan(path: str | Path, name: str | None = None) -> Plan:
     """`name` replaces the release's name in the file, so that one plan serves every month."""
     text = toml_file.read_text(path)
-    with _within(str(path)):
+    with naming(str(path)):
         return parse_plan(text, name)
 
 
@@ -90,32 +89,23 @@ def parse_plan(text: str, name: str | None = None) -> Plan:
         raise Refusal("The plan releases nothing. Add [[tables]] or a [model].")
     columns = {}
     for column, declared in entry.columns.items():
-        with _within(f"column {column!r}"):
+        with naming(f"column {column!r}", "columns", column):
             check_label(column, "columns")
             columns[column] = toml_file.convert(declared, Column)
-    with _within("geography"):
+    with naming("geography", "geography"):
         geography, shares = _geography(entry)
     tables: list[Table] = []
     for number, declared in enumerate(entry.tables, 1):
-        with _within(f"table {declared.get('name', number)!r}"):
+        with naming(f"table {declared.get('name', number)!r}", "tables"):
             tables.append(_table(toml_file.convert(declared, TableEntry), columns, geography))
             check_distinct([table.name for table in tables])
             if not shares[len(tables[-1].geography.levels) - 1]:
                 raise Refusal("its finest level has no share of the budget")
             if sum(table.size for table in tables) > MOST_COUNTS:
                 raise Refusal(f"this takes the release over the limit of {MOST_COUNTS:,} counts")
-    with _within("model"):
+    with naming("model", "model"):
         model = _model(entry, columns)
     return Plan(entry, *entry.cost, columns, geography, shares, tables, model)
-
-
-@contextmanager
-def _within(place: str) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        message = str(refusal)
-        raise Refusal(f"{place}: {message}{'' if message[-1] in '.?' else '.'}") from None
 
 
 def _geography(entry: PlanEntry) -> tuple[Geography, list[float]]:

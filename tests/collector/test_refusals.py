@@ -6,6 +6,8 @@ import re
 
 import pytest
 
+from client.errors import Remark
+from estimator import Result
 from tests.researcher import Collector
 from tests.support import ROOT, YES_NO, run
 
@@ -79,3 +81,10 @@ def test_a_column_that_a_survey_misses_is_refused_with_the_files_own(tmp_path):
     (tmp_path / "a.csv").write_text("Q1,site\nyes,north\nno,south\n")
     said = run("estimate", tmp_path / "a.csv", "--survey", tmp_path / "s.toml", ok=False).stderr
     assert "Known: 'Q1', 'site'." in said
+
+
+def test_a_page_words_warnings_as_well_as_notes():
+    remark = Remark("It is skewed.", "Try {busy}.")
+    result = Result(notes=[remark], warnings=[remark])
+    result.word({"busy": "the menu"}.get)
+    assert result.notes == result.warnings == ["It is skewed. Try the menu."]

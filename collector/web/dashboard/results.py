@@ -44,7 +44,7 @@ def results(id: str) -> Response:
         raise
     except Refusal as refusal:
         found, status, error = Result(), 400, worded(refusal, _MENUS.get)
-    found.notes = [worded(note, _MENUS.get) for note in found.notes]
+    found.word(_MENUS.get)
     only = request.args.get("question")
     rows = [row for row in found.rows if only in (None, "", row["question"])]
     typed = {name: [*filter(None, request.args.getlist(name))] for name in OPTIONS}
