@@ -8,12 +8,14 @@ from msgspec.structs import asdict
 
 from client.errors import Refusal, Remark
 from client.survey import Survey
+from collector.guards.breakdowns import Hidden
 from collector.guards.screening import Busy, Screening
-from collector.guards.withholding import Hidden, hidden_labels, hidden_subgroups, withhold
+from collector.guards.withholding import hidden_labels, hidden_subgroups, withhold
 from collector.inviting import response_rate
 from collector.store import NotFound, Store, StoredSurvey
 from collector.store.invitations import Progress
 from estimator.analysis.dispatch import analyse
+from estimator.analysis.dispersion import overdispersion
 from estimator.analysis.request import Request, about, takes
 from estimator.output.result import Result, Rows
 
@@ -56,6 +58,8 @@ def findings(store: Store, id: str, **options: Any) -> Result:
             problem = f"There are no figures without the busy reports. {refusal.problem}"
             result.warnings.append(Remark(problem, refusal.remedy))
     _qualify(result, screenings)
+    for each in screenings:
+        _ask_if_sampled(result, each, _groups(request, each.stored.survey))
     result.notes += response_rates(store, surveys)
     if not request.anytime and any(stored.status == "open" for stored in surveys):
         result.notes.append(_STILL_OPEN if needs_anytime(surveys) else _FINISH_FIRST)
@@ -156,10 +160,33 @@ def _qualify(results: Result, screenings: Sequence[Screening]) -> None:
     results.warnings[:0] = [warning for each in screenings for warning in each.warnings]
     results.notes += [note for each in screenings for note in each.notes]
     if any(each.verdict != "plausible" for each in screenings):
-        doubted = {"exact": "approximate", "anytime": "approximate anytime"}
-        for row in results.rows:
-            row["interval"] = doubted.get(row["interval"], row["interval"])
-        results.intervals = frozenset(doubted.get(kind, kind) for kind in results.intervals)
+        _call_approximate(results)
+
+
+def _ask_if_sampled(results: Result, screening: Screening, by: Sequence[str]) -> None:
+    """Without a plan, figures across many unlike groups are exact only for those very groups."""
+    if screening.stored.settings.sampling is not None:
+        return
+    choice = screening.choices[0]
+    responses = screening.responses(choice)
+    for name, factor in responses.sample.factors.items():
+        hidden = hidden_labels(screening, choice, [name])
+        shown = factor.only([str(label) for label in factor.labels if label not in hidden])
+        if name not in by and (ratio := overdispersion(responses, shown)):
+            results.warnings.append(
+                f"The labels of {name!r} differ far more than chance allows. Were they sampled "
+                f"from a larger number? Then intervals may need to be {ratio**0.5:.1f} times as "
+                f'wide: add [sampling] with cluster = "{name}" to the survey file. If they are '
+                "all that the figures should speak for, declare them as its strata."
+            )
+            _call_approximate(results)
+
+
+def _call_approximate(results: Result) -> None:
+    doubted = {"exact": "approximate", "anytime": "approximate anytime"}
+    for row in results.rows:
+        row["interval"] = doubted.get(row["interval"], row["interval"])
+    results.intervals = frozenset(doubted.get(kind, kind) for kind in results.intervals)
 
 
 def response_rates(store: Store, surveys: Sequence[StoredSurvey]) -> list[str]:

@@ -6,19 +6,18 @@ and the plan treats a pool as one. A pool's total is a total that is shown, less
 shown, so no choice of weights tells more than the plain breakdowns do.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from client.chance import Marks
 from client.errors import Refusal
-from collector.guards.screening import Busy, Screening
-from collector.guards.withholding import Hidden, hidden_in
-from estimator.data.factor import Factor, Indices, crossed
-from estimator.data.sample import Pools, Sample, named_columns
+from collector.guards.breakdowns import Hidden
+from estimator.data.factor import Factor, Indices, Pools, crossed
+from estimator.data.sample import Sample, named_columns
 
 
-def pools(screening: Screening, choice: Busy, by: Sequence[str], sample: Sample) -> Pools:
+def pools(hidden: Callable[[Sequence[str]], Hidden], by: Sequence[str], sample: Sample) -> Pools:
     """For figures within the groups `by`, under the sample's plan."""
     plan, factors = sample.sampling, sample.factors
     columns = (plan.get(key, "") for key in ("strata", "clusters", "post_strata"))
@@ -30,8 +29,7 @@ def pools(screening: Screening, choice: Busy, by: Sequence[str], sample: Sample)
         weighted += strata
     nested = [by, [*by, *strata], [*by, *strata, *cluster], [*by, *strata, *cluster, *weighted]]
     levels = [list(dict.fromkeys(names)) for names in (*nested, [*by, *weighted])]
-    hidden = zip(levels, hidden_in(screening, choice, levels), strict=True)
-    *steps, weighting = (_shown(factors, names, labels) for names, labels in hidden)
+    *steps, weighting = (_shown(factors, names, hidden(names)) for names in levels)
     lost = np.logical_or.accumulate([step < 0 for step in steps])
     return Pools(
         for_estimates=crossed(steps[0], np.where(lost[0], -1, weighting))[0],

@@ -8,6 +8,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from client.errors import Refusal, Remark
+from collector.guards.breakdowns import Breakdowns, Hidden
+from collector.guards.pooling import pools
 from collector.intake.rate_limit import BUSY_AFTER
 from collector.store import Store, StoredSurvey
 from estimator.analysis import stuffing
@@ -59,12 +61,22 @@ class Screening:
 
     def responses(self, choice: Busy, by: Sequence[str] = ()) -> Responses:
         """Under the survey's sampling plan. Name the groups that will split the figures."""
-        from collector.guards.pooling import pools
-
         patterns = partial(self.patterns, choice)
         responses = Responses.from_tallies(self.stored.survey, self.tallies(choice), patterns)
-        pooling = partial(pools, self, choice, by)
+        pooling = partial(pools, partial(self.hidden, choice), by)
         return responses.with_declared(self.stored.settings.sampling, pooling)
+
+    def hidden(self, choice: Busy, groups: Sequence[str]) -> Hidden:
+        """The rows of the breakdown by these groups that get no figure."""
+        return self._breakdowns.hidden(choice if self.apart else self.default, groups)
+
+    @cached_property
+    def _breakdowns(self) -> Breakdowns:
+        ways: dict[str, list[int]] = {
+            choice: [place for place, cell in enumerate(self.cells) if self.uses(cell, choice)]
+            for choice in (self.default, *get_args(Busy))
+        }
+        return Breakdowns(self.cells, list(self.stored.survey.groups), ways, self.least)
 
     @cached_property
     def apart(self) -> int:

@@ -3,74 +3,18 @@
 What is hidden depends on the counts and never on the request, so that no requests can be combined.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Collection, Mapping, Sequence
 
+from collector.guards.breakdowns import REVEALING, TOO_FEW, Hidden
 from collector.guards.screening import Busy, Screening, summed
-from estimator.inference.suppression import Suppression
 from estimator.output.result import Result
-
-TOO_FEW = "too few reports"
-REVEALING = "would reveal a smaller group"
-
-Hidden = dict[str | None, str]
-"""The labels of rows that get no figure, each with the reason. None is the whole sample."""
 
 _FIGURES = ("estimate", "se", "low", "high", "unbiased", "p", "design_effect", "effective_n")
 
 
 def hidden_labels(screening: Screening, choice: Busy, groups: Sequence[str] = ()) -> Hidden:
     """In the breakdown by these groups, or with none in the whole sample."""
-    return hidden_in(screening, choice, [groups])[0]
-
-
-def hidden_in(screening: Screening, choice: Busy, several: Sequence[Sequence[str]]) -> list[Hidden]:
-    """`hidden_labels` of several breakdowns, in one pass."""
-    cells, least = screening.cells, screening.least
-    if all(cell.n >= least for cell in cells):
-        return [{} for _ in several]
-    choice, names = choice if screening.apart else screening.default, _telling(screening)
-    wanted = [(choice, tuple(name for name in names if name in groups)) for groups in several]
-    table = Suppression([cell.n for cell in cells], least)
-    refused = {}
-    for breakdown in _breakdowns(screening, names):
-        rows = _rows(screening, *breakdown)
-        refused[breakdown] = [(size, cells[row[0]]) for size, row in rows if not table.allows(row)]
-        if refused.keys() >= set(wanted):
-            break
-    return [
-        {
-            " / ".join(cell.groups[name] for name in groups) or None: (
-                TOO_FEW if size < least else REVEALING
-            )
-            for size, cell in refused[breakdown]
-        }
-        for groups, breakdown in zip(several, wanted, strict=True)
-    ]
-
-
-def _telling(screening: Screening) -> list[str]:
-    """The groups that split the reports. One whose reports all have one label adds nothing."""
-    names = screening.stored.survey.groups
-    return [name for name in names if len({cell.groups[name] for cell in screening.cells}) > 1]
-
-
-def _breakdowns(screening: Screening, names: list[str]) -> Iterator[tuple[Busy, tuple[str, ...]]]:
-    """Every one that can be asked for. Coarse ones come first, and so lose least to the others."""
-    other: Busy = "include" if screening.default == "exclude" else "exclude"
-    for choice in (screening.default, other):
-        for count in range(len(names) + 1):
-            yield from ((choice, groups) for groups in combinations(names, count))
-
-
-def _rows(screening: Screening, choice: Busy, groups: Sequence[str]) -> list[tuple[int, list[int]]]:
-    """Each row's size and cells, largest first, so that the next smallest covers a small one."""
-    rows: dict[tuple[str, ...], list[int]] = {}
-    for place, cell in enumerate(screening.cells):
-        if screening.uses(cell, choice):
-            rows.setdefault(tuple(cell.groups[name] for name in groups), []).append(place)
-    sized = [(sum(screening.cells[place].n for place in row), row) for row in rows.values()]
-    return sorted(sized, reverse=True)
+    return screening.hidden(choice, groups)
 
 
 def hidden_subgroups(

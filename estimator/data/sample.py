@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from copy import copy
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from client.chance import Marks
 from client.errors import Refusal, Remark, names, nearest
-from estimator.data.factor import EVERYONE, Factor, Indices, label_text
+from estimator.data.factor import EVERYONE, Factor, Indices, Pools, label_text
 from estimator.inference.share import Floats
 
 if TYPE_CHECKING:
@@ -75,18 +75,6 @@ def named_columns(sampling: Mapping[str, Any], *keys: str) -> list[str]:
         elif key == "rake":
             found += given or ()
     return found
-
-
-class Pools(NamedTuple):
-    """Each record's pool. No figure may tell the records of one pool apart.
-
-    A marked record must not be known by its stratum, or by its cluster.
-    """
-
-    for_estimates: Indices
-    for_variances: Indices
-    without_stratum: Marks
-    without_cluster: Marks
 
 
 Pooling = Callable[["Sample"], Pools]
@@ -263,11 +251,43 @@ class Sample:
         """The sampling plan. Read this only once the analysis's own columns are gathered."""
         from estimator.data.weighting import Weighting
 
-        weighting = Weighting(self)
+        plan, weights = self.sampling, self._weights()
+        strata, clusters = (
+            self._planned(plan[key], what) if key in plan else None
+            for key, what in (("strata", "a stratum"), ("clusters", "a cluster"))
+        )
+        margins = self._margins()
+        if not self.rows.size:
+            raise Refusal(" ".join(["There are no reports that can be used.", *self.notes]))
+        grouped = plan.keys() - {"fpc", "declared"}
+        weighting = Weighting(
+            plan,
+            self.rows,
+            self.times(np.arange(self.size)),
+            weights,
+            strata=strata,
+            clusters=clusters,
+            margins=margins,
+            pools=self.pooling(self) if self.pooling and grouped else None,
+        )
         self.notes += [note for note in weighting.notes if note not in self.notes]
         return weighting
 
-    def given_weights(self) -> Floats:
+    def _margins(self) -> dict[str, tuple[Factor, Any]]:
+        """What to rake to: by name, each record's label and the labels' sizes."""
+        plan = self.sampling
+        if ("post_strata" in plan) != ("population" in plan):
+            raise Refusal("Post-stratification needs both the groups' column and their sizes.")
+        if "post_strata" not in plan:
+            margins = plan.get("rake", {}).items()
+            return {name: (self._planned(name, repr(name)), sizes) for name, sizes in margins}
+        if "rake" in plan:
+            raise Refusal("Give post-strata or margins to rake to, not both.", field="rake")
+        column = plan["post_strata"]
+        name = column if isinstance(column, str) else "the post-strata"
+        return {name: (self._planned(column, "a post-stratum"), plan["population"])}
+
+    def _weights(self) -> Floats:
         """Each record's weight before any raking, or 0 where it has none."""
         if "weights" not in self.sampling:
             return np.ones(self.size)
@@ -277,7 +297,7 @@ class Sample:
         self.drop(weights == 0, "row is of weight 0", "rows are of weight 0")
         return np.asarray(np.nan_to_num(weights / np.nanmax(weights, initial=1e-300)))
 
-    def planned(self, given: Column | Factor, what: str) -> Factor:
+    def _planned(self, given: Column | Factor, what: str) -> Factor:
         """One of the plan's columns. A row without a label is left out, for lack of `what`."""
         if isinstance(given, Factor):
             factor = given

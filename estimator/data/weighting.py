@@ -3,45 +3,45 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from client.errors import Refusal, names
 from client.surveyfile.sampling import check_fpc, check_totals
-from estimator.data.factor import Factor, Indices, crossed
+from estimator.data.factor import Factor, Indices, Pools, crossed
 from estimator.data.raking import Margin, check_sizes, raking_factors, trimmed
 from estimator.data.variance import Domains, Units, adding
 from estimator.inference.share import Floats
-
-if TYPE_CHECKING:
-    from estimator.data.sample import Pools, Sample
 
 
 class Weighting:
     """A sample's plan, in which clusters are drawn with replacement within strata.
 
     Without clusters each report is one. A row without an answer still belongs to the plan, as in
-    R's `survey`. `notes` say what was done to the weights.
+    R's `survey`: `rows` are the records in use, and each record has `times` reports.
+    `notes` say what was done to the weights.
     """
 
-    def __init__(self, sample: "Sample") -> None:
-        plan, self.notes = sample.sampling, list[str]()
-        check_fpc(plan.get("fpc"), clustered="clusters" in plan, stratified="strata" in plan)
-        self.weights = sample.given_weights()
-        strata, clusters = (
-            sample.planned(plan[key], what) if key in plan else None
-            for key, what in (("strata", "a stratum"), ("clusters", "a cluster"))
-        )
-        margins = _margins(sample)
-        self._rows, self._times = sample.rows, sample.times(np.arange(sample.size))
-        if not self._rows.size:
-            raise Refusal(" ".join(["There are no reports that can be used.", *sample.notes]))
+    def __init__(
+        self,
+        plan: Mapping[str, Any],
+        rows: Indices,
+        times: Floats,
+        weights: Floats,
+        *,
+        strata: Factor | None,
+        clusters: Factor | None,
+        margins: Mapping[str, tuple[Factor, Any]],
+        pools: Pools | None,
+    ) -> None:
+        check_fpc(plan.get("fpc"), clustered=bool(clusters), stratified=bool(strata))
+        self._rows, self._times, self.weights, self.notes = rows, times, weights, list[str]()
         # The reports of each record that were sampled, and those that stand for the population.
         sampled = _having(self._times * (self.weights > 0), strata, clusters)
         if not plan or (margins and "declared" not in plan):
-            standing = self._times * sample.usable
+            standing = times * np.bincount(rows, minlength=times.size)
         else:
             standing = _having(sampled, *(factor for factor, _ in margins.values()))
         size = self._population_size(plan.get("fpc"), strata, standing)
@@ -51,14 +51,14 @@ class Weighting:
         self._units = Units(
             times=sampled if plan else standing,
             weights=self.weights,
-            drawn=np.zeros(sample.size),
-            strata=_codes(strata, sample.size),
-            clusters=_codes(clusters, sample.size) if clusters else None,
+            drawn=np.zeros(times.size),
+            strata=_codes(strata, times.size),
+            clusters=_codes(clusters, times.size) if clusters else None,
             margins=labels,
             unraked=unraked,
         )
-        if plan and sample.pooling and plan.keys() - {"fpc", "declared"}:
-            self._pool(sample.pooling(sample))
+        if pools:
+            self._pool(pools)
         if strata or clusters:
             self._check_lone_units(strata, declared="declared" in plan)
         self._finite = self._units
@@ -155,6 +155,9 @@ class Weighting:
 
     def _rake(self, given: Mapping[str, tuple[Factor, Any]], times: Floats) -> Any:
         """Changes the weights, and gives the matrix that has a 1 for each label of each record."""
+        for _, sizes in given.values():
+            check_sizes(sizes)
+        check_totals({name: sizes for name, (_, sizes) in given.items()})
         rows = np.flatnonzero(times)
         margins = [Margin.of(name, factor, sizes, rows) for name, (factor, sizes) in given.items()]
         self.weights = self.weights * raking_factors(self.weights * times, margins)
@@ -169,7 +172,7 @@ class Weighting:
                 f"{', so the margins are no longer met exactly' if raked else ''}."
             )
 
-    def _pool(self, pools: "Pools") -> None:
+    def _pool(self, pools: Pools) -> None:
         """Treat the records of each pool alike, so that no figure can tell them apart."""
         units, before = self._units, self.weights
         self.weights = _averaged(before, pools.for_estimates, units.times)
@@ -209,24 +212,6 @@ class Weighting:
             raise Refusal(f"{problem}its variance is unknown.{remedy}")
         outcome = "is overstated" if strata else "is unknown"
         self.notes.append(f"{problem}its variance {outcome}.")
-
-
-def _margins(sample: "Sample") -> dict[str, tuple[Factor, Any]]:
-    """What to rake to: by name, each record's label and the labels' sizes."""
-    plan = sample.sampling
-    if ("post_strata" in plan) != ("population" in plan):
-        raise Refusal("Post-stratification needs both the groups' column and their sizes.")
-    if "post_strata" in plan:
-        if "rake" in plan:
-            raise Refusal("Give post-strata or margins to rake to, not both.", field="rake")
-        check_sizes(plan["population"])
-        factor = sample.planned(plan["post_strata"], "a post-stratum")
-        return {"the post-strata": (factor, plan["population"])}
-    margins = plan.get("rake", {})
-    for sizes in margins.values():
-        check_sizes(sizes)
-    check_totals(margins)
-    return {name: (sample.planned(name, repr(name)), sizes) for name, sizes in margins.items()}
 
 
 def _having(times: Floats, *factors: Factor | None) -> Floats:

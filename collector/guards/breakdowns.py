@@ -1,0 +1,73 @@
+"""Which rows of a survey's breakdowns get no figure.
+
+That depends on the counts and never on the request, so that no requests can be combined.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+
+from estimator.data.tally import Tally
+from estimator.inference.suppression import Suppression
+
+TOO_FEW = "too few reports"
+REVEALING = "would reveal a smaller group"
+
+Hidden = dict[str | None, str]
+"""The labels of rows that get no figure, each with the reason. None is the whole sample."""
+
+_Breakdown = tuple[str, tuple[str, ...]]
+
+
+class Breakdowns:
+    """`ways` holds, for each choice about busy reports, the places of the `cells` that it uses.
+
+    The first way is the default. Coarse breakdowns are decided first, and so lose least to others.
+    """
+
+    def __init__(
+        self,
+        cells: Sequence[Tally],
+        groups: Sequence[str],
+        ways: Mapping[str, Sequence[int]],
+        least: int,
+    ) -> None:
+        self._cells, self._ways, self._least = cells, ways, least
+        # A group whose reports all have one label adds nothing.
+        self._names = [name for name in groups if len({cell.groups[name] for cell in cells}) > 1]
+        self._refused: dict[_Breakdown, list[tuple[int, Tally]]] = {}
+        self._deciding = self._decide()
+
+    def hidden(self, way: str, groups: Sequence[str]) -> Hidden:
+        """In the breakdown by these groups, or with none in the whole sample."""
+        if all(cell.n >= self._least for cell in self._cells):
+            return {}
+        wanted = way, tuple(name for name in self._names if name in groups)
+        while wanted not in self._refused:
+            next(self._deciding)
+        hidden: Hidden = {}
+        for size, cell in self._refused[wanted]:
+            label = " / ".join(cell.groups[name] for name in groups)
+            hidden[label or None] = TOO_FEW if size < self._least else REVEALING
+        return hidden
+
+    def _decide(self) -> Iterator[None]:
+        """One more breakdown at each step, of all that can be asked for."""
+        table = Suppression([cell.n for cell in self._cells], self._least)
+        for way in self._ways:
+            for count in range(len(self._names) + 1):
+                for groups in combinations(self._names, count):
+                    self._refused[way, groups] = [
+                        (size, self._cells[row[0]])
+                        for size, row in self._rows(way, groups)
+                        if not table.allows(row)
+                    ]
+                    yield
+
+    def _rows(self, way: str, groups: Sequence[str]) -> list[tuple[int, list[int]]]:
+        """Each row's size and cells, largest first, so the next smallest covers a small one."""
+        rows: dict[tuple[str, ...], list[int]] = {}
+        for place in self._ways[way]:
+            labels = self._cells[place].groups
+            rows.setdefault(tuple(labels[name] for name in groups), []).append(place)
+        sized = [(sum(self._cells[place].n for place in row), row) for row in rows.values()]
+        return sorted(sized, reverse=True)
