@@ -17,7 +17,7 @@ COMMANDS = {
     "respond": ("respond", "Answer a survey without a browser."),
     "results": ("results", "Estimate the true shares of a collected survey."),
     "export": ("results", "Write a survey's noisy reports."),
-    "report": ("results", "Write an HTML report with plots and a methods paragraph."),
+    "report": ("report", "Write an HTML report of findings, plots and methods."),
     "estimate": ("estimate", "Estimate a share from counts or from a data file."),
     "regress": ("regress", "Fit a regression with a noisy answer."),
     "compare": ("compare", "Test the difference between two groups or waves."),

@@ -1,6 +1,5 @@
-"""`results`, `export` and `report`: what a collected survey found."""
+"""`results` and `export`: what a collected survey found."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -50,26 +49,6 @@ def export(id: str, form: str, output: str, db: str, request: dict[str, Any]) ->
             screening = Screening(store, stored, request["busy"])
             if screening.left_out:
                 warn([screening.omission])
-    _write(pieces, output, [".csv", ".json", ".txt"], db)
-
-
-@click.command()
-@click.argument("id")
-@request_options(StoredRequest)
-@click.option(
-    "--output", metavar="FILE", help="Where to write it; - is standard output.  [default: ID.html]"
-)
-@db_option
-def report(id: str, output: str | None, db: str, request: dict[str, Any]) -> None:
-    """Write an HTML report on survey or experiment ID, with plots and a methods paragraph."""
-    from collector.report import html_report
-
-    with Store(db) as store:
-        page = html_report(store, id, **request)
-    _write([page], output or f"{id}.html", [".html", ".htm"], db)
-
-
-def _write(pieces: Iterable[str], output: str, suffixes: list[str], db: str) -> None:
-    write_output(output, pieces, suffixes, source=db)
+    write_output(output, pieces, [".csv", ".json", ".txt"], source=db)
     if output != "-":
         say(f"Wrote {output}.")

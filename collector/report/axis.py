@@ -27,6 +27,9 @@ class Axis:
         last = max(math.ceil(high / step - 1e-9), first + 1)
         return cls(tuple(float(f"{k * step:.15g}") for k in range(first, last + 1)))
 
+    def share(self, value: float) -> float:
+        """The place of a value, as a part of the plot's width."""
+        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0] or 1)
+
     def at(self, value: float) -> str:
-        """The place of a value, as a percentage of the plot's width."""
-        return f"{(value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0] or 1):.2%}"
+        return f"{self.share(value):.2%}"

@@ -8,6 +8,7 @@ from client.errors import names
 from client.survey import Part
 from collector.guards.screening import Screening
 from collector.intake.rate_limit import BUSY_AFTER
+from collector.report.study import Arm
 from estimator.collected import is_shrunken
 from estimator.output.explanation import rounded_up
 
@@ -39,10 +40,11 @@ class Analysis:
     weighted_by: str | None
     differences: bool
     withheld: bool
+    exact: bool
 
 
 def methods(
-    arms: Sequence[Screening], response_rates: Sequence[str], analysis: Analysis
+    arms: Sequence[Arm], response_rates: Sequence[str], analysis: Analysis
 ) -> tuple[str, list[str]]:
     """The paragraph, and the works that it cites."""
     sentences = [
@@ -57,9 +59,7 @@ def methods(
             "arm's own link."
         )
     for arm in arms:
-        sentences += _collection(
-            arm, f"Arm {arm.stored.survey.id!r}" if len(arms) > 1 else "The survey"
-        )
+        sentences += _collection(arm, f"Arm {arm.survey.id!r}" if len(arms) > 1 else "The survey")
     sentences += response_rates
     sentences += _estimation(arms, analysis)
     sentences += _further(analysis)
@@ -67,10 +67,11 @@ def methods(
     return paragraph, [source for cited, source in _SOURCES.items() if cited in paragraph]
 
 
-def _collection(arm: Screening, subject: str) -> Iterator[str]:
-    n, survey = arm.received, arm.stored.survey
+def _collection(arm: Arm, subject: str) -> Iterator[str]:
+    n, survey = arm.received, arm.survey
     yield f"{subject} received {n:,} report{'' if n == 1 else 's'}."
-    yield from _screening(arm)
+    if arm.screening:
+        yield from _screening(arm.screening)
     asked: dict[str, list[str]] = {}
     for part in survey.parts:
         # Two sheets of linked coins are never described as one.
@@ -113,8 +114,8 @@ def _mechanism(part: Part) -> str:
     return f"{''.join(rounded)}{coins.method()} ({limits})"
 
 
-def _estimation(arms: Sequence[Screening], analysis: Analysis) -> Iterator[str]:
-    surveys = [arm.stored.survey for arm in arms]
+def _estimation(arms: Sequence[Arm], analysis: Analysis) -> Iterator[str]:
+    surveys = [arm.survey for arm in arms]
     questions = [question for survey in surveys for question in survey.questions]
     listed = [
         s.channel(q.id) for s in surveys for q in s.questions if q.type in ("choice", "scale")
@@ -126,7 +127,7 @@ def _estimation(arms: Sequence[Screening], analysis: Analysis) -> Iterator[str]:
         yield f"The shares of a question's options were constrained to sum to one{shrunken}."
     if any(question.optional and not question.exclusive for question in questions):
         yield "Declining a yes/no question or a checklist was counted as “no”."
-    if any(arm.verdict != "plausible" for arm in arms):
+    if any(arm.doubted for arm in arms):
         kind = "confidence sequences (Robbins, 1970)" if analysis.anytime else "intervals"
         yield f"The {level} {kind} are approximate, as some reports may have been made up."
     elif analysis.anytime:
@@ -135,8 +136,8 @@ def _estimation(arms: Sequence[Screening], analysis: Analysis) -> Iterator[str]:
             "looking at the results during collection; only those of single, unweighted shares "
             "are exact."
         )
-    elif analysis.crossed_by:
-        yield f"Intervals are at the {level} level."
+    elif not analysis.exact:
+        yield f"Intervals are approximate, at the {level} level."
     else:
         yield f"Unweighted shares have exact {level} intervals (Clopper and Pearson, 1934)."
     if any(question.scored for question in questions):

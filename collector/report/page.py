@@ -1,95 +1,122 @@
-"""Gathering a report's results, design and methods, and filling its template."""
+"""Gathering a report's findings, results, design and methods, and filling its template."""
 
-from collections.abc import Sequence
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from client import Survey
-from client.errors import no_options
+from client.errors import Refusal, nearest, no_options
 from client.question import in_language
-from collector.findings import (
-    StoredRequest,
-    findings,
-    is_experiment,
-    response_rates,
-    surveys_of,
-    turnout,
-)
-from collector.guards.screening import Screening
+from collector.findings import StoredRequest
 from collector.report.methods import Analysis, methods
-from collector.report.plots import sections
+from collector.report.plots import Crossing, Panel, option_labels, sections, wording
+from collector.report.study import Study
+from collector.report.summary import summary
 from collector.report.templating import TEMPLATES
 from collector.store import Store
+from estimator.analysis.dodging import ASSUMED
 from estimator.analysis.request import takes
 from estimator.collected import rates
+from estimator.data.responses import Responses
 from estimator.output.explanation import rounded_up
-from estimator.output.result import Row, Rows
+from estimator.output.result import Result
 
-ALWAYS_NO = (0.0, 0.05, 0.1, 0.2)
-
-TEMPLATES.filters |= {"percent": "{:.1%}".format, "epsilon": rounded_up}
+_UNSPLIT = {"by": None, "difference": None}
 
 
 @takes(StoredRequest)
-def html_report(store: Store, id: str, **options: Any) -> str:
-    """A page that loads nothing and runs nothing. The keywords are those of `findings`."""
+def html_report(
+    source: Store | Responses, id: str = "", *, questions: Sequence[str] = (), **options: Any
+) -> str:
+    """A page that loads nothing and runs nothing, on a store's survey `id` or on `Responses`.
+
+    `questions` chooses and orders those that it shows. The other keywords are those of `findings`.
+    """
     asked = StoredRequest(**options)
-    by, level, anytime, arms, busy = asked.by, asked.level, asked.anytime, asked.arms, asked.busy
-    population, always_no = asked.population, asked.always_no
-    results = findings(store, id, **options | {"always_no": None})
+    study = Study.of(source) if isinstance(source, Responses) else Study.stored(source, id, asked)
+    surveys, first = study.surveys, study.surveys[0]
+
+    def analysed(**changes: Any) -> Result:
+        return _chosen(study.analyse(**options | changes), study, questions)
+
+    results, crossing = analysed(always_no=None), Crossing.of(first, asked.by)
+    headlines = results
+    if not study.experiment and all(row["group"] for row in results.rows):
+        whole = analysed(always_no=None, **_UNSPLIT)
+        headlines = results.with_rows([*whole.rows, *results.rows])
+    numbered = sections(headlines, surveys, asked.by)
+    paragraph, references = methods(study.arms, study.response_rates, _done(asked, study, results))
     results.word(no_options)
-    stored = surveys_of(store, id, arms=arms)
-    surveys, experiment = [each.survey for each in stored], is_experiment(stored, id, arms=arms)
-    first = surveys[0]
-    crossed = by if by and by.partition(".")[0] in first.columns else None
-    analysis = Analysis(
-        level=level,
-        anytime=anytime,
-        crossed_by=crossed,
-        weighted_by=(by or next(iter(first.groups))) if population else None,
-        differences=any(row.get("kind") == "difference" for row in results.rows),
-        withheld=any(row.get("withheld") for row in results.rows),
-    )
-    screenings = [Screening(store, each, busy) for each in stored]
-    paragraph, references = methods(screenings, response_rates(store, stored), analysis)
-    dodgeable = not (experiment or population) and any(not q.exclusive for q in first.questions)
-    shares = sorted({0.0, *(always_no or ALWAYS_NO)})
-    whole = {} if always_no else {"by": None, "difference": None, "always_no": shares}
-    sensitivity = findings(store, id, **options | whole).rows if dodgeable or always_no else Rows()
+    if crossing:
+        crossing.reword(results)
     return TEMPLATES.get_template("report.html").render(
-        name=stored[0].settings.experiment if experiment else id,
+        study=study,
         title=in_language(first.title, first.language),
         description=in_language(first.description, first.language),
         language=first.language,
-        experiment=experiment,
-        status=" and ".join(sorted({each.status for each in stored})),
         date=datetime.now(UTC).date().isoformat(),
-        surveys=surveys,
-        screenings=screenings,
-        turnout=turnout(store, stored),
-        level=f"{level * 100:g}%",
-        results=results,
-        sections=sections(results, surveys, by),
-        always_no=shares,
-        sensitivity=_sensitivity(first, sensitivity),
-        design=[line for survey in surveys for line in _design(survey)],
+        level=f"{asked.level * 100:.10g}%",
+        summary=summary(numbered),
+        numbers={section.id: number for number, section in enumerate(numbered, 1)},
+        crossing=crossing,
+        warnings=results.warnings,
+        notes=results.notes,
+        sections=sections(results, surveys, asked.by),
+        sensitivity=_sensitivity(study, asked, options, [each.id for each in numbered]),
         methods=paragraph,
         references=references,
+        figure=_figure,
+        rates=rates,
+        epsilon=rounded_up,
     )
 
 
-def _sensitivity(survey: Survey, rows: Sequence[Row]) -> dict[str, list[float]]:
+def _chosen(result: Result, study: Study, questions: Sequence[str]) -> Result:
+    known = [id for survey in study.surveys for id in survey.columns]
+    for id in questions:
+        if id not in known:
+            problem = f"There is no question {id[:70]!r}. {nearest(id, known)}"
+            raise Refusal(problem, field="questions")
+    if not questions:
+        return result
+    rows = (row for id in dict.fromkeys(questions) for row in result.rows if row["question"] == id)
+    return result.with_rows(rows)
+
+
+def _done(asked: StoredRequest, study: Study, results: Result) -> Analysis:
+    first = study.surveys[0]
+    return Analysis(
+        level=asked.level,
+        anytime=asked.anytime,
+        crossed_by=asked.by if Crossing.of(first, asked.by) else None,
+        weighted_by=(asked.by or next(iter(first.groups))) if asked.population else None,
+        differences=any(row.get("kind") == "difference" for row in results.rows),
+        withheld=any(row.get("withheld") for row in results.rows),
+        exact=any(row["interval"] == "exact" for row in results.rows),
+    )
+
+
+def _sensitivity(
+    study: Study, asked: StoredRequest, options: Mapping[str, Any], shown: Sequence[str]
+) -> dict[str, dict[float, float | None]]:
     """For each yes/no question and box, its estimate under each share who always answer no."""
-    table: dict[str, list[float]] = {}
-    for row in rows:
-        box = row["option"] if survey.question(row["question"]).options else None
-        names = row["question"], box, row["group"], row.get("busy")
-        if row["estimate"] is not None:
-            table.setdefault(" · ".join(filter(None, names)), []).append(row["estimate"])
+    first = study.surveys[0]
+    if not asked.always_no:
+        if study.experiment or asked.population or all(first.question(q).exclusive for q in shown):
+            return {}
+        options = {**options, **_UNSPLIT, "always_no": list(ASSUMED)}
+    table: dict[str, dict[float, float | None]] = {}
+    for row in study.analyse(**options).rows:
+        id, busy = row["question"], row.get("busy")
+        if id in shown and row["estimate"] is not None:
+            box = option_labels(first, id)[row["option"]] if first.question(id).options else None
+            names = wording(first, id), box, row["group"], busy and f"busy addresses {busy}"
+            label = f"{shown.index(id) + 1}. {' · '.join(filter(None, names))}"
+            table.setdefault(label, {})[row["always_no"]] = row["estimate"]
     return table
 
 
-def _design(survey: Survey) -> list[tuple[str, str, float, float, float]]:
-    """Each question's survey, id, two chances and epsilon."""
-    mechanisms = {question.id: survey.channel(question.id) for question in survey.questions}
-    return [(survey.id, id, *rates(each), each.epsilon) for id, each in mechanisms.items()]
+def _figure(panel: Panel) -> str:
+    """The panel as an image that stands alone, in an address that holds it."""
+    drawn = TEMPLATES.get_template("figure.svg.jinja").render(panel=panel)
+    return f"data:image/svg+xml;base64,{b64encode(drawn.encode()).decode()}"

@@ -34,6 +34,10 @@ class Line(NamedTuple):
     approximate: bool
     row: Row
 
+    @property
+    def name(self) -> str:
+        return " · ".join(filter(None, [self.label, self.group]))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Panel:
@@ -49,6 +53,7 @@ class Panel:
     percent: bool
     scale: Sequence[float]
     sized: bool
+    crossed: bool
 
     @property
     def contrast(self) -> bool:
@@ -120,6 +125,10 @@ class Section:
     hint: str
     panels: list[Panel]
 
+    @property
+    def title(self) -> str:
+        return next(iter(self.wordings), self.id)
+
 
 def sections(
     result: Result, surveys: Sequence[Survey] = (), by: str | None = None
@@ -156,8 +165,20 @@ def option_labels(survey: Survey, id: str) -> dict[str, str]:
 class Crossing(NamedTuple):
     """The question whose true answers split a result, and what to call each subgroup."""
 
+    by: str
     wording: str
     labels: Mapping[str, str]
+
+    def reword(self, result: Result) -> None:
+        """The estimator's remarks name a subgroup by its ids, which readers never saw."""
+        result.notes = list(map(self._reworded, result.notes))
+        result.warnings = list(map(self._reworded, result.warnings))
+
+    def _reworded(self, remark: str) -> str:
+        for cell, label in self.labels.items():
+            remark = remark.replace(f"{self.by} = {cell!r}", f"who {label}")
+        remark = remark.replace("so n counts all reports", "so the groups have no sizes")
+        return remark.replace(f"answer to {self.by!r}", f"answer to “{self.wording}”")
 
     @staticmethod
     def of(survey: Survey, by: str | None) -> "Crossing | None":
@@ -170,8 +191,9 @@ class Crossing(NamedTuple):
         if kind == "yes_no":
             labels = {"yes": "answered yes", "no": "answered no"}
         elif option:
-            labels = {"yes": labels.get(option, option), "no": "everyone else"}
-        return Crossing(wording(survey, id), labels)
+            rest = "did not tick it" if kind == "checklist" else "answered otherwise"
+            labels = {"yes": labels.get(option, option), "no": rest}
+        return Crossing(str(by), wording(survey, id), labels)
 
 
 def _panels(
@@ -202,6 +224,7 @@ def _panels(
             kind=kind,
             percent=percent,
             scale=question.values if question and mean and kind == "estimate" else scale,
+            crossed=bool(crossing),
             sized=sized and all("n" in line.row for line in lines),
         )
 

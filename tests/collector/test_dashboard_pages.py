@@ -83,7 +83,10 @@ def test_a_page_of_results_is_bounded(visit, monkeypatch):
     page = visit("/surveys/wellbeing?by=site")
     assert len(page.soup.select(".plot tbody tr")) == 4
     assert "more rows do not fit" in page.text
-    assert "How many classes" in visit("/surveys/wellbeing?question=missed").soup.h2.text
+    assert (
+        "How many classes"
+        in visit("/surveys/wellbeing?question=missed").soup.select_one(".finding h2").text
+    )
 
 
 def test_arms_are_compared(collector, visit):

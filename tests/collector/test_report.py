@@ -1,14 +1,20 @@
+import base64
 import html
 import json
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 
 from client import parse_survey
+from client.errors import Refusal
 from collector.findings import findings
 from collector.report import html_report
 from collector.store import Store
+from estimator import Responses
+from tests import study
 from tests.fieldwork import collect, every_type_people, find, source_of
 from tests.support import EVERY_TYPE, run
 
@@ -36,7 +42,7 @@ def test_the_command_writes_a_self_contained_report(store, tmp_path, monkeypatch
     row = find(findings(store, "wellbeing"), "cheated")
     assert f"{row['low']:.1%} to {row['high']:.1%}" in page
     assert "Study stimulants" in page
-    assert not re.search(r"src=|href=|url\(", page)
+    assert not re.search(r'src=(?!"data:image/svg)|href=|url\(|<script', page)
     assert page.count("<circle") == len(findings(store, "wellbeing").rows)
     end = float(re.search(r'x="100.00%" y="12">(\d+)%', page)[1]) / 100
     assert f'cx="{row["estimate"] / end:.2%}"' in page
@@ -98,3 +104,88 @@ def test_markup_and_formulas_stay_text(store):
     assert "<script" not in page
     assert f"<bdi>{text}</bdi>" in html.unescape(page)
     assert "Mean" not in page
+    figure = ElementTree.fromstring(figures_of(page)[0])
+    assert "<script>" in "".join(figure.itertext())
+
+
+def figures_of(page):
+    return [base64.b64decode(each) for each in re.findall(r'src="data:[^,]*,([^"]*)', page)]
+
+
+def first_page(page):
+    return " ".join(BeautifulSoup(page, "html.parser").select_one("#summary").text.split())
+
+
+def exactly(store, source, **yes):
+    """1,000 reports in each group, of which so many say yes. 200 mean 0%, and 800 mean 100%."""
+    store.surveys.save(parse_survey(source))
+    for label, counts in yes.items():
+        collect(store, "s", np.arange(1000)[:, None] < counts, g=label)
+
+
+def test_the_first_page_gives_findings_with_margins_and_what_cannot_be_told(store):
+    source = source_of('groups.g = ["a", "b"]', gap="", even="", rare="")
+    exactly(store, source, a=[500, 380, 200], b=[320, 380, 200])
+    said = first_page(html_report(store, "s", difference=["a", "b"]))
+    for sentence in [
+        "1. gap? About 35% (±4 points) answer “Yes”. It is about 50% (±5 points) for a and about "
+        "20% (±5 points) for b. The difference in “Yes” is clear: a minus b is about +30 (±7",
+        "3. rare? At most 3% answer “Yes”.",
+        "Whether there is any difference on questions 2 and 3",
+        "Whether anybody at all gave the rarest answer to question 3",
+        "What those who did not take part would say",
+    ]:
+        assert sentence in said
+    assert said.count("is clear") == 1
+    assert "no difference was tested" in first_page(html_report(store, "s", by="g"))
+
+
+def test_the_first_page_claims_nothing_from_a_few_reports(store):
+    store.surveys.save(parse_survey(source_of(x="")))
+    collect(store, "s", np.ones((2, 1), bool))
+    said = first_page(html_report(store, "s"))
+    assert "x? There are too few reports for a figure." in said
+    assert not figures_of(html_report(store, "s"))
+    collect(store, "s", np.arange(10)[:, None] < 4)
+    said = first_page(html_report(store, "s"))
+    assert ("Anywhere from" in said, "About" in said) == (True, False)
+
+
+def test_chosen_questions_come_in_their_order_with_a_table_and_a_figure_to_paste(store):
+    exactly(store, source_of('groups.g = ["a"]', x="", y="", z=""), a=[500, 380, 260])
+    page = html_report(store, "s", questions=["z", "x"])
+    soup = BeautifulSoup(page, "html.parser")
+    assert [each.text for each in soup.select(".card h3")] == ["1. z?", "2. x?"]
+    assert "y?" not in page
+    row = find(findings(store, "s"), "z")
+    cells = [each.text for each in soup.select("details table")[0].select("tbody th, tbody td")]
+    interval = f"{row['low']:.1%} to {row['high']:.1%}"
+    assert cells == ["Yes", "10.0%", interval, f"{row['se']:.1%}", "1,000"]
+    figure = ElementTree.fromstring(figures_of(page)[0])
+    ticks = {each.text: each.get("x") for each in figure.findall("{*}text")}
+    assert figure.find("{*}circle").get("cx") == ticks["10%"]
+    with pytest.raises(Refusal, match="no question 'w'"):
+        html_report(store, "s", questions=["w"])
+
+
+def test_a_file_gives_the_report_that_the_store_gives(tmp_path, monkeypatch):
+    table = study.write(tmp_path, 300)
+    monkeypatch.chdir(tmp_path)
+
+    def report(*arguments):
+        return run("report", *arguments, "--output", "-").stdout
+
+    def shown(page):
+        return BeautifulSoup(page, "html.parser").select(".findings, .plot")
+
+    file = "study.csv", "--survey", "study.toml"
+    for options in ["--by", "site"], ["--by", "stole", "--question", "lonely"]:
+        assert shown(report(*file, *options)) == shown(report("study", *options))
+    assert shown(html_report(Responses.from_export(table, study.SURVEY))) == shown(report("study"))
+    clustered = report(*file, "--cluster", "class", "--question", "cheated")
+    assert "Approximate 95% interval" in clustered
+    assert "have exact" not in methods_of(clustered)
+    assert "give --survey" in run("report", "study.csv", ok=False).output
+    assert "collected survey" in run("report", *file, "--arms", ok=False).output
+    run("report", *file)
+    assert "300 reports" in methods_of((tmp_path / "study.html").read_text(encoding="utf-8"))

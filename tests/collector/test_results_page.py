@@ -2,15 +2,19 @@
 
 import csv
 import io
+import re
+from fractions import Fraction
 from urllib.parse import urlencode
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 
 from collector.findings import findings
 from collector.report import html_report
+from collector.web.researcher.inputs import OPTIONS
 from tests.fieldwork import collect, source_of
-from tests.researcher import Collector, fill_every_type
+from tests.researcher import Collector, _values, fill_every_type
 from tests.support import run
 
 
@@ -94,3 +98,116 @@ def test_the_report_honours_always_no(collector):
     assert "35% did" in page
     assert "20% did" not in page
     assert f"<td>{row['estimate']:.1%}</td></tr>" in page
+
+
+def submit(visit, page, label, typed=None):
+    """Presses the button of a form that puts its fields in the address."""
+    form = next(b for b in page.soup("button") if b.text.startswith(label)).find_parent("form")
+    sent = [
+        (field["name"], value)
+        for field in form.select("input, select, textarea")
+        if field["name"] not in (typed or {})
+        for value in ([field["value"]] if field.has_attr("checked") else _values(field))
+    ]
+    path = form.get("action", page.path).removeprefix("/dashboard")
+    return visit(f"{path}?{urlencode([*sent, *(typed or {}).items()], doseq=True)}")
+
+
+def estimates_behind(page):
+    link = next(a for a in page.soup("a") if "Estimates as JSON" in a.text)
+    return page.client.get(link["href"]).json
+
+
+def test_each_analysis_has_a_form_that_keeps_the_other_options(collector):
+    fill_every_type(collector.store, 100)
+    visit = collector.signed_in()
+    page = submit(visit, visit("/surveys/wellbeing?anytime=false"), "Apply", {"level": "0.9"})
+    sizes = {"site": {"north": 6000, "south": 2000}}
+    for label, typed, options, said in [
+        ("Compare", {}, {"difference": ("north", "south")}, "comparison of north with south"),
+        (
+            "Weight",
+            {"rake.site:north": "6,000", "rake.site:south": "2000"},
+            {"difference": ("north", "south"), "rake": sizes},
+            "weighted to the population",
+        ),
+        ("Assume", {"always_no.percent": ["5", ""]}, {"always_no": [0.05], "rake": sizes}, "if 5%"),
+    ]:
+        page = submit(visit, page, label, typed)
+        expected = findings(collector.store, "wellbeing", by="site", level=0.9, **options).rows
+        assert estimates_behind(page) == estimates_behind(submit(visit, page, label)) == expected
+        assert said in page.text
+    report = submit(visit, page, "Download this report", {"question": ["used"]})
+    assert [each.text for each in report.soup.select(".card h3")] == [
+        "1. Which have you used this year?"
+    ]
+    typed = {"rake.site:north": "many"}
+    assert "cannot be read" in submit(visit, page, "Weight", typed).text
+
+
+def test_every_option_of_the_api_has_a_control(trial):
+    fill_every_type(trial.store, 50)
+    visit = trial.signed_in()
+    page = visit("/surveys/wellbeing?busy=include")
+    names = {
+        each["name"] for each in page.soup.select("select, textarea, input:not([type=hidden])")
+    }
+    assert set(OPTIONS) - {name.partition(".")[0] for name in names} == {"arms"}
+    for option in page.soup.select("#by option"):
+        assert findings(trial.store, "wellbeing", by=option["value"] or None).rows
+    swapped = {"difference": ["blunt", "gentle"]}
+    page = submit(visit, visit("/surveys/gentle?arms=true"), "Compare", swapped)
+    assert "blunt minus gentle" in page.text
+
+
+def test_results_are_in_the_surveys_own_words(tmp_path):
+    ends = '[{ id = "1", text = "Never" }, { id = "2", text = "Always" }]'
+    choices = '[{ id = "o1", text = "Tea" }, { id = "o2", text = "Gin" }]'
+    source = source_of(
+        "min_group = 1",
+        q1=f'type = "scale"\noptions = {ends}',
+        q4=f'type = "choice"\noptions = {choices}',
+    )
+    collector = Collector(tmp_path / "twocoin.db", source)
+    collect(collector.store, "s", np.array([[1, 0, 1, 0], [0, 1, 0, 1]] * 3, bool))
+    screen = collector.signed_in()("/surveys/s?by=q4")
+    report = BeautifulSoup(html_report(collector.store, "s", by="q4"), "html.parser")
+    for page in screen.soup.select_one("#findings"), report.main:
+        assert "answered “Tea”" in page.select_one(".plot").text
+        assert "Mean, on a scale from 1 (Never) to 2 (Always)" in page.text
+        assert "subgroup who answered “Gin” is too small" in page.text
+        assert not re.search(r"o1|o2|\bn counts|Reports", page.text)
+
+
+def test_a_reader_is_told_what_the_page_means(collector):
+    fill_every_type(collector.store, 50)
+    read = collector.signed_in(read_only=True)
+    page = read("/surveys/wellbeing")
+    assert "at most 82% sure from one answer" in page.text
+    assert "its plain percentages are wrong" in page.text
+    assert "Once the survey closes, narrower" in page.text
+    ethics = page.soup.find("a", string="Ethics page")["href"]
+    assert "for ethics review" in page.client.get(ethics).text
+    collector.store.surveys.close("wellbeing")
+    assert "closed, so these intervals are fixed-sample" in read("/surveys/wellbeing").text
+
+
+def test_the_count_is_one_total_within_the_tokens_reach(trial):
+    everything, own = trial.signed_in(), trial.signed_in(survey="gentle", read_only=True)
+    assert everything("/surveys/gentle/count?arms=true").reply.json == {"reports": 1200}
+    assert own("/surveys/gentle/count").reply.json == {"reports": 500}
+    assert own("/surveys/gentle/count?arms=true").status == 403
+
+
+def test_a_budget_is_created_and_changed_but_never_replaced_unawares(collector):
+    visit, ledger = collector.signed_in(), collector.store.ledger
+    blank, typed = visit("/budgets"), {"name": "students", "epsilon": "2,5"}
+    blank.press("Create budget", typed)
+    assert "2.5 of epsilon 2.5 left" in blank.press("Create budget", typed).text
+    for change, message in [({"epsilon": "9"}, "already is"), ({"epsilon": "lots"}, "a number")]:
+        page = blank.press("Create budget", typed | change)
+        assert (message in page.text, page.value("name")) == (True, "students")
+    assert ledger.get("students").epsilon == 2.5
+    visit("/budgets").press("Save limits", {"epsilon": "3", "delta": "1e-6"})
+    assert ledger.get("students").limits(2030) == (3, Fraction(1, 10**6))
+    assert not collector.signed_in(read_only=True)("/budgets").soup.select("main form")

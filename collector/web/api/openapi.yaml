@@ -332,7 +332,11 @@ paths:
         default: *problem
   /api/v1/surveys/{id}/report.html:
     parameters: *id
-    get: {summary: "Plots, tables and a methods paragraph", tags: [Results], parameters: [ANALYSIS], responses: *page}
+    get:
+      summary: Findings in plain sentences, plots, tables and a methods paragraph
+      tags: [Results]
+      parameters: [ANALYSIS, {name: question, in: query, description: "Show only these questions, in this order.", schema: {type: array, items: {type: string}}}]
+      responses: *page
   /api/v1/surveys/{id}/export:
     parameters: *id
     get:

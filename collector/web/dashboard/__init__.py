@@ -1,7 +1,15 @@
 """The researcher's pages, rendered on the server from the same calls as the command line."""
 
 # Importing these adds their routes.
-from collector.web.dashboard import builder, invitations, lab, results, schedule, surveys  # noqa: F401
+from collector.web.dashboard import (  # noqa: F401
+    budgets,
+    builder,
+    invitations,
+    lab,
+    results,
+    schedule,
+    surveys,
+)
 from collector.web.dashboard.frame import blueprint
 from collector.web.dashboard.signing_in import first_sign_in
 from collector.web.researcher import downloads

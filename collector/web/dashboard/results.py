@@ -1,55 +1,52 @@
 """A survey's results: for everyone, by group, by another question, or by arm."""
 
-from collections.abc import Iterator
-from operator import itemgetter
+from collections.abc import Iterator, Sequence
 
-from flask import request
+from flask import jsonify, request
 from werkzeug import Response
 
 from client.errors import Refusal, worded
-from client.question import in_language
 from client.survey import Survey
 from collector.export import why_withheld
-from collector.findings import needs_anytime, surveys_of, turnout
+from collector.findings import StoredRequest, needs_anytime, surveys_of, turnout
 from collector.guards.screening import Screening
-from collector.report.plots import sections
-from collector.store import StoredSurvey, Unavailable
+from collector.report.plots import Crossing, sections, wording
+from collector.store import Unavailable
+from collector.web.dashboard import controls
 from collector.web.dashboard.frame import blueprint
 from collector.web.dashboard.surveys import survey_page
 from collector.web.http import current_store
 from collector.web.researcher import downloads, overview
 from collector.web.researcher.access import current_token
-from collector.web.researcher.inputs import OPTIONS
+from collector.web.researcher.inputs import Arguments
+from estimator.output.explanation import most_sure
 from estimator.output.result import Result
 
 MOST_LINES = 600
 """On one page. The downloads have every row."""
 
-_MENUS = {
-    "by": "the menu “Break down by”",
-    "anytime": "the menu “Intervals”",
-    "busy": "the menu “Busy addresses”",
-}
-
 
 @blueprint.get("/surveys/<id>")
 def results(id: str) -> Response:
-    stored, asked = current_store().surveys.get(id), downloads.analysis()
-    arms = surveys_of(current_store(), id, arms=asked.arms)
-    if not request.args.get("anytime"):
+    store, query = current_store(), controls.arguments()
+    stored, asked = store.surveys.get(id), downloads.analysis(query)
+    arms = surveys_of(store, id, arms=asked.arms)
+    surveys, crossing = [arm.survey for arm in arms], Crossing.of(stored.survey, asked.by)
+    if "anytime" not in query:
         asked.anytime = needs_anytime(arms)
+    query["anytime"] = [str(asked.anytime).lower()]
     try:
         found, status, error = downloads.analyse(id, asked), 200, None
     except Unavailable:
         raise
     except Refusal as refusal:
-        found, status, error = Result(), 400, worded(refusal, _MENUS.get)
-    found.word(_MENUS.get)
+        found, status, error = Result(), 400, worded(refusal, controls.MENUS.get)
+    found.word(controls.MENUS.get)
+    if crossing:
+        crossing.reword(found)
     only = request.args.get("question")
     rows = [row for row in found.rows if only in (None, "", row["question"])]
-    typed = {name: [*filter(None, request.args.getlist(name))] for name in OPTIONS}
-    typed["anytime"] = [str(asked.anytime).lower()]
-    screenings = [Screening(current_store(), arm, asked.busy) for arm in arms]
+    screenings = [Screening(store, arm, asked.busy) for arm in arms]
     refusals = (why_withheld(each, read_only=current_token().read_only) for each in screenings)
     return survey_page(
         "results",
@@ -57,31 +54,46 @@ def results(id: str) -> Response:
         status,
         error=error,
         asked=asked,
-        query=dict(filter(itemgetter(1), typed.items())),
-        kept={name: words for name, words in typed.items() if name not in (*_MENUS, "arms")},
+        query=dict(sorted(query.items())),
+        menus=list(controls.MENUS),
+        weighable=controls.weighable(stored.survey),
+        plain=controls.PLAIN,
+        breakdowns=controls.breakdowns(stored.survey),
+        departures=list(_departures(asked, query)),
         found=found,
         arms=[overview.status(arm) for arm in arms],
         screenings=screenings,
-        turnout=turnout(current_store(), arms),
+        turnout=turnout(store, arms),
+        sure=_most_sure(surveys),
         no_export=next(filter(None, refusals), None),
-        questions=_questions(arms),
+        questions={id: wording(survey, id) for survey in surveys for id in survey.columns},
         left_out=max(0, len(rows) - MOST_LINES),
-        cards=sections(found.with_rows(rows[:MOST_LINES]), [arm.survey for arm in arms], asked.by),
-        crossings=dict(_crossings(stored.survey)),
+        cards=sections(found.with_rows(rows[:MOST_LINES]), surveys, asked.by),
+        crossing=crossing,
     )
 
 
-def _questions(arms: list[StoredSurvey]) -> dict[str, str]:
-    """Every question that some arm asks, in the words of the first that does."""
-    texts: dict[str, str] = {}
-    for survey in (arm.survey for arm in arms):
-        for question in survey.questions:
-            texts.setdefault(question.id, in_language(question.text, survey.language))
-    return texts
+@blueprint.get("/surveys/<id>/count")
+def count(id: str) -> Response:
+    """All that an open page asks for by itself: one total, with no group and no answer."""
+    store = current_store()
+    arms = surveys_of(store, id, arms=downloads.analysis().arms)
+    return jsonify(reports=sum(store.counts.total(arm) for arm in arms))
 
 
-def _crossings(survey: Survey) -> Iterator[tuple[str, str]]:
-    """The questions whose answers can split the results, and their wording."""
-    for question in survey.questions if len(survey.questions) > 1 else ():
-        if question.type != "number":
-            yield question.id, in_language(question.text, survey.language)
+def _most_sure(surveys: Sequence[Survey]) -> dict[str, str]:
+    one = max(survey.channel(id).odds for survey in surveys for id in survey.columns)
+    return {"one": most_sure(one), "all": most_sure(max(survey.odds for survey in surveys))}
+
+
+def _departures(asked: StoredRequest, query: Arguments) -> Iterator[str]:
+    """How these results differ from the plain ones, where no menu shows it."""
+    if asked.difference:
+        yield f"a comparison of {' with '.join(asked.difference)}"
+    if asked.rake:
+        yield "weighted to the population"
+    if asked.always_no:
+        yield "among those who answer frankly, if some always say no"
+    for option in controls.PLAIN:
+        if option.name in query:
+            yield f"with {option.name.replace('_', ' ')} {', '.join(query[option.name])}"

@@ -6,7 +6,6 @@ from flask import request
 from werkzeug import Response
 
 from collector.store import StoredSurvey
-from collector.store.ledger import today
 from collector.web.dashboard.frame import blueprint, go, page
 from collector.web.http import current_store
 from collector.web.researcher import overview
@@ -24,11 +23,6 @@ def home() -> Response:
     order = ("open", "scheduled", "draft", "closed")
     listed = map(overview.status, overview.visible_surveys())
     return page("home", surveys=sorted(listed, key=lambda facts: order.index(facts["status"])))
-
-
-@blueprint.get("/budgets")
-def budgets() -> Response:
-    return page("budgets", budgets=current_store().ledger.all(), year=today().year)
 
 
 @blueprint.post("/surveys/<id>/close")

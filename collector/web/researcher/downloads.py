@@ -19,7 +19,7 @@ from collector.report import html_report
 from collector.store import StoredSurvey
 from collector.web.http import base_url, current_store
 from collector.web.researcher.access import current_token
-from collector.web.researcher.inputs import Format, query
+from collector.web.researcher.inputs import Arguments, Format, query
 from collector.web.respondent import assets, pages
 from collector.web.respondent.embedding import collector_tag
 from estimator.output.result import Result
@@ -34,7 +34,7 @@ _TYPES = {
     "svg": "image/svg+xml",
     "png": "image/png",
 }
-_DOCUMENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
+_DOCUMENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 
 
 def register(blueprint: Blueprint) -> None:
@@ -67,9 +67,9 @@ def table(name: str, rows: Sequence[Row], columns: Sequence[str] = ()) -> Respon
     return attachment(f"{name}.{form}", text)
 
 
-def analysis() -> StoredRequest:
+def analysis(arguments: Arguments | None = None) -> StoredRequest:
     """What the query asks for, if the token reaches that far."""
-    asked = query(StoredRequest)
+    asked = query(StoredRequest, arguments)
     if asked.arms and current_token().survey:
         raise Forbidden("A token for one survey cannot see the other arms of its experiment.")
     return asked
@@ -101,7 +101,9 @@ def export(id: str) -> Response:
 
 def report(id: str) -> Response:
     options = msgspec.structs.asdict(analysis())
-    return attachment(f"{id}-report.html", html_report(current_store(), id, **options))
+    questions = [each for each in request.args.getlist("question") if each]
+    page = html_report(current_store(), id, questions=questions, **options)
+    return attachment(f"{id}-report.html", page)
 
 
 def ethics(id: str) -> Response:

@@ -14,6 +14,7 @@ from estimator.planning.population import DEFAULT_PREVALENCE
 
 S = TypeVar("S", bound=msgspec.Struct)
 
+Arguments = dict[str, list[str]]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 OPTIONS = {option.name: option for option in options_of(StoredRequest)}
@@ -47,13 +48,15 @@ class Trial(msgspec.Struct):
     seed: Annotated[int, Meta(ge=0)] = 0
 
 
-def query(shape: type[S]) -> S:
+def query(shape: type[S], arguments: Arguments | None = None) -> S:
     """An empty parameter counts as left out, as a form sends it. A list repeats its parameter."""
     g.parameters = {*g.get("parameters", ()), *shape.__struct_fields__}
     repeating = {name: option.read for name, option in OPTIONS.items() if option.repeats}
     given = {
         name: repeating[name](values) if name in repeating else values[-1]
-        for name, values in request.args.lists()
+        for name, values in (
+            request.args.to_dict(flat=False) if arguments is None else arguments
+        ).items()
         if any(values) and name in shape.__struct_fields__
     }
     try:

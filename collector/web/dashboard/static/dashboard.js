@@ -1,4 +1,4 @@
-// Every page works without this script. It saves page loads, and keeps figures up to date.
+// Every page works without this script. It saves page loads, and keeps the count up to date.
 
 import { all, announce, byId, failure, fields, inTurn, load } from "./page.js";
 
@@ -31,7 +31,36 @@ function keepLive(form) {
   form.autocomplete = "off";
   form.addEventListener("input", fade);
   form.addEventListener("input", redraw);
-  addEventListener("online", redraw);
+  addEventListener("online", () => byId("failure") && redraw());
+}
+
+const COUNT_EVERY_MS = 5000;
+
+/**
+ * Keeps the number of reports up to date, and nothing else: figures that followed each report
+ * would show what it said. New figures are offered only once there are enough new reports.
+ */
+async function keepCounting() {
+  const count = byId("count");
+  if (count?.dataset.source && !document.hidden) {
+    const reply = await fetch(count.dataset.source).catch(() => null);
+    const { reports } = (await reply?.json().catch(() => null)) ?? {};
+    if (count.isConnected) showCount(count, reports);
+  }
+  setTimeout(keepCounting, COUNT_EVERY_MS);
+}
+
+/** @type {(count: HTMLElement, reports?: number) => void} */
+function showCount(count, reports) {
+  const known = reports !== undefined;
+  byId("counting").textContent = known
+    ? "The count updates by itself."
+    : "The count cannot be updated just now.";
+  if (!known || count.textContent === reports.toLocaleString("en")) return;
+  count.textContent = reports.toLocaleString("en");
+  for (const bar of all("progress", count.parentElement)) bar.value = reports;
+  byId("each-arm")?.remove();
+  byId("arrived").hidden = reports < Number(count.dataset.enough);
 }
 
 /** Ties a slider to its number field. @type {(slider: HTMLInputElement) => void} */
@@ -69,6 +98,7 @@ async function copy(button) {
 
 all("[data-slides]").forEach(slide);
 all("[data-live]").forEach(keepLive);
+if (byId("count")) setTimeout(keepCounting, COUNT_EVERY_MS);
 all("[data-unchosen]").forEach(offerOwnZone);
 // The second click of a double click would press whatever button has come to lie there.
 addEventListener("click", (event) => {

@@ -1,0 +1,81 @@
+"""`twocoin report`: one HTML page on a collected survey, or on a data file."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from client.errors import Refusal
+from collector.cli.common import db_option, named_values, say, write_output
+from collector.cli.data import Plan, Source, plan_options, source_options
+from collector.cli.designs import Designs
+from collector.cli.options import request_options
+from collector.findings import StoredRequest
+from collector.report import html_report
+from collector.store import Store
+
+_WEIGHTING = ("population", "rake", "trim")
+"""A request and a file's plan both have these options."""
+
+
+@click.command()
+@click.argument("id", metavar="ID|FILE")
+@click.option(
+    "--question", "questions", multiple=True, metavar="ID", help="Show only these, in this order."
+)
+@request_options(StoredRequest, without=_WEIGHTING)
+@click.option("--survey", metavar="FILE", help="The survey file of a data FILE.")
+@click.option(
+    "--field",
+    "fields",
+    multiple=True,
+    callback=named_values,
+    metavar="QUESTION=COLUMN",
+    help="What a host's form calls a question's column, or twocoin_design's.",
+)
+@plan_options
+@source_options
+@click.option(
+    "--output", metavar="FILE", help="Where to write it; - is standard output.  [default: ID.html]"
+)
+@db_option
+def report(
+    id: str,
+    questions: tuple[str, ...],
+    survey: str | None,
+    fields: dict[str, str],
+    plan: Plan,
+    source: Source,
+    output: str | None,
+    db: str,
+    request: dict[str, Any],
+) -> None:
+    """Write an HTML report: a page of findings, then plots, tables and a methods paragraph.
+
+    \b
+    twocoin report wellbeing --by site
+    twocoin report export.csv --survey wellbeing.toml --question cheated
+    """
+    if survey:
+        if any([request.pop("arms"), request.pop("busy")]):
+            raise Refusal("--arms and --busy are for a collected survey, not for a file.")
+        designs = Designs({}, (survey,), (), fields)
+        asked, by = designs.loaded[0], request["by"]
+        columns = [asked.question(each).id for each in questions or asked.columns]
+        if (splitting := (by or "").partition(".")[0]) in asked.columns:
+            columns, by = [*columns, splitting], None
+        responses = source.load(id, designs, plan, list(dict.fromkeys(columns)), by=by)
+        page, name, read = html_report(responses, questions=questions, **request), asked.id, id
+    else:
+        if Path(id).suffix or fields or any(vars(source).values()):
+            raise Refusal("A report on a data file needs its survey file: give --survey.")
+        if any(replace(plan, rake=None).columns) or plan.fpc:
+            raise Refusal("A collected survey takes its sampling plan from its own survey file.")
+        request |= {key: plan.sampling(None)[key] for key in _WEIGHTING}
+        with Store(db) as store:
+            page, name, read = html_report(store, id, questions=questions, **request), id, db
+    output = output or f"{name}.html"
+    write_output(output, [page], [".html", ".htm"], source=read)
+    if output != "-":
+        say(f"Wrote {output}.")

@@ -1,0 +1,40 @@
+"""The yearly privacy budgets: what each has paid for, and making or changing one."""
+
+from fractions import Fraction
+
+from flask import request
+from werkzeug import Response
+
+from client.errors import Refusal
+from collector.store import Conflict
+from collector.store.ledger import today
+from collector.web.dashboard.frame import blueprint, go, page, refused
+from collector.web.http import current_store
+from estimator.publishing.composition import amount, spelled
+
+
+@blueprint.get("/budgets")
+def budgets(status: int = 200, error: str | None = None) -> Response:
+    found = current_store().ledger.all()
+    return page("budgets", status, budgets=found, year=today().year, error=error, spelled=spelled)
+
+
+@blueprint.post("/budgets")
+def set_budget() -> Response:
+    ledger, changing = current_store().ledger, request.form.get("changing")
+    name = changing or request.form.get("name", "").strip()
+    try:
+        limits = _typed("epsilon"), _typed("delta")
+        # The same limits again are the same form sent twice.
+        taken = (each for each in ledger.all() if (each.epsilon, each.delta) != limits)
+        if not changing and any(each.name == name for each in taken):
+            raise Conflict(f"There already is a budget {name!r}. Change its limits instead.")
+        ledger.set(name, *limits)
+    except Refusal as refusal:
+        return budgets(*refused(refusal))
+    return go("budgets", done="saved")
+
+
+def _typed(name: str) -> Fraction:
+    """An amount is below a thousand, so a comma can only be a decimal one."""
+    return amount(request.form.get(name, "").strip().replace(",", ".") or "0", name)
