@@ -98,7 +98,7 @@ class Intake:
         """The replies, or None if the reports must be checked again. The reads travel together."""
         (stored, refused, valid), surveys = checked, self.store.surveys
         known: Iterable[bytes] = ()
-        usable: Iterable[bytes] = ()
+        usable: Iterable[tuple[bytes, int]] = ()
         if stored and valid:
             known = counts.known_receipts(connection, stored.number, [r.receipt for r in valid])
             if stored.invite_only:
@@ -118,7 +118,7 @@ class Intake:
             stored = surveys.paid_up(connection, stored)
         elif surveys.may_owe(stored):
             return None
-        return refused | self._count(connection, stored, valid, set(known), set(usable))
+        return refused | self._count(connection, stored, valid, set(known), dict(usable))
 
     def _count(
         self,
@@ -126,12 +126,12 @@ class Intake:
         stored: StoredSurvey,
         valid: list[_Valid],
         known: set[bytes],
-        usable: set[bytes],
+        usable: dict[bytes, int],
     ) -> dict[int, Reply]:
         """A known receipt comes first: a retry succeeds even after its survey has closed."""
         number, shut, invite_only = stored.number, _NOT_OPEN.get(stored.status), stored.invite_only
         first, again = (replies.acknowledgement(stored.settings, new=new) for new in (True, False))
-        decided, accepted = {}, []
+        decided, receipts, reports, spent = {}, [], [], []
         for place, receipt, invitation, marked, address in valid:
             if receipt in known:
                 decided[place] = again
@@ -146,13 +146,13 @@ class Intake:
                     continue
                 decided[place] = first
                 labels, cells = marked
-                key = counts.busy_key(labels) if busy else labels
-                accepted.append((receipt, (invitation, labels), (key, cells)))
+                reports.append((counts.busy_key(labels), cells) if busy else marked)
+                receipts.append(receipt)
                 known.add(receipt)
-                usable.discard(invitation)
-        if accepted:
-            receipts, spent, reports = zip(*accepted, strict=True)
-            counts.add(connection, stored, receipts, list(reports))
-            if invite_only:
-                invitations.spend(connection, stored, spent)
+                if invite_only:
+                    spent.append((usable.pop(invitation), invitation, labels))
+        if reports:
+            counts.add(connection, stored, receipts, reports)
+        if spent:
+            invitations.spend(connection, stored, spent)
         return decided

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from collector.store.database import Connection, Database, placeholders
+from collector.store.database import Connection, Database, look_up
 from collector.store.stored import StoredSurvey
 from estimator.data.tally import Patterns, Tally, merged
 
@@ -44,8 +44,8 @@ def digest(*words: str) -> bytes:
 
 
 def known_receipts(connection: Connection, number: int, hashes: Sequence[bytes]) -> Iterator[bytes]:
-    sql = f"SELECT hash FROM receipts WHERE survey = ? AND hash IN {placeholders(hashes)}"
-    return (hash for (hash,) in connection.send(sql, number, *hashes))
+    sql = "SELECT 1 FROM receipts WHERE survey = ? AND hash = column1"
+    return (hash for hash, _ in look_up(connection, sql, [number], hashes))
 
 
 def add(

@@ -53,6 +53,19 @@ def placeholders(values: Sequence[Any]) -> str:
     return f"({','.join('?' * len(values))})"
 
 
+def look_up(
+    connection: Connection, query: str, values: Sequence[Any], hashes: Sequence[bytes]
+) -> Iterator[tuple[bytes, int]]:
+    """Each hash for which the query, which calls it `column1`, finds a number; and that number.
+
+    Given `hash IN (...)`, PostgreSQL reads all rows of a survey that is new to its statistics.
+    """
+    rows = ",".join(["(?)"] * len(hashes))
+    sql = f"SELECT column1, ({query} LIMIT 1) FROM (VALUES {rows}) AS sought"
+    records = connection.send(sql, *values, *hashes)
+    return ((hash, number) for hash, number in records if number is not None)
+
+
 class Database(ABC):
     """Lends out connections inside transactions, to any thread. Writers take turns."""
 

@@ -1,11 +1,10 @@
 """Single-use codes. Only their hashes are kept, each with whether it has been spent."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from collector.store.counts import digest
-from collector.store.database import Connection, placeholders
+from collector.store.database import Connection, look_up, placeholders
 from collector.store.stored import StoredSurvey
 
 UNSPENT, SHOWN, WITHHELD = 0, 1, 2
@@ -31,30 +30,30 @@ def cohort_of(labels: str) -> int:
 
 def unspent(
     connection: Connection, stored: StoredSurvey, hashes: Sequence[bytes]
-) -> Iterator[bytes]:
-    issuers = stored.issuers
-    found = connection.send(
-        f"SELECT hash FROM invitations WHERE survey IN {placeholders(issuers)}"
-        f" AND hash IN {placeholders(hashes)} AND spent = {UNSPENT} AND 'live' = (SELECT state"
-        " FROM batches WHERE batches.survey = invitations.survey AND number = batch)",
-        *(*issuers, *hashes),
+) -> Iterator[tuple[bytes, int]]:
+    """Those of the hashes that can be used, each with the number that it is stored under."""
+    sql = (
+        f"SELECT survey FROM invitations WHERE survey IN {placeholders(stored.issuers)}"
+        f" AND hash = column1 AND spent = {UNSPENT} AND 'live' = (SELECT state"
+        " FROM batches WHERE batches.survey = invitations.survey AND number = batch)"
     )
-    return (hash for (hash,) in found)
+    return look_up(connection, sql, stored.issuers, hashes)
 
 
-def spend(connection: Connection, stored: StoredSurvey, used: Iterable[tuple[bytes, str]]) -> None:
-    """Spend each hash, given with its report's labels: a format 1 code has no cohort until now."""
-    by_labels, issuers = defaultdict(list), stored.issuers
-    for hash, labels in sorted(used):
-        by_labels[labels].append(hash)
-    for labels, hashes in by_labels.items():
-        connection.send(
-            f"UPDATE invitations SET spent = {WITHHELD}, cohort = ?"
-            f" WHERE survey IN {placeholders(issuers)} AND hash IN {placeholders(hashes)}",
-            *(cohort_of(labels), *issuers, *hashes),
-        )
+def spend(
+    connection: Connection, stored: StoredSurvey, used: Sequence[tuple[int, bytes, str]]
+) -> None:
+    """Spend what `unspent` found, given each report's labels: format 1's codes have no cohort yet.
+
+    Every row exists. Unlike an UPDATE, an upsert is sure to find each one by its key.
+    """
+    connection.insert(
+        "invitations (survey, hash, spent, cohort)",
+        [(issuer, hash, WITHHELD, cohort_of(labels)) for issuer, hash, labels in sorted(used)],
+        "ON CONFLICT (survey, hash) DO UPDATE SET spent = excluded.spent, cohort = excluded.cohort",
+    )
     connection.insert(
         "turnout",
-        [(stored.number, sum(map(len, by_labels.values())))],
+        [(stored.number, len(used))],
         "ON CONFLICT (survey) DO UPDATE SET count = turnout.count + excluded.count",
     )
