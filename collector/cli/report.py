@@ -8,7 +8,7 @@ import click
 
 from client.errors import Refusal
 from collector.cli.common import db_option, named_values, say, write_output
-from collector.cli.data import Plan, Source, plan_options, source_options
+from collector.cli.data import PlanColumns, Reader, plan_options, source_options
 from collector.cli.designs import Designs
 from collector.cli.options import request_options
 from collector.findings import StoredRequest
@@ -45,8 +45,8 @@ def report(
     questions: tuple[str, ...],
     survey: str | None,
     fields: dict[str, str],
-    plan: Plan,
-    source: Source,
+    plan: PlanColumns,
+    source: Reader,
     output: str | None,
     db: str,
     request: dict[str, Any],
