@@ -59,7 +59,7 @@ class Panel:
     def contrast(self) -> bool:
         return self.kind != "estimate"
 
-    @property
+    @cached_property
     def tested(self) -> bool:
         return any(line.row.get("p") is not None for line in self.lines)
 
@@ -231,7 +231,7 @@ def _panels(
 
 def _group(row: Row, labels: Mapping[str, str], grouped: bool) -> str:
     group = row.get("group") or ""
-    parts = [labels.get(group, group) or ("everyone" if grouped else "")]
+    parts = [labels.get(group, group) or ("everyone" if grouped or "busy" in row else "")]
     if "always_no" in row:
         share = (
             f"{row['always_no'] * 100:g}% always say" if row["always_no"] else "nobody just says"

@@ -117,7 +117,7 @@ def _finding(section: Section) -> Finding:
     else:
         said = f"the average is {top}{top.panel.caption.removeprefix('Mean')}"
     if top.line.group not in ("", "everyone"):
-        said = f"for {top.line.group}, {said}"
+        said = f"for {_whom(top)}, {said}"
     sentences = [f"{said[0].upper()}{said[1:]}.", *_groups(top), *_differences(section)]
     if top.vague or top.perhaps_nobody:
         return Finding(section, sentences)
@@ -144,8 +144,8 @@ def _groups(top: _Figure) -> Iterator[str]:
 
 
 def _whom(figure: _Figure) -> str:
-    group = figure.line.group
-    return f"those who {group}" if figure.panel.crossed else group
+    group = figure.line.group.replace(" · ", " ")
+    return f"those who {group}" if figure.panel.crossed and figure.line.row["group"] else group
 
 
 def _differences(section: Section) -> Iterator[str]:
@@ -174,7 +174,7 @@ def _doubts(section: Section) -> Iterator[str]:
         yield "Whether there is any difference on {}: there may be one, or none."
     if len(contrasts) > 1 and any(map(_is_clear, contrasts)):
         yield "Whether every clear difference on {} is real: among many, a few arise by chance."
-    if not contrasts and len({each.line.group for each in figures}) > 1:
+    if not contrasts and len({each.line.row["group"] for each in figures} - {None}) > 1:
         yield "Whether the groups truly differ on {}: no difference was tested."
 
 

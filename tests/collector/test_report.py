@@ -189,3 +189,19 @@ def test_a_file_gives_the_report_that_the_store_gives(tmp_path, monkeypatch):
     assert "collected survey" in run("report", *file, "--arms", ok=False).output
     run("report", *file)
     assert "300 reports" in methods_of((tmp_path / "study.html").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("n", [1, 4, 30])
+def test_every_analysis_of_a_small_sample_can_be_put_in_words(store, n):
+    for site in ("north", "south"):
+        people = every_type_people(np.random.default_rng(n), n)
+        fill(store, f"min_group = 1\n{EVERY_TYPE}", people, site=site)
+    for options in [
+        {"by": "missed"},
+        {"by": "used.cannabis", "anytime": True},
+        {"difference": ["south", "north"]},
+        {"rake": {"site": {"north": 9, "south": 1}}, "always_no": [0.5]},
+    ]:
+        said = first_page(html_report(store, "wellbeing", **options))
+        assert "5. How many classes" in said
+        assert not re.search(r"\b(nan|inf|None)\b|[{}]|±0(\.0+)?[ )]", said)
