@@ -22,6 +22,7 @@ from client.surveyfile.format import QuestionEntry
 
 DEFAULT_EPSILON = math.log(4)
 DEFAULT_CHECKLIST_TOTAL = 3.0
+DEFAULT_BUDGET = 3.0  # Shared by the questions that set no coins, in a file that sets no budget.
 DEFAULT_PREVALENCE = 0.2
 
 Aims = Callable[[Question, QuestionEntry], Aim]
@@ -205,6 +206,13 @@ class Allowance:
             if len(ids) > 1:
                 found.append(Limit(tuple(place for each in own for place in each), epsilon))
         return tuple(found)
+
+
+def default_budget(asked: Sequence[Allowance]) -> float:
+    """The most that a file with no budget spends: what it writes, and 3 for all the rest."""
+    written = [each.total for each in asked if each.written]
+    shared = DEFAULT_BUDGET if len(written) < len(asked) else 0
+    return min(math.fsum(written) + shared, limits.EPSILON)
 
 
 def _without_coins(entry: QuestionEntry) -> QuestionEntry:

@@ -184,7 +184,7 @@ class LinkedEntry(msgspec.Struct, kw_only=True):
 class Settings(msgspec.Struct, kw_only=True):
     """What the collector needs and the public definition leaves out."""
 
-    budget: Epsilon = limits.EPSILON
+    budget: Epsilon | None = None
     reason: str = ""
     planned: Annotated[int, msgspec.Meta(gt=0, le=10**9)] | None = None
     prevalence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None

@@ -11,7 +11,7 @@ from client.errors import Refusal, nearest
 from client.questionnaire import Questionnaire
 from client.report import report_bytes
 from client.survey import Survey
-from client.surveyfile.allowance import Allowance, own_total
+from client.surveyfile.allowance import Allowance, default_budget, own_total
 from client.surveyfile.entries import naming
 from client.surveyfile.fitting import fit
 from client.surveyfile.format import LinkedEntry, QuestionEntry, Settings, SurveyEntry
@@ -32,6 +32,11 @@ class SurveyFile:
     allowances: tuple[Allowance, ...]
     notes: tuple[str, ...]
 
+    @property
+    def budget(self) -> float:
+        """The most that the whole sheet may spend."""
+        return self.settings.budget or default_budget(self.allowances)
+
 
 def load_survey(path: str | Path) -> SurveyFile:
     """Read and check a survey file."""
@@ -50,7 +55,7 @@ def parse_survey(source: str) -> SurveyFile:
     top = convert(parse(source), SurveyEntry)
     form, entries = outline(top)
     asked = _allowances(top, form, entries)
-    fitted, notes = _fit(asked, top.budget)
+    fitted, notes = _fit(asked, top.budget or default_budget(asked))
     order = list(entries)
     parts = [each.build() for each in sorted(fitted, key=lambda a: order.index(a.entries[0].id))]
     questions = {question.id: question for part in parts for question in part.questions}
@@ -126,7 +131,7 @@ def _fit(asked: list[Allowance], budget: float) -> tuple[list[Allowance], tuple[
     fitted = fit(free, budget - spent)
     note = (
         f"With default coins the survey would spend {spent + wanted:.2f}, so the questions that "
-        f"set no coins or epsilon were fitted to the budget of {budget:g}"
+        f"set no coins or epsilon were fitted to the budget of {budget:.4g}"
     )
     if linked := [entry.type for each in fitted if len(each.entries) > 1 for entry in each.entries]:
         kind = "yes/no questions" if set(linked) == {"yes_no"} else "questions"

@@ -1,7 +1,7 @@
 """Fitting a survey to a budget as `tune` does: for its assumed truth, written coins included."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from msgspec.structs import replace as replace_keys
@@ -10,11 +10,23 @@ from client import limits
 from client.mechanisms.aim import Aim
 from client.mechanisms.coins import Coins
 from client.question import Question
-from client.surveyfile.allowance import Allowance, own_total
+from client.surveyfile.allowance import DEFAULT_BUDGET, Allowance, own_total
 from client.surveyfile.fitting import fit
 from client.surveyfile.format import QuestionEntry
 from estimator.planning.population import truth_of
 from estimator.planning.tuning import lopsided
+
+
+def within(
+    asked: Sequence[Allowance],
+    budget: float | None,
+    divide: Callable[[Sequence[Allowance], float], list[Allowance]],
+) -> list[Allowance]:
+    """`divide` the budget. With none, what sets no coins first shares 3, and then all share 10."""
+    if budget is not None:
+        return divide(asked, budget)
+    shared = divide([each for each in asked if not each.written], DEFAULT_BUDGET)
+    return divide([*(each for each in asked if each.written), *shared], limits.EPSILON)
 
 
 def tuned(

@@ -8,7 +8,7 @@ from client.surveyfile.reading import read_allowances
 from client.surveyfile.toml import parse
 
 
-def with_allowances(source: str, allowances: Sequence[Allowance], budget: float) -> str:
+def with_allowances(source: str, allowances: Sequence[Allowance], budget: float | None) -> str:
     """The file's text, changed only where it differs from these allowances and this budget."""
     data, (top, asked) = parse(source), read_allowances(source)
     tables = {table["id"]: table for table in data["questions"]}

@@ -1,14 +1,16 @@
 """Tuning a whole survey file to a total budget."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from client import limits
 from client.errors import Refusal
+from client.surveyfile.allowance import default_budget
 from client.surveyfile.reading import SurveyFile, parse_survey, read_allowances
 from estimator.output.explanation import crossing_notes, rounded_up
 from estimator.output.result import Result, Rows
-from estimator.planning.budget import even_split, tuned
+from estimator.planning.budget import even_split, tuned, within
 from estimator.planning.population import truth_of
 from estimator.planning.precision import aim_of, need, needs
 from estimator.planning.rewriting import with_allowances
@@ -43,19 +45,19 @@ def tune_survey(
     prevalence, margin = aim_of(top, prevalence, margin)
     target = Margin(prevalence=prevalence, margin=margin, level=level)
     budget = top.budget if budget is None else budget
-    if not limits.LEAST_EPSILON <= budget <= limits.EPSILON:
+    if budget is not None and not limits.LEAST_EPSILON <= budget <= limits.EPSILON:
         span = f"from {limits.LEAST_EPSILON} to {limits.EPSILON:g}"
         raise Refusal(f"The budget is a total epsilon {span}, not {budget:g}.")
-    best = tuned(asked, budget, prevalence, link=link)
+    best = within(asked, budget, partial(tuned, prevalence=prevalence, link=link))
     file = parse_survey(with_allowances(source, best, budget))
     rows = needs(file, prevalence=prevalence, margin=margin, level=level, fieldwork=fieldwork)
     even = {}
-    for allowance in even_split(asked, budget):
+    for allowance in within(asked, budget, even_split):
         part = allowance.build()
         truth = truth_of(part.questions[0], allowance.entries[0], prevalence)
         even[truth.question.id] = need(part, truth, target, fieldwork)["n"]
     rows = [row | {"even_n": even[row["question"]]} for row in rows]
-    notes = [_savings(rows, margin, fieldwork), *_spending(file, budget)]
+    notes = [_savings(rows, margin, fieldwork), *_spending(file, budget or default_budget(asked))]
     notes += crossing_notes(file.survey)
     return Tuned(
         source=file.source, rows=Rows(rows), notes=notes, level=level, plotting=dict(SIZE_PLOT)
@@ -84,7 +86,7 @@ def _spending(file: SurveyFile, budget: float) -> list[str]:
         notes.append("The more important questions get a narrower margin, at the others' expense.")
     if file.survey.epsilon < budget - 0.01:
         notes.append(
-            f"The survey spends {rounded_up(file.survey.epsilon)} of the budget of {budget:g}, as "
-            "tuning never loosens a limit that the file gives, or the default of ln 4 an answer."
+            f"The survey spends {rounded_up(file.survey.epsilon)} of the budget of {budget:.4g}, "
+            "as tuning never loosens a limit that the file gives, or the default of ln 4 an answer."
         )
     return notes
