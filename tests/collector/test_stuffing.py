@@ -165,7 +165,8 @@ def test_without_a_rate_limit_nothing_is_counted_apart(db):
 
 
 def test_identical_reports_are_noticed_though_each_share_is_possible(db):
-    survey, sheet = Survey(db, **dict.fromkeys("abcde", "")), dict.fromkeys("abcde", "yes")
+    survey = Survey(db, "budget = 10", **dict.fromkeys("abcde", ""))
+    sheet = dict.fromkeys("abcde", "yes")
     survey.honest(300, 0.1)
     assert not survey.found().warnings
     survey.send([sheet] * 300)

@@ -23,7 +23,7 @@ def sites(north=30_000, south=10_000):
 
 
 def arm(id, counts, n, **questions):
-    return replace(survey_of(**questions), id=id), [Tally({}, n, np.array(counts))]
+    return replace(survey_of("budget = 10", **questions), id=id), [Tally({}, n, np.array(counts))]
 
 
 def test_two_groups_differ_in_shares_and_means():

@@ -18,7 +18,7 @@ SHEETS = np.array(list(itertools.product([False, True], repeat=3)))
 
 
 def linked(weights, **more):
-    survey = survey_of(x="", y="", z="", **more)
+    survey = survey_of("budget = 10", x="", y="", z="", **more)
     sheet = Part(survey.questions[:3], LinkedCoins(weights))
     return replace(survey, parts=(sheet, *survey.parts[3:]))
 
