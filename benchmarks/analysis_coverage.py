@@ -53,6 +53,40 @@ def post_strata(random: Random, n: int) -> Trial:
     return found.rows[-1], true.mean()
 
 
+def villages(planned: bool) -> Callable[[Random, int], Trial]:
+    """Forty villages, whose true shares have a mean of 30% and an intraclass correlation of 1/6."""
+
+    def trial(random: Random, n: int) -> Trial:
+        village = np.arange(n) % 40
+        reports = noisy(random, random.random(n) < random.beta(1.5, 3.5, 40)[village])
+        return estimator.estimate(reports, COINS, clusters=village if planned else None)[-1], 0.3
+
+    return trial
+
+
+def raked(clustered: bool, **options: Any) -> Callable[[Random, int], Trial]:
+    """Men and the old answer too seldom, and have the trait more often."""
+    margins = {"male": {0: 50, 1: 50}, "old": {0: 60, 1: 40}}
+
+    def trial(random: Random, n: int) -> Trial:
+        village = np.arange(n) % 40
+        data = {"male": (random.random(n) < 0.3) * 1, "old": (random.random(n) < 0.2) * 1}
+        share = 0.15 + 0.2 * data["male"] + 0.2 * data["old"]
+        if clustered:
+            share = share + random.uniform(-0.15, 0.15, 40)[village]
+        reports = noisy(random, random.random(n) < share)
+        plan = {"rake": margins, "clusters": village if clustered else None, **options}
+        return estimator.estimate(reports, COINS, data=data, **plan)[-1], 0.33
+
+    return trial
+
+
+def most_of_a_school(random: Random, n: int) -> Trial:
+    school = np.arange(n * 10 // 9) % 10 < 3
+    reports = noisy(random, random.permutation(school)[:n])
+    return estimator.estimate(reports, COINS, fpc=school.size)[-1], school.mean()
+
+
 def difference(first: float, second: float) -> Callable[[Random, int], Trial]:
     def trial(random: Random, n: int) -> Trial:
         counts = [count(random, n // 2, share) for share in (first, second)]
@@ -114,6 +148,12 @@ CASES: dict[str, tuple[Callable[[Random, int], Trial], int]] = {
     "share of 2%, weights": (weights, 2000),
     "share, 20 clusters in 4 strata": (clusters, 2000),
     "share, post-stratified": (post_strata, 4000),
+    "share, 40 villages": (villages(True), 2000),
+    "share, 40 villages, with no plan": (villages(False), 2000),
+    "share, raked to two margins": (raked(False), 2000),
+    "share, raked and trimmed at 3": (raked(False, trim=3), 2000),
+    "share, raked, 40 villages": (raked(True), 2000),
+    "share, 90% of a school": (most_of_a_school, 2000),
     "difference, 30% and 20%": (difference(0.3, 0.2), 500),
     "difference, 2% and 2%": (difference(0.02, 0.02), 500),
     "difference, weights": (weighted_difference, 1000),

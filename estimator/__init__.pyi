@@ -19,13 +19,13 @@ from .data.responses import Responses as Responses
 from .files.spelling import yes_no as yes_no
 from .files.table import read_table as read_table
 from .output.result import Result as Result
+from .planning.fieldwork import Fieldwork as Fieldwork
 from .planning.sample_size import Comparison as Comparison
 from .planning.sample_size import Detection as Detection
 from .planning.sample_size import Margin as Margin
 from .planning.simulation import simulate as simulate
 from .planning.survey_simulation import simulate_survey as simulate_survey
 from .planning.survey_tuning import tune_survey as tune_survey
-from .planning.tuning import Fieldwork as Fieldwork
 from .planning.tuning import choose_coins as choose_coins
 from .planning.tuning import tune as tune
 from .regression.linear import regress_linear as regress_linear

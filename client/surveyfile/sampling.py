@@ -31,6 +31,7 @@ class SamplingPlan(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omi
         if self.trim and not self.population and not isinstance(self.fpc, dict):
             raise Refusal("trim limits the weights, so it needs a population")
         check_totals(self.population)
+        check_margins(self.population, self.cluster)
         check_fpc(self.fpc, clustered=bool(self.cluster), stratified=bool(self.strata))
 
     @property
@@ -77,6 +78,15 @@ def check_totals(margins: Mapping[str, Mapping[Any, float]]) -> None:
         raise Refusal(
             f"The margins disagree: {most!r:.70} adds up to {totals[most]:,.10g}, and "
             f"{least!r:.70} to {totals[least]:,.10g}. Each must describe the same population."
+        )
+
+
+def check_margins(margins: Collection[str], cluster: Any) -> None:
+    """Fixing each cluster's total would leave no variance between them, and so no interval."""
+    if isinstance(cluster, str) and cluster in margins:
+        raise Refusal(
+            f"{cluster!r:.70} is the cluster, so it cannot be weighted to a population. If all of "
+            "its labels are in the sample, they are strata."
         )
 
 

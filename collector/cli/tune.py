@@ -11,9 +11,11 @@ from collector.cli.common import emit, format_option, write_output
 from collector.cli.planning import explain, level_option, refuse_given
 from estimator.output.explanation import coins_in_words
 from estimator.planning import tuning
+from estimator.planning.fieldwork import Fieldwork
 from estimator.planning.sample_size import Comparison, Detection, Margin, Target
 
 _LIMITS = ("epsilon", "epsilon_yes", "epsilon_no", "posterior", "prior")
+_FIELDWORK = ("response_rate", "subgroup", "icc", "cluster_size")
 _TESTS = ("power", "null", "versus", "one_sided")
 
 
@@ -39,20 +41,27 @@ _TESTS = ("power", "null", "versus", "one_sided")
 @click.option("--n", type=int, help="Show what this many respondents achieve instead.")
 @click.option("--response-rate", default=1.0, help="The share of those invited who will answer.")
 @click.option("--subgroup", default=1.0, help="The share in the smallest subgroup that matters.")
+@click.option("--icc", type=float, help="The intraclass correlation of true answers in a cluster.")
+@click.option("--cluster-size", type=int, help="The respondents in each cluster.")
 @click.option("--budget", type=float, help="A survey's total epsilon.  [default: the file's]")
 @click.option("--no-link", is_flag=True, help="Do not link a survey's questions.")
 @click.option("--output", metavar="TUNED.toml", help="Where to write the tuned survey file.")
 @level_option
 @format_option
-def tune(file: str | None, response_rate: float, subgroup: float, form: str, **given: Any) -> None:
+def tune(file: str | None, form: str, **given: Any) -> None:
     """Choose coins and a sample size, for one question or a whole survey file.
 
     The coins are the most accurate within your limits. `n` is the respondents needed, and
     `direct_n` those that a question without coins would need.
     """
-    fieldwork = tuning.Fieldwork(response_rate=response_rate, subgroup=subgroup)
+    fieldwork = Fieldwork(**{key: given[key] for key in _FIELDWORK})
     if file:
-        refuse_given((*_LIMITS, *_TESTS, "truth", "yes", "n"), "does not go with a survey file")
+        single = ("null", "one_sided", "truth", "yes", "n")
+        refuse_given((*_LIMITS, *single), "does not go with a survey file")
+        if given["versus"] is None:
+            refuse_given(("power",), "does not go with a survey file, unless --versus is given")
+        else:
+            refuse_given(("margin",), "does not go with a test: aim for a margin or for power")
         _tune_file(file, fieldwork, form, given)
         return
     refuse_given(("budget", "no_link", "output"), "needs a survey file")
@@ -83,12 +92,12 @@ def _target(given: dict[str, Any]) -> Target:
     return Comparison(**common, **test)
 
 
-def _tune_file(file: str, fieldwork: tuning.Fieldwork, form: str, given: dict[str, Any]) -> None:
+def _tune_file(file: str, fieldwork: Fieldwork, form: str, given: dict[str, Any]) -> None:
     from estimator.planning.survey_tuning import tune_survey
 
     output = given["output"]
     source = click.get_current_context().get_parameter_source
-    keys = ("budget", "prevalence", "margin", "level")
+    keys = ("budget", "prevalence", "margin", "level", "versus", "power")
     aims = {key: given[key] for key in keys if source(key) is not ParameterSource.DEFAULT}
     tuned = tune_survey(read_text(file), fieldwork=fieldwork, link=not given["no_link"], **aims)
     if output:

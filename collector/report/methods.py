@@ -1,20 +1,27 @@
 """The methods paragraph of a paper, written from the design that was really used."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Any
 
 from client.errors import names
 from client.survey import Part
 from collector.guards.screening import Screening
 from collector.intake.rate_limit import BUSY_AFTER
+from collector.report.sampling import sampling_sentences
 from collector.report.study import Arm
 from estimator.collected import is_shrunken
 from estimator.output.explanation import rounded_up
 
 _SOURCES = {
+    "Binder, 1983": "Binder, D. A. (1983). On the variances of asymptotically normal estimators "
+    "from complex surveys. International Statistical Review, 51, 279–292.",
     "Clopper and Pearson, 1934": "Clopper, C. J. and Pearson, E. S. (1934). The use of confidence "
     "or fiducial limits illustrated in the case of the binomial. Biometrika, 26, 404–413.",
+    "Deming and Stephan, 1940": "Deming, W. E. and Stephan, F. F. (1940). On a least squares "
+    "adjustment of a sampled frequency table when the expected marginal totals are known. Annals "
+    "of Mathematical Statistics, 11, 427–444.",
     "Fieller, 1954": "Fieller, E. C. (1954). Some problems in interval estimation. Journal of the "
     "Royal Statistical Society B, 16, 175–185.",
     "Korn and Graubard, 1998": "Korn, E. L. and Graubard, B. I. (1998). Confidence intervals for "
@@ -32,12 +39,15 @@ _SOURCES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
-    """What was done with the reports. `crossed_by` is a question, `weighted_by` a group."""
+    """What was done with the reports. `crossed_by` is a question.
+
+    `weighting` holds what the request changed in the sampling plan.
+    """
 
     level: float
     anytime: bool
     crossed_by: str | None
-    weighted_by: str | None
+    weighting: Mapping[str, Any]
     differences: bool
     withheld: bool
     exact: bool
@@ -62,7 +72,11 @@ def methods(
         sentences += _collection(arm, f"Arm {arm.survey.id!r}" if len(arms) > 1 else "The survey")
     sentences += response_rates
     sentences += _estimation(arms, analysis)
-    sentences += _further(analysis)
+    plans = [{**arm.plan, **analysis.weighting} for arm in arms]
+    for arm, plan in zip(arms, plans, strict=True):
+        who = f"The respondents of {arm.survey.id!r}" if len(arms) > 1 else "Respondents"
+        sentences += [each for each in sampling_sentences(plan, who) if each not in sentences]
+    sentences += _further(analysis, planned=any(plans))
     paragraph = " ".join(sentences)
     return paragraph, [source for cited, source in _SOURCES.items() if cited in paragraph]
 
@@ -144,21 +158,19 @@ def _estimation(arms: Sequence[Arm], analysis: Analysis) -> Iterator[str]:
         yield "Means are among those who answered, with approximate intervals (Fieller, 1954)."
 
 
-def _further(analysis: Analysis) -> Iterator[str]:
+def _further(analysis: Analysis, planned: bool) -> Iterator[str]:
     if analysis.crossed_by:
         yield (
             f"Figures within the true answers to {analysis.crossed_by!r} come from the joint "
             "distribution of the two noisy answers, with approximate intervals (Fieller, 1954)."
         )
-    if analysis.weighted_by:
-        yield (
-            f"The sample was post-stratified to the known sizes of {analysis.weighted_by!r}, with "
-            "approximate intervals from the effective sample size (Korn and Graubard, 1998)."
-        )
     if analysis.differences:
+        way = (
+            "Student's t" if planned else "likelihood ratio for shares and by Student's t for means"
+        )
         yield (
-            "Differences have approximate intervals, by likelihood ratio for shares and by "
-            "Student's t for means, with no correction for multiple comparisons."
+            f"Differences have approximate intervals, by {way}, "
+            "with no correction for multiple comparisons."
         )
     if analysis.withheld:
         yield "Figures for very small groups were withheld, with any that would reveal them."

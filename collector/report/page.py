@@ -85,11 +85,16 @@ def _chosen(result: Result, study: Study, questions: Sequence[str]) -> Result:
 
 def _done(asked: StoredRequest, study: Study, results: Result) -> Analysis:
     first = study.surveys[0]
+    weighting: dict[str, Any] = {"trim": asked.trim} if asked.trim else {}
+    if asked.population:
+        weighting["rake"] = {asked.by or next(iter(first.groups)): asked.population}
+    elif asked.rake:
+        weighting["rake"] = asked.rake
     return Analysis(
         level=asked.level,
         anytime=asked.anytime,
         crossed_by=asked.by if Crossing.of(first, asked.by) else None,
-        weighted_by=(asked.by or next(iter(first.groups))) if asked.population else None,
+        weighting=weighting,
         differences=any(row.get("kind") == "difference" for row in results.rows),
         withheld=any(row.get("withheld") for row in results.rows),
         exact=any(row["interval"] == "exact" for row in results.rows),

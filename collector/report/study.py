@@ -1,9 +1,9 @@
 """What a report is about: a survey or experiment in a store, or the reports in a data file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from client import Survey
 from client.errors import Refusal
@@ -19,6 +19,7 @@ from collector.guards.screening import Screening
 from collector.store import Store
 from estimator.analysis.dispatch import analyse
 from estimator.data.responses import Responses
+from estimator.data.sample import declared
 from estimator.output.result import Result
 
 
@@ -27,6 +28,7 @@ class Arm(NamedTuple):
 
     survey: Survey
     received: int
+    plan: Mapping[str, Any]
     screening: Screening | None = None
 
     @property
@@ -54,7 +56,12 @@ class Study:
         invited, answered = turnout(store, stored)
         return cls(
             name=str(stored[0].settings.experiment) if experiment else id,
-            arms=[Arm(each.stored.survey, each.received, each) for each in screenings],
+            arms=[
+                Arm(
+                    each.stored.survey, each.received, declared(each.stored.settings.sampling), each
+                )
+                for each in screenings
+            ],
             analyse=partial(findings, store, id),
             experiment=experiment,
             status=" and ".join(sorted({each.status for each in stored})),
@@ -68,7 +75,9 @@ class Study:
             raise Refusal("A report needs the survey that these answers were given to.")
         received = round(responses.sample.times(responses.sample.rows).sum())
         return cls(
-            name=survey.id, arms=[Arm(survey, received)], analyse=partial(analyse, responses)
+            name=survey.id,
+            arms=[Arm(survey, received, responses.sample.sampling)],
+            analyse=partial(analyse, responses),
         )
 
     @property

@@ -23,6 +23,7 @@ MEAN = "mean"
 EFFECTS = ("design_effect", "effective_n")
 MOST_ROWS = 1_000_000
 
+_MOST_MERGED = 0.25
 _KEYS = (*RESULT_COLUMNS, "interval")
 
 
@@ -78,7 +79,7 @@ def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
     return Result(
         rows=Rows(row for each in found for row in each.rows()),
         notes=notes + reading_notes([each.answers for each in pooled]),
-        warnings=count_warnings(pooled),
+        warnings=count_warnings(pooled) + _plan_warnings(pooled[0].sample),
         level=confidence.level,
         intervals=frozenset(kind for each in found for kind, _ in each.options.values()),
     )
@@ -102,6 +103,15 @@ def _plan_notes(sample: Sample) -> Iterator[str]:
             "The intervals are about this finite population only. The correction for it narrows "
             "the sampling's part of them, and leaves the coins' part whole."
         )
+
+
+def _plan_warnings(sample: Sample) -> list[str]:
+    if not sample.sampling or (share := sample.weighting.merged_share) < _MOST_MERGED:
+        return []
+    return [
+        f"{share:.0%} of the reports are in clusters too small to be told apart (min_group), so "
+        "the intervals may be too narrow. An analysis of the export can tell them apart."
+    ]
 
 
 def _estimates(pooled: Pooled, confidence: Confidence) -> Estimates:

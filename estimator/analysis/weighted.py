@@ -100,7 +100,8 @@ class _Linearised:
     def _total(self) -> Floats:
         """For each record, the weight of its whole group."""
         rows, groups = self.members
-        return np.bincount(groups, self.pooled.sample.weighting.totals(rows))[groups, None]
+        totals = np.bincount(groups, self.pooled.sample.weighting.totals(rows))
+        return np.asarray(totals[groups, None], np.float64)
 
     @cached_property
     def _averaging(self) -> Any:

@@ -28,7 +28,7 @@ class Margin(NamedTuple):
         """The labels of these rows must be exactly those that have a size."""
         given = {label_text(label): size for label, size in sizes.items()}
         held = np.bincount(np.asarray(factor.codes)[rows], minlength=len(factor.labels))
-        present = [label_text(factor.labels[place]) for place in np.flatnonzero(held)]
+        present = [label_text(factor.labels[place]) for place in np.flatnonzero(held).tolist()]
         for label in present:
             if label not in given:
                 hint = nearest(label, given)

@@ -4,18 +4,18 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from copy import copy
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from client.chance import Marks
 from client.errors import Refusal, Remark, names, nearest
+from client.surveyfile.sampling import SamplingPlan, check_margins
 from estimator.data.factor import EVERYONE, Factor, Indices, Pools, label_text
 from estimator.inference.share import Floats
 
 if TYPE_CHECKING:
-    from client.surveyfile.sampling import SamplingPlan
     from estimator.data.weighting import Weighting
 
 Column = ArrayLike | str
@@ -52,23 +52,18 @@ class Sampling(TypedDict, total=False):
     not_missing: Collection[float] | None
 
 
-def declared(plan: "SamplingPlan | None") -> Sampling:
+def declared(plan: SamplingPlan | None) -> Sampling:
     """The `[sampling]` table of a survey file, as keywords."""
     if plan is None or not (plan.names or plan.fpc):
         return {}
-    return Sampling(
-        clusters=plan.cluster,
-        strata=plan.strata,
-        rake=plan.population or None,
-        trim=plan.trim,
-        fpc=plan.fpc,
-        declared=True,
-    )
+    given = {"clusters": plan.cluster, "strata": plan.strata, "rake": plan.population}
+    keywords = {**given, "trim": plan.trim, "fpc": plan.fpc, "declared": True}
+    return cast(Sampling, {key: value for key, value in keywords.items() if value})
 
 
 def named_columns(sampling: Mapping[str, Any], *keys: str) -> list[str]:
     """The columns that these keys of a plan give by name; by default, any of its keys."""
-    found = []
+    found: list[str] = []
     for key in keys or ("weights", "strata", "clusters", "post_strata", "rake"):
         if isinstance(given := sampling.get(key), str):
             found += map(str.strip, given.split(","))
@@ -257,6 +252,7 @@ class Sample:
             for key, what in (("strata", "a stratum"), ("clusters", "a cluster"))
         )
         margins = self._margins()
+        check_margins(named_columns(plan, "post_strata", "rake"), plan.get("clusters"))
         if not self.rows.size:
             raise Refusal(" ".join(["There are no reports that can be used.", *self.notes]))
         grouped = plan.keys() - {"fpc", "declared"}

@@ -36,7 +36,7 @@ class Units:
     @cached_property
     def counts(self) -> Floats:
         """The units of each stratum."""
-        return np.bincount(self.stratum, self.copies)
+        return np.asarray(np.bincount(self.stratum, self.copies), np.float64)
 
     @cached_property
     def unit(self) -> Indices:
@@ -84,7 +84,7 @@ class Units:
         sums = (adding(self.stratum, self.counts.size, self.factor) @ totals).tocsr()
         covariance = _squares(totals, self.factor) - _squares(sums, self.centring)
         gram = _squares(self.margins, np.asarray(self.unraked) * self.times)
-        return totals, sums, covariance, np.linalg.pinv(gram, 1e-11, hermitian=True)
+        return totals, sums, covariance, np.asarray(np.linalg.pinv(gram, 1e-11, hermitian=True))
 
 
 class Domains:

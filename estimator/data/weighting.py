@@ -21,7 +21,8 @@ class Weighting:
 
     Without clusters each report is one. A row without an answer still belongs to the plan, as in
     R's `survey`: `rows` are the records in use, and each record has `times` reports.
-    `notes` say what was done to the weights.
+    `notes` say what was done to the weights, and `merged_share` is the share of reports whose
+    clusters count as one.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class Weighting:
             margins=labels,
             unraked=unraked,
         )
+        self.merged_share = 0.0
         if pools:
             self._pool(pools)
         if strata or clusters:
@@ -193,6 +195,7 @@ class Weighting:
                 f"{count:,.0f} reports share their weights, so that no figure singles out a small "
                 "group (min_group). The margins are then met only roughly."
             )
+        self.merged_share = float(units.times[merged].sum() / units.times.sum())
         if count := units.times[merged].sum():
             self.notes.append(
                 f"{count:,.0f} reports of the smallest clusters count as one cluster, so that no "

@@ -22,7 +22,7 @@ def wald(
     return estimate - margin, estimate + margin, p
 
 
-def welch(errors: Sequence[float], degrees_of_freedom: Sequence[int]) -> float:
+def welch(errors: Sequence[float], degrees_of_freedom: Sequence[float]) -> float:
     """Welch's degrees of freedom, so that a small group is not credited with a large one's."""
     if not all(degrees_of_freedom):
         return 0

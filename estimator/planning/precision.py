@@ -14,9 +14,10 @@ from client.surveyfile.format import Settings
 from client.surveyfile.reading import SurveyFile
 from estimator.collected import mean_score, rates
 from estimator.planning.checks import MOST_PEOPLE
+from estimator.planning.fieldwork import Fieldwork, groups_of, quantile_levels
 from estimator.planning.population import DEFAULT_PREVALENCE, Truth, assume
-from estimator.planning.sample_size import DIRECT, Margin, Rates, least
-from estimator.planning.tuning import EVERYONE, Fieldwork
+from estimator.planning.sample_size import DIRECT, Comparison, Margin, Rates, least
+from estimator.planning.tuning import EVERYONE
 
 DEFAULT_MARGIN = 0.05
 
@@ -46,26 +47,44 @@ def needs(
     return [need(file.survey.part(id), truth, target, fieldwork) for id, truth in truths.items()]
 
 
-def need(part: Part, truth: Truth, target: Margin, fieldwork: Fieldwork) -> dict[str, Any]:
-    """One question's row. The margin is on each share, or on a mean over its range."""
+def need(
+    part: Part, truth: Truth, target: Margin | Comparison, fieldwork: Fieldwork
+) -> dict[str, Any]:
+    """One question's row. The target is on each share, or on a mean over its range."""
     channel = part.channel(truth.question.id)
+    variance = truth.aim.variance(*rates(channel), channel.size)
     if truth.for_mean:
         spread = Aim(tuple(truth.chances), tuple(truth.values)).spread
-        plain = math.ceil(spread * (special.ndtri((1 + target.level) / 2) / target.margin) ** 2)
-        sizes = [_for_mean(channel, truth, target), max(2, plain)]
+        noisy = _normal_size(variance, target)
+        if isinstance(target, Margin):
+            noisy = _for_mean(channel, truth, target)
+        n, direct = (
+            fieldwork.respondents(size, target, fieldwork.design_effect(spread, each))
+            for size, each in ((noisy, variance), (_normal_size(spread, target), spread))
+        )
     else:
-        sizes = [_for_shares(each, truth, target) for each in (Rates(*rates(channel)), DIRECT)]
-    n, direct = map(fieldwork.respondents, sizes)
-    variance = truth.aim.variance(*rates(channel), channel.size)
+        both = Rates(*rates(channel)), DIRECT
+        n, direct = (_for_shares(each, truth, target, fieldwork) for each in both)
     row = {"question": truth.question.id, "epsilon": channel.epsilon, "variance": variance}
     return row | {"n": n, "direct_n": direct}
 
 
-def _for_shares(channel: Rates, truth: Truth, target: Margin) -> int:
+def _for_shares(
+    channel: Rates, truth: Truth, target: Margin | Comparison, fieldwork: Fieldwork
+) -> int:
     """The widest interval is that of a noisy share, or of one too far from 0 and 1 to be cut."""
+    if isinstance(target, Comparison):
+        return fieldwork.needed(target, channel)
     shares = truth.shares
     candidates = {shares[channel.variance(shares).argmax()], shares[np.abs(shares - 0.5).argmin()]}
-    return max(replace(target, prevalence=float(share)).needed(channel) for share in candidates)
+    return max(fieldwork.needed(replace(target, prevalence=float(s)), channel) for s in candidates)
+
+
+def _normal_size(variance: float, target: Margin | Comparison) -> int:
+    """For each group, by the normal approximation."""
+    gap = target.margin if isinstance(target, Margin) else target.versus - target.prevalence
+    errors = special.ndtri(quantile_levels(target)).sum()
+    return max(2, math.ceil(groups_of(target) * variance * (errors / gap) ** 2))
 
 
 def _for_mean(channel: Channel, truth: Truth, target: Margin) -> int:

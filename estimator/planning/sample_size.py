@@ -146,12 +146,17 @@ class Comparison:
         return float(binomial.at_least(first, n, higher) @ chances)
 
     def needed(self, rates: Rates) -> int:
-        n = size = least(lambda n: self.achieved(rates, n) >= self.power)
-        while size < n + _STEADY:
-            size += 1
-            if self.achieved(rates, size) < self.power:
-                n = size + 1
-        return n
+        return _for_comparison(self, rates)
+
+
+@lru_cache(maxsize=1024)
+def _for_comparison(target: Comparison, rates: Rates) -> int:
+    n = size = least(lambda n: target.achieved(rates, n) >= target.power)
+    while size < n + _STEADY:
+        size += 1
+        if target.achieved(rates, size) < target.power:
+            n = size + 1
+    return n
 
 
 Target = Margin | Detection | Comparison

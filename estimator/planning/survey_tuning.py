@@ -11,11 +11,12 @@ from client.surveyfile.reading import SurveyFile, parse_survey, read_allowances
 from estimator.output.explanation import crossing_notes, rounded_up
 from estimator.output.result import Result, Rows
 from estimator.planning.budget import even_split, tuned, within
-from estimator.planning.population import truth_of
-from estimator.planning.precision import aim_of, need, needs
+from estimator.planning.fieldwork import Fieldwork
+from estimator.planning.population import assume, truth_of
+from estimator.planning.precision import aim_of, need
 from estimator.planning.rewriting import with_allowances
-from estimator.planning.sample_size import Margin
-from estimator.planning.tuning import EVERYONE, SIZE_PLOT, Fieldwork
+from estimator.planning.sample_size import Comparison, Margin
+from estimator.planning.tuning import EVERYONE, SIZE_PLOT
 
 
 @dataclass(kw_only=True, repr=False)
@@ -34,39 +35,55 @@ def tune_survey(
     level: float = 0.95,
     fieldwork: Fieldwork = EVERYONE,
     link: bool = True,
+    versus: float | None = None,
+    power: float = 0.8,
 ) -> Tuned:
     """Fit a survey file, or its text, to `budget`, by default its own, for the fewest respondents.
 
     Every limit in the file is kept or tightened. With `link` off, no questions are newly linked.
-    The rows are those of `needs` for the tuned file, with `even_n` for an even split.
+    The rows are those of `needs` for the tuned file, with `even_n` for an even split. With
+    `versus`, `n` has that `power` to tell apart two equal groups with this share and `prevalence`.
     """
     source = source if isinstance(source, str) else source.source
     top, asked = read_allowances(source)
     prevalence, margin = aim_of(top, prevalence, margin)
-    target = Margin(prevalence=prevalence, margin=margin, level=level)
+    target: Margin | Comparison = Margin(prevalence=prevalence, margin=margin, level=level)
+    if versus is not None:
+        target = Comparison(prevalence=prevalence, versus=versus, power=power, level=level)
     budget = top.budget if budget is None else budget
     if budget is not None and not limits.LEAST_EPSILON <= budget <= limits.EPSILON:
         span = f"from {limits.LEAST_EPSILON} to {limits.EPSILON:g}"
         raise Refusal(f"The budget is a total epsilon {span}, not {budget:g}.")
     best = within(asked, budget, partial(tuned, prevalence=prevalence, link=link))
     file = parse_survey(with_allowances(source, best, budget))
-    rows = needs(file, prevalence=prevalence, margin=margin, level=level, fieldwork=fieldwork)
+    rows = [
+        need(file.survey.part(id), truth, target, fieldwork)
+        for id, truth in assume(file, prevalence).items()
+    ]
     even = {}
     for allowance in within(asked, budget, even_split):
         part = allowance.build()
         truth = truth_of(part.questions[0], allowance.entries[0], prevalence)
         even[truth.question.id] = need(part, truth, target, fieldwork)["n"]
     rows = [row | {"even_n": even[row["question"]]} for row in rows]
-    notes = [_savings(rows, margin, fieldwork), *_spending(file, budget or default_budget(asked))]
+    notes = [_savings(rows, target, fieldwork), *_spending(file, budget or default_budget(asked))]
     notes += crossing_notes(file.survey)
     return Tuned(
         source=file.source, rows=Rows(rows), notes=notes, level=level, plotting=dict(SIZE_PLOT)
     )
 
 
-def _savings(rows: list[dict[str, Any]], margin: float, fieldwork: Fieldwork) -> str:
+def _savings(rows: list[dict[str, Any]], target: Margin | Comparison, fieldwork: Fieldwork) -> str:
     n, even, direct = (max(row[key] for row in rows) for key in ("n", "even_n", "direct_n"))
-    note = f"A margin of {margin:g} on every question needs {n:,} respondents"
+    if isinstance(target, Margin):
+        aim = f"A margin of {target.margin:g}"
+    else:
+        aim = f"A power of {target.power:g} to tell {target.prevalence:g} from {target.versus:g}"
+    note = f"{aim} on every question needs {n:,} respondents"
+    if fieldwork.cluster_size:
+        note += f" in {n // fieldwork.cluster_size:,} clusters"
+    if isinstance(target, Comparison):
+        note += ", half in each group"
     if fieldwork.response_rate < 1:
         note += f", so invite {fieldwork.invitations(n):,}"
     note += f". Separate coins on an even split of the same budget need {even:,}"

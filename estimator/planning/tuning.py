@@ -1,8 +1,6 @@
 """Which coins, and how many people, for one yes/no question."""
 
-import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -12,31 +10,11 @@ from client.errors import Refusal
 from client.mechanisms.coins import Coins
 from estimator.output.result import Result, Rows
 from estimator.planning.checks import MOST_PEOPLE, check_count, check_share
-from estimator.planning.sample_size import DIRECT, Comparison, Margin, Rates, Target
+from estimator.planning.fieldwork import Fieldwork, groups_of
+from estimator.planning.sample_size import DIRECT, Margin, Rates, Target
 from estimator.planning.simulation import YesNo, coin_columns, yes_no_rates
 
 _STEP = Fraction(1, 10**6)  # Coins have six decimals, so the printed ones are the real ones.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Fieldwork:
-    """`subgroup` is the share of respondents in the smallest group that must meet the target."""
-
-    response_rate: float = 1
-    subgroup: float = 1
-
-    def __post_init__(self) -> None:
-        check_share(self.response_rate, "response_rate", zero=False)
-        check_share(self.subgroup, "subgroup", zero=False)
-
-    def respondents(self, needed: int) -> int:
-        return math.ceil(needed / exact(self.subgroup, "subgroup"))
-
-    def in_subgroup(self, respondents: int) -> int:
-        return math.floor(respondents * exact(self.subgroup, "subgroup"))
-
-    def invitations(self, respondents: int) -> int:
-        return math.ceil(respondents / exact(self.response_rate, "response_rate"))
 
 
 EVERYONE = Fieldwork()
@@ -128,18 +106,20 @@ def tune(
     a, b = yes_no_rates(coins)
     # Where the trait makes a "no" likelier, counting the noes is the same design.
     rates = Rates(a, b) if a > b else Rates(1 - a, 1 - b)
-    groups = 2 if isinstance(target, Comparison) else 1
+    groups, effect = groups_of(target), fieldwork.effect_on(target, rates)
     direct = None
     if n is None:
-        n, direct = (groups * fieldwork.respondents(target.needed(r)) for r in (rates, DIRECT))
+        n, direct = (fieldwork.needed(target, each) for each in (rates, DIRECT))
     else:
         check_count(n, "n", MOST_PEOPLE)
-    analysed = fieldwork.in_subgroup(n // groups)
+    analysed = fieldwork.worth(n // groups, target, effect)
     if analysed < 2:
         raise Refusal(f"n = {n} leaves fewer than two respondents to estimate a share from.")
     row = coin_columns(coins) | {"n": n, "direct_n": direct, "invite": fieldwork.invitations(n)}
     row["margin" if isinstance(target, Margin) else "power"] = target.achieved(rates, analysed)
     if groups > 1:
         row["per_group"] = n // groups
+    if fieldwork.cluster_size:
+        row |= {"clusters": n // fieldwork.cluster_size, "design_effect": effect}
     labels = [f"epsilon = {coins.epsilon:.3g}"]
     return Tuning(rows=Rows([row]), level=target.level, plotting=SIZE_PLOT | {"labels": labels})

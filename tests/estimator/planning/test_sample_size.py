@@ -12,8 +12,9 @@ from client import Coins, Refusal
 from estimator import compare_counts
 from estimator.inference.share import shares
 from estimator.inference.tests import equal_shares_p
+from estimator.planning.fieldwork import Fieldwork
 from estimator.planning.sample_size import DIRECT, Comparison, Detection, Margin, Rates
-from estimator.planning.tuning import Fieldwork, choose_coins, tune
+from estimator.planning.tuning import choose_coins, tune
 
 DEFAULT, LOPSIDED = Rates(0.8, 0.2), Rates(0.72, 0.12)
 
