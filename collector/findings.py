@@ -1,6 +1,6 @@
 """From the store to results: the one path that the command, the API and the dashboard share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Any
 
@@ -50,6 +50,19 @@ def findings(store: Store, id: str, **options: Any) -> Result:
     surveys = surveys_of(store, id, arms=request.arms)
     screenings = [Screening(store, stored, request.busy) for stored in surveys]
     analysed = partial(_analysed, request, is_experiment(surveys, id, arms=request.arms))
+    result = screened(screenings, analysed)
+    for each in screenings:
+        _ask_if_sampled(result, each, _groups(request, each.stored.survey))
+    result.notes += response_rates(store, surveys)
+    if not request.anytime and any(stored.status == "open" for stored in surveys):
+        result.notes.append(_STILL_OPEN if needs_anytime(surveys) else _FINISH_FIRST)
+    return result
+
+
+def screened(
+    screenings: Sequence[Screening], analysed: Callable[[Sequence[tuple[Screening, Busy]]], Result]
+) -> Result:
+    """An analysis of the reports that screening chose, and where it has doubts of the rest too."""
     result = analysed([(each, each.choices[0]) for each in screenings])
     if any(len(each.choices) > 1 for each in screenings):
         try:
@@ -58,11 +71,6 @@ def findings(store: Store, id: str, **options: Any) -> Result:
             problem = f"There are no figures without the busy reports. {refusal.problem}"
             result.warnings.append(Remark(problem, refusal.remedy))
     _qualify(result, screenings)
-    for each in screenings:
-        _ask_if_sampled(result, each, _groups(request, each.stored.survey))
-    result.notes += response_rates(store, surveys)
-    if not request.anytime and any(stored.status == "open" for stored in surveys):
-        result.notes.append(_STILL_OPEN if needs_anytime(surveys) else _FINISH_FIRST)
     return result
 
 
@@ -185,7 +193,8 @@ def _ask_if_sampled(results: Result, screening: Screening, by: Sequence[str]) ->
 def _call_approximate(results: Result) -> None:
     doubted = {"exact": "approximate", "anytime": "approximate anytime"}
     for row in results.rows:
-        row["interval"] = doubted.get(row["interval"], row["interval"])
+        if row.get("interval") in doubted:
+            row["interval"] = doubted[row["interval"]]
     results.intervals = frozenset(doubted.get(kind, kind) for kind in results.intervals)
 
 

@@ -1,20 +1,24 @@
 """`twocoin regress`: a regression with a noisy answer as its outcome, or as a predictor."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 import estimator
 from client.errors import Refusal
+from collector.cli.common import db_option
 from collector.cli.data import Output, PlanColumns, Reader, analysis_options
 from collector.cli.designs import EPILOG, Designs
 from collector.cli.options import pairs, request_options
-from estimator.analysis.request import Request
-from estimator.output.result import Result
+from collector.findings import StoredRequest
+from collector.models import regress_stored
+from collector.store import Store
+from estimator.regression import View
 
 
 @click.command(epilog=EPILOG)
-@click.argument("file")
+@click.argument("file", metavar="FILE|ID")
 @click.argument("formula")
 @click.option(
     "--errors",
@@ -30,14 +34,16 @@ from estimator.output.result import Result
     metavar="NAME=VALUE[;...]",
     help="Print the predicted share were everyone to have these values. Repeat it for more rows.",
 )
+@click.option("--each-cluster", is_flag=True, help="Print each cluster of the random intercept.")
 @click.option("--noisy", metavar="COLUMN", help="Linear regression, with this noisy predictor.")
 @click.option(
     "--method",
     type=click.Choice(["moments", "likelihood"]),
     help="How to fit a linear regression. [default: moments]",
 )
-@request_options(Request, "level")
+@request_options(StoredRequest, "level", "busy")
 @analysis_options
+@db_option
 def regress(
     file: str,
     formula: str,
@@ -47,43 +53,75 @@ def regress(
     plan: PlanColumns,
     source: Reader,
     output: Output,
+    db: str,
     request: dict[str, Any],
-    **logistic: Any,
+    **options: Any,
 ) -> None:
-    """Fit a logistic regression of a noisy answer, or with --noisy a linear one on it.
+    """Model a protected answer in FILE or in the collected survey ID; or with --noisy, a number.
 
     FORMULA is written as in R, and is run as Python code.
 
     \b
     twocoin regress answers.csv "cheated ~ age + sex" --truth 2/3 --yes 0.5
+    twocoin regress hunting "any_of(hunted, traded) ~ sex"
+    twocoin regress hunting "hunted ~ sex + (1|village)"
     twocoin regress answers.csv "grade ~ cheated + age" --noisy cheated --truth 2/3 --yes 0.5
     """
     from estimator.regression.formula import Formula
 
-    if any(logistic.values()) if noisy else method:
+    if any(options.values()) if noisy else method:
         raise Refusal("--method goes with --noisy; --errors, ratios and predictions go without it.")
-    parsed = Formula(formula)
-    answer = noisy or parsed.outcome
-    ordinary = [name for name in parsed.columns if name != answer]
-    responses = source.load(file, designs, plan, [answer], covariates=ordinary)
+    parsed, errors = Formula(formula), options.pop("errors")
+    show, at = _view(**options)
+    # A file needs a design, and a survey's id has no dot or slash.
+    if not (designs.typed or designs.surveys or Path(file).suffix or Path(file).name != file):
+        others = (
+            noisy,
+            designs.questions,
+            designs.fields,
+            *vars(plan).values(),
+            *vars(source).values(),
+        )
+        if any(others):
+            raise Refusal(
+                "Options for reading a file, a sampling plan or --noisy need a file and its "
+                "design. A collected survey takes its plan from [sampling]."
+            )
+        with Store(db) as store:
+            found = regress_stored(store, file, parsed, show=show, at=at, errors=errors, **request)
+        return output.show(found)
+    if request.pop("busy"):
+        raise Refusal("--busy is for a collected survey, not for a file.")
+    answers = [noisy] if noisy else list(dict.fromkeys(parsed.answers))
+    ordinary = [name for name in parsed.columns if name not in answers]
+    responses = source.load(file, designs, plan, answers, covariates=ordinary)
     if noisy:
         method = method or "moments"
-        output.show(
-            estimator.regress_linear(formula, responses, noisy=noisy, method=method, **request)
-        )
+        found = estimator.regress_linear(formula, responses, noisy=noisy, method=method, **request)
     else:
-        fit = estimator.regress(formula, responses, errors=logistic.pop("errors"), **request)
-        output.show(_view(fit, **logistic))
+        found = estimator.regress(parsed, responses, errors=errors, **request).view(show, at)
+    return output.show(found)
 
 
 def _view(
-    fit: Any, odds_ratios: bool, likelihood_ratios: bool, predict: bool, at: tuple[str, ...]
-) -> Result:
-    if odds_ratios + likelihood_ratios + bool(predict or at) > 1:
-        raise Refusal("Give one of --odds-ratios, --likelihood-ratios and --predict (or --at).")
-    view: Result = fit
-    if predict or at:
-        view = fit.predict(*[{}] * predict, *(pairs(each.split(";"), "--at") for each in at))
-    elif odds_ratios or likelihood_ratios:
-        view = fit.odds_ratios() if odds_ratios else fit.likelihood_ratios()
-    return view
+    odds_ratios: bool,
+    likelihood_ratios: bool,
+    predict: bool,
+    at: tuple[str, ...],
+    each_cluster: bool,
+) -> tuple[View, list[dict[str, str]]]:
+    """The table that the flags ask for, and the settings of any predictions."""
+    settings = [{}] if predict else []
+    settings += (pairs(each.split(";"), "--at") for each in at)
+    flags: dict[View, bool] = {
+        "odds_ratios": odds_ratios,
+        "likelihood_ratios": likelihood_ratios,
+        "predictions": bool(settings),
+        "clusters": each_cluster,
+    }
+    if len(chosen := [view for view, given in flags.items() if given]) > 1:
+        raise Refusal(
+            "Give one of --odds-ratios, --likelihood-ratios, --each-cluster and --predict "
+            "(or --at)."
+        )
+    return chosen[0] if chosen else "coefficients", settings

@@ -18,7 +18,7 @@ from client.mechanisms.protocol import NO_SIGNAL
 from estimator.analysis.pooling import Pooled
 from estimator.analysis.shares import reading_notes, result_rows
 from estimator.data.answers import Answers
-from estimator.data.factor import Factor, Indices
+from estimator.data.factor import Indices
 from estimator.data.responses import Responses
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import Moments, fieller, pseudo_variances
@@ -42,6 +42,8 @@ class AnyOf:
     """Yes/no questions, boxes and options, as QUESTION.OPTION. A checklist stands for its boxes."""
 
     def __init__(self, responses: Responses, asked: Sequence[str]) -> None:
+        if isinstance(asked, str):
+            asked = [asked]
         self.name, self.responses = f"any_of({', '.join(asked)})", responses.whole()
         found = [each for name in asked for each in self._yes_no(name)]
         self.answers = list({each.name: each for each in found}.values())
@@ -123,18 +125,18 @@ def _by_degree(events: list[_Event]) -> list[Any]:
     return sums
 
 
-def any_of_shares(any_of: AnyOf, groups: Factor, confidence: Confidence) -> Result:
-    """The share in each group of `any_of.responses`, with Student's interval."""
+def any_of_shares(any_of: AnyOf, by: str | None, confidence: Confidence) -> Result:
+    """The share in each group, with Student's interval."""
     sample = any_of.responses.having(*any_of.answers)
+    groups = sample.groups(by)
     pooled, kind = Pooled(any_of.answers[0], sample, groups), confidence.approximate
     moments, degrees = np.full((5, len(pooled.n)), np.nan), np.zeros(len(pooled.n))
     values = any_of.unbiased(np.arange(sample.size))
     for group in np.flatnonzero(pooled.n).tolist():
         weighting, rows = sample.weighting, pooled.rows[group]
         means, influence = weighting.mean(np.column_stack([values[rows], np.ones(rows.size)]), rows)
-        covariance = weighting.covariance(influence, rows)
-        covariance += pseudo_variances(means, pooled.n[group])
-        moments[:, group] = *means, *covariance[np.triu_indices(2)]
+        covariances = weighting.covariance(influence, rows)[np.triu_indices(2)]
+        moments[:, group] = *means, *(covariances + pseudo_variances(means, pooled.n[group]))
         degrees[group] = weighting.degrees_of_freedom(rows)
     figures = fieller(Moments(*moments), degrees, confidence.level_at(pooled.n))
     result = Result(

@@ -12,6 +12,7 @@ from estimator.data.responses import Responses, check_ordinary
 from estimator.inference.confidence import Confidence
 from estimator.output.result import Result
 
+_SPECIAL = ("difference", "population", "always_no", "any_of")
 _WEIGHTING = {"weights", "post_strata", "rake", "fpc"}
 
 
@@ -24,9 +25,9 @@ def analyse(responses: Responses | Mapping[str, Responses], **options: Any) -> R
     0.3102
     """
     request = Request(**options)
-    special = [name for name in ("difference", "population", "always_no") if options.get(name)]
+    special = [name for name in _SPECIAL if options.get(name)]
     if len(special) > 1:
-        raise Refusal("Ask for one of a difference, a population and always-no at a time.")
+        raise Refusal("Ask for one of a difference, a population, always-no and any-of at a time.")
     if request.population and request.rake:
         raise Refusal("Give one group's population or margins to rake to, not both.", field="rake")
     if isinstance(responses, Mapping):
@@ -45,7 +46,7 @@ def _analysed(
 ) -> Result:
     confidence, by = Confidence(request.level, request.anytime), request.by
     if isinstance(responses, Mapping):
-        if by is not None or request.population or request.always_no:
+        if by is not None or request.population or request.always_no or request.any_of:
             raise Refusal(
                 "An experiment is compared by arm alone. For anything else name one arm, "
                 f"such as {next(iter(responses))!r}."
@@ -63,6 +64,10 @@ def _analysed(
     if request.difference and by is None:
         by = only_group(responses)
     responses = _within_clusters(responses, by)
+    if request.any_of:
+        from estimator.analysis.any_of import AnyOf, any_of_shares
+
+        return any_of_shares(AnyOf(responses, request.any_of), by, confidence)
     groups = responses.sample.groups(by)
     if request.difference:
         pair = two_labels(request.difference, groups.labels, "group")

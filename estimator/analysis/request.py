@@ -42,6 +42,12 @@ class Request(msgspec.Struct, kw_only=True):
         list[float] | None,
         about('Each share of yes, if this share of people enter a false "no".', "SHARE[,SHARE...]"),
     ] = None
+    any_of: Annotated[
+        list[str] | None,
+        about(
+            "The share with any of these answers: QUESTION or QUESTION.OPTION. Repeat it.", "NAME"
+        ),
+    ] = None
 
 
 class Option(NamedTuple):

@@ -181,15 +181,6 @@ class Responses:
             return whole.with_plan(**self.sample.sampling)
         raise Refusal("This analysis needs whole reports, and counts do not hold them.")
 
-    def each_report(self, name: str) -> tuple[Answers, Sample]:
-        """One yes/no answer with a record for each report, and a sample of its own to work on."""
-        whole = self.whole()
-        answers = whole.yes_no(name)
-        if whole.sample.frequency is None:
-            return answers, whole.having(answers).copy()
-        rows = np.repeat(np.arange(whole.sample.size), whole.sample.frequency.astype(np.intp))
-        return replace(answers, marks=answers.marks[rows]), whole.sample.repeated(rows)
-
 
 def _plan_of(survey: "Survey | SurveyFile") -> "SamplingPlan | None":
     return getattr(getattr(survey, "settings", None), "sampling", None)

@@ -24,7 +24,7 @@ class Covariates:
         kept = {name: c if everyone else c[sample.rows] for name, c in columns.items()}
         for name, column in kept.items():
             if isinstance(column, pd.Categorical):
-                kept[name] = column.remove_unused_categories()
+                kept[name] = column.remove_unused_categories().rename_categories(_shielded)
                 if len(kept[name].categories) < 2:
                     raise Refusal(f"{name!r} has only one category in the rows that can be used.")
         self._frame = pd.DataFrame(kept, pd.RangeIndex(sample.rows.size), copy=False)
@@ -54,7 +54,7 @@ class Covariates:
     def categories(self) -> list[dict[str, str]]:
         """A setting for each label of each covariate that has labels."""
         labelled = self._frame.select_dtypes("category").items()
-        return [{name: label} for name, column in labelled for label in column.cat.categories]
+        return [{name: each} for name, column in labelled for each in column.cat.categories]
 
     def unreplicated(self, sample: Sample, contrasts: Floats) -> Any:
         """Which contrasts of the coefficients rest on one of the plan's clusters alone."""
@@ -71,9 +71,9 @@ class Covariates:
                 raise Refusal(f"The formula has no covariate {name!r}. {nearest(name, frame)}")
             if frame[name].dtype == "category":
                 known = frame[name].cat.categories
-                if value not in known:
+                if (label := _shielded(value)) not in known:
                     raise Refusal(f"{name!r} is never {value!r}. {nearest(str(value), known)}")
-                frame[name] = pd.Categorical([value] * len(frame), known)
+                frame[name] = pd.Categorical([label] * len(frame), known)
             else:
                 with explained():
                     frame[name] = float(value)
@@ -100,3 +100,8 @@ class Covariates:
             why = "never varies" if len(tied) == 1 else "determine each other"
             raise Refusal(f"{names(tied)} {why} in the rows that can be used. Drop a term.")
         return np.asarray(axes / np.sqrt(spread) / scale[:, None])
+
+
+def _shielded(label: Any) -> Any:
+    """formulaic silently drops the column of a label that starts with two underscores."""
+    return f" {label}" if isinstance(label, str) and label.startswith("__") else label

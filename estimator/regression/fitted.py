@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,11 +12,10 @@ from estimator.data.sample import Sample
 from estimator.inference.share import Floats
 from estimator.inference.tests import wald
 from estimator.output.result import Result, Row, Rows, figures
+from estimator.regression import View
 from estimator.regression.coefficients import Regression
 from estimator.regression.covariates import Covariates
 from estimator.regression.formula import Formula
-
-View = Literal["coefficients", "odds_ratios", "likelihood_ratios", "predictions", "clusters"]
 
 
 @dataclass(frozen=True)

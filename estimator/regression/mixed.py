@@ -216,6 +216,11 @@ def _notes(fit: Mixed, errors: Errors) -> list[str]:
 
 def _warnings(fit: Mixed) -> list[str]:
     warnings = []
+    if math.isnan(fit.sd):
+        warnings.append(
+            f"There is no finite estimate for {fit.rows[-1]['term']!r}: the reports fit a true "
+            "share of 0 or 1 in every cluster."
+        )
     if not fit.sd:
         warnings.append(
             "The clusters differ no more than chance allows, so their sd is estimated as 0. The "

@@ -1,0 +1,120 @@
+"""Keeping back a model's figures that rest on too few reports, or give away a hidden row.
+
+A model may have a direction in which only some reports' predictions move: a category's term does
+that, and so does each cell of a saturated model. Along it the fit is those reports' own figure. If
+they are too few, or a row that breakdowns hide, whatever moves with that direction gets no figure.
+
+The other figures still depend a little on every report. That is enough for someone who could export
+them all. A read-only reader gets only models that follow from rows which breakdowns show.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from collector.guards.screening import Busy, Screening
+from collector.guards.withholding import REVEALING, TOO_FEW, hidden_labels
+from estimator.data.factor import Indices, crossed
+from estimator.data.responses import Responses
+from estimator.data.sample import Sample
+from estimator.inference.share import Floats
+from estimator.output.result import Result
+from estimator.regression.fitted import Fit
+from estimator.regression.formula import Formula
+from estimator.regression.logistic import trouble
+
+_NAMING = ("term", "question", "option", "group", "n")
+
+
+class ModelGuard:
+    def __init__(self, screening: Screening, choice: Busy) -> None:
+        self._least = screening.least
+        self.hidden = cache(lambda *names: hidden_labels(screening, choice, names))
+
+    @property
+    def _explanation(self) -> str:
+        return (
+            f"Too few reports: no figure is given that rests on fewer than {self._least:,} "
+            "(min_group), or from which one that does could be worked out."
+        )
+
+    def hides_any(self, formula: Formula, responses: Responses) -> bool:
+        """Whether the breakdown by all the model's covariates, and its clusters, hides a row."""
+        if not set(formula.ordinary) <= set(responses.sample.factors):
+            responses = responses.whole()
+        return any(self._cells(responses.sample.copy(), formula.ordinary)[1])
+
+    def withhold(self, fit: Fit, view: Result, settings: Sequence[Mapping[str, Any]]) -> Result:
+        """A view of the fit, less what it must not show. Predictions come with their `settings`."""
+        covariates, secrets = fit.model.covariates, list(self._secrets(fit))
+        terms = zip(covariates.terms, covariates.to_terms, strict=True)
+        lost = {term: why for term, row in terms if (why := _reason(row[None], secrets))}
+        if settings:
+            reasons = [_reason(covariates.with_values(each), secrets) for each in settings]
+            reasons = [reason and REVEALING for reason in reasons]
+        elif "term" in view.rows[0]:
+            reasons = [lost.get(row["term"]) for row in view.rows]
+        else:
+            hidden = self.hidden(fit.model.formula.cluster)
+            reasons = [hidden.get(row["group"]) for row in view.rows]
+        # That a hidden term has no finite estimate would say what its reports were.
+        warnings = [each for each in view.warnings if each not in trouble(fit.boundary)]
+        warnings += trouble(tuple(term for term in fit.boundary if term not in lost))
+        if any(reasons):
+            warnings.insert(0, self._explanation)
+            for row, reason in zip(view.rows, reasons, strict=True):
+                row |= {key: None for key in row if reason and key not in _NAMING}
+                row["withheld"] = reason
+        said: Any = {key: getattr(view, key) for key in ("notes", "level", "intervals", "plotting")}
+        return Result(rows=view.rows, warnings=warnings, **said)
+
+    def _secrets(self, fit: Fit) -> Iterator[tuple[Floats, str]]:
+        """Directions of the covariates' basis that move hidden reports alone, and the reasons."""
+        covariates, formula = fit.model.covariates, fit.model.formula
+        weighted = covariates.basis.T * covariates.times
+        crossings = {
+            names
+            for term in formula.crossings
+            for size in range(len(term))
+            for names in combinations(term, size + 1)
+        }
+        for names in filter(None, {*crossings, tuple(formula.covariates)}):
+            codes, hidden = self._cells(fit.model.sample, names)
+            sums = np.transpose([np.bincount(codes, column) for column in weighted])
+            fitted = np.sum(sums**2, axis=1) / covariates.n / np.bincount(codes, covariates.times)
+            for cell in np.flatnonzero(fitted > 1 - 1e-9).tolist():
+                if reason := hidden[cell]:
+                    yield sums[cell], reason
+        # A number that is the same in all but a few reports has that value in most of the first.
+        matrix, first = covariates.matrix, slice(2 * self._least)
+        times = np.minimum(covariates.times[first], self._least).astype(np.intp)
+        departures = matrix - np.median(np.repeat(matrix[first], times, axis=0), axis=0)
+        for column, count in zip(departures.T, covariates.times @ (departures != 0), strict=True):
+            if 0 < count < self._least:
+                yield weighted @ column, TOO_FEW
+
+    def _cells(self, sample: Sample, names: Sequence[str]) -> tuple[Indices, list[str | None]]:
+        """Each record's row in the breakdown by these names, and any reason to hide each row."""
+        factors = [(f.labels, f.codes[sample.rows]) for f in (sample.factors[n] for n in names)]
+        codes, examples = crossed(np.zeros(sample.rows.size, np.intp), *(own for _, own in factors))
+        hidden, reasons = self.hidden(*names), []
+        for example, size in zip(
+            examples, np.bincount(codes, sample.times(sample.rows)), strict=True
+        ):
+            label = " / ".join(str(labels[own[example]]) for labels, own in factors)
+            reasons.append(TOO_FEW if size < self._least else hidden.get(label))
+        return codes, reasons
+
+
+def _reason(contrasts: Floats, secrets: Sequence[tuple[Floats, str]]) -> str | None:
+    """Why these contrasts of the coefficients cannot all be shown, if they cannot."""
+    sizes = np.linalg.norm(contrasts, axis=1)
+    reasons = {
+        reason
+        for direction, reason in secrets
+        if np.any(np.abs(contrasts @ direction) > 1e-7 * sizes * np.linalg.norm(direction))
+    }
+    return TOO_FEW if TOO_FEW in reasons else next(iter(reasons), None)

@@ -1,0 +1,58 @@
+"""A regression on a survey's reports, whose outcome and terms are ticked in lists."""
+
+from itertools import combinations
+
+from flask import g, request
+from werkzeug import Response
+from werkzeug.exceptions import Forbidden
+
+from client.errors import Refusal, worded
+from collector.models import ModelRequest, covariates, outcomes
+from collector.report.plots import sections
+from collector.store import Unavailable
+from collector.web.dashboard.frame import blueprint
+from collector.web.dashboard.surveys import survey_page
+from collector.web.http import current_store
+from collector.web.researcher.inputs import query
+from collector.web.researcher.models import fitted
+from estimator.output.result import Result
+
+_VIEWS = {
+    "coefficients": "Coefficients",
+    "odds_ratios": "Odds ratios",
+    "predictions": "Predictions for each label",
+    "clusters": "Each cluster’s estimate",
+    "likelihood_ratios": "Likelihood-ratio tests",
+}
+
+
+@blueprint.get("/surveys/<id>/models")
+def models(id: str) -> Response:
+    stored, chosen = current_store().surveys.get(id), query(ModelRequest)
+    formula, found, status, error = "", Result(), 200, None
+    try:
+        if request.args:
+            formula, found = fitted(id)
+    except Unavailable:
+        raise
+    except Forbidden as refusal:
+        status, error = 403, refusal.description
+    except Refusal as refusal:
+        status, error = 400, worded(refusal, lambda option: None)
+    terms = covariates(stored.survey)
+    return survey_page(
+        "models",
+        stored,
+        status,
+        error=error,
+        chosen=chosen,
+        links={name: words for name, words in request.args.lists() if name in g.parameters},
+        outcomes=outcomes(stored.survey),
+        terms=terms,
+        pairs={f"{a}:{b}": f"{terms[a]} × {terms[b]}" for a, b in combinations(terms, 2)},
+        views=_VIEWS,
+        formula=formula,
+        panels=[panel for section in sections(found, [stored.survey]) for panel in section.panels],
+        warnings=[worded(each, lambda option: None) for each in found.warnings],
+        notes=[worded(each, lambda option: None) for each in found.remarks()],
+    )

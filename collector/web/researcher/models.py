@@ -1,0 +1,32 @@
+"""A model that a request chooses from lists, for the API, the dashboard and the report."""
+
+from werkzeug.exceptions import Forbidden
+
+from client.errors import Refusal
+from collector.export import Withheld
+from collector.findings import StoredRequest
+from collector.models import ModelRequest, regress_stored
+from collector.web.http import current_store
+from collector.web.researcher.access import current_token
+from collector.web.researcher.inputs import query
+from estimator.output.result import Result
+
+
+def fitted(id: str) -> tuple[str, Result]:
+    """The model in the query, written as a formula for people to read, and its table."""
+    store, chosen, asked = current_store(), query(ModelRequest), query(StoredRequest)
+    if asked.arms:
+        raise Refusal("A model is of one survey, not of all an experiment's arms.", field="arms")
+    formula, read_only = chosen.formula(store.surveys.get(id).survey), current_token().read_only
+    try:
+        return str(formula), regress_stored(
+            store,
+            id,
+            formula,
+            show=chosen.show,
+            level=asked.level,
+            busy=asked.busy,
+            read_only=read_only,
+        )
+    except Withheld as refusal:
+        raise Forbidden(str(refusal)) from None

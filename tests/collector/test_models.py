@@ -1,0 +1,149 @@
+"""Models of a stored survey: the same figures as from its export, and none for too few reports."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+from client import Refusal, parse_survey
+from collector import Store
+from collector.findings import findings
+from collector.models import regress_stored
+from tests.fieldwork import collect, source_of
+from tests.support import close, rows, run
+
+GROUPS = '[groups]\nsite = ["a", "b", "c", "__import__(\'os\')"]\nsex = ["f", "m"]'
+ODD = "__import__('os')"
+
+
+def fill(store, sizes, top=GROUPS, names=("site", "sex")):
+    """`sizes` has the number of reports of each combination of labels."""
+    source = source_of(top, y="", z="", mood='type = "scale"\noptions = ["1", "2", "3"]')
+    survey, random = store.surveys.save(parse_survey(source)).survey, np.random.default_rng(1)
+    for labels, n in sizes.items():
+        share = special.expit(random.normal(-0.3, 0.7))
+        truths = {
+            "y": random.random(n) < share,
+            "z": random.random(n) < 0.2,
+            "mood": random.integers(0, 3, n),
+        }
+        collect(
+            store,
+            "s",
+            survey.randomize(truths, random.bytes),
+            **dict(zip(names, labels, strict=True)),
+        )
+    return source
+
+
+def crossing(**sites):
+    sites[ODD] = sites.pop("odd", 0)
+    return {(site, sex): n for site, n in sites.items() if n for sex in "fm"}
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "twocoin.db", create=True) as store:
+        yield store
+
+
+def withheld(result):
+    hidden = [row for row in result if row.get("withheld")]
+    assert all(row[key] is None for row in hidden for key in ("low", "high", "p") if key in row)
+    return [row.get("term") or row.group for row in hidden]
+
+
+@pytest.mark.parametrize(
+    "plan", ["", 'cluster = "village"', 'cluster = "village"\npopulation.sex = { f = 3, m = 1 }']
+)
+def test_the_store_gives_the_models_of_its_export(store, tmp_path, plan):
+    villages = [f"v{number:02}" for number in range(14)]
+    top = f'[groups]\nvillage = {villages}\nsex = ["f", "m"]\n' + (plan and f"[sampling]\n{plan}")
+    sizes = {(village, sex): 40 for village in villages for sex in "fm"}
+    (tmp_path / "s.toml").write_text(fill(store, sizes, top, ("village", "sex")))
+    db, file = ("--db", tmp_path / "twocoin.db"), tmp_path / "s.csv"
+    run("export", "s", "--output", file, *db)
+    for model in (
+        ["y ~ sex", "--odds-ratios"],
+        ["y ~ sex + (1|village)"],
+        ["y ~ sex + (1|village)", "--each-cluster"],
+        ["mood ~ sex", "--at", "sex=f"],
+        ["any_of(y, z, mood.3) ~ sex"],
+    ):
+        stored, exported = (
+            rows("regress", "s", *model, *db),
+            rows("regress", file, *model, "--survey", tmp_path / "s.toml"),
+        )
+        assert stored == [close(row, rel=1e-4) for row in exported]
+    any_of = ["--any-of", "y", "--any-of", "mood.3", "--by", "sex"]
+    stored, exported = (
+        rows("results", "s", *any_of, *db),
+        rows("estimate", file, *any_of, "--survey", tmp_path / "s.toml"),
+    )
+    assert stored == [close(row) for row in exported]
+    assert ("sandwich" in " ".join(regress_stored(store, "s", "y ~ sex").notes)) == bool(plan)
+
+
+def test_a_small_label_and_the_one_that_covers_it_get_no_term(store):
+    fill(store, crossing(a=100, b=200, c=300, odd=1))
+    hidden = withheld(findings(store, "s", by="site"))
+    assert set(hidden) == {"a", ODD}
+    for formula in ("y ~ site", "y ~ site + sex", "mood ~ C(site)", "any_of(y, z) ~ 0 + site"):
+        found = regress_stored(store, "s", formula)
+        assert [term.rpartition("[")[2].removeprefix("T.")[:-1].strip() for term in withheld(found)] == [
+            ODD,
+            "a",
+        ]
+        assert sum(row.se is not None for row in found) == len(found) - 2
+        assert "min_group" in found.warnings[0]
+        assert "import" not in str(found.warnings)
+    for show in ("odds_ratios", "likelihood_ratios"):
+        assert len(withheld(regress_stored(store, "s", "y ~ site", show=show))) == 2
+    predicted = regress_stored(store, "s", "y ~ site", show="predictions")
+    assert withheld(predicted) == [None, f"site= {ODD}", "site=a"]
+    assert predicted["site=b"].estimate == pytest.approx(
+        findings(store, "s", by="site")["b"].estimate
+    )
+    assert set(withheld(regress_stored(store, "s", "y ~ (1|site)", show="clusters"))) == {"a", ODD}
+    assert withheld(regress_stored(store, "s", "y ~ I(site < 'a')")) == ["I(site < 'a')"]
+
+
+def test_a_saturated_model_predicts_no_cell_that_the_breakdown_hides(store):
+    fill(store, crossing(a=100, b=200, c=300) | {("b", "m"): 3})
+    hidden = set(withheld(findings(store, "s", by="site,sex")))
+    cells = [{"site": site, "sex": sex} for site in "abc" for sex in "fm"]
+    found = regress_stored(store, "s", "y ~ site * sex", show="predictions", at=cells)
+    assert {
+        " / ".join(c.values()) for c, row in zip(cells, found, strict=True) if row.withheld
+    } == hidden
+    assert "site[T.b]:sex[T.m]" in withheld(regress_stored(store, "s", "y ~ site * sex"))
+    assert not withheld(regress_stored(store, "s", "y ~ site + sex"))
+    with pytest.raises(Refusal, match="read-only"):
+        regress_stored(store, "s", "y ~ site + sex", read_only=True)
+    assert (
+        regress_stored(store, "s", "y ~ site", read_only=True).rows
+        == regress_stored(store, "s", "y ~ site").rows
+    )
+
+
+@pytest.mark.parametrize(
+    ("sizes", "cause"), [({}, "no reports yet"), (crossing(a=2), "Too few reports")]
+)
+def test_a_survey_with_too_few_reports_has_no_model(store, sizes, cause):
+    fill(store, sizes)
+    with pytest.raises(Refusal, match=cause):
+        regress_stored(store, "s", "y ~ 1")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["s", "y ~ sight"], "Did you mean 'site'"),
+        (["s", "y ~ z"], "itself noisy"),
+        (["s", "y ~ sex", "--cluster", "site"], "takes its plan from"),
+        (["s", "y ~ sex", "--each-cluster"], "needs a model with a random intercept"),
+        (["t", "y ~ sex"], "no survey"),
+    ],
+)
+def test_the_command_names_what_is_wrong(store, tmp_path, arguments, cause):
+    fill(store, crossing(a=50, b=50))
+    assert cause in run("regress", *arguments, "--db", tmp_path / "twocoin.db", ok=False).output

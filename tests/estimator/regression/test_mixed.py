@@ -1,0 +1,166 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import integrate, optimize, special, stats
+
+from client import Coins, Refusal
+from estimator import regress
+
+COINS, MODEL = Coins(truth=2 / 3, yes=0.5), "y ~ x + (1|village)"
+VILLAGES = Path(__file__).parents[3] / "examples" / "villages.csv"
+
+
+def people(villages=30, size=25, sd=1.0, seed=1, intercept=-1.0):
+    random = np.random.default_rng(seed)
+    village, x = np.repeat(np.arange(villages), size), random.normal(size=villages * size)
+    odds = intercept + 0.5 * x + random.normal(0, sd, villages)[village]
+    true = random.random(x.size) < special.expit(odds)
+    return pd.DataFrame({"y": COINS.randomize(true, random.bytes), "x": x, "village": village})
+
+
+def loglik(data, intercept, slope, sd):
+    """On one fine grid that is the same for every village."""
+    z, total = np.linspace(-9, 9, 3001), 0
+    for _, own in data.groupby("village"):
+        yes = 1 / 6 + 2 / 3 * special.expit(intercept + slope * own.x.to_numpy()[:, None] + sd * z)
+        logs = np.log(np.where(own.y.to_numpy()[:, None], yes, 1 - yes)).sum(axis=0)
+        area = integrate.simpson(np.exp(logs - logs.max()) * stats.norm.pdf(z), x=z)
+        total += logs.max() + np.log(area)
+    return total
+
+
+def test_the_villages_are_fitted_as_120_gauss_hermite_nodes_fit_them():
+    fit = regress("hunted ~ sex + age + (1 | village)", COINS, data=pd.read_csv(VILLAGES))
+    assert [row.term for row in fit] == ["Intercept", "sex[T.m]", "age", "sd(village)"]
+    found = [[row.coefficient, row.se] for row in fit]
+    right = [
+        [-0.953320, 0.394621],
+        [0.593231, 0.222667],
+        [-0.00718, 0.007528],
+        [1.025314, 0.209127],
+    ]
+    assert np.allclose(found, right, rtol=0, atol=2e-6)
+    assert fit.loglik == pytest.approx(-815.61357, abs=1e-5)
+    assert fit.icc == pytest.approx(0.2422, abs=1e-4)
+    assert not fit.warnings
+
+
+@pytest.mark.parametrize(("villages", "size", "sd"), [(6, 1500, 1), (12, 200, 3), (60, 3, 2)])
+def test_the_quadrature_holds_for_large_clusters_and_wide_spreads(villages, size, sd):
+    data = people(villages, size, sd, intercept=-2)
+    fit = regress(MODEL, COINS, data=data)
+    assert fit.loglik == pytest.approx(loglik(data, *fit.coefficients, fit.sd), abs=1e-4)
+    assert abs(fit.coefficients["x"] - 0.5) < 3 * fit.se["x"]
+
+
+def test_derivatives_are_those_of_the_likelihood():
+    likelihood = regress(MODEL, COINS, data=people())._likelihood
+    values, steps = np.array([0.3, -0.8, 0.6]), 1e-5 * np.eye(3)
+    point, ends = (
+        likelihood.at(values),
+        [[likelihood.at(values + s * h) for h in steps] for s in (1, -1)],
+    )
+    assert point.slope == pytest.approx(
+        [(a.loglik - b.loglik) / 2e-5 for a, b in zip(*ends, strict=True)]
+    )
+    assert np.allclose(
+        point.information, [(b.slope - a.slope) / 2e-5 for a, b in zip(*ends, strict=True)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("villages", "sd", "seed"), [(30, 1, 1), (30, 0, 2), (30, 0.4, 3), (5, 1, 4)]
+)
+def test_the_interval_of_the_sd_is_the_profile_likelihoods(villages, sd, seed):
+    fit = regress(MODEL, COINS, data=people(villages, sd=sd, seed=seed))
+
+    def deviance(sd):
+        found = optimize.minimize(
+            lambda b: -fit._likelihood.at(np.r_[b, sd]).loglik, [0, 0], tol=1e-2
+        )
+        return 2 * (fit.loglik + found.fun)
+
+    row = fit["sd(village)"]
+    assert deviance(row.high) == pytest.approx(3.84, abs=0.03)
+    assert deviance(row.low) == pytest.approx(3.84, abs=0.03) if row.low else deviance(0) < 3.85
+
+
+def test_with_no_spread_the_fit_is_the_plain_one_and_says_so():
+    data = pd.concat([people(1, 60, 0).assign(village=village) for village in range(12)])
+    fit, plain = regress(MODEL, COINS, data=data), regress("y ~ x", COINS, data=data)
+    assert np.allclose([fit.coefficients, fit.se], [plain.coefficients, plain.se])
+    row = fit["sd(village)"]
+    assert (row.coefficient, row.se, row.low, row.p, fit.icc) == (0, None, 0, 1, 0)
+    assert row.high > 0.1
+    assert "estimated as 0" in fit.warnings[0]
+
+
+def test_clusters_that_are_all_or_nothing_leave_no_figures():
+    data = pd.DataFrame({"y": np.arange(200) < 100, "village": np.arange(200) // 20})
+    fit = regress("y ~ (1|village)", COINS, data=data)
+    assert [row.coefficient for row in fit] == [None, None]
+    assert "sd(village)" in fit.warnings[-1]
+    assert fit.clusters()[0].low is None
+
+
+def test_each_cluster_leans_on_the_rest_as_far_as_it_is_small():
+    data = people(20, 300, 1.5).assign(x=0)
+    data = data[(data.village > 0) | (data.index < 3)]
+    fit = regress("y ~ 1 + (1|village)", COINS, data=data)
+    small, *large = fit.clusters()
+    own = ((data.groupby("village").y.mean() - 1 / 6) * 1.5).clip(0.03)[1:]
+    assert [row.estimate for row in large] == pytest.approx(own.tolist(), abs=0.03)
+    assert (small.group, small.n) == ("0", 3)
+    assert small.high - small.low > 3 * max(row.high - row.low for row in large)
+    assert fit.predict()[0].estimate == pytest.approx(own.mean(), abs=0.03)
+
+
+def test_a_plan_of_the_same_clusters_changes_nothing_and_weights_count():
+    data = people(40).assign(w=lambda d: 1 + d.village % 2, region=lambda d: d.village % 4)
+    fit = regress(MODEL, COINS, data=data)
+    assert regress(MODEL, COINS, data=data, clusters="village").rows == fit.rows
+    weighted = regress(MODEL, COINS, data=data, weights="w", strata="region")
+    twice = pd.concat([data, data[data.w == 2].assign(village=lambda d: d.village + 100)])
+    doubled = regress(MODEL, COINS, data=twice)
+    assert [*weighted.coefficients, weighted.sd] == pytest.approx(
+        [*doubled.coefficients, doubled.sd]
+    )
+    assert "sandwich" in weighted.notes[0]
+
+
+def test_the_sandwich_is_the_linearisation_over_the_clusters():
+    data = people(8, 40, 1.5).assign(w=lambda d: 1.0 + d.index % 3)
+    fit = regress(MODEL, COINS, data=data, weights="w")
+    nudged = (
+        regress(MODEL, COINS, data=data, weights=data.w * (1 + 1e-3 * (data.village == v)))
+        for v in range(8)
+    )
+    spread = np.std([[row.coefficient for row in each] for each in nudged], axis=0, ddof=1)
+    assert [row.se for row in fit] == pytest.approx(spread * 8**0.5 / 1e-3, rel=1e-2)
+    assert "only 8 clusters" in fit.warnings[-1]
+
+
+def test_a_likelihood_ratio_keeps_the_random_intercept():
+    data = people()
+    fit, null = regress(MODEL, COINS, data=data), regress("y ~ (1|village)", COINS, data=data)
+    assert fit.likelihood_ratios()["x"].deviance == pytest.approx(2 * (fit.loglik - null.loglik))
+    assert [row.term for row in fit.odds_ratios()] == ["Intercept", "x"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "plan", "cause"),
+    [
+        ("y ~ (x|village)", {}, "one random intercept"),
+        ("y ~ (1|village) + (1|half)", {}, "one random intercept"),
+        ("y ~ x + (1|person)", {}, "has one report"),
+        ("y ~ C(village) + (1|village)", {}, "more clusters than terms"),
+        ("y ~ x + (1|town)", {}, "no column 'town'"),
+        (MODEL, {"clusters": "half"}, "must lie within"),
+    ],
+)
+def test_what_cannot_be_fitted_is_refused(formula, plan, cause):
+    data = people(10).assign(person=lambda d: d.index, half=lambda d: d.index % 2)
+    with pytest.raises(Refusal, match=cause):
+        regress(formula, COINS, data=data, **plan)
