@@ -9,6 +9,7 @@ import sys
 import timeit
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,14 @@ def both_fits(rows: int, repeat: int) -> tuple[float, float]:
     return ours, seconds(lambda: sm.GLM(y, matrix, sm.families.Binomial()).fit(), repeat)
 
 
+def random_intercept(copies: int, repeat: int) -> float:
+    """The example's 1,277 people in 40 villages, or copies of them in further villages."""
+    data = pd.read_csv(Path(__file__).parents[1] / "examples" / "villages.csv")
+    data = pd.concat(data.assign(village=data.village + f"-{copy}") for copy in range(copies))
+    coins = Coins(truth=2 / 3, yes=0.5)
+    return seconds(partial(regress, "hunted ~ sex + age + (1|village)", coins, data=data), repeat)
+
+
 def row(job: str, ours: float, peer: float | None, target: str, met: bool) -> Row:
     return {"job": job, "ours (s)": ours, "statsmodels (s)": peer, "target": target, "met": met}
 
@@ -48,9 +57,13 @@ def main() -> None:
     (small, small_peer), (large, large_peer) = both_fits(10**5, 7), both_fits(10**6, 3)
     command = [sys.executable, "-m", "collector.cli", *ESTIMATE.split()]
     start = seconds(partial(subprocess.run, command, check=True, capture_output=True), 7)
+    one, some, many = random_intercept(1, 7), random_intercept(8, 3), random_intercept(80, 2)
     rows = [
         row("100,000 by 10", small, small_peer, "half the peer's", small <= small_peer / 2),
         row("1,000,000 by 10", large, large_peer, "12 times the above", large <= 12 * small),
+        row("random intercept, 1,277 rows", one, None, "0.22 s", one <= 0.22),
+        row("the same, 10,216 rows", some, None, "10 times the above", some <= 10 * one),
+        row("the same, 102,160 rows", many, None, "12 times the above", many <= 12 * some),
         row("twocoin estimate --count", start, None, "0.5 s", start < 0.5),
     ]
     emit(rows, "table")

@@ -52,7 +52,7 @@ def findings(store: Store, id: str, **options: Any) -> Result:
     analysed = partial(_analysed, request, is_experiment(surveys, id, arms=request.arms))
     result = screened(screenings, analysed)
     for each in screenings:
-        _ask_if_sampled(result, each, _groups(request, each.stored.survey))
+        ask_if_sampled(result, each, _groups(request, each.stored.survey))
     result.notes += response_rates(store, surveys)
     if not request.anytime and any(stored.status == "open" for stored in surveys):
         result.notes.append(_STILL_OPEN if needs_anytime(surveys) else _FINISH_FIRST)
@@ -171,7 +171,7 @@ def _qualify(results: Result, screenings: Sequence[Screening]) -> None:
         _call_approximate(results)
 
 
-def _ask_if_sampled(results: Result, screening: Screening, by: Sequence[str]) -> None:
+def ask_if_sampled(results: Result, screening: Screening, by: Sequence[str]) -> None:
     """Without a plan, figures across many unlike groups are exact only for those very groups."""
     if screening.stored.settings.sampling is not None:
         return

@@ -9,7 +9,7 @@ from client.errors import Refusal, nearest
 from client.question import in_language
 from client.survey import Survey
 from collector.export import Withheld
-from collector.findings import screened
+from collector.findings import ask_if_sampled, screened
 from collector.guards.screening import Busy, Screening
 from collector.guards.withholding import hidden_labels
 from collector.store import Store
@@ -133,6 +133,7 @@ def regress_stored(
         return guard.withhold(fit, fit.view(show, settings), settings)
 
     result = screened([screening], fitted)
+    ask_if_sampled(result, screening, model.ordinary)
     if screening.stored.status == "open":
         result.notes.append(
             "Collection is still open. Do not let these figures decide when it ends."

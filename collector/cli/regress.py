@@ -111,7 +111,7 @@ def _view(
     each_cluster: bool,
 ) -> tuple[View, list[dict[str, str]]]:
     """The table that the flags ask for, and the settings of any predictions."""
-    settings = [{}] if predict else []
+    settings: list[dict[str, str]] = [{}] if predict else []
     settings += (pairs(each.split(";"), "--at") for each in at)
     flags: dict[View, bool] = {
         "odds_ratios": odds_ratios,

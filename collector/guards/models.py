@@ -98,7 +98,8 @@ class ModelGuard:
 
     def _cells(self, sample: Sample, names: Sequence[str]) -> tuple[Indices, list[str | None]]:
         """Each record's row in the breakdown by these names, and any reason to hide each row."""
-        factors = [(f.labels, f.codes[sample.rows]) for f in (sample.factors[n] for n in names)]
+        given = (sample.factors[name] for name in names)
+        factors = [(labels, np.asarray(codes)[sample.rows]) for labels, codes in given]
         codes, examples = crossed(np.zeros(sample.rows.size, np.intp), *(own for _, own in factors))
         hidden, reasons = self.hidden(*names), []
         for example, size in zip(

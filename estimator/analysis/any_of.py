@@ -88,7 +88,7 @@ class AnyOf:
                 raise Refusal(
                     f"The linked coins erase how {len(places)} of these answers go together, so no "
                     f"number of reports can give the share of {self.name}. {_BOUNDS} Another "
-                    "total_epsilon, or separate coins, can give it."
+                    "budget, or separate coins, can give it."
                 )
             total += math.prod(each[d] for each, d in zip(sums, degrees, strict=True)) / signal
         return total

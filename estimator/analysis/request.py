@@ -97,7 +97,7 @@ def _by_group(sizes: dict[str, float]) -> dict[str, dict[str, float]]:
     return margins
 
 
-def options_of(shape: type[Request]) -> list[Option]:
+def options_of(shape: type[msgspec.Struct]) -> list[Option]:
     options = []
     for field in msgspec.structs.fields(shape):
         kind, meta = get_args(field.type)

@@ -105,6 +105,6 @@ class Fit(Regression):
         return row | figures(n=self.n, estimate=mean, se=se, low=low, high=high, unbiased=None)
 
     def _view(self, rows: Iterable[Row], plotting: dict[str, Any]) -> Result:
-        said = {"notes": self.notes.copy(), "warnings": self.warnings.copy()}
+        said: Any = {"notes": self.notes.copy(), "warnings": self.warnings.copy()}
         kept: Any = {"level": self.level, "intervals": self.intervals, "plotting": plotting}
         return Result(rows=Rows(rows), **said, **kept)

@@ -131,7 +131,7 @@ def profile_end(likelihood: Integrated, peak: Point, start: float, drop: float) 
     Each step moves the sd and the coefficients together (Venzon and Moolgavkar 1988), and halves
     the bracket where Newton's step would leave it.
     """
-    inside = peak.values[-1]
+    inside = float(peak.values[-1])
     outside = MOST_SD if start > inside else 0.0
     point, sd, step = peak, start, np.zeros(peak.values.size - 1)
     along = _toward_the_ridge(peak)[1]

@@ -9,6 +9,7 @@ from collector import Store
 from collector.findings import findings
 from collector.models import regress_stored
 from tests.fieldwork import collect, source_of
+from tests.researcher import Collector
 from tests.support import close, rows, run
 
 GROUPS = '[groups]\nsite = ["a", "b", "c", "__import__(\'os\')"]\nsex = ["f", "m"]'
@@ -79,7 +80,7 @@ def test_the_store_gives_the_models_of_its_export(store, tmp_path, plan):
         rows("results", "s", *any_of, *db),
         rows("estimate", file, *any_of, "--survey", tmp_path / "s.toml"),
     )
-    assert stored == [close(row) for row in exported]
+    assert stored == [close(row | {"interval": "approximate"}) for row in exported]
     assert ("sandwich" in " ".join(regress_stored(store, "s", "y ~ sex").notes)) == bool(plan)
 
 
@@ -89,7 +90,9 @@ def test_a_small_label_and_the_one_that_covers_it_get_no_term(store):
     assert set(hidden) == {"a", ODD}
     for formula in ("y ~ site", "y ~ site + sex", "mood ~ C(site)", "any_of(y, z) ~ 0 + site"):
         found = regress_stored(store, "s", formula)
-        assert [term.rpartition("[")[2].removeprefix("T.")[:-1].strip() for term in withheld(found)] == [
+        assert [
+            term.rpartition("[")[2].removeprefix("T.")[:-1].strip() for term in withheld(found)
+        ] == [
             ODD,
             "a",
         ]
@@ -104,7 +107,7 @@ def test_a_small_label_and_the_one_that_covers_it_get_no_term(store):
         findings(store, "s", by="site")["b"].estimate
     )
     assert set(withheld(regress_stored(store, "s", "y ~ (1|site)", show="clusters"))) == {"a", ODD}
-    assert withheld(regress_stored(store, "s", "y ~ I(site < 'a')")) == ["I(site < 'a')"]
+    assert len(withheld(regress_stored(store, "s", "y ~ I(site != 'a')"))) == 2
 
 
 def test_a_saturated_model_predicts_no_cell_that_the_breakdown_hides(store):
@@ -147,3 +150,56 @@ def test_a_survey_with_too_few_reports_has_no_model(store, sizes, cause):
 def test_the_command_names_what_is_wrong(store, tmp_path, arguments, cause):
     fill(store, crossing(a=50, b=50))
     assert cause in run("regress", *arguments, "--db", tmp_path / "twocoin.db", ok=False).output
+
+
+@pytest.fixture
+def collector(tmp_path):
+    collector = Collector(tmp_path / "twocoin.db")
+    fill(collector.store, crossing(a=100, b=200, c=300, odd=50) | {("b", "m"): 3})
+    return collector
+
+
+def test_the_api_takes_names_and_runs_none_of_them(collector, tmp_path):
+    api, path = collector.api(), "/api/v1/surveys/s/model"
+    asked = {"outcome": ["y", "mood.3"], "term": ["site", "sex", "site:sex"], "level": 0.9}
+    right = regress_stored(collector.store, "s", "any_of(y, mood.3) ~ site * sex", level=0.9)
+    assert api.get(path, query_string=asked).json["rows"] == right.rows
+    table = api.get(f"{path}-table", query_string=asked | {"format": "csv"}).text
+    assert table.count("\n") == len(right) + 1
+    assert collector.api(read_only=True).get(path, query_string=asked).status_code == 403
+    code = f"I(open({str(tmp_path / 'ran')!r}, 'w'))"
+    for name in ("outcome", "term", "cluster", "show"):
+        assert api.get(path, query_string={"outcome": "y", name: code}).status_code == 400
+    assert not (tmp_path / "ran").exists()
+    assert api.get(path).status_code == api.get(f"{path}?outcome=y&rake=sex:f=1").status_code == 400
+
+
+def test_the_dashboard_fits_what_is_ticked(collector):
+    visit = collector.signed_in()
+    page = visit("/surveys/s/models")
+    offered = {(box["name"], box["value"]) for box in page.soup.select("#choice [type=checkbox]")}
+    assert offered >= {
+        ("outcome", "y"),
+        ("outcome", "mood"),
+        ("outcome", "mood.2"),
+        ("term", "site:sex"),
+    }
+    for show, line in (
+        ("coefficients", "sd(site)"),
+        ("odds_ratios", "sex[T.m]"),
+        ("predictions", "sex=f"),
+        ("clusters", ODD),
+    ):
+        page = visit(f"/surveys/s/models?outcome=y&term=sex&cluster=site&show={show}")
+        assert "y ~ sex + (1|site)" in page.text
+        assert line in page.soup.select_one("table.plot").text
+    assert [box["value"] for box in page.soup.select("[checked]")] == ["y", "sex"]
+    assert (
+        "too few reports"
+        in visit("/surveys/s/models?outcome=mood&term=site&term=sex&term=site:sex").text
+    )
+    assert "needs an outcome" in visit("/surveys/s/models?cluster=&show=coefficients").text
+    refused = collector.signed_in(read_only=True)("/surveys/s/models?outcome=y&term=site&term=sex")
+    assert refused.status == 403
+    assert refused.soup.select_one("#choice")
+    assert "any_of(y, z)" in visit("/surveys/s?any_of=y%0Az&by=sex").text

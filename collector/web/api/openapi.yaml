@@ -330,6 +330,29 @@ paths:
             application/json:
               schema: {type: object, required: [rows, warnings, notes], properties: {rows: {$ref: "#/components/schemas/Rows"}, warnings: *sentences, notes: *sentences}}
         default: *problem
+  /api/v1/surveys/{id}/model:
+    parameters: *id
+    get:
+      summary: A regression, whose outcome and terms are names from the survey, with its warnings and notes
+      description: A read-only token gets 403 where the breakdown by all the terms would hide a row.
+      tags: [Results]
+      parameters: [MODEL, LEVEL, {$ref: "#/components/parameters/busy"}]
+      responses:
+        "200":
+          description: A row for each term, prediction or cluster. One that gets no figure says why in withheld.
+          content:
+            application/json:
+              schema: {type: object, required: [rows, warnings, notes], properties: {rows: &table {type: array, items: {type: object}}, warnings: *sentences, notes: *sentences}}
+        default: *problem
+  /api/v1/surveys/{id}/model-table:
+    parameters: *id
+    get:
+      summary: The same rows alone, as a file
+      tags: [Results]
+      parameters: [*format, MODEL, LEVEL, {$ref: "#/components/parameters/busy"}]
+      responses:
+        "200": {description: The model's table., content: {application/json: {schema: *table}, text/csv: {}}}
+        default: *problem
   /api/v1/surveys/{id}/report.html:
     parameters: *id
     get:

@@ -16,9 +16,18 @@ from client.surveyfile.toml import decode_text
 from collector.intake.replies import problem
 from collector.store.ledger import today
 from collector.web.http import current_store, respond
-from collector.web.researcher import downloads, editing, invitations, overview
+from collector.web.researcher import downloads, editing, invitations, models, overview
 from collector.web.researcher.access import admit, is_public, needs
-from collector.web.researcher.inputs import OPTIONS, Aim, Format, Trial, body, parameter, query
+from collector.web.researcher.inputs import (
+    MODEL_OPTIONS,
+    OPTIONS,
+    Aim,
+    Format,
+    Trial,
+    body,
+    parameter,
+    query,
+)
 from estimator.output.explanation import total_in_words
 from estimator.output.rows import plain
 from estimator.planning.simulation import simulate
@@ -75,11 +84,14 @@ def description() -> Response:
 def described() -> str:
     """The OpenAPI description. An analysis's parameters come from their one declaration."""
     text = (files(__package__) / "openapi.yaml").read_text(encoding="utf-8")
-    parameters = [
-        {"name": name, "in": "query", "schema": each.typed_schema, "description": each.description}
-        for name, each in OPTIONS.items()
-    ]
-    return text.replace("ANALYSIS", msgspec.json.encode(parameters).decode()[1:-1])
+    declared = {"ANALYSIS": OPTIONS, "MODEL": MODEL_OPTIONS, "LEVEL": {"level": OPTIONS["level"]}}
+    for mark, options in declared.items():
+        parameters = [
+            {"name": name, "in": "query", "schema": o.typed_schema, "description": o.description}
+            for name, o in options.items()
+        ]
+        text = text.replace(mark, msgspec.json.encode(parameters).decode()[1:-1])
+    return text
 
 
 @blueprint.get("/surveys")
@@ -135,6 +147,12 @@ def delete_survey(id: str) -> Response:
 def results(id: str) -> Response:
     found = downloads.analyse(id, downloads.analysis())
     return _json({"rows": found.rows, **_remarks(found.warnings, found.notes)})
+
+
+@blueprint.get("/surveys/<id>/model")
+def model(id: str) -> Response:
+    found = models.fitted(id)[1]
+    return _json({"rows": found.rows, **_remarks(found.warnings, found.remarks())})
 
 
 @blueprint.post("/surveys/<id>/invitations")

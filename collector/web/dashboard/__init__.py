@@ -6,6 +6,7 @@ from collector.web.dashboard import (  # noqa: F401
     builder,
     invitations,
     lab,
+    models,
     results,
     schedule,
     surveys,

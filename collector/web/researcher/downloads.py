@@ -18,6 +18,7 @@ from collector.intake.links import group_combinations, survey_link
 from collector.report import html_report
 from collector.store import StoredSurvey
 from collector.web.http import base_url, current_store
+from collector.web.researcher import models
 from collector.web.researcher.access import current_token
 from collector.web.researcher.inputs import Arguments, Format, query
 from collector.web.respondent import assets, pages
@@ -41,6 +42,7 @@ def register(blueprint: Blueprint) -> None:
     for path, view in (
         ("file", survey_file),
         ("estimates", estimates),
+        ("model-table", model_table),
         ("export", export),
         ("report.html", report),
         ("ethics.html", ethics),
@@ -86,6 +88,10 @@ def survey_file(id: str) -> Response:
 def estimates(id: str) -> Response:
     rows = analyse(id, analysis()).rows
     return table(f"{id}-estimates", rows, RESULT_COLUMNS)
+
+
+def model_table(id: str) -> Response:
+    return table(f"{id}-model", models.fitted(id)[1].rows)
 
 
 def export(id: str) -> Response:

@@ -9,6 +9,7 @@ from msgspec import Meta
 from client.errors import Refusal
 from client.surveyfile.format import Epsilon
 from collector.findings import StoredRequest
+from collector.models import ModelRequest
 from estimator.analysis.request import options_of
 from estimator.planning.population import DEFAULT_PREVALENCE
 
@@ -18,6 +19,7 @@ Arguments = dict[str, list[str]]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 OPTIONS = {option.name: option for option in options_of(StoredRequest)}
+MODEL_OPTIONS = {option.name: option for option in options_of(ModelRequest)}
 
 
 def parameter(option: str) -> str | None:
@@ -51,7 +53,8 @@ class Trial(msgspec.Struct):
 def query(shape: type[S], arguments: Arguments | None = None) -> S:
     """An empty parameter counts as left out, as a form sends it. A list repeats its parameter."""
     g.parameters = {*g.get("parameters", ()), *shape.__struct_fields__}
-    repeating = {name: option.read for name, option in OPTIONS.items() if option.repeats}
+    declared = OPTIONS | MODEL_OPTIONS
+    repeating = {name: option.read for name, option in declared.items() if option.repeats}
     given = {
         name: repeating[name](values) if name in repeating else values[-1]
         for name, values in (

@@ -15,8 +15,10 @@ from estimator.output.result import Result
 def fitted(id: str) -> tuple[str, Result]:
     """The model in the query, written as a formula for people to read, and its table."""
     store, chosen, asked = current_store(), query(ModelRequest), query(StoredRequest)
-    if asked.arms:
-        raise Refusal("A model is of one survey, not of all an experiment's arms.", field="arms")
+    for name in ("arms", "anytime", "population", "rake", "trim"):
+        if getattr(asked, name):
+            problem = f"A model is of one survey under its declared plan, and takes no {name}."
+            raise Refusal(problem, field=name)
     formula, read_only = chosen.formula(store.surveys.get(id).survey), current_token().read_only
     try:
         return str(formula), regress_stored(
