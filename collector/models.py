@@ -11,7 +11,6 @@ from client.survey import Survey
 from collector.export import Withheld
 from collector.findings import ask_if_sampled, screened
 from collector.guards.screening import Busy, Screening
-from collector.guards.withholding import hidden_labels
 from collector.store import Store
 from estimator.analysis.request import about
 from estimator.data.responses import check_ordinary
@@ -115,7 +114,7 @@ def regress_stored(
         [(_, choice)] = chosen
         if not screening.used(choice):
             raise Refusal("There are no reports yet.")
-        if hidden_labels(screening, choice):
+        if screening.hidden(choice, []):
             raise Refusal(f"Too few reports: a model needs {screening.least:,} (min_group).")
         guard, responses = (
             ModelGuard(screening, choice),

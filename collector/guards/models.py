@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from collector.guards.breakdowns import REVEALING, TOO_FEW
 from collector.guards.screening import Busy, Screening
-from collector.guards.withholding import REVEALING, TOO_FEW, hidden_labels
 from estimator.data.factor import Indices, crossed
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample
@@ -32,7 +32,7 @@ _NAMING = ("term", "question", "option", "group", "n")
 class ModelGuard:
     def __init__(self, screening: Screening, choice: Busy) -> None:
         self._least = screening.least
-        self.hidden = cache(lambda *names: hidden_labels(screening, choice, names))
+        self.hidden = cache(lambda *names: screening.hidden(choice, names))
 
     @property
     def _explanation(self) -> str:

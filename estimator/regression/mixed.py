@@ -174,7 +174,9 @@ def _scores(likelihood: Integrated, peak: Point, sample: Sample) -> Floats:
     """Each report's part in its cluster's score, for a unit of the plan's weights."""
     slopes = likelihood.derivatives(peak.values, likelihood.posterior(peak.values))[2]
     scores = np.column_stack([likelihood.rows.basis * slopes[:, :1], slopes[:, 1]])
-    return scores * float(sample.times(sample.rows).sum() / sample.weighting.totals(sample.rows).sum())
+    return scores * float(
+        sample.times(sample.rows).sum() / sample.weighting.totals(sample.rows).sum()
+    )
 
 
 def _sd_row(fit: Mixed, peak: Point, flat: float, design_effect: float) -> Row:
