@@ -16,6 +16,7 @@ from collector.report.templating import TEMPLATES
 from collector.store import Store
 from estimator.analysis.dodging import ASSUMED
 from estimator.analysis.request import takes
+from estimator.analysis.shares import EFFECTS
 from estimator.collected import rates
 from estimator.data.responses import Responses
 from estimator.output.explanation import rounded_up
@@ -59,6 +60,7 @@ def html_report(
         summary=summary(numbered),
         numbers={section.id: number for number, section in enumerate(numbered, 1)},
         crossing=crossing,
+        planned=any(EFFECTS[0] in row for row in results.rows),
         warnings=results.warnings,
         notes=results.notes,
         sections=sections(results, surveys, asked.by),

@@ -233,10 +233,8 @@ def _group(row: Row, labels: Mapping[str, str], grouped: bool) -> str:
     group = row.get("group") or ""
     parts = [labels.get(group, group) or ("everyone" if grouped or "busy" in row else "")]
     if "always_no" in row:
-        share = (
-            f"{row['always_no'] * 100:g}% always say" if row["always_no"] else "nobody just says"
-        )
-        parts.append(f"if {share} no")
+        share = row["always_no"]
+        parts.append(f"if {share * 100:g}% always say no" if share else "if all are frank")
     if "busy" in row:
         parts.append(_BUSY[row["busy"]])
     return " · ".join(filter(None, parts))

@@ -184,6 +184,7 @@ def test_a_file_gives_the_report_that_the_store_gives(tmp_path, monkeypatch):
     assert shown(html_report(Responses.from_export(table, study.SURVEY))) == shown(report("study"))
     clustered = report(*file, "--cluster", "class", "--question", "cheated")
     assert "Approximate 95% interval" in clustered
+    assert "allow for how the sample was drawn" in first_page(clustered)
     assert "have exact" not in methods_of(clustered)
     assert "give --survey" in run("report", "study.csv", ok=False).output
     assert "collected survey" in run("report", *file, "--arms", ok=False).output
