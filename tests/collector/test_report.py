@@ -124,7 +124,7 @@ def exactly(store, source, **yes):
 
 
 def test_the_first_page_gives_findings_with_margins_and_what_cannot_be_told(store):
-    source = source_of('groups.g = ["a", "b"]', gap="", even="", rare="")
+    source = source_of('budget = 5\ngroups.g = ["a", "b"]', gap="", even="", rare="")
     exactly(store, source, a=[500, 380, 200], b=[320, 380, 200])
     said = first_page(html_report(store, "s", difference=["a", "b"]))
     for sentence in [
@@ -152,7 +152,7 @@ def test_the_first_page_claims_nothing_from_a_few_reports(store):
 
 
 def test_chosen_questions_come_in_their_order_with_a_table_and_a_figure_to_paste(store):
-    exactly(store, source_of('groups.g = ["a"]', x="", y="", z=""), a=[500, 380, 260])
+    exactly(store, source_of('budget = 5\ngroups.g = ["a"]', x="", y="", z=""), a=[500, 380, 260])
     page = html_report(store, "s", questions=["z", "x"])
     soup = BeautifulSoup(page, "html.parser")
     assert [each.text for each in soup.select(".card h3")] == ["1. z?", "2. x?"]
