@@ -20,7 +20,8 @@ FORMAT: dict[str, Any] = {
     "help": "How to print the rows.",
 }
 format_option = click.option("--format", "form", **FORMAT)
-csv_format_option = click.option("--format", "form", **FORMAT | {"default": "csv"})
+_CSV: dict[str, Any] = FORMAT | {"default": "csv"}
+csv_format_option = click.option("--format", "form", **_CSV)
 
 db_option = click.option(
     "--db",
