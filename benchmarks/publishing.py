@@ -39,10 +39,10 @@ TARGETS = {
 # The least that a script must do for the same histograms: no strategy, consistency or ledger.
 BY_HAND = """
 import sys, pandas as pd
-from opendp import domains, designs, metrics, mod
+from opendp import domains, measurements, metrics, mod
 mod.enable_features("contrib")
 integers = domains.vector_domain(domains.atom_domain(T=int))
-noise = designs.make_laplace(integers, metrics.l1_distance(T=int), 8.0)
+noise = measurements.make_laplace(integers, metrics.l1_distance(T=int), 8.0)
 people = pd.read_csv(sys.argv[1]).drop_duplicates("patient")
 people["age"] = pd.cut(people.age, [0, 18, 40, 65, 200], right=False)
 for columns in ["clinic", "age", "sex", "diagnosis"], ["clinic", "wait"]:

@@ -73,9 +73,10 @@ class Pooled:
         if self.groups.codes is None and sample.frequency is None:
             kept = marks if sample.usable.all() else marks[sample.usable]
             return np.array([[len(kept), *map(np.count_nonzero, kept.T)]], np.float64)
-        bins = np.where(
-            sample.usable, self.groups.codes if self.groups.codes is not None else 0, -1
-        )
         times = 1 if sample.frequency is None else sample.frequency
+        if self.groups.codes is None:
+            times = np.where(sample.usable, times, 0)
+            return np.rint([[times.sum(), *(times @ np.nan_to_num(marks))]])
+        bins = np.where(sample.usable, self.groups.codes, -1)
         weights = (np.ones(len(marks)) * times, *(column * times for column in marks.T))
         return np.rint([np.bincount(bins + 1, each, size + 1)[1:] for each in weights]).T
