@@ -73,11 +73,7 @@ def error_rows() -> list[Row]:
         for design in Forecast(parse_plan(CUMULATIVE.format(bins))).candidates[0]:
             if target := TARGETS.get((bins, design.strategy.name)):
                 found = repeated(design, np.full((1, bins), 1000), runs, runs // 3)
-                row = {
-                    "counts": f"{bins} cumulative",
-                    "strategy": design.strategy.name,
-                    **found,
-                }
+                row = {"counts": f"{bins} cumulative", "strategy": design.strategy.name, **found}
                 agrees = abs(float(found["observed"]) / design.rmse - 1) < 0.08
                 met = agrees and target[0] <= design.rmse <= target[1]
                 rows.append({**row, "target": "{} to {}".format(*target), "met": met})

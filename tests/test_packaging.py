@@ -1,6 +1,8 @@
+import ast
 import os
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 
@@ -34,12 +36,20 @@ def test_an_installed_copy_is_whole_and_runs_outside_the_checkout(tmp_path):
 
 def test_one_import_gives_every_public_name():
     for package in ("client", "estimator", "estimator.publishing", "collector"):
-        module = sys.modules[package]
+        module = import_module(package)
         for name in module.__all__:
             assert getattr(twocoin, name) is getattr(module, name)
     assert {"audit", "findings", "publish", "Coins"} <= set(dir(twocoin))
     assert all(callable(getattr(twocoin, name)) for name in dir(twocoin))
     assert not hasattr(twocoin, "estimat")
+
+
+def test_type_checkers_are_told_of_the_same_names():
+    typed = set()
+    for line in ast.parse((ROOT / "twocoin" / "__init__.pyi").read_text()).body:
+        for name in line.names:
+            typed |= set(import_module(line.module).__all__) if name.name == "*" else {name.asname}
+    assert typed == set(dir(twocoin))
 
 
 def test_the_import_loads_nothing_until_it_is_used(tmp_path):

@@ -13,14 +13,7 @@ import pandas as pd
 
 from client.errors import Refusal, names
 from estimator.files.delimited import read_delimited
-from estimator.files.header import (
-    Layout,
-    Rows,
-    find_column,
-    layout_at,
-    matches,
-    wide_rows,
-)
+from estimator.files.header import Layout, Rows, find_column, layout_at, matches, wide_rows
 from estimator.files.nonrespondents import TOTALS, check_edges, previews, totals_row
 from estimator.files.spelling import folded
 from estimator.files.table import PACKAGES, as_text, read_table, reading

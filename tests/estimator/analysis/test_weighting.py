@@ -27,14 +27,14 @@ def textbook_se(data, influence):
 def test_a_subgroup_and_a_difference_keep_the_whole_plan():
     data = clustered(np.random.default_rng(1))
     data.loc[data.cluster == 0, "group"] = 0
-    unbiased, pulls = (data.q - 0.2) / 0.6, []
+    unbiased, influences = (data.q - 0.2) / 0.6, []
     for item in estimate("q", COINS, data=data, by="group", **PLAN):
         weights = data.w * (data.group == int(item.group))
         mean = np.average(unbiased, weights=weights)
-        pulls.append(weights * (unbiased - mean) / weights.sum())
-        assert (item.estimate, item.se) == pytest.approx((mean, textbook_se(data, pulls[-1])))
+        influences.append(weights * (unbiased - mean) / weights.sum())
+        assert (item.estimate, item.se) == pytest.approx((mean, textbook_se(data, influences[-1])))
     difference = compare("q", COINS, data=data, by="group", **PLAN)
-    assert difference.se == pytest.approx(textbook_se(data, pulls[0] - pulls[1]))
+    assert difference.se == pytest.approx(textbook_se(data, influences[0] - influences[1]))
 
 
 def test_the_interval_covers_the_truth_of_clustered_samples():
