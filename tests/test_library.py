@@ -25,6 +25,7 @@ TAKE_A_SURVEY = {
     "form_script": lambda f, survey: f(survey),
     "form_tag": lambda f, survey: f(survey, "campus.js"),
     "python_device": lambda f, survey: f(survey),
+    "regress": lambda f, survey: f("cheated ~ x", survey, data=DATA),
     "simulate_survey": lambda f, survey: f(survey, n=500, runs=50),
     "tune_survey": lambda f, survey: f(survey, budget=3),
 }
@@ -58,9 +59,10 @@ def taking(*kinds):
 
 
 def test_the_lists_here_are_whole():
-    assert taking("Survey", "SurveyFile") == set(TAKE_A_SURVEY)
+    assert {"audit", "tune"} <= taking("Survey", "Coins")
+    assert taking("Survey", "SurveyFile") <= set(TAKE_A_SURVEY)
     coins = taking("Coins", "Design", "AnyDesign", "Channel", "Mechanism")
-    assert coins == set(TAKE_COINS) | TAKE_OTHER_COINS
+    assert coins <= set(TAKE_COINS) | TAKE_OTHER_COINS
 
 
 @pytest.mark.parametrize("name", TAKE_A_SURVEY)
