@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from client.chance import Marks
 from client.errors import Refusal, names, nearest
-from client.question import Question, Text
+from client.question import Branch, Question, Text
 
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _SLACK = 1e-9  # So that 0.7 + 0.1 reaches 0.8.
@@ -69,6 +69,11 @@ class Questionnaire:
         return tuple(question for question in self.asked if question.direct)
 
     @cached_property
+    def reported(self) -> tuple[Question, ...]:
+        """All that a report answers, in its order."""
+        return (*self.questions, *self.direct)
+
+    @cached_property
     def items(self) -> frozenset[str]:
         """The ids of the questions that only feed scores, and are never sent."""
         return frozenset(id for score in self.scores for id in score.items)
@@ -87,6 +92,12 @@ class Questionnaire:
                 changed.add(question.id)
         changed |= {score.id for score in self.scores if changed.intersection(score.items)}
         return tuple(question.id for question in self.questions if question.id in changed)
+
+    def direct_gate(self, question: Question) -> Branch | None:
+        """The nearest branch above this question whose gate is direct."""
+        while question.show_if and not self._by_id[question.show_if.question].direct:
+            question = self._by_id[question.show_if.question]
+        return question.show_if
 
     def shown(self, question: Question, truths: Mapping[str, ArrayLike]) -> Marks:
         """Who is asked this: those who are asked its gate, and give one of the answers."""

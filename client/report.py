@@ -41,10 +41,8 @@ def report_bytes(survey: Survey) -> int:
         return len(msgspec.json.encode(text))
 
     answers = {}
-    for question in (*survey.questions, *survey.direct):
-        most = len(question.cells)
-        if question.exclusive:
-            most = 1 if question.direct else survey.channel(question.id).size
+    for question in survey.reported:
+        most = survey.channel(question.id).size if question.exclusive else len(question.cells)
         longest = set(sorted(question.cells, key=size)[-most:])
         answers[question.id] = question.write([cell in longest for cell in question.cells])
     groups = {name: max(labels, key=size) for name, labels in survey.groups.items()}

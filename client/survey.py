@@ -124,6 +124,8 @@ class Survey(Questionnaire):
 
     def answer_odds(self, id: str) -> Fraction:
         """The same for one answer or box, with all that it changes: follow-ups and scores."""
+        if self.question(id).direct or self.reach(id) == (id,):
+            return self.channel(id).odds
         places: dict[str, list[int]] = {}
         for each in self.reach(id):
             part = self.part(each)
@@ -133,12 +135,8 @@ class Survey(Questionnaire):
         return math.prod(odds, start=Fraction(1))
 
     def answer_epsilon(self, id: str) -> float:
-        """The limit to state for one protected answer."""
-        if self.question(id).direct:
-            return math.inf
-        return (
-            self.channel(id).epsilon if self.reach(id) == (id,) else math.log(self.answer_odds(id))
-        )
+        """The limit to state for one answer."""
+        return math.log(self.answer_odds(id))
 
     @cached_property
     def design(self) -> str:
@@ -171,14 +169,14 @@ class Survey(Questionnaire):
 
     @cached_property
     def columns(self) -> dict[str, slice]:
-        """Where each question's cells lie in a row of marks."""
-        ends = accumulate(len(question.cells) for question in self.questions)
-        pairs = zip(self.questions, ends, strict=True)
+        """Where each question's cells lie in a row of marks. The direct ones come last."""
+        ends = accumulate(len(question.cells) for question in self.reported)
+        pairs = zip(self.reported, ends, strict=True)
         return {question.id: slice(end - len(question.cells), end) for question, end in pairs}
 
     @property
     def cells(self) -> int:
-        return self.columns[self.questions[-1].id].stop  # type: ignore[no-any-return]
+        return self.columns[self.reported[-1].id].stop  # type: ignore[no-any-return]
 
     @cached_property
     def languages(self) -> list[str]:
@@ -210,7 +208,9 @@ class Survey(Questionnaire):
         raise Refusal(f"Question {id!r} is an item of a score. It never leaves the device.")
 
     def channel(self, id: str) -> Channel:
-        """What becomes of this question's answer, or of each of its boxes."""
+        """What becomes of this question's answer, or of each of its boxes, taken alone."""
+        if self.question(id).direct:
+            return Channel.direct(self.question(id).answers[0])
         return self.part(id).channel(id)
 
     def pair_signal(self, one: str, other: str) -> float:
@@ -227,22 +227,22 @@ class Survey(Questionnaire):
     def randomize(self, truths: Mapping[str, ArrayLike], source: Source = SYSTEM) -> Marks:
         """Noisy marks for many people: a row a person, laid out as `columns` says.
 
-        `truths` has an array for each of `questions`, with an entry a person: a bool (yes/no), an
+        `truths` has an array for each of `reported`, with an entry a person: a bool (yes/no), an
         option number (choice, scale), a row of bools (checklist) or a float (number).
         """
-        blocks: dict[str, Marks] = {}
+        blocks = {question.id: question.mark(truths[question.id]) for question in self.direct}
         for part in self.parts:
             marks = part.randomize(truths, source)
             pieces = np.hsplit(
                 marks, np.cumsum([len(q.cells) for q in part.questions[:-1]], dtype=int)
             )
             blocks |= {q.id: piece for q, piece in zip(part.questions, pieces, strict=True)}
-        return np.hstack([blocks[question.id] for question in self.questions])
+        return np.hstack([blocks[question.id] for question in self.reported])
 
     def write(self, marks: Marks) -> dict[str, Answer]:
         """One row of noisy marks as the `answers` of a report."""
         row = marks.tolist()
-        return {q.id: q.write(row[self.columns[q.id]]) for q in self.questions}
+        return {q.id: q.write(row[self.columns[q.id]]) for q in self.reported}
 
     def draw(self, answers: Mapping[str, Any], source: Source = SYSTEM) -> dict[str, Answer]:
         """One person's report, from their true answers as they would type them.
@@ -255,9 +255,7 @@ class Survey(Questionnaire):
         given: dict[str, Any] = {}
         for q in self.asked:
             given[q.id] = [q.read(answers.get(q.id)) if self.shown(q, given).all() else q.unasked]
-        truths = self.resolve(given)
-        direct = {q.id: q.write(q.mark(truths[q.id])[0].tolist()) for q in self.direct}
-        return self.write(self.randomize(truths, source)[0]) | direct
+        return self.write(self.randomize(self.resolve(given), source)[0])
 
 
 def _digest(facts: list[Any]) -> str:

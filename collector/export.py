@@ -43,19 +43,21 @@ def export_lines(
     arms: bool = False,
     busy: Busy | None = None,
     read_only: bool = False,
+    full_access: bool = True,
 ) -> Iterator[str]:
     """The file in pieces, as "csv", "json" or "table". `arms` and `busy` are as for `findings`.
 
     The store is read before this returns, so the pieces can be streamed after it is closed. Only
     the distinct patterns of answers are held in memory, however many reports share them. A
-    `read_only` reader is refused a file that shows more than the results would.
+    `read_only` reader is refused a file that shows more than the results would, and direct answers
+    need `full_access`.
     """
     if form not in _LAYOUTS:
         raise Refusal(f"An export is csv, json or table, not {form!r:.40}.")
     stored = surveys_of(store, id, arms=arms)
     screenings = [Screening(store, each, busy) for each in stored]
     for screening in screenings:
-        if reason := why_withheld(screening, read_only=read_only):
+        if reason := why_withheld(screening, read_only=read_only, full_access=full_access):
             raise Withheld(reason)
     own = [_columns(each.survey) for each in stored]
     if is_experiment(stored, id, arms=arms):
@@ -76,9 +78,14 @@ def export_lines(
     return _json_array(chain(*files)) if form == "json" else chain([layout.head], *files)
 
 
-def why_withheld(screening: Screening, *, read_only: bool) -> str | None:
+def why_withheld(screening: Screening, *, read_only: bool, full_access: bool = True) -> str | None:
     """The reason to refuse this survey's export, if there is one."""
     survey, choice, least = screening.stored.survey, screening.choices[0], screening.least
+    if survey.direct and (read_only or not full_access):
+        return (
+            f"Only a token with full access can export {survey.id!r}: its rows hold direct "
+            "answers, by which people may be recognised."
+        )
     small = any(tally.n < least for tally in screening.tallies(choice))
     if read_only and (small or hidden_labels(screening, choice, list(survey.groups))):
         return (
@@ -97,11 +104,11 @@ def why_withheld(screening: Screening, *, read_only: bool) -> str | None:
 def _columns(survey: Survey) -> dict[str, Sequence[str]]:
     """Each column's name, and the values that it can hold."""
     columns: dict[str, Sequence[str]] = dict(survey.groups)
-    for question in survey.questions:
-        if question.type == "yes_no":
-            columns[question.id] = ("no", "yes")
-        elif _names_one_option(survey, question):
+    for question in survey.reported:
+        if _names_one_option(survey, question):
             columns[question.id] = question.cells
+        elif question.type == "yes_no":
+            columns[question.id] = ("no", "yes")
         else:
             columns |= {f"{question.id}.{cell}": ("no", "yes") for cell in question.cells}
     return columns
@@ -121,7 +128,7 @@ def _rows(
     own = [position[name] for name in _columns(survey)]
     longest = sum(max(map(len, cells)) + len(layout.joint) for cells in layout.cells)
     step = 1 + _CHUNK // longest
-    single = {q.id for q in survey.questions if _names_one_option(survey, q)}
+    single = {q.id for q in survey.reported if _names_one_option(survey, q)}
 
     def places(group: Patterns) -> list[int]:
         return [labels.index(group.groups[name]) for name, labels in survey.groups.items()]

@@ -10,13 +10,19 @@ from client.errors import Refusal, Remark
 from client.survey import Survey
 from collector.guards.breakdowns import Hidden
 from collector.guards.screening import Busy, Screening
-from collector.guards.withholding import hidden_labels, hidden_subgroups, withhold
+from collector.guards.withholding import (
+    hidden_follow_ups,
+    hidden_labels,
+    hidden_subgroups,
+    withhold,
+)
 from collector.inviting import response_rate
 from collector.store import NotFound, Store, StoredSurvey
 from collector.store.invitations import Progress
 from estimator.analysis.dispatch import analyse
 from estimator.analysis.dispersion import overdispersion
 from estimator.analysis.request import Request, about, takes
+from estimator.data.direct import column_names
 from estimator.output.result import Result, Rows
 
 _STILL_OPEN = Remark(
@@ -123,21 +129,42 @@ def _analysed(
             (arm, why) for arm, choice in chosen for why in hidden_labels(arm, choice).values()
         ]
         hidden: Hidden = {arm.stored.survey.id: why for arm, why in small}
-        withhold(result, hidden, max((arm.least for arm, _ in small), default=0))
+        follow_ups: dict[str, Hidden] = {}
+        for arm, choice in chosen:
+            for id, own in hidden_follow_ups(arm, choice, [], _margins(request, arm)).items():
+                follow_ups.setdefault(id, {})[arm.stored.survey.id] = own[None]
+                small.append((arm, own[None]))
+        withhold(result, hidden, max((arm.least for arm, _ in small), default=0), follow_ups)
     else:
         [responses], [(screening, choice)] = arms.values(), chosen
         result = analyse(responses, **options)
-        withhold(result, _hidden(screening, choice, request, groups, result), screening.least)
+        follow_ups = {}
+        if request.by is None or groups:
+            follow_ups = hidden_follow_ups(screening, choice, groups, _margins(request, screening))
+        hidden = _hidden(screening, choice, request, groups, result)
+        withhold(result, hidden, screening.least, follow_ups)
     return result
 
 
 def _groups(request: Request, survey: Survey) -> list[str]:
     """The groups that split a request's figures."""
     if request.by is None:
-        return list(survey.groups)[:1] if request.difference else []
-    if request.by.partition(".")[0] in survey.columns:
+        return _usual_group(survey) if request.difference else []
+    if request.by.partition(".")[0] in [question.id for question in survey.questions]:
         return []
     return list(dict.fromkeys(name.strip() for name in request.by.split(",") if name))
+
+
+def _usual_group(survey: Survey) -> list[str]:
+    return [*survey.groups, *column_names(survey.direct)][:1]
+
+
+def _margins(request: Request, screening: Screening) -> list[str]:
+    """The groups whose weights the request sets."""
+    survey = screening.stored.survey
+    if request.population:
+        return _groups(request, survey) or _usual_group(survey)
+    return list(request.rake or ())
 
 
 def _hidden(

@@ -33,7 +33,7 @@ def cell_estimates(channel: Channel, counts: ArrayLike, n: ArrayLike) -> Floats:
 
 
 def is_shrunken(channel: Channel) -> bool:
-    return channel.cells >= LONG_LIST
+    return channel.cells >= LONG_LIST and channel.rates[0] < 1
 
 
 def cell_shares(

@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,12 @@ class Channel:
     odds: Fraction
     cells: int = 1
     size: int = 1
+
+    @classmethod
+    def direct(cls, cells: int) -> Self:
+        """That of an answer which is recorded as given. Nothing limits its odds."""
+        rates, endless = (Fraction(1), Fraction(0)), cast(Fraction, math.inf)
+        return cls(rates=rates, worst_rates=rates, odds=endless, cells=cells)
 
     @property
     def exclusive(self) -> bool:

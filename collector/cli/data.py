@@ -12,6 +12,7 @@ from collector.cli.common import FORMAT, emit, say, warn
 from collector.cli.designs import Designs, design_options
 from collector.cli.options import FILE_OPTIONS, Command, bundle, pairs, rake_option
 from estimator.data.answers import read_options, read_yes_no
+from estimator.data.direct import add_exported
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Sample
 from estimator.files.spelling import spelling, yes_no
@@ -61,6 +62,8 @@ class Reader:
             ]
         else:
             found = list(designs.answers(sample, data, answers))
+        if designs.survey:
+            add_exported(sample, designs.survey, data)
         return Responses(found, sample, designs.survey)
 
     def _frame(
@@ -74,24 +77,26 @@ class Reader:
         covariates: Sequence[str],
     ) -> tuple[Any, Any]:
         """The columns in use, with `noisy` as 1 and 0, and any subset of the rows to analyse."""
-        from estimator.data.host_form import columns_to_read, from_host_form
+        from estimator.data.host_form import columns_to_read, direct_columns, from_host_form
         from estimator.files.labels import tidied
 
         numbers = [*covariates, plan.weight, plan.inclusion, *designs.columns]
         asked, surveys = designs.asked(answers), designs.loaded
         text = [*(() if asked else answers), by, *plan.columns, *self._filters()]
+        ordinary = [name for name in (by, *covariates, *plan.columns) if name]
+        direct = direct_columns(surveys, ordinary)
         everyone = self._read(
             path,
-            [name for name in text if name],
-            [name for name in numbers if name and name not in noisy],
-            columns_to_read(surveys, asked, designs.fields),
+            [name for name in text if name and name not in direct],
+            [name for name in numbers if name and name not in (*noisy, *direct)],
+            columns_to_read(surveys, asked, designs.fields, ordinary),
         )
         data, notes = from_host_form(
             self._kept(everyone),
             *surveys,
             answers=asked,
             fields=designs.fields,
-            ordinary=[name for name in (by, *covariates, *plan.columns) if name],
+            ordinary=ordinary,
             mixed=bool(designs.columns or (by and len(answers) == 1 and designs.several)),
         )
         say(*notes)
@@ -102,7 +107,7 @@ class Reader:
         for label in dict.fromkeys(
             [by, *covariates, plan.strata, plan.post_strata, *(plan.rake or ())]
         ):
-            if label and label not in exact:
+            if label and label not in (*exact, *direct):
                 data[label], notes = tidied(data[label])
                 say(*notes)
         return data, subset

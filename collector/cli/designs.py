@@ -102,7 +102,8 @@ class Designs:
 
     def whole(self, columns: Sequence[str]) -> dict[str, str]:
         """The columns that stand for a survey's question with several options, and their ids."""
-        several = {q.id for each in self.loaded[:1] for q in each.questions if q.type != "yes_no"}
+        reported = (question for each in self.loaded[:1] for question in each.reported)
+        several = {q.id for q in reported if q.type != "yes_no" or q.direct or q.show_if}
         whole = {column: id for column, id in self.asked(columns).items() if id in several}
         if whole and len(self.surveys) > 1:
             raise Refusal(f"{min(whole.values())!r} has several options, so it needs one --survey.")
@@ -118,7 +119,10 @@ class Designs:
             answers = read_yes_no(sample, column, self.design(column, data, place, len(columns)))
             if survey and len(set(self.surveys)) == 1:
                 id = str(self.question(column, place, len(columns))).partition(".")[0]
-                answers = replace(answers, question=survey.question(id), part=survey.part(id))
+                own = Answers.of_question(survey, id, answers.marks)
+                answers = replace(
+                    answers, question=own.question, channel=own.channel, part=own.part
+                )
             yield answers
 
     def design(

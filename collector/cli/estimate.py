@@ -68,7 +68,8 @@ def estimate(
         responses = _from_counts(*counts, designs, chances)
     else:
         splitting = (by or "").partition(".")[0]
-        if designs.survey and splitting in designs.survey.columns and not designs.questions:
+        noisy = [question.id for each in designs.loaded[:1] for question in each.questions]
+        if splitting in noisy and not designs.questions:
             columns, by = tuple(dict.fromkeys([*columns, splitting])), None
         responses = source.load(file, designs, plan, columns, forced=chances, by=by)
     output.show(estimator.estimate(responses, **request))

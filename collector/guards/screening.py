@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Literal, get_args
 
 import numpy as np
 
 from client.errors import Refusal, Remark
+from client.question import Branch
 from collector.guards.breakdowns import Breakdowns, Hidden
+from collector.guards.direct import DirectBreakdowns
 from collector.guards.pooling import pools
 from collector.intake.rate_limit import BUSY_AFTER
 from collector.store import Store, StoredSurvey
@@ -57,7 +60,16 @@ class Screening:
         return merged(self.used(choice))
 
     def patterns(self, choice: Busy) -> list[Patterns]:
-        return self._store.counts.patterns(self.stored, self.used(choice))
+        if choice == "exclude" or not self.apart:
+            return self._patterns[0]
+        return self._store.counts.patterns(self.stored, self.cells)
+
+    @cached_property
+    def _patterns(self) -> tuple[list[Patterns], list[Patterns]]:
+        """Those that are always used, and the rest. Figures and their guards share one reading."""
+        read = partial(self._store.counts.patterns, self.stored)
+        rest = [cell for cell in self.cells if not self.uses(cell, "exclude")]
+        return read(self.used("exclude")), read(rest) if rest else []
 
     def responses(self, choice: Busy, by: Sequence[str] = ()) -> Responses:
         """Under the survey's sampling plan. Name the groups that will split the figures."""
@@ -66,9 +78,19 @@ class Screening:
         pooling = partial(pools, partial(self.hidden, choice), by)
         return responses.with_declared(self.stored.settings.sampling, pooling)
 
-    def hidden(self, choice: Busy, groups: Sequence[str]) -> Hidden:
-        """The rows of the breakdown by these groups that get no figure."""
-        return self._breakdowns.hidden(choice if self.apart else self.default, groups)
+    def hidden(self, choice: Busy, groups: Sequence[str], among: Branch | None = None) -> Hidden:
+        """The rows of the breakdown by these groups or direct questions that get no figure.
+
+        It is of everyone, or `among` those who pass a direct gate.
+        """
+        way = choice if self.apart else self.default
+        if among is None and set(groups) <= set(self.stored.survey.groups):
+            return self._breakdowns.hidden(way, groups)
+        return self._direct.hidden(way, groups, among)
+
+    @cached_property
+    def _direct(self) -> DirectBreakdowns:
+        return DirectBreakdowns(self.stored, *self._patterns, self.default, self._breakdowns)
 
     @cached_property
     def _breakdowns(self) -> Breakdowns:
@@ -91,13 +113,19 @@ class Screening:
         beyond = stuffing.beyond_the_coins(survey, busy)
         if min(beyond, stuffing.too_alike(survey, _size(busy), self._commonest[True])) < _EACH:
             return "impossible"
-        rest = {cell.key: cell for cell in self._ordinary}
+        # A class is bound to differ in its direct answers, which says nothing of its secrets.
+        noisy = survey.columns[survey.questions[-1].id].stop
+        busy, ordinary = (
+            [replace(cell, counts=cell.counts[:noisy]) for cell in cells]
+            for cells in (busy, self._ordinary)
+        )
+        rest = {cell.key: cell for cell in ordinary}
         pairs = [(cell, rest[cell.key]) for cell in busy if cell.key in rest]
         if pairs and stuffing.unlike(*zip(*pairs, strict=True)) < _EACH:
             return "different"
         # Tablets are busy by design and stand in some groups only, which may well differ.
         if rest and not survey.shared_device:
-            overall = stuffing.unlike([summed(busy)], [summed(self._ordinary)])
+            overall = stuffing.unlike([summed(busy)], [summed(ordinary)])
             return "different" if overall < _EACH else "plausible"
         return "plausible"
 

@@ -3,18 +3,37 @@
 What is hidden depends on the counts and never on the request, so that no requests can be combined.
 """
 
+from collections import ChainMap
 from collections.abc import Collection, Mapping, Sequence
 
 from collector.guards.breakdowns import REVEALING, TOO_FEW, Hidden
 from collector.guards.screening import Busy, Screening, summed
 from estimator.output.result import Result
 
+_EVERY_LABEL = ""
 _FIGURES = ("estimate", "se", "low", "high", "unbiased", "p", "design_effect", "effective_n")
 
 
 def hidden_labels(screening: Screening, choice: Busy, groups: Sequence[str] = ()) -> Hidden:
     """In the breakdown by these groups, or with none in the whole sample."""
     return screening.hidden(choice, groups)
+
+
+def hidden_follow_ups(
+    screening: Screening, choice: Busy, groups: Sequence[str], margins: Sequence[str]
+) -> dict[str, Hidden]:
+    """By question. Behind a direct gate, a follow-up's figures rest on fewer reports than others'.
+
+    Weights that a request chooses could tell apart the rows of their `margins`.
+    """
+    survey, found = screening.stored.survey, {}
+    for question in survey.reported:
+        if gate := survey.direct_gate(question):
+            hidden = screening.hidden(choice, groups, gate)
+            if margins and screening.hidden(choice, [*groups, *margins], gate):
+                hidden = {None: REVEALING, _EVERY_LABEL: REVEALING} | hidden
+            found[question.id] = hidden
+    return {id: hidden for id, hidden in found.items() if hidden}
 
 
 def hidden_subgroups(
@@ -51,21 +70,31 @@ def hidden_subgroups(
     return dict.fromkeys(sides, REVEALING) if option in hidden else {}
 
 
-def withhold(results: Result, hidden: Mapping[str | None, str], least: int) -> None:
+def withhold(
+    results: Result,
+    hidden: Hidden,
+    least: int,
+    by_question: Mapping[str, Hidden] | None = None,
+) -> None:
     """Take the figures out of these labels' rows and of those built on them, and say why.
 
     Warnings quote counts of answers, so those about a hidden row go too.
     """
-    if not hidden:
+    by_question = by_question or {}
+    if not hidden and not by_question:
         return
     for row in results.rows:
-        reason = hidden.get(row["group"])
-        if not reason and _compares(row, hidden):
+        own = ChainMap(by_question.get(row["question"], {}), hidden)
+        reason = own.get(row["group"]) or own.get(_EVERY_LABEL)
+        if not reason and _compares(row, own):
             reason = REVEALING
         if reason:
             row |= {key: None for key in _FIGURES if key in row}
         row["withheld"] = reason
-    reasons, quoted = {row["withheld"] for row in results.rows}, list(map(repr, hidden))
+    reasons, quoted = (
+        {row["withheld"] for row in results.rows},
+        list(map(repr, [*hidden, *by_question])),
+    )
     kept = [w for w in results.warnings if None in reasons and not any(q in w for q in quoted)]
     said = f"Too few reports: no figure is given for fewer than {least:,} (min_group)."
     if REVEALING in reasons:

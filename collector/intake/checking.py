@@ -27,13 +27,19 @@ class Checker:
     def __init__(self, survey: Survey, earlier: Mapping[str, Renaming] | None = None) -> None:
         self.survey, self._earlier = survey, earlier or {}
         self._questions = []
-        for question in survey.questions:
+        for question in survey.reported:
             start, channel = survey.columns[question.id].start, survey.channel(question.id)
             places = {cell: start + place for place, cell in enumerate(question.cells)}
             size = channel.size if channel.exclusive else None
             single = {cell: (place,) for cell, place in places.items()} if size == 1 else None
-            words = {"yes": (start,), "no": ()} if question.type == "yes_no" else single
+            boxed = question.type == "yes_no" and not question.direct
+            words = {"yes": (start,), "no": ()} if boxed else single
             self._questions.append((question.id, words, places, size))
+        self._blanks = [
+            (question.id, frozenset(question.cells) - set(question.choices))
+            for question in survey.direct
+            if not question.exclusive
+        ]
         self._labels = {name: frozenset(labels) for name, labels in survey.groups.items()}
 
     def check(self, body: bytes) -> tuple[Report, Marked] | Reply:
@@ -55,6 +61,9 @@ class Checker:
             if marked is None:
                 return problem(400, f"The answer to {id!r} is missing, or not one that it allows.")
             cells += marked
+        for id, blanks in self._blanks:
+            if len(report.answers[id]) > 1 and not blanks.isdisjoint(report.answers[id]):
+                return problem(400, f"The answer to {id!r} is both given and not given.")
         if len(report.answers) > len(self._questions) or len(report.groups) > len(self._labels):
             return problem(400, "The report has an answer or a group that the survey does not.")
         for name, labels in self._labels.items():

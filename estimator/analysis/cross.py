@@ -78,7 +78,7 @@ def cross_table(responses: Responses, by: str, confidence: Confidence) -> Result
         raise Refusal("A cross-table needs one design for all rows.")
     subgroups, (others, warnings) = _Subgroups(splitting), _crossable(responses, splitting, by)
     check_size(others, len(subgroups.labels))
-    everyone = [Pooled(each, responses.having(each), EVERYONE) for each in responses.answers]
+    everyone = [Pooled(each, responses.having(each), EVERYONE) for each in responses.noisy]
     used = [(each, responses.having(each, splitting)) for each in others]
     kind, lost = confidence.approximate, dict[str, dict[str | None, None]]()
     result = Result(level=confidence.level, intervals=frozenset([kind]))
@@ -97,7 +97,7 @@ def cross_table(responses: Responses, by: str, confidence: Confidence) -> Result
         for label, ids in lost.items()
     )
     result.notes = sample_notes(used) + _notes(splitting, by) + confidence.notes
-    result.notes += reading_notes(responses.answers)
+    result.notes += reading_notes(responses.noisy)
     return result
 
 
@@ -106,7 +106,7 @@ def _crossable(
 ) -> tuple[list[Answers], list[str]]:
     """The answers that can be crossed with `by`, and warnings about its linked coins."""
     others, (id, _, box) = [], by.partition(".")
-    for each in responses.answers:
+    for each in responses.noisy:
         if each.name not in (by, id):
             others.append(each)
         elif each is not splitting and not each.exclusive and len(each.cells) > 1:
@@ -114,7 +114,7 @@ def _crossable(
             cells = tuple(each.cells[place] for place in rest)
             others.append(replace(each, cells=cells, marks=each.marks[:, rest]))
     if not others:
-        raise Refusal(f"There is no other question to cross with {by!r}.", field="by")
+        raise Refusal(f"There is no other protected question to cross with {by!r}.", field="by")
     kept = {each.name: abs(each.pair_signal(splitting)) for each in others}
     erased = [name for name in kept if kept[name] < NO_SIGNAL]
     faint = [name for name in kept if NO_SIGNAL <= kept[name] < FAINT_SIGNAL]

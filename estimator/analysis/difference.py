@@ -137,8 +137,9 @@ def _test(
     pooled, errors = [each.found.pooled for each in sides], [s.figure(option, "se") for s in sides]
     cells = [None if scored else each.answers.cells.index(option) for each in pooled]
     se, groups = float(np.hypot(*errors)), [each.group for each in sides]
+    ratio = not scored and any(each.answers.behind_coins for each in pooled)
     if not any(each.sample.sampling for each in pooled):
-        if scored:
+        if scored or ratio:
             smaller = min(each.n[group] for each, group in zip(pooled, groups, strict=True))
             return se, *wald(gap, se, level, smaller - 1)
         first, second = (
@@ -146,7 +147,7 @@ def _test(
         )
         return se, *likelihood_ratio(first, second, level)
     degrees = welch(errors, [_degrees_of_freedom(each) for each in sides])
-    if degrees and pooled[0] is pooled[1]:
+    if degrees and pooled[0] is pooled[1] and not ratio:
         from estimator.analysis.weighted import difference_error
 
         se, together = difference_error(pooled[0], cells[0])

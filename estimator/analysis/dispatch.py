@@ -1,12 +1,14 @@
 """From a dataset and a request to a result: the one path that every interface takes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from client.errors import Refusal, nearest
 from estimator.analysis.difference import arm_differences, group_difference, two_labels
 from estimator.analysis.request import Request, takes
 from estimator.analysis.shares import EFFECTS, shares
+from estimator.data.direct import column_names
 from estimator.data.factor import EVERYONE
 from estimator.data.responses import Responses, check_ordinary
 from estimator.inference.confidence import Confidence
@@ -63,7 +65,7 @@ def _analysed(
         return _post_stratified(responses, request, confidence)
     if request.difference and by is None:
         by = only_group(responses)
-    responses = _within_clusters(responses, by)
+    responses = _split_by(_within_clusters(responses, by), by)
     if request.any_of:
         from estimator.analysis.any_of import AnyOf, any_of_shares
 
@@ -89,7 +91,24 @@ def _ready(responses: Responses, request: Request) -> Responses:
         raise Refusal("There are no weights to trim.", field="trim", remedy="Give {rake} too.")
     # Tallies of subsets do not hold the spread of a weighted mean.
     subsets = (each.scored and each.channel and each.channel.size > 1 for each in responses.answers)
-    return responses.whole() if (request.population or plan) and any(subsets) else responses
+    weighted_subsets = (request.population or plan) and any(subsets)
+    follow_ups = any(each.gate for each in responses.answers)
+    return responses.whole() if weighted_subsets or follow_ups else responses
+
+
+def _direct(responses: Responses) -> list[str]:
+    return column_names(responses.survey.direct) if responses.survey else []
+
+
+def _split_by(responses: Responses, by: Any) -> Responses:
+    """Ready to be split by direct answers, which then need no rows of their own."""
+    named = [name.strip() for name in by.split(",")] if isinstance(by, str) else []
+    if set(named).isdisjoint(_direct(responses)):
+        return responses
+    whole = responses.whole()
+    return replace(
+        whole, answers=[a for a in whole.answers if a.name not in named] or whole.answers
+    )
 
 
 def _within_clusters(responses: Responses, by: Any) -> Responses:
@@ -108,7 +127,7 @@ def _is_question(responses: Responses, by: str) -> bool:
     if responses.find(by):
         return True
     if (survey := responses.survey) and responses.sample.frequency is not None and "," not in by:
-        known = [*survey.groups, *survey.columns]
+        known = [*survey.groups, *(q.id for q in survey.questions), *_direct(responses)]
         if by not in known:
             problem = f"Survey {survey.id!r} has no group or question {by[:70]!r}."
             raise Refusal(f"{problem} {nearest(by, known)}", field="by")
@@ -116,7 +135,8 @@ def _is_question(responses: Responses, by: str) -> bool:
 
 
 def only_group(responses: Responses) -> str:
-    names = list(responses.sample.factors)
+    direct = _direct(responses)
+    names = [name for name in responses.sample.factors if name not in direct] or direct
     if not names:
         raise Refusal("That needs a group, and there are no groups.", field="by")
     if len(names) > 1:
@@ -128,8 +148,9 @@ def only_group(responses: Responses) -> str:
 def _post_stratified(responses: Responses, request: Request, confidence: Confidence) -> Result:
     """The whole population, and with `by` each label's own rows too."""
     by = only_group(responses) if request.by is None else request.by
+    responses = _split_by(responses, by)
     groups = responses.sample.groups(by)
-    column = by if responses.sample.factors else groups
+    column = by if responses.sample.frequency is not None else groups
     weighted = responses.with_plan(post_strata=column, population=request.population, rake=None)
     result, sample = shares(weighted, EVERYONE, confidence), weighted.sample
     result.notes.insert(

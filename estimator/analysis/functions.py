@@ -77,7 +77,8 @@ def estimate_question(
 ) -> Result:
     """The shares, and any mean, of one of a survey's questions, from its exported reports."""
     by = options.get("by")
-    crossed = isinstance(by, str) and by.partition(".")[0] in survey.survey.columns
+    noisy = [question.id for question in survey.survey.questions]
+    crossed = isinstance(by, str) and by.partition(".")[0] in noisy
     ids = list(dict.fromkeys([id, str(by).partition(".")[0]])) if crossed else [id]
     return estimate(Responses.from_export(data, survey, ids), **options)
 

@@ -1,12 +1,13 @@
 """Every question's shares and mean, in the whole sample or in each group."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from client.errors import Refusal, names
-from client.question import SKIP, Question
+from client.question import NOT_ASKED, SKIP, Question
+from estimator.analysis.follow_ups import among_asked, ratios
 from estimator.analysis.pooling import Pooled
 from estimator.collected import cell_estimates, is_shrunken, mean_score, with_estimate
 from estimator.data.answers import Answers
@@ -58,13 +59,16 @@ def shares(responses: Responses, groups: Factor, confidence: Confidence) -> Resu
 
 def estimates(responses: Responses, groups: Factor, confidence: Confidence) -> list[Estimates]:
     check_size(responses.answers, len(groups.labels))
-    pooled = (Pooled(each, responses.having(each), groups) for each in responses.answers)
+    pooled = (
+        Pooled(each, responses.having(replace(each, gate=None)), among_asked(each, groups))
+        for each in responses.answers
+    )
     return [_estimates(each, confidence) for each in pooled]
 
 
 def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
     """The rows, and what a reader must know about them."""
-    pooled = [each.pooled for each in found]
+    pooled, answers = [each.pooled for each in found], [each.pooled.answers for each in found]
     notes = [*sample_notes([(each.answers, each.sample) for each in pooled]), *confidence.notes]
     if pooled[0].sample.sampling:
         notes += _plan_notes(pooled[0].sample)
@@ -78,7 +82,7 @@ def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
             )
     return Result(
         rows=Rows(row for each in found for row in each.rows()),
-        notes=notes + reading_notes([each.answers for each in pooled]),
+        notes=notes + _branch_notes(answers) + reading_notes(answers),
         warnings=count_warnings(pooled) + _plan_warnings(pooled[0].sample),
         level=confidence.level,
         intervals=frozenset(kind for each in found for kind, _ in each.options.values()),
@@ -131,11 +135,18 @@ def _estimates(pooled: Pooled, confidence: Confidence) -> Estimates:
         if answers.scored and channel:
             level = confidence.level_at(pooled.n)
             mean = mean_score(answers.scored, channel, pooled.counts, pooled.n, level)
-    if answers.exclusive and channel and not pooled.sample.sampling:
+    if answers.behind_coins:
+        kind, figures, effects = confidence.approximate, ratios(pooled, confidence), {}
+    if answers.exclusive and answers.gate:
+        asked = nearest_shares(figures.unbiased[:, :-1])
+        figures = with_estimate(figures, np.pad(asked, ((0, 0), (0, 1))))
+    elif answers.exclusive and channel and not pooled.sample.sampling:
         figures = with_estimate(figures, cell_estimates(channel, pooled.counts, pooled.n))
     elif answers.exclusive:
         figures = with_estimate(figures, nearest_shares(figures.unbiased))
     options = by_option(answers, kind, figures, confidence.approximate, mean)
+    if answers.gate:
+        options.pop(NOT_ASKED, None)
     return Estimates(pooled, options, effects)
 
 
@@ -160,7 +171,12 @@ def _exact(pooled: Pooled, confidence: Confidence) -> Shares:
 
 
 def _leans(answers: Answers) -> bool:
-    listed = answers.exclusive and answers.question and answers.question.type != "number"
+    listed = (
+        answers.exclusive
+        and not answers.gate
+        and answers.question
+        and answers.question.type != "number"
+    )
     return bool(listed and answers.channel and is_shrunken(answers.channel))
 
 
@@ -231,15 +247,35 @@ def sample_notes(used: Sequence[tuple[Answers, Sample]]) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
+def _branch_notes(answers: Sequence[Answers]) -> list[str]:
+    notes = []
+    if ids := names(each.name for each in answers if each.gate):
+        notes.append(f"For {ids}, the figures are among those who were asked.")
+    if ids := names(each.name for each in answers if each.behind_coins):
+        notes.append(
+            f"Nobody knows who was asked {ids}, so n counts all who could have been. The intervals "
+            "are Fieller's, and approximate. There is no estimate until the reports show that "
+            "someone was asked."
+        )
+    return notes
+
+
 def reading_notes(answers: Iterable[Answers]) -> list[str]:
     """What the figures of these questions mean, where a row does not show it."""
     questions, notes = [each.question for each in answers if each.question], []
-    if ids := names(q.id for q in questions if q.optional and not q.exclusive):
+    if ids := names(q.id for q in questions if q.optional and not (q.exclusive or q.direct)):
         notes.append(
             f'For {ids}, "prefer not to say" counts as no: the figure is the share who said yes.'
         )
     if ids := names(q.id for q in questions if q.optional and q.scored):
         notes.append(f"For {ids}, the mean is among those who gave an answer.")
-    if ids := names(q.id for q in questions if q.type == "number"):
+    if ids := names(q.id for q in questions if q.type == "number" and not (q.direct or q.items)):
         notes.append(f"For {ids}, an answer outside the range counts as its nearer end.")
+    if ids := names(q.id for q in questions if q.items):
+        notes.append(
+            f"For {ids}, the score is worked out on the device, where an item that was declined "
+            "or not asked counts as its lowest value."
+        )
+    if ids := names(q.id for q in questions if q.direct):
+        notes.append(f"The answers to {ids} were recorded as given, with no coins.")
     return notes

@@ -30,7 +30,8 @@ class Answers:
 
     It holds the share of the record's reports that mark the cell. `a` and `b` are the chances of a
     mark where the cell is true and where it is not, and broadcast against `marks`. Answers to a
-    twocoin survey also have their `question`, and the `part` that hid it.
+    twocoin survey also have their `question`, and its `channel`; if protected, the `part` that hid
+    it; and if they follow up another question, the answers to that `gate`.
     """
 
     name: str | None
@@ -41,17 +42,27 @@ class Answers:
     exclusive: bool = False
     missing: Marks | None = None
     question: "Question | None" = None
+    channel: "Channel | None" = None
     part: "Part | None" = None
+    gate: "Answers | None" = None
 
     @classmethod
     def of_question(
         cls, survey: "Survey", id: str, marks: NDArray[Any], missing: Marks | None = None
     ) -> Self:
-        question = survey.question(id)
-        a, b = np.array(survey.channel(id).rates, np.float64).reshape(2, 1, 1)
-        layout: Any = {"cells": question.cells, "exclusive": question.exclusive, "missing": missing}
+        question, channel = survey.question(id), survey.channel(id)
+        a, b = np.array(channel.rates, np.float64).reshape(2, 1, 1)
         return cls(
-            name=id, marks=marks, a=a, b=b, question=question, part=survey.part(id), **layout
+            name=id,
+            marks=marks,
+            a=a,
+            b=b,
+            cells=question.cells,
+            exclusive=question.exclusive,
+            missing=missing,
+            question=question,
+            channel=channel,
+            part=None if question.direct else survey.part(id),
         )
 
     @classmethod
@@ -66,8 +77,24 @@ class Answers:
         return cls(name=name, marks=marks, a=a, b=b, cells=cells, exclusive=True, missing=missing)
 
     @property
-    def channel(self) -> "Channel | None":
-        return self.part.channel(self.question.id) if self.part and self.question else None
+    def direct(self) -> bool:
+        return bool(self.question and self.question.direct)
+
+    @property
+    def behind_coins(self) -> bool:
+        """Whether it follows a protected gate, so that nobody knows who was asked."""
+        return bool(self.gate and not self.gate.direct)
+
+    @property
+    def opening(self) -> list[int]:
+        """The places, among its gate's options, of those that lead to this follow-up."""
+        branch, gate = self.question and self.question.show_if, self.gate and self.gate.question
+        return list(map(gate.choices.index, branch.options)) if branch and gate else []
+
+    def behind(self, gate: "Answers") -> Self:
+        """With the answers to its gate, without which a record's own are of no use."""
+        gaps = [each.missing for each in (self, gate) if each.missing is not None]
+        return replace(self, gate=gate, missing=np.any(gaps, axis=0) if gaps else None)
 
     @property
     def scored(self) -> "Question | None":
@@ -131,6 +158,17 @@ def read_options(sample: Sample, column: Column, forced: Forced) -> Answers:
 
 def read_question(sample: Sample, survey: "Survey", id: str) -> Answers:
     """One of a survey's questions, from the columns that `twocoin export` writes."""
+    answers, branch = read_alone(sample, survey, id), survey.question(id).show_if
+    return answers.behind(read_question(sample, survey, branch.question)) if branch else answers
+
+
+def with_gates(survey: "Survey", id: str) -> list[str]:
+    """The question, its gate, the gate of that, and so on."""
+    branch = survey.question(id).show_if
+    return [id, *with_gates(survey, branch.question)] if branch else [id]
+
+
+def read_alone(sample: Sample, survey: "Survey", id: str) -> Answers:
     question, columns = survey.question(id), export_columns(survey, id)
     if question.exclusive and columns == [id]:
         return Answers.of_question(survey, id, *_chosen(sample, id, list(question.cells)))

@@ -14,7 +14,7 @@ import pandas as pd
 from client.errors import Refusal, names
 from client.question import Question
 from client.survey import Survey
-from estimator.data.answers import export_columns
+from estimator.data.answers import export_columns, with_gates
 from estimator.files.delimited import HASH
 from estimator.files.header import find_column
 from estimator.files.spelling import MISSING, NO, YES, folded, spelling
@@ -65,22 +65,43 @@ def from_host_form(
             check_design(table[column], *surveys)
         table = table.assign(**{DESIGN_FIELD: table[column]})
     made: dict[str, pd.Series] = {}
-    for name, asked in ({id: id for id in known[1:]} if answers is None else answers).items():
+    wanted = {id: id for id in known[1:]} if answers is None else answers
+    for name, asked in (_implied(surveys, wanted, ordinary) | dict(wanted)).items():
         made |= _answer_columns(table, surveys, name, asked, fields)
     return pd.DataFrame(dict(table.items()) | made, table.index, copy=False), notes
 
 
 def columns_to_read(
-    surveys: Sequence[Survey], answers: Mapping[str, str], fields: Mapping[str, str]
+    surveys: Sequence[Survey],
+    answers: Mapping[str, str],
+    fields: Mapping[str, str],
+    ordinary: Collection[str] = (),
 ) -> list[str]:
     """The names that `from_host_form` looks for. A file has only some of them."""
     wanted = [DESIGN_FIELD, *answers, *filter(None, fields.values())]
-    for name, asked in answers.items():
+    for name, asked in (_implied(surveys, answers, ordinary) | dict(answers)).items():
         id = asked.partition(".")[0]
         survey = _asking(surveys, id)[0]
         if name == asked:
-            wanted += export_columns(survey, id) if asked == id else [id]
+            wanted += export_columns(survey, id) if asked == id else []
+            wanted.append(id)
     return list(dict.fromkeys(wanted))
+
+
+def direct_columns(surveys: Sequence[Survey], columns: Collection[str]) -> list[str]:
+    """Those that are direct questions or their boxes, which a host may keep in another form."""
+    direct = {question.id for survey in surveys for question in survey.direct}
+    return [name for name in columns if name.partition(".")[0] in direct]
+
+
+def _implied(
+    surveys: Sequence[Survey], answers: Mapping[str, str], ordinary: Collection[str]
+) -> dict[str, str]:
+    """The further questions that these columns need: gates, and direct ones used as groups."""
+    ids = [name.partition(".")[0] for name in direct_columns(surveys, ordinary)]
+    for id in (asked.partition(".")[0] for asked in (*answers.values(), *ids)):
+        ids += with_gates(_asking(surveys, id)[0], id)[1:]
+    return {id: id for id in ids}
 
 
 def check_design(column: pd.Series, *surveys: Survey) -> None:

@@ -7,8 +7,15 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 
 from client.errors import Refusal, names, nearest
-from estimator.data.answers import Answers, Forced, read_options, read_question, read_yes_no
+from estimator.data.answers import (
+    Answers,
+    Forced,
+    read_options,
+    read_question,
+    read_yes_no,
+)
 from estimator.data.design import AnyDesign, rates_of
+from estimator.data.direct import add_columns, add_exported
 from estimator.data.factor import Factor, label_text
 from estimator.data.sample import Column, Pooling, Sample, Sampling, declared, named_columns
 from estimator.data.tally import Patterns, Tally
@@ -96,6 +103,7 @@ class Responses:
         survey = survey.survey
         sample = Sample(np.arange(len(data)), data, **sampling)
         answers = [read_question(sample, survey, id) for id in questions or survey.columns]
+        add_exported(sample, survey, data)
         return cls(answers, sample, survey)
 
     @classmethod
@@ -119,7 +127,9 @@ class Responses:
         marks = np.vstack([np.empty((0, survey.cells), bool), *(each.marks for each in patterns)])
         n = np.concatenate([np.empty(0), *(each.counts for each in patterns)])
         groups, runs = [each.groups for each in patterns], [len(each.counts) for each in patterns]
-        return cls._of_survey(survey, marks, n, groups, runs).with_declared(plan)
+        built = cls._of_survey(survey, marks, n, groups, runs)
+        add_columns(built.sample, [each for each in built.answers if each.direct])
+        return built.with_declared(plan)
 
     @classmethod
     def _of_survey(
@@ -130,20 +140,28 @@ class Responses:
             code = {label: place for place, label in enumerate(labels)}
             codes = np.array([code[each[name]] if each else -1 for each in groups], np.intp)
             factors[name] = Factor(labels, np.repeat(codes, runs))
-        answers = [Answers.of_question(survey, q, marks[:, at]) for q, at in survey.columns.items()]
-        return cls(answers, Sample.of_records(n, factors), survey)
+        found: dict[str, Answers] = {}
+        for question in (*survey.direct, *survey.questions):  # Each gate before its follow-ups.
+            own = Answers.of_question(survey, question.id, marks[:, survey.columns[question.id]])
+            branch = question.show_if
+            found[question.id] = own.behind(found[branch.question]) if branch else own
+        return cls([found[id] for id in survey.columns], Sample.of_records(n, factors), survey)
+
+    @property
+    def noisy(self) -> list[Answers]:
+        return [each for each in self.answers if not each.direct]
 
     def find(self, name: str) -> Answers | None:
-        """The answers of this name, which may be QUESTION.OPTION."""
-        known = {each.name: each for each in self.answers}
+        """The noisy answers of this name, which may be QUESTION.OPTION."""
+        known = {each.name: each for each in self.noisy}
         id, dot, option = name.partition(".")
         return known.get(name) or (known[id].option(option) if dot and id in known else None)
 
     def yes_no(self, name: str | None = None) -> Answers:
         """The yes/no answers of this name, or the only ones."""
-        only = self.answers[0] if len(self.answers) == 1 else None
+        only = self.noisy[0] if len(self.noisy) == 1 else None
         if not (found := only if name is None else self.find(name)):
-            known = nearest(name or "", (str(each.name) for each in self.answers))
+            known = nearest(name or "", (str(each.name) for each in self.noisy))
             raise Refusal(f"There is no noisy answer {name!r}. {known}")
         name = found.name
         if found.cells != ("yes",):
@@ -154,7 +172,13 @@ class Responses:
     def having(self, *answers: Answers) -> Sample:
         """The sample, less the records that lack one of these answers."""
         gaps = [each.missing for each in answers if each.missing is not None]
-        sample = self.sample.copy() if gaps else self.sample
+        follow_ups = names(each.name for each in answers if each.gate)
+        sample = self.sample.copy() if gaps or follow_ups else self.sample
+        if follow_ups:
+            sample.notes.append(
+                f"This is about everyone, not only those who were asked {follow_ups}. The others "
+                'count as "no", or as "not_asked".'
+            )
         for missing in gaps:
             sample.drop(missing, "answer is missing", "answers are missing")
         return sample
@@ -188,7 +212,7 @@ def _plan_of(survey: "Survey | SurveyFile") -> "SamplingPlan | None":
 
 def check_ordinary(survey: "Survey | None", *columns: Any) -> None:
     """Refuse to take a survey's noisy reports at face value."""
-    noisy = {id.casefold() for id in survey.columns} if survey else set()
+    noisy = {q.id.casefold() for q in survey.questions} if survey else set()
     for column in columns:
         if isinstance(column, str) and column.casefold().partition(".")[0] in noisy:
             raise Refusal(

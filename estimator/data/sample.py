@@ -1,6 +1,6 @@
 """Respondents' rows: their columns, which rows are usable, and how they were sampled."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import product
@@ -78,7 +78,8 @@ Pooling = Callable[["Sample"], Pools]
 class Sample:
     """Records' ordinary columns and sampling plan. Its notes report how many rows were dropped.
 
-    A record stands for `frequency` reports, or for one. `factors` are a survey's own groups.
+    A record stands for `frequency` reports, or for one. `factors` are a survey's own groups
+    and direct answers, and `values` hold the number of each label of a scale or a number.
     A collector sets `pooling`, so that no plan singles out a few reports.
     """
 
@@ -87,6 +88,7 @@ class Sample:
         self._not_missing: Collection[float] = ()
         self.frequency: Floats | None = None
         self.factors: Mapping[str, Factor] = {}
+        self.values: Mapping[str, Sequence[float]] = {}
         self.pooling: Pooling | None = None
         self.notes: list[str] = []
         self.sampling: dict[str, Any] = {}
@@ -111,7 +113,7 @@ class Sample:
     def repeated(self, rows: Indices) -> "Sample":
         """A sample of single reports, each with the groups of one of these records."""
         sample = Sample(rows, **self.sampling)
-        sample.pooling = self.pooling
+        sample.pooling, sample.values = self.pooling, self.values
         sample.factors = {
             name: Factor(labels, np.asarray(codes)[rows])
             for name, (labels, codes) in self.factors.items()
@@ -135,9 +137,11 @@ class Sample:
 
     def column(self, column: Column) -> Any:
         values: Any = column
-        if isinstance(column, str) and self._data is None and self.factors:
+        if isinstance(column, str) and column in self.values:
+            values = np.append(self.values[column], np.nan)[self.factors[column].codes]
+        elif isinstance(column, str) and self._is_declared(column):
             labels, codes = self._declared(column)
-            values = np.array(labels, object)[codes]
+            values = np.array([*labels, None], object)[codes]
         elif isinstance(column, str):
             from estimator.files.header import find_column
 
@@ -225,7 +229,8 @@ class Sample:
         return Factor([" / ".join(map(str, key)) for key in labels], codes)
 
     def _factor(self, column: Column) -> Factor:
-        if isinstance(column, str) and self._data is None and self.frequency is not None:
+        counted = self._data is None and self.frequency is not None
+        if isinstance(column, str) and (counted or column in self.factors):
             return self._declared(column)
         codes, found = self.labels(column)
         labels = list(map(label_text, found))
@@ -235,6 +240,9 @@ class Sample:
             raise Refusal("The groups mix numbers with text that reads the same. Use one kind.")
         factor = Factor(labels, codes)
         return factor if len(labels) > MOST_GROUPS else factor.only(sorted(labels, key=_natural))
+
+    def _is_declared(self, name: str) -> bool:
+        return name in self.factors or bool(self._data is None and self.factors)
 
     def _declared(self, name: str) -> Factor:
         if name not in self.factors:
@@ -297,7 +305,7 @@ class Sample:
         """One of the plan's columns. A row without a label is left out, for lack of `what`."""
         if isinstance(given, Factor):
             factor = given
-        elif isinstance(given, str) and self._data is None and self.factors:
+        elif isinstance(given, str) and self._is_declared(given):
             factor = self.groups(given) if "," in given else self._declared(given)
         else:
             factor = Factor(*self.labels(given)[::-1])

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from client.errors import Refusal, names
+from client.question import NOT_ASKED, SKIP
 from client.surveyfile.sampling import check_fpc, check_totals
 from estimator.data.factor import Factor, Indices, Pools, crossed
 from estimator.data.raking import Margin, check_sizes, raking_factors, trimmed
@@ -161,7 +162,10 @@ class Weighting:
             check_sizes(sizes)
         check_totals({name: sizes for name, (_, sizes) in given.items()})
         rows = np.flatnonzero(times)
-        margins = [Margin.of(name, factor, sizes, rows) for name, (factor, sizes) in given.items()]
+        margins = [
+            Margin.of(name, factor, _with_blanks(factor, sizes, self.weights * times), rows)
+            for name, (factor, sizes) in given.items()
+        ]
         self.weights = self.weights * raking_factors(self.weights * times, margins)
         marked = (times > 0).astype(np.float64)
         return sparse.hstack([adding(m.codes, m.sizes.size, marked).T for m in margins], "csr")
@@ -215,6 +219,20 @@ class Weighting:
             raise Refusal(f"{problem}its variance is unknown.{remedy}")
         outcome = "is overstated" if strata else "is unknown"
         self.notes.append(f"{problem}its variance {outcome}.")
+
+
+def _with_blanks(
+    factor: Factor, sizes: Mapping[Any, float], weights: Floats
+) -> Mapping[Any, float]:
+    """No census counts those who gave no answer, so they keep their share of the sample."""
+    shares = {
+        label: weights[factor.codes == place].sum() / weights.sum()
+        for place, label in enumerate(factor.labels)
+        if label in (SKIP, NOT_ASKED) and label not in sizes
+    }
+    total, rest = sum(sizes.values()), 1 - sum(shares.values())
+    blanks = {label: total * share for label, share in shares.items() if share}
+    return {label: size * rest for label, size in sizes.items()} | blanks if rest > 0 else sizes
 
 
 def _having(times: Floats, *factors: Factor | None) -> Floats:
