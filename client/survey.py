@@ -134,6 +134,12 @@ class Survey(Questionnaire):
         odds = (self.part(first).mechanism.joint_odds(own) for first, own in places.items())
         return math.prod(odds, start=Fraction(1))
 
+    @cached_property
+    def worst_answer_odds(self) -> Fraction:
+        """The highest `answer_odds` of any protected answer or score."""
+        protected = (q.id for q in (*self.asked, *self.scores) if not q.direct)
+        return max(map(self.answer_odds, protected))
+
     def answer_epsilon(self, id: str) -> float:
         """The limit to state for one answer."""
         return math.log(self.answer_odds(id))

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from client import Survey
-from client.question import SKIP, Question, in_language
+from client.question import NOT_ASKED, SKIP, Question, in_language
 from collector.report.axis import Axis
 from collector.report.templating import TEMPLATES
 from estimator.analysis.shares import is_mean
@@ -159,7 +159,7 @@ def wording(survey: Survey, id: str) -> str:
 
 def option_labels(survey: Survey, id: str) -> dict[str, str]:
     own = {each.id: in_language(each.text, survey.language) for each in survey.question(id).options}
-    return {"yes": "Yes", SKIP: "Prefer not to say"} | own
+    return {"yes": "Yes", "no": "No", SKIP: "Prefer not to say", NOT_ASKED: "Not asked"} | own
 
 
 class Crossing(NamedTuple):
@@ -183,7 +183,7 @@ class Crossing(NamedTuple):
     @staticmethod
     def of(survey: Survey, by: str | None) -> "Crossing | None":
         id, _, option = (by or "").partition(".")
-        if id not in survey.columns:
+        if id not in [question.id for question in survey.questions]:
             return None
         kind, options = survey.question(id).type, option_labels(survey, id)
         verb = {"checklist": "ticked", "number": "answered near"}.get(kind, "answered")

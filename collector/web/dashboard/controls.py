@@ -12,6 +12,7 @@ from client.survey import Survey
 from collector.report.plots import option_labels, wording
 from collector.web.dashboard import typed
 from collector.web.researcher.inputs import OPTIONS, Arguments
+from estimator.data.direct import column_names
 
 MENUS = {
     "by": "the menu “Break down by”",
@@ -50,17 +51,26 @@ def breakdowns(survey: Survey) -> dict[str, dict[str, str]]:
     groups = [*combinations(survey.groups, 1), *combinations(survey.groups, 2)]
     if len(survey.groups) > 2:
         groups.append(tuple(survey.groups))
-    several = len(survey.questions) > 1
+    several, direct = len(survey.questions) > 1, column_names(survey.direct)
     menu = {
         "Group": {",".join(names): " and ".join(names) for names in groups},
-        "Answer to": {id: wording(survey, id) for id in survey.columns if several},
+        "Direct answer to": {name: _direct_wording(survey, name) for name in direct},
+        "Answer to": {q.id: wording(survey, q.id) for q in survey.questions if several},
         "One answer against the rest": dict(_single_answers(survey)),
     }
     return {heading: entries for heading, entries in menu.items() if entries}
 
 
 def weighable(survey: Survey) -> dict[str, Sequence[str]]:
-    return {name: labels for name, labels in survey.groups.items() if len(labels) <= _MOST_LABELS}
+    choices = {q.id: q.choices for q in survey.direct if q.type in ("yes_no", "choice")}
+    labelled = {**survey.groups, **choices}
+    return {name: labels for name, labels in labelled.items() if len(labels) <= _MOST_LABELS}
+
+
+def _direct_wording(survey: Survey, name: str) -> str:
+    id, _, box = name.partition(".")
+    text = wording(survey, id)
+    return f"“{option_labels(survey, id)[box]}”: {text}" if box else text
 
 
 def _single_answers(survey: Survey) -> Iterator[tuple[str, str]]:

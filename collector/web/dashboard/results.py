@@ -47,7 +47,11 @@ def results(id: str) -> Response:
     only = request.args.get("question")
     rows = [row for row in found.rows if only in (None, "", row["question"])]
     screenings = [Screening(store, arm, asked.busy) for arm in arms]
-    refusals = (why_withheld(each, read_only=current_token().read_only) for each in screenings)
+    token = current_token()
+    refusals = (
+        why_withheld(each, read_only=token.read_only, full_access=not token.survey)
+        for each in screenings
+    )
     return survey_page(
         "results",
         stored,
@@ -82,7 +86,7 @@ def count(id: str) -> Response:
 
 
 def _most_sure(surveys: Sequence[Survey]) -> dict[str, str]:
-    one = max(survey.channel(id).odds for survey in surveys for id in survey.columns)
+    one = max(survey.worst_answer_odds for survey in surveys)
     return {"one": most_sure(one), "all": most_sure(max(survey.odds for survey in surveys))}
 
 

@@ -124,7 +124,7 @@ def test_rows_are_always_sound(n, by, anytime):
 
 
 def test_what_cannot_be_crossed_is_refused():
-    with pytest.raises(Refusal, match="no other question"):
+    with pytest.raises(Refusal, match="no other protected question"):
         from_patterns(survey_of(x=""), [], "x")
     with pytest.raises(Refusal, match="Did you mean 'daily'"):
         from_patterns(SURVEY, [], "drinks.dayly")
