@@ -1,6 +1,6 @@
 """From the store to a regression, through the same guards as every other figure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from estimator.regression.logistic import Errors
 
 MOST_CHOSEN = 50
+
+_WHOLE = {"yes_no": "Yes", "checklist": "Any box", "scale": "The mean", "number": "The mean"}
 
 
 class ModelRequest(msgspec.Struct, kw_only=True):
@@ -50,22 +52,17 @@ class ModelRequest(msgspec.Struct, kw_only=True):
         if sum(map(len, terms)) > MOST_CHOSEN or any(len(term) > 3 for term in terms):
             problem = f"A model takes {MOST_CHOSEN} names at most, and three in an interaction."
             raise Refusal(problem, field="term")
-        _check(answers, outcomes(survey), "outcome")
+        _check(answers, [name for _, own in outcomes(survey) for name in own], "outcome")
         return Formula.of(answers, terms, self.cluster)
 
 
-def outcomes(survey: Survey) -> dict[str, str]:
-    """What a model can explain, by name, with its wording."""
-    found = {}
+def outcomes(survey: Survey) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each protected question's wording, and what a model can explain of it, by name."""
     for question in survey.questions:
-        text = in_language(question.text, survey.language)
-        whole = {"yes_no": "", "checklist": " (any box)", "scale": " (mean)", "number": " (mean)"}
-        if question.type in whole:
-            found[question.id] = text + whole[question.type]
+        own = {question.id: _WHOLE[question.type]} if question.type in _WHOLE else {}
         for option in question.options if question.type != "number" else ():
-            label = in_language(option.text, survey.language)
-            found[f"{question.id}.{option.id}"] = f"{text} · {label}"
-    return found
+            own[f"{question.id}.{option.id}"] = in_language(option.text, survey.language)
+        yield in_language(question.text, survey.language), own
 
 
 def covariates(survey: Survey) -> dict[str, str]:
@@ -75,7 +72,7 @@ def covariates(survey: Survey) -> dict[str, str]:
     return groups | {each.id: in_language(each.text, survey.language) for each in direct}
 
 
-def _check(chosen: Sequence[str], known: Mapping[str, str], field: str) -> None:
+def _check(chosen: Sequence[str], known: Collection[str], field: str) -> None:
     for name in chosen:
         if name not in known:
             problem = f"{name[:70]!r} cannot be a model's {field}. {nearest(name, known)}"
@@ -107,8 +104,8 @@ def regress_stored(
     screening = Screening(store, store.surveys.get(id), busy)
     survey = screening.stored.survey
     check_ordinary(survey, *model.ordinary)
-    for name in model.ordinary:
-        _check([name], covariates(survey), "term" if name in model.covariates else "cluster")
+    _check(model.covariates, covariates(survey), "term")
+    _check(model.ordinary, covariates(survey), "cluster")
 
     def fitted(chosen: Sequence[tuple[Screening, Busy]]) -> Result:
         [(_, choice)] = chosen

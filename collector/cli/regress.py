@@ -1,7 +1,7 @@
 """`twocoin regress`: a regression with a noisy answer as its outcome, or as a predictor."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,6 +15,9 @@ from collector.findings import StoredRequest
 from collector.models import regress_stored
 from collector.store import Store
 from estimator.regression import View
+
+if TYPE_CHECKING:
+    from estimator.regression.fitted import Fit
 
 
 @click.command(epilog=EPILOG)
@@ -92,15 +95,26 @@ def regress(
         return output.show(found)
     if request.pop("busy"):
         raise Refusal("--busy is for a collected survey, not for a file.")
-    answers = [noisy] if noisy else list(dict.fromkeys(parsed.answers))
-    ordinary = [name for name in parsed.columns if name not in answers]
-    responses = source.load(file, designs, plan, answers, covariates=ordinary)
-    if noisy:
-        method = method or "moments"
-        found = estimator.regress_linear(formula, responses, noisy=noisy, method=method, **request)
-    else:
-        found = estimator.regress(parsed, responses, errors=errors, **request).view(show, at)
-    return output.show(found)
+    if not noisy:
+        fit = fit_file(file, formula, designs, plan, source, errors=errors, **request)
+        return output.show(fit.view(show, at))
+    ordinary = [name for name in parsed.columns if name != noisy]
+    responses = source.load(file, designs, plan, [noisy], covariates=ordinary)
+    method = method or "moments"
+    return output.show(
+        estimator.regress_linear(formula, responses, noisy=noisy, method=method, **request)
+    )
+
+
+def fit_file(
+    file: str, formula: str, designs: Designs, plan: PlanColumns, source: Reader, **options: Any
+) -> "Fit":
+    from estimator.regression.formula import Formula
+
+    parsed = Formula(formula)
+    answers = list(dict.fromkeys(parsed.answers))
+    responses = source.load(file, designs, plan, answers, covariates=parsed.ordinary)
+    return estimator.regress(parsed, responses, **options)
 
 
 def _view(

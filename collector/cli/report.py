@@ -1,6 +1,7 @@
 """`twocoin report`: one HTML page on a collected survey, or on a data file."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,12 @@ from collector.cli.common import db_option, named_values, say, write_output
 from collector.cli.data import PlanColumns, Reader, plan_options, source_options
 from collector.cli.designs import Designs
 from collector.cli.options import request_options
+from collector.cli.regress import fit_file
 from collector.findings import StoredRequest
+from collector.models import regress_stored
 from collector.report import html_report
 from collector.store import Store
+from estimator.output.result import Result
 
 _WEIGHTING = ("population", "rake", "trim")
 """A request and a file's plan both have these options."""
@@ -23,6 +27,13 @@ _WEIGHTING = ("population", "rake", "trim")
 @click.argument("id", metavar="ID|FILE")
 @click.option(
     "--question", "questions", multiple=True, metavar="ID", help="Show only these, in this order."
+)
+@click.option(
+    "--model",
+    "formulas",
+    multiple=True,
+    metavar="FORMULA",
+    help="Add this regression. Repeat it for more.",
 )
 @request_options(StoredRequest, without=_WEIGHTING)
 @click.option("--survey", metavar="FILE", help="The survey file of a data FILE.")
@@ -43,6 +54,7 @@ _WEIGHTING = ("population", "rake", "trim")
 def report(
     id: str,
     questions: tuple[str, ...],
+    formulas: tuple[str, ...],
     survey: str | None,
     fields: dict[str, str],
     plan: PlanColumns,
@@ -57,6 +69,7 @@ def report(
     twocoin report wellbeing --by site
     twocoin report export.csv --survey wellbeing.toml --question cheated
     """
+    level, models = request["level"], dict[str, Result]()
     if survey:
         if any([request.pop("arms"), request.pop("busy")]):
             raise Refusal("--arms and --busy are for a collected survey, not for a file.")
@@ -66,15 +79,22 @@ def report(
         if (splitting := (by or "").partition(".")[0]) in asked.columns:
             columns, by = [*columns, splitting], None
         responses = source.load(id, designs, plan, list(dict.fromkeys(columns)), by=by)
-        page, name, read = html_report(responses, questions=questions, **request), asked.id, id
+        models = {text: fit_file(id, text, designs, plan, source, level=level) for text in formulas}
+        page = html_report(responses, questions=questions, models=models, **request)
+        name, read = asked.id, id
     else:
         if Path(id).suffix or fields or any(vars(source).values()):
             raise Refusal("A report on a data file needs its survey file: give --survey.")
         if any(replace(plan, rake=None).columns) or plan.fpc:
             raise Refusal("A collected survey takes its sampling plan from its own survey file.")
         request |= {key: plan.sampling(None)[key] for key in _WEIGHTING}
+        if formulas and any(request[key] for key in (*_WEIGHTING, "arms", "anytime")):
+            raise Refusal("A model is of one survey under its declared plan, with fixed intervals.")
         with Store(db) as store:
-            page, name, read = html_report(store, id, questions=questions, **request), id, db
+            fit = partial(regress_stored, store, id, level=level, busy=request["busy"])
+            models = {text: fit(text) for text in formulas}
+            page = html_report(store, id, questions=questions, models=models, **request)
+        name, read = id, db
     output = output or f"{name}.html"
     write_output(output, [page], [".html", ".htm"], source=read)
     if output != "-":

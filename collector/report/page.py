@@ -27,11 +27,17 @@ _UNSPLIT = {"by": None, "difference": None}
 
 @takes(StoredRequest)
 def html_report(
-    source: Store | Responses, id: str = "", *, questions: Sequence[str] = (), **options: Any
+    source: Store | Responses,
+    id: str = "",
+    *,
+    questions: Sequence[str] = (),
+    models: Mapping[str, Result] | None = None,
+    **options: Any,
 ) -> str:
     """A page that loads nothing and runs nothing, on a store's survey `id` or on `Responses`.
 
-    `questions` chooses and orders those that it shows. The other keywords are those of `findings`.
+    `questions` chooses and orders those that it shows, and `models` are fitted tables to add, by
+    their titles. The other keywords are those of `findings`.
     """
     asked = StoredRequest(**options)
     study = Study.of(source) if isinstance(source, Responses) else Study.stored(source, id, asked)
@@ -48,6 +54,8 @@ def html_report(
     numbered = sections(headlines, surveys, asked.by)
     paragraph, references = methods(study.arms, study.response_rates, _done(asked, study, results))
     results.word(no_options)
+    for model in (models or {}).values():
+        model.word(no_options)
     if crossing:
         crossing.reword(results)
     return TEMPLATES.get_template("report.html").render(
@@ -65,6 +73,7 @@ def html_report(
         notes=results.notes,
         sections=sections(results, surveys, asked.by),
         sensitivity=_sensitivity(study, asked, options, [each.id for each in numbered]),
+        models=[(name, each, sections(each, surveys)) for name, each in (models or {}).items()],
         methods=paragraph,
         references=references,
         figure=_figure,
@@ -109,7 +118,8 @@ def _sensitivity(
     """For each yes/no question and box, its estimate under each share who always answer no."""
     first = study.surveys[0]
     if not asked.always_no:
-        if study.experiment or asked.population or all(first.question(q).exclusive for q in shown):
+        special = study.experiment or asked.population or asked.any_of
+        if special or all(first.question(q).exclusive for q in shown):
             return {}
         options = {**options, **_UNSPLIT, "always_no": list(ASSUMED)}
     table: dict[str, dict[float, float | None]] = {}

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 from scipy import special
 
 from client import Refusal, parse_survey
@@ -203,3 +204,22 @@ def test_the_dashboard_fits_what_is_ticked(collector):
     assert refused.status == 403
     assert refused.soup.select_one("#choice")
     assert "any_of(y, z)" in visit("/surveys/s?any_of=y%0Az&by=sex").text
+
+
+def test_a_report_holds_the_model_that_it_is_given(collector, tmp_path):
+    db, file, toml = ("--db", tmp_path / "twocoin.db"), tmp_path / "s.csv", tmp_path / "s.toml"
+    run("export", "s", "--output", file, *db)
+    toml.write_text(collector.source("s"))
+    asked, api = ["--model", "y ~ sex", "--output", "-"], collector.api()
+    pages = [
+        run("report", "s", *asked, *db).stdout,
+        run("report", file, "--survey", toml, *asked).stdout,
+        api.get("/api/v1/surveys/s/report.html?outcome=y&term=sex").text,
+    ]
+    right = regress_stored(collector.store, "s", "y ~ sex")["sex[T.m]"].coefficient
+    for page in pages:
+        table = BeautifulSoup(page, "html.parser").find("code", string="y ~ sex").find_next("table")
+        shown = table.select("td.estimate")[1].text.replace("−", "-")
+        assert float(shown) == pytest.approx(right, abs=0.006)
+    for query in "outcome=y&show=odds_ratios", "any_of=y&any_of=z&by=sex":
+        assert api.get(f"/api/v1/surveys/s/report.html?{query}").status_code == 200

@@ -358,7 +358,7 @@ paths:
     get:
       summary: Findings in plain sentences, plots, tables and a methods paragraph
       tags: [Results]
-      parameters: [ANALYSIS, {name: question, in: query, description: "Show only these questions, in this order.", schema: {type: array, items: {type: string}}}]
+      parameters: [ANALYSIS, MODEL, {name: question, in: query, description: "Show only these questions, in this order.", schema: {type: array, items: {type: string}}}]
       responses: *page
   /api/v1/surveys/{id}/export:
     parameters: *id

@@ -6,7 +6,7 @@ from flask import g, request
 from werkzeug import Response
 from werkzeug.exceptions import Forbidden
 
-from client.errors import Refusal, worded
+from client.errors import Refusal, no_options, worded
 from collector.models import ModelRequest, covariates, outcomes
 from collector.report.plots import sections
 from collector.store import Unavailable
@@ -38,7 +38,8 @@ def models(id: str) -> Response:
     except Forbidden as refusal:
         status, error = 403, refusal.description
     except Refusal as refusal:
-        status, error = 400, worded(refusal, lambda option: None)
+        status, error = 400, worded(refusal, no_options)
+    found.word(no_options)
     terms = covariates(stored.survey)
     return survey_page(
         "models",
@@ -53,6 +54,6 @@ def models(id: str) -> Response:
         views=_VIEWS,
         formula=formula,
         panels=[panel for section in sections(found, [stored.survey]) for panel in section.panels],
-        warnings=[worded(each, lambda option: None) for each in found.warnings],
-        notes=[worded(each, lambda option: None) for each in found.remarks()],
+        warnings=found.warnings,
+        notes=found.remarks(),
     )

@@ -108,7 +108,8 @@ def export(id: str) -> Response:
 def report(id: str) -> Response:
     options = msgspec.structs.asdict(analysis())
     questions = [each for each in request.args.getlist("question") if each]
-    page = html_report(current_store(), id, questions=questions, **options)
+    fitted = dict([models.fitted(id)]) if "outcome" in request.args else {}
+    page = html_report(current_store(), id, questions=questions, models=fitted, **options)
     return attachment(f"{id}-report.html", page)
 
 
