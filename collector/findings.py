@@ -20,7 +20,7 @@ from collector.inviting import response_rate
 from collector.store import NotFound, Store, StoredSurvey
 from collector.store.invitations import Progress
 from estimator.analysis.dispatch import analyse
-from estimator.analysis.dispersion import overdispersion
+from estimator.analysis.dispersion import call_approximate, warn_if_unlike
 from estimator.analysis.request import Request, about, takes
 from estimator.data.direct import column_names
 from estimator.output.result import Result, Rows
@@ -195,11 +195,11 @@ def _qualify(results: Result, screenings: Sequence[Screening]) -> None:
     results.warnings[:0] = [warning for each in screenings for warning in each.warnings]
     results.notes += [note for each in screenings for note in each.notes]
     if any(each.verdict != "plausible" for each in screenings):
-        _call_approximate(results)
+        call_approximate(results)
 
 
 def ask_if_sampled(results: Result, screening: Screening, by: Sequence[str]) -> None:
-    """Without a plan, figures across many unlike groups are exact only for those very groups."""
+    """By the labels that get figures, since the answer depends on their counts."""
     if screening.stored.settings.sampling is not None:
         return
     choice = screening.choices[0]
@@ -207,22 +207,8 @@ def ask_if_sampled(results: Result, screening: Screening, by: Sequence[str]) -> 
     for name, factor in responses.sample.factors.items():
         hidden = hidden_labels(screening, choice, [name])
         shown = factor.only([str(label) for label in factor.labels if label not in hidden])
-        if name not in by and (ratio := overdispersion(responses, shown)):
-            results.warnings.append(
-                f"The labels of {name!r} differ far more than chance allows. Were they sampled "
-                f"from a larger number? Then intervals may need to be {ratio**0.5:.1f} times as "
-                f'wide: add [sampling] with cluster = "{name}" to the survey file. If they are '
-                "all that the figures should speak for, declare them as its strata."
-            )
-            _call_approximate(results)
-
-
-def _call_approximate(results: Result) -> None:
-    doubted = {"exact": "approximate", "anytime": "approximate anytime"}
-    for row in results.rows:
-        if row.get("interval") in doubted:
-            row["interval"] = doubted[row["interval"]]
-    results.intervals = frozenset(doubted.get(kind, kind) for kind in results.intervals)
+        if name not in by:
+            warn_if_unlike(results, responses, name, shown)
 
 
 def response_rates(store: Store, surveys: Sequence[StoredSurvey]) -> list[str]:

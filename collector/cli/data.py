@@ -6,15 +6,18 @@ from typing import Any
 
 import click
 
-import client
 from client.errors import Refusal, names
+from client.surveyfile.entries import naming
+from client.surveyfile.reading import read_allowances
+from client.surveyfile.sampling import SamplingPlan
+from client.surveyfile.toml import read_text
 from collector.cli.common import FORMAT, emit, say, warn
 from collector.cli.designs import Designs, design_options
 from collector.cli.options import FILE_OPTIONS, Command, bundle, pairs, rake_option
 from estimator.data.answers import read_options, read_yes_no
 from estimator.data.direct import add_exported
 from estimator.data.responses import Responses, check_ordinary
-from estimator.data.sample import Sample
+from estimator.data.sample import Sample, many_labelled
 from estimator.files.spelling import spelling, yes_no
 from estimator.output.result import Result
 
@@ -46,14 +49,17 @@ class Reader:
         covariates: Sequence[str] = (),
     ) -> Responses:
         """The file's columns of noisy `answers`. Two `groups` may each have their own design."""
-        plan = plan.under(designs)
+        plans = [_declared(path) for path in designs.surveys]
+        plan = plan.under(plans)
+        unplanned = many_labelled(designs.survey) if designs.survey and plans[0] is None else []
         hosted = {name.casefold(): id for id, name in designs.fields.items()}
         ordinary = filter(None, [by, *covariates, *plan.columns])
         check_ordinary(designs.survey, *(hosted.get(name.casefold(), name) for name in ordinary))
         noisy = [] if forced else [name for name in answers if name not in designs.whole(answers)]
-        data, subset = self._frame(path, designs, plan, answers, noisy, by, covariates)
+        data, subset = self._frame(path, designs, plan, answers, noisy, by, covariates, unplanned)
         sampling: Any = plan.sampling(data) | {"subset": subset, "not_missing": self.not_missing}
         sample = Sample(data.index.to_numpy(), data, **sampling)
+        sample.unplanned = [name for name in unplanned if name in data]
         if forced:
             found = [read_options(sample, column, forced) for column in answers]
         elif by and len(answers) == 1 and designs.several:
@@ -75,6 +81,7 @@ class Reader:
         noisy: Sequence[str],
         by: str | None,
         covariates: Sequence[str],
+        optional: Sequence[str],
     ) -> tuple[Any, Any]:
         """The columns in use, with `noisy` as 1 and 0, and any subset of the rows to analyse."""
         from estimator.data.host_form import columns_to_read, direct_columns, from_host_form
@@ -89,14 +96,14 @@ class Reader:
             path,
             [name for name in text if name and name not in direct],
             [name for name in numbers if name and name not in (*noisy, *direct)],
-            columns_to_read(surveys, asked, designs.fields, ordinary),
+            [*columns_to_read(surveys, asked, designs.fields, ordinary), *optional],
         )
         data, notes = from_host_form(
             self._kept(everyone),
             *surveys,
             answers=asked,
             fields=designs.fields,
-            ordinary=ordinary,
+            ordinary=[*ordinary, *optional],
             mixed=bool(designs.columns or (by and len(answers) == 1 and designs.several)),
         )
         say(*notes)
@@ -196,11 +203,8 @@ class PlanColumns:
         named = [self.weight, self.inclusion, self.strata, self.cluster, self.post_strata]
         return [*named, *(self.rake or ())]
 
-    def under(self, designs: Designs) -> "PlanColumns":
+    def under(self, plans: Sequence[SamplingPlan | None]) -> "PlanColumns":
         """With the survey file's own plan, wherever no option says otherwise."""
-        plans = [
-            client.load_survey(path).settings.sampling for path in dict.fromkeys(designs.surveys)
-        ]
         if any(plan != plans[0] for plan in plans):
             raise Refusal("These survey files declare different sampling plans.")
         if not plans or not (plan := plans[0]) or not (plan.names or plan.fpc):
@@ -320,6 +324,12 @@ def check_input(file: str | None, counts: Any, needed: dict[str, Any], *others: 
     bundled = (any(vars(o).values()) if isinstance(o, Reader | PlanColumns) else o for o in others)
     if file is None and (any(needed.values()) or any(bundled)):
         raise Refusal("Options that name columns, or say how to read them, need a file.")
+
+
+def _declared(path: str) -> SamplingPlan | None:
+    """A survey file's plan, read without fitting its coins once more."""
+    with naming(path):
+        return read_allowances(read_text(path))[0].sampling
 
 
 def _matching(data: Any, column: str, values: list[str]) -> Any:

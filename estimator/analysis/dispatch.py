@@ -6,10 +6,11 @@ from typing import Any
 
 from client.errors import Refusal, nearest
 from estimator.analysis.difference import arm_differences, group_difference, two_labels
+from estimator.analysis.dispersion import warn_if_unlike
 from estimator.analysis.request import Request, takes
 from estimator.analysis.shares import EFFECTS, shares
 from estimator.data.direct import column_names
-from estimator.data.factor import EVERYONE
+from estimator.data.factor import EVERYONE, Factor
 from estimator.data.responses import Responses, check_ordinary
 from estimator.inference.confidence import Confidence
 from estimator.output.result import Result
@@ -37,6 +38,11 @@ def analyse(responses: Responses | Mapping[str, Responses], **options: Any) -> R
     else:
         responses = _ready(responses, request)
     result = _analysed(responses, request, special)
+    if isinstance(responses, Responses) and not responses.sample.sampling:
+        for name in responses.sample.unplanned:
+            if name not in _names(request.by):
+                codes, labels = responses.sample.labels(name, ordinary=False)
+                warn_if_unlike(result, responses, name, Factor(labels, codes))
     if any(EFFECTS[0] in row for row in result.rows):  # In every row, as the last columns.
         for row in result.rows:
             row.update({key: row.pop(key, None) for key in EFFECTS})
@@ -114,13 +120,15 @@ def _split_by(responses: Responses, by: Any) -> Responses:
 def _within_clusters(responses: Responses, by: Any) -> Responses:
     """Split by the declared cluster, a figure is about that cluster alone, and not about others."""
     plan = responses.sample.sampling
-    if "declared" not in plan or not isinstance(by, str):
-        return responses
-    if (cluster := plan.get("clusters")) not in [name.strip() for name in by.split(",")]:
+    if "declared" not in plan or (cluster := plan.get("clusters")) not in _names(by):
         return responses
     responses = responses.with_plan(clusters=None)
     responses.sample.notes.append(f"Each figure is about its own {cluster!r}, and no other.")
     return responses
+
+
+def _names(by: Any) -> list[str]:
+    return [name.strip() for name in by.split(",")] if isinstance(by, str) else []
 
 
 def _is_question(responses: Responses, by: str) -> bool:

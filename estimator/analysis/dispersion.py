@@ -6,25 +6,46 @@ from scipy import special
 from estimator.analysis.pooling import Pooled
 from estimator.data.factor import Factor
 from estimator.data.responses import Responses
+from estimator.data.sample import MANY_GROUPS
+from estimator.output.result import Result
 
-_MANY = 10
 _FEWEST_REPORTS = 5  # In one group, for the chi-squared approximation.
 _FALSE_ALARM = 0.001
 _FAR = 1.5
 
 
-def overdispersion(responses: Responses, groups: Factor) -> float | None:
+def warn_if_unlike(result: Result, responses: Responses, name: str, groups: Factor) -> None:
+    """Without a plan, figures across many unlike groups speak only for those very groups."""
+    if ratio := _overdispersion(responses, groups):
+        result.warnings.append(
+            f"The labels of {name!r} differ far more than chance allows. Were they sampled "
+            f"from a larger number? Then intervals may need to be {ratio**0.5:.1f} times as "
+            f'wide: add [sampling] with cluster = "{name}" to the survey file. If they are '
+            "all that the figures should speak for, declare them as its strata."
+        )
+        call_approximate(result)
+
+
+def call_approximate(result: Result) -> None:
+    doubted = {"exact": "approximate", "anytime": "approximate anytime"}
+    for row in result.rows:
+        if row.get("interval") in doubted:
+            row["interval"] = doubted[row["interval"]]
+    result.intervals = frozenset(doubted.get(kind, kind) for kind in result.intervals)
+
+
+def _overdispersion(responses: Responses, groups: Factor) -> float | None:
     """How many times the variance of chance lies between many groups, if that is far above 1.
 
     It is Pearson's chi-squared over its degrees of freedom, for the share where that is largest.
     """
-    if len(groups.labels) < _MANY:
+    if len(groups.labels) < MANY_GROUPS:
         return None
     found = []
     for answers in responses.answers:
         pooled = Pooled(answers, responses.having(answers), groups)
         large = pooled.n >= _FEWEST_REPORTS
-        if answers.varies or (count := np.count_nonzero(large)) < _MANY:
+        if answers.varies or (count := np.count_nonzero(large)) < MANY_GROUPS:
             continue
         n, counts = pooled.n[large, None], pooled.counts[large]
         rate = counts.sum(axis=0) / n.sum()

@@ -29,6 +29,8 @@ class Margin(NamedTuple):
         given = {label_text(label): size for label, size in sizes.items()}
         held = np.bincount(np.asarray(factor.codes)[rows], minlength=len(factor.labels))
         present = [label_text(factor.labels[place]) for place in np.flatnonzero(held).tolist()]
+        # Our own CSV puts an apostrophe before a label such as +65, which looks like a formula.
+        present = [label if label in given else label.removeprefix("'") for label in present]
         for label in present:
             if label not in given:
                 hint = nearest(label, given)

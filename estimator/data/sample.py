@@ -16,6 +16,7 @@ from estimator.data.factor import EVERYONE, Factor, Indices, Pools, label_text
 from estimator.inference.share import Floats
 
 if TYPE_CHECKING:
+    from client.survey import Survey
     from estimator.data.weighting import Weighting
 
 Column = ArrayLike | str
@@ -23,6 +24,7 @@ Column = ArrayLike | str
 
 
 MOST_GROUPS = 1_000
+MANY_GROUPS = 10
 
 _CODES = (-9999, -999, -99, -98, -88, -77, -9, 99, 999, 9999)
 _NAME_IT = "If it marks a missing value, name it with {missing}."
@@ -61,6 +63,11 @@ def declared(plan: SamplingPlan | None) -> Sampling:
     return cast(Sampling, {key: value for key, value in keywords.items() if value})
 
 
+def many_labelled(survey: "Survey") -> list[str]:
+    """The groups with so many labels that they may well be clusters."""
+    return [name for name, labels in survey.groups.items() if len(labels) >= MANY_GROUPS]
+
+
 def named_columns(sampling: Mapping[str, Any], *keys: str) -> list[str]:
     """The columns that these keys of a plan give by name; by default, any of its keys."""
     found: list[str] = []
@@ -80,7 +87,8 @@ class Sample:
 
     A record stands for `frequency` reports, or for one. `factors` are a survey's own groups
     and direct answers, and `values` hold the number of each label of a scale or a number.
-    A collector sets `pooling`, so that no plan singles out a few reports.
+    A collector sets `pooling`, so that no plan singles out a few reports. A file's
+    `unplanned` columns may be clusters that nobody declared.
     """
 
     def __init__(self, first: Column, data: Any = None, **sampling: Unpack[Sampling]) -> None:
@@ -89,6 +97,7 @@ class Sample:
         self.frequency: Floats | None = None
         self.factors: Mapping[str, Factor] = {}
         self.values: Mapping[str, Sequence[float]] = {}
+        self.unplanned: Collection[str] = ()
         self.pooling: Pooling | None = None
         self.notes: list[str] = []
         self.sampling: dict[str, Any] = {}

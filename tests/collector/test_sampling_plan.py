@@ -64,6 +64,15 @@ def test_unlike_villages_without_a_plan_are_asked_about(villages):
     assert findings(villages("[sampling]").store, "s")[0].interval == "exact"
 
 
+def test_so_they_are_in_an_export(villages):
+    export = villages.path / "export.csv"
+    export.write_text(run("export", "s", "--db", villages.path / "twocoin.db").stdout)
+    for plan, asked in (("", True), ("[sampling]", False)):
+        villages(plan)
+        said = run("estimate", export, "--survey", villages.path / "s.toml").output
+        assert ("Were they sampled" in said, "Exact 95%" in said) == (asked, not asked)
+
+
 def test_like_villages_are_not(tmp_path):
     shuffled = VILLAGES.assign(hunted=np.random.default_rng(0).permutation(VILLAGES.hunted))
     store = filled(tmp_path, source("", {"village": LABELS["village"]}), shuffled).store
@@ -174,7 +183,8 @@ def test_the_first_reports_of_a_clustered_survey(tmp_path, people):
         CLUSTERED + "population.sex = { f = 1, m = 3 }",
     ],
 )
-def test_no_plan_or_weight_tells_a_small_village_from_the_one_that_covers_it(tmp_path, plan):
+@pytest.mark.parametrize("top", ["", "min_group = 1"])
+def test_no_plan_or_weight_tells_a_small_village_from_the_one_that_covers_it(tmp_path, plan, top):
     """Two reports of the small village trade answers with two of the next smallest."""
     village = np.repeat(list("abcd"), [60, 50, 20, 2])
     people = pd.DataFrame({"village": village, "sex": ["f", "m"] * 66})
@@ -183,14 +193,15 @@ def test_no_plan_or_weight_tells_a_small_village_from_the_one_that_covers_it(tmp
     for yes in ([110, 111], [130, 131]):
         people["hunted"] = np.where((people.index < 30) | people.index.isin(yes), "yes", "no")
         (path := tmp_path / str(yes[0])).mkdir()
-        store = filled(path, source(plan, {"village": "abcd", "sex": "fm"}), people).store
+        store = filled(path, source(plan, {"village": "abcd", "sex": "fm"}, top), people).store
         requests = [{}, {"by": "sex"}, {"rake": {"sex": {"f": 1, "m": 10**9}}}]
         if CLUSTERED not in plan:
             requests += [{"rake": {"village": lopsided}}, {"by": "village", "population": lopsided}]
         results = [findings(store, "s", **options) for options in requests]
         assert all(result[0].se > 0 for result in results)
         found.append([row for result in results for row in result.rows])
-    assert found[0] == [pytest.approx(row) for row in found[1]]
+    alike = found[0] == [pytest.approx(row) for row in found[1]]
+    assert alike == (not top)
 
 
 def test_mostly_small_clusters_are_warned_of(tmp_path):

@@ -41,6 +41,12 @@ def test_the_figures_of_r(flags, share, se):
     assert row["effective_n"] == pytest.approx(1277 / row["design_effect"])
 
 
+def test_a_label_that_an_export_guards_from_spreadsheets_finds_its_size():
+    guarded = VILLAGES.replace({"band": {"old": "'+65"}})
+    sizes = {"young": 4500, "middle": 3400, "+65": 2100}
+    assert hunted(guarded, rake=MARGINS | {"band": sizes}).se == hunted(rake=MARGINS).se
+
+
 def test_one_margin_is_post_stratification():
     one = hunted(post_strata="sex", population=MARGINS["sex"])
     assert hunted(rake={"sex": MARGINS["sex"]}).rows == one.rows
