@@ -124,7 +124,7 @@ class Dispatcher(AsyncIORSGIApp):
     """Granian's own gives each request an asyncio task, which costs more than storing a report."""
 
     def __init__(self, front: Front, *others: Any) -> None:
-        super().__init__(front, *others)
+        super().__init__(front, *others)  # type: ignore[no-untyped-call]
         self._front = front
 
     def on_request(self, proto: HTTPProtocol, scope: Scope) -> None:
