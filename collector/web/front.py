@@ -67,12 +67,14 @@ class Front:
             self._writer.submit(submission, reply.set_result)
             return _write(exchange, await asyncio.wrap_future(reply))
         request = Request(_environ(scope, headers, body), body)
-        if scope.method == "GET" and _SHARED.fullmatch(path):
-            visit = Visit(path, scope.query_string, headers)
-            piece = await asyncio.wrap_future(self._cache.fetch(visit, request))
-            exchange.write_bytes(piece.status, piece.headers, piece.chunk)
-        else:
+        try:
+            if scope.method == "GET" and _SHARED.fullmatch(path):
+                visit = Visit(path, scope.query_string, headers)
+                piece = await asyncio.wrap_future(self._cache.fetch(visit, request))
+                return exchange.write_bytes(piece.status, piece.headers, piece.chunk)
             await _relay(self._runner(path, scope.method), next(self._tickets), request, exchange)
+        except Broken:
+            _write(exchange, replies.BUSY)
 
     def take_shortcut(self, scope: Scope, protocol: HTTPProtocol) -> bool:
         """Deal with a cached reply or a report of a known length by callbacks. False for others."""
@@ -82,7 +84,7 @@ class Front:
                 protocol.write_bytes(piece.status, piece.headers, piece.chunk)
             return piece is not None
         report = _REPORTS.fullmatch(path) if scope.method == "POST" else None
-        length = 0 if "transfer-encoding" in headers else int(headers.get("content-length", 0))
+        length = 0 if "transfer-encoding" in headers else _length(scope)
         if not (report and 0 < length <= limits.REPORT_BYTES):
             return False
         arrived = partial(self._arrived, protocol, report[1], self._sender(scope, headers))
@@ -137,6 +139,10 @@ def _write(exchange: Any, reply: Reply) -> None:
     exchange.write_bytes(reply.status, _headers(reply), reply.body)
 
 
+def _length(scope: Scope) -> int:
+    return int(scope.headers.get("content-length", 0))
+
+
 def _allowance(scope: Scope) -> int:
     """Only a caller with some credential gets to send more than a report's worth."""
     credentials = "authorization" in scope.headers or "cookie" in scope.headers
@@ -145,7 +151,7 @@ def _allowance(scope: Scope) -> int:
 
 async def _read(scope: Scope, exchange: Any, limit: int) -> bytes | Reply:
     """A body somewhat over the limit is read and dropped, or its sender would miss the reply."""
-    declared = int(scope.headers.get("content-length", 0))
+    declared = _length(scope)
     if declared > limit + _DRAIN_BYTES:
         return _TOO_LARGE
     try:
@@ -200,10 +206,7 @@ def _environ(scope: Scope, headers: dict[str, str], body: bytes) -> dict[str, An
 
 
 async def _relay(runner: Threads | Process, ticket: int, request: Request, exchange: Any) -> None:
-    try:
-        piece = await asyncio.wrap_future(runner.start(ticket, request))
-    except Broken:
-        return _write(exchange, replies.BUSY)
+    piece = await asyncio.wrap_future(runner.start(ticket, request))
     if not piece.more:
         exchange.write_bytes(piece.status, piece.headers, piece.chunk)
         return

@@ -168,7 +168,11 @@ def _work(make_app: Callable[[], WSGIApplication], pipe: Connection) -> None:
 
 
 def whole_reply(app: WSGIApplication, request: Request) -> Piece:
-    pieces = list(_pieces(app, request))
+    try:
+        pieces = list(_pieces(app, request))
+    except Exception as error:
+        log_fault(error)
+        raise Broken from None
     return pieces[-1]._replace(chunk=b"".join(piece.chunk for piece in pieces))
 
 

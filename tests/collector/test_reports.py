@@ -159,6 +159,8 @@ def test_bodies_are_capped_however_they_are_framed(serve):
     assert status(None, **{"Content-Length": str(10**12)}) == 413
     assert status(None, "HEAD", "/s/campus") == 200
     assert status(None, "GET", "/s/campus", **{"Accept-Language": "\xe9"}) == 200
+    assert status(None, "GET", "/s/campus", **{"Accept-Language": "x," * 100_000}) == 200
+    assert status(b"") == 400
     assert "Traceback" not in server.log.read_text()
 
 

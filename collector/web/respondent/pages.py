@@ -23,6 +23,7 @@ blueprint = Blueprint("pages", __name__, template_folder="templates")
 
 _FOREVER = {"Cache-Control": "public, max-age=31536000, immutable"}
 _PAGES_KEPT = 64
+_HEADER_LENGTH = 500  # More than a browser sends. Reading a huge one would hold everyone up.
 _NOT_IN_PAGE = {"finish", "loading", "noField", "outage", "reuse", "save", "saved", "unreachable"}
 """Strings that the page's script never shows."""
 
@@ -87,7 +88,8 @@ def linked_language(query: str) -> str:
 def choose_language(own: Sequence[str], linked: str, accept_language: str) -> str:
     """The first that the link or the browser asks for, of the survey's own and the interface's."""
     offered = [*own, *assets.translations()]
-    for wish in [linked, *parse_accept_header(accept_language, LanguageAccept).values()]:
+    accepted = parse_accept_header(accept_language[:_HEADER_LENGTH], LanguageAccept)
+    for wish in [linked, *accepted.values()]:
         for same in (str.lower, _base):
             if tag := next((tag for tag in offered if same(tag) == same(wish)), None):
                 return tag
@@ -95,7 +97,7 @@ def choose_language(own: Sequence[str], linked: str, accept_language: str) -> st
 
 
 def takes_gzip(accept_encoding: str) -> bool:
-    return parse_accept_header(accept_encoding)["gzip"] > 0
+    return parse_accept_header(accept_encoding[:_HEADER_LENGTH])["gzip"] > 0
 
 
 def _mended(part: str) -> str:
