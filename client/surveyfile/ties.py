@@ -17,7 +17,8 @@ def tied(
     """The allowances, with whatever one answer changes linked under that answer's limit."""
     found = list(allowances)
     sets = {question.id for each in found if len(each.asked) > 1 for question in each.asked}
-    for tie in _ties(form, entries):
+    limited = {entry.id: entry for each in found for entry in each.entries}
+    for tie in _ties(form, {**entries, **limited}):
         family = [each for each in found if any(q.id in tie.questions for q in each.asked)]
         joined = family[0]
         if len(family) > 1:

@@ -37,8 +37,7 @@ def ratios(pooled: Pooled, confidence: Confidence) -> Shares:
     rows, groups = pooled.groups.members(pooled.sample.rows)
     weights = weighting.totals(rows)
     totals = np.bincount(groups, weights, size)[groups]
-    # Where a report can say "not asked", that makes the other shares add up to 1.
-    asked = 1 - answers.unbiased(rows, -1) if answers.exclusive else _asked(answers, rows)
+    asked = asked_scores(answers, rows)
     for cell in range(len(answers.cells)):
         values = np.column_stack([answers.unbiased(rows, cell), asked])
         means = adding(groups, size, weights / totals) @ values
@@ -48,6 +47,11 @@ def ratios(pooled: Pooled, confidence: Confidence) -> Shares:
         level = confidence.level_at(pooled.n)
         table[..., cell] = fieller(Moments(*means.T, *spread.T), domains.degrees_of_freedom, level)
     return Shares(*table)
+
+
+def asked_scores(answers: Answers, rows: Indices) -> Floats:
+    """Where a report can say "not asked", using that makes the other shares add up to 1."""
+    return 1 - answers.unbiased(rows, -1) if answers.exclusive else _asked(answers, rows)
 
 
 def _asked(answers: Answers, rows: Indices) -> Floats:

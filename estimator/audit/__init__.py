@@ -55,7 +55,7 @@ class Finding:
 
 @dataclass(kw_only=True, repr=False)
 class Audit(Result):
-    """Findings for one answer to each question, for each linked set, and for the whole sheet."""
+    """Findings for each protected answer and score, each linked set, and the whole sheet."""
 
     questions: Mapping[str, Finding]
     linked: Sequence[Finding]
@@ -76,9 +76,9 @@ def python_device(survey: Survey | SurveyFile, source: Source = SYSTEM) -> Devic
 
     def respond(people: list[dict[str, Any]]) -> list[bytes]:
         truths: dict[str, Any] = {
-            q.id: [q.read(person[q.id]) for person in people] for q in survey.questions
+            q.id: [q.read(person[q.id]) for person in people] for q in survey.asked
         }
-        noisy = map(survey.write, survey.randomize(truths, source))
+        noisy = map(survey.write, survey.randomize(survey.resolve(truths), source))
         return [encode(new_report(survey, answers, groups), length) for answers in noisy]
 
     return respond
@@ -99,19 +99,19 @@ def audit(
     """
     survey = survey.survey
     if trials is None:
-        trials = max(10_000, min(200_000, 6_000_000 // (4 * len(survey.questions) + survey.cells)))
+        trials = max(10_000, min(200_000, 6_000_000 // (4 * len(survey.asked) + survey.cells)))
     check_count(trials, "trials", min(_MOST_TRIALS, _MOST_CELLS // survey.cells), least=1_000)
     rng = np.random.default_rng(seed)
     respond = respond or python_device(survey, SYSTEM if seed is None else rng.bytes)
     report = progress or (lambda done: None)
     linked = [part for part in survey.parts if part.mechanism.total_odds > part.mechanism.odds]
-    risk = FALSE_ALARM / (len(survey.questions) + len(linked) + 1)
+    risk = FALSE_ALARM / (len(survey.asked) + len(survey.scores) + len(linked) + 1)
 
     apart = _collect(survey, plant(survey, trials, rng), respond, lambda done: report(done / 2))
     outcomes = {question.id: play(games, risk) for question, games in apart.single_answers()}
     questions = {
-        id: Finding(f"Question {id}", survey.channel(id).epsilon, outcomes[id])
-        for id in survey.columns
+        id: Finding(f"Question {id}", survey.answer_epsilon(id), outcome)
+        for id, outcome in outcomes.items()
     }
     secret = rng.integers(2, size=trials, dtype=bool)
     plants = plant(survey, trials, rng, secret)
@@ -125,6 +125,9 @@ def audit(
         for part in linked
         if len(survey.parts) > 1
     ]
+    for score in survey.scores:
+        outcome = play(together.one_score(secret, score), risk)
+        questions[score.id] = Finding(f"Score {score.id}", survey.answer_epsilon(score.id), outcome)
     whole = play(together.all_answers(secret, survey.parts), risk)
     sheet = Finding("The whole sheet", survey.epsilon, whole)
     broken = [str(each) for each in (*questions.values(), *sets, sheet) if not each.holds]
@@ -159,7 +162,7 @@ def _row(id: str, finding: Finding, sheet: Finding) -> Row:
 def _collect(
     survey: Survey, plants: dict[str, Plant], respond: Device, report: Callable[[float], None]
 ) -> Round:
-    trials, batches = len(plants[survey.questions[0].id].pair), []
+    trials, batches = len(plants[survey.asked[0].id].pair), []
     step = min(_BATCH, 2_000_000 // survey.cells)
     for start in range(0, trials, step):
         columns = [each.answers(slice(start, start + step)) for each in plants.values()]

@@ -6,6 +6,8 @@ if the device is honest (Neyman and Pearson, 1933). The others look for what a f
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -15,10 +17,12 @@ from client.chance import Marks
 from client.question import SKIP, Question
 from client.survey import Part, Survey
 from estimator.audit.guesser import View
-from estimator.audit.transcript import Transcript
+from estimator.audit.transcript import Transcript, watched
 from estimator.inference.share import Floats
 
 Games = Iterator[tuple[Marks, View]]
+Hidden = dict[str, list[NDArray[Any]]]
+"""By question, the true answers that go through the coins."""
 
 _EVIDENCE_STEPS = 16
 
@@ -29,9 +33,10 @@ def candidates(question: Question) -> list[tuple[Any, Any, int, int]]:
     if question.type == "yes_no":
         return [(no, "yes", 0, 0) for no in ("no", *skip)]
     if question.type == "checklist":
-        return [(none, list(question.cells), 0, 0) for none in ([], *skip)]
-    answers = [*question.values, *skip] if question.type == "number" else question.cells
-    pairs = [(answers[i - 1], answers[i], i - 1, i) for i in range(len(answers))]
+        return [(none, list(question.choices), 0, 0) for none in ([], *skip)]
+    answers = [*(question.values if question.type == "number" else question.choices), *skip]
+    last = len(answers) - 1
+    pairs = [(answers[i - 1], answers[i], i - 1 if i else last, i) for i in range(len(answers))]
     if question.type == "number":
         low, high = question.values[0], question.values[-1]
         pairs.append((2 * low - high, 2 * high - low, 0, len(question.options) - 1))
@@ -46,38 +51,27 @@ class Plant:
     """
 
     question: Question
+    pairs: Sequence[tuple[Any, Any, int, int]]
     pair: NDArray[np.int16]
     secrets: Marks
 
     def answers(self, people: slice) -> list[Any]:
         if len(self.secrets) > 1:
             return [self.question.write(boxes) for boxes in self.secrets[:, people].T.tolist()]
-        pairs = candidates(self.question)
         picked = zip(self.pair[people].tolist(), self.secrets[0, people].tolist(), strict=True)
-        return [pairs[pair][second] for pair, second in picked]
+        return [self.pairs[pair][second] for pair, second in picked]
 
-    def truths(self, which: int) -> list[NDArray[Any]]:
-        """Everyone's first or second candidate, as a mechanism takes it."""
-        if not self.question.exclusive:
-            return [np.full(len(self.pair), bool(which))] * len(self.question.cells)
-        return [np.array([pair[2 + which] for pair in candidates(self.question)])[self.pair]]
-
-    def answered(self, *, truly: bool = True) -> list[NDArray[Any]]:
-        """Everyone's true candidate for each answer, or the other one."""
-        pairs = zip(self.secrets, self.truths(0), self.truths(1), strict=True)
-        return [np.where(secret == truly, second, first) for secret, first, second in pairs]
+    def truths(self, secrets: Marks) -> NDArray[Any]:
+        """Everyone's true answers under these secrets, as `Survey.resolve` takes them."""
+        if len(secrets) > 1:
+            return secrets.T
+        both = np.array([list(map(self.question.read, pair[:2])) for pair in self.pairs])
+        return np.asarray(both[self.pair, secrets[0].astype(np.intp)])
 
     def places(self, places: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """Where each report names its first candidate, and where its second."""
-        cells = np.array([pair[2:] for pair in candidates(self.question)])
+        cells = np.array([pair[2:] for pair in self.pairs])
         return np.take_along_axis(places, cells[self.pair].T, axis=0)
-
-    def misses(self, places: NDArray[np.uint8]) -> Marks:
-        """For each answer, whether the report fails to hold the truth."""
-        if not self.question.exclusive:
-            return np.asarray((places > 0) != self.secrets)
-        first, second = self.places(places)
-        return np.asarray(np.where(self.secrets, second, first) == 0)
 
 
 def plant(
@@ -85,12 +79,21 @@ def plant(
 ) -> dict[str, Plant]:
     """Independent secrets for every answer and box, or one `shared` secret that decides all."""
     plants = {}
-    for question in survey.questions:
-        pair = rng.integers(len(candidates(question)), size=trials, dtype=np.int16)
-        rows = 1 if question.exclusive else len(question.cells)
+    for question in survey.asked:
+        pairs = _no_secret(survey, question) if question.direct else candidates(question)
+        pair = rng.integers(len(pairs), size=trials, dtype=np.int16)
+        rows = 1 if question.direct else len(question.answers)
         secrets = rng.integers(2, size=(rows, trials), dtype=bool) if shared is None else shared
-        plants[question.id] = Plant(question, pair, np.atleast_2d(secrets))
+        plants[question.id] = Plant(question, pairs, pair, np.atleast_2d(secrets))
     return plants
+
+
+def _no_secret(survey: Survey, question: Question) -> list[tuple[Any, Any, int, int]]:
+    """A direct answer is the same under either secret, and opens one of its branches."""
+    branches = (q.show_if for q in survey.asked if q.show_if and q.show_if.question == question.id)
+    answers = [branch.options[0] for branch in branches] or [question.choices[0]]
+    typed = {"checklist": lambda id: [id], "number": float}.get(question.type, str)
+    return [(typed(id), typed(id), 0, 0) for id in dict.fromkeys(answers)]
 
 
 @dataclass(frozen=True)
@@ -102,21 +105,40 @@ class Round:
     seen: Transcript
 
     def single_answers(self) -> Iterator[tuple[Question, Games]]:
-        """Each question's games. The guesser knows every answer and box but the one at stake."""
-        misses = {id: each.misses(self._places(id)) for id, each in self.plants.items()}
+        """Each protected answer's games. The guesser knows every answer and box but that one."""
+        survey, given = self.survey, self._given
+        true = self._hidden(given)
+        actual = [self._chances(part, true) for part in survey.parts]
+        misses = {id: self._misses(id, own) for id, own in true.items()}
         everywhere = sum(each.sum(axis=0) for each in misses.values())
-        texts = dict(zip(self.survey.columns, self.seen.texts, strict=True))
-        for part in self.survey.parts:
-            linked = sum(misses[id].sum(axis=0) for id in part.places)
-            evidence = self._evidence_on_each(part)
-            for question in part.questions:
-                # An answer's own miss is taken out of the counts, as it would give the secret away.
-                known = [
-                    (next(evidence), linked - missed, everywhere - missed)
-                    for missed in misses[question.id]
-                ]
-                games = self._option if question.exclusive else self._boxes
-                yield question, games(self.plants[question.id], texts[question.id], known)
+        for id, plant in self.plants.items():
+            if plant.question.direct:
+                continue
+            reach, known = survey.reach(id), []
+            parts = [i for i, part in enumerate(survey.parts) if part.places.keys() & reach]
+            near = [each for i in parts for each in survey.parts[i].places]
+            linked = sum(misses[each].sum(axis=0) for each in near)
+            for box, secret in enumerate(plant.secrets):
+                flipped = plant.secrets.copy()
+                flipped[box] = ~secret
+                other = self._hidden(given | {id: plant.truths(flipped)})
+                ratio = sum(actual[i] - self._chances(survey.parts[i], other) for i in parts)
+                evidence = _graded(np.where(secret, ratio, -ratio), survey.answer_epsilon(id))
+                # The misses of all that the secret changes are left out: they would give it away.
+                own = sum(misses[q][box] if q == id else misses[q].sum(axis=0) for q in reach)
+                known.append((evidence, linked - own, everywhere - own))
+            games = self._option if plant.question.exclusive else self._boxes
+            yield (
+                plant.question,
+                chain(games(plant, self._texts[id], known), self._echoes(id, known)),
+            )
+
+    def _echoes(self, id: str, known: Sequence[View]) -> Games:
+        """What follow-ups and scores say about the answer that they depend on."""
+        plant, others = self.plants[id], [each for each in self.survey.reach(id) if each != id]
+        for secret, (evidence, *_) in zip(plant.secrets, known, strict=True):
+            for text in (self._texts[each] for each in others):
+                yield from ((secret, view) for view in ([plant.pair, text], [evidence, text]))
 
     def _option(self, plant: Plant, text: NDArray[Any], known: Sequence[View]) -> Games:
         [(evidence, *others)] = known
@@ -137,19 +159,6 @@ class Round:
             views += [[plant.pair, feature, named] for feature in self.seen.outside]
             yield from ((secret, view) for view in views)
 
-    def _evidence_on_each(self, part: Part) -> Iterator[Floats]:
-        """The graded log-likelihood ratio of each answer's candidates, given all the others."""
-        plants, mechanism = [self.plants[id] for id in part.places], part.mechanism
-        true = [each for plant in plants for each in plant.answered()]
-        false = (each for plant in plants for each in plant.answered(truly=False))
-        secrets = (secret for plant in plants for secret in plant.secrets)
-        reports = self._reports(part)
-        actual = mechanism.log_chances(reports, true)
-        for place, (other, secret) in enumerate(zip(false, secrets, strict=True)):
-            swapped = mechanism.log_chances(reports, [*true[:place], other, *true[place + 1 :]])
-            ratio = np.where(secret, actual - swapped, swapped - actual)
-            yield _graded(ratio, mechanism.channels[place].epsilon)
-
     def all_answers(self, secret: Marks, parts: tuple[Part, ...]) -> Games:
         """The games for a shared secret. Unless `parts` are all, only their answers are seen."""
         evidence = sum(map(self._evidence, parts), start=np.zeros(len(secret)))
@@ -160,22 +169,64 @@ class Round:
             views += [[feature], [feature, graded]]
         return ((secret, view) for view in views)
 
+    def one_score(self, secret: Marks, score: Question) -> Games:
+        """The games for a shared secret, where only this score's noisy answer is seen."""
+        [first], [second] = (each[score.id] for each in self._sheets)
+        yield secret, [first, second, self._texts[score.id]]
+
     def _evidence(self, part: Part) -> Floats:
         """The stated design's log-likelihood ratio of the second candidates against the first."""
-        reports = self._reports(part)
-        first, second = (
-            part.mechanism.log_chances(
-                reports, [each for q in part.questions for each in self.plants[q.id].truths(which)]
-            )
-            for which in (0, 1)
-        )
+        first, second = (self._chances(part, each) for each in self._sheets)
         return second - first
 
-    def _reports(self, part: Part) -> Marks:
-        return np.vstack([self._places(id) for id in part.places]).T > 0
+    @cached_property
+    def _given(self) -> dict[str, NDArray[Any]]:
+        return {id: each.truths(each.secrets) for id, each in self.plants.items()}
+
+    @cached_property
+    def _sheets(self) -> list[Hidden]:
+        """Everyone's first candidates, and their second."""
+        secrets = (np.full((1, self.seen.texts.shape[1]), which) for which in (False, True))
+        return [self._hidden({id: p.truths(s) for id, p in self.plants.items()}) for s in secrets]
+
+    @cached_property
+    def _texts(self) -> dict[str, NDArray[np.uint32]]:
+        return {q.id: text for q, text in zip(watched(self.survey), self.seen.texts, strict=True)}
+
+    def _hidden(self, given: Mapping[str, NDArray[Any]]) -> Hidden:
+        truths = self.survey.resolve(given)
+        return {q.id: _as_answers(q, truths[q.id]) for q in self.survey.questions}
+
+    def _chances(self, part: Part, hidden: Hidden) -> Floats:
+        reports = np.vstack([self._places(id) for id in part.places]).T > 0
+        return part.mechanism.log_chances(reports, [a for id in part.places for a in hidden[id]])
+
+    def _misses(self, id: str, true: Sequence[NDArray[Any]]) -> Marks:
+        """For each answer, whether the report fails to hold the truth."""
+        if self.survey.question(id).exclusive:
+            return np.asarray(np.take_along_axis(self._places(id), np.array(true), axis=0) == 0)
+        return np.asarray((self._places(id) > 0) != true)
 
     def _places(self, id: str) -> NDArray[np.uint8]:
-        return self.seen.places[self.survey.columns[id]]
+        return self.seen.places[self._rows[id]]
+
+    @cached_property
+    def _rows(self) -> dict[str, slice]:
+        questions = watched(self.survey)
+        ends = zip(questions, accumulate(len(q.cells) for q in questions), strict=True)
+        return {q.id: slice(end - len(q.cells), end) for q, end in ends}
+
+
+def _as_answers(question: Question, truths: NDArray[Any]) -> list[NDArray[Any]]:
+    """As a mechanism takes them. The guesser takes a number for its nearest grid point."""
+    if not question.exclusive:
+        return list(truths.reshape(len(truths), -1).T)
+    if question.type != "number":
+        return [truths]
+    points = len(question.options)
+    nearest = np.rint(np.interp(truths, question.values, np.arange(points)))
+    blank = np.where(np.isnan(truths), points, len(question.cells) - 1)
+    return [np.where(np.isfinite(truths), nearest, blank).astype(np.intp)]
 
 
 def _graded(evidence: Floats, most: float) -> Floats:

@@ -20,8 +20,8 @@ _read_report = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 class Transcript:
     """Arrays with a column for each report.
 
-    `places` has a row for each cell of the survey: where in its list the report names that cell,
-    from 1, or 0. `texts` has one for each question: a checksum of its answer's bytes. `outside` has
+    `places` has a row for each `watched` cell: where in its list the report names that cell,
+    from 1, or 0. `texts` has one a question: a checksum of its answer's bytes. `outside` has
     the rest: lengths, the order of keys, any other values, the id's ends, and all but the id.
     """
 
@@ -37,7 +37,7 @@ class Transcript:
         except (msgspec.DecodeError, KeyError) as error:
             raise Refusal(f"A report is not JSON with an id and answers: {error}.") from None
         places, texts = [], []
-        for question in survey.questions:
+        for question in watched(survey):
             kinds: dict[bytes, int] = {}
             written = (bytes(each.get(question.id, b"null")) for each in answers)
             which = np.array([kinds.setdefault(text, len(kinds)) for text in written])
@@ -49,6 +49,11 @@ class Transcript:
     def join(cls, batches: Sequence[Self]) -> Self:
         arrays = zip(*((each.places, each.texts, each.outside) for each in batches), strict=True)
         return cls(*map(np.hstack, arrays))
+
+
+def watched(survey: Survey) -> list[Question]:
+    """All that goes through the coins, and then the items, which no report should hold."""
+    return [*survey.questions, *(q for q in survey.asked if q.id in survey.items)]
 
 
 def _open(body: bytes) -> tuple[dict[str, msgspec.Raw], tuple[int, ...]]:

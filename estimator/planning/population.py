@@ -1,7 +1,7 @@
 """What a plan assumes about the true answers, and simulated people who give them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,15 +26,16 @@ _NUMBER_VALUES = 101
 
 @dataclass(frozen=True)
 class Truth:
-    """The true answers to one question, among all people.
+    """The true answers to one question, among the share of all people who are `asked` it.
 
-    `chances` are of a yes, of each box or of each cell. For a number they are of evenly spaced
-    values from its minimum to its maximum, and nobody declines.
+    `chances` are of a yes, of each box or of each cell. For a protected number they are of evenly
+    spaced values from its minimum to its maximum, and nobody declines.
     """
 
     question: Question
     chances: Floats
     for_mean: bool = False
+    asked: float = 1.0
 
     @cached_property
     def aim(self) -> Aim:
@@ -44,19 +45,19 @@ class Truth:
     def values(self) -> Floats:
         """The numbers that people give, for a number; the scores of the options, for a scale."""
         values = self.question.values
-        if self.question.type == "number":
+        if _is_rounded(self.question):
             return np.linspace(values[0], values[-1], len(self.chances))
         return np.array(values)
 
     @cached_property
     def shares(self) -> Floats:
         """The true share of each cell. A number is shared between its two nearest grid points."""
-        if self.question.type != "number":
+        if not _is_rounded(self.question):
             return self.chances
         points = len(self.question.options)
         position = np.linspace(0, points - 1, len(self.chances))
         nearness = np.maximum(0, 1 - np.abs(np.arange(points)[:, None] - position))
-        return np.append(nearness @ self.chances, [0.0] * self.question.optional)
+        return np.append(nearness @ self.chances, [0.0] * (len(self.question.cells) - points))
 
     @property
     def mean(self) -> float | None:
@@ -65,13 +66,25 @@ class Truth:
             return None
         return float(np.average(self.values, weights=self.chances[: len(self.values)]))
 
+    def of(self, options: Sequence[str]) -> float:
+        """The share who give one of these answers, or tick one of these boxes."""
+        chances = self.chances
+        if self.question.type == "yes_no" and not self.question.direct:
+            chances = np.append(chances, 1 - chances)
+        own = chances[list(map(self.question.choices.index, options))]
+        return float(1 - np.prod(1 - own) if self.question.type == "checklist" else own.sum())
+
     def draw(self, n: int, rng: np.random.Generator) -> NDArray[Any]:
         """The answers of `n` people, as `Survey.randomize` takes them."""
         if self.question.exclusive:
             picked = rng.choice(len(self.chances), n, p=self.chances)
-            return self.values[picked] if self.question.type == "number" else picked
+            return self.values[picked] if _is_rounded(self.question) else picked
         marks = rng.random((n, len(self.chances))) < self.chances
         return marks[:, 0] if self.question.type == "yes_no" else marks
+
+
+def _is_rounded(question: Question) -> bool:
+    return question.type == "number" and not question.direct
 
 
 def assume(
@@ -81,10 +94,13 @@ def assume(
 ) -> dict[str, Truth]:
     """Each question's truth: as `given`, or else as its key `assume` says, or else by default."""
     assumed = {file.survey.question(id).id: value for id, value in (given or {}).items()}
-    return {
-        q.id: truth_of(q, file.entries[q.id], prevalence, assumed.get(q.id))
-        for q in file.survey.questions
-    }
+    truths: dict[str, Truth] = {}
+    for q in (*file.survey.asked, *file.survey.scores):
+        truths[q.id] = truth_of(q, file.entries[q.id], prevalence, assumed.get(q.id))
+        if q.show_if:
+            gate = truths[q.show_if.question]
+            truths[q.id] = replace(truths[q.id], asked=gate.asked * gate.of(q.show_if.options))
+    return truths
 
 
 def truth_of(
@@ -98,7 +114,7 @@ def _chances(question: Question, assumed: Assumption | None, prevalence: float) 
     """By default a yes or a box has the chance `prevalence`, and options or values are even."""
     check_share(prevalence, "prevalence")
     name = f"Question {question.id!r}: assume"
-    if assumed is None and not question.exclusive:
+    if assumed is None and not (question.exclusive or question.direct):
         assumed = prevalence
     if assumed is None or np.ndim(assumed) == 0:
         return _from_one_figure(question, assumed, name)
@@ -106,28 +122,34 @@ def _chances(question: Question, assumed: Assumption | None, prevalence: float) 
     for chance in chances:
         check_share(chance, f"{name}: each share")
     cells = len(question.cells)
-    if question.type == "number":
+    most = cells - bool(question.show_if) if question.exclusive else len(question.options) or 1
+    if _is_rounded(question):
         fits, wanted = len(chances) >= 2, "two or more"
     else:
-        fits, wanted = len(chances) in (cells, len(question.options) or 1), str(cells)
+        fits, wanted = len(chances) in (most, len(question.options) or 1), str(most)
     if not fits:
         raise Refusal(f"{name} lists {len(chances)} shares, but the question takes {wanted}.")
     if not question.exclusive:
-        return chances
+        return np.pad(chances, (0, cells - len(chances)))
+    if question.type == "yes_no" and len(chances) == 1:
+        return _from_one_figure(question, chances[0], name)
     if abs(chances.sum() - 1) > 0.02:
         raise Refusal(f"{name} must list shares that add up to 1, not {chances.sum():g}.")
     if question.type == "scale" and not chances[: len(question.options)].any():
         raise Refusal(f"{name} leaves nobody who answers.")
-    padding = 0 if question.type == "number" else cells - len(chances)
+    padding = 0 if _is_rounded(question) else cells - len(chances)
     return np.pad(chances / chances.sum(), (0, padding))
 
 
 def _from_one_figure(question: Question, figure: Any, name: str) -> Floats:
-    if not question.exclusive:
-        check_share(figure, name)
-        return np.full(len(question.cells), float(figure))
-    values, padding = np.array(question.values), int(question.optional)
-    if question.type == "number":
+    padding = len(question.cells) - len(question.choices)
+    if question.type in ("yes_no", "checklist"):
+        check_share(share := 0.5 if figure is None else figure, name)
+        if question.exclusive:
+            return np.pad([float(share), 1 - share], (0, padding))
+        return np.pad(np.full(len(question.options) or 1, float(share)), (0, max(padding, 0)))
+    values = np.array(question.values)
+    if _is_rounded(question):
         values, padding = np.linspace(values[0], values[-1], _NUMBER_VALUES), 0
     if figure is None:
         return np.pad(np.full(len(values), 1 / len(values)), (0, padding))
@@ -151,13 +173,14 @@ def _most_even(values: Floats, mean: float) -> Floats:
 
 def people(truths: Mapping[str, Truth], n: int, rng: np.random.Generator) -> list[dict[str, Any]]:
     """The true answers of `n` people as they would type them, each question drawn on its own."""
+    truths = {id: truth for id, truth in truths.items() if not truth.question.items}
     columns = [as_typed(truth.question, truth.draw(n, rng)) for truth in truths.values()]
     return [dict(zip(truths, answers, strict=True)) for answers in zip(*columns, strict=True)]
 
 
 def as_typed(question: Question, drawn: NDArray[Any]) -> list[Any]:
     """Answers in the form that `Survey.randomize` takes, in the form that `Survey.draw` takes."""
-    if question.type == "number":
+    if _is_rounded(question):
         return [SKIP if number != number else number for number in drawn.tolist()]
     if question.exclusive:
         return [question.cells[place] for place in drawn.tolist()]

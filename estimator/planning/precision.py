@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from client.errors import Refusal
 from client.mechanisms import Channel
 from client.mechanisms.aim import Aim
 from client.survey import Part
 from client.surveyfile.format import Settings
 from client.surveyfile.reading import SurveyFile
 from estimator.collected import mean_score, rates
+from estimator.data.answers import Answers
+from estimator.planning import branches
 from estimator.planning.checks import MOST_PEOPLE
 from estimator.planning.fieldwork import Fieldwork, groups_of, quantile_levels
 from estimator.planning.population import DEFAULT_PREVALENCE, Truth, assume
@@ -20,6 +23,8 @@ from estimator.planning.sample_size import DIRECT, Comparison, Margin, Rates, le
 from estimator.planning.tuning import EVERYONE
 
 DEFAULT_MARGIN = 0.05
+
+_PILOT = 50_000  # Simulated people, who give a follow-up's variance to within about 1%.
 
 
 def aim_of(
@@ -43,8 +48,40 @@ def needs(
     """A row for each question of a survey as it stands. The survey needs the largest `n`."""
     prevalence, margin = aim_of(file.settings, prevalence, margin)
     target = Margin(prevalence=prevalence, margin=margin, level=level)
-    truths = assume(file, prevalence)
-    return [need(file.survey.part(id), truth, target, fieldwork) for id, truth in truths.items()]
+    return needs_for(file, prevalence, target, fieldwork)
+
+
+def needs_for(
+    file: SurveyFile, prevalence: float, target: Margin | Comparison, fieldwork: Fieldwork
+) -> list[dict[str, Any]]:
+    """A row for each protected question and score. A follow-up's `n` counts all respondents."""
+    survey, truths = file.survey, assume(file, prevalence)
+    rows = {
+        q.id: need(survey.part(q.id), truths[q.id], target, fieldwork) for q in survey.questions
+    }
+    if any(question.show_if for question in survey.questions):
+        for answers in branches.simulated(survey, truths, _PILOT, np.random.default_rng(0)).noisy:
+            id = str(answers.name)
+            if answers.behind_coins:
+                rows[id] |= _behind_coins(answers, truths[id], target, fieldwork, rows[id])
+    return [row | {"epsilon": survey.answer_epsilon(id)} for id, row in rows.items()]
+
+
+def _behind_coins(
+    answers: Answers,
+    truth: Truth,
+    target: Margin | Comparison,
+    fieldwork: Fieldwork,
+    known: dict[str, Any],
+) -> dict[str, Any]:
+    """`known` is the row that it would have if the reports showed who was asked."""
+    moments = branches.ratio_moments(answers, truth)
+    variance = branches.ratio_variance(moments)
+    if not isinstance(target, Margin):
+        return {"variance": variance, "n": math.ceil(known["n"] * variance / known["variance"])}
+    effect = fieldwork.design_effect(0.25 / truth.asked, variance)
+    n = fieldwork.respondents(branches.ratio_size(moments, target), target, effect)
+    return {"variance": variance, "n": n}
 
 
 def need(
@@ -52,6 +89,9 @@ def need(
 ) -> dict[str, Any]:
     """One question's row. The target is on each share, or on a mean over its range."""
     channel = part.channel(truth.question.id)
+    if not truth.asked:
+        problem = f"With the shares that are assumed, nobody is asked {truth.question.id!r}."
+        raise Refusal(problem, field=("questions", truth.question.id, "show_if"))
     variance = truth.aim.variance(*rates(channel), channel.size)
     if truth.for_mean:
         spread = Aim(tuple(truth.chances), tuple(truth.values)).spread
@@ -65,8 +105,12 @@ def need(
     else:
         both = Rates(*rates(channel)), DIRECT
         n, direct = (_for_shares(each, truth, target, fieldwork) for each in both)
-    row = {"question": truth.question.id, "epsilon": channel.epsilon, "variance": variance}
-    return row | {"n": n, "direct_n": direct}
+    row = {
+        "question": truth.question.id,
+        "epsilon": channel.epsilon,
+        "variance": variance / truth.asked,
+    }
+    return row | {"n": math.ceil(n / truth.asked), "direct_n": math.ceil(direct / truth.asked)}
 
 
 def _for_shares(

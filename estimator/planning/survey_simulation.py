@@ -1,6 +1,7 @@
 """How a whole survey would perform, scored with the estimator that reads real results."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from client.surveyfile.reading import SurveyFile
 from estimator.collected import cell_shares, mean_score, rates
 from estimator.inference.share import Floats, Shares
 from estimator.output.result import Result, Rows
-from estimator.planning import binomial
+from estimator.planning import binomial, branches
+from estimator.planning.checks import check_count
 from estimator.planning.population import DEFAULT_PREVALENCE, Assumption, Truth, assume
 from estimator.planning.simulation import (
     CANDID,
@@ -25,10 +27,11 @@ from estimator.planning.simulation import (
     score_terms,
 )
 
-Scores = Iterator[tuple[str, float, dict[str, float]]]
-"""Each option, its truth, and how well it was estimated."""
+Score = tuple[str, float, dict[str, float]]
+"""An option, its truth, and how well it was estimated."""
 
 _BLOCK = 2**16  # Counts drawn at once, which keeps memory flat however many runs there are.
+_PEOPLE, _WHOLE_CELLS, _FEWEST_RUNS = 100_000, 5 * 10**7, 20  # For whole reports.
 
 
 def usual_runs(survey: Survey) -> int:
@@ -65,17 +68,56 @@ def simulate_survey(
         if progress:
             progress(done / work)
 
-    for id, truth in assume(file, prevalence, assumed).items():
-        channel = survey.channel(id)
-        if channel.exclusive:
+    truths, notes = assume(file, prevalence, assumed), list(file.notes)
+    follow_ups: dict[str, list[Score]] = {}
+    if any(question.show_if for question in survey.reported):
+        fewer = min(runs, max(_FEWEST_RUNS, _WHOLE_CELLS // (n * (survey.cells + 25))))
+        follow_ups = _follow_ups(survey, truths, n, fewer, level, rng)
+        notes.append(
+            f"Follow-ups are scored on {fewer:,} surveys of candid people, among those who are "
+            "asked. Their errors leave out any survey that gave no estimate."
+        )
+    for question in survey.reported:
+        truth, channel = truths[question.id], survey.channel(question.id)
+        scores: Iterable[Score]
+        if question.show_if:
+            scores = follow_ups[question.id]
+            advance(len(question.cells) * runs)
+        elif channel.exclusive:
             scores = _options(truth, channel, n, runs, level, rng, advance)
         else:
             scores = _boxes(truth, channel, n, runs, level, rng, reluctance)
             advance(len(truth.shares) * runs)
+        epsilon = None if question.direct else survey.answer_epsilon(question.id)
         for option, true, figures in scores:
-            row = {"question": id, "option": option, "epsilon": channel.epsilon, "n": n}
+            row = {"question": question.id, "option": option, "epsilon": epsilon, "n": n}
             rows.append(row | {"assumed": true} | figures)
-    return Result(rows=rows, level=level, notes=list(file.notes), plotting=dict(ERROR_PLOT))
+    return Result(rows=rows, level=level, notes=notes, plotting=dict(ERROR_PLOT))
+
+
+def _follow_ups(
+    survey: Survey,
+    truths: Mapping[str, Truth],
+    n: int,
+    runs: int,
+    level: float,
+    rng: np.random.Generator,
+) -> dict[str, list[Score]]:
+    """Their figures read several answers of each report, so whole reports are drawn."""
+    check_count(n, "n, in a survey with follow-ups,", _WHOLE_CELLS // survey.cells)
+    step, found = max(1, _PEOPLE // n), defaultdict(list)
+    for start in range(0, runs, step):
+        responses = branches.simulated(survey, truths, n * min(step, runs - start), rng)
+        for id, option, figures in branches.surveys(responses, n, level):
+            true = branches.true_figure(truths[id], option)
+            found[id, option, true].append(
+                score_terms(figures.estimate, figures.low, figures.high, true)
+            )
+    scores = defaultdict(list)
+    for (id, option, true), terms in found.items():
+        averages = np.ma.masked_invalid(np.hstack(terms)).mean(axis=1).filled(np.nan)
+        scores[id].append((option, true, score(averages, true)))
+    return scores
 
 
 def _boxes(
@@ -86,7 +128,7 @@ def _boxes(
     level: float,
     rng: np.random.Generator,
     reluctance: Reluctance,
-) -> Scores:
+) -> Iterator[Score]:
     for cell, share in zip(truth.question.cells, truth.shares.tolist(), strict=True):
         rate = float(reluctance.rate(share, *rates(channel)))
         counts, times = binomial.draw(n, rate, runs, rng)
@@ -102,7 +144,7 @@ def _options(
     level: float,
     rng: np.random.Generator,
     advance: Callable[[int], None],
-) -> Scores:
+) -> Iterator[Score]:
     question, mean, step = truth.question, truth.mean, _BLOCK // die.cells
     cells, means = np.zeros((4, die.cells)), np.zeros(4)
     for start in range(0, runs, step):

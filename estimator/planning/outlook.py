@@ -1,0 +1,59 @@
+"""In plain words: what direct questions, branches and scores mean for a survey's respondents."""
+
+from collections.abc import Iterator
+
+from client.errors import Refusal, names
+from client.surveyfile.reading import SurveyFile
+from estimator.output.explanation import rounded_up
+from estimator.planning.population import assume
+from estimator.planning.precision import aim_of, needs
+from estimator.planning.singling_out import exposures, sample_size
+
+
+def outlook(file: SurveyFile) -> list[str]:
+    """A paragraph for each of these that the survey uses."""
+    return [*_direct(file), *score_notes(file), *_follow_ups(file)]
+
+
+def _direct(file: SurveyFile) -> Iterator[str]:
+    if found := list(exposures(file)):
+        yield (
+            f"Recorded as given, with no coins: {names(each.id for each in found)}. Among "
+            f"{sample_size(file):,} respondents, about {found[-1].alone:,} would have a "
+            "combination of these answers that nobody else has. Whoever knows those answers "
+            "can find that person's noisy report, which the coins still protect."
+        )
+
+
+def score_notes(file: SurveyFile) -> Iterator[str]:
+    survey = file.survey
+    for score in survey.scores:
+        what = f"whether their sum is {score.at_least} or more" if score.at_least else "their sum"
+        yield (
+            f"The answers to {names(score.items)} never leave the device. Only {score.id!r} goes "
+            f"through the coins: {what}. An item that is declined counts as its lowest value."
+        )
+    for item in survey.asked:
+        if item.id in survey.items and len(reach := survey.reach(item.id)) > 1:
+            yield (
+                f"The answer to {item.id!r} bears on {names(reach)}, which together limit it to "
+                f"epsilon {rounded_up(survey.answer_epsilon(item.id))}."
+            )
+
+
+def _follow_ups(file: SurveyFile) -> Iterator[str]:
+    if not (follow_ups := [question for question in file.survey.questions if question.show_if]):
+        return
+    prevalence, margin = aim_of(file.settings)
+    try:
+        needed = {row["question"]: row["n"] for row in needs(file)}
+    except Refusal as refusal:
+        yield f"The respondents that the follow-ups need cannot be counted. {refusal.problem}"
+        return
+    truths = assume(file, prevalence)
+    for question in follow_ups:
+        yield (
+            f"The follow-up {question.id!r} is estimated among those who are asked it. If they are "
+            f"{truths[question.id].asked:.1%} of people, as assumed, a margin of {margin:g} needs "
+            f"{needed[question.id]:,} respondents in all."
+        )
