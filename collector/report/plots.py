@@ -137,7 +137,8 @@ def sections(
     by_question: dict[str, list[Row]] = {}
     for row in result.rows:
         by_question.setdefault(row.get("question") or "", []).append(row)
-    crossing = Crossing.of(surveys[0], by) if surveys else None
+    groups = _group_labels(surveys[0], by) if surveys else {}
+    crossed = bool(surveys and Crossing.of(surveys[0], by))
     found = []
     for id, rows in by_question.items():
         asking = [survey for survey in surveys if id in survey.columns]
@@ -148,13 +149,25 @@ def sections(
             labels = option_labels(survey, id) | labels
         question = asking[0].question(id) if asking else None
         hint = in_language(question.hint, asking[0].language) if question else ""
-        panels = list(_panels(result.with_rows(rows), question, labels, crossing))
+        panels = list(_panels(result.with_rows(rows), question, labels, groups, crossed))
         found.append(Section(id=id, question=question, wordings=wordings, hint=hint, panels=panels))
     return found
 
 
+def _group_labels(survey: Survey, by: str | None) -> Mapping[str, str]:
+    if by in [question.id for question in survey.direct]:
+        return option_labels(survey, str(by))
+    crossing = Crossing.of(survey, by)
+    return crossing.labels if crossing else {}
+
+
 def wording(survey: Survey, id: str) -> str:
-    return in_language(survey.question(id).text, survey.language)
+    """An item's follows that of its grid."""
+    texts = [
+        *(grid.text for grid in survey.grids if id in grid.questions),
+        survey.question(id).text,
+    ]
+    return " ".join(in_language(text, survey.language) for text in texts)
 
 
 def option_labels(survey: Survey, id: str) -> dict[str, str]:
@@ -197,7 +210,11 @@ class Crossing(NamedTuple):
 
 
 def _panels(
-    result: Result, question: Question | None, labels: Mapping[str, str], crossing: Crossing | None
+    result: Result,
+    question: Question | None,
+    labels: Mapping[str, str],
+    groups: Mapping[str, str],
+    crossed: bool,
 ) -> Iterator[Panel]:
     """Means come before shares, and estimates before their contrasts."""
     grouped = any(row.get("group") for row in result.rows)
@@ -206,7 +223,7 @@ def _panels(
     for row in result.rows:
         mean, kind = bool(question and is_mean(question, row)), row.get("kind") or "estimate"
         name = row.get("term") or row.get("option") or ""
-        group = _group(row, crossing.labels if crossing else {}, grouped)
+        group = _group(row, groups, grouped)
         color = colors.setdefault(group, len(colors) % COLORS) if kind == "estimate" else 0
         approximate = "approximate" in row["interval"] if "interval" in row else result.approximate
         label = "Mean" if mean else labels.get(name, name)
@@ -216,7 +233,7 @@ def _panels(
         percent = result.plotting.get("percent", True) and not mean
         scale = [0, 0.05] if percent else [result.plotting.get("reference", 0)]
         # Nobody knows who gave which true answer, so a cross-table has no sizes to show.
-        sized = grouped and not crossing and kind == "estimate"
+        sized = grouped and not crossed and kind == "estimate"
         yield Panel(
             caption=result.plotting.get("axis") or _caption(question, labels, mean, kind),
             lines=lines,
@@ -224,7 +241,7 @@ def _panels(
             kind=kind,
             percent=percent,
             scale=question.values if question and mean and kind == "estimate" else scale,
-            crossed=bool(crossing),
+            crossed=crossed,
             sized=sized and all("n" in line.row for line in lines),
         )
 
@@ -250,6 +267,6 @@ def _caption(question: Question | None, labels: Mapping[str, str], mean: bool, k
     for value in min(question.values), max(question.values):
         number, label = f"{value:,.12g}", labels[question.cells[question.values.index(value)]]
         plain = question.type == "number" or label in (number, f"{value:.12g}")
-        ends.append(number if plain else f"{number} ({label})")
+        ends.append(number if plain else f"{number} ({label.removeprefix(f'{number}: ')})")
     what = "Mean" if kind == "estimate" else f"{kind.capitalize()} in the mean"
     return f"{what}, on a scale from {ends[0]} to {ends[1]}"

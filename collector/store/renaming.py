@@ -10,7 +10,7 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from client.question import SKIP, Answer, Option, Question, in_language
+from client.question import Answer, Branch, Option, Question, in_language
 from client.survey import Survey
 
 Renaming = dict[str, tuple[str, dict[str, str]]]
@@ -22,20 +22,36 @@ _COMPARED = 1000
 
 def renaming(old: Survey, new: Survey) -> Renaming | None:
     """How answers to `old` read under `new`. None unless all that it asks had the same coins."""
-    if (sources := _sources(old.questions, new.questions, old.language)) is None:
+    if (sources := _sources(old.reported, new.reported, old.language)) is None:
         return None
-    former = {q.id: old.questions[was] for q, was in zip(new.questions, sources, strict=True)}
+    former = {q.id: old.reported[was] for q, was in zip(new.reported, sources, strict=True)}
+    if any(_role(old, former[q.id]) != _role(new, q) for q in new.reported):
+        return None
     for part in new.parts:
         before = old.part(former[part.questions[0].id].id)
         same = {q.id for q in before.questions} == {former[q.id].id for q in part.questions}
         if not same or before.mechanism != part.mechanism:
             return None
     found: Renaming = {}
-    for question in new.questions:
+    for question in new.reported:
         if (cells := _cells(former[question.id], question, old.language)) is None:
             return None
         found[question.id] = former[question.id].id, cells
-    return found
+    branches = (q.show_if for q in new.asked if q.show_if and q.show_if.question in found)
+    return found if all(_kept(found, branch) for branch in branches) else None
+
+
+def _role(survey: Survey, question: Question) -> object:
+    """What decides a true answer, beside the question itself. No renaming reaches the items."""
+    items = [survey.question(id) for id in question.items]
+    summed = [(item.id, item.type, item.choices, item.show_if) for item in items]
+    return question.direct, question.show_if, question.at_least, summed
+
+
+def _kept(names: Renaming, branch: Branch) -> bool:
+    """Whether a branch's gate and options are those that had these ids before."""
+    former, cells = names[branch.question]
+    return former == branch.question and all(cells.get(id) == id for id in branch.options)
 
 
 def chained(first: Renaming, second: Renaming) -> Renaming:
@@ -49,7 +65,7 @@ def chained(first: Renaming, second: Renaming) -> Renaming:
 def renamed(answers: dict[str, Answer], names: Renaming, survey: Survey) -> dict[str, Answer]:
     """The answers in the survey's present ids and order. One that was invalid is left out."""
     found: dict[str, Answer] = {}
-    for question in survey.questions:
+    for question in survey.reported:
         former, cells = names[question.id]
         answer = answers.get(former, "")
         if isinstance(answer, str) and answer in cells:
@@ -102,14 +118,15 @@ def _plain(wording: str) -> str:
 def _cells(old: Question, new: Question, language: str) -> dict[str, str] | None:
     if old.type != new.type or len(old.options) != len(new.options):
         return None
+    blanks = {cell: cell for cell in new.cells if cell not in new.choices}
     if new.type == "yes_no":
-        return {"yes": "yes", "no": "no"}
+        return {"yes": "yes", "no": "no"} | blanks
     if new.type == "number":
         return {cell: cell for cell in new.cells} if old.cells == new.cells else None
     if (sources := _sources(old.options, new.options, language)) is None:
         return None
     cells = {old.options[was].id: o.id for o, was in zip(new.options, sources, strict=True)}
-    return cells | ({SKIP: SKIP} if SKIP in new.cells else {})
+    return cells | blanks
 
 
 def _sources(

@@ -95,10 +95,16 @@ def model_table(id: str) -> Response:
 
 
 def export(id: str) -> Response:
-    form, asked, read_only = query(Format).format, analysis(), current_token().read_only
+    form, asked, token = query(Format).format, analysis(), current_token()
     try:
         lines = export_lines(
-            current_store(), id, form, arms=asked.arms, busy=asked.busy, read_only=read_only
+            current_store(),
+            id,
+            form,
+            arms=asked.arms,
+            busy=asked.busy,
+            read_only=token.read_only,
+            full_access=not token.survey,
         )
     except Withheld as refusal:
         raise Forbidden(refusal.problem) from None

@@ -47,7 +47,7 @@ def form_tag(
     survey = survey.survey
     if survey.groups:
         raise Refusal("A host's form records its own groups: remove [groups] from the survey.")
-    names = [*(question.id for question in survey.questions), DESIGN_FIELD]
+    names = [*(question.id for question in survey.reported), DESIGN_FIELD]
     chosen = {name: _selector(field) for name, field in (fields or {}).items()}
     for name in chosen.keys() - {DESIGN_FIELD}:
         survey.question(name)
