@@ -52,7 +52,7 @@ class _Subgroups:
 
     def marked(self, rows: Indices) -> Floats:
         """A column for each subgroup: 1 where the report is marked for it."""
-        marks = self.answers.marks[rows].astype(np.float64)
+        marks = _marks(self.answers, rows)
         return np.hstack([marks, 1 - marks]) if self.answers.cells == ("yes",) else marks
 
     def weights(self, other: Answers) -> tuple[Floats, Floats]:
@@ -147,6 +147,11 @@ def _figures(
     return figures, on_scale(answers.scored, Shares(*table[..., -1])) if answers.scored else None
 
 
+def _marks(answers: Answers, rows: Indices) -> Floats:
+    """Taken by column, as arithmetic along a row of a few cells is several times slower."""
+    return answers.marks.T.take(rows, axis=1).T.astype(np.float64)
+
+
 def _scores(answers: Answers, rows: Indices) -> tuple[Floats, Floats]:
     """P and Q, with a column for each cell and one for any mean."""
     p = (answers.marks[rows] - answers.b) / (answers.a - answers.b)
@@ -165,16 +170,36 @@ def _centres(answers: Answers) -> tuple[Floats, Floats]:
     return np.append(p, score), np.append(q, answered)
 
 
+def _sums(answers: Answers, sample: Sample, subgroups: _Subgroups) -> Floats:
+    """Of 1, P, Q, P * P, P * Q and Q * Q, on each side of each subgroup, as `_scores` has them.
+
+    A cell's P takes two values and its Q is 1, so its sums follow from the count of its marks.
+    """
+    a, b, cells = answers.a, answers.b, len(answers.cells)
+    totals = np.zeros((2, len(subgroups.labels), cells + 6))
+    step = 1 + _BLOCK // cells
+    for rows in np.split(sample.rows, range(step, sample.rows.size, step)):
+        times, marks = sample.times(rows), _marks(answers, rows)
+        marked = subgroups.marked(rows).T * times
+        sides = np.array([times - marked, marked])
+        totals[..., :cells] += sides @ marks
+        totals[..., cells] += sides.sum(axis=-1)
+        if answers.scored:
+            p, q = scores(answers.scored) @ ((marks - b) / (a - b)).T
+            totals[..., -5:] += sides @ np.transpose([p, q, p * p, p * q, q * q])
+    count, n = totals[..., :cells], totals[..., cells : cells + 1]
+    p, one = (count - n * b) / (a - b), np.broadcast_to(n, count.shape)
+    squares = (count * (1 - b) ** 2 + (n - count) * b**2) / (a - b) ** 2
+    sums = np.array([one, p, one, squares, p, one])
+    if not answers.scored:
+        return sums
+    return np.concatenate([sums, np.moveaxis(totals[..., cells:], -1, 0)[..., None]], axis=-1)
+
+
 def _simple(answers: Answers, sample: Sample, subgroups: _Subgroups) -> tuple[Moments, float]:
     """U and W depend only on whether a report is marked, so six sums on each side are enough."""
     (u, w), (p0, q0) = subgroups.weights(answers), _centres(answers)
-    sums = np.zeros((6, 2, len(subgroups.labels), len(p0)))
-    step = 1 + _BLOCK // len(p0)
-    for rows in np.split(sample.rows, range(step, sample.rows.size, step)):
-        marked, (p, q) = subgroups.marked(rows).T, _scores(answers, rows)
-        sides = np.array([1 - marked, marked]) * sample.times(rows)
-        sums[0] += sides.sum(axis=-1, keepdims=True)
-        sums[1:] += [sides @ each for each in (p, q, p * p, p * q, q * q)]
+    sums = _sums(answers, sample, subgroups)
 
     def means(six: Floats) -> Floats:
         one, p, q, pp, pq, qq = six / max(six[0, :, 0, 0].sum(), 1)

@@ -125,6 +125,7 @@ class Responses:
     def from_patterns(cls, survey: "Survey | SurveyFile", patterns: Sequence[Patterns]) -> Self:
         plan, survey = _plan_of(survey), survey.survey
         marks = np.vstack([np.empty((0, survey.cells), bool), *(each.marks for each in patterns)])
+        marks = np.asfortranarray(marks)  # Analyses read one question at a time.
         n = np.concatenate([np.empty(0), *(each.counts for each in patterns)])
         groups, runs = [each.groups for each in patterns], [len(each.counts) for each in patterns]
         built = cls._of_survey(survey, marks, n, groups, runs)
