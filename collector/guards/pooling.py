@@ -14,11 +14,17 @@ from client.chance import Marks
 from client.errors import Refusal
 from collector.guards.breakdowns import Hidden
 from estimator.data.factor import Factor, Indices, Pools, crossed
-from estimator.data.sample import Sample, named_columns
+from estimator.data.sample import Sample, Sampling, named_columns
 
 
-def pools(hidden: Callable[[Sequence[str]], Hidden], by: Sequence[str], sample: Sample) -> Pools:
-    """For figures within the groups `by`, under the sample's plan."""
+def pools(
+    hidden: Callable[[Sequence[str]], Hidden], by: Sequence[str], own: Sampling, sample: Sample
+) -> Pools:
+    """For figures within the groups `by`, under the sample's plan.
+
+    A request could choose weights that leave one cell of a cluster to decide the standard error. It
+    cannot vary those of the survey's `own` plan, so within a cluster these stay as they are.
+    """
     plan, factors = sample.sampling, sample.factors
     columns = (plan.get(key, "") for key in ("strata", "clusters", "post_strata"))
     if "weights" in plan or not all(isinstance(column, str) for column in columns):
@@ -31,8 +37,11 @@ def pools(hidden: Callable[[Sequence[str]], Hidden], by: Sequence[str], sample: 
     levels = [list(dict.fromkeys(names)) for names in (*nested, [*by, *weighted])]
     *steps, weighting = (_shown(factors, names, hidden(names)) for names in levels)
     lost = np.logical_or.accumulate([step < 0 for step in steps])
+    for_estimates = crossed(steps[0], np.where(lost[0], -1, weighting))[0]
+    if all(plan.get(key) == own.get(key) for key in ("rake", "post_strata", "population")):
+        steps[3], lost[3] = for_estimates, False
     return Pools(
-        for_estimates=crossed(steps[0], np.where(lost[0], -1, weighting))[0],
+        for_estimates=for_estimates,
         for_variances=crossed(*np.where(lost, -1, steps))[0],
         without_stratum=lost[1],
         without_cluster=lost[2],

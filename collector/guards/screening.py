@@ -17,6 +17,7 @@ from collector.intake.rate_limit import BUSY_AFTER
 from collector.store import Store, StoredSurvey
 from estimator.analysis import stuffing
 from estimator.data.responses import Responses
+from estimator.data.sample import declared
 from estimator.data.tally import Patterns, Tally, merged
 
 Busy = Literal["include", "exclude"]
@@ -75,8 +76,9 @@ class Screening:
         """Under the survey's sampling plan. Name the groups that will split the figures."""
         patterns = partial(self.patterns, choice)
         responses = Responses.from_tallies(self.stored.survey, self.tallies(choice), patterns)
-        pooling = partial(pools, partial(self.hidden, choice), by)
-        return responses.with_declared(self.stored.settings.sampling, pooling)
+        plan = self.stored.settings.sampling
+        pooling = partial(pools, partial(self.hidden, choice), by, declared(plan))
+        return responses.with_declared(plan, pooling)
 
     def hidden(self, choice: Busy, groups: Sequence[str], among: Branch | None = None) -> Hidden:
         """The rows of the breakdown by these groups or direct questions that get no figure.

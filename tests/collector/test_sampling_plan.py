@@ -84,7 +84,7 @@ def test_like_villages_are_not(tmp_path):
     [
         (CLUSTERED, "", (0.298551, 0.036544)),
         (f"[sampling]\n{SIZES}", "", (0.310946, 0.021566)),
-        (CLUSTERED + SIZES, "min_group = 1", (0.310946, 0.037464)),
+        (CLUSTERED + SIZES, "", (0.310946, 0.037464)),
     ],
 )
 def test_a_plan_declared_after_collection_gives_the_figures_of_r(villages, plan, top, expected):
@@ -104,10 +104,11 @@ def test_a_part_of_an_export_keeps_the_weights_of_the_whole(villages):
     assert figures(part[0]) == pytest.approx(figures(findings(store, "s", by="sex")["f"]))
 
 
-def test_small_cells_cost_a_raked_and_clustered_survey_little(villages):
-    found = findings(villages(CLUSTERED + SIZES).store, "s")[0]
+def test_small_cells_cost_weights_that_a_request_chooses_little(villages):
+    sizes = parse_survey(source(f"[sampling]\n{SIZES}")).settings.sampling.population
+    found = findings(villages(CLUSTERED).store, "s", rake=sizes)[0]
     assert found.estimate == pytest.approx(0.310946, abs=1e-6)
-    assert found.se == pytest.approx(0.037464, rel=0.03)
+    assert 1e-4 < abs(found.se - 0.037464) < 1e-3
 
 
 @pytest.mark.parametrize(
