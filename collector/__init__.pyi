@@ -1,6 +1,7 @@
 from .ethics import ethics_page as ethics_page
 from .export import export_lines as export_lines
 from .inviting import invite as invite
+from .models import regress_stored as regress_stored
 from .releases import Release as Release
 from .releases import publish as publish
 from .releases import stored_release as stored_release
