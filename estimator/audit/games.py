@@ -114,7 +114,7 @@ class Round:
         for id, plant in self.plants.items():
             if plant.question.direct:
                 continue
-            reach, known = survey.reach(id), []
+            reach, known = survey.reach(id), list[Any]()
             parts = [i for i, part in enumerate(survey.parts) if part.places.keys() & reach]
             near = [each for i in parts for each in survey.parts[i].places]
             linked = sum(misses[each].sum(axis=0) for each in near)
@@ -138,7 +138,8 @@ class Round:
         plant, others = self.plants[id], [each for each in self.survey.reach(id) if each != id]
         for secret, (evidence, *_) in zip(plant.secrets, known, strict=True):
             for text in (self._texts[each] for each in others):
-                yield from ((secret, view) for view in ([plant.pair, text], [evidence, text]))
+                yield secret, [plant.pair, text]
+                yield secret, [evidence, text]
 
     def _option(self, plant: Plant, text: NDArray[Any], known: Sequence[View]) -> Games:
         [(evidence, *others)] = known

@@ -53,7 +53,8 @@ def ratio_moments(answers: Answers, truth: Truth) -> Moments:
     if truth.for_mean:
         score, answered = scores(truth.question)
         tops, bottom = tops @ score[:, None], tops @ answered
-        true, share = np.array([true @ score / (true @ answered)]), share * (true @ answered)
+        answering = float(true @ answered)
+        true, share = np.array([true @ score / answering]), share * answering
     elif answers.exclusive:
         tops, true = tops[:, :-1], true[:-1]
     if (codes := among_asked(answers, EVERYONE).codes) is not None:

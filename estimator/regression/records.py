@@ -46,7 +46,7 @@ def yes_no_records(
     Where the covariates are groups, each tally is two records: its reports of yes, and of no.
     """
     answers, sample = responses.yes_no(name), responses.sample
-    if singly or not responses.tallied or not set(ordinary) <= set(sample.factors):
+    if singly or answers.gate or not responses.tallied or not set(ordinary) <= set(sample.factors):
         whole = whole_records(responses, singly)
         answers = whole.yes_no(name)
         return answers, whole.having(answers).copy()
