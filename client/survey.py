@@ -99,6 +99,8 @@ class Survey(Questionnaire):
     shared_device: bool = False
     group_text: Mapping[str, GroupText] = field(default_factory=dict)
     strings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    doubts: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Why a question's coins, as a file gives them, may not be those of unfingerprinted reports."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

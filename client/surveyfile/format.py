@@ -181,6 +181,14 @@ class LinkedEntry(msgspec.Struct, kw_only=True):
             raise Refusal("sizes names a question that is not linked here")
 
 
+class FixedEntry(msgspec.Struct):
+    """A stored survey's exact coins, and a fingerprint of the `request` that they were fitted to."""
+
+    request: str
+    mechanisms: Annotated[list[dict[str, Any]], msgspec.Meta(max_length=limits.QUESTIONS)]
+    points: list[list[str]] = []
+
+
 class Settings(msgspec.Struct, kw_only=True):
     """What the collector needs and the public definition leaves out."""
 
@@ -225,6 +233,8 @@ class SurveyEntry(Settings, kw_only=True):
     language: str = "en"
     groups: dict[str, list[str | int]] = {}
     linked: list[Any] = []
+    answer_epsilon: Epsilon | None = None
+    fixed: FixedEntry | None = None
     shared_device: bool = False
     sections: Tables = []
     scores: Tables = []

@@ -1,7 +1,7 @@
 """From a researcher's TOML file to a survey with exact mechanisms, within its budget."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msgspec.structs import replace as replace_keys
@@ -12,8 +12,10 @@ from client.questionnaire import Questionnaire
 from client.report import report_bytes
 from client.survey import Survey
 from client.surveyfile.allowance import Allowance, default_budget, own_total
+from client.surveyfile.doubts import doubts
 from client.surveyfile.entries import naming
 from client.surveyfile.fitting import fit
+from client.surveyfile.fixed import request_of, with_fixed
 from client.surveyfile.format import LinkedEntry, QuestionEntry, Settings, SurveyEntry
 from client.surveyfile.outline import check_cells, outline
 from client.surveyfile.ties import tied
@@ -35,7 +37,7 @@ class SurveyFile:
     @property
     def budget(self) -> float:
         """The most that the whole sheet may spend."""
-        return self.settings.budget or default_budget(self.allowances)
+        return self.settings.budget or max(default_budget(self.allowances), self.survey.epsilon)
 
 
 def load_survey(path: str | Path) -> SurveyFile:
@@ -57,7 +59,8 @@ def parse_survey(source: str) -> SurveyFile:
     asked = _allowances(top, form, entries)
     fitted, notes = _fit(asked, top.budget or default_budget(asked))
     order = list(entries)
-    parts = [each.build() for each in sorted(fitted, key=lambda a: order.index(a.entries[0].id))]
+    fitted = sorted(fitted, key=lambda each: order.index(each.entries[0].id))
+    parts = [each.build() for each in fitted]
     questions = {question.id: question for part in parts for question in part.questions}
     survey = Survey(
         id=top.id,
@@ -74,7 +77,13 @@ def parse_survey(source: str) -> SurveyFile:
         sections=form.sections,
         grids=form.grids,
         parts=tuple(parts),
+        doubts=doubts(list(zip(fitted, parts, strict=True)), top.budget, fitted=bool(notes)),
     )
+    if top.fixed and top.fixed.request == request_of(survey, asked, top.budget):
+        with naming("fixed", "fixed"):
+            survey, notes = with_fixed(survey, top.fixed), ()
+    elif top.fixed:
+        notes += ("A question or a limit has changed, so the coins under [fixed] no longer hold.",)
     check_cells(sum(len(question.cells) for question in (*survey.asked, *survey.scores)))
     if report_bytes(survey) > limits.REPORT_BYTES:
         raise Refusal(
@@ -88,7 +97,13 @@ def parse_survey(source: str) -> SurveyFile:
 def _allowances(
     top: SurveyEntry, form: Questionnaire, entries: dict[str, QuestionEntry]
 ) -> list[Allowance]:
-    alone = {q.id: Allowance.of(entries[q.id], q) for q in form.questions}
+    entries, alone = dict(entries), {}
+    for question in form.questions:
+        entry = entries[question.id]
+        alone[entry.id] = own = Allowance.of(entry, question)
+        if top.answer_epsilon and entry.coins is None and entry.epsilon is None:
+            entries[entry.id] = entry = replace_keys(entry, epsilon=top.answer_epsilon)
+            alone[entry.id] = replace(Allowance.of(entry, question), written=own.written)
     sheets = []
     for table in top.linked:
         with naming("linked", "linked"):

@@ -2,16 +2,16 @@
 
 import click
 
-from client.surveyfile.reading import load_survey
-from collector.cli.common import emit, format_option, say, warn, write_output
+from collector.cli.common import db_option, emit, format_option, say, warn, write_output
 from collector.cli.planning import explain
+from collector.cli.sources import find_file
 from estimator.output.explanation import privacy_rows, summary
 
 _HTML = (".html", ".htm")
 
 
 @click.command()
-@click.argument("file", metavar="SURVEY.toml")
+@click.argument("file", metavar="SURVEY.toml|ID")
 @click.option(
     "--ethics",
     is_flag=False,
@@ -19,13 +19,14 @@ _HTML = (".html", ".htm")
     metavar="[PAGE.html]",
     help="Write a page for an ethics board, by default to ID-ethics.html.",
 )
+@db_option
 @format_option
-def check(file: str, ethics: str | None, form: str) -> None:
+def check(file: str, ethics: str | None, db: str, form: str) -> None:
     """Check a survey file, and explain its privacy in plain words.
 
     `epsilon` limits what a report reveals about one answer, and `total_epsilon` about all of them.
     """
-    loaded = load_survey(file)
+    loaded = find_file(file, db)
     emit(privacy_rows(loaded.survey), form)
     explain(summary(loaded))
     if ethics is not None:

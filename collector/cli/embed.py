@@ -6,8 +6,9 @@ from urllib.parse import quote
 
 import click
 
-from client import Refusal, Survey, load_survey
+from client import Refusal
 from collector.cli.common import db_option, named_values, say, write_output
+from collector.cli.sources import find_file
 from collector.intake.hosting import Hosting
 from collector.web.respondent import assets
 from collector.web.respondent.embedding import collector_tag, form_tag
@@ -55,7 +56,7 @@ def embed(
     db: str,
 ) -> None:
     """Print the script tag that puts a survey into another site or form."""
-    survey = _find(name, db)
+    survey = find_file(name, db).survey
     query |= ({"lang": lang} if lang else {}) | ({"shared": "1"} if shared else {})
     output = output or (Path(f"twocoin-{survey.id}.js") if form else None)
     source = script_url or (quote(os.fsencode(output.name)) if output else "")
@@ -73,12 +74,3 @@ def embed(
         write_output(str(output), [script], [".js"], source=name)
         say(f"Wrote {output}. Serve it unchanged at {source}")
     click.echo(tag)
-
-
-def _find(name: str, db: str) -> Survey:
-    if name.endswith(".toml") or Path(name).is_file():
-        return load_survey(name).survey
-    from collector.store import Store
-
-    with Store(db) as store:
-        return store.surveys.get(name).survey

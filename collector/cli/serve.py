@@ -86,7 +86,7 @@ def serve(
                 warn([STAYS_DELETED.format(id=file.survey.id)])
             elif served.source != file.source:
                 say(f"Survey {file.survey.id} keeps the edits made since its file was first read.")
-            say(*file.notes)
+            say(*store.surveys.as_saved(file).notes)
         lines = [f"twocoin is collecting at {base}"]
         for stored in store.surveys.all():
             lines += describe_links(stored, base)

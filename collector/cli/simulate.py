@@ -9,7 +9,7 @@ import click
 from client.chance import exact
 from client.errors import Refusal
 from client.mechanisms.coins import Coins
-from collector.cli.common import emit, format_option, named_values, say
+from collector.cli.common import db_option, emit, format_option, named_values, say
 from collector.cli.planning import level_option, progress, refuse_given, seed_option
 from estimator.output.rows import Row
 from estimator.planning import simulation
@@ -20,7 +20,7 @@ _DEFAULT_N = 1000
 
 
 @click.command()
-@click.argument("file", metavar="[SURVEY.toml]", required=False)
+@click.argument("file", metavar="[SURVEY.toml|ID]", required=False)
 @click.option("--n", type=int, help="People in a survey.  [default: the file's `planned`, or 1000]")
 @click.option(
     "--prevalence",
@@ -60,6 +60,7 @@ _DEFAULT_N = 1000
 @click.option("--plot", metavar="FILE", help="Draw error against privacy: .png, .svg or .pdf.")
 @level_option
 @seed_option
+@db_option
 @format_option
 def simulate(
     file: str | None,
@@ -72,6 +73,7 @@ def simulate(
     runs: int | None,
     show: bool,
     plot: str | None,
+    db: str,
     form: str,
     **setting: Any,
 ) -> None:
@@ -90,7 +92,7 @@ def simulate(
         return
     setting["reluctance"] = simulation.Reluctance(always_no=always_no, dodging=dodging)
     setting |= {} if runs is None else {"runs": runs}
-    survey = _survey_rows(file, n, assume, setting) if file else []
+    survey = _survey_rows(file, db, n, assume, setting) if file else []
     n = survey[0]["n"] if survey else _DEFAULT_N if n is None else n
     grid: Sequence[Row] = []
     if plot or not file:
@@ -114,12 +116,12 @@ def _show(coins: list[Coins], n: int, form: str, setting: dict[str, Any]) -> Non
 
 
 def _survey_rows(
-    path: str, n: int | None, assume: dict[str, str], setting: dict[str, Any]
+    path: str, db: str, n: int | None, assume: dict[str, str], setting: dict[str, Any]
 ) -> Sequence[Row]:
-    from client.surveyfile.reading import load_survey
+    from collector.cli.sources import find_file
     from estimator.planning.survey_simulation import simulate_survey, usual_runs
 
-    file = load_survey(path)
+    file = find_file(path, db)
     say(*file.notes, f"Simulating {setting.get('runs', usual_runs(file.survey)):,} surveys.")
     n = file.settings.planned or _DEFAULT_N if n is None else n
     assumed = {id: _figures(written) for id, written in assume.items()}

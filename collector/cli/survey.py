@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from client.surveyfile.reading import SurveyFile, load_survey, parse_survey
+from client.surveyfile.reading import SurveyFile, load_survey
 from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
 from collector.cli.lockouts import telling_of_lockouts
@@ -40,6 +40,7 @@ def create(file: str, draft: bool, reuse_id: bool, db: str) -> None:
     """Store a survey and open it. For one that exists, correct its wording and settings."""
     loaded = load_survey(file)
     with Store(db, create=True) as store:
+        loaded = store.surveys.as_saved(loaded)
         charges = store.surveys.charges_due(loaded, opening=_opens(store, loaded, draft))
         with telling_of_lockouts(store, loaded.survey.id):
             stored = store.surveys.save(loaded, draft=draft, reuse_id=reuse_id)
@@ -77,7 +78,7 @@ def open_survey(id: str, db: str) -> None:
     with Store(db) as store:
         stored, charges = store.surveys.get(id), []
         if stored.settings.charge_to:
-            charges = store.surveys.charges_due(parse_survey(stored.source), opening=True)
+            charges = store.surveys.charges_due(stored.file, opening=True)
         say(f"Survey {id} is {store.surveys.open(id).status}.")
     _say_charged(charges)
 

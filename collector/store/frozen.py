@@ -1,13 +1,11 @@
 """What may still change in a survey that people have begun to answer."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from msgspec import Struct, json, structs
+from msgspec import Struct, json
 
 from client.question import Option, Question, in_language
-from client.survey import Part, Survey
-from client.surveyfile.reading import parse_survey
+from client.survey import Survey
 from collector.store.errors import Conflict
 from collector.store.renaming import Renaming, chained, origins, renaming
 
@@ -67,29 +65,14 @@ def strands(stored: Survey, new: Survey) -> bool:
     return redesigned or bool(_changed_groups(stored, new))
 
 
-def reworded(stored: Survey, stored_source: str, new: Survey) -> Survey:
-    """The new wording on the stored design, or a refusal that says what else changed.
-
-    Another release or platform may round the same file's coins differently. So the new file is
-    also compared with the old file as it reads today, and the stored coins are the ones kept.
-    """
-    if new.design == stored.design:
-        return new
-    if new.design != parse_survey(stored_source).survey.design:
+def check_design(stored: Survey, new: Survey) -> None:
+    """Once there are reports only wording can change. The refusal says what else did."""
+    if new.design != stored.design:
         raise Conflict(
             f"Survey {stored.id!r} already has reports, and {_change(stored, new)}. Reports made "
             "under different designs cannot be added up, so only wording can be corrected now. "
             "Undo the change, or give the survey a new id."
         )
-    questions = {
-        question.id: structs.replace(question, options=old.options)
-        if question.type == "number"
-        else question
-        for old, question in zip(stored.questions, new.questions, strict=True)
-    }
-    asked, scores = (tuple(questions.get(q.id, q) for q in own) for own in (new.asked, new.scores))
-    parts = (Part(tuple(questions[q.id] for q in p.questions), p.mechanism) for p in stored.parts)
-    return replace(new, asked=asked, scores=scores, parts=tuple(parts))
 
 
 def check_groups(stored: Survey, new: Survey) -> None:

@@ -10,6 +10,8 @@ from client.definition import from_definition, to_definition
 from client.errors import nearest
 from client.survey import Survey
 from client.surveyfile.format import NAME, Settings
+from client.surveyfile.keeping import keeping_coins
+from client.surveyfile.reading import SurveyFile, parse_survey
 from collector.store import ledger
 from collector.store.database import Connection, Database
 from collector.store.errors import NotFound
@@ -49,6 +51,15 @@ class StoredSurvey:
         """The numbers that its invitations are stored under: its own, and its experiment's."""
         name = self.settings.experiment
         return (self.number, experiment_number(name)) if name else (self.number,)
+
+    @property
+    def file(self) -> SurveyFile:
+        """Its file, on the stored coins."""
+        return self.revised_to(parse_survey(self.source))
+
+    def revised_to(self, file: SurveyFile) -> SurveyFile:
+        """A new version of its file, which keeps the stored coins unless it asks for others."""
+        return keeping_coins(self.survey, self.source, file)
 
     def definition(self) -> dict[str, Any]:
         """All that a device is told."""

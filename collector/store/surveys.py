@@ -14,7 +14,7 @@ from collector.store.charging import ChargeDue
 from collector.store.database import Connection, Database
 from collector.store.erasing import Eraser, order_erasure
 from collector.store.errors import Conflict
-from collector.store.frozen import Past, check_groups, remembered, reworded
+from collector.store.frozen import Past, check_design, check_groups, remembered
 from collector.store.schema import DUE, RESPONDENT_TABLES
 from collector.store.stored import (
     StoredSurvey,
@@ -45,7 +45,7 @@ class Surveys(SurveyReader):
                     raise Conflict(f"There already is a survey {id!r}.")
                 if old.source == file.source:
                     return old
-                (survey, past), number = _revised(connection, old, survey), old.number
+                (survey, past), number = _revised(connection, old, file), old.number
                 connection.run("DELETE FROM definitions WHERE survey = ?", number)
             else:
                 number = _created(connection, id, "draft" if draft else "open", reuse_id)
@@ -72,6 +72,12 @@ class Surveys(SurveyReader):
             for (other,) in connection.run(sql, joined, id):
                 check_groups(self.require(connection, other).survey, stored.survey)
 
+    def as_saved(self, file: SurveyFile) -> SurveyFile:
+        """The file with the coins that saving it would give it. Changes nothing."""
+        with self._database.reading() as connection:
+            old = self.find(connection, file.survey.id)
+        return old.revised_to(file) if old else file
+
     def charges_due(self, file: SurveyFile, *, opening: bool = False) -> list[ChargeDue]:
         """What saving the file would charge, or saving it and then `opening` it. Changes nothing.
 
@@ -84,7 +90,7 @@ class Surveys(SurveyReader):
                 return []
             survey = file.survey
             if old:
-                survey = old.survey if same else _revised(connection, old, survey)[0]
+                survey = old.survey if same else _revised(connection, old, file)[0]
             return charging.due(connection, survey, file.settings)
 
     def may_owe(self, stored: StoredSurvey) -> bool:
@@ -230,14 +236,15 @@ def _has_reports(connection: Connection, stored: StoredSurvey) -> bool:
     return bool(connection.run("SELECT 1 FROM tallies WHERE survey = ? LIMIT 1", stored.number))
 
 
-def _revised(connection: Connection, old: StoredSurvey, survey: Survey) -> tuple[Survey, Past]:
-    """What is stored when `survey` replaces `old`, or a refusal if it comes too late for that."""
-    counted = _has_reports(connection, old)
+def _revised(connection: Connection, old: StoredSurvey, file: SurveyFile) -> tuple[Survey, Past]:
+    """What is stored when `file` replaces `old`, or a refusal if it comes too late for that."""
+    survey, counted = old.revised_to(file).survey, _has_reports(connection, old)
     if counted or old.has_invitations:
         check_groups(old.survey, survey)
     if old.state == "draft":
         return survey, Past()
-    survey = reworded(old.survey, old.source, survey) if counted else survey
+    if counted:
+        check_design(old.survey, survey)
     return survey, remembered(old.past, old.survey, survey, counted=counted)
 
 

@@ -16,6 +16,7 @@ from werkzeug.exceptions import Forbidden
 from client.errors import Refusal
 from client.surveyfile.editing import rewritten
 from client.surveyfile.format import check_text
+from client.surveyfile.keeping import exact_source
 from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.toml import decode_text, parse
 from collector.store import Conflict, NotFound, StoredSurvey
@@ -60,6 +61,11 @@ class _Edit:
     @property
     def unsaved(self) -> bool:
         return self.source != (lines(self.stored.source) if self.stored else _BLANK)
+
+    def read(self, source: str) -> SurveyFile:
+        """The file as it would be saved, with the stored coins where it keeps them."""
+        file = parse_survey(source)
+        return self.stored.revised_to(file) if self.stored else file
 
     def draft(self) -> Draft:
         return Draft.read(self.source, self.language)
@@ -127,11 +133,9 @@ def _act(stored: StoredSurvey | None) -> Response:
             case "plan":
                 return page("plan", **_plan(edit))
             case "preview":
-                return pages.render_preview(parse_survey(edit.named()).survey)
+                return pages.render_preview(edit.read(edit.named()).survey)
             case "download":
-                return downloads.attachment(
-                    f"{stored.survey.id if stored else 'survey'}.toml", edit.named()
-                )
+                return _download(edit)
         _change(edit, action, argument)
     except Refusal as refusal:
         if action == "plan":
@@ -144,6 +148,16 @@ def _act(stored: StoredSurvey | None) -> Response:
     except Forbidden as refusal:
         return _show(edit, 403, refusal.description)
     return _show(edit)
+
+
+def _download(edit: _Edit) -> Response:
+    """Work in progress can be downloaded too, though it is no survey yet."""
+    source = edit.named()
+    with suppress(Refusal):
+        source = exact_source(edit.read(source))
+    return downloads.attachment(
+        f"{edit.stored.survey.id if edit.stored else 'survey'}.toml", source
+    )
 
 
 def _change(edit: _Edit, action: str, argument: str) -> None:
@@ -263,13 +277,13 @@ def _plan(edit: _Edit) -> dict[str, Any]:
 def _plannable(edit: _Edit) -> SurveyFile:
     """Wording is no part of the design, so the figures need not wait for it."""
     if edit.as_file:
-        return parse_survey(edit.source)
+        return edit.read(edit.source)
     draft = edit.draft()
     draft.check()
     draft.data["id"] = draft.data.get("id") or next(draft.ids())
     for table, key in [(draft.data, "title"), *((q, "text") for q in draft.questions)]:
         table[key] = table.get(key) or "?"
-    return parse_survey(tomlkit.dumps(draft.data))
+    return edit.read(tomlkit.dumps(draft.data))
 
 
 def _culprit(draft: Draft, error: str) -> str | None:

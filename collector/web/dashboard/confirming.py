@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from flask import request
 
-from client.surveyfile.reading import SurveyFile, parse_survey
+from client.surveyfile.reading import SurveyFile
 from collector.store import Conflict, StoredSurvey
 from collector.store.counts import digest
 from collector.store.frozen import STRANDED, strands
@@ -29,6 +29,7 @@ class Unconfirmed(Exception):
 def save_confirmed(stored: StoredSurvey, file: SurveyFile, done: str) -> str:
     """Save the file once its consequences are confirmed. Gives the key of what to say then."""
     editing.check_reach(stored, file)
+    file = stored.revised_to(file)
     consequences, before = list(_charges(file, opening=False)), stored.status
     after = replace(stored, settings=file.settings).status
     if after == "closed" != before and file.settings.closes:
@@ -44,7 +45,7 @@ def save_confirmed(stored: StoredSurvey, file: SurveyFile, done: str) -> str:
 
 def open_confirmed(stored: StoredSurvey) -> StoredSurvey:
     if stored.settings.charge_to:
-        _require_confirmation(list(_charges(parse_survey(stored.source), opening=True)))
+        _require_confirmation(list(_charges(stored.file, opening=True)))
     return current_store().surveys.open(stored.survey.id)
 
 
