@@ -182,7 +182,7 @@ class LinkedEntry(msgspec.Struct, kw_only=True):
 
 
 class FixedEntry(msgspec.Struct):
-    """A stored survey's exact coins, and a fingerprint of the `request` that they were fitted to."""
+    """A stored survey's exact coins, and a fingerprint of the `request` that they meet."""
 
     request: str
     mechanisms: Annotated[list[dict[str, Any]], msgspec.Meta(max_length=limits.QUESTIONS)]

@@ -1,11 +1,18 @@
 """`twocoin survey check`."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 import click
 
+from client.errors import Refusal
+from client.surveyfile.reading import SurveyFile
 from collector.cli.common import db_option, emit, format_option, say, warn, write_output
 from collector.cli.planning import explain
 from collector.cli.sources import find_file
-from estimator.output.explanation import privacy_rows, summary
+from estimator.output.explanation import privacy_rows, summary, total_in_words
+from estimator.planning.levels import PRIVACY_LEVELS
+from estimator.planning.precision import aim_of, needs
 
 _HTML = (".html", ".htm")
 
@@ -27,8 +34,10 @@ def check(file: str, ethics: str | None, db: str, form: str) -> None:
     `epsilon` limits what a report reveals about one answer, and `total_epsilon` about all of them.
     """
     loaded = find_file(file, db)
+    explain([total_in_words(loaded.survey)])
+    say("")
     emit(privacy_rows(loaded.survey), form)
-    explain(summary(loaded))
+    explain([*summary(loaded), *_levels(loaded)])
     if ethics is not None:
         from collector.ethics import ethics_page
 
@@ -39,3 +48,18 @@ def check(file: str, ethics: str | None, db: str, form: str) -> None:
         say("", f"Wrote {path}.")
         if not loaded.settings.reason.strip():
             warn(['The page gives no reason for this epsilon. Add reason = "..." to the file.'])
+
+
+def _levels(file: SurveyFile) -> Iterator[str]:
+    """A level that the survey cannot have, or whose aim nobody could reach, is left out."""
+    with suppress(Refusal):
+        needed = max(row["n"] for row in needs(file))
+        yield f"A margin of {aim_of(file.settings)[1]:g} needs {needed:,} respondents."
+    yield "With no coins or epsilons of their own, the questions can follow a level of privacy:"
+    for level in PRIVACY_LEVELS.values():
+        keys = f"budget = {level.budget:g}"
+        if level.answer_epsilon:
+            keys += f", answer_epsilon = {level.answer_epsilon:g}"
+        with suppress(Refusal):
+            needed = level.respondents(file.source)
+            yield f"{level.name.title()} ({keys}) needs {needed:,} respondents. {level.meaning}"

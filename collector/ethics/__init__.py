@@ -19,5 +19,5 @@ def ethics_page(file: SurveyFile) -> str:
         settings=file.settings,
         notes=file.notes,
         words=explanation,
-        weakest=max((part.mechanism for part in survey.parts), key=lambda coins: coins.odds),
+        weakest=max((question.id for question in survey.questions), key=survey.answer_odds),
     )

@@ -25,14 +25,14 @@ class Band(NamedTuple):
 BANDS = (
     Band(0.1, "very strong", "up to 0.1", "a report says next to nothing about its sender"),
     Band(1, "strong", "under 1", "the range advised for medical or financial secrets"),
-    Band(3, "moderate", "1 to 3", "a report is a hint, and can be denied"),
+    Band(3, "moderate", "1 to 3", "a report is evidence, but can be denied"),
     Band(8, "weak", "3 to 8", "a report can be strong evidence"),
     Band(math.inf, "nominal", "8 to 10", "protection in name only"),
 )
 
 SCALE = (
-    "For scale: 0.1 is very strong, under 1 is advised for medical or financial secrets, "
-    "and 10 is protection in name only."
+    "For scale: a whole report's epsilon of 0.1 is very strong, under 1 is advised for medical or "
+    "financial secrets, and 10 is protection in name only."
 )
 
 
@@ -76,18 +76,20 @@ def out_of_100(chance: Fraction) -> str:
 
 
 def privacy_rows(survey: Survey) -> list[dict[str, Any]]:
-    """`epsilon` limits one answer (of a checklist, one box); `total_epsilon` the whole report."""
+    """`epsilon` limits one answer (of a checklist, one box); `total_epsilon` the whole report.
+
+    `strength` is the whole report's, as that is all that protects a trait behind several answers.
+    """
     rows, total = [], survey.epsilon
     for question in survey.questions:
-        channel = survey.channel(question.id)
         rows.append(
             {
                 "question": question.id,
-                "epsilon": channel.epsilon,
+                "epsilon": survey.answer_epsilon(question.id),
                 "total_epsilon": total,
                 "type": question.type,
-                "odds": float(channel.odds),
-                "strength": strength(channel.epsilon).name,
+                "odds": float(survey.answer_odds(question.id)),
+                "strength": strength(total).name,
             }
         )
     return rows
@@ -95,11 +97,12 @@ def privacy_rows(survey: Survey) -> list[dict[str, Any]]:
 
 def odds_in_words(survey: Survey, id: str) -> str:
     """What the coins do to one question's answer, and what its report can reveal."""
-    odds = survey.channel(id).odds
+    odds = survey.answer_odds(id)
+    reach = "alone" if survey.reach(id) == (id,) else "and all that follows from it"
     return (
-        f"{_what_is_sent(survey, id)} Someone who thought it a toss-up between two answers can "
-        f"become at most {most_sure(odds)}% sure; a suspicion of 10% can rise to at most "
-        f"{most_sure(odds, Fraction(1, 10))}%."
+        f"{_what_is_sent(survey, id)} From this answer {reach}, someone who thought it a toss-up "
+        f"between two answers can become at most {most_sure(odds)}% sure; a suspicion of 10% can "
+        f"rise to at most {most_sure(odds, Fraction(1, 10))}%."
     )
 
 
@@ -158,12 +161,23 @@ def alike(survey: Survey) -> dict[str, list[str]]:
     return described
 
 
+def how_sure(survey: Survey) -> str:
+    """What the whole sheet can reveal, which is the first thing to say of a survey's privacy."""
+    direct = " Direct answers have no coins, and are outside this limit." if survey.direct else ""
+    return (
+        "Whoever saw one person's whole report could go from a toss-up to at most "
+        f"{most_sure(survey.odds)}% sure of anything about them, however many answers bear on it. "
+        f"A suspicion of 10% could rise to at most {most_sure(survey.odds, Fraction(1, 10))}%."
+        f"{direct}"
+    )
+
+
 def total_in_words(survey: Survey) -> str:
     band = strength(survey.epsilon)
     return (
-        f"A whole report has epsilon {rounded_up(survey.epsilon)}, which is {band.name}: "
-        f"{band.meaning}. Someone who thought it a toss-up between two complete sets of answers "
-        f"can become at most {most_sure(survey.odds)}% sure."
+        f"{how_sure(survey)} That protection is {band.name}: {band.meaning}. Epsilon measures it: "
+        "a report multiplies anyone's odds by at most e to that power, so lower is safer. A whole "
+        f"report has epsilon {rounded_up(survey.epsilon)}, which a survey's budget limits."
     )
 
 
@@ -184,10 +198,9 @@ def crossing_notes(survey: Survey) -> Iterator[str]:
 
 
 def summary(file: SurveyFile) -> list[str]:
-    """The whole design, in paragraphs."""
+    """The rest of the design after `total_in_words`, in paragraphs."""
     paragraphs = list(file.notes)
     for words, ids in alike(file.survey).items():
-        epsilon = file.survey.channel(ids[0]).epsilon
-        place = f"epsilon {rounded_up(epsilon)}, {strength(epsilon).name}"
-        paragraphs.append(f"{', '.join(ids)} ({place}): {words}")
-    return [*paragraphs, *crossing_notes(file.survey), total_in_words(file.survey), SCALE]
+        epsilon = rounded_up(file.survey.answer_epsilon(ids[0]))
+        paragraphs.append(f"{', '.join(ids)} (epsilon {epsilon}): {words}")
+    return [*paragraphs, *crossing_notes(file.survey), SCALE]

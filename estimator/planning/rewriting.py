@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from client.surveyfile.allowance import DEFAULT_EPSILON, Allowance
+from client.surveyfile.allowance import DEFAULT_EPSILON, Allowance, own_epsilon
 from client.surveyfile.editing import Data, put, rewritten
 from client.surveyfile.reading import read_allowances
 from client.surveyfile.toml import parse
@@ -17,7 +17,7 @@ def with_allowances(source: str, allowances: Sequence[Allowance], budget: float 
     sheets = []
     for allowance in allowances:
         if len(allowance.entries) > 1:
-            sheets.append(_linked(allowance, tables))
+            sheets.append(_linked(allowance, tables, top.answer_epsilon))
         elif allowance not in asked:
             _set_limit(tables[allowance.entries[0].id], allowance)
     sheets.sort(key=lambda sheet: list(tables).index(sheet["questions"][0]))
@@ -35,16 +35,18 @@ def _set_limit(table: Data, allowance: Allowance) -> None:
         table["epsilon"] = allowance.total
 
 
-def _linked(sheet: Allowance, tables: dict[str, Data]) -> Data:
+def _linked(sheet: Allowance, tables: dict[str, Data], usual: float | None) -> Data:
     """A limit that all its questions share is written once. Steps of 1 go without saying."""
     linked: Data = {"questions": [entry.id for entry in sheet.entries]}
     linked["total_epsilon"] = sheet.total
-    if len({entry.epsilon for entry in sheet.entries}) == 1:
+    # Where the file has a `usual` limit of its own, the default one has to be written.
+    each = {e.id: own_epsilon(e) if usual else e.epsilon for e in sheet.entries}
+    if not usual and len(set(each.values())) == 1:
         put(linked, "epsilon", sheet.entries[0].epsilon)
     for entry in sheet.entries:
         put(tables[entry.id], "coins", None)
         if "epsilon" not in linked:
-            put(tables[entry.id], "epsilon", entry.epsilon)
+            put(tables[entry.id], "epsilon", each[entry.id])
     if max(sheet.steps.values()) > 1 or sheet.sizes or sheet != sheet.chosen():
         linked["steps"] = dict(sheet.steps)
         put(linked, "sizes", dict(sheet.sizes) or None)

@@ -8,7 +8,7 @@ from client import limits
 from client.errors import Refusal
 from client.surveyfile.allowance import default_budget
 from client.surveyfile.reading import SurveyFile, parse_survey, read_allowances
-from estimator.output.explanation import crossing_notes, rounded_up
+from estimator.output.explanation import crossing_notes, rounded_up, total_in_words
 from estimator.output.result import Result, Rows
 from estimator.planning.budget import even_split, tuned, within
 from estimator.planning.fieldwork import Fieldwork
@@ -66,7 +66,8 @@ def tune_survey(
         truth = truth_of(part.questions[0], allowance.entries[0], prevalence)
         even[truth.question.id] = need(part, truth, target, fieldwork)["n"]
     rows = [row | {"even_n": even[row["question"]]} for row in rows]
-    notes = [_savings(rows, target, fieldwork), *_spending(file, budget or default_budget(asked))]
+    notes = [total_in_words(file.survey), _savings(rows, target, fieldwork)]
+    notes += _spending(file, budget or default_budget(asked))
     notes += crossing_notes(file.survey)
     return Tuned(
         source=file.source, rows=Rows(rows), notes=notes, level=level, plotting=dict(SIZE_PLOT)

@@ -194,7 +194,7 @@ def revoke_batch(id: str, batch: str) -> Response:
 def check() -> Response:
     file = _sent_file()
     rows = overview.plan_rows(file, query(Aim))
-    return _json({"rows": rows, "notes": [*file.notes, total_in_words(file.survey)]})
+    return _json({"rows": rows, "notes": [total_in_words(file.survey), *file.notes]})
 
 
 @blueprint.post("/tune")
