@@ -4,6 +4,7 @@ from .mechanisms import Die as Die
 from .mechanisms import LinkedCoins as LinkedCoins
 from .respondent import Respondent as Respondent
 from .survey import Survey as Survey
+from .surveyfile.loading import load_coins as load_coins
 from .surveyfile.reading import SurveyFile as SurveyFile
 from .surveyfile.reading import load_survey as load_survey
 from .surveyfile.reading import parse_survey as parse_survey

@@ -16,6 +16,7 @@ from collector.findings import is_experiment, surveys_of
 from collector.guards.screening import Busy, Screening
 from collector.guards.withholding import hidden_labels
 from collector.store import Store
+from estimator.data.fingerprint import DESIGN_FIELD
 from estimator.data.tally import Patterns
 from estimator.output.rows import BYTE_ORDER_MARK, csv_line
 
@@ -63,8 +64,11 @@ def export_lines(
     if is_experiment(stored, id, arms=arms):
         name = "experiment.arm" if any("arm" in columns for columns in own) else "arm"
         own = [{name: (each.survey.id,)} | c for each, c in zip(stored, own, strict=True)]
+    for each, theirs in zip(stored, own, strict=True):
+        theirs.setdefault(DESIGN_FIELD, (each.survey.design,))
     # A column's values are each arm's in turn, with a blank for an arm that lacks the column.
-    columns: dict[str, list[str]] = {name: [] for name in chain(*own)}
+    names = sorted(chain(*own), key=lambda name: name == DESIGN_FIELD)
+    columns: dict[str, list[str]] = {name: [] for name in names}
     starts = []
     for theirs in own:
         starts.append({name: len(values) for name, values in columns.items()})

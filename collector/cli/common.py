@@ -1,9 +1,9 @@
 """Options and output that the commands share."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -23,8 +23,10 @@ format_option = click.option("--format", "form", **FORMAT)
 _CSV: dict[str, Any] = FORMAT | {"default": "csv"}
 csv_format_option = click.option("--format", "form", **_CSV)
 
-db_option = click.option(
-    "--db",
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+DB = click.Option(
+    ["--db"],
     envvar="TWOCOIN_DB",
     default="twocoin.db",
     show_default=True,
@@ -32,6 +34,11 @@ db_option = click.option(
     metavar="FILE|URL",
     help="A SQLite file, or postgresql://...",
 )
+
+
+def db_option(command: _Command) -> _Command:
+    vars(command).setdefault("__click_params__", []).append(DB)
+    return command
 
 
 def named_values(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:

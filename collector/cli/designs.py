@@ -11,11 +11,12 @@ import numpy as np
 
 import client
 from client.errors import Refusal, nearest
-from collector.cli.common import named_values
+from collector.cli.common import DB, named_values
 from collector.cli.options import bundle
 from estimator.data.answers import Answers, read_question, read_yes_no
 from estimator.data.design import AnyDesign, Design
 from estimator.data.factor import label_text
+from estimator.data.fingerprint import DESIGN_FIELD, check_known
 from estimator.data.sample import Sample
 
 # Each design's options, with their help, and the keywords that they fill.
@@ -69,6 +70,8 @@ class Designs:
     surveys: tuple[str, ...]
     questions: tuple[str, ...]
     fields: dict[str, str]
+    db: str
+    same_coins: bool
 
     @property
     def columns(self) -> list[str]:
@@ -82,7 +85,10 @@ class Designs:
 
     @cached_property
     def loaded(self) -> "list[client.Survey]":
-        return [client.load_survey(path).survey for path in self.surveys]
+        from collector.cli.sources import find_coins
+
+        found = [find_coins(name, self.db) for name in self.surveys]
+        return [replace(each, doubts={}) for each in found] if self.same_coins else found
 
     @property
     def survey(self) -> "client.Survey | None":
@@ -131,7 +137,8 @@ class Designs:
         """The design of one yes/no column or group, the `place`-th `of` several."""
         if self.surveys and not self.typed:
             name = self.question(column, place, of)
-            return _from_survey(_pick("--survey", self.surveys, place, of), name)
+            path = _pick("--survey", self.surveys, place, of)
+            return _from_survey(self.loaded[self.surveys.index(path)], name, data)
         for make, options in _DESIGNS:
             if set(options) == set(self.typed) and not (self.surveys or self.questions):
                 values = {flag: _pick(flag, self.typed[flag], place, of) for flag in options}
@@ -157,7 +164,7 @@ class Designs:
         self, column: str, data: Any, by: str, groups: tuple[str, str] | None
     ) -> AnyDesign:
         """The design of a column whose two groups may each have their own."""
-        from estimator.data.host_form import DESIGN_FIELD, check_design
+        from estimator.data.host_form import check_design
 
         if not self.several:
             return self.design(column, data)
@@ -175,12 +182,21 @@ def _designs(
     survey: tuple[str, ...],
     question: tuple[str, ...],
     field: dict[str, str],
+    db: str,
+    same_coins: bool,
     **typed: tuple[str, ...],
 ) -> Designs:
     given = {f"--{name.replace('_', '-')}": values for name, values in typed.items() if values}
-    return Designs(given, survey, question, field)
+    if same_coins and not survey:
+        raise Refusal("--same-coins goes with --survey.")
+    return Designs(given, survey, question, field, db, same_coins)
 
 
+SAME_COINS = click.Option(
+    ["--same-coins"],
+    is_flag=True,
+    help="Reports with no fingerprint were drawn with the coins that the survey file gives today.",
+)
 design_options = bundle(
     "designs",
     _designs,
@@ -190,7 +206,10 @@ design_options = bundle(
         for flag, (_, text) in options.items()
     ),
     click.Option(
-        ["--survey"], multiple=True, metavar="FILE", help="Take the coins from this survey file."
+        ["--survey"],
+        multiple=True,
+        metavar="FILE|ID",
+        help="Take the coins from a survey file, a public definition, a form's script or a survey in --db.",
     ),
     click.Option(
         ["--question"],
@@ -205,6 +224,8 @@ design_options = bundle(
         metavar="QUESTION=COLUMN",
         help="What a host's form calls a question's column, or twocoin_design's.",
     ),
+    SAME_COINS,
+    DB,
 )
 
 
@@ -223,15 +244,16 @@ def _chance(value: str, data: Any) -> Any:
     return data[value] if data is not None and _is_column(value) else value
 
 
-def _from_survey(path: str, column: str | None) -> AnyDesign:
+def _from_survey(survey: "client.Survey", column: str | None, data: Any) -> AnyDesign:
     """A yes/no question's channel, or that of one cell, which is written QUESTION.OPTION."""
-    survey = client.load_survey(path).survey
     if column is None and len(survey.questions) > 1:
-        raise Refusal(f"{path} has several questions. Name one with --question.")
+        raise Refusal(f"Survey {survey.id!r} has several questions. Name one with --question.")
     id, dot, option = (column or survey.questions[0].id).partition(".")
     cells = survey.question(id).cells
     if dot and option not in cells:
         raise Refusal(f"Question {id!r} has no option {option!r}. {nearest(option, cells)}")
     if not dot and survey.question(id).type != "yes_no":
         raise Refusal(f"Question {id!r} is not yes/no. Name one option, as in '{id}.{cells[0]}'.")
+    if data is None or DESIGN_FIELD not in data:
+        check_known(survey, [id])
     return survey.channel(id)

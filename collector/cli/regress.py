@@ -7,7 +7,6 @@ import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.common import db_option
 from collector.cli.data import Output, PlanColumns, Reader, analysis_options
 from collector.cli.designs import EPILOG, Designs
 from collector.cli.options import pairs, request_options
@@ -46,7 +45,6 @@ if TYPE_CHECKING:
 )
 @request_options(StoredRequest, "level", "busy")
 @analysis_options
-@db_option
 def regress(
     file: str,
     formula: str,
@@ -56,7 +54,6 @@ def regress(
     plan: PlanColumns,
     source: Reader,
     output: Output,
-    db: str,
     request: dict[str, Any],
     **options: Any,
 ) -> None:
@@ -90,7 +87,7 @@ def regress(
                 "Options for reading a file, a sampling plan or --noisy need a file and its "
                 "design. A collected survey takes its plan from [sampling]."
             )
-        with Store(db) as store:
+        with Store(designs.db) as store:
             found = regress_stored(store, file, parsed, show=show, at=at, errors=errors, **request)
         return output.show(found)
     if request.pop("busy"):

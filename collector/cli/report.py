@@ -10,7 +10,7 @@ import click
 from client.errors import Refusal
 from collector.cli.common import db_option, named_values, say, write_output
 from collector.cli.data import PlanColumns, Reader, plan_options, source_options
-from collector.cli.designs import Designs
+from collector.cli.designs import SAME_COINS, Designs
 from collector.cli.options import request_options
 from collector.cli.regress import fit_file
 from collector.findings import StoredRequest
@@ -45,6 +45,7 @@ _WEIGHTING = ("population", "rake", "trim")
     metavar="QUESTION=COLUMN",
     help="What a host's form calls a question's column, or twocoin_design's.",
 )
+@click.option("--same-coins", is_flag=True, help=SAME_COINS.help)
 @plan_options
 @source_options
 @click.option(
@@ -61,6 +62,7 @@ def report(
     source: Reader,
     output: str | None,
     db: str,
+    same_coins: bool,
     request: dict[str, Any],
 ) -> None:
     """Write an HTML report: a page of findings, then plots, tables and a methods paragraph.
@@ -73,7 +75,7 @@ def report(
     if survey:
         if any([request.pop("arms"), request.pop("busy")]):
             raise Refusal("--arms and --busy are for a collected survey, not for a file.")
-        designs = Designs({}, (survey,), (), fields)
+        designs = Designs({}, (survey,), (), fields, db, same_coins)
         asked, by = designs.loaded[0], request["by"]
         columns = [asked.question(each).id for each in questions or asked.columns]
         if (splitting := (by or "").partition(".")[0]) in asked.columns:

@@ -12,7 +12,7 @@ from client.respondent import Respondent
 from client.survey import Survey
 from collector.cli.common import named_values, say
 from collector.cli.planning import explain
-from estimator.output.explanation import odds_in_words
+from estimator.output.explanation import how_sure, odds_in_words
 
 _OTHER_DRAW = {
     "counted": "Someone has already answered on this device.",
@@ -68,6 +68,7 @@ def respond(
 
 def _interview(survey: Survey, groups: dict[str, str]) -> dict[str, Any]:
     say(in_language(survey.title, survey.language), "Nobody can be sure what you answered.")
+    explain([how_sure(survey)])
     say(*(f"Sent as it is, with no coins: {name} = {label}" for name, label in groups.items()))
     if survey.consent:
         say("", in_language(survey.consent, survey.language))

@@ -1,15 +1,11 @@
 """Finding the survey that an argument names, with the coins that are really flipped."""
 
-import re
 from pathlib import Path
 
-from client.definition import from_definition
-from client.errors import Refusal
 from client.survey import Survey
 from client.surveyfile.format import NAME
+from client.surveyfile.loading import load_coins
 from client.surveyfile.reading import SurveyFile, load_survey
-
-_BUNDLED = re.compile(rb'^const BUNDLED = \{.*?, "survey": (\{"id": .*\})\};\r?$', re.MULTILINE)
 
 
 def find_file(name: str, db: str) -> SurveyFile:
@@ -30,16 +26,7 @@ def find_file(name: str, db: str) -> SurveyFile:
 
 def find_coins(name: str, db: str) -> Survey:
     """Also from a public definition, or from the script of a host's form."""
-    if _is_id(name):
-        return find_file(name, db).survey
-    if not name.lower().endswith((".json", ".js")):
-        return load_survey(name).survey
-    content = Path(name).read_bytes()
-    if name.lower().endswith(".json"):
-        return from_definition(content)
-    if not (found := _BUNDLED.search(content)):
-        raise Refusal(f"{name} holds no survey. Give the script that `embed --form` wrote.")
-    return from_definition(found[1])
+    return find_file(name, db).survey if _is_id(name) else load_coins(name)
 
 
 def _is_id(name: str) -> bool:

@@ -12,7 +12,7 @@ from collector.intake.rate_limit import BUSY_AFTER
 from collector.report.sampling import sampling_sentences
 from collector.report.study import Arm
 from estimator.collected import is_shrunken
-from estimator.output.explanation import rounded_up
+from estimator.output.explanation import how_sure, rounded_up
 
 _SOURCES = {
     "Binder, 1983": "Binder, D. A. (1983). On the variances of asymptotically normal estimators "
@@ -86,6 +86,11 @@ def _collection(arm: Arm, subject: str) -> Iterator[str]:
     yield f"{subject} received {n:,} report{'' if n == 1 else 's'}."
     if arm.screening:
         yield from _screening(arm.screening)
+    yield how_sure(survey)
+    yield (
+        "A whole report satisfies local differential privacy with "
+        f"ε = {rounded_up(survey.epsilon)}."
+    )
     asked: dict[str, list[str]] = {}
     for part in survey.parts:
         # Two sheets of linked coins are never described as one.
@@ -93,10 +98,6 @@ def _collection(arm: Arm, subject: str) -> Iterator[str]:
         asked.setdefault(f"{sheet}:{_mechanism(part)}", []).extend(q.id for q in part.questions)
     for key, ids in asked.items():
         yield f"For {names(ids, most=len(ids))}, {key.partition(':')[2]}."
-    yield (
-        "A whole report satisfies local differential privacy with "
-        f"ε = {rounded_up(survey.epsilon)}."
-    )
 
 
 def _screening(screening: Screening) -> Iterator[str]:

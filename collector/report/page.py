@@ -19,7 +19,7 @@ from estimator.analysis.request import takes
 from estimator.analysis.shares import EFFECTS
 from estimator.collected import rates
 from estimator.data.responses import Responses
-from estimator.output.explanation import rounded_up
+from estimator.output.explanation import rounded_up, total_in_words
 from estimator.output.result import Result
 
 _UNSPLIT = {"by": None, "difference": None}
@@ -79,6 +79,7 @@ def html_report(
         figure=_figure,
         rates=rates,
         epsilon=rounded_up,
+        privacy=total_in_words(max(surveys, key=lambda survey: survey.odds)),
     )
 
 

@@ -15,11 +15,10 @@ from client.errors import Refusal, names
 from client.question import Question
 from client.survey import Survey
 from estimator.data.answers import export_columns, with_gates
+from estimator.data.fingerprint import DESIGN_FIELD, NAME_THE_COINS, check_known
 from estimator.files.delimited import HASH
 from estimator.files.header import find_column
 from estimator.files.spelling import MISSING, NO, YES, folded, spelling
-
-DESIGN_FIELD = "twocoin_design"
 
 # A column with more different hashes than this identifies people or places, not designs.
 _MOST_DESIGNS = 4
@@ -47,7 +46,11 @@ def from_host_form(
     known = [DESIGN_FIELD, *(id for survey in surveys for id in survey.columns)]
     if unknown := [name for name in fields if name not in known]:
         raise Refusal(f"There is no field {names(unknown)}, only {names(known)}.", field="field")
-    for column in _fingerprint_columns(table, surveys, fields.get(DESIGN_FIELD), ordinary):
+    wanted = {id: id for id in known[1:]} if answers is None else answers
+    marked = _fingerprint_columns(table, surveys, fields.get(DESIGN_FIELD), ordinary)
+    for survey in () if marked else surveys:
+        check_known(survey, (asked.partition(".")[0] for asked in wanted.values()))
+    for column in marked:
         filled = table[column].isin(_fingerprints(table[column]))
         if not filled.any():
             raise Refusal(
@@ -65,7 +68,6 @@ def from_host_form(
             check_design(table[column], *surveys)
         table = table.assign(**{DESIGN_FIELD: table[column]})
     made: dict[str, pd.Series] = {}
-    wanted = {id: id for id in known[1:]} if answers is None else answers
     for name, asked in (_implied(surveys, wanted, ordinary) | dict(wanted)).items():
         made |= _answer_columns(table, surveys, name, asked, fields)
     return pd.DataFrame(dict(table.items()) | made, table.index, copy=False), notes
@@ -115,7 +117,7 @@ def check_design(column: pd.Series, *surveys: Survey) -> None:
         f"coins: {column.name!r} holds {names(others)}, not {names(allowed)}. "
         "Give the survey file that each row was collected with.",
         remedy="Keep one design's rows with {where}. If that column is not twocoin's, give "
-        f"{{field}} {DESIGN_FIELD}=COLUMN, or no COLUMN.",
+        f"{{field}} {DESIGN_FIELD}=COLUMN, or no COLUMN. {NAME_THE_COINS}",
     )
 
 

@@ -17,6 +17,7 @@ from estimator.data.answers import (
 from estimator.data.design import AnyDesign, rates_of
 from estimator.data.direct import add_columns, add_exported
 from estimator.data.factor import Factor, label_text
+from estimator.data.fingerprint import check_export
 from estimator.data.sample import Column, Pooling, Sample, Sampling, declared, named_columns
 from estimator.data.tally import Patterns, Tally
 
@@ -102,6 +103,7 @@ class Responses:
         sampling = declared(_plan_of(survey)) | sampling
         survey = survey.survey
         sample = Sample(np.arange(len(data)), data, **sampling)
+        check_export(data, survey, questions or survey.columns)
         answers = [read_question(sample, survey, id) for id in questions or survey.columns]
         add_exported(sample, survey, data)
         return cls(answers, sample, survey)

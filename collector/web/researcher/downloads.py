@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -10,7 +9,7 @@ from flask import Blueprint, Response, request
 from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal
-from client.surveyfile.reading import parse_survey
+from client.surveyfile.keeping import exact_source
 from collector.ethics import ethics_page
 from collector.export import Withheld, export_lines
 from collector.findings import StoredRequest, findings
@@ -82,7 +81,7 @@ def analyse(id: str, asked: StoredRequest) -> Result:
 
 
 def survey_file(id: str) -> Response:
-    return attachment(f"{id}.toml", current_store().surveys.get(id).source)
+    return attachment(f"{id}.toml", exact_source(current_store().surveys.get(id).file))
 
 
 def estimates(id: str) -> Response:
@@ -120,9 +119,7 @@ def report(id: str) -> Response:
 
 
 def ethics(id: str) -> Response:
-    stored = current_store().surveys.get(id)
-    # The board is told of the stored coins, which the file may no longer round to.
-    file = replace(parse_survey(stored.source), survey=stored.survey)
+    file = current_store().surveys.get(id).file
     return attachment(f"{id}-ethics.html", ethics_page(file))
 
 

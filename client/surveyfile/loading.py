@@ -1,0 +1,29 @@
+"""A survey's coins, from any file that holds them."""
+
+import re
+from pathlib import Path
+
+from client.definition import from_definition
+from client.errors import Refusal
+from client.survey import Survey
+from client.surveyfile.entries import naming
+from client.surveyfile.reading import load_survey
+
+_BUNDLED = re.compile(rb'^const BUNDLED = \{.*?, "survey": (\{".*\})\};\r?$', re.MULTILINE)
+
+
+def load_coins(path: str | Path) -> Survey:
+    """The survey in a public definition (.json), the script of a host's form (.js), or a file.
+
+    The first two hold the exact coins that devices flipped, whichever version wrote them.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".json", ".js"):
+        return load_survey(path).survey
+    content = Path(path).read_bytes()
+    with naming(str(path)):
+        if suffix == ".json":
+            return from_definition(content)
+        if not (found := _BUNDLED.search(content)):
+            raise Refusal("it holds no survey. Give the script that was made for a host's form")
+        return from_definition(found[1])
