@@ -209,7 +209,8 @@ design_options = bundle(
         ["--survey"],
         multiple=True,
         metavar="FILE|ID",
-        help="Take the coins from a survey file, a public definition, a form's script or a survey in --db.",
+        help="Take the coins from a survey file, a public definition, a form's script or a "
+        "survey in --db.",
     ),
     click.Option(
         ["--question"],
