@@ -9,6 +9,7 @@ from client.survey import Survey
 from client.surveyfile.entries import naming
 from client.surveyfile.reading import load_survey
 
+PUBLIC_SUFFIXES = (".json", ".js")
 _BUNDLED = re.compile(rb'^const BUNDLED = \{.*?, "survey": (\{".*\})\};\r?$', re.MULTILINE)
 
 
@@ -18,7 +19,7 @@ def load_coins(path: str | Path) -> Survey:
     The first two hold the exact coins that devices flipped, whichever version wrote them.
     """
     suffix = Path(path).suffix.lower()
-    if suffix not in (".json", ".js"):
+    if suffix not in PUBLIC_SUFFIXES:
         return load_survey(path).survey
     content = Path(path).read_bytes()
     with naming(str(path)):

@@ -7,13 +7,11 @@ from typing import Any
 import click
 
 from client.errors import Refusal, names
-from client.surveyfile.entries import naming
-from client.surveyfile.reading import read_allowances
 from client.surveyfile.sampling import SamplingPlan
-from client.surveyfile.toml import read_text
 from collector.cli.common import FORMAT, emit, say, warn
 from collector.cli.designs import Designs, design_options
 from collector.cli.options import FILE_OPTIONS, Command, bundle, pairs, rake_option
+from collector.cli.sources import find_plan
 from estimator.data.answers import read_options, read_yes_no
 from estimator.data.direct import add_exported
 from estimator.data.responses import Responses, check_ordinary
@@ -49,7 +47,7 @@ class Reader:
         covariates: Sequence[str] = (),
     ) -> Responses:
         """The file's columns of noisy `answers`. Two `groups` may each have their own design."""
-        plans = [_declared(path) for path in designs.surveys]
+        plans = [find_plan(name, designs.db) for name in designs.surveys]
         plan = plan.under(plans)
         unplanned = many_labelled(designs.survey) if designs.survey and plans[0] is None else []
         hosted = {name.casefold(): id for id, name in designs.fields.items()}
@@ -324,12 +322,6 @@ def check_input(file: str | None, counts: Any, needed: dict[str, Any], *others: 
     bundled = (any(vars(o).values()) if isinstance(o, Reader | PlanColumns) else o for o in others)
     if file is None and (any(needed.values()) or any(bundled)):
         raise Refusal("Options that name columns, or say how to read them, need a file.")
-
-
-def _declared(path: str) -> SamplingPlan | None:
-    """A survey file's plan, read without fitting its coins once more."""
-    with naming(path):
-        return read_allowances(read_text(path))[0].sampling
 
 
 def _matching(data: Any, column: str, values: list[str]) -> Any:

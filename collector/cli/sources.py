@@ -1,20 +1,24 @@
 """Finding the survey that an argument names, with the coins that are really flipped."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from client.survey import Survey
+from client.surveyfile.entries import naming
 from client.surveyfile.format import NAME
-from client.surveyfile.loading import load_coins
-from client.surveyfile.reading import SurveyFile, load_survey
+from client.surveyfile.loading import PUBLIC_SUFFIXES, load_coins
+from client.surveyfile.reading import SurveyFile, load_survey, read_allowances
+from client.surveyfile.sampling import SamplingPlan
+from client.surveyfile.toml import read_text
+
+if TYPE_CHECKING:
+    from collector.store import StoredSurvey
 
 
 def find_file(name: str, db: str) -> SurveyFile:
     """A survey file, or a stored survey's. A file that is stored in `db` keeps its coins."""
     if _is_id(name):
-        from collector.store import Store
-
-        with Store(db) as store:
-            return store.surveys.get(name).file
+        return _stored(name, db).file
     file = load_survey(name)
     if file.survey.doubts and ("://" in str(db) or Path(db).exists()):
         from collector.store import Store
@@ -26,7 +30,24 @@ def find_file(name: str, db: str) -> SurveyFile:
 
 def find_coins(name: str, db: str) -> Survey:
     """Also from a public definition, or from the script of a host's form."""
-    return find_file(name, db).survey if _is_id(name) else load_coins(name)
+    return _stored(name, db).survey if _is_id(name) else load_coins(name)
+
+
+def find_plan(name: str, db: str) -> SamplingPlan | None:
+    """The sampling plan that goes with `find_coins`, read without fitting a file once more."""
+    if _is_id(name):
+        return _stored(name, db).settings.sampling
+    if Path(name).suffix.lower() in PUBLIC_SUFFIXES:
+        return None
+    with naming(name):
+        return read_allowances(read_text(name))[0].sampling
+
+
+def _stored(id: str, db: str) -> "StoredSurvey":
+    from collector.store import Store
+
+    with Store(db) as store:
+        return store.surveys.get(id)
 
 
 def _is_id(name: str) -> bool:

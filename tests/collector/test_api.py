@@ -104,7 +104,8 @@ def test_a_whole_study(call):
     status = call("POST", "/surveys/{id}/close", id="exams")
     assert [status[key] for key in ("status", "reports", "invited")] == ["closed", 1, 2]
     assert status in call("GET", "/surveys")
-    assert call("GET", "/surveys/{id}/export", id="exams") == [{"cheated": "yes"}]
+    [exported] = call("GET", "/surveys/{id}/export", id="exams")
+    assert (list(exported), exported["cheated"]) == (["cheated", "twocoin_design"], "yes")
     call("DELETE", "/surveys/{id}", 204, id="exams")
     call("GET", "/surveys/{id}/status", 404, id="exams")
 

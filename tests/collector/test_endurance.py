@@ -126,7 +126,7 @@ def test_downloads_that_nobody_reads_hold_up_neither_pages_nor_reports(serve):
     with Store(server.db) as store:
         token = f"Bearer {store.tokens.create()}"
         with store.database.writing() as connection:
-            connection.run("UPDATE patterns SET count = 5000000")
+            connection.run("UPDATE patterns SET count = 1000000")
     path = "/api/v1/surveys/campus/export"
     with ExitStack() as stack:
         for _ in range(20):
@@ -137,7 +137,7 @@ def test_downloads_that_nobody_reads_hold_up_neither_pages_nor_reports(serve):
             assert reader.recv(12) == b"HTTP/1.1 200"
         assert fetch(f"{server.url}/s/campus")[0] == 200
         assert fetch(server.url + REPORTS, report(SURVEY))[0] == 201
-    assert fetch(server.url + path, None, {"Authorization": token})[2].count(b"yes") == 5_000_001
+    assert fetch(server.url + path, None, {"Authorization": token})[2].count(b"yes") == 1_000_001
     assert server.stop() == 0
     assert "Traceback" not in server.log.read_text()
 

@@ -82,7 +82,7 @@ def test_one_option_decides_everywhere(stuffed):
         options, query = ["--db", stuffed.db, *(["--busy", busy] if busy else [])], busy or ""
         assert [row["n"] for row in rows("results", "s", *options)] == [n]
         exported = run("export", "s", *options)
-        assert exported.stdout.splitlines()[0] == "x"
+        assert exported.stdout.splitlines()[0] == "x,twocoin_design"
         assert (len(exported.stdout.split()) - 1, "left out" in exported.stderr) == (n, n < 3000)
         assert f"<td>{n:,}</td>" in run("report", "s", "--output", "-", *options).stdout
         assert api.get(f"/api/v1/surveys/s/estimates?busy={query}").json[0]["n"] == n

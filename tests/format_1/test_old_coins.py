@@ -12,6 +12,7 @@ from client.surveyfile.keeping import exact_source
 from collector.store import Conflict, Store
 from estimator import estimate_question
 from tests.fieldwork import source_of
+from tests.researcher import Collector
 from tests.support import rows, run
 
 IDS = ["plain", "mixed", "sheet"]
@@ -106,3 +107,19 @@ def test_a_file_that_raises_no_doubt_has_the_coins_that_it_had(old):
             sure += 1
             assert survey.design == design, (top, questions)
     assert sure >= 20
+
+
+def test_the_builder_and_the_api_keep_the_coins_too():
+    collector, design = Collector("old.db"), load_coins("mixed.js").design
+    visit, api = collector.signed_in(), collector.api()
+    for id in ("mixed", "unanswered"):
+        page = visit(f"/surveys/{id}/edit")
+        assert "keeps the coins" in page.text
+        page.press("Save", {"q0.text": "Did you?"})
+        stored = collector.store.surveys.get(id)
+        assert (stored.survey.design, stored.survey.question("a").text) == (design, "Did you?")
+        source = page.client.get(f"/dashboard/surveys/{id}/file").text
+        assert parse_survey(source).survey.design == design
+        assert api.put(f"/api/v1/surveys/{id}", data=source.replace("b?", "B?")).status_code == 200
+        assert collector.store.surveys.get(id).survey.design == design
+    collector.store.close()

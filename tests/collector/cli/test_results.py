@@ -136,10 +136,11 @@ def test_an_export_holds_every_report(store, wellbeing):
         for answers in map(survey.write, marks):
             used, missed = answers.pop("used"), answers.pop("missed")
             boxes = ["yes" if box in used else "no" for box in survey.question("used").cells]
-            expected.append([site, *answers.values(), *boxes, missed])
+            expected.append([site, *answers.values(), *boxes, missed, survey.design])
     header, *found = csv.reader(io.StringIO(run("export", "wellbeing").stdout))
     assert ",".join(header) == (
-        "site,cheated,drinks,lonely,used.cannabis,used.stimulants,used.sedatives,missed"
+        "site,cheated,drinks,lonely,used.cannabis,used.stimulants,used.sedatives,missed,"
+        "twocoin_design"
     )
     assert sorted(found) == sorted(expected)
     assert rows("export", "wellbeing") == [dict(zip(header, row, strict=True)) for row in found]
@@ -160,7 +161,9 @@ def test_an_export_is_the_same_in_whatever_order_reports_came(store):
 def test_a_subset_has_a_column_for_each_option(store):
     source = source_of(x='type = "scale"\nmin = 1\nmax = 12\nepsilon = 1')
     survey = store.surveys.save(parse_survey(source)).survey
-    assert run("export", "s").stdout == ",".join(f"x.{i}" for i in range(1, 13)) + "\n"
+    assert (
+        run("export", "s").stdout == ",".join(f"x.{i}" for i in range(1, 13)) + ",twocoin_design\n"
+    )
     assert rows("export", "s") == []
     collect(store, "s", survey.randomize({"x": np.arange(12)}))
     assert [list(row.values()).count("yes") for row in rows("export", "s")] == [3] * 12
@@ -173,7 +176,7 @@ def test_an_export_opens_in_a_spreadsheet_as_text(store, tmp_path):
     collect(store, "s", np.eye(3, dtype=bool), g="@x")
     run("export", "s", "--output", "out.csv")
     assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
-    table = pd.read_csv(tmp_path / "out.csv")
+    table = pd.read_csv(tmp_path / "out.csv").drop(columns="twocoin_design")
     assert table.to_dict("list") == {"g": ["'@x"] * 3, "x": ["não", 'a, "b"', "'=1+1"]}
 
 
