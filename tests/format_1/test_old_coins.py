@@ -120,6 +120,7 @@ def test_the_builder_and_the_api_keep_the_coins_too():
         assert (stored.survey.design, stored.survey.question("a").text) == (design, "Did you?")
         source = page.client.get(f"/dashboard/surveys/{id}/file").text
         assert parse_survey(source).survey.design == design
-        assert api.put(f"/api/v1/surveys/{id}", data=source.replace("b?", "B?")).status_code == 200
+        reply = api.put(f"/api/v1/surveys/{id}/file", data=source.replace("b?", "B?"))
+        assert reply.status_code == 200
         assert collector.store.surveys.get(id).survey.design == design
     collector.store.close()
