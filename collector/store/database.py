@@ -61,9 +61,9 @@ def look_up(
     Given `hash IN (...)`, PostgreSQL reads all rows of a survey that is new to its statistics.
     """
     rows = ",".join(["(?)"] * len(hashes))
-    sql = f"SELECT column1, ({query} LIMIT 1) FROM (VALUES {rows}) AS sought"
-    records = connection.send(sql, *values, *hashes)
-    return ((hash, number) for hash, number in records if number is not None)
+    each = f"SELECT column1, ({query} LIMIT 1) AS answer FROM (VALUES {rows}) AS sought"
+    sql = f"SELECT * FROM ({each}) AS found WHERE answer IS NOT NULL"
+    return iter(connection.send(sql, *values, *hashes))
 
 
 class Database(ABC):
