@@ -6,22 +6,23 @@ local browser = {
   ["Accept-Encoding"] = "gzip, deflate, br, zstd",
   ["Accept-Language"] = "en-GB,en;q=0.9,fr;q=0.8",
 }
-local job, design, prefix, surveys, page
-local sent = 0
+local job, page
+local reports, sent = {}, 0
 
-local function report()
-  local id = string.format("%08x%08x%s", math.random(0, 2 ^ 31), sent, prefix)
-  local answer = math.random() < 0.4 and "yes" or "no"
-  local body = string.format('{"id":"%s","design":"%s","answers":{"cheated":"%s"}}', id, design, answer)
-  local path = "/api/v1/surveys/" .. surveys[math.random(#surveys)] .. "/reports"
-  browser["Content-Type"] = "application/json"
-  browser["X-Forwarded-For"] = string.format("198.18.%d.%d", math.random(0, 15), math.random(0, 255))
-  return wrk.format("POST", path, browser, body)
-end
-
+-- The requests are made beforehand, so that wrk leaves as much of the machine as it can.
 function init(arguments)
-  job, design, prefix, surveys = arguments[1], arguments[2], arguments[3], { unpack(arguments, 4) }
+  local design, prefix, surveys = arguments[2], arguments[3], { unpack(arguments, 4) }
+  job = arguments[1]
   page = wrk.format("GET", "/s/" .. surveys[1] .. "?PROLIFIC_PID=" .. prefix, browser)
+  browser["Content-Type"] = "application/json"
+  for address = 0, 4095 do
+    local answer = math.random() < 0.4 and "yes" or "no"
+    local body = '{"id":"' .. ("?"):rep(16) .. '%s","design":"%s","answers":{"cheated":"%s"}}'
+    local path = "/api/v1/surveys/" .. surveys[address % #surveys + 1] .. "/reports"
+    browser["X-Forwarded-For"] = string.format("198.18.%d.%d", address / 256, address % 256)
+    local whole = wrk.format("POST", path, browser, body:format(prefix, design, answer))
+    table.insert(reports, (whole:gsub("%?+", "%%08x%%08x")))
+  end
 end
 
 function request()
@@ -29,7 +30,7 @@ function request()
   if job == "page" or (job == "visit" and sent % 2 == 1) then
     return page
   end
-  return report()
+  return reports[math.random(#reports)]:format(math.random(0, 2 ^ 31), sent)
 end
 
 function done(summary, latency)

@@ -63,7 +63,7 @@ class Front:
         if report:
             reply = Future[Reply]()
             reply.set_running_or_notify_cancel()
-            submission = Submission(report[1], body, self._sender(scope, headers))
+            submission = Submission(report[1], body, self._sender(scope))
             self._writer.submit(submission, reply.set_result)
             return _write(exchange, await asyncio.wrap_future(reply))
         request = Request(_environ(scope, headers, body), body)
@@ -78,16 +78,16 @@ class Front:
 
     def take_shortcut(self, scope: Scope, protocol: HTTPProtocol) -> bool:
         """Deal with a cached reply or a report of a known length by callbacks. False for others."""
-        path, headers = self._hosting.local(scope.path), _joined_headers(scope)
+        path = self._hosting.local(scope.path)
         if scope.method == "GET":
-            if piece := self._cache.find(Visit(path, scope.query_string, headers)):
+            if piece := self._cache.find(Visit(path, scope.query_string, _joined_headers(scope))):
                 protocol.write_bytes(piece.status, piece.headers, piece.chunk)
             return piece is not None
         report = _REPORTS.fullmatch(path) if scope.method == "POST" else None
-        length = 0 if "transfer-encoding" in headers else _length(scope)
+        length = 0 if "transfer-encoding" in scope.headers else _length(scope)
         if not (report and 0 < length <= limits.REPORT_BYTES):
             return False
-        arrived = partial(self._arrived, protocol, report[1], self._sender(scope, headers))
+        arrived = partial(self._arrived, protocol, report[1], self._sender(scope))
         # The callbacks run on this thread, so neither can come before the deadline is noted.
         stop_reading = protocol.read(arrived, partial(self._give_up, protocol))
         self._deadlines[protocol] = time.monotonic() + BODY_SECONDS, stop_reading
@@ -118,8 +118,9 @@ class Front:
             return self._public
         return self._public if endpoint.startswith(_RESPONDENTS) else self._researchers
 
-    def _sender(self, scope: Scope, headers: dict[str, str]) -> str:
-        return self._hosting.sender(_host(scope.client), headers.get("x-forwarded-for", ""))
+    def _sender(self, scope: Scope) -> str:
+        hops = scope.headers.get_all("x-forwarded-for")  # type: ignore[attr-defined]
+        return self._hosting.sender(_host(scope.client), ",".join(hops))
 
 
 class Dispatcher(AsyncIORSGIApp):

@@ -160,7 +160,7 @@ def test_bodies_are_capped_however_they_are_framed(serve):
     assert status(None, "HEAD", "/s/campus") == 200
     assert status(None, "GET", "/s/campus", **{"Accept-Language": "\xe9"}) == 200
     assert status(None, "GET", "/s/campus", **{"Accept-Language": "x," * 100_000}) == 200
-    assert status(b"") == 400
+    assert status(b"") == status(b"{}", **{"X-Forwarded-For": "\xe9"}) == 400
     assert "Traceback" not in server.log.read_text()
 
 
