@@ -183,7 +183,7 @@ def test_a_reader_is_told_what_the_page_means(collector):
     fill_every_type(collector.store, 50)
     read = collector.signed_in(read_only=True)
     page = read("/surveys/wellbeing")
-    assert "sure about its sender, or 82% from one answer alone" in page.text
+    assert "protected answers, or 82% from one answer alone" in page.text
     assert "its plain percentages are wrong" in page.text
     assert "Once the survey closes, narrower" in page.text
     ethics = page.soup.find("a", string="Ethics page")["href"]
