@@ -71,8 +71,10 @@ class Front:
             if scope.method == "GET" and _SHARED.fullmatch(path):
                 visit = Visit(path, scope.query_string, headers)
                 piece = await asyncio.wrap_future(self._cache.fetch(visit, request))
-                return exchange.write_bytes(piece.status, piece.headers, piece.chunk)
-            await _relay(self._runner(path, scope.method), next(self._tickets), request, exchange)
+                exchange.write_bytes(piece.status, piece.headers, piece.chunk)
+            else:
+                runner = self._runner(path, scope.method)
+                await _relay(runner, next(self._tickets), request, exchange)
         except Broken:
             _write(exchange, replies.BUSY)
 
