@@ -1,7 +1,7 @@
 """What a survey asks, before any coins: its pages, grids, branches and scores."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -106,6 +106,14 @@ class Questionnaire:
             question = self._by_id[branch.question]
             shown = shown & question.among(truths[question.id], branch.options)
         return np.asarray(shown)
+
+    def walk(self, ask: Callable[[Question], Any]) -> dict[str, Any]:
+        """Puts to one person each question that they are shown. `resolve` takes what it gives."""
+        given: dict[str, Any] = {}
+        for question in self.asked:
+            shown = self.shown(question, given).all()
+            given[question.id] = [question.read(ask(question)) if shown else question.unasked]
+        return given
 
     def resolve(self, truths: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
         """From true answers to what is `asked`: hidden follow-ups blanked, and scores added."""

@@ -260,9 +260,7 @@ class Survey(Questionnaire):
         for id in answers:
             if self.question(id).items:
                 raise Refusal(f"{id!r} is a score, which is worked out from its items.")
-        given: dict[str, Any] = {}
-        for q in self.asked:
-            given[q.id] = [q.read(answers.get(q.id)) if self.shown(q, given).all() else q.unasked]
+        given = self.walk(lambda question: answers.get(question.id))
         return self.write(self.randomize(self.resolve(given), source)[0])
 
 

@@ -28,7 +28,7 @@ def request_of(survey: Survey, asked: Sequence[Allowance], budget: float | None)
             [place[question.id] for question in each.asked],
             list(map(_demand, each.entries, each.asked)),
             [[each.steps.get(q.id), each.sizes.get(q.id)] for q in each.asked],
-            [[place[id] for id in tie.questions] for tie in each.ties],
+            [[round(tie.epsilon, 9), *map(place.get, tie.questions)] for tie in each.ties],
             round(each.total, 9),
         ]
         for each in asked

@@ -12,6 +12,7 @@ from collector.cli.planning import explain
 from collector.cli.sources import find_file
 from estimator.output.explanation import privacy_rows, summary, total_in_words
 from estimator.planning.levels import PRIVACY_LEVELS
+from estimator.planning.outlook import outlook
 from estimator.planning.precision import aim_of, needs
 
 _HTML = (".html", ".htm")
@@ -37,7 +38,7 @@ def check(file: str, ethics: str | None, db: str, form: str) -> None:
     explain([total_in_words(loaded.survey)])
     say("")
     emit(privacy_rows(loaded.survey), form)
-    explain([*summary(loaded), *_levels(loaded)])
+    explain([*summary(loaded), *outlook(loaded), *_levels(loaded)])
     if ethics is not None:
         from collector.ethics import ethics_page
 

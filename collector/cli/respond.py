@@ -1,6 +1,8 @@
 """`twocoin respond`."""
 
+import random
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +25,11 @@ _OTHER_DRAW = {
 @click.command()
 @click.argument("link", metavar="URL")
 @click.argument("answers", nargs=-1, callback=named_values, metavar="[QUESTION=ANSWER]...")
-@click.option("--design", metavar="FINGERPRINT", help="Refuse any other questions or coins.")
+@click.option(
+    "--design",
+    metavar="FINGERPRINT",
+    help="Refuse any other questions or coins. Give the data-design of an embed's tag.",
+)
 @click.option(
     "--memory",
     type=click.Path(file_okay=False, path_type=Path),
@@ -59,6 +65,8 @@ def respond(
     receipt = respondent.answer(answers, same_person=same_person)
     if repeat:
         say("This device had already flipped its coins. Its first report is the one that counts.")
+    elif respondent.survey.direct:
+        say("Sent. Only the direct answers and the noisy ones left this device.")
     else:
         say("Sent. Only the noisy answers left this device.")
     for given in (receipt.completion_code, receipt.completion_url):
@@ -67,24 +75,48 @@ def respond(
 
 
 def _interview(survey: Survey, groups: dict[str, str]) -> dict[str, Any]:
-    say(in_language(survey.title, survey.language), "Nobody can be sure what you answered.")
+    which = " to a protected question" if survey.direct else ""
+    say(in_language(survey.title, survey.language), f"Nobody can be sure what you answered{which}.")
     explain([how_sure(survey)])
     say(*(f"Sent as it is, with no coins: {name} = {label}" for name, label in groups.items()))
     if survey.consent:
         say("", in_language(survey.consent, survey.language))
         click.confirm("Do you agree", abort=True, err=True)
-    return {question.id: _ask(survey, question) for question in survey.questions}
+    answers: dict[str, Any] = {}
+    headings = _headings(survey)
+
+    def ask(question: Question) -> Any:
+        say(*filter(None, headings.pop(question.id, ())))
+        answers[question.id] = _ask(survey, question)
+        return answers[question.id]
+
+    survey.walk(ask)
+    say(*filter(None, chain(*headings.values())))
+    return answers
+
+
+def _headings(survey: Survey) -> dict[str, list[str]]:
+    """The sections' wording, by the id of the question that it comes before."""
+    found: dict[str, list[str]] = {}
+    before = ""
+    for section in reversed(survey.sections):
+        before = section.questions[0] if section.questions else before
+        texts = [in_language(text, survey.language) for text in (section.title, section.text)]
+        found[before] = [" ", *texts, *found.get(before, ())]
+    return found
 
 
 def _ask(survey: Survey, question: Question) -> str:
     language = survey.language
-    say("", in_language(question.text, language))
+    grids = (grid.text for grid in survey.grids if question.id in grid.questions)
+    say("", *(in_language(text, language) for text in (*grids, question.text)))
     if question.hint:
         say(in_language(question.hint, language))
     if question.type == "number":
         say(f"  A number from {question.options[0].id} to {question.options[-1].id}")
     else:
-        for option in question.options:
+        order = random.sample(question.options, len(question.options))
+        for option in order if question.shuffle else question.options:
             text = in_language(option.text, language)
             say(f"  {option.id}" if text == option.id else f"  {option.id}: {text}")
     if question.optional:

@@ -5,11 +5,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from client.question import in_language
 from client.surveyfile.reading import SurveyFile
 from estimator.output import explanation
+from estimator.planning import singling_out
+from estimator.planning.outlook import score_notes
 
 
 def ethics_page(file: SurveyFile) -> str:
     """The page as HTML. It runs no script and loads nothing."""
     survey = file.survey
+    protected = [q.id for q in (*survey.asked, *survey.scores) if not q.direct]
     templates = Environment(
         loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
     )
@@ -19,5 +22,8 @@ def ethics_page(file: SurveyFile) -> str:
         settings=file.settings,
         notes=file.notes,
         words=explanation,
-        weakest=max((question.id for question in survey.questions), key=survey.answer_odds),
+        weakest=max(protected, key=survey.answer_odds),
+        exposures=list(singling_out.exposures(file)),
+        sample_size=singling_out.sample_size(file),
+        score_notes=list(score_notes(file)),
     )

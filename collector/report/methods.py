@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from client.errors import names
-from client.survey import Part
+from client.survey import Part, Survey
 from collector.guards.screening import Screening
 from collector.intake.rate_limit import BUSY_AFTER
 from collector.report.sampling import sampling_sentences
@@ -98,6 +98,27 @@ def _collection(arm: Arm, subject: str) -> Iterator[str]:
         asked.setdefault(f"{sheet}:{_mechanism(part)}", []).extend(q.id for q in part.questions)
     for key, ids in asked.items():
         yield f"For {names(ids, most=len(ids))}, {key.partition(':')[2]}."
+    yield from _structure(survey)
+
+
+def _structure(survey: Survey) -> Iterator[str]:
+    if survey.direct:
+        yield f"The answers to {names(q.id for q in survey.direct)} were recorded without noise."
+    for score in survey.scores:
+        what = f"whether it reached {score.at_least}" if score.at_least else "that sum"
+        yield (
+            f"The device added up {names(score.items)}, with a missing item at its lowest value, "
+            f"and randomized only {what}, as {score.id!r}."
+        )
+    for question in survey.asked:
+        if not question.direct and len(reach := survey.reach(question.id)) > 1:
+            epsilon = rounded_up(survey.answer_epsilon(question.id))
+            yield f"The answer to {question.id!r} bears on {names(reach)}, so has ε = {epsilon}."
+    if ids := names(question.id for question in survey.reported if question.show_if):
+        yield (
+            f"The figures for {ids} are among those who were asked; after a randomized filter "
+            "question they are ratios, with approximate intervals (Fieller, 1954)."
+        )
 
 
 def _screening(screening: Screening) -> Iterator[str]:

@@ -13,6 +13,13 @@ STRANDED = (
     "This changes the questions, coins or groups of a survey that has been open. Whoever has begun "
     "to answer it, or has a report waiting on a device, cannot be counted."
 )
+_ROLES = {
+    "direct": "the marking as direct",
+    "show_if": "the branch",
+    "items": "the list of items",
+    "at_least": "the threshold",
+    "shuffle": "the shuffling",
+}
 _DESIGNS_KEPT = 20
 _SWAPPED = 0.8
 """How like another item's old wording a new one must be, to count as that wording."""
@@ -51,9 +58,9 @@ def remembered(past: Past, stored: Survey, new: Survey, *, counted: bool) -> Pas
             return Past()
         designs = {design: chained(first, names) for design, first in past.designs.items()}
         return Past(dict([*designs.items(), (stored.design, names)][-_DESIGNS_KEPT:]))
-    if (new.language, new.questions) == (stored.language, stored.questions):
+    if (new.language, new.asked) == (stored.language, stored.asked):
         return past
-    last = Asked(stored.language, stored.questions)
+    last = Asked(stored.language, stored.asked)
     for asked in filter(None, (last, past.first_asked)):
         _check_meaning(asked, new, list(dict.fromkeys([*new.languages, *stored.languages])))
     return Past(past.designs, past.first_asked or last) if counted else past
@@ -106,8 +113,8 @@ def _check_meaning(asked: Asked, new: Survey, languages: list[str]) -> None:
                     f"{kind}. Wording can be corrected, but not swapped."
                 )
 
-    check(asked.questions, new.questions)
-    for old, question in zip(asked.questions, new.questions, strict=True):
+    check(asked.questions, new.asked)
+    for old, question in zip(asked.questions, new.asked, strict=True):
         check(old.options, question.options)
 
 
@@ -122,9 +129,13 @@ def _moves(before: list[str], after: list[str]) -> list[tuple[int, int]]:
 
 
 def _change(stored: Survey, new: Survey) -> str:
-    if list(stored.columns) != list(new.columns):
+    before, after = ((*survey.asked, *survey.scores) for survey in (stored, new))
+    if [question.id for question in before] != [question.id for question in after]:
         return "its questions were added to, removed or reordered"
-    for old, question in zip(stored.questions, new.questions, strict=True):
+    for old, question in zip(before, after, strict=True):
+        for key, name in _ROLES.items():
+            if getattr(old, key) != getattr(question, key):
+                return f"{name} of {old.id!r} changed"
         if (old.type, old.optional) != (question.type, question.optional):
             return f"the type of question {old.id!r}, or whether it is optional, changed"
         if old.cells != question.cells and old.type != "number":
@@ -132,6 +143,9 @@ def _change(stored: Survey, new: Survey) -> str:
                 f"the options of question {old.id!r} changed (to reword one, keep its id, as in "
                 '{ id = "old wording", text = "new wording" })'
             )
-        if stored.part(old.id).describe() != new.part(old.id).describe():
-            return f"the coins of question {old.id!r} changed"
+    for id in (question.id for question in stored.questions):
+        if stored.part(id).describe() != new.part(id).describe():
+            return f"the coins of question {id!r} changed"
+    if [q.choices for q in before] == [q.choices for q in after]:
+        return "its sections or grids changed"
     return "the range of a number changed"

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from client.chance import exact
+from client.errors import names
 from client.mechanisms import Coins
 from client.mechanisms.protocol import FAINT_SIGNAL, NO_SIGNAL
 from client.survey import Survey
@@ -97,6 +98,8 @@ def privacy_rows(survey: Survey) -> list[dict[str, Any]]:
 
 def odds_in_words(survey: Survey, id: str) -> str:
     """What the coins do to one question's answer, and what its report can reveal."""
+    if survey.question(id).direct:
+        return "This is a direct question: the answer is recorded as given, with no coins."
     odds = survey.answer_odds(id)
     reach = "alone" if survey.reach(id) == (id,) else "and all that follows from it"
     return (
@@ -123,6 +126,8 @@ def _after(odds: Fraction, prior: Fraction) -> Fraction:
 
 def _what_is_sent(survey: Survey, id: str) -> str:
     """With the worst case: linked answers' average rates would claim more privacy than there is."""
+    if id in survey.items:
+        return f"This answer is never sent. It counts towards {names(survey.reach(id))}."
     question, channel = survey.question(id), survey.channel(id)
     mechanism = survey.part(id).mechanism
     a, b = map(out_of_100, channel.worst_rates)

@@ -1,6 +1,7 @@
 """Putting new allowances into a survey file, leaving the researcher's wording and comments be."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 
 from client.surveyfile.allowance import DEFAULT_EPSILON, Allowance, own_epsilon
 from client.surveyfile.editing import Data, put, rewritten
@@ -11,7 +12,7 @@ from client.surveyfile.toml import parse
 def with_allowances(source: str, allowances: Sequence[Allowance], budget: float | None) -> str:
     """The file's text, changed only where it differs from these allowances and this budget."""
     data, (top, asked) = parse(source), read_allowances(source)
-    tables = {table["id"]: table for table in data["questions"]}
+    tables = _tables(data)
     if top.budget != budget:
         data["budget"] = budget
     sheets = []
@@ -23,6 +24,20 @@ def with_allowances(source: str, allowances: Sequence[Allowance], budget: float 
     sheets.sort(key=lambda sheet: list(tables).index(sheet["questions"][0]))
     put(data, "linked", sheets or None)
     return rewritten(source, data)
+
+
+def _tables(data: Data) -> dict[str, Data]:
+    """Each question's and score's. A grid hands its limits down, as its items' may now differ."""
+    tables: list[Data] = []
+    for table in data["questions"]:
+        if "items" not in table:
+            tables.append(table)
+            continue
+        shared = {key: table.pop(key) for key in ("coins", "epsilon") if key in table}
+        for item in table["items"]:
+            item.update(deepcopy(shared) | item)
+            tables.append(item)
+    return {table["id"]: table for table in (*tables, *data.get("scores", ()))}
 
 
 def _set_limit(table: Data, allowance: Allowance) -> None:

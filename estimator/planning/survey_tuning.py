@@ -1,6 +1,6 @@
 """Tuning a whole survey file to a total budget."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from estimator.output.result import Result, Rows
 from estimator.planning.budget import even_split, tuned, within
 from estimator.planning.fieldwork import Fieldwork
 from estimator.planning.population import assume, truth_of
-from estimator.planning.precision import aim_of, need
+from estimator.planning.precision import aim_of, need, needs_for
 from estimator.planning.rewriting import with_allowances
 from estimator.planning.sample_size import Comparison, Margin
 from estimator.planning.tuning import EVERYONE, SIZE_PLOT
@@ -56,14 +56,12 @@ def tune_survey(
         raise Refusal(f"The budget is a total epsilon {span}, not {budget:g}.")
     best = within(asked, budget, partial(tuned, prevalence=prevalence, link=link))
     file = parse_survey(with_allowances(source, best, budget))
-    rows = [
-        need(file.survey.part(id), truth, target, fieldwork)
-        for id, truth in assume(file, prevalence).items()
-    ]
+    rows, truths = needs_for(file, prevalence, target, fieldwork), assume(file, prevalence)
     even = {}
     for allowance in within(asked, budget, even_split):
         part = allowance.build()
         truth = truth_of(part.questions[0], allowance.entries[0], prevalence)
+        truth = replace(truth, asked=truths[truth.question.id].asked)
         even[truth.question.id] = need(part, truth, target, fieldwork)["n"]
     rows = [row | {"even_n": even[row["question"]]} for row in rows]
     notes = [total_in_words(file.survey), _savings(rows, target, fieldwork)]

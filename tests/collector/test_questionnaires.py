@@ -8,15 +8,17 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from client import load_survey, parse_survey
+from client import Refusal, load_survey, parse_survey
 from client.report import encode, new_report, report_bytes
 from collector.cli import main
+from collector.cli.respond import _interview
 from collector.export import Withheld, export_lines
 from collector.findings import findings
 from collector.guards.screening import Screening
 from collector.intake.deciding import Intake, Submission
 from collector.store import Store
 from estimator import Responses, analyse
+from estimator.planning.precision import needs
 from tests.fieldwork import collect, find, near, patterns, source_of
 from tests.support import ROOT
 
@@ -208,3 +210,52 @@ def test_a_class_with_like_direct_answers_is_no_sign_of_stuffing(store):
     screening = Screening(store, store.surveys.get("s"))
     assert (screening.apart > 200, screening.warnings) == (True, [])
     assert find(findings(store, "s", by="shift", busy="exclude"), "secret", group="day")["n"] < 99
+
+
+def test_check_and_the_ethics_page_say_what_is_open_and_what_a_follow_up_needs(tmp_path):
+    ten = 'type = "scale"\nmin = 1\nmax = 10\ndirect = true'
+    path, page = tmp_path / "s.toml", tmp_path / "s.html"
+    questions = {"a": ten, "b": ten, "gate": "", "told": 'show_if = { gate = "yes" }'}
+    path.write_text(source_of("planned = 100", **questions))
+    ran = CliRunner().invoke(main, ["survey", "check", str(path), "--ethics", str(page)])
+    said, needed = " ".join(ran.output.split()), needs(load_survey(path))[-1]["n"]
+    assert f"20.0% of people, as assumed, a margin of 0.05 needs {needed:,} respondents" in said
+    alone = round(100 * 0.99**99)
+    assert f"about {alone} would have" in said
+    assert f"about {alone} could be singled out" in page.read_text("utf-8")
+
+
+def test_the_terminal_follows_branches_and_marks_direct_questions(monkeypatch, capsys):
+    survey = parse_survey(source_of(**MIXED)).survey
+    typed = iter(["day", "35", "30", "saw", "yes", "yes"])
+    monkeypatch.setattr("click.prompt", lambda *_, **__: next(typed))
+    assert list(_interview(survey, {})) == ["shift", "age", "tools", "harassed", "reported"]
+    assert capsys.readouterr().err.count("This is a direct question") == 3
+
+
+def test_a_marking_or_a_branch_is_frozen_by_the_first_report(store, mixed):
+    source = store.surveys.get("s").source
+    for old, new, cause in (
+        ('harassed = "yes"', 'harassed = "no"', "the branch of 'reported'"),
+        ('"slept?"\n', '"slept?"\ndirect = true\n', "the marking as direct of 'slept'"),
+    ):
+        with pytest.raises(Refusal, match=cause):
+            store.surveys.save(parse_survey(source.replace(old, new)))
+    store.surveys.save(parse_survey(source.replace("shift?", "Which shift?")))
+    assert store.surveys.get("s").survey.pin != mixed.pin
+
+
+def test_the_report_of_a_questionnaire_says_what_had_no_noise(store, mixed, tmp_path):
+    page = tmp_path / "r.html"
+    command = [
+        "report",
+        "s",
+        "--by",
+        "shift",
+        "--db",
+        str(tmp_path / "t.db"),
+        "--output",
+        str(page),
+    ]
+    assert CliRunner().invoke(main, command, catch_exceptions=False).exit_code == 0
+    assert "were recorded without noise" in page.read_text("utf-8")

@@ -9,6 +9,7 @@ from client import load_survey, parse_survey
 from estimator.audit import audit, python_device
 from estimator.planning.precision import needs
 from estimator.planning.survey_simulation import simulate_survey
+from estimator.planning.survey_tuning import tune_survey
 from tests.fieldwork import source_of
 from tests.support import ROOT
 
@@ -93,3 +94,11 @@ def test_every_kind_is_simulated():
     for source in (source_of(**direct, later=later), BRANCH, SCORED):
         rows = simulate_survey(parse_survey(source), n=400, runs=60, seed=1).rows
         assert min(row["coverage"] for row in rows) > 0.8
+
+
+@pytest.mark.parametrize("source", [BRANCH, SCORED, source_of(g=f"{GRID}\nepsilon = 2")])
+def test_tuning_keeps_every_limit(source):
+    tuned = tune_survey(source, budget=1.2).source
+    before, after = parse_survey(source).survey, parse_survey(tuned).survey
+    assert after.epsilon <= 1.2
+    assert after.worst_answer_odds <= before.worst_answer_odds
