@@ -25,5 +25,6 @@ def ethics_page(file: SurveyFile) -> str:
         weakest=max(protected, key=survey.answer_odds),
         exposures=list(singling_out.exposures(file)),
         sample_size=singling_out.sample_size(file),
+        later_items={id for grid in survey.grids for id in grid.questions[1:]},
         score_notes=list(score_notes(file)),
     )
