@@ -12,7 +12,7 @@ from client import Refusal, load_survey, parse_survey
 from client.report import encode, new_report, report_bytes
 from collector.cli import main
 from collector.cli.respond import _interview
-from collector.export import Withheld, export_lines
+from collector.export import export_lines
 from collector.findings import findings
 from collector.guards.screening import Screening
 from collector.intake.deciding import Intake, Submission
@@ -20,6 +20,7 @@ from collector.store import Store
 from estimator import Responses, analyse
 from estimator.planning.precision import needs
 from tests.fieldwork import collect, find, near, patterns, source_of
+from tests.researcher import Collector
 from tests.support import ROOT
 
 SHIFT = 'type = "choice"\noptions = ["day", "night", "both"]\ndirect = true\n'
@@ -157,10 +158,14 @@ def test_an_export_and_a_hosts_export_give_the_stores_figures(store, mixed, tmp_
             assert find(rows, "reported", group=group)["se"] == pytest.approx(stored["se"])
 
 
-def test_rows_with_direct_answers_need_full_access(store, mixed):
-    for token in ({"read_only": True}, {"full_access": False}):
-        with pytest.raises(Withheld, match="full access"):
-            export_lines(store, "s", **token)
+def test_rows_with_direct_answers_need_full_access_and_results_do_not(mixed, tmp_path):
+    collector = Collector(tmp_path / "t.db")
+    for scope, status in (({"read_only": True}, 403), ({"survey": "s"}, 403), ({}, 200)):
+        api = collector.api(**scope)
+        assert api.get("/api/v1/surveys/s/export").status_code == status
+        assert api.get("/api/v1/surveys/s/results?by=shift").status_code == 200
+    page = collector.signed_in(read_only=True)("/surveys/s?by=tools.saw")
+    assert "Only a token with full access" in page.text
 
 
 def withheld(result, question="secret"):
