@@ -25,6 +25,7 @@ from client.report import INVITATION_LENGTH, Report, encode, new_report, report_
 
 _LINK = re.compile(r"(.*)/(?:s|api/v1/surveys)/([\w-]+)/?", re.ASCII)
 _FRAGMENT = re.compile(r"(#|%23)invitation(=|%3D)", re.IGNORECASE)
+_SECOND_QUERY = re.compile(r"\?(?=[\w.-]+=)")  # A mailer's, such as ?utm_source=x.
 _CODE = re.compile(rf"invitation=([0-9a-f]{{0,{INVITATION_LENGTH}}})")
 _DONE = b"done"
 _ADVICE = {
@@ -63,7 +64,7 @@ class Respondent:
             prefix, id = _LINK.findall(address.path)[0]
         except (ValueError, KeyError, IndexError):
             raise Refusal("A survey's link looks like https://example.org/s/ID.") from None
-        query = dict(parse_qsl(address.query))
+        query = dict(parse_qsl(_SECOND_QUERY.sub("&", address.query)))
         if "preview" in query:
             raise Refusal("This is a preview link, which counts nothing. Open it in a browser.")
         self._url = f"{address.scheme}://{address.netloc}{prefix}/api/v1/surveys/{id}"

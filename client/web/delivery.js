@@ -30,13 +30,20 @@ async function post(url, body) {
   }
 }
 
+/** @type {(survey: Survey, report: object) => string} What brings it to the survey's one length. */
+const spaces = (survey, report) =>
+  "".padEnd(survey.report_bytes - new TextEncoder().encode(JSON.stringify(report)).length);
+
+/** @type {(survey: Survey, report: object) => object} To keep: its size then tells nothing. */
+export const padded = (survey, report) => ({ ...report, padding: spaces(survey, report) });
+
 /**
  * The body to send, padded so that its length tells a watcher of the network nothing.
  * @type {(survey: Survey, report: object) => string}
  */
-export function encode(survey, report) {
-  const text = JSON.stringify(report);
-  return text.padEnd(text.length + survey.report_bytes - new TextEncoder().encode(text).length);
+export function encode(survey, kept) {
+  const report = { ...kept, padding: undefined };
+  return JSON.stringify(report) + spaces(survey, report);
 }
 
 /**

@@ -1,5 +1,6 @@
 import { decimal } from "./chance.js";
-import { marked, tossPart } from "./survey.js";
+import { reach } from "./questionnaire.js";
+import { answerOdds, marked, tossPart } from "./survey.js";
 import { el } from "./words.js";
 
 const FACES = { firstCoin: "1", secondCoin: "2", die: "⁙", linkedCoins: "∞" };
@@ -13,31 +14,60 @@ function outOf100(words, [a, b]) {
   return [a, b].map((rate) => words.say("outOf", { n: words.number(100 * rate, digits) }));
 }
 
-/** @type {(question: Question) => number} The most that a report shifts odds on one answer. */
-export const exposure = ({ channel }) => decimal(channel.odds);
+/**
+ * How sure, out of 100, these odds can make someone who thought it a toss-up. It is rounded up, with
+ * the decimals it takes not to look certain.
+ * @type {(words: Words, odds: Ratio) => string}
+ */
+export function mostSure(words, [top, bottom]) {
+  let scale = 1n;
+  const sure = () => (100n * scale * top + top + bottom - 1n) / (top + bottom);
+  while (sure() >= 100n * scale) scale *= 10n;
+  return words.number(Number(sure()) / Number(scale));
+}
+
+/** @type {(label: string, figure: string, share: number) => HTMLElement} */
+export function bar(label, figure, share) {
+  const line = el("p.bar", {}, el("span", {}, label), " ", el("b", {}, figure));
+  line.style.setProperty("--share", `${100 * share}%`);
+  return line;
+}
 
 /** @type {(words: Words, question: Question) => HTMLElement} */
 export function odds(words, question) {
   const { part, channel, type } = question;
   const yesNo = type === "yes_no";
   const cases = yesNo ? ["ifYes", "ifNo"] : [type === "number" ? "ifRounded" : "ifChosen", "ifNot"];
-  const bars = outOf100(words, channel.rates).map((figure, row) => {
-    const bar = el("p.bar", {}, el("span", {}, words.say(cases[row])), " ", el("b", {}, figure));
-    bar.style.setProperty("--share", `${100 * channel.rates[row]}%`);
-    return bar;
-  });
+  const figures = outOf100(words, channel.rates);
   const remark = (key, values, more) => el("p.soft", {}, words.say(key, values), " ", more);
-  const times = words.number(Math.ceil(10 * exposure(question) - 1e-9) / 10);
+  const times = words.number(Math.ceil(10 * decimal(channel.odds) - 1e-9) / 10);
   return el(
     "div.odds",
     {},
     type === "number" && remark("rounded", {}, words.list(question, question.ids)),
     el("p.label", {}, words.say(yesNo ? "oddsYes" : "oddsOption")),
-    bars,
+    cases.map((key, row) => bar(words.say(key), figures[row], channel.rates[row])),
     part.channels.length > 1 && remark("linked", { n: part.channels.length }),
     channel.size > 1 && remark("subset", { n: channel.size, times }),
     question.optional && remark(question.exclusive ? "skipOption" : "skipNo"),
   );
+}
+
+/**
+ * The odds and a practice round for a protected question, or for the scores that an item feeds.
+ * @type {(words: Words, survey: Survey, question: Question) => any[]}
+ */
+export function explain(words, survey, question) {
+  const { scores } = question;
+  const hidden = scores.length ? scores : [question];
+  const wider = reach(survey, question).length > 1;
+  const n = wider && mostSure(words, answerOdds(survey, question));
+  const about = (each) => [
+    scores.length && el("p.label", {}, words.say("score"), " ", words.own(each.text)),
+    odds(words, each),
+    practice(words, each),
+  ];
+  return [wider && el("p.soft", {}, words.say("reach", { n })), hidden.map(about)];
 }
 
 /**

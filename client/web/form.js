@@ -1,162 +1,166 @@
-import { exposure, odds, practice } from "./explain.js";
-import { SKIP } from "./survey.js";
+// The questions, a page at a time. Every page is built at the start and is only shown or hidden,
+// so turning one or taking a branch sends nothing, stores nothing and leaves no history.
+
+import { questionCard } from "./cards.js";
+import { bar } from "./explain.js";
+import { prose } from "./markdown.js";
+import { isUniform, promise } from "./promise.js";
+import { applies, idsOf } from "./questionnaire.js";
 import { el } from "./words.js";
 
+/** @typedef {{page: number, orders: Map<string, string[]>, touched: boolean}} Sheet What a person's
+ * form keeps when it is built again in another language. */
+/** @typedef {{box: HTMLElement, cards: object[], fields: Field[]}} Page */
+
+/** @type {(words: Words, view: View) => Page[]} */
+function buildPages(words, view) {
+  const { asked, sections, grids } = view.survey;
+  const withOdds = !isUniform(words, view.survey);
+  const laterItems = grids.flatMap(({ questions }) => questions.slice(1));
+  const all = sections.length ? sections : [{ questions: idsOf(asked) }];
+  return all.map(({ title, text, questions }, place) => {
+    const openers = asked.filter(({ id }) => questions.includes(id) && !laterItems.includes(id));
+    const cards = openers.map((question) => questionCard(words, view, question, withOdds));
+    const step = { n: words.number(place + 1), total: words.number(all.length) };
+    const progress = all.length > 1 && bar(words.say("page", step), "", (place + 1) / all.length);
+    const heading = el(
+      "div",
+      { tabindex: "-1" },
+      progress && el("div.progress", {}, progress),
+      title && el("h2", {}, words.own(title)),
+    );
+    const box = el(
+      "div",
+      {},
+      heading,
+      prose(words, text),
+      cards.map(({ card }) => card),
+    );
+    return { box, cards, fields: cards.flatMap(({ fields }) => fields) };
+  });
+}
+
 /**
- * The number that was typed, or NaN. "1,000" could mean 1 or 1000, so it is no number where
- * the reader's language groups digits that way.
- * @type {(words: Words, typed: string) => number}
+ * A host records time beside names, and time can give a branch away. So there, only direct answers
+ * hide anything.
+ * @type {(question: Question, answers: Answers, hosted?: boolean) => boolean}
  */
-function readNumber(words, typed) {
-  const text = typed
-    .normalize("NFKC")
-    .trim()
-    .replace(/[٠-٩۰-۹]/g, (digit) => digit.charCodeAt(0) % 16)
-    .replace("−", "-");
-  const grouped = /^-?[1-9]\d{0,2}([.,])\d{3}$/.exec(text);
-  if (grouped && !words.number(0.5).includes(grouped[1])) return NaN;
-  return /^-?\d*[.,٫]?\d+$/.test(text) ? Number(text.replace(/[,٫]/, ".")) : NaN;
+function isShown(question, answers, hosted) {
+  const { gate } = question;
+  return hosted && gate && !gate.direct ? isShown(gate, answers, true) : applies(question, answers);
 }
 
-/** @type {(words: Words, question: Question) => string} */
-function guidance(words, { type, low, high }) {
-  const bound = (value) => (value < 0 ? `\u200e${words.number(value)}` : words.number(value));
-  if (type === "number") return words.say("range", { low: bound(low), high: bound(high) });
-  return type === "checklist" ? words.say("tickAll") : "";
+/** @type {(words: Words) => {box: HTMLElement, list: (fields: Field[]) => void, mend: Function}} */
+function errorSummary(words) {
+  const box = el("div.card.summary", { tabindex: "-1", role: "alert" });
+  let listed = [];
+  const list = (fields) => {
+    listed = fields;
+    const links = el(
+      "ul",
+      {},
+      fields.map(({ link }) => link),
+    );
+    box.replaceChildren(...(fields.length ? [el("h2", {}, words.say("problems")), links] : []));
+  };
+  const mend = (isOpen) => {
+    for (const each of listed) if (!isOpen(each)) each.link.remove();
+    if (!box.querySelector("li")) list([]);
+  };
+  return { box, list, mend };
 }
 
-/** @type {(input: HTMLInputElement) => void} */
-export function erase(input) {
-  if (input.type === "text") input.value = "";
-  input.checked = false;
-}
-
-/** @type {(words: Words, question: Question, legend: string) => HTMLElement} */
-function controls(words, question, legend) {
-  const { type, ids, optional } = question;
-  const several = type === "checklist" || type === "number";
-  // Without autocomplete="off", a browser saves true answers with its history.
-  const input = (more) => el("input", { name: question.id, autocomplete: "off", ...more });
-  const option = (value) => {
-    const box = input({ type: several ? "checkbox" : "radio", value });
-    return el(value === SKIP ? "label.skip" : "label", {}, box, words.answer(question, value));
-  };
-  const typing = {
-    type: "text",
-    dir: "ltr",
-    spellcheck: "false",
-    inputmode: question.low >= 0 && "decimal", // That keypad has no minus sign.
-    "aria-labelledby": legend,
-    "aria-describedby": `${legend}-help`,
-  };
-  const answers = type === "number" ? [input(typing)] : ids.map(option);
-  const skip = optional && option(SKIP);
-  const oninput = ({ target }) => {
-    const others = target === skip.firstChild ? answers : [skip];
-    for (const other of others) erase(other.control ?? other);
-  };
-  const short = type === "scale" && answers.every((label) => label.textContent.length < 4);
-  return el(
-    `div.options.${type}`,
-    { oninput: skip && oninput },
-    short ? el("div.short", {}, answers) : answers,
-    skip,
+/**
+ * The promise and the form. `label` names the last button.
+ * @type {(words: Words, view: View, label: string, done: (answers: Answers) => void) => Node[]}
+ */
+export function questionForm(words, view, label, done) {
+  const { survey, sheet, hosted } = view;
+  const pages = buildPages(words, view);
+  const fields = pages.flatMap((page) => page.fields);
+  const summary = errorSummary(words);
+  const opening = el("div", {}, !survey.consent && prose(words, survey.description));
+  const pledge = promise(words, view);
+  const forward = el("button.primary", { type: "submit" });
+  const back = el(
+    "button",
+    { type: "button", onclick: () => turn(neighbour(-1)) },
+    words.say("back"),
   );
-}
+  const note = el("p.soft.last", {}, words.say(survey.direct.length ? "sendMixed" : "sendNote"));
+  const readAll = () => new Map(fields.map(({ question, read }) => [question.id, read()]));
+  const isAsked = ({ box }) => !box.closest("fieldset[hidden]");
+  const isUsed = (page) => !page.fields.length || page.fields.some(isAsked);
 
-/**
- * The true answer in these controls, or undefined where it is missing or mistyped.
- * @type {(words: Words, question: Question, group: HTMLElement) => any}
- */
-function readAnswer(words, question, group) {
-  const typed = group.querySelector("[type=text]")?.value.trim();
-  if (typed) {
-    const number = readNumber(words, typed);
-    return question.low <= number && number <= question.high ? number : undefined;
+  /** The nearest page on that side that has something for this person, or -1. */
+  function neighbour(side) {
+    let place = sheet.page + side;
+    while (pages[place] && !isUsed(pages[place])) place += side;
+    return pages[place] ? place : -1;
   }
-  const chosen = [...group.querySelectorAll(":checked")].map((input) => input.value);
-  if (question.type === "checklist") return chosen;
-  return chosen[0] ?? (question.optional ? SKIP : undefined);
-}
 
-/**
- * A question's `card`, a `link` to it, and `read`, which also shows what is wrong.
- * @type {(words: Words, question: Question, place: number, first?: Question) => object}
- */
-function field(words, question, place, first) {
-  const id = `q${place}`;
-  const error = el("p.error");
-  const group = controls(words, question, id);
-  const number = el("span.place", { "aria-hidden": "true" }, words.number(place + 1));
-  const help = [question.hint && words.own(question.hint), " ", guidance(words, question)];
-  const summary = el("summary", {}, words.say("theseOdds"));
-  // The odds at the top of the page must not stand in for much weaker ones.
-  const open = first && exposure(question) > 1.5 * exposure(first);
-  const card = el(
-    "fieldset.card",
-    { "aria-describedby": `${id}-help`, oninput: () => error.replaceChildren() },
-    el("legend", { id }, number, words.own(question.text)),
-    el("div", { id: `${id}-help` }, (help[0] || help[2]) && el("p.soft", {}, help), error),
-    group,
-    first && el("details", { open }, summary, odds(words, question), practice(words, question)),
-  );
-  const onclick = (event) => {
+  function refresh() {
+    const answers = readAll();
+    for (const { card, fields } of pages.flatMap(({ cards }) => cards)) {
+      card.hidden = !isShown(fields[0].question, answers, hosted);
+    }
+    for (const page of pages) page.box.hidden = page !== pages[sheet.page];
+    const last = neighbour(1) < 0;
+    const text = words.say(last ? label : "nextPage");
+    // WebKit loses a click on a button whose text is replaced in the middle of it.
+    if (forward.textContent !== text) forward.textContent = text;
+    forward.classList.toggle("final", last);
+    note.hidden = !last;
+    opening.hidden = sheet.page > 0;
+    back.hidden = !sheet.page;
+    summary.mend((each) => isAsked(each) && each.read() === undefined);
+  }
+
+  function turn(place) {
+    sheet.page = place;
+    pledge.open = false;
+    summary.list([]);
+    refresh();
+    view.root.scrollIntoView();
+    pages[place].box.firstChild.focus({ preventScroll: true });
+  }
+
+  function onsubmit(event) {
     event.preventDefault();
-    card.scrollIntoView();
-    group.querySelector("input").focus({ preventScroll: true });
-  };
-  const read = () => {
-    const answer = readAnswer(words, question, group);
-    const problem = question.type === "number" ? "badNumber" : "unanswered";
-    error.textContent = answer === undefined ? words.say(problem) : "";
-    return answer;
-  };
-  const link = el("li", {}, el("a", { href: `#${id}`, onclick }, words.own(question.text)));
-  return { card, link, read };
-}
+    const next = neighbour(1);
+    // An earlier page can be blank again, as leaving for another site erases it.
+    for (const page of pages.slice(0, sheet.page + 1)) {
+      const wrong = page.fields.filter((each) => isAsked(each) && each.check());
+      if (!wrong.length) continue;
+      if (page !== pages[sheet.page]) turn(pages.indexOf(page));
+      summary.list(wrong);
+      return summary.box.focus();
+    }
+    if (next < 0) done(readAll());
+    else turn(next);
+  }
 
-/** @type {(words: Words, first: Question, varied: boolean) => HTMLElement} */
-function promise(words, first, varied) {
-  return el(
-    "section.card.promise",
-    {},
-    el("h2", { tabindex: "-1" }, words.say("promise")),
-    el("p", {}, words.say("how")),
-    odds(words, first),
-    varied && el("p.soft", {}, words.say("forExample")),
-    el("details", {}, el("summary", {}, words.say("practice")), practice(words, first)),
-  );
-}
-
-/**
- * The questions, with the odds for each unless all are the same as the first's.
- * @type {(words: Words, survey: Survey, label: string, done: (answers: Answers) => void) => Node[]}
- */
-export function questionnaire(words, { questions }, label, done) {
-  const varied = new Set(questions.map((question) => odds(words, question).textContent)).size > 1;
-  const first = varied && questions[0];
-  const fields = questions.map((question, place) => field(words, question, place, first));
-  const summary = el("div.card.summary", { tabindex: "-1", role: "alert" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    const answers = fields.map(({ read }) => read());
-    const links = fields.map(({ link }, place) => answers[place] === undefined && link);
-    if (!links.some(Boolean)) return done(new Map(questions.map(({ id }, i) => [id, answers[i]])));
-    summary.replaceChildren(el("h2", {}, words.say("problems")), el("ul", {}, links));
-    summary.focus();
+  const oninput = () => {
+    sheet.touched = true;
+    refresh();
   };
   // The coins are flipped only once, so Enter sends from no field but the last one's choice.
-  const onkeydown = ({ key, target }) =>
-    key !== "Enter" ||
-    !target.matches("input") ||
-    target.matches("fieldset:last-of-type [type=radio]:checked");
+  const onkeydown = ({ key, target }) => {
+    const last = pages[sheet.page].fields.filter(isAsked).pop();
+    if (key !== "Enter" || !target.matches("input")) return true;
+    return last.box.contains(target) && target.matches("[type=radio]:checked");
+  };
+  // The second half of a double click on Next must not answer for the page after it.
+  forward.onclick = ({ detail }) => detail < 2;
   const form = el(
     "form",
-    { autocomplete: "off", onsubmit, onkeydown },
-    summary,
-    fields.map(({ card }) => card),
-    el("button.primary", { type: "submit" }, words.say(label)),
-    el("p.soft.last", {}, words.say("sendNote")),
+    { autocomplete: "off", onsubmit, oninput, onchange: refresh, onkeydown },
+    summary.box,
+    pages.map(({ box }) => box),
+    el("div.row", {}, back, forward),
+    note,
   );
-  return [promise(words, questions[0], varied), form];
+  pledge.open = !survey.consent && !sheet.page;
+  refresh();
+  return [opening, pledge, form];
 }

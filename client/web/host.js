@@ -1,6 +1,8 @@
 // Noisy answers for another platform's form. Whatever fails, the platform gets blanks.
 
+import { padded } from "./delivery.js";
 import { askToKeep, memory } from "./memory.js";
+import { idsOf } from "./questionnaire.js";
 import { drawReport } from "./survey.js";
 import { askInTurn } from "./tablet.js";
 import { el } from "./words.js";
@@ -11,7 +13,7 @@ const DESIGN_FIELD = "twocoin_design";
 const GOES_BACK = /(?<!feed)back(?!ground)|prev(?!iew|ent|alen)/i;
 
 /** @type {(survey: Survey) => string[]} */
-const fieldNames = (survey) => [...survey.questions.map(({ id }) => id), DESIGN_FIELD];
+const fieldNames = (survey) => [...idsOf(survey.questions), ...idsOf(survey.direct), DESIGN_FIELD];
 
 /** @type {(survey: Survey, report?: object) => Values} All are blank without a report. */
 function fieldValues(survey, report) {
@@ -37,7 +39,8 @@ async function ownReport(view, link) {
     answers = await (shared ? askInTurn(view, "save") : view.ask("save"));
   if (!answers) return;
   // Another tab may have drawn meanwhile.
-  const draw = (kept) => (kept?.id === earlier?.id ? drawReport(survey, answers) : kept);
+  const draw = (kept) =>
+    kept?.id === earlier?.id ? padded(survey, drawReport(survey, answers)) : kept;
   const report = await remember(draw);
   answers.clear();
   if (key) askToKeep();
@@ -47,6 +50,7 @@ async function ownReport(view, link) {
 /** @type {(view: View, link: Link) => Promise<Values>} */
 export async function askForHost(view, link) {
   const { survey } = view;
+  view.hosted = true;
   view.note("preview", link.preview);
   const report = await ownReport(view, link);
   const usable = report?.design === survey.design && !link.preview;
@@ -137,7 +141,7 @@ function holdForm(form, view, mayLeave) {
     if (event.target !== form || mayLeave(event.submitter)) return;
     event.preventDefault();
     event.stopImmediatePropagation();
-    const save = view.root.querySelector("[type=submit]");
+    const save = view.root.querySelector(".final");
     if (!save || !surelyGoesOn(form, event.submitter)) return point();
     save.click();
     pressed = view.root.querySelector(".error:not(:empty)") ? undefined : event;

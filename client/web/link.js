@@ -1,8 +1,14 @@
 /** @typedef {{api: URL, query: URLSearchParams, invitation?: string, preview: boolean, shared: boolean}} Link */
 
-/** @type {() => URL} This page's address, with a "#" that a mailer has escaped put back. */
-export const address = () =>
-  new URL(location.href.replace(/(#|%23)invitation(=|%3D)/i, "#invitation="));
+/**
+ * This page's address, mended where a mailer has escaped its "#" or added a second query.
+ * @type {() => URL}
+ */
+export function address() {
+  const url = new URL(location.href.replace(/(#|%23)invitation(=|%3D)/i, "#invitation="));
+  if (url.search) url.search = url.search.slice(1).replace(/\?(?=[\w.-]+=)/g, "&");
+  return url;
+}
 
 /**
  * Takes what the survey needs from a link. All else, such as a panel's ids, is left unread.

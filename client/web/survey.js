@@ -1,32 +1,23 @@
 import { decimal, insist, system } from "./chance.js";
 import { restore, roundAtRandom } from "./mechanisms.js";
+import {
+  distinct,
+  idsOf,
+  NOT_ASKED,
+  reach,
+  readQuestionnaire,
+  resolveAnswers,
+  SKIP,
+} from "./questionnaire.js";
 
-/** @typedef {Record<string, any>} Survey The public definition, with its `parts`. */
-/** @typedef {Record<string, any>} Question With its options' `ids`, its `cells`, the number of
- * cells in each of its `answers`, their `places` in its `part`, and their `channel`. */
-/** @typedef {Map<string, string | string[] | number>} Answers True ones, by question id. */
+/** @typedef {Record<string, any>} Survey The public definition and its questionnaire, with its
+ * `parts` and the `odds` of a whole report. */
 
-export const SKIP = "prefer_not_to_say";
-
-/** @type {(ids: string[]) => boolean} */
-const distinct = (ids) => new Set(ids).size === ids.length;
+/** @type {(ratios: Ratio[]) => Ratio} */
+const product = (ratios) => ratios.reduce(([a, b], [c, d]) => [a * c, b * d], [1n, 1n]);
 
 /** @type {(bytes: Uint8Array) => string} */
 const hex = (bytes) => [...bytes].map((byte) => byte.toString(16).padStart(2, "0")).join("");
-
-/** @type {(given: object) => Question} */
-function readQuestion(given) {
-  const { type, options, optional } = given;
-  const ids = type === "yes_no" ? ["yes", "no"] : options.map((option) => option.id);
-  const exclusive = ["choice", "scale", "number"].includes(type);
-  const [low, high] = [Number(ids[0]), Number(ids[ids.length - 1])];
-  insist(distinct([...ids, SKIP]) && ids.length <= 256);
-  insist(exclusive ? ids.length > 1 : type === (options.length ? "checklist" : "yes_no"));
-  insist(type !== "number" || (low < high && high - low < Infinity));
-  const cells = type === "yes_no" ? ["yes"] : exclusive && optional ? [...ids, SKIP] : ids;
-  const answers = exclusive ? [cells.length] : cells.map(() => 1);
-  return { ...given, ids, cells, answers, exclusive, low, high };
-}
 
 /** @type {(design: object, all: Question[]) => Mechanism} */
 function readPart(design, all) {
@@ -44,44 +35,81 @@ function readPart(design, all) {
   return part;
 }
 
-/** @type {(questions: Question[], parts: Mechanism[]) => Promise<string>} */
-async function fingerprint(questions, parts) {
-  const text = JSON.stringify([
-    questions.map((q) => [q.id, q.type, q.optional, q.options.map((option) => option.id)]),
-    parts.map(({ design, fields }) => [design.kind, design.questions, ...fields]),
+/** @type {(facts: any[]) => Promise<string>} */
+async function digest(facts) {
+  const bytes = new TextEncoder().encode(JSON.stringify(facts));
+  return hex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes), 0, 16));
+}
+
+/** @type {(survey: Survey) => Promise<string>} Of questions, options, coins and structure. */
+function fingerprint({ asked, scores, direct, sections, grids, parts }) {
+  const shapes = [...asked, ...scores].map((q) => [q.id, q.type, q.optional, idsOf(q.options)]);
+  const chances = parts.map(({ design, fields }) => [design.kind, design.questions, ...fields]);
+  const structure = [
+    idsOf(direct),
+    asked.filter((q) => q.gate).map((q) => [q.id, q.gate.id, q.show_if.options]),
+    scores.map((score) => [score.id, score.items, score.at_least ?? ""]),
+    sections.map(({ questions }) => questions),
+    grids.map(({ questions }) => questions),
+    idsOf(asked.filter((q) => q.shuffle)),
+  ];
+  return digest(structure.flat().length ? [shapes, chances, structure] : [shapes, chances]);
+}
+
+/** @type {(survey: Survey) => Promise<string>} The design, and all wording that no coins cover. */
+async function pin({ design, language, direct, sections, grids, strings = {} }) {
+  if (!direct.length && !Object.keys(strings).length) return design;
+  const holdsDirect = ({ questions }) => direct.some(({ id }) => questions.includes(id));
+  return digest([
+    design,
+    language,
+    direct.map((q) => [q.text, q.hint, q.options.map(({ text }) => text)]),
+    sections.filter(holdsDirect).map(({ title, text }) => [title, text]),
+    grids.filter(holdsDirect).map(({ text, hint }) => [text, hint]),
+    strings,
   ]);
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
-  return hex(new Uint8Array(digest, 0, 16));
 }
 
 /**
- * Throws unless every question has one mechanism and the total epsilon is 10 or less.
+ * Throws unless each protected question has one mechanism and the total epsilon is 10 or less.
  * Plain HTTP has no SHA-256, so there a pinned design is refused.
  * @type {(definition: object, pinned?: string) => Promise<Survey>}
  */
 export async function readSurvey(definition, pinned) {
-  const questions = definition.questions.map(readQuestion);
+  const survey = { ...definition, ...readQuestionnaire(definition) };
   const hidden = definition.mechanisms.flatMap((design) => design.questions);
-  insist(distinct(hidden) && hidden.length === questions.length);
-  insist(hidden.length && hidden.length <= 200);
-  const parts = definition.mechanisms.map((design) => readPart(design, questions));
-  const odds = parts.reduce(([a, b], { odds }) => [a * odds[0], b * odds[1]], [1n, 1n]);
-  insist(odds[0] * 10n ** 9n <= odds[1] * 22026465794806n); // e ** 10, rounded down.
-  if (pinned || crypto.subtle) insist((await fingerprint(questions, parts)) === definition.design);
-  insist(!pinned || pinned === definition.design);
-  return { ...definition, questions, parts, epsilon: Math.log(decimal(odds)) };
+  insist(distinct(hidden) && hidden.length === survey.questions.length);
+  survey.parts = definition.mechanisms.map((design) => readPart(design, survey.questions));
+  survey.odds = product(survey.parts.map((part) => part.odds));
+  survey.epsilon = Math.log(decimal(survey.odds));
+  insist(survey.odds[0] * 10n ** 9n <= survey.odds[1] * 22026465794806n); // e ** 10, rounded down.
+  if (pinned || crypto.subtle) insist((await fingerprint(survey)) === survey.design);
+  if (pinned) insist((await pin(survey)) === pinned);
+  return survey;
 }
 
 /**
- * One part's coins, flipped for these answers. A missing answer is "prefer not to say".
+ * The limit for one answer or box, with all that it changes: follow-ups and scores.
+ * @type {(survey: Survey, question: Question) => Ratio}
+ */
+export function answerOdds(survey, question) {
+  const changed = reach(survey, question);
+  const placesOf = (each) => (each === question ? each.places.slice(0, 1) : each.places);
+  const inPart = (part) => part.jointOdds(changed.filter((q) => q.part === part).flatMap(placesOf));
+  return product([...new Set(changed.map(({ part }) => part))].map(inPart));
+}
+
+/**
+ * One part's coins, flipped for these answers.
  * @type {(part: Mechanism, answers: Answers, source?: Source) => object}
  */
 export function tossPart(part, answers, source = system) {
   const truths = part.questions.flatMap((question) => {
-    let answer = answers.get(question.id) ?? SKIP;
+    let answer = answers.get(question.id);
     if (question.type === "number") {
-      const place = roundAtRandom(answer === SKIP ? 0 : answer, question, source);
-      if (answer !== SKIP) answer = question.cells[place];
+      const blank = answer === SKIP || answer === NOT_ASKED;
+      const place = roundAtRandom(blank ? 0 : answer, question, source);
+      if (!blank) answer = question.cells[place];
     }
     const truth = question.cells.map((cell) => [answer].flat().includes(cell));
     insist(!question.exclusive || truth.includes(true));
@@ -101,14 +129,29 @@ export function marked(question, marks) {
 }
 
 /**
+ * A direct answer as a report carries it. Boxes go in the options' order, however they were shown.
+ * @type {(question: Question, answer: any) => string | string[]}
+ */
+function recorded({ type, ids }, answer) {
+  const given = [answer].flat();
+  const isGiven = (id) => given.includes(id) || (type === "number" && answer === Number(id));
+  const cells = [...new Set([...ids, SKIP, NOT_ASKED])].filter(isGiven);
+  insist(type === "checklist" || cells.length === 1);
+  return type === "checklist" ? cells : cells[0];
+}
+
+/**
  * The only way from true answers to anything that is kept or sent.
  * @type {(survey: Survey, answers: Answers, source?: Source) => object}
  */
 export function drawReport(survey, answers, source = system) {
-  const tosses = new Map(survey.parts.map((part) => [part, tossPart(part, answers, source)]));
+  const truths = resolveAnswers(survey, answers);
+  const tosses = new Map(survey.parts.map((part) => [part, tossPart(part, truths, source)]));
   const noisy = survey.questions.map((question) => {
     const cells = marked(question, tosses.get(question.part).marks);
     return [question.id, question.type === "checklist" || cells.length > 1 ? cells : cells[0]];
   });
-  return { id: hex(system(16)), design: survey.design, answers: Object.fromEntries(noisy) };
+  const direct = survey.direct.map((q) => [q.id, recorded(q, truths.get(q.id))]);
+  const sent = Object.fromEntries([...noisy, ...direct]);
+  return { id: hex(system(16)), design: survey.design, answers: sent };
 }

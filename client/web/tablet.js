@@ -1,5 +1,5 @@
 import { pick } from "./chance.js";
-import { deliver } from "./delivery.js";
+import { deliver, padded } from "./delivery.js";
 import { linkProblem, notOpen, readGroups } from "./link.js";
 import { askToKeep, isPrivateWindow, memory } from "./memory.js";
 import { drawReport } from "./survey.js";
@@ -88,7 +88,7 @@ export async function answerInTurn(view, arms, link) {
     open = open.filter((arm) => arm !== survey);
     if (view.survey === survey) view.clear?.();
   });
-  view.survey = arms[0];
+  Object.assign(view, { survey: arms[0], shared: true });
   view.notes.set("shared", { n: "…" });
   askToKeep();
   isPrivateWindow().then((is) => is && view.note("fragile"));
@@ -98,7 +98,7 @@ export async function answerInTurn(view, arms, link) {
     const answers = await askInTurn(view, "send");
     if (answers === null) await view.thank("declined", { button: "again" });
     if (!answers) continue;
-    const report = { ...drawReport(survey, answers), groups: view.groups };
+    const report = padded(survey, { ...drawReport(survey, answers), groups: view.groups });
     answers.clear();
     drawn.add(report.id);
     await queues[arms.indexOf(survey)](report);

@@ -1,5 +1,8 @@
-import { erase, questionnaire } from "./form.js";
-import { base, direction, el, Words } from "./words.js";
+import { erase } from "./controls.js";
+import { questionForm } from "./form.js";
+import { prose } from "./markdown.js";
+import { promise } from "./promise.js";
+import { base, el, Words } from "./words.js";
 
 /** @typedef {{tag: string, strings: object, names: object, load: (tag: string) => any}} Language */
 
@@ -20,30 +23,44 @@ const card = (style, heading, ...content) =>
 const button = (label, onclick, style = "") =>
   el(`button${style}`, { type: "button", onclick }, label);
 
-/** Shows one screen at a time inside `root`, under the survey's title. */
+/**
+ * Shows one screen at a time inside `root`, under the survey's title. It is `hosted` in another
+ * platform's form, and `shared` where people take turns.
+ */
 export class View {
   /** @param {HTMLElement} root @param {Language} language @param {HTMLElement} [page] */
   constructor(root, language, page) {
     Object.assign(this, { root, language, page, chosen: language, notes: new Map() });
     this.board = el("div", { role: "status" });
     // The back button must not bring true answers back.
-    addEventListener("pagehide", () => this.inputs.forEach(erase));
+    addEventListener("pagehide", () => {
+      this.inputs.forEach(erase);
+      this.refresh();
+    });
+    addEventListener("beforeunload", (event) => {
+      if (root.isConnected && this.inputs.length && this.sheet.touched) event.preventDefault();
+    });
   }
 
   get words() {
-    return new Words(this.chosen.tag, this.chosen.strings, this.survey?.language);
+    return new Words(this.chosen.tag, this.chosen.strings, this.survey);
   }
 
   get inputs() {
     return [...this.root.querySelectorAll("input")];
   }
 
-  /** The survey's languages, then the interface's others. @returns {HTMLElement} */
+  /** Shows the follow-ups that the inputs now lead to. */
+  refresh() {
+    this.root.querySelector("form")?.onchange();
+  }
+
+  /** The survey's languages, and the one that the page began in. @returns {HTMLElement | undefined} */
   menu() {
     const { names } = this.language;
-    const own = [...(this.survey?.languages ?? []), this.language.tag];
-    const others = Object.keys(names).filter((tag) => !own.some((mine) => base(mine) === tag));
-    const options = [...new Set([...own, ...others])].map((tag) => {
+    const tags = [...new Set([...(this.survey?.languages ?? []), this.language.tag])];
+    if (tags.length < 2) return;
+    const options = tags.map((tag) => {
       const selected = tag === this.chosen.tag;
       return el("option", { value: tag, lang: tag, selected }, names[tag] ?? languageName(tag));
     });
@@ -63,7 +80,13 @@ export class View {
     this.inputs.forEach((input, place) => {
       Object.assign(input, { checked: before[place].checked, value: before[place].value });
     });
+    this.refresh();
     this.root.querySelector("select").focus();
+    if (!this.page || this.shared) return;
+    // With the choice in the address, a reload keeps it.
+    const url = new URL(location);
+    url.searchParams.set("lang", tag);
+    history.replaceState(null, "", url);
   }
 
   forgetLanguage() {
@@ -73,22 +96,13 @@ export class View {
   render() {
     const { words, survey, root, page } = this;
     const title = survey && el(page ? "h1" : "h2.title", {}, words.own(survey.title));
-    const groups = Object.entries(this.groups ?? {}).filter(([, label]) => label);
-    const labels = groups.map((group) => [" ", el("bdi.chip", {}, group.join(": "))]);
-    root.lang = words.strings.tag;
-    root.dir = direction(words.tag);
+    root.lang = words.lang;
+    root.dir = words.dir;
     if (page) Object.assign(page, { lang: words.tag, dir: root.dir });
     if (page && title) document.title = title.textContent;
     this.note();
     root.replaceChildren(
-      el(
-        "header",
-        {},
-        el("div.top", {}, el("span.coins"), this.menu()),
-        title,
-        this.asking && survey.description && el("p.prose", {}, words.own(survey.description)),
-        labels.length && el("p.soft", {}, words.say("groups"), labels),
-      ),
+      el("header", {}, el("div.top", {}, el("span.coins"), this.menu()), title),
       this.board,
       ...this.screen(words),
     );
@@ -105,7 +119,7 @@ export class View {
 
   focus() {
     this.root.scrollIntoView();
-    this.root.querySelector("[tabindex]").focus({ preventScroll: true });
+    this.root.querySelector("[tabindex]:not([hidden] *)").focus({ preventScroll: true });
   }
 
   /**
@@ -165,8 +179,9 @@ export class View {
   /** Consent, then the questions. @type {(label: string) => Promise<Answers | null>} */
   async ask(label) {
     if (this.survey.consent && !(await this.consent())) return null;
+    this.sheet = { page: 0, orders: new Map(), touched: false };
     return new Promise((resolve) => {
-      this.show((words) => questionnaire(words, this.survey, label, resolve), true);
+      this.show((words) => questionForm(words, this, label, resolve), true);
     });
   }
 
@@ -181,10 +196,11 @@ export class View {
   consent() {
     return new Promise((resolve) => {
       const screen = (words) => {
-        const text = el("p.prose", {}, words.own(this.survey.consent));
+        const text = prose(words, this.survey.consent);
         const agree = button(words.say("agree"), () => resolve(true), ".primary");
         const decline = button(words.say("decline"), () => resolve(false));
-        return [card("", words.say("consent"), text, el("div.row", {}, agree, decline))];
+        const choice = card("", words.say("consent"), text, el("div.row", {}, agree, decline));
+        return [el("div", {}, prose(words, this.survey.description)), promise(words, this), choice];
       };
       this.show(screen, true);
     });

@@ -1,4 +1,4 @@
-import { SKIP } from "./survey.js";
+import { NOT_ASKED, SKIP } from "./questionnaire.js";
 
 /**
  * An element, named as "tag.class". Text is only ever added as text.
@@ -27,15 +27,22 @@ export const direction = (tag) =>
 
 /** The interface's `strings` and the survey's wording, for a reader of language `tag`. */
 export class Words {
-  /** @param {string} tag @param {Record<string, string>} strings @param {string} [original] */
-  constructor(tag, strings, original) {
-    Object.assign(this, { tag, strings, original });
+  /** @param {string} tag @param {Record<string, string>} strings @param {Survey} [survey] */
+  constructor(tag, strings, survey) {
+    const brought = { ...survey?.strings?.[base(tag)], ...survey?.strings?.[tag] };
+    Object.assign(this, { tag, strings, brought, original: survey?.language });
+    const letter = /\p{L}/u.exec(Object.values(brought).join())?.[0];
+    /** The language and direction of the interface. A survey's own strings show theirs. */
+    this.lang = letter ? tag : strings.tag;
+    this.dir = /[\u0590-\u08ff\u{1e800}-\u{1efff}]/u.test(letter) ? "rtl" : direction(tag);
   }
 
   /** @type {(key: string, values?: object) => string} */
   say(key, values) {
-    const text = this.strings[key].replace(/{(\w+)}/g, (_, name) => values[name]);
-    return direction(this.tag) === direction(this.strings.tag) ? text : `\u2068${text}\u2069`;
+    const own = this.brought[key];
+    const text = (own ?? this.strings[key]).replace(/{(\w+)}/g, (_, name) => values[name]);
+    if (own || this.dir === direction(this.strings.tag)) return text;
+    return text.replace(/.+/g, "\u2068$&\u2069");
   }
 
   /** @type {(value: number, digits?: number) => string} */
@@ -61,6 +68,7 @@ export class Words {
   /** @type {(question: Question, cell: string | number) => HTMLElement | string} */
   answer(question, cell) {
     if (cell === SKIP) return this.say("skip");
+    if (cell === NOT_ASKED && question.gate) return this.say("notAsked");
     if (question.type === "yes_no") return this.say(cell);
     if (question.type === "number")
       return el("bdi", {}, this.number(Number(Number(cell).toPrecision(7))));

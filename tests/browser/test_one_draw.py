@@ -1,6 +1,7 @@
 """No true answer leaves the device, and one device flips once."""
 
 import json
+from unittest.mock import ANY
 
 import pytest
 from playwright.sync_api import expect
@@ -59,7 +60,7 @@ def test_requests_and_storage_hold_only_the_noisy_report(page, collector):
     sent, key = requests[1].post_data_json, f"{collector.url} {wellbeing.survey.id}"
     report = {"id": sent["id"], "design": wellbeing.survey.design, "answers": noisy}
     assert sent == report | {"groups": {"site": "north"}}
-    assert stored(page) == {key: {"report": report}}
+    assert stored(page) == {key: {"report": report | {"padding": ANY}}}
 
     held[0].continue_()
     says(page, "was counted")

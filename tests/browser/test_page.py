@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from collector.web.respondent import assets
+from estimator.output.explanation import most_sure
 from tests.browser.support import EVERY_ANSWER, fill, load_coins, posts, says, send, stored
 from tests.support import EVERY_TYPE, YES_NO, run
 
@@ -38,6 +39,8 @@ total_epsilon = 0.8
 def test_the_odds_come_from_the_real_coins(page, collector):
     published = collector.publish(ODDS)
     page.goto(published.link)
+    expect(page.locator("fieldset")).to_have_count(4)
+    page.locator("fieldset summary").evaluate_all("all => all.forEach(e => e.click())")
     cards = page.locator("fieldset .odds")
     expect(cards).to_have_count(4)
     shown = [re.findall(r"([\d.]+) out of 100", text) for text in cards.all_text_contents()]
@@ -49,10 +52,24 @@ def test_the_odds_come_from_the_real_coins(page, collector):
     linked = published.survey.part("boxes").mechanism
     assert shown[3] == ["62", "38"]  # e**0.5 to 1, though a box alone is kept less often.
     assert linked.rates[0] < 0.6
-    expect(cards.nth(3)).to_contain_text("worst case")
-    assert [card.is_visible() for card in cards.all()] == [False, True, False, False], (
-        "Odds that are much weaker than those at the top show without a click."
+    expect(cards.nth(3)).to_contain_text("knows all your other answers")
+
+
+@pytest.mark.parametrize(
+    ("epsilon", "heading"),
+    [(0.5, "Nobody, not even"), (1, "Nobody, not even"), (2, "only partly"), (3.3, "hides little")],
+)
+def test_the_promise_rests_on_the_whole_sheet(page, collector, epsilon, heading):
+    more = "".join(f'[[questions]]\nid = "{id}"\ntext = "?"\nepsilon = {epsilon}\n' for id in "ab")
+    published = collector.publish(f"{YES_NO}epsilon = {epsilon}\n{more}", CONSENT)
+    page.goto(published.link)
+    expect(page.locator(".promise h2")).to_contain_text(heading)
+    expect(page.locator(".inset .bar b")).to_have_text(
+        f"{most_sure(published.survey.odds)} out of 100"
     )
+    text = page.locator("main").inner_text()
+    assert ("no admission" in text) == (epsilon < 3)
+    assert text.index("flips coins") < text.index("are not kept") < text.index("voluntary")
 
 
 @pytest.mark.parametrize("byte", [0, 0xC8])
@@ -79,7 +96,7 @@ def test_linked_questions_of_every_type_show_their_odds_practise_and_are_counted
     page.goto(f"{published.link}?site=north")
     for place, question in enumerate(published.survey.questions):
         card = page.locator("fieldset").nth(place)
-        card.locator("details").evaluate("details => details.open = true")
+        card.locator("summary").click()
         shown = re.findall(r"([\d.]+) out of 100", card.locator(".odds").inner_text())
         worst = published.survey.channel(question.id).worst_rates
         assert list(map(float, shown)) == pytest.approx([100 * r for r in worst], abs=0.51)
@@ -108,7 +125,7 @@ def test_declining_goes_through_the_coins(page, collector):
     declined = {"cheated": SKIP, "used": SKIP, "missed": SKIP}
     load_coins(page, 0xC8)
     page.goto(f"{wellbeing.link}?site=south")
-    expect(page.locator("header")).to_contain_text("site: south")
+    expect(page.locator(".promise")).to_contain_text("site: south")
     fill(page, EVERY_ANSWER)
     send(page, declined)
     says(page, "was counted")
@@ -143,11 +160,11 @@ def test_the_whole_survey_works_by_keyboard(page, collector):
             page.keyboard.press(key)
 
     expect(page.get_by_text("Taking part is voluntary.")).to_be_visible()
-    press("Tab Tab Tab Enter")
+    press("Tab " * 5 + "Enter")
     says(page, "Nothing was sent")
-    press("Tab Enter Tab Enter")
-    expect(page.locator(".promise h2")).to_be_focused()
-    press("Tab Tab Space Enter")
+    press("Tab Enter Tab Tab Enter")
+    expect(page.locator(".promise > summary")).to_be_focused()
+    press("Tab Space Enter")
     expect(page.locator(".summary")).to_be_hidden()
     press("Tab " * 13 + "Enter")
     expect(page.locator(".summary")).to_be_focused()
@@ -166,7 +183,8 @@ def test_every_screen_is_accessible_at_320_pixels(device, collector, axe, scheme
     assert axe(page) == []
     page.locator(".primary").click()
     page.locator("form .primary").click()
-    page.locator("summary, .practice button").evaluate_all("all => all.forEach(e => e.click())")
+    for closed in ("summary", ".practice button"):
+        page.locator(closed).evaluate_all("all => all.forEach(e => e.click())")
     expect(page.locator(".result:visible")).to_have_count(6)
     assert axe(page) == []
     send(page, EVERY_ANSWER)
@@ -175,23 +193,27 @@ def test_every_screen_is_accessible_at_320_pixels(device, collector, axe, scheme
 
 
 def test_language_follows_the_browser_or_link_and_switches_in_place(device, collector):
-    link, strings = f"{collector.publish(EVERY_TYPE).link}?site=north", assets.translations()
+    link = f"{collector.publish(EVERY_TYPE).link}?site=north"
+    strings = assets.translations()
     page = device(locale="pt-BR")
     page.goto(link)
-    expect(page.locator(".promise h2")).to_have_text(strings["pt"]["promise"])
+    expect(page.locator(".promise h2")).to_have_text(strings["pt"]["promiseLittle"])
     expect(page).to_have_title("Bem-estar dos estudantes")
     page.goto(f"{link}&lang=ar")
-    expect(page.locator(".promise h2")).to_have_text(strings["ar"]["promise"])
+    expect(page.locator(".promise h2")).to_have_text(strings["ar"]["promiseLittle"])
     expect(page.locator("html[lang=ar][dir=rtl] h1 [lang=pt]")).to_be_visible()
     yes, no = (page.locator(f"[value={id}]").bounding_box()["x"] for id in ("yes", "no"))
     assert yes > no
     fill(page, EVERY_ANSWER)
-    page.get_by_role("combobox").select_option("kk")
-    expect(page.locator("html[lang=kk][dir=ltr] .promise h2")).to_have_text(
-        strings["kk"]["promise"]
-    )
+    menu = page.get_by_role("combobox")
+    expect(menu.locator("option")).to_have_text(["English", "Português", "العربية"])
+    menu.select_option("en")
+    heading = page.locator("html[lang=en][dir=ltr] .promise h2")
+    expect(heading).to_have_text(strings["en"]["promiseLittle"])
     expect(page.locator("input:checked")).to_have_count(5)
     expect(page.get_by_role("textbox")).to_have_value("13.37")
+    page.reload()
+    expect(heading).to_be_visible()
 
 
 def test_a_language_without_a_translation_still_sets_the_direction(page, collector):
@@ -220,9 +242,11 @@ def test_markup_stays_text(page, collector):
     questions = [{{ id = "append", type = "choice", text = "{text}", options = ["{text}", 2] }}]"""
     published = collector.publish(source, top)
     page.goto(f"{published.link}?constructor={text.replace('&', '%26')}")
-    page.get_by_role("button", name="I agree").click()
     expect(page).to_have_title(text)
-    assert page.locator("main").inner_text().count(text) == 5
+    page.get_by_role("button", name="I agree").wait_for()
+    assert page.locator("main").inner_text().count(text) == 4
+    page.get_by_role("button", name="I agree").click()
+    assert page.locator("main").inner_text().count(text) == 3
     send(page, {"append": text})
     says(page, text)
     assert (page.locator("img").count(), published.counted) == (0, 1)

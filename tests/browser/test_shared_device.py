@@ -25,8 +25,11 @@ def waiting(page, count):
     expect(page.get_by_text(f"Responses waiting to be sent: {count}")).to_be_visible()
 
 
+BILINGUAL = YES_NO.replace('"Campus life"', '{ en = "Campus life", fr = "Vie du campus" }')
+
+
 def test_reports_queue_while_the_collector_is_gone_and_are_sent_once(page, serve):
-    server, sent = serve(f"{SHARED}\n{YES_NO}"), posts(page)
+    server, sent = serve(f"{SHARED}\n{BILINGUAL}"), posts(page)
     page.goto(f"{server.url}/s/campus?shared=1&PROLIFIC_PID=panelist")
     take_turn(page)
     waiting(page, 0)

@@ -17,17 +17,20 @@ from client.mechanisms.members import Member
 from client.survey import Part
 from collector.web.respondent import assets
 from estimator.audit import audit
-from tests.client.test_vectors import VECTORS
+from tests.client.test_vectors import ACCEPTED, REJECTED
 from tests.fieldwork import survey_of
 from tests.support import EVERY_TYPE, YES_NO
 
 _HARNESS = """async () => {
-  const { drawReport, readSurvey } = await import("/survey.js");
+  const { answerOdds, drawReport, readSurvey } = await import("/survey.js");
   const { encode } = await import("/delivery.js");
   const answers = (truth) => new Map(Object.entries(truth));
-  window.replay = async (definition, cases) => {
-    const survey = await readSurvey(definition).catch(() => null);
+  window.replay = async (definition, cases, pin) => {
+    const survey = await readSurvey(definition, pin).catch(() => null);
+    const limit = ([top, bottom]) => Math.log(Number((top << 64n) / bottom) / 2 ** 64);
+    const hidden = survey && [...survey.asked, ...survey.scores].filter((q) => !q.direct);
     return survey && {
+      limits: Object.fromEntries(hidden.map((q) => [q.id, limit(answerOdds(survey, q))])),
       epsilon: survey.epsilon,
       cases: cases.map(({ truth, random }) => {
         const script = random.match(/../g).map((byte) => Number.parseInt(byte, 16));
@@ -71,8 +74,8 @@ def twin(page, site):
     """Loads the twin, with a fault planted if one is given, and gives a way to call it."""
 
     def load(file=None, right="", wrong="", beside=()):
-        for name in ("chance.js", "linked.js", "mechanisms.js", "survey.js", "delivery.js"):
-            site.files[f"/{name}"] = assets.read(name)
+        for name in ("chance", "linked", "mechanisms", "questionnaire", "survey", "delivery"):
+            site.files[f"/{name}.js"] = assets.read(f"{name}.js")
         if file:
             assert assets.read(file).count(right) == 1
             site.files[f"/{file}"] = assets.read(file).replace(right, wrong)
@@ -87,12 +90,13 @@ def twin(page, site):
 @pytest.mark.parametrize("beside", [[], ["prototype-js-core/prototype.js"]], ids=["", "Prototype"])
 def test_the_vectors(twin, beside):
     call = twin(beside=beside)
-    for vector in VECTORS["accepted"]:
-        result = call("replay", vector["definition"], vector["cases"])
+    for vector in ACCEPTED:
+        result = call("replay", vector["definition"], vector["cases"], vector.get("pin"))
         expected = [{"report": case["report"], "left": 0} for case in vector["cases"]]
         assert result["cases"] == expected, vector["name"]
         assert result["epsilon"] == pytest.approx(vector["epsilon"], rel=1e-12)
-    for vector in VECTORS["rejected"]:
+        assert result["limits"] == pytest.approx(vector.get("limits", result["limits"]), rel=1e-12)
+    for vector in REJECTED:
         assert call("replay", vector["definition"], []) is None, vector["name"]
 
 

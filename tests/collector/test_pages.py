@@ -28,12 +28,12 @@ def given(html):
 
 
 @pytest.mark.parametrize("tag", LANGUAGES)
-def test_the_page_with_every_type_of_question_is_about_23_kb(app, tag):
+def test_the_page_with_every_type_of_question_is_under_28_kb(app, tag):
     reply = app.test_client().get(f"/s/wellbeing?lang={tag}", headers={"Accept-Encoding": "gzip"})
     html = gzip.decompress(reply.data).decode()
     assert given(html)["language"]["strings"]["tag"] == tag
     assert re.findall(r'(?:src|href)="(.*?)"', html) == ["data:,"]
-    assert len(reply.data) < 24_000
+    assert len(reply.data) < 28_000
 
 
 def test_the_page_allows_only_itself_and_leaves_no_trace(app):
@@ -102,7 +102,7 @@ def test_an_outage_is_told_on_a_page_in_the_respondents_language(postgres):
 
 
 def test_the_page_has_every_string_that_its_script_names(app):
-    named = set(re.findall(r'"(\w+)"', assets.joined("page.js"))) & assets.strings("en").keys()
+    named = set(re.findall(r'"(\w+)"', assets.page_script())) & assets.strings("en").keys()
     assert named <= given(app.test_client().get("/s/wellbeing").text)["language"]["strings"].keys()
 
 

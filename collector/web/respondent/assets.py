@@ -15,6 +15,8 @@ from client.surveyfile.reading import SurveyFile
 _WEB = files("client") / "web"
 _IMPORT = re.compile(r'^import [^;]* from "\./(\w+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
+_INDENT = re.compile(r"^ +", re.MULTILINE)
+_COMMENT = re.compile(r"^ *(/\*\*.*?\*/|//(?! \w+\.js\n)[^\n]*)\n", re.MULTILINE | re.DOTALL)
 
 
 @cache
@@ -37,6 +39,12 @@ def joined(entry: str) -> str:
 
     add(entry)
     return "\n".join(f"// {name}\n{source}" for name, source in ordered.items())
+
+
+@cache
+def page_script() -> str:
+    """Line for line, less the comments and indentation that would add a third to its weight."""
+    return _INDENT.sub("", _COMMENT.sub("", joined("page.js")))
 
 
 @cache

@@ -49,8 +49,8 @@ def form_tag(
         raise Refusal("A host's form records its own groups: remove [groups] from the survey.")
     names = [*(question.id for question in survey.reported), DESIGN_FIELD]
     chosen = {name: _selector(field) for name, field in (fields or {}).items()}
-    for name in chosen.keys() - {DESIGN_FIELD}:
-        survey.question(name)
+    for name in chosen.keys() - set(names):
+        survey.part(name)  # It says why an unknown question, or a score's item, has no field.
     data = {"survey": survey.id} | {f"field-{name}": field for name, field in chosen.items()}
     tag = _tag(survey, script_url, assets.form_script(survey), data, query or {})
     return _hiding([chosen.get(name, f'[name="{name}"]') for name in names]) + tag
@@ -89,7 +89,10 @@ def _tag(
     attributes = {"src": source, "integrity": assets.integrity(script), "crossorigin": "anonymous"}
     attributes |= {"referrerpolicy": "no-referrer"} | {f"data-{k}": v for k, v in data.items()}
     written = " ".join(f'{name}="{escape(value)}"' for name, value in attributes.items())
-    strings = assets.strings(query.get("lang", survey.language))
+    tag = query.get("lang", survey.language)
+    strings = assets.strings(tag)
+    if own := survey.strings.get(tag, {}).get("loading"):
+        strings = {"tag": tag, "language": own, "loading": own}
     language = f'lang="{strings["tag"]}" dir="{assets.direction(strings)}"'
     line = f'<p class="twocoin-loading" {language}>{escape(strings["loading"])}</p>'
     return f"{line}<script {written}></script>"

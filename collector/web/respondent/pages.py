@@ -82,7 +82,9 @@ def plain_path(path: str) -> str:
 
 def linked_language(query: str) -> str:
     """The language that a link asks for. No other part of its query changes the page."""
-    return _mended(parse_qs(query).get("lang", [""])[0]) if "lang=" in query else ""
+    return (
+        _mended(parse_qs(query).get("lang", [""])[0].partition("?")[0]) if "lang=" in query else ""
+    )
 
 
 def choose_language(own: Sequence[str], linked: str, accept_language: str) -> str:
@@ -155,13 +157,13 @@ def _render(
         direction=assets.direction(strings),
         problem=problem,
         data=definitions and _inline(given),
-        script=assets.joined("page.js"),
+        script=assets.page_script(),
         style=assets.read("style.css"),
     )
 
 
 def _page(html: str, status: int = 200) -> Response:
-    script, style = map(assets.integrity, (assets.joined("page.js"), assets.read("style.css")))
+    script, style = map(assets.integrity, (assets.page_script(), assets.read("style.css")))
     policy = (
         f"default-src 'none'; script-src '{script}'; style-src '{style}'; connect-src 'self'; "
         "worker-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
