@@ -6,11 +6,11 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/twocoin demo
 
-# Without npm, the accessibility tests are skipped.
+# Tests whose programs are missing, such as Firefox or npm, are skipped and listed at the end.
 test: .venv/installed-dev
 	-$(MAKE) node_modules/.installed
 	$(BIN)/python tests/install_programs.py chromium
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal -r fEs
 
 check: .venv/installed-dev node_modules/.installed
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
-"""Installs the programs that the tests drive, from the system's packages where they are missing.
+"""Installs the programs that the tests drive, where they are missing.
 
-Name the packages as arguments. Outside CI, tests skip what stays missing.
+Name the packages as arguments. They come from Debian, or from conda-forge if Debian has none.
+Outside CI, tests skip what stays missing.
 """
 
 import os
@@ -9,24 +10,30 @@ import subprocess
 import sys
 from pathlib import Path
 
-# The names that each Debian package's program goes by.
+# The names that each package's program goes by.
 PROGRAMS = {
     "chromium": ["chromium", "chromium-browser", "google-chrome"],
+    "firefox-esr": ["firefox-esr", "firefox"],
+    "geckodriver": ["geckodriver"],
+    "webkit2gtk-driver": ["WebKitWebDriver"],
+    "xvfb": ["Xvfb"],
     "postgresql": ["initdb"],
     "nginx": ["nginx"],
     "npm": ["npm"],
     "wrk": ["wrk"],
 }
+CONDA_PACKAGES = {"geckodriver"}
+CONDA_PREFIX = Path(__file__).resolve().parent.parent / ".venv" / "conda-forge"
 
 
 def find(package):
     folders = [*map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
-    path = os.pathsep.join([*folders, os.environ["PATH"], "/usr/sbin"])
+    path = os.pathsep.join([*folders, os.environ["PATH"], "/usr/sbin", str(CONDA_PREFIX / "bin")])
     return next(filter(None, (shutil.which(name, path=path) for name in PROGRAMS[package])), None)
 
 
-def install(packages):
-    if not shutil.which("apt-get"):
+def install_from_debian(packages):
+    if not packages or not shutil.which("apt-get"):
         return
     sudo = [] if os.geteuid() == 0 else ["sudo"]
     if sudo and not shutil.which("sudo"):
@@ -38,9 +45,21 @@ def install(packages):
         subprocess.run([*apt, "install", "-y", "--no-install-recommends", package], check=False)
 
 
+def install_from_conda(packages):
+    if not packages:
+        return
+    if not shutil.which("micromamba"):
+        print("micromamba is not on PATH. It is needed to install from conda-forge:", *packages)
+        return
+    print("Installing from conda-forge:", *packages, flush=True)
+    create = ["micromamba", "create", "--yes", "--quiet", "--prefix", CONDA_PREFIX]
+    subprocess.run([*create, "--override-channels", "-c", "conda-forge", *packages], check=False)
+
+
 def main(wanted):
-    if missing := [package for package in wanted if not find(package)]:
-        install(missing)
+    missing = [package for package in wanted if not find(package)]
+    install_from_debian([package for package in missing if package not in CONDA_PACKAGES])
+    install_from_conda([package for package in missing if package in CONDA_PACKAGES])
     for package in wanted:
         if find(package):
             continue
