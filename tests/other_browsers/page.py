@@ -1,8 +1,8 @@
-"""What a respondent does, through WebDriver. `goto` and `evaluate` are called as Playwright's are."""
+"""What a respondent does, through WebDriver. `goto` and `evaluate` work as Playwright's do."""
 
 import json
 
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import WebDriverException
 from selenium.webdriver.support.wait import WebDriverWait
 
 from collector.web.respondent import assets
@@ -29,7 +29,10 @@ class Page:
         self.driver.get(url)
 
     def reload(self):
-        self.driver.refresh()
+        """An ordinary reload. Firefox's driver forces its own, past service workers and forms."""
+        old = self.driver.find_element("tag name", "html")
+        self.evaluate("() => { setTimeout(() => location.reload()); }")
+        self.until(lambda: self.driver.find_element("tag name", "html") != old)
 
     def evaluate(self, function, argument=None):
         return self.driver.execute_script(f"return ({function})(arguments[0])", argument)
@@ -42,7 +45,8 @@ class Page:
         self.driver.switch_to.window(tab)
 
     def until(self, condition, what=""):
-        wait = WebDriverWait(self.driver, PATIENCE, 0.03, [StaleElementReferenceException])
+        """A driver's errors only mean "not yet": each has its own for a page that is unloading."""
+        wait = WebDriverWait(self.driver, PATIENCE, 0.03, [WebDriverException])
         return wait.until(lambda _: condition(), what)
 
     def shown(self, selector):

@@ -45,12 +45,10 @@ def test_requests_and_storage_hold_only_the_noisy_report(page, collector, relay)
     page.press("send")
     page.says("retrying")
     sent = json.loads(relay.reports[0])
-    assert sent == {"id": sent["id"], "design": wellbeing.survey.design, "answers": noisy} | {
-        "groups": {}
-    }
+    assert sent == {"id": sent["id"], "design": wellbeing.survey.design, "answers": noisy}
     [kept] = stored(page).values()
     assert kept["report"].pop("padding").strip() == ""
-    assert kept == {"report": {key: sent[key] for key in ("id", "design", "answers")}}
+    assert kept == {"report": sent}
 
     relay.loses_receipts = False
     page.says("thanks")
@@ -98,7 +96,12 @@ def test_tabs_that_send_at_once_share_one_draw(page, collector, relay):
 
 def test_going_back_and_reloading_restore_no_answer(page, collector, relay, site):
     page.goto(relay.link(collector.publish(UNGROUPED)))
-    for leave in (page.reload, lambda: (page.goto(site.show("")), page.driver.back())):
+
+    def go_away_and_back():
+        page.goto(site.show(""))
+        page.driver.back()
+
+    for leave in (page.reload, go_away_and_back):
         page.fill({"cheated": "yes", "missed": "7"})
         assert len(page.shown("input:checked")) == 1
         leave()

@@ -27,9 +27,12 @@ def test_reports_queue_with_no_connection_and_are_sent_once(page, collector, rel
     page.goto(f"{relay.link(campus)}?shared=1")
     take_turn(page)
     waiting(page, 0)
-    assert wording("fragile") not in page.find("[role=status]").text
-    saved = "async () => (await navigator.serviceWorker.ready) && !!(await caches.match(location.pathname))"
+    saved = """async () => {
+      const { active } = await navigator.serviceWorker.ready;
+      return active.state === "activated" && (await caches.match(location.pathname))?.ok;
+    }"""
     page.until(lambda: page.evaluate(saved))
+    assert wording("fragile") not in page.find("[role=status]").text
 
     relay.down = True
     take_turn(page)
