@@ -142,6 +142,8 @@ def _analysed(
         if request.by is None or groups:
             follow_ups = hidden_follow_ups(screening, choice, groups, _margins(request, screening))
         hidden = _hidden(screening, choice, request, groups, result)
+        for name in request.any_of or ():
+            hidden = follow_ups.get(name.partition(".")[0], {}) | hidden
         withhold(result, hidden, screening.least, follow_ups)
     return result
 

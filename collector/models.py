@@ -67,9 +67,14 @@ def outcomes(survey: Survey) -> Iterator[tuple[str, dict[str, str]]]:
 
 def covariates(survey: Survey) -> dict[str, str]:
     """What it can explain them by."""
-    direct = (each for each in survey.direct if each.exclusive)
-    groups = {name: name for name in survey.groups}
-    return groups | {each.id: in_language(each.text, survey.language) for each in direct}
+    found = {name: name for name in survey.groups}
+    for question in survey.direct:
+        text = in_language(question.text, survey.language)
+        if question.exclusive:
+            found[question.id] = text
+        for box in () if question.exclusive else question.options:
+            found[f"{question.id}.{box.id}"] = f"{text} · {in_language(box.text, survey.language)}"
+    return found
 
 
 def _check(chosen: Sequence[str], known: Collection[str], field: str) -> None:
@@ -111,12 +116,10 @@ def regress_stored(
         [(_, choice)] = chosen
         if not screening.used(choice):
             raise Refusal("There are no reports yet.")
-        if screening.hidden(choice, []):
+        guard = ModelGuard(screening, choice, model)
+        if guard.hidden():
             raise Refusal(f"Too few reports: a model needs {screening.least:,} (min_group).")
-        guard, responses = (
-            ModelGuard(screening, choice),
-            screening.responses(choice, model.ordinary),
-        )
+        responses = screening.responses(choice, model.ordinary)
         if read_only and guard.hides_any(model, responses):
             raise Withheld(
                 "A read-only token cannot fit this model: some combination of its terms has fewer "

@@ -9,13 +9,12 @@ them all. A read-only reader gets only models that follow from rows which breakd
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from collector.guards.breakdowns import REVEALING, TOO_FEW
+from collector.guards.breakdowns import REVEALING, TOO_FEW, Hidden
 from collector.guards.screening import Busy, Screening
 from estimator.data.factor import Indices, crossed
 from estimator.data.responses import Responses
@@ -30,9 +29,18 @@ _NAMING = ("term", "question", "option", "group", "n")
 
 
 class ModelGuard:
-    def __init__(self, screening: Screening, choice: Busy) -> None:
-        self._least = screening.least
-        self.hidden = cache(lambda *names: screening.hidden(choice, names))
+    def __init__(self, screening: Screening, choice: Busy, formula: Formula) -> None:
+        self._screening, self._choice, self._least = screening, choice, screening.least
+        survey = screening.stored.survey
+        asked = (survey.question(name.partition(".")[0]) for name in formula.answers)
+        self._gates = dict.fromkeys([*map(survey.direct_gate, asked), None])
+
+    def hidden(self, *names: str) -> Hidden:
+        """In the breakdown by these names, of everyone or of those who were asked the outcome."""
+        hidden: Hidden = {}
+        for gate in self._gates:
+            hidden |= self._screening.hidden(self._choice, names, gate)
+        return hidden
 
     @property
     def _explanation(self) -> str:

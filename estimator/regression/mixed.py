@@ -47,8 +47,7 @@ class Mixed(Logistic):
         centred, scores = z - mean[:, None], likelihood.derivatives(values, posterior)[0]
         slopes = np.column_stack([_means(basis, likelihood), mean])
         slopes += values[-1] * np.einsum("jk,jkp->jp", chances * centred, scores)
-        variance = values[-1] ** 2 * np.sum(chances * centred**2, axis=1)
-        se = np.sqrt(variance + np.sum(slopes @ model.covariance * slopes, axis=1))
+        se = np.sqrt(self._spread_within() + np.sum(slopes @ model.covariance * slopes, axis=1))
         se += 0 * self.sd  # An sd without an estimate leaves no interval.
         margin = special.stdtrit(self.degrees_of_freedom, (1 + self.level) / 2) * se
         effect = values[-1] * mean
@@ -64,6 +63,17 @@ class Mixed(Logistic):
             for j, label in enumerate(self._labels)
         )
         return self._view(rows, {})
+
+    def _spread_within(self) -> Floats:
+        """The variance of each cluster's effect. An sd near 0 is often too small, and has no slope
+        to show it, so this takes the root of the sd's square plus that of its upward error.
+        """
+        values, high = self.model.values, self.rows[-1]["high"] or MOST_SD
+        error = (high - values[-1]) / special.stdtrit(self.degrees_of_freedom, (1 + self.level) / 2)
+        sd = math.hypot(values[-1], error)
+        z, chances, _ = self._likelihood.posterior(np.append(values[:-1], sd))
+        centred = z - np.sum(chances * z, axis=1, keepdims=True)
+        return np.asarray(sd**2 * np.sum(chances * centred**2, axis=1))
 
     def _degrees(self) -> Any:
         """Without a plan, a term that varies within clusters is not limited by their number."""
@@ -180,7 +190,7 @@ def _scores(likelihood: Integrated, peak: Point, sample: Sample) -> Floats:
 
 
 def _sd_row(fit: Mixed, peak: Point, flat: float, design_effect: float) -> Row:
-    """The interval is the profile likelihood's, which can start at 0.
+    """The interval is the profile likelihood's, cut at Student's t squared. It can start at 0.
 
     With no spread, half of all fits end at 0, so the test's p is half that of chi-squared.
     """
@@ -189,7 +199,7 @@ def _sd_row(fit: Mixed, peak: Point, flat: float, design_effect: float) -> Row:
     se = low = high = math.nan
     if not math.isnan(fit.sd):
         se = math.sqrt(fit.model.covariance[-1, -1]) or math.nan
-        reach = special.chdtri(1, 1 - fit.level)
+        reach = special.stdtrit(fit.degrees_of_freedom, (1 + fit.level) / 2) ** 2
         drop, step = reach * design_effect / 2, math.sqrt(reach) * min(0.3, se)
         high = profile_end(fit._likelihood, peak, fit.sd + step, drop)
         low = profile_end(fit._likelihood, peak, fit.sd - step, drop) if deviance > reach else 0.0

@@ -223,3 +223,29 @@ def test_a_report_holds_the_model_that_it_is_given(collector, tmp_path):
         assert float(shown) == pytest.approx(right, abs=0.006)
     for query in "outcome=y&show=odds_ratios", "any_of=y&any_of=z&by=sex":
         assert api.get(f"/api/v1/surveys/s/report.html?{query}").status_code == 200
+
+
+def test_direct_questions_are_covariates_and_their_gates_are_guarded(store, tmp_path):
+    source = source_of(
+        shift='type = "choice"\noptions = ["day", "night", "boss"]\ndirect = true',
+        year='type = "scale"\noptions = ["1", "2", "3"]\ndirect = true\noptional = true',
+        y="",
+        bribed='show_if = { shift = "boss" }',
+    )
+    survey, random = store.surveys.save(parse_survey(source)).survey, np.random.default_rng(1)
+    shift, year = np.repeat([0, 1, 2], [600, 400, 2]), random.integers(0, 4, 1002)
+    truths = {"shift": shift, "year": year, "y": random.random(1002) < 0.2 + 0.1 * year}
+    collect(store, "s", survey.randomize(truths | {"bribed": shift == 2}, random.bytes))
+    db, file, toml = ("--db", tmp_path / "twocoin.db"), tmp_path / "s.csv", tmp_path / "s.toml"
+    run("export", "s", "--output", file, *db)
+    toml.write_text(source)
+    for formula in "y ~ year", "y ~ center(year)", "y ~ C(year)":
+        exported = rows("regress", file, formula, "--survey", toml)
+        assert rows("regress", "s", formula, *db) == [close(row, rel=1e-6) for row in exported]
+    found = regress_stored(store, "s", "y ~ shift + year")
+    assert withheld(found) == ["shift[T.boss]", "shift[T.night]"]
+    assert found["year"].low > 0
+    for outcome in "bribed", "any_of(y, bribed)":
+        with pytest.raises(Refusal, match="Too few reports"):
+            regress_stored(store, "s", f"{outcome} ~ 1")
+    assert findings(store, "s", any_of=["y", "bribed"]).estimate is None

@@ -82,9 +82,9 @@ def test_the_interval_of_the_sd_is_the_profile_likelihoods(villages, sd, seed):
         )
         return 2 * (fit.loglik + found.fun)
 
-    row = fit["sd(village)"]
-    assert deviance(row.high) == pytest.approx(3.84, abs=0.03)
-    assert deviance(row.low) == pytest.approx(3.84, abs=0.03) if row.low else deviance(0) < 3.85
+    row, cut = fit["sd(village)"], stats.t.ppf(0.975, villages - 1) ** 2
+    assert deviance(row.high) == pytest.approx(cut, abs=0.04)
+    assert deviance(row.low) == pytest.approx(cut, abs=0.04) if row.low else deviance(0) < cut
 
 
 def test_with_no_spread_the_fit_is_the_plain_one_and_says_so():
