@@ -66,7 +66,7 @@ class ModelGuard:
         elif "term" in view.rows[0]:
             reasons = [lost.get(row["term"]) for row in view.rows]
         else:
-            hidden = self.hidden(fit.model.formula.cluster)
+            hidden = self.hidden(str(fit.model.formula.cluster))
             reasons = [hidden.get(row["group"]) for row in view.rows]
         # That a hidden term has no finite estimate would say what its reports were.
         warnings = [each for each in view.warnings if each not in trouble(fit.boundary)]

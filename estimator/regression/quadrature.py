@@ -141,7 +141,8 @@ def profile_end(likelihood: Integrated, peak: Point, start: float, drop: float) 
         move = step - along * (sd - point.values[-1])
         point = likelihood.at(np.append(point.values[:-1] + move, sd))
         step, along = _toward_the_ridge(point)
-        gain, slope = step @ point.slope[:-1] / 2, point.slope[-1] - along @ point.slope[:-1]
+        gain = float(step @ point.slope[:-1]) / 2
+        slope = float(point.slope[-1] - along @ point.slope[:-1])
         fall = max(peak.loglik - point.loglik - gain, 1e-12)
         if gain > 0.1:  # Too far from the ridge to know its height.
             step /= max(1, float(np.linalg.norm(step)))
