@@ -33,15 +33,15 @@ export function erase(input) {
 }
 
 /**
- * A scale of bare points, some perhaps labelled as "1: Never", fits on a line.
+ * A scale of bare points, up to three of them labelled as "1: Never", fits on a line.
  * @type {(words: Words, question: Question) => string[] | undefined} What each box then shows.
  */
 function shortPoints(words, { type, options }) {
-  const points = options.map(({ id, text }) => {
-    const { textContent } = words.own(text);
-    return textContent.startsWith(`${id}: `) ? id : textContent;
-  });
-  if (type === "scale" && points.every((point) => point.length < 4)) return points;
+  const texts = options.map(({ text }) => words.own(text).textContent);
+  const points = options.map(({ id }, i) => (texts[i].startsWith(`${id}: `) ? id : texts[i]));
+  const fits = points.every((point) => point.length < 4);
+  const labels = texts.filter((text) => !points.includes(text));
+  if (type === "scale" && fits && labels.length <= 3) return points;
 }
 
 /**
@@ -95,9 +95,8 @@ export function readAnswer(words, question, group) {
     return question.low <= number && number <= question.high ? number : undefined;
   }
   const chosen = [...group.querySelectorAll(":checked")].map((input) => input.value);
-  if (question.type === "checklist" && chosen.length) return chosen;
-  if (question.optional && !chosen.length) return SKIP;
-  return question.type === "checklist" ? [] : chosen[0];
+  if (question.type === "checklist") return chosen;
+  return chosen[0] ?? (question.optional ? SKIP : undefined);
 }
 
 /** @type {(words: Words, question: Question) => string} What to say where there is no answer. */

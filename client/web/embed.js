@@ -5,7 +5,7 @@ import { askForHost, fillHostForm } from "./host.js";
 import { address, readLink } from "./link.js";
 import { respond } from "./respondent.js";
 import { readSurvey } from "./survey.js";
-import { View } from "./view.js";
+import { startingLanguage, View } from "./view.js";
 import { base, el } from "./words.js";
 
 /**
@@ -38,7 +38,8 @@ function mount(place, definition, query) {
   sheet.replaceSync(BUNDLED.style);
   Object.assign(host.attachShadow({ mode: "open" }), { adoptedStyleSheets: [sheet] }).append(root);
   place(host);
-  return new View(root, chooseLanguage(query, definition.languages ?? ["en"]));
+  const language = chooseLanguage(query, definition.languages ?? ["en"]);
+  return new View(root, startingLanguage(language, definition, query));
 }
 
 /** @type {(fixed?: string) => URLSearchParams} What is `fixed` outranks the page's address. */

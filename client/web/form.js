@@ -8,8 +8,9 @@ import { isUniform, promise } from "./promise.js";
 import { applies, idsOf } from "./questionnaire.js";
 import { el } from "./words.js";
 
-/** @typedef {{page: number, orders: Map<string, string[]>, touched: boolean}} Sheet What a person's
- * form keeps when it is built again in another language. */
+/** @typedef {{page: number, orders: Map<string, string[]>, touched: boolean, refresh?: Function}}
+ * Sheet What a person's form keeps when it is built again in another language. `refresh` shows the
+ * follow-ups that its inputs now lead to. */
 /** @typedef {{box: HTMLElement, cards: object[], fields: Field[]}} Page */
 
 /** @type {(words: Words, view: View) => Page[]} */
@@ -65,7 +66,8 @@ function errorSummary(words) {
   };
   const mend = (isOpen) => {
     for (const each of listed) if (!isOpen(each)) each.link.remove();
-    if (!box.querySelector("li")) list([]);
+    listed = listed.filter(isOpen);
+    if (!listed.length) list([]);
   };
   return { box, list, mend };
 }
@@ -151,16 +153,17 @@ export function questionForm(words, view, label, done) {
     return last.box.contains(target) && target.matches("[type=radio]:checked");
   };
   // The second half of a double click on Next must not answer for the page after it.
-  forward.onclick = ({ detail }) => detail < 2;
+  const onclick = ({ detail }) => detail < 2;
   const form = el(
     "form",
-    { autocomplete: "off", onsubmit, oninput, onchange: refresh, onkeydown },
+    { autocomplete: "off", onsubmit, oninput, onclick, onkeydown },
     summary.box,
     pages.map(({ box }) => box),
     el("div.row", {}, back, forward),
     note,
   );
   pledge.open = !survey.consent && !sheet.page;
+  sheet.refresh = refresh;
   refresh();
   return [opening, pledge, form];
 }

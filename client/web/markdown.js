@@ -3,7 +3,7 @@
 import { el } from "./words.js";
 
 const LINK = /\[([^[\]]+)\]\(((?:https?:\/\/|mailto:|tel:)(?:[^\s()]|\([^\s()]*\))+)\)/i;
-const EMPHASIS = /(\*\*?)([^\s*](?:.{0,500}?[^\s*])?)\3(?!\*)/;
+const EMPHASIS = /(\*\*?)([^\s*](?:.{0,500}?[^\s*])??)\3(?!\*)/;
 const MARKUP = new RegExp(`${LINK.source}|${EMPHASIS.source}`, "is");
 const BULLET = /^\s*(?:-|(\d{1,3})\.) +/;
 

@@ -2,7 +2,7 @@ import { address, readLink } from "./link.js";
 import { respond } from "./respondent.js";
 import { readSurvey } from "./survey.js";
 import { takesTurns } from "./tablet.js";
-import { View } from "./view.js";
+import { startingLanguage, View } from "./view.js";
 
 /**
  * Lets a shared device reload the page, and switch language, with no connection.
@@ -28,7 +28,7 @@ async function openPage() {
   if (given.preview) query.set("preview", "1");
   const load = async (tag) =>
     (await fetch(given.translations.replace(/TAG.json$/, `${tag}.json`))).json();
-  const language = { ...given.language, load };
+  const language = startingLanguage({ ...given.language, load }, given.surveys[0], query);
   const view = new View(main, language, document.documentElement);
   const reading = Promise.all(given.surveys.map((definition) => readSurvey(definition)));
   const arms = await reading.catch(() => view.tell("unsafe"));

@@ -15,6 +15,16 @@ function languageName(tag) {
   }
 }
 
+/**
+ * A survey that brings its own strings starts in its own language, unless it has the reader's.
+ * @type {(language: Language, definition: object, query: URLSearchParams) => Language}
+ */
+export function startingLanguage(language, { language: own, languages, strings }, query) {
+  const keep = !strings?.[own] || query.has("lang");
+  if (keep || languages?.some((tag) => base(tag) === base(language.tag))) return language;
+  return { ...language, tag: own };
+}
+
 /** @type {(style: string, heading: string, ...content: any[]) => HTMLElement} */
 const card = (style, heading, ...content) =>
   el(`section.card${style}`, {}, el("h2", { tabindex: "-1" }, heading), content);
@@ -35,7 +45,7 @@ export class View {
     // The back button must not bring true answers back.
     addEventListener("pagehide", () => {
       this.inputs.forEach(erase);
-      this.refresh();
+      this.sheet?.refresh();
     });
     addEventListener("beforeunload", (event) => {
       if (root.isConnected && this.inputs.length && this.sheet.touched) event.preventDefault();
@@ -48,11 +58,6 @@ export class View {
 
   get inputs() {
     return [...this.root.querySelectorAll("input")];
-  }
-
-  /** Shows the follow-ups that the inputs now lead to. */
-  refresh() {
-    this.root.querySelector("form")?.onchange();
   }
 
   /** The survey's languages, and the one that the page began in. @returns {HTMLElement | undefined} */
@@ -80,7 +85,7 @@ export class View {
     this.inputs.forEach((input, place) => {
       Object.assign(input, { checked: before[place].checked, value: before[place].value });
     });
-    this.refresh();
+    this.sheet?.refresh();
     this.root.querySelector("select").focus();
     if (!this.page || this.shared) return;
     // With the choice in the address, a reload keeps it.

@@ -7,7 +7,7 @@ import { NOT_ASKED, SKIP } from "./questionnaire.js";
 export function el(name, attributes = {}, ...children) {
   const [tag, ...classes] = name.split(".");
   const node = document.createElement(tag);
-  node.classList.add(...classes);
+  if (classes.length) node.classList.add(...classes);
   for (const [key, value] of Object.entries(attributes)) {
     if (typeof value === "function") node[key] = value;
     else if (value) node.setAttribute(key, value);

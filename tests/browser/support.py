@@ -25,6 +25,7 @@ EVERY_ANSWER = {
     "used": ["cannabis", "sedatives"],
     "missed": "13.37",
 }
+EVERY_FEATURE = (ROOT / "tests/browser/every-feature.toml").read_text(encoding="utf-8")
 
 
 @dataclass

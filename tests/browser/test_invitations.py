@@ -84,18 +84,19 @@ def test_rewritten_invitations_count(device, collector):
     plain = collector.publish(YES_NO)
     grouped = collector.publish(YES_NO, 'groups = { site = ["north"] }')
     first, second = collector.invite(plain.survey.id, 2)
-    [third] = collector.invite(grouped.survey.id, 1, groups={"site": "north"})
+    third, fourth = collector.invite(grouped.survey.id, 2, groups={"site": "north"})
     for link in (
         first.replace("#", "%23"),
         f"{second}?utm_source=x",
         third.replace("#invitation=", "%23invitation%3D") + "&utm_source=x",
+        fourth.replace("#", "?utm_source=x#"),
     ):
         page = device()
         page.goto(link)
         send(page)
         says(page, "was counted")
         assert "#invitation=" in page.url, "A reload must not send the code to the server."
-    assert (plain.counted, grouped.counted) == (2, 1)
+    assert (plain.counted, grouped.counted) == (2, 2)
 
 
 def test_an_invitation_to_an_experiment_counts_once_in_whichever_arm(device, collector):
@@ -112,6 +113,26 @@ def test_an_invitation_to_an_experiment_counts_once_in_whichever_arm(device, col
         page.goto(link)
         send(page)
         says(page, outcome)
+    assert [arm.counted for arm in arms] == [1, 1]
+
+
+def test_each_invited_person_on_one_computer_draws_an_arm_and_flips_once(page, collector):
+    name = secrets.token_hex(4)
+    arms = [collector.publish(YES_NO, f'experiment = "{name}"') for _ in range(2)]
+    first, second = collector.invite(name, 2)
+    load_coins(page, f"location.hash.endsWith('{first[-32:]}') ? 0 : 0xC8")
+    page.goto(first)
+    send(page)
+    says(page, "was counted")
+    page.goto(second)
+    press(page, "That was me")
+    says(page, "This device has already answered")
+    page.reload()
+    press(page, "I am someone else")
+    send(page)
+    says(page, "was counted")
+    page.goto(first)
+    says(page, "This device has already answered")
     assert [arm.counted for arm in arms] == [1, 1]
 
 

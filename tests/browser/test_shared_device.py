@@ -10,6 +10,7 @@ from collector.web.respondent import assets
 from tests.browser.support import fill, posts, press, says, send, stored
 from tests.support import YES_NO, rows, run
 
+BILINGUAL = YES_NO.replace('"Campus life"', '{ en = "Campus life", fr = "Vie du campus" }')
 SHARED = "shared_device = true"
 
 
@@ -23,9 +24,6 @@ def take_turn(page):
 
 def waiting(page, count):
     expect(page.get_by_text(f"Responses waiting to be sent: {count}")).to_be_visible()
-
-
-BILINGUAL = YES_NO.replace('"Campus life"', '{ en = "Campus life", fr = "Vie du campus" }')
 
 
 def test_reports_queue_while_the_collector_is_gone_and_are_sent_once(page, serve):

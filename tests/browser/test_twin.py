@@ -64,9 +64,18 @@ _HARNESS = """async () => {
   };
 }"""
 
+_MARKED = "marked(question, tosses.get(question.part).marks)"
+
 LONG_LIST = f'{YES_NO}type = "choice"\nepsilon = 1\noptions = {list(range(12))}'
 LINKED = EVERY_TYPE.replace("budget = 10", "budget = 3").replace("epsilon = 1.5", "")
 CHECKLIST = f'{YES_NO}type = "checklist"\noptions = ["a", "b", "c"]'
+GATE = f'{YES_NO}[[questions]]\nid = "caught"\ntext = "?"\nshow_if = {{ cheated = "yes" }}'
+SCORE = f"""{YES_NO}[[questions]]
+id = "copied"
+text = "?"
+[[scores]]
+id = "either"
+any_of = ["cheated", "copied"]"""
 
 
 @pytest.fixture
@@ -176,7 +185,9 @@ def _audit(call, source, trials):
 
 
 @pytest.mark.parametrize(
-    "source", [EVERY_TYPE, LONG_LIST, LINKED], ids=["every type", "long list", "linked"]
+    "source",
+    [EVERY_TYPE, LONG_LIST, LINKED, GATE, SCORE],
+    ids=["every type", "long list", "linked", "gate", "score"],
 )
 def test_the_audit_passes_the_twin_on_the_browsers_own_generator(twin, source):
     """The audit's false-failure rate is 1e-9."""
@@ -198,8 +209,20 @@ def test_the_audit_passes_the_twin_on_the_browsers_own_generator(twin, source):
                 "return [question.id, question.type",
             ),
         ),
+        (
+            GATE,
+            ("survey.js", _MARKED, f'truths.get(question.id) === NOT_ASKED ? ["no"] : {_MARKED}'),
+        ),
+        (SCORE, ("survey.js", _MARKED, f"question.items ? [truths.get(question.id)] : {_MARKED}")),
     ],
-    ids=["biased coin", "skipped last box", "linked dice that seldom miss", "unsorted subset"],
+    ids=[
+        "biased coin",
+        "skipped last box",
+        "linked dice that seldom miss",
+        "unsorted subset",
+        "hidden follow-up with no coins",
+        "score with no coins",
+    ],
 )
 def test_the_audit_catches_a_broken_twin(twin, source, fault):
     assert _audit(twin(*fault), source, 5_000).broken

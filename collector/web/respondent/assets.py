@@ -63,7 +63,7 @@ def strings(tag: str) -> dict[str, str]:
 
 
 def direction(strings: dict[str, str]) -> str:
-    return "ltr" if unicodedata.bidirectional(strings["language"][0]) == "L" else "rtl"
+    return "rtl" if unicodedata.bidirectional(strings["language"][0]) in ("R", "AL") else "ltr"
 
 
 @cache
