@@ -18,7 +18,7 @@ from client.chance import SYSTEM, Marks, Source, as_marks
 from client.errors import Refusal, nearest
 from client.mechanisms import Channel, Mechanism
 from client.mechanisms.rounding import round_at_random
-from client.question import Answer, Question, Text
+from client.question import Answer, Question, Text, in_language
 from client.questionnaire import Questionnaire
 
 
@@ -206,6 +206,11 @@ class Survey(Questionnaire):
         if id not in self._by_id:
             raise Refusal(f"Survey {self.id!r} has no question {id!r}. {nearest(id, self._by_id)}")
         return self._by_id[id]
+
+    def wording(self, id: str) -> str:
+        """A question's text in the survey's own language. An item's follows that of its grid."""
+        grids = [grid.text for grid in self.grids if id in grid.questions]
+        return " ".join(in_language(t, self.language) for t in (*grids, self.question(id).text))
 
     def part(self, id: str) -> Part:
         """The part that hides this question."""

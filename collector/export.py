@@ -12,7 +12,7 @@ from client.chance import Marks
 from client.errors import Refusal
 from client.question import Question
 from client.survey import Survey
-from collector.findings import is_experiment, surveys_of
+from collector.findings import select
 from collector.guards.screening import Busy, Screening
 from collector.guards.withholding import hidden_labels
 from collector.store import Store
@@ -42,11 +42,12 @@ def export_lines(
     form: str = "csv",
     *,
     arms: bool = False,
+    waves: bool = False,
     busy: Busy | None = None,
     read_only: bool = False,
     full_access: bool = True,
 ) -> Iterator[str]:
-    """The file in pieces, as "csv", "json" or "table". `arms` and `busy` are as for `findings`.
+    """The file in pieces, as "csv", "json" or "table". The keywords are those of `findings`.
 
     The store is read before this returns, so the pieces can be streamed after it is closed. Only
     the distinct patterns of answers are held in memory, however many reports share them. A
@@ -55,15 +56,17 @@ def export_lines(
     """
     if form not in _LAYOUTS:
         raise Refusal(f"An export is csv, json or table, not {form!r:.40}.")
-    stored = surveys_of(store, id, arms=arms)
+    _, kind, stored = select(store, id, arms=arms, waves=waves)
     screenings = [Screening(store, each, busy) for each in stored]
     for screening in screenings:
         if reason := why_withheld(screening, read_only=read_only, full_access=full_access):
             raise Withheld(reason)
     own = [_columns(each.survey) for each in stored]
-    if is_experiment(stored, id, arms=arms):
-        name = "experiment.arm" if any("arm" in columns for columns in own) else "arm"
-        own = [{name: (each.survey.id,)} | c for each, c in zip(stored, own, strict=True)]
+    if kind != "survey":
+        name = "wave" if kind == "series" else "arm"
+        name = f"{kind}.{name}" if any(name in columns for columns in own) else name
+        labels = [each.wave if kind == "series" else each.survey.id for each in stored]
+        own = [{name: (label,)} | c for label, c in zip(labels, own, strict=True)]
     for each, theirs in zip(stored, own, strict=True):
         theirs.setdefault(DESIGN_FIELD, (each.survey.design,))
     # A column's values are each arm's in turn, with a blank for an arm that lacks the column.

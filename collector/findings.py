@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Annotated, Any
-
-from msgspec.structs import asdict
+from typing import Annotated, Any, Literal, NamedTuple
 
 from client.errors import Refusal, Remark
 from client.survey import Survey
@@ -22,7 +20,9 @@ from collector.store.invitations import Progress
 from estimator.analysis.dispatch import analyse
 from estimator.analysis.dispersion import call_approximate, warn_if_unlike
 from estimator.analysis.request import Request, about, takes
+from estimator.analysis.waves import Waves
 from estimator.data.direct import column_names
+from estimator.data.timeline import timeline
 from estimator.output.result import Result, Rows
 
 _STILL_OPEN = Remark(
@@ -36,10 +36,22 @@ _FINISH_FIRST = (
 )
 
 
+Chosen = Sequence[tuple[Screening, Busy]]
+
+
+class Selection(NamedTuple):
+    """What a name stands for. Waves come in their order."""
+
+    name: str
+    kind: Literal["survey", "experiment", "series"]
+    surveys: Sequence[StoredSurvey]
+
+
 class StoredRequest(Request, kw_only=True):
     """With the options that choose among a store's reports."""
 
     arms: Annotated[bool, about("Take all the arms of the survey's experiment.")] = False
+    waves: Annotated[bool, about("Take all the waves of the survey's series.")] = False
     busy: Annotated[
         Busy | None,
         about(
@@ -51,23 +63,24 @@ class StoredRequest(Request, kw_only=True):
 
 @takes(StoredRequest)
 def findings(store: Store, id: str, **options: Any) -> Result:
-    """The estimates of the survey `id`, or the comparison of the experiment of that name."""
+    """The estimates of the survey `id`, or else of the experiment or series of that name."""
     request = StoredRequest(**options)
-    surveys = surveys_of(store, id, arms=request.arms)
+    _, kind, surveys = select(store, id, arms=request.arms, waves=request.waves)
     screenings = [Screening(store, stored, request.busy) for stored in surveys]
-    analysed = partial(_analysed, request, is_experiment(surveys, id, arms=request.arms))
-    result = screened(screenings, analysed)
+    analysed = {"survey": _of_survey, "experiment": _of_experiment, "series": _of_series}[kind]
+    result = screened(screenings, partial(analysed, request))
     for each in screenings:
         ask_if_sampled(result, each, _groups(request, each.stored.survey))
     result.notes += response_rates(store, surveys)
+    if kind == "survey" and (series := surveys[0].settings.series):
+        alone = f"This is only the wave {surveys[0].wave!r} of the series {series!r}."
+        result.notes.append(Remark(alone, "For all of them, use {waves}."))
     if not request.anytime and any(stored.status == "open" for stored in surveys):
         result.notes.append(_STILL_OPEN if needs_anytime(surveys) else _FINISH_FIRST)
     return result
 
 
-def screened(
-    screenings: Sequence[Screening], analysed: Callable[[Sequence[tuple[Screening, Busy]]], Result]
-) -> Result:
+def screened(screenings: Sequence[Screening], analysed: Callable[[Chosen], Result]) -> Result:
     """An analysis of the reports that screening chose, and where it has doubts of the rest too."""
     result = analysed([(each, each.choices[0]) for each in screenings])
     if any(len(each.choices) > 1 for each in screenings):
@@ -87,65 +100,85 @@ def needs_anytime(surveys: Sequence[StoredSurvey]) -> bool:
     return still_open and all(plan.allows_anytime for plan in plans)
 
 
-def surveys_of(store: Store, id: str, *, arms: bool = False) -> list[StoredSurvey]:
-    """The survey `id`; or the arms of its experiment, or of the one called `id`, but no drafts."""
+def select(store: Store, id: str, *, arms: bool = False, waves: bool = False) -> Selection:
+    """The survey `id`, or else the experiment or series of that name, without their drafts.
+
+    With `arms` it is the survey's own experiment, and with `waves` its own series.
+    """
+    if arms and waves:
+        raise Refusal("Ask for the arms of an experiment or the waves of a series, not both.")
     try:
-        stored = store.surveys.get(id)
+        to = store.invitations.destination(id, arms=arms)
     except NotFound:
-        if not store.surveys.arms(id):
+        if arms or not store.surveys.waves(id):
             raise
-        name = id
-    else:
-        if not arms:
-            return [stored]
-        if stored.settings.experiment is None:
-            raise Refusal(f"Survey {id!r} is not an arm of an experiment.")
-        name = stored.settings.experiment
-    if not (opened := [arm for arm in store.surveys.arms(name) if arm.state != "draft"]):
-        raise Refusal(f"Every arm of experiment {name!r} is still a draft.")
-    return opened
+        return _series(store, id)
+    if waves:
+        if to.is_experiment or (name := to.surveys[0].settings.series) is None:
+            raise Refusal(f"Survey {id!r} is not a wave of a series.", field="waves")
+        return _series(store, name)
+    if not to.is_experiment:
+        return Selection(id, "survey", to.surveys)
+    if not (opened := [arm for arm in to.surveys if arm.state != "draft"]):
+        raise Refusal(f"Every arm of experiment {to.name!r} is still a draft.")
+    return Selection(to.name, "experiment", opened)
 
 
-def is_experiment(surveys: Sequence[StoredSurvey], id: str, *, arms: bool = False) -> bool:
-    """Whether `surveys_of` gave arms."""
-    return arms or surveys[0].survey.id != id
+def _series(store: Store, name: str) -> Selection:
+    opened = {each.wave: each for each in store.surveys.waves(name) if each.state != "draft"}
+    if not opened:
+        raise Refusal(f"Every wave of series {name!r} is still a draft.")
+    return Selection(name, "series", [opened[wave] for wave in timeline(opened).times])
 
 
-def _analysed(
-    request: StoredRequest, experiment: bool, chosen: Sequence[tuple[Screening, Busy]]
-) -> Result:
+def _options(request: StoredRequest) -> dict[str, Any]:
+    """Those that the estimator knows."""
+    return {key: getattr(request, key) for key in Request.__struct_fields__}
+
+
+def _of_survey(request: StoredRequest, chosen: Chosen) -> Result:
     """The estimator's result, less the figures that rest on too few reports."""
-    options = {
-        key: value for key, value in asdict(request).items() if key in Request.__struct_fields__
-    }
-    groups = [] if experiment else _groups(request, chosen[0][0].stored.survey)
-    arms = {
-        screening.stored.survey.id: screening.responses(choice, groups)
-        for screening, choice in chosen
-    }
-    if experiment:
-        result = analyse(arms, **options)
-        small = [
-            (arm, why) for arm, choice in chosen for why in hidden_labels(arm, choice).values()
-        ]
-        hidden: Hidden = {arm.stored.survey.id: why for arm, why in small}
-        follow_ups: dict[str, Hidden] = {}
-        for arm, choice in chosen:
-            for id, own in hidden_follow_ups(arm, choice, [], _margins(request, arm)).items():
-                follow_ups.setdefault(id, {})[arm.stored.survey.id] = own[None]
-                small.append((arm, own[None]))
-        withhold(result, hidden, max((arm.least for arm, _ in small), default=0), follow_ups)
-    else:
-        [responses], [(screening, choice)] = arms.values(), chosen
-        result = analyse(responses, **options)
-        follow_ups = {}
-        if request.by is None or groups:
-            follow_ups = hidden_follow_ups(screening, choice, groups, _margins(request, screening))
-        hidden = _hidden(screening, choice, request, groups, result)
-        for name in request.any_of or ():
-            hidden = follow_ups.get(name.partition(".")[0], {}) | hidden
-        withhold(result, hidden, screening.least, follow_ups)
+    [(screening, choice)] = chosen
+    groups = _groups(request, screening.stored.survey)
+    result = analyse(screening.responses(choice, groups), **_options(request))
+    _guard(screening, choice, request, groups, result)
     return result
+
+
+def _of_series(request: StoredRequest, chosen: Chosen) -> Result:
+    responses, guards = {}, {}
+    for screening, choice in chosen:
+        stored = screening.stored
+        groups = [] if request.by is None else _groups(request, stored.survey)
+        responses[stored.wave] = screening.responses(choice, groups)
+        guards[stored.wave] = partial(_guard, screening, choice, request, groups)
+    return analyse(Waves(responses, guards), **_options(request))
+
+
+def _of_experiment(request: StoredRequest, chosen: Chosen) -> Result:
+    arms = {arm.stored.survey.id: arm.responses(choice) for arm, choice in chosen}
+    result = analyse(arms, **_options(request))
+    small = [(arm, why) for arm, choice in chosen for why in hidden_labels(arm, choice).values()]
+    hidden: Hidden = {arm.stored.survey.id: why for arm, why in small}
+    follow_ups: dict[str, Hidden] = {}
+    for arm, choice in chosen:
+        for id, own in hidden_follow_ups(arm, choice, [], _margins(request, arm)).items():
+            follow_ups.setdefault(id, {})[arm.stored.survey.id] = own[None]
+            small.append((arm, own[None]))
+    withhold(result, hidden, max((arm.least for arm, _ in small), default=0), follow_ups)
+    return result
+
+
+def _guard(
+    screening: Screening, choice: Busy, request: Request, groups: list[str], result: Result
+) -> None:
+    follow_ups = {}
+    if request.by is None or groups:
+        follow_ups = hidden_follow_ups(screening, choice, groups, _margins(request, screening))
+    hidden = _hidden(screening, choice, request, groups, result)
+    for name in request.any_of or ():
+        hidden = follow_ups.get(name.partition(".")[0], {}) | hidden
+    withhold(result, hidden, screening.least, follow_ups)
 
 
 def _groups(request: Request, survey: Survey) -> list[str]:
@@ -225,5 +258,9 @@ def turnout(store: Store, surveys: Sequence[StoredSurvey]) -> Progress:
 
 def _inviting(store: Store, surveys: Sequence[StoredSurvey]) -> list[StoredSurvey]:
     """Those with invitations. An experiment's are the same for every arm, so they count once."""
-    inviting = [stored for stored in surveys if stored.has_invitations]
-    return inviting[:1] if inviting and store.invitations.experiment_of(inviting[0]) else inviting
+    issuers: dict[int, StoredSurvey] = {}
+    for stored in surveys:
+        if stored.has_invitations:
+            whole = store.invitations.experiment_of(stored)
+            issuers.setdefault(whole.number if whole else stored.number, stored)
+    return list(issuers.values())

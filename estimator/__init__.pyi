@@ -11,6 +11,8 @@ from .analysis.functions import estimate_options as estimate_options
 from .analysis.functions import estimate_question as estimate_question
 from .analysis.functions import sensitivity as sensitivity
 from .analysis.functions import sensitivity_counts as sensitivity_counts
+from .analysis.functions import trend as trend
+from .analysis.waves import Waves as Waves
 from .audit import python_device as python_device
 from .collected import cell_shares as cell_shares
 from .collected import mean_score as mean_score

@@ -203,6 +203,8 @@ class Settings(msgspec.Struct, kw_only=True):
     time_zone: str | None = None
     invite_only: bool = False
     experiment: str | None = None
+    series: str | None = None
+    wave: str | int | None = None
     charge_to: str | None = None
     completion_code: str | None = None
     completion_url: str | None = None
@@ -216,6 +218,12 @@ class Settings(msgspec.Struct, kw_only=True):
             raise Refusal("closes must come after opens")
         if self.experiment is not None:
             check_name(self.experiment, "experiment")
+        if self.series is not None:
+            check_name(self.series, "series")
+        if self.wave is not None:
+            check_label(str(self.wave), "wave")
+            if self.series is None:
+                raise Refusal("wave needs a series, the name that all the waves share")
         if self.charge_to is not None:
             check_label(self.charge_to, "charge_to")
         if self.completion_url is not None:

@@ -43,6 +43,7 @@ class Reader:
         *,
         forced: Mapping[str, str] | None = None,
         by: str | None = None,
+        wave: str | None = None,
         groups: tuple[str, str] | None = None,
         covariates: Sequence[str] = (),
     ) -> Responses:
@@ -51,10 +52,12 @@ class Reader:
         plan = plan.under(plans)
         unplanned = many_labelled(designs.survey) if designs.survey and plans[0] is None else []
         hosted = {name.casefold(): id for id, name in designs.fields.items()}
-        ordinary = filter(None, [by, *covariates, *plan.columns])
+        ordinary = filter(None, [by, wave, *covariates, *plan.columns])
         check_ordinary(designs.survey, *(hosted.get(name.casefold(), name) for name in ordinary))
         noisy = [] if forced else [name for name in answers if name not in designs.whole(answers)]
-        data, subset = self._frame(path, designs, plan, answers, noisy, by, covariates, unplanned)
+        data, subset = self._frame(
+            path, designs, plan, answers, noisy, by, wave, covariates, unplanned
+        )
         sampling: Any = plan.sampling(data) | {"subset": subset, "not_missing": self.not_missing}
         sample = Sample(data.index.to_numpy(), data, **sampling)
         sample.unplanned = [name for name in unplanned if name in data]
@@ -78,6 +81,7 @@ class Reader:
         answers: Sequence[str],
         noisy: Sequence[str],
         by: str | None,
+        wave: str | None,
         covariates: Sequence[str],
         optional: Sequence[str],
     ) -> tuple[Any, Any]:
@@ -87,8 +91,8 @@ class Reader:
 
         numbers = [*covariates, plan.weight, plan.inclusion, *designs.columns]
         asked, surveys = designs.asked(answers), designs.loaded
-        text = [*(() if asked else answers), by, *plan.columns, *self._filters()]
-        ordinary = [name for name in (by, *covariates, *plan.columns) if name]
+        text = [*(() if asked else answers), by, wave, *plan.columns, *self._filters()]
+        ordinary = [name for name in (by, wave, *covariates, *plan.columns) if name]
         direct = direct_columns(surveys, ordinary)
         everyone = self._read(
             path,
@@ -105,12 +109,12 @@ class Reader:
             mixed=bool(designs.columns or (by and len(answers) == 1 and designs.several)),
         )
         say(*notes)
-        data, subset = _within(data, everyone, plan)
+        data, subset = _within(data, everyone, plan, wave)
         for column in dict.fromkeys(noisy):
             data[column] = yes_no(data[column], yes=self.yes_value, no=self.no_value)
         exact = [*answers, plan.cluster, *(designs.survey.groups if designs.survey else ())]
         for label in dict.fromkeys(
-            [by, *covariates, plan.strata, plan.post_strata, *(plan.rake or ())]
+            [by, wave, *covariates, plan.strata, plan.post_strata, *(plan.rake or ())]
         ):
             if label and label not in (*exact, *direct):
                 data[label], notes = tidied(data[label])
@@ -335,13 +339,13 @@ def _matching(data: Any, column: str, values: list[str]) -> Any:
     return kept
 
 
-def _within(kept: Any, everyone: Any, plan: PlanColumns) -> tuple[Any, Any]:
+def _within(kept: Any, everyone: Any, plan: PlanColumns, wave: str | None) -> tuple[Any, Any]:
     """A plan keeps the rows that were left out, emptied, for its weights and its variance."""
     if len(kept) == len(everyone) or not (plan.strata or plan.cluster or plan.declared or plan.fpc):
         return kept.reset_index(drop=True), None
     data, subset = kept.reindex(everyone.index), everyone.index.isin(kept.index)
     for column in data:
-        if column in plan.columns:
+        if column in (*plan.columns, wave):
             data[column] = everyone[column]
         elif data[column].dtype == object:
             data[column] = data[column].where(subset, "")

@@ -15,7 +15,7 @@ from collector.cli.data import (
     count_options,
 )
 from collector.cli.designs import EPILOG, Designs
-from collector.cli.options import pairs, request_options
+from collector.cli.options import pairs, request_options, wave_option
 from estimator.analysis.request import Request
 from estimator.data.responses import Responses
 
@@ -37,6 +37,7 @@ from estimator.data.responses import Responses
     help="Several options: the chance that this one replaces the true answer. "
     "Give it, and any --count, once for each option.",
 )
+@wave_option
 @request_options(Request, without=["population", "rake", "trim"])
 @analysis_options
 def estimate(
@@ -45,6 +46,7 @@ def estimate(
     counts: tuple[tuple[int, ...], tuple[int, ...]],
     designs: Designs,
     forced: tuple[str, ...],
+    wave: str | None,
     plan: PlanColumns,
     source: Reader,
     output: Output,
@@ -60,7 +62,7 @@ def estimate(
     if file and designs.survey and not columns:
         columns = designs.questions or tuple(designs.survey.columns)
     by = request["by"]
-    check_input(file, counts, {"--column": columns}, by, designs.fields, plan, source)
+    check_input(file, counts, {"--column": columns}, by, wave, designs.fields, plan, source)
     if forced and (designs.typed or designs.surveys):
         raise Refusal("--forced is a whole design: give no other beside it.")
     chances = pairs(forced, "--forced")
@@ -71,8 +73,11 @@ def estimate(
         noisy = [question.id for each in designs.loaded[:1] for question in each.questions]
         if splitting in noisy and not designs.questions:
             columns, by = tuple(dict.fromkeys([*columns, splitting])), None
-        responses = source.load(file, designs, plan, columns, forced=chances, by=by)
-    output.show(estimator.estimate(responses, **request))
+        responses = source.load(file, designs, plan, columns, forced=chances, by=by, wave=wave)
+    if wave:
+        output.show(estimator.trend(responses, wave=wave, **request))
+    else:
+        output.show(estimator.estimate(responses, **request))
 
 
 def _from_counts(

@@ -42,6 +42,9 @@ FILE_OPTIONS = (
     click.Option(["--codes"], is_flag=True, help="Read Stata's and SPSS's codes, not labels."),
 )
 file_options = bundle("reading", dict, *FILE_OPTIONS)
+wave_option = click.option(
+    "--wave", metavar="COLUMN", help="Each row's wave. Gives every wave, its change and the trend."
+)
 
 
 def request_options(

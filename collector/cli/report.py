@@ -11,12 +11,13 @@ from client.errors import Refusal
 from collector.cli.common import db_option, named_values, say, write_output
 from collector.cli.data import PlanColumns, Reader, plan_options, source_options
 from collector.cli.designs import SAME_COINS, Designs
-from collector.cli.options import request_options
+from collector.cli.options import request_options, wave_option
 from collector.cli.regress import fit_file
 from collector.findings import StoredRequest
 from collector.models import regress_stored
 from collector.report import html_report
 from collector.store import Store
+from estimator.analysis.waves import Waves
 from estimator.output.result import Result
 
 _WEIGHTING = ("population", "rake", "trim")
@@ -46,6 +47,7 @@ _WEIGHTING = ("population", "rake", "trim")
     help="What a host's form calls a question's column, or twocoin_design's.",
 )
 @click.option("--same-coins", is_flag=True, help=SAME_COINS.help)
+@wave_option
 @plan_options
 @source_options
 @click.option(
@@ -58,6 +60,7 @@ def report(
     formulas: tuple[str, ...],
     survey: str | None,
     fields: dict[str, str],
+    wave: str | None,
     plan: PlanColumns,
     source: Reader,
     output: str | None,
@@ -73,24 +76,25 @@ def report(
     """
     level, models = request["level"], dict[str, Result]()
     if survey:
-        if any([request.pop("arms"), request.pop("busy")]):
-            raise Refusal("--arms and --busy are for a collected survey, not for a file.")
+        if any([request.pop("arms"), request.pop("waves"), request.pop("busy")]):
+            raise Refusal("--arms, --waves and --busy are for a collected survey, not for a file.")
         designs = Designs({}, (survey,), (), fields, db, same_coins)
         asked, by = designs.loaded[0], request["by"]
         columns = [asked.question(each).id for each in questions or asked.columns]
         if (splitting := (by or "").partition(".")[0]) in asked.columns:
             columns, by = [*columns, splitting], None
-        responses = source.load(id, designs, plan, list(dict.fromkeys(columns)), by=by)
+        responses = source.load(id, designs, plan, list(dict.fromkeys(columns)), by=by, wave=wave)
         models = {text: fit_file(id, text, designs, plan, source, level=level) for text in formulas}
-        page = html_report(responses, questions=questions, models=models, **request)
+        study = Waves.split(responses, wave) if wave else responses
+        page = html_report(study, questions=questions, models=models, **request)
         name, read = asked.id, id
     else:
-        if Path(id).suffix or fields or any(vars(source).values()):
+        if Path(id).suffix or fields or wave or any(vars(source).values()):
             raise Refusal("A report on a data file needs its survey file: give --survey.")
         if any(replace(plan, rake=None).columns) or plan.fpc:
             raise Refusal("A collected survey takes its sampling plan from its own survey file.")
         request |= {key: plan.sampling(None)[key] for key in _WEIGHTING}
-        if formulas and any(request[key] for key in (*_WEIGHTING, "arms", "anytime")):
+        if formulas and any(request[key] for key in (*_WEIGHTING, "arms", "waves", "anytime")):
             raise Refusal("A model is of one survey under its declared plan, with fixed intervals.")
         with Store(db) as store:
             fit = partial(regress_stored, store, id, level=level, busy=request["busy"])

@@ -14,7 +14,7 @@ from collector.cli.common import (
     write_output,
 )
 from collector.cli.options import request_options
-from collector.findings import StoredRequest, findings, surveys_of
+from collector.findings import StoredRequest, findings, select
 from collector.guards.screening import Screening
 from collector.store import Store
 
@@ -22,12 +22,20 @@ from collector.store import Store
 @click.command()
 @click.argument("id")
 @request_options(StoredRequest)
+@click.option("--plot", metavar="FILE", help="Also draw the intervals, as PNG, SVG or PDF.")
 @format_option
 @db_option
-def results(id: str, form: str, db: str, request: dict[str, Any]) -> None:
-    """Estimate the true shares and means of survey ID, or compare the arms of experiment ID."""
+def results(id: str, plot: str | None, form: str, db: str, request: dict[str, Any]) -> None:
+    """Estimate the true shares and means of survey ID, or compare its arms or waves.
+
+    ID may also name an experiment or a series.
+    """
     with Store(db) as store:
         found = findings(store, id, **request)
+    if plot:
+        from estimator.output.plots import save
+
+        save(found.plot(), plot)
     emit(found.rows, form)
     warn(found.warnings)
     say(*found.notes)
@@ -35,7 +43,7 @@ def results(id: str, form: str, db: str, request: dict[str, Any]) -> None:
 
 @click.command()
 @click.argument("id")
-@request_options(StoredRequest, "arms", "busy")
+@request_options(StoredRequest, "arms", "waves", "busy")
 @csv_format_option
 @click.option("--output", default="-", metavar="FILE", help="Write this file, not standard output.")
 @db_option
@@ -45,7 +53,7 @@ def export(id: str, form: str, output: str, db: str, request: dict[str, Any]) ->
 
     with Store(db) as store:
         pieces = export_lines(store, id, form, **request)
-        for stored in surveys_of(store, id, arms=request["arms"]):
+        for stored in select(store, id, arms=request["arms"], waves=request["waves"]).surveys:
             screening = Screening(store, stored, request["busy"])
             if screening.left_out:
                 warn([screening.omission])

@@ -24,7 +24,7 @@ STAYS_DELETED = (
 
 @click.group(commands=[check])
 def survey() -> None:
-    """Check, create, open, close, list and delete surveys."""
+    """Check, create, copy, open, close, list and delete surveys."""
 
 
 @survey.command()
@@ -46,6 +46,20 @@ def create(file: str, draft: bool, reuse_id: bool, db: str) -> None:
             stored = store.surveys.save(loaded, draft=draft, reuse_id=reuse_id)
     say(*loaded.notes, f"Saved survey {stored.survey.id}. Its status is: {stored.status}.")
     _say_charged(charges)
+
+
+@survey.command()
+@click.argument("id")
+@click.argument("new")
+@click.option("--wave", metavar="NAME", help="The copy's wave in the series.  [default: NEW]")
+@db_option
+def copy(id: str, new: str, wave: str | None, db: str) -> None:
+    """Make the draft NEW, with the questions of survey ID and exactly its coins."""
+    with Store(db) as store:
+        stored = store.surveys.copy(id, new, wave=wave)
+    say(f"Saved survey {new} as a draft, with the questions and coins of {id}.")
+    if series := stored.settings.series:
+        say(f"It is the wave {stored.wave!r} of the series {series!r}.")
 
 
 def _opens(store: Store, file: SurveyFile, draft: bool) -> bool:

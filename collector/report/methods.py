@@ -10,7 +10,7 @@ from client.survey import Part, Survey
 from collector.guards.screening import Screening
 from collector.intake.rate_limit import BUSY_AFTER
 from collector.report.sampling import sampling_sentences
-from collector.report.study import Arm
+from collector.report.study import Arm, Study
 from estimator.collected import is_shrunken
 from estimator.output.explanation import how_sure, rounded_up
 
@@ -49,43 +49,54 @@ class Analysis:
     crossed_by: str | None
     weighting: Mapping[str, Any]
     differences: bool
+    trends: bool
     withheld: bool
     exact: bool
 
 
-def methods(
-    arms: Sequence[Arm], response_rates: Sequence[str], analysis: Analysis
-) -> tuple[str, list[str]]:
+def methods(study: Study, analysis: Analysis) -> tuple[str, list[str]]:
     """The paragraph, and the works that it cites."""
+    arms = study.arms
     sentences = [
         f"Answers were collected by randomized response (Warner, 1965) with twocoin "
         f"{version('twocoin')}: each respondent's device randomized them before anything was "
         "sent, so no true answer reached the researchers."
     ]
-    if len(arms) > 1:
+    if study.kind == "experiment" and len(arms) > 1:
         sentences.append(
             f"The experiment had {len(arms)} arms. The collector does not record whether a report "
             "came through the experiment's link, which picks an arm at random, or through an "
             "arm's own link."
         )
-    for arm in arms:
-        sentences += _collection(arm, f"Arm {arm.survey.id!r}" if len(arms) > 1 else "The survey")
-    sentences += response_rates
+    noun = "Wave" if study.kind == "series" else "Arm"
+    for place, arm in enumerate(arms):
+        sentences += _collection(arm, f"{noun} {arm.name!r}" if len(arms) > 1 else "The survey")
+        if place and arm.survey.design == arms[place - 1].survey.design:
+            sentences.append("Its coins were the same.")
+        else:
+            sentences += _coins(arm.survey)
+    sentences += study.response_rates
     sentences += _estimation(arms, analysis)
     plans = [{**arm.plan, **analysis.weighting} for arm in arms]
     for arm, plan in zip(arms, plans, strict=True):
-        who = f"The respondents of {arm.survey.id!r}" if len(arms) > 1 else "Respondents"
+        same = all(other == plan for other in plans) if len(arms) > 1 else True
+        who = "Respondents" if same else f"The respondents of {arm.name!r}"
         sentences += [each for each in sampling_sentences(plan, who) if each not in sentences]
+    if study.kind == "series" and sum("clusters" in plan for plan in plans) > 1:
+        sentences.append("Changes allow for the covariance of clusters that were visited again.")
     sentences += _further(analysis, planned=any(plans))
     paragraph = " ".join(sentences)
     return paragraph, [source for cited, source in _SOURCES.items() if cited in paragraph]
 
 
 def _collection(arm: Arm, subject: str) -> Iterator[str]:
-    n, survey = arm.received, arm.survey
+    n = arm.received
     yield f"{subject} received {n:,} report{'' if n == 1 else 's'}."
     if arm.screening:
         yield from _screening(arm.screening)
+
+
+def _coins(survey: Survey) -> Iterator[str]:
     yield how_sure(survey)
     yield (
         "A whole report satisfies local differential privacy with "
@@ -193,6 +204,11 @@ def _further(analysis: Analysis, planned: bool) -> Iterator[str]:
         yield (
             f"Differences have approximate intervals, by {way}, "
             "with no correction for multiple comparisons."
+        )
+    if analysis.trends:
+        yield (
+            "Trends are ordinary least-squares slopes through the waves' estimates, with "
+            "approximate intervals by Student's t from each wave's own standard error."
         )
     if analysis.withheld:
         yield "Figures for very small groups were withheld, with any that would reveal them."

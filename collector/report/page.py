@@ -9,7 +9,7 @@ from client.errors import Refusal, nearest, no_options
 from client.question import in_language
 from collector.findings import StoredRequest
 from collector.report.methods import Analysis, methods
-from collector.report.plots import Crossing, Panel, option_labels, sections, wording
+from collector.report.plots import Crossing, Panel, option_labels, sections
 from collector.report.study import Study
 from collector.report.summary import summary
 from collector.report.templating import TEMPLATES
@@ -17,6 +17,7 @@ from collector.store import Store
 from estimator.analysis.dodging import ASSUMED
 from estimator.analysis.request import takes
 from estimator.analysis.shares import EFFECTS
+from estimator.analysis.waves import Waves
 from estimator.collected import rates
 from estimator.data.responses import Responses
 from estimator.output.explanation import rounded_up, total_in_words
@@ -27,7 +28,7 @@ _UNSPLIT = {"by": None, "difference": None}
 
 @takes(StoredRequest)
 def html_report(
-    source: Store | Responses,
+    source: Store | Responses | Waves,
     id: str = "",
     *,
     questions: Sequence[str] = (),
@@ -40,7 +41,7 @@ def html_report(
     their titles. The other keywords are those of `findings`.
     """
     asked = StoredRequest(**options)
-    study = Study.of(source) if isinstance(source, Responses) else Study.stored(source, id, asked)
+    study = Study.stored(source, id, asked) if isinstance(source, Store) else Study.of(source)
     surveys, first = study.surveys, study.surveys[0]
 
     def analysed(**changes: Any) -> Result:
@@ -48,11 +49,11 @@ def html_report(
 
     results, crossing = analysed(always_no=None), Crossing.of(first, asked.by)
     headlines = results
-    if not study.experiment and all(row["group"] for row in results.rows):
+    if study.kind != "experiment" and all(row["group"] for row in results.rows):
         whole = analysed(always_no=None, **_UNSPLIT)
         headlines = results.with_rows([*whole.rows, *results.rows])
     numbered = sections(headlines, surveys, asked.by)
-    paragraph, references = methods(study.arms, study.response_rates, _done(asked, study, results))
+    paragraph, references = methods(study, _done(asked, study, results))
     results.word(no_options)
     for model in (models or {}).values():
         model.word(no_options)
@@ -108,6 +109,7 @@ def _done(asked: StoredRequest, study: Study, results: Result) -> Analysis:
         crossed_by=asked.by if Crossing.of(first, asked.by) else None,
         weighting=weighting,
         differences=any(row.get("kind") == "difference" for row in results.rows),
+        trends=any(row.get("kind") == "trend" for row in results.rows),
         withheld=any(row.get("withheld") for row in results.rows),
         exact=any(row["interval"] == "exact" for row in results.rows),
     )
@@ -119,7 +121,7 @@ def _sensitivity(
     """For each yes/no question and box, its estimate under each share who always answer no."""
     first = study.surveys[0]
     if not asked.always_no:
-        special = study.experiment or asked.population or asked.any_of
+        special = study.kind != "survey" or asked.population or asked.any_of
         if special or all(first.question(q).exclusive for q in shown):
             return {}
         options = {**options, **_UNSPLIT, "always_no": list(ASSUMED)}
@@ -128,7 +130,7 @@ def _sensitivity(
         id, busy = row["question"], row.get("busy")
         if id in shown and row["estimate"] is not None:
             box = option_labels(first, id)[row["option"]] if first.question(id).options else None
-            names = wording(first, id), box, row["group"], busy and f"busy addresses {busy}"
+            names = first.wording(id), box, row["group"], busy and f"busy addresses {busy}"
             label = f"{shown.index(id) + 1}. {' · '.join(filter(None, names))}"
             table.setdefault(label, {})[row["always_no"]] = row["estimate"]
     return table

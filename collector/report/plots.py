@@ -145,7 +145,7 @@ def sections(
         wordings: dict[str, list[str]] = {}
         labels: dict[str, str] = {}
         for survey in asking:
-            wordings.setdefault(wording(survey, id), []).append(survey.id)
+            wordings.setdefault(survey.wording(id), []).append(survey.id)
             labels = option_labels(survey, id) | labels
         question = asking[0].question(id) if asking else None
         hint = in_language(question.hint, asking[0].language) if question else ""
@@ -159,15 +159,6 @@ def _group_labels(survey: Survey, by: str | None) -> Mapping[str, str]:
         return option_labels(survey, str(by))
     crossing = Crossing.of(survey, by)
     return crossing.labels if crossing else {}
-
-
-def wording(survey: Survey, id: str) -> str:
-    """An item's follows that of its grid."""
-    texts = [
-        *(grid.text for grid in survey.grids if id in grid.questions),
-        survey.question(id).text,
-    ]
-    return " ".join(in_language(text, survey.language) for text in texts)
 
 
 def option_labels(survey: Survey, id: str) -> dict[str, str]:
@@ -206,7 +197,7 @@ class Crossing(NamedTuple):
         elif option:
             rest = "did not tick it" if kind == "checklist" else "answered otherwise"
             labels = {"yes": labels.get(option, option), "no": rest}
-        return Crossing(str(by), wording(survey, id), labels)
+        return Crossing(str(by), survey.wording(id), labels)
 
 
 def _panels(
@@ -218,13 +209,16 @@ def _panels(
 ) -> Iterator[Panel]:
     """Means come before shares, and estimates before their contrasts."""
     grouped = any(row.get("group") for row in result.rows)
+    in_waves = "wave" in result.rows[0]
     value, colors = result.plotting.get("value", "estimate"), dict[str, int]()
     split: dict[tuple[bool, str], list[Line]] = {}
     for row in result.rows:
         mean, kind = bool(question and is_mean(question, row)), row.get("kind") or "estimate"
         name = row.get("term") or row.get("option") or ""
         group = _group(row, groups, grouped)
-        color = colors.setdefault(group, len(colors) % COLORS) if kind == "estimate" else 0
+        track = row["group"] if in_waves else group  # A group keeps its colour from wave to wave.
+        colored = kind == "estimate" or in_waves
+        color = colors.setdefault(track, len(colors) % COLORS) if colored else 0
         approximate = "approximate" in row["interval"] if "interval" in row else result.approximate
         label = "Mean" if mean else labels.get(name, name)
         line = Line(label, group, color, row[value], row["low"], row["high"], approximate, row)
@@ -233,7 +227,7 @@ def _panels(
         percent = result.plotting.get("percent", True) and not mean
         scale = [0, 0.05] if percent else [result.plotting.get("reference", 0)]
         # Nobody knows who gave which true answer, so a cross-table has no sizes to show.
-        sized = grouped and not crossed and kind == "estimate"
+        sized = (grouped or in_waves) and not crossed and kind == "estimate"
         yield Panel(
             caption=result.plotting.get("axis") or _caption(question, labels, mean, kind),
             lines=lines,
@@ -249,6 +243,8 @@ def _panels(
 def _group(row: Row, labels: Mapping[str, str], grouped: bool) -> str:
     group = row.get("group") or ""
     parts = [labels.get(group, group) or ("everyone" if grouped or "busy" in row else "")]
+    if "wave" in row:
+        parts = [*(parts if grouped else ()), row["wave"]]
     if "always_no" in row:
         share = row["always_no"]
         parts.append(f"if {share * 100:g}% always say no" if share else "if all are frank")

@@ -1,4 +1,4 @@
-"""What a report is about: a survey or experiment in a store, or the reports in a data file."""
+"""What a report is about: a stored survey, experiment or series, or a data file."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,22 +10,24 @@ from client.errors import Refusal
 from collector.findings import (
     StoredRequest,
     findings,
-    is_experiment,
     response_rates,
-    surveys_of,
+    select,
     turnout,
 )
 from collector.guards.screening import Screening
 from collector.store import Store
 from estimator.analysis.dispatch import analyse
+from estimator.analysis.waves import Waves
 from estimator.data.responses import Responses
 from estimator.data.sample import declared
+from estimator.data.timeline import timeline
 from estimator.output.result import Result
 
 
 class Arm(NamedTuple):
-    """One survey and its reports. Only a store knows which of them came from busy addresses."""
+    """A survey, arm or wave. Only a store knows which reports came from busy addresses."""
 
+    name: str
     survey: Survey
     received: int
     plan: Mapping[str, Any]
@@ -43,46 +45,53 @@ class Study:
     name: str
     arms: Sequence[Arm]
     analyse: Callable[..., Result]
-    experiment: bool = False
+    kind: str = "survey"
     status: str | None = None
     response_rate: float | None = None
     response_rates: Sequence[str] = ()
 
     @classmethod
     def stored(cls, store: Store, id: str, request: StoredRequest) -> Self:
-        stored = surveys_of(store, id, arms=request.arms)
-        experiment = is_experiment(stored, id, arms=request.arms)
+        name, kind, stored = select(store, id, arms=request.arms, waves=request.waves)
         screenings = [Screening(store, each, request.busy) for each in stored]
         invited, answered = turnout(store, stored)
         return cls(
-            name=str(stored[0].settings.experiment) if experiment else id,
+            name=name,
             arms=[
                 Arm(
-                    each.stored.survey, each.received, declared(each.stored.settings.sampling), each
+                    each.stored.wave if kind == "series" else each.stored.survey.id,
+                    each.stored.survey,
+                    each.received,
+                    declared(each.stored.settings.sampling),
+                    each,
                 )
                 for each in screenings
             ],
             analyse=partial(findings, store, id),
-            experiment=experiment,
+            kind=kind,
             status=" and ".join(sorted({each.status for each in stored})),
             response_rate=answered / invited if answered else None,
             response_rates=response_rates(store, stored),
         )
 
     @classmethod
-    def of(cls, responses: Responses) -> Self:
-        if not (survey := responses.survey):
-            raise Refusal("A report needs the survey that these answers were given to.")
-        received = round(responses.sample.times(responses.sample.rows).sum())
-        return cls(
-            name=survey.id,
-            arms=[Arm(survey, received, responses.sample.sampling)],
-            analyse=partial(analyse, responses),
-        )
+    def of(cls, source: Responses | Waves) -> Self:
+        parts = source.responses if isinstance(source, Waves) else {"": source}
+        arms = []
+        for name in timeline(list(parts)).times:
+            if not (survey := parts[name].survey):
+                raise Refusal("A report needs the survey that these answers were given to.")
+            sample = parts[name].sample
+            received = round(sample.times(sample.rows).sum())
+            arms.append(Arm(name or survey.id, survey, received, sample.sampling))
+        kind = "series" if isinstance(source, Waves) else "survey"
+        return cls(name=arms[0].survey.id, arms=arms, analyse=partial(analyse, source), kind=kind)
 
     @property
     def surveys(self) -> list[Survey]:
-        return [arm.survey for arm in self.arms]
+        """The latest wave comes first, as its wording is the one to show."""
+        surveys = [arm.survey for arm in self.arms]
+        return surveys[::-1] if self.kind == "series" else surveys
 
     @property
     def received(self) -> int:

@@ -37,6 +37,10 @@ class _Figure(NamedTuple):
     high: float
 
     @property
+    def wave(self) -> str | None:
+        return self.line.row.get("wave")
+
+    @property
     def reach(self) -> float:
         """To the further end of the interval, in the units that are written."""
         reach = max(self.high - self.estimate, self.estimate - self.low)
@@ -93,9 +97,14 @@ def _figures(panel: Panel) -> list[_Figure]:
 
 
 def _leading(section: Section) -> list[_Figure]:
-    """The mean, or else the shares from the largest down, of the first group that has any."""
+    """The mean, or else the shares from the largest down, of the first group that has any.
+
+    In a series they are those of its latest wave.
+    """
     figures = _figures(section.panels[0])
-    own = [each for each in figures if each.line.group == figures[0].line.group]
+    first = [each for each in figures if each.line.row["group"] == figures[0].line.row["group"]]
+    latest = [each for each in first if each.wave == first[-1].wave]
+    own = [each for each in latest if each.line.group == latest[0].line.group]
     return sorted(own, key=lambda each: -each.estimate)
 
 
@@ -116,12 +125,27 @@ def _finding(section: Section) -> Finding:
         said = _listed([f"{each} {verb} “{each.line.label}”" for each in leading[:MOST_CLAUSES]])
     else:
         said = f"the average is {top}{top.panel.caption.removeprefix('Mean')}"
-    if top.line.group not in ("", "everyone"):
+    if _whom(top) not in ("", "everyone"):
         said = f"for {_whom(top)}, {said}"
-    sentences = [f"{said[0].upper()}{said[1:]}.", *_groups(top), *_differences(section)]
+    if top.wave:
+        said = f"in {top.wave}, {said}"
+    sentences = [f"{said[0].upper()}{said[1:]}.", *_earlier(top), *_groups(top)]
+    sentences += _differences(section)
     if top.vague or top.perhaps_nobody:
         return Finding(section, sentences)
     return Finding(section, sentences, (top.write(top.estimate), top.margin, top.line.name))
+
+
+def _earlier(top: _Figure) -> Iterator[str]:
+    """The same figure in the waves just before."""
+    before = [
+        f"{each} in {each.wave}"
+        for each in _figures(top.panel)
+        if (each.line.label, _whom(each)) == (top.line.label, _whom(top)) and each.wave != top.wave
+    ]
+    if before:
+        what = f"“{top.line.label}”" if top.panel.percent else "It"
+        yield f"{what} was {_listed(before[-MOST_CLAUSES:])}."
 
 
 def _groups(top: _Figure) -> Iterator[str]:
@@ -129,7 +153,7 @@ def _groups(top: _Figure) -> Iterator[str]:
     others = [
         each
         for each in _figures(top.panel)
-        if each.line.label == top.line.label and each.line is not top.line
+        if (each.line.label, each.wave) == (top.line.label, top.wave) and each.line is not top.line
     ]
     what = (
         f"The share for “{top.line.label}”"
@@ -144,16 +168,21 @@ def _groups(top: _Figure) -> Iterator[str]:
 
 
 def _whom(figure: _Figure) -> str:
-    group = figure.line.group.replace(" · ", " ")
+    group = " ".join(part for part in figure.line.group.split(" · ") if part != figure.wave)
     return f"those who {group}" if figure.panel.crossed and figure.line.row["group"] else group
 
 
 def _differences(section: Section) -> Iterator[str]:
     clear = [each for each in _contrasts(section) if _is_clear(each)]
+    clear.sort(key=lambda each: each.panel.kind != "trend")
     for each in clear[: MOST_CLAUSES - 1]:
         what = f"“{each.line.label}”" if each.panel.percent else "the average"
         size = f"{each.write(each.estimate)} ({each.margin})"
-        yield f"The {each.panel.kind} in {what} is clear: {each.line.group} is about {size}."
+        if each.panel.kind == "trend":
+            whom = f" for {_whom(each)}" if _whom(each) else ""
+            yield f"The trend in {what}{whom} is clear: about {size} {each.wave}."
+        else:
+            yield f"The {each.panel.kind} in {what} is clear: {each.line.group} is about {size}."
 
 
 def _doubts(section: Section) -> Iterator[str]:
@@ -174,7 +203,8 @@ def _doubts(section: Section) -> Iterator[str]:
         yield "Whether there is any difference on {}: there may be one, or none."
     if len(contrasts) > 1 and any(map(_is_clear, contrasts)):
         yield "Whether every clear difference on {} is real: among many, a few arise by chance."
-    if not contrasts and len({each.line.row["group"] for each in figures} - {None}) > 1:
+    untested = not contrasts or leading[0].wave
+    if untested and len({each.line.row["group"] for each in figures} - {None}) > 1:
         yield "Whether the groups truly differ on {}: no difference was tested."
 
 

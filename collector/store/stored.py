@@ -47,6 +47,11 @@ class StoredSurvey:
         return self.settings.invite_only or self.has_invitations
 
     @property
+    def wave(self) -> str:
+        """Its name within its series."""
+        return self.survey.id if self.settings.wave is None else str(self.settings.wave)
+
+    @property
     def issuers(self) -> tuple[int, ...]:
         """The numbers that its invitations are stored under: its own, and its experiment's."""
         name = self.settings.experiment
@@ -113,6 +118,10 @@ class SurveyReader:
     def arms(self, experiment: str) -> list[StoredSurvey]:
         """The surveys that name this experiment, drafts included."""
         return self._where("experiment = ?", experiment) if NAME.fullmatch(experiment) else []
+
+    def waves(self, series: str) -> list[StoredSurvey]:
+        """The surveys that name this series, drafts included."""
+        return [stored for stored in self.all() if stored.settings.series == series]
 
     def _where(self, condition: str, *values: str) -> list[StoredSurvey]:
         with self._database.reading() as connection:

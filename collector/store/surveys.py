@@ -7,8 +7,12 @@ from dataclasses import replace
 import msgspec
 
 from client.definition import to_definition
+from client.errors import Refusal
 from client.survey import Survey
-from client.surveyfile.reading import SurveyFile
+from client.surveyfile.editing import put, rewritten
+from client.surveyfile.keeping import exact_source
+from client.surveyfile.reading import SurveyFile, parse_survey
+from client.surveyfile.toml import parse
 from collector.store import charging
 from collector.store.charging import ChargeDue
 from collector.store.database import Connection, Database
@@ -57,7 +61,34 @@ class Surveys(SurveyReader):
             before = old.settings.experiment if old else None
             if before != file.settings.experiment:
                 self._check_arm(connection, stored, before)
+            self._check_wave(connection, stored)
             return _settled(connection, stored)
+
+    def copy(self, id: str, new: str, *, wave: str | None = None) -> StoredSurvey:
+        """A draft with the same questions and exactly the same coins, in the same series.
+
+        It has no schedule, and is no arm of an experiment.
+        """
+        stored = self.get(id)
+        if wave is not None and stored.settings.series is None:
+            raise Refusal(f"Survey {id!r} is in no series. Give it one first.", field="wave")
+        source = exact_source(stored.file)
+        data = parse(source) | {"id": new}
+        for key in ("opens", "closes", "experiment"):
+            put(data, key, None)
+        put(data, "wave", wave)
+        return self.save(parse_survey(rewritten(source, data)), draft=True, update=False)
+
+    def _check_wave(self, connection: Connection, stored: StoredSurvey) -> None:
+        if (series := stored.settings.series) is None:
+            return
+        for other in self.select(connection, "number <> ?", stored.number):
+            if (other.settings.series, other.wave) == (series, stored.wave):
+                raise Conflict(
+                    f"Survey {other.survey.id!r} already is the wave {other.wave!r} of the series "
+                    f"{series!r}. Give this one another wave, or another series.",
+                    field="wave",
+                )
 
     def _check_arm(self, connection: Connection, stored: StoredSurvey, left: str | None) -> None:
         """An experiment's invitations must go on working in whichever arm a device draws."""

@@ -1,9 +1,9 @@
-"""Differences between two groups or waves, and between the arms of an experiment.
+"""The one comparison: of two groups, of the arms of an experiment, and of waves.
 
-Rows gain `p`, and a `kind`: "estimate" or "difference".
+Rows gain `p`, and a `kind`: "estimate", "difference" or "trend".
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,9 @@ from client.question import Question
 from estimator.analysis.shares import MEAN, Estimates, estimates, summary
 from estimator.data.factor import Factor, label_text
 from estimator.data.responses import Responses
+from estimator.inference.binomials import Binomials
 from estimator.inference.confidence import Confidence
+from estimator.inference.share import Floats
 from estimator.inference.tests import likelihood_ratio, wald, welch
 from estimator.output.result import Result, Row, figures
 
@@ -21,8 +23,8 @@ _DIFFERENCE_NOTE = "A difference comes from that option's own counts; its interv
 _P_NOTE = " Its p tests that the two are equal, with no allowance for the number of rows."
 
 
-class _Side(NamedTuple):
-    """One question in one group or arm."""
+class Side(NamedTuple):
+    """One question in one group, arm or wave."""
 
     found: Estimates
     group: int
@@ -30,12 +32,46 @@ class _Side(NamedTuple):
     def figure(self, option: str, name: str) -> Any:
         return getattr(self.found.options[option][1], name)[self.group]
 
+    @property
+    def name(self) -> str | None:
+        return self.found.pooled.answers.name
+
+    @property
+    def label(self) -> str | None:
+        return self.found.pooled.groups.labels[self.group]
+
+    @property
+    def n(self) -> int:
+        return int(self.found.pooled.n[self.group])
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        pooled = self.found.pooled
+        domains = pooled.sample.weighting.domains(pooled.groups, finite=False)
+        return float(domains.degrees_of_freedom[self.group])
+
+    def cell(self, option: str) -> int | None:
+        """None for the mean."""
+        answers = self.found.pooled.answers
+        return None if answers.scored and option == MEAN else answers.cells.index(option)
+
+    def is_ratio(self, option: str) -> bool:
+        """Whether it is a share of those who passed a protected gate."""
+        return self.cell(option) is not None and self.found.pooled.answers.behind_coins
+
+    def is_binomial(self, option: str) -> bool:
+        planned = self.found.pooled.sample.sampling
+        return not (planned or self.cell(option) is None or self.is_ratio(option))
+
+    def binomials(self, option: str) -> Binomials:
+        return self.found.pooled.binomials(self.group, self.cell(option) or 0)
+
 
 def group_difference(responses: Responses, groups: Factor, confidence: Confidence) -> Result:
     """Two groups, and the first minus the second."""
     found = estimates(responses, groups, confidence)
-    pairs = [(_Side(each, 0), _Side(each, 1)) for each in found]
-    return _compared(summary(found, confidence), pairs, confidence)
+    pairs = [(Side(each, 0), Side(each, 1)) for each in found]
+    return compared(summary(found, confidence), _differences(pairs, confidence), confidence)
 
 
 def arm_differences(
@@ -51,17 +87,17 @@ def arm_differences(
         own = estimates(arms[label], Factor([label], None), confidence)
         result.add(summary(own, confidence))
         found[label] = {each.pooled.answers.name: each for each in own}
-    pairs: list[tuple[_Side, _Side]] = []
+    pairs: list[tuple[Side, Side]] = []
     for first, second in [labels] if pair else [[later, labels[0]] for later in labels[1:]]:
         ours, theirs = found[first], found[second]
-        alike = [id for id in ours if id in theirs and _alike(ours[id], theirs[id])]
-        pairs += ((_Side(ours[id], 0), _Side(theirs[id], 0)) for id in alike)
-        if unmatched := names(id for id in ours | theirs if id not in alike):
+        matched = [id for id in ours if id in theirs and alike(ours[id], theirs[id])]
+        pairs += ((Side(ours[id], 0), Side(theirs[id], 0)) for id in matched)
+        if unmatched := names(id for id in ours | theirs if id not in matched):
             result.notes.append(
                 f"Arms {names([first, second])} are not compared on {unmatched}: one does not ask "
                 "it, or asks it as another type or over another range."
             )
-    return _compared(result, pairs, confidence)
+    return compared(result, _differences(pairs, confidence), confidence)
 
 
 def two_labels(pair: Sequence[Any] | None, known: Sequence[str | None], what: str) -> list[str]:
@@ -80,7 +116,7 @@ def two_labels(pair: Sequence[Any] | None, known: Sequence[str | None], what: st
     return labels
 
 
-def _alike(*sides: Estimates) -> bool:
+def alike(*sides: Estimates) -> bool:
     def shape(question: Question | None) -> Any:
         if question is None or not question.scored:
             return question and question.type
@@ -90,72 +126,100 @@ def _alike(*sides: Estimates) -> bool:
     return len({shape(each.pooled.answers.question) for each in sides}) == 1
 
 
-def _compared(
-    result: Result, pairs: Sequence[tuple[_Side, _Side]], confidence: Confidence
-) -> Result:
-    rows = [row | {"p": None, "kind": "estimate"} for row in result.rows]
-    for first, second in pairs:
-        rows += _contrasts(first, second, confidence)
-    if pairs:
+def compared(result: Result, contrasts: Sequence[Row], confidence: Confidence) -> Result:
+    """The estimates of each option, and then its contrasts."""
+    rows = [*(row | {"p": None, "kind": "estimate"} for row in result.rows), *contrasts]
+    if contrasts:
         result.intervals = frozenset([confidence.approximate])
-    if len(rows) > 3:
+    if contrasts and len(rows) > 3:
         result.notes.append(_DIFFERENCE_NOTE + ("" if confidence.anytime else _P_NOTE))
-    headline = -1 if len(rows) == 3 else None
+    headline = -1 if contrasts and len(rows) == 3 else None
     return result.with_rows(rows, headline=headline, plotting={"reference": 0}).by_question()
 
 
-def _contrasts(first: _Side, second: _Side, confidence: Confidence) -> Iterator[Row]:
-    sides, answers = (first, second), first.found.pooled.answers
-    n = sum(int(each.found.pooled.n[each.group]) for each in sides)
-    label = " minus ".join(str(each.found.pooled.groups.labels[each.group]) for each in sides)
-    level = float(confidence.level_at(n))
-    for option in (option for option in first.found.options if option in second.found.options):
-        scored = answers.scored if option == MEAN else None
-        estimate, unbiased = (
-            first.figure(option, name) - second.figure(option, name)
-            for name in ("estimate", "unbiased")
-        )
-        if answers.exclusive and not scored:  # Its own counts, as the interval has, and no others.
-            estimate = np.subtract(*(np.clip(s.figure(option, "unbiased"), 0, 1) for s in sides))
-        se = low = high = p = np.nan
-        if np.isfinite(estimate):
-            se, low, high, p = _test(sides, option, scored, unbiased, level)
-        span = np.ptp(scored.values) if scored else 1
-        low, high = np.clip(low, -span, estimate), np.clip(high, estimate, span)
-        yield (
-            {"question": answers.name, "option": option, "group": label, "n": n}
-            | figures(estimate=estimate, se=se, low=low, high=high, unbiased=unbiased)
-            | {"interval": confidence.approximate}
-            | figures(p=None if confidence.anytime else p, kind="difference")
-        )
+def _differences(pairs: Sequence[tuple[Side, Side]], confidence: Confidence) -> list[Row]:
+    return [
+        contrast([first, second], option, confidence)
+        | {"group": f"{first.label} minus {second.label}"}
+        for first, second in pairs
+        for option in first.found.options
+        if option in second.found.options
+    ]
 
 
-def _test(
-    sides: tuple[_Side, _Side], option: str, scored: Question | None, gap: float, level: float
-) -> tuple[float, float, float, float]:
-    """The standard error, the interval and p: by the likelihood ratio where counts are binomial."""
-    pooled, errors = [each.found.pooled for each in sides], [s.figure(option, "se") for s in sides]
-    cells = [None if scored else each.answers.cells.index(option) for each in pooled]
-    se, groups = float(np.hypot(*errors)), [each.group for each in sides]
-    ratio = not scored and any(each.answers.behind_coins for each in pooled)
+def contrast(
+    sides: Sequence[Side],
+    option: str,
+    confidence: Confidence,
+    *,
+    slope: Floats | None = None,
+    blank: bool = False,
+    repeated: bool = False,
+) -> Row:
+    """The first side minus the second; or their sum with the coefficients of a `slope`.
+
+    In `repeated` samples, clusters of the same name are the same ones visited again.
+    """
+    answers, n = sides[0].found.pooled.answers, sum(side.n for side in sides)
+    factors = np.array([1, -1]) if slope is None else slope
+    scored = answers.scored if option == MEAN else None
+    own, unbiased = ([s.figure(option, name) for s in sides] for name in ("estimate", "unbiased"))
+    if answers.exclusive and not scored:  # Its own counts, as the interval has, and no others.
+        own = list(np.clip(unbiased, 0, 1))
+    estimate, gap = (np.nan, np.nan) if blank else (factors @ own, factors @ unbiased)
+    se = low = high = p = np.nan
+    if np.isfinite(estimate):
+        level = float(confidence.level_at(n))
+        se, degrees = _error(sides, factors, option, repeated)
+        if slope is None and all(side.is_binomial(option) for side in sides):
+            first, second = (side.binomials(option) for side in sides)
+            low, high, p = likelihood_ratio(first, second, level)
+        else:
+            low, high, p = wald(gap, se, level, degrees)
+    span = (np.ptp(scored.values) if scored else 1) * np.abs(factors).sum() / 2
+    low, high = np.clip(low, -span, estimate), np.clip(high, estimate, span)
+    return (
+        {"question": answers.name, "option": option, "group": sides[0].label, "n": n}
+        | figures(estimate=estimate, se=se, low=low, high=high, unbiased=gap)
+        | {"interval": confidence.approximate}
+        | figures(p=None if confidence.anytime else p)
+        | {"kind": "difference" if slope is None else "trend"}
+    )
+
+
+def _error(
+    sides: Sequence[Side], factors: Floats, option: str, repeated: bool
+) -> tuple[float, float]:
+    """The standard error of the sides' sum with these factors, and its degrees of freedom."""
+    pooled = [side.found.pooled for side in sides]
+    errors = factors * [side.figure(option, "se") for side in sides]
+    se = float(np.linalg.norm(errors))
     if not any(each.sample.sampling for each in pooled):
-        if scored or ratio:
-            smaller = min(each.n[group] for each, group in zip(pooled, groups, strict=True))
-            return se, *wald(gap, se, level, smaller - 1)
-        first, second = (
-            p.binomials(g, c or 0) for p, g, c in zip(pooled, groups, cells, strict=True)
-        )
-        return se, *likelihood_ratio(first, second, level)
-    degrees = welch(errors, [_degrees_of_freedom(each) for each in sides])
-    if degrees and pooled[0] is pooled[1] and not ratio:
-        from estimator.analysis.weighted import difference_error
+        return se, min(side.n for side in sides) - 1
+    from estimator.analysis.weighted import cluster_deviations, difference_error
 
-        se, together = difference_error(pooled[0], cells[0])
-        degrees = min(degrees, together)
-    return se, *wald(gap, se, level, degrees)
+    own = [side.degrees_of_freedom for side in sides]
+    degrees = welch(list(errors), own)
+    if not degrees or any(side.is_ratio(option) for side in sides):
+        return se, degrees
+    if pooled[0] is pooled[1]:
+        se, together = difference_error(pooled[0], sides[0].cell(option))
+        return se, min(degrees, together)
+    if repeated and sum("clusters" in each.sample.sampling for each in pooled) > 1:
+        deviations = [cluster_deviations(s.found.pooled, s.cell(option), s.group) for s in sides]
+        se, together = _revisited(errors, deviations, own)
+        return se, min(degrees, together)
+    return se, degrees
 
 
-def _degrees_of_freedom(side: _Side) -> float:
-    pooled = side.found.pooled
-    domains = pooled.sample.weighting.domains(pooled.groups, finite=False)
-    return float(domains.degrees_of_freedom[side.group])
+def _revisited(
+    errors: Floats, deviations: Sequence[Mapping[Any, float]], degrees: Sequence[float]
+) -> tuple[float, float]:
+    """Samples are as correlated as their clusters' deviations are. A cluster counts only once."""
+    clusters = list(dict.fromkeys(key for each in deviations for key in each))
+    table = np.array([[each.get(key, 0) for key in clusters] for each in deviations])
+    table /= np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-100)
+    correlations = table @ table.T
+    np.fill_diagonal(correlations, 1)
+    distinct = len(clusters) / max(sum(map(len, deviations)), 1)
+    return float(np.sqrt(max(errors @ correlations @ errors, 0))), sum(degrees) * (distinct or 1)

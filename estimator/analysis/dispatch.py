@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from client.errors import Refusal, nearest
 from estimator.analysis.difference import arm_differences, group_difference, two_labels
 from estimator.analysis.dispersion import warn_if_unlike
 from estimator.analysis.request import Request, takes
-from estimator.analysis.shares import EFFECTS, shares
+from estimator.analysis.shares import EFFECTS, Estimates, estimates, shares
+from estimator.analysis.waves import Waves, series
 from estimator.data.direct import column_names
 from estimator.data.factor import EVERYONE, Factor
 from estimator.data.responses import Responses, check_ordinary
@@ -20,7 +22,7 @@ _WEIGHTING = {"weights", "post_strata", "rake", "fpc"}
 
 
 @takes(Request)
-def analyse(responses: Responses | Mapping[str, Responses], **options: Any) -> Result:
+def analyse(responses: Responses | Mapping[str, Responses] | Waves, **options: Any) -> Result:
     """Every share and mean, as the options of a `Request` ask. A mapping holds arms.
 
     >>> from client import Coins
@@ -33,11 +35,15 @@ def analyse(responses: Responses | Mapping[str, Responses], **options: Any) -> R
         raise Refusal("Ask for one of a difference, a population, always-no and any-of at a time.")
     if request.population and request.rake:
         raise Refusal("Give one group's population or margins to rake to, not both.", field="rake")
-    if isinstance(responses, Mapping):
-        responses = {arm: _ready(each, request) for arm, each in responses.items()}
+    confidence = Confidence(request.level, request.anytime)
+    if isinstance(responses, Waves):
+        in_wave = partial(_in_wave, request, confidence)
+        result = series(responses, in_wave, request.difference, confidence)
+    elif isinstance(responses, Mapping):
+        result = _arms(responses, request, confidence)
     else:
         responses = _ready(responses, request)
-    result = _analysed(responses, request, special)
+        result = _analysed(responses, request, confidence, special)
     if isinstance(responses, Responses) and not responses.sample.sampling:
         for name in responses.sample.unplanned:
             if name not in _names(request.by):
@@ -49,17 +55,33 @@ def analyse(responses: Responses | Mapping[str, Responses], **options: Any) -> R
     return result
 
 
+def _arms(arms: Mapping[str, Responses], request: Request, confidence: Confidence) -> Result:
+    if request.by is not None or request.population or request.always_no or request.any_of:
+        raise Refusal(
+            "An experiment is compared by arm alone. For anything else name one arm, "
+            f"such as {next(iter(arms))!r}."
+        )
+    ready = {arm: _ready(each, request) for arm, each in arms.items()}
+    return arm_differences(ready, request.difference, confidence)
+
+
+def _in_wave(request: Request, confidence: Confidence, responses: Responses) -> list[Estimates]:
+    by = request.by
+    crossed = isinstance(by, str) and _is_question(responses, by)
+    if crossed or request.population or request.always_no or request.any_of:
+        raise Refusal(
+            "Waves can be split by groups and direct answers, and raked. For anything else take "
+            "one wave alone."
+        )
+    check_ordinary(responses.survey, by)
+    responses = _split_by(_within_clusters(_ready(responses, request), by), by)
+    return estimates(responses, responses.sample.groups(by), confidence)
+
+
 def _analysed(
-    responses: Responses | Mapping[str, Responses], request: Request, special: list[str]
+    responses: Responses, request: Request, confidence: Confidence, special: list[str]
 ) -> Result:
-    confidence, by = Confidence(request.level, request.anytime), request.by
-    if isinstance(responses, Mapping):
-        if by is not None or request.population or request.always_no or request.any_of:
-            raise Refusal(
-                "An experiment is compared by arm alone. For anything else name one arm, "
-                f"such as {next(iter(responses))!r}."
-            )
-        return arm_differences(responses, request.difference, confidence)
+    by = request.by
     if isinstance(by, str) and _is_question(responses, by):
         from estimator.analysis.cross import cross_table
 

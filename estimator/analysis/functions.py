@@ -11,6 +11,7 @@ from estimator.analysis.difference import two_labels
 from estimator.analysis.dispatch import analyse
 from estimator.analysis.dodging import ASSUMED, Model, noncompliers, sensitivity_table
 from estimator.analysis.request import Request, takes
+from estimator.analysis.waves import Waves
 from estimator.data.answers import Forced
 from estimator.data.design import AnyDesign
 from estimator.data.factor import Factor
@@ -113,6 +114,18 @@ def compare_counts(
     [0.103, 0.032, 0.174, 0.004]
     """
     return compare(Responses.from_counts(list(counts), n, design), by=COUNTED, **options)
+
+
+@takes(Request)
+def trend(
+    reports: Reports, design: AnyDesign | None = None, *, wave: Column, **options: Any
+) -> Result:
+    """Each wave that the column `wave` names, its change from the one before, and the trend.
+
+    A sampling plan applies to each wave apart. For waves that asked the same people, give each
+    person's id as `clusters`.
+    """
+    return analyse(Waves.split(_responses(reports, design, options), wave), **options)
 
 
 def sensitivity(

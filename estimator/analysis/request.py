@@ -24,7 +24,7 @@ class Request(msgspec.Struct, kw_only=True):
     anytime: Annotated[bool, about("Intervals that stay valid however often you look.")] = False
     difference: Annotated[
         tuple[str, str] | None,
-        about("Compare two labels, or two arms: the first minus the second.", "FIRST SECOND"),
+        about("Compare two labels, arms or waves: the first minus the second.", "FIRST SECOND"),
     ] = None
     population: Annotated[
         dict[str, float] | None,

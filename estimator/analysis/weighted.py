@@ -189,6 +189,15 @@ def difference_error(pooled: Pooled, cell: int | None) -> tuple[float, float]:
     return float(np.sqrt(max(variance, 0))), float(domain.degrees_of_freedom[0])
 
 
+def cluster_deviations(pooled: Pooled, cell: int | None, group: int) -> dict[Any, float]:
+    """What each cluster adds to the error of one group's share, or without a cell of its mean."""
+    each = _Linearised(pooled, scored=cell is None)
+    rows, groups = each.members
+    own = each.influence[groups == group]
+    influence = own @ _ratio_slopes(each.means)[group] if cell is None else own[:, cell]
+    return pooled.sample.weighting.deviations(influence, rows[groups == group])
+
+
 def _ratio_slopes(means: Floats) -> Floats:
     """How each group's ratio moves with its numerator and with its denominator."""
     top, bottom = means.T

@@ -100,6 +100,7 @@ class Sample:
         self.unplanned: Collection[str] = ()
         self.pooling: Pooling | None = None
         self.notes: list[str] = []
+        self._drawn: Marks | bool = True
         self.sampling: dict[str, Any] = {}
         self.usable: Marks = np.ones(len(self.column(first)), np.bool_)
         self._plan(sampling)
@@ -117,6 +118,12 @@ class Sample:
             vars(other).pop(derived, None)
         other.notes, other.usable = self.notes.copy(), self.usable.copy()
         other._plan(sampling)
+        return other
+
+    def part(self, rows: Marks) -> Self:
+        """These rows as a sample of their own. Unlike a subset's, its plan knows no others."""
+        other = self.copy(subset=rows)
+        other._drawn = self._drawn & rows
         return other
 
     def repeated(self, rows: Indices) -> "Sample":
@@ -276,7 +283,7 @@ class Sample:
         weighting = Weighting(
             plan,
             self.rows,
-            self.times(np.arange(self.size)),
+            self.times(np.arange(self.size)) * self._drawn,
             weights,
             strata=strata,
             clusters=clusters,

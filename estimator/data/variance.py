@@ -138,6 +138,16 @@ class Domains:
             found -= slopes.T @ explained + explained.T @ slopes
         return np.asarray(found)
 
+    def deviations(self, influence: Floats) -> Floats:
+        """Each unit's total less its stratum's mean, scaled so that squares sum to the variance."""
+        units, pieces = self._units, self._to_pieces @ influence[:, None]
+        totals = np.bincount(self._unit, pieces[:, 0], units.copies.size)
+        if units.margins is not None:
+            [slopes], _ = self._fit(influence[:, None], pieces, self._to_layers @ pieces)
+            totals = totals - units.regression[0] @ slopes[:, 0]
+        means = np.bincount(units.stratum, units.factor * totals) * units.centring
+        return np.asarray(np.sqrt(units.factor) * (totals - means[units.stratum]))
+
     def unseen(self, within: Floats | None, coins: Floats | None) -> Any:
         """What two variances of a single report add, which the records' influence does not show.
 

@@ -59,7 +59,7 @@ class Weighting:
             margins=labels,
             unraked=unraked,
         )
-        self.merged_share = 0.0
+        self.merged_share, self._strata, self._clusters = 0.0, strata, clusters
         if pools:
             self._pool(pools)
         if strata or clusters:
@@ -84,6 +84,21 @@ class Weighting:
         It cannot tell the coins' part from the rest, so it takes no finite-population correction.
         """
         return self._domain(rows).matrix(influence)
+
+    def deviations(self, influence: Floats, rows: Indices) -> dict[Any, float]:
+        """By the labels of its stratum and itself, what each cluster adds to a sum's error."""
+        units, strata, clusters = self._units, self._strata, self._clusters
+        if clusters is None or units.clusters is None:
+            return {}
+        found, sampled = self._domain(rows).deviations(influence), np.flatnonzero(units.times)
+        examples = sampled[np.unique(units.unit[sampled], return_index=True)[1]]
+        # Clusters that were merged have no label, and are like none of another sample.
+        labels = [*clusters.labels, object()]
+        return {
+            (strata and strata.labels[units.strata[i]], labels[units.clusters[i]]): deviation
+            for i, deviation in zip(examples, found[units.unit[examples]].tolist(), strict=True)
+            if deviation
+        }
 
     def totals(self, rows: Indices) -> Floats:
         """The weight of all the reports of each record."""

@@ -27,11 +27,11 @@ _NAMING = ("question", "option", "group", "term")
 
 
 def new_figure(
-    width: float = 7, height: float = 4, *, columns: int = 1
+    width: float = 7, height: float = 4, *, columns: int = 1, rows: int = 1
 ) -> tuple[Figure, list[Axes]]:
     """A figure of this size in inches, and its panels from left to right."""
     figure = Figure((width, height), dpi=150, layout="constrained", facecolor="white")
-    panels = [figure.add_subplot(1, columns, place + 1) for place in range(columns)]
+    panels = [figure.add_subplot(rows, columns, place + 1) for place in range(rows * columns)]
     for axes in panels:
         axes.set_prop_cycle(color=COLORS)
         axes.spines[["top", "right", "left"]].set_visible(False)
@@ -94,7 +94,7 @@ def interval_plot(
         form = ".1%" if percent else "," if isinstance(dot, int) else ".3g"
         figures = "no estimate" if dot is None else format(dot, form)
         axes.text(1.02, place, figures, transform=axes.get_yaxis_transform(), va="center", size=9)
-    axes.set_yticks(range(len(rows)), [_fitted(label) for label in labels or _labels(rows)])
+    axes.set_yticks(range(len(rows)), [fitted(label) for label in labels or _labels(rows)])
     axes.set_ylim(max(len(rows), 1) - 0.5, -0.5)
     axes.grid(False, axis="y")
     axes.set_xlabel(axis, color=MUTED, size=9)
@@ -118,6 +118,6 @@ def _labels(rows: Sequence[Row]) -> list[str]:
     return [" · ".join(part(row.get(key)) for key in keys) for row in rows]
 
 
-def _fitted(label: str) -> str:
+def fitted(label: str) -> str:
     printable = "".join(c if c.isprintable() else " " for c in label[:200])
     return textwrap.fill(printable, 36, max_lines=2, placeholder="…")

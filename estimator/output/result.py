@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-_NAMING = ("group", "option", "question", "term")
+_NAMING = ("wave", "group", "option", "question", "term")
 
 
 class Rows(list[Row]):
@@ -37,7 +37,7 @@ class Result(Sequence[Record]):
     """Rows of figures, in which one that does not exist is None.
 
     Warnings cast doubt on figures, and notes say how to read them. Index a result by position, or
-    by the name of a group, option, question or term. The figures of its only row, or of its
+    by the name of a wave, group, option, question or term. The figures of its only row, or of its
     `headline` row, are attributes: `result.estimate`, `result.low`.
     """
 
@@ -97,7 +97,10 @@ class Result(Sequence[Record]):
     def plot(self) -> "Figure":
         """The estimates and their intervals, as a matplotlib figure."""
         from estimator.output.plots import interval_plot
+        from estimator.output.wave_plot import wave_plot
 
+        if "times" in self.plotting:
+            return wave_plot(self.rows, self.plotting["times"])
         usual: Row = {"axis": f"True share, with its {self.level * 100:.10g}% interval"}
         return interval_plot(self.rows, **usual | self.plotting)
 

@@ -16,6 +16,7 @@ components:
     id: {name: id, in: path, required: true, schema: &name {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"}, example: campus}
     format: {name: format, in: query, schema: {enum: [json, csv], default: json}}
     arms: {name: arms, in: query, schema: {type: boolean, default: false}, description: Compare the arms of this survey's experiment.}
+    waves: {name: waves, in: query, schema: {type: boolean, default: false}, description: Take all the waves of this survey's series.}
     busy: {name: busy, in: query, schema: {enum: [include, exclude]}, description: Whether to use the reports that an address sent after its first 30. By default they are left out only if honest coins cannot have made them.}
     prevalence: {name: prevalence, in: query, schema: {type: number, minimum: 0, maximum: 1}, description: "The expected share of yes. By default the file's, or else 0.2."}
     margin: {name: margin, in: query, schema: {type: number, minimum: 0.001, maximum: 0.5}, description: "Half the width of the 95% interval wanted. By default the file's, or else 0.05."}
@@ -53,7 +54,7 @@ components:
   schemas:
     Status:
       type: object
-      required: [id, status, reports, epsilon, title, planned, opens, closes, experiment, invite_only, invited, answered]
+      required: [id, status, reports, epsilon, title, planned, opens, closes, experiment, series, wave, invite_only, invited, answered]
       additionalProperties: false
       properties:
         id: *name
@@ -65,6 +66,8 @@ components:
         opens: &time {type: [string, "null"], format: date-time}
         closes: *time
         experiment: {type: [string, "null"]}
+        series: {type: [string, "null"]}
+        wave: {type: [string, "null"]}
         invite_only: {type: boolean}
         invited: {type: integer, description: "Without revoked batches. For an arm, those of the whole experiment if it has any."}
         answered: {type: integer, description: "How many invitations were used, or 0 while that is below min_group."}
@@ -85,7 +88,8 @@ components:
           high: *figure
           unbiased: *figure
           interval: {type: string, description: "Whether it is exact, approximate or anytime-valid."}
-          kind: {enum: [estimate, difference]}
+          kind: {enum: [estimate, difference, trend]}
+          wave: {type: string, description: 'In a series: a wave, "2028 minus 2027", or the unit of a trend, as in "per year".'}
           p: *figure
           design_effect: *figure
           effective_n: *figure
@@ -212,6 +216,22 @@ paths:
   /api/v1/surveys/{id}/close:
     parameters: *id
     post: {summary: Stop taking reports and erase the order that they came in, description: *erasure, tags: [Surveys], responses: *status}
+  /api/v1/surveys/{id}/copy:
+    parameters: *id
+    post:
+      summary: Make a draft with the same questions and exactly the same coins
+      tags: [Surveys]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [id]
+              additionalProperties: false
+              properties: {id: *name, wave: {type: [string, "null"], description: Its wave in the series. By default its id.}}
+            example: {id: campus-2028}
+      responses: {"201": {$ref: "#/components/responses/status"}, default: *problem}
   /api/v1/surveys/{id}/preview:
     parameters: *id
     get: {summary: The respondent's page in a mode that sends nothing, tags: [Surveys], responses: &page {"200": {$ref: "#/components/responses/page"}, default: *problem}}
@@ -366,7 +386,7 @@ paths:
       summary: The noisy reports, sorted so that their order of arrival is lost
       description: A read-only token gets 403 where some combination of groups has fewer than min_group reports.
       tags: [Results]
-      parameters: [*format, {$ref: "#/components/parameters/arms"}, {$ref: "#/components/parameters/busy"}]
+      parameters: [*format, {$ref: "#/components/parameters/arms"}, {$ref: "#/components/parameters/waves"}, {$ref: "#/components/parameters/busy"}]
       responses:
         "200": {description: A row a report., content: {application/json: {schema: {type: array, items: {type: object, additionalProperties: {type: string}}}}, text/csv: {}}}
         default: *problem

@@ -14,6 +14,7 @@ from client.mechanisms.coins import Coins
 from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.toml import decode_text
 from collector.intake.replies import problem
+from collector.store import StoredSurvey
 from collector.store.ledger import today
 from collector.web.http import current_store, respond
 from collector.web.researcher import downloads, editing, invitations, models, overview
@@ -40,6 +41,11 @@ downloads.register(blueprint)
 class _Schedule(msgspec.Struct, forbid_unknown_fields=True):
     opens: datetime | None = None
     closes: datetime | None = None
+
+
+class _Copy(msgspec.Struct, forbid_unknown_fields=True):
+    id: str
+    wave: str | None = None
 
 
 class _Invitations(msgspec.Struct, forbid_unknown_fields=True):
@@ -102,7 +108,16 @@ def list_surveys() -> Response:
 
 @blueprint.post("/surveys")
 def create_survey() -> Response:
-    stored = current_store().surveys.save(_sent_file(), draft=True, update=False)
+    return _created(current_store().surveys.save(_sent_file(), draft=True, update=False))
+
+
+@blueprint.post("/surveys/<id>/copy")
+def copy_survey(id: str) -> Response:
+    asked = body(_Copy)
+    return _created(editing.copy(id, asked.id, asked.wave))
+
+
+def _created(stored: StoredSurvey) -> Response:
     response = _json(overview.status(stored), 201)
     response.location = url_for(".status", id=stored.survey.id)
     return response

@@ -9,6 +9,7 @@ from collector.web.dashboard import (  # noqa: F401
     models,
     results,
     schedule,
+    series,
     surveys,
 )
 from collector.web.dashboard.frame import blueprint

@@ -9,7 +9,7 @@ from itertools import combinations
 from flask import request
 
 from client.survey import Survey
-from collector.report.plots import option_labels, wording
+from collector.report.plots import option_labels
 from collector.web.dashboard import typed
 from collector.web.researcher.inputs import OPTIONS, Arguments
 from estimator.data.direct import column_names
@@ -19,7 +19,7 @@ MENUS = {
     "anytime": "the menu “Intervals”",
     "busy": "the menu “Busy addresses”",
 }
-_OWN_CONTROLS = (*MENUS, "arms", "difference", "rake", "always_no")
+_OWN_CONTROLS = (*MENUS, "arms", "waves", "difference", "rake", "always_no")
 PLAIN = [option for name, option in OPTIONS.items() if name not in _OWN_CONTROLS]
 
 _MOST_LABELS = 30
@@ -46,7 +46,7 @@ def arguments() -> Arguments:
     return found
 
 
-def breakdowns(survey: Survey) -> dict[str, dict[str, str]]:
+def breakdowns(survey: Survey, *, by_question: bool) -> dict[str, dict[str, str]]:
     """Under each heading of the menu, the values of `by` and their words."""
     groups = [*combinations(survey.groups, 1), *combinations(survey.groups, 2)]
     if len(survey.groups) > 2:
@@ -55,9 +55,10 @@ def breakdowns(survey: Survey) -> dict[str, dict[str, str]]:
     menu = {
         "Group": {",".join(names): " and ".join(names) for names in groups},
         "Direct answer to": {name: _direct_wording(survey, name) for name in direct},
-        "Answer to": {q.id: wording(survey, q.id) for q in survey.questions if several},
-        "One answer against the rest": dict(_single_answers(survey)),
     }
+    if by_question:
+        menu["Answer to"] = {q.id: survey.wording(q.id) for q in survey.questions if several}
+        menu["One answer against the rest"] = dict(_single_answers(survey))
     return {heading: entries for heading, entries in menu.items() if entries}
 
 
@@ -69,7 +70,7 @@ def weighable(survey: Survey) -> dict[str, Sequence[str]]:
 
 def _direct_wording(survey: Survey, name: str) -> str:
     id, _, box = name.partition(".")
-    text = wording(survey, id)
+    text = survey.wording(id)
     return f"“{option_labels(survey, id)[box]}”: {text}" if box else text
 
 
@@ -77,6 +78,6 @@ def _single_answers(survey: Survey) -> Iterator[tuple[str, str]]:
     for question in survey.questions:
         crossable = len(survey.questions) > 1 or not question.exclusive
         if crossable and question.type != "number" and 1 < len(question.cells) <= _MOST_LABELS:
-            labels, text = option_labels(survey, question.id), wording(survey, question.id)
+            labels, text = option_labels(survey, question.id), survey.wording(question.id)
             for cell in question.cells:
                 yield f"{question.id}.{cell}", f"“{labels[cell]}”: {text}"

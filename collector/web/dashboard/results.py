@@ -8,9 +8,9 @@ from werkzeug import Response
 from client.errors import Refusal, worded
 from client.survey import Survey
 from collector.export import why_withheld
-from collector.findings import StoredRequest, needs_anytime, surveys_of, turnout
+from collector.findings import StoredRequest, needs_anytime, select, turnout
 from collector.guards.screening import Screening
-from collector.report.plots import Crossing, sections, wording
+from collector.report.plots import Crossing, sections
 from collector.store import Unavailable
 from collector.web.dashboard import controls
 from collector.web.dashboard.frame import blueprint
@@ -30,8 +30,10 @@ MOST_LINES = 600
 def results(id: str) -> Response:
     store, query = current_store(), controls.arguments()
     stored, asked = store.surveys.get(id), downloads.analysis(query)
-    arms = surveys_of(store, id, arms=asked.arms)
+    arms = select(store, id, arms=asked.arms, waves=asked.waves).surveys
     surveys, crossing = [arm.survey for arm in arms], Crossing.of(stored.survey, asked.by)
+    if asked.waves:
+        surveys.reverse()  # The latest wording is the one to show.
     if "anytime" not in query:
         asked.anytime = needs_anytime(arms)
     query["anytime"] = [str(asked.anytime).lower()]
@@ -62,7 +64,7 @@ def results(id: str) -> Response:
         menus=list(controls.MENUS),
         weighable=controls.weighable(stored.survey),
         plain=controls.PLAIN,
-        breakdowns=controls.breakdowns(stored.survey),
+        breakdowns=controls.breakdowns(stored.survey, by_question=not asked.waves),
         departures=list(_departures(asked, query)),
         found=found,
         arms=[overview.status(arm) for arm in arms],
@@ -70,7 +72,7 @@ def results(id: str) -> Response:
         turnout=turnout(store, arms),
         sure=_most_sure(surveys),
         no_export=next(filter(None, refusals), None),
-        questions={id: wording(survey, id) for survey in surveys for id in survey.columns},
+        questions={id: survey.wording(id) for survey in surveys for id in survey.columns},
         left_out=max(0, len(rows) - MOST_LINES),
         cards=sections(found.with_rows(rows[:MOST_LINES]), surveys, asked.by),
         crossing=crossing,
@@ -80,8 +82,8 @@ def results(id: str) -> Response:
 @blueprint.get("/surveys/<id>/count")
 def count(id: str) -> Response:
     """All that an open page asks for by itself: one total, with no group and no answer."""
-    store = current_store()
-    arms = surveys_of(store, id, arms=downloads.analysis().arms)
+    store, asked = current_store(), downloads.analysis()
+    arms = select(store, id, arms=asked.arms, waves=asked.waves).surveys
     return jsonify(reports=sum(store.counts.total(arm) for arm in arms))
 
 

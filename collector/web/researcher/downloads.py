@@ -73,6 +73,8 @@ def analysis(arguments: Arguments | None = None) -> StoredRequest:
     asked = query(StoredRequest, arguments)
     if asked.arms and current_token().survey:
         raise Forbidden("A token for one survey cannot see the other arms of its experiment.")
+    if asked.waves and current_token().survey:
+        raise Forbidden("A token for one survey cannot see the other waves of its series.")
     return asked
 
 
@@ -101,6 +103,7 @@ def export(id: str) -> Response:
             id,
             form,
             arms=asked.arms,
+            waves=asked.waves,
             busy=asked.busy,
             read_only=token.read_only,
             full_access=not token.survey,

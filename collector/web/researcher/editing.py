@@ -14,6 +14,8 @@ from collector.web.researcher.access import current_token
 
 _BEYOND_ONE_SURVEY = {
     "experiment": "affects other surveys",
+    "series": "affects other surveys",
+    "wave": "affects other surveys",
     "charge_to": "affects other surveys",
     # Raising it is no safer: the same counts under two thresholds say more than under either.
     "min_group": "limits what tokens are shown",
@@ -42,8 +44,19 @@ def scheduled(
     stored: StoredSurvey, opens: datetime | None, closes: datetime | None, zone: str | None
 ) -> SurveyFile:
     """The survey's file with both times, and the zone to show them in. None takes one out."""
+    return with_keys(
+        stored, opens=opens, closes=closes, time_zone=zone if opens or closes else None
+    )
+
+
+def with_keys(stored: StoredSurvey, **keys: object) -> SurveyFile:
     data = parse(stored.source)
-    put(data, "opens", opens)
-    put(data, "closes", closes)
-    put(data, "time_zone", zone if opens or closes else None)
+    for key, value in keys.items():
+        put(data, key, value)
     return parse_survey(rewritten(stored.source, data))
+
+
+def copy(id: str, new: str, wave: str | None) -> StoredSurvey:
+    if current_token().survey:
+        raise Forbidden("A token for one survey cannot make another.")
+    return current_store().surveys.copy(id, new, wave=wave)

@@ -24,6 +24,8 @@ def status(stored: StoredSurvey) -> dict[str, Any]:
         "opens": settings.opens,
         "closes": settings.closes,
         "experiment": settings.experiment,
+        "series": settings.series,
+        "wave": settings.series and stored.wave,
         "invite_only": stored.invite_only,
         "invited": invited,
         "answered": answered,

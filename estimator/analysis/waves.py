@@ -1,0 +1,236 @@
+"""A series: each wave, the change from one to the next, and the trend over all of them.
+
+Rows gain a `wave`. The trend is the slope of the least-squares line through the waves' true
+figures. Each wave counts the same, so it has that meaning whether or not they lie on a line.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from client.errors import Refusal, names
+from client.question import in_language
+from client.survey import Survey
+from estimator.analysis.difference import Side, alike, compared, contrast, two_labels
+from estimator.analysis.shares import Estimates, summary
+from estimator.data.responses import Responses, check_ordinary
+from estimator.data.sample import Column
+from estimator.data.timeline import Timeline, timeline
+from estimator.inference.confidence import Confidence
+from estimator.output.result import Result, Row, Rows
+
+MOST_WAVES = 200
+
+Guard = Callable[[Result], None]
+
+
+@dataclass(frozen=True)
+class Waves:
+    """Each wave's responses by its name, with its own coins and sampling plan.
+
+    A wave's guard takes figures out of its rows. No change or trend then rests on those.
+    """
+
+    responses: Mapping[str, Responses]
+    guards: Mapping[str, Guard] = field(default_factory=dict)
+
+    @classmethod
+    def split(cls, responses: Responses, wave: Column) -> Self:
+        """By the column that names each row's wave. The plan then applies to each one apart."""
+        check_ordinary(responses.survey, wave)
+        sample = responses.sample.copy()
+        labels, codes = sample.groups(wave)
+        if len(labels) > MOST_WAVES:
+            problem = f"There are {len(labels):,} waves, over the limit of {MOST_WAVES}."
+            raise Refusal(problem, field="wave")
+        parts = {str(label): sample.part(codes == place) for place, label in enumerate(labels)}
+        used = {label: part for label, part in parts.items() if part.usable.any()}
+        if not used:
+            raise Refusal("No row that can be used names a wave.", field="wave")
+        return cls({label: replace(responses, sample=part) for label, part in used.items()})
+
+
+def series(
+    waves: Waves,
+    estimated: Callable[[Responses], list[Estimates]],
+    pair: Sequence[str] | None,
+    confidence: Confidence,
+) -> Result:
+    """Every wave, or only the two that `pair` names. Questions, options and groups match by id."""
+    line = timeline(list(waves.responses))
+    labels = two_labels(pair, list(line.times), "wave") if pair else list(line.times)
+    found = {label: estimated(waves.responses[label]) for label in labels}
+    own = {label: summary(found[label], confidence) for label in labels}
+    for label in waves.guards.keys() & labels:
+        waves.guards[label](own[label])
+    result = _together(own, confidence)
+    asked = _by_question(found, result)
+    result.warnings += _rewordings(waves, asked)
+    shown = {_key(row): row for row in result.rows}
+    contrasts = []
+    for by_wave in asked.values():
+        for option, sides in _tracks(by_wave):
+            rows = {
+                wave: shown[side.name, option, side.label, wave] for wave, side in sides.items()
+            }
+            steps = pairwise(sides) if pair else (step[::-1] for step in pairwise(sides))
+            contrasts += [_change(sides, rows, option, step, confidence) for step in steps]
+            if line.unit and len(sides) > 2:
+                contrasts.append(_trend(sides, rows, option, line, confidence))
+    if len(labels) > 2:
+        _explain_trend(result, line, contrasts)
+    result = compared(result, contrasts, confidence)
+    if any("withheld" in row for row in result.rows):
+        for row in result.rows:
+            row["withheld"] = row.pop("withheld", None)
+    return replace(result, plotting={"times": line.times})
+
+
+def _key(row: Row) -> tuple[Any, ...]:
+    return row["question"], row["option"], row["group"], row["wave"]
+
+
+def _in_wave(row: Row, wave: str) -> Row:
+    return {key: row[key] for key in ("question", "option", "group")} | {"wave": wave} | row
+
+
+def _together(own: Mapping[str, Result], confidence: Confidence) -> Result:
+    """Each group's waves in turn. A remark that does not hold for every wave names its own."""
+
+    def remarks(kind: str) -> list[str]:
+        holding: dict[str, list[str]] = {}
+        for wave, each in own.items():
+            for remark in getattr(each, kind):
+                holding.setdefault(remark, []).append(wave)
+        return [
+            remark if len(where) == len(own) else f"In {_waves(where)}: {remark}"
+            for remark, where in holding.items()
+        ]
+
+    by_group: dict[str | None, list[Row]] = {}
+    for wave, each in own.items():
+        for row in each.rows:
+            by_group.setdefault(row["group"], []).append(_in_wave(row, wave))
+    return Result(
+        rows=Rows(row for rows in by_group.values() for row in rows),
+        notes=remarks("notes"),
+        warnings=remarks("warnings"),
+        level=confidence.level,
+        intervals=frozenset().union(*(each.intervals for each in own.values())),
+    )
+
+
+def _waves(labels: Sequence[str]) -> str:
+    return f"wave{'s' if len(labels) > 1 else ''} {names(labels)}"
+
+
+def _by_question(
+    found: Mapping[str, list[Estimates]], result: Result
+) -> dict[str | None, dict[str, Estimates]]:
+    """Each question in the waves that ask it as the last of them does. Notes name the others."""
+    asked: dict[str | None, dict[str, Estimates]] = {}
+    for wave, questions in found.items():
+        for each in questions:
+            asked.setdefault(each.pooled.answers.name, {})[wave] = each
+    for id, by_wave in asked.items():
+        *_, latest = by_wave.values()
+        asked[id] = {wave: each for wave, each in by_wave.items() if alike(each, latest)}
+        if others := [wave for wave in found if wave not in asked[id]]:
+            result.notes.append(
+                f"The changes in {id!r} leave out {_waves(others)}, where it is not asked, or is "
+                "of another type or over another range."
+            )
+    return asked
+
+
+def _tracks(by_wave: Mapping[str, Estimates]) -> Iterator[tuple[str, dict[str, Side]]]:
+    """For each option and group, the waves that have it."""
+    tracks: dict[tuple[str, str | None], dict[str, Side]] = {}
+    for wave, each in by_wave.items():
+        for option in each.options:
+            for place, group in enumerate(each.pooled.groups.labels):
+                tracks.setdefault((option, group), {})[wave] = Side(each, place)
+    return ((option, sides) for (option, _), sides in tracks.items())
+
+
+def _change(
+    sides: Mapping[str, Side],
+    rows: Mapping[str, Row],
+    option: str,
+    step: Sequence[str],
+    confidence: Confidence,
+) -> Row:
+    withheld = next(filter(None, (rows[wave].get("withheld") for wave in step)), None)
+    compared_sides = [sides[wave] for wave in step]
+    row = contrast(compared_sides, option, confidence, blank=bool(withheld), repeated=True)
+    return _in_wave(row, " minus ".join(step)) | ({"withheld": withheld} if withheld else {})
+
+
+def _trend(
+    sides: Mapping[str, Side],
+    rows: Mapping[str, Row],
+    option: str,
+    line: Timeline,
+    confidence: Confidence,
+) -> Row:
+    """Over the waves that have a figure."""
+    known = [wave for wave in sides if rows[wave]["estimate"] is not None]
+    used = known if len(known) > 1 else list(sides)
+    times = np.array([line.times[wave] for wave in used], np.float64)
+    times -= times.mean()
+    row = contrast(
+        [sides[wave] for wave in used],
+        option,
+        confidence,
+        slope=times / (times @ times),
+        blank=len(known) < 2,
+        repeated=True,
+    )
+    return _in_wave(row, f"per {line.unit}")
+
+
+def _explain_trend(result: Result, line: Timeline, contrasts: Sequence[Row]) -> None:
+    if line.unit is None:
+        result.warnings.append(
+            "The names of the waves do not tell their order, so they are in that of the alphabet "
+            'and there is no trend. Give each a date or a number, as in "1-baseline".'
+        )
+    elif any(row["kind"] == "trend" for row in contrasts):
+        result.notes.append(
+            f"A trend is the change per {line.unit} along the least-squares line through the waves "
+            "that have a figure. It does not say that the change was steady, or that it will go on."
+        )
+
+
+def _rewordings(waves: Waves, asked: Mapping[Any, Mapping[str, Estimates]]) -> Iterator[str]:
+    for id, by_wave in asked.items():
+        surveys = {wave: survey for wave in by_wave if (survey := waves.responses[wave].survey)}
+        for (earlier, old), (later, new) in pairwise(surveys.items()):
+            if old is new:
+                continue
+            before, after = _as_asked(old, id), _as_asked(new, id)
+            if changed := [what for what in before if before[what] != after[what]]:
+                quoted = f": “{before['wording']}” and “{after['wording']}”"
+                yield (
+                    f"Question {id!r} differs in its {' and '.join(changed)} between the waves "
+                    f"{earlier!r} and {later!r}{quoted if 'wording' in changed else ''}. "
+                    "That alone may change the answers."
+                )
+
+
+def _as_asked(survey: Survey, id: str) -> dict[str, Any]:
+    """In the survey's own language, so that a new translation is no change."""
+    question, language = survey.question(id), survey.language
+    options = () if question.type == "number" else question.options
+    items = [each for each in survey.asked if each.id in question.items]
+    return {
+        "wording": survey.wording(id),
+        "hint": in_language(question.hint, language),
+        "options": ({o.id: in_language(o.text, language) for o in options}, question.optional),
+        "condition": question.show_if,
+        "scoring": ([in_language(each.text, language) for each in items], question.at_least),
+        "protection": question.direct,
+    }
