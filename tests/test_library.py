@@ -41,6 +41,7 @@ TAKE_COINS = {
     "sensitivity": lambda f, coins: f("cheated", coins, **COLUMN),
     "sensitivity_counts": lambda f, coins: f(40, 100, coins),
     "simulate": lambda f, coins: f(coins, n=500, prevalence=0.2, seed=1),
+    "trend": lambda f, coins: f("cheated", coins, wave="g", **COLUMN),
     "tune": lambda f, coins: f(coins, MARGIN),
 }
 # The first two need a pair of designs, which only a Design can be. A mean has no yes/no coins.

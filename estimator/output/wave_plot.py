@@ -1,6 +1,7 @@
 """A series as a plot: a panel for each share or mean, with time running from left to right."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -39,8 +40,8 @@ def wave_plot(rows: Sequence[Row], times: Mapping[str, float]) -> Figure:
     for unused in grid[len(panels) :]:
         unused.remove()
     if len(names := list(next(iter(panels.values())))) > 1:
-        marks, labels = grid[0].containers, list(map(fitted, names))
-        figure.legend(marks, labels, loc="outside lower center", ncols=4, frameon=False)
+        marks: Any = grid[0].containers
+        figure.legend(marks, list(map(fitted, names)), loc="outside lower center", ncols=4, frameon=False)
     return literal(figure)
 
 

@@ -152,7 +152,7 @@ def test_every_option_of_the_api_has_a_control(trial):
     names = {
         each["name"] for each in page.soup.select("select, textarea, input:not([type=hidden])")
     }
-    assert set(OPTIONS) - {name.partition(".")[0] for name in names} == {"arms"}
+    assert set(OPTIONS) - {name.partition(".")[0] for name in names} == {"arms", "waves"}
     for option in page.soup.select("#by option"):
         assert findings(trial.store, "wellbeing", by=option["value"] or None).rows
     swapped = {"difference": ["blunt", "gentle"]}
