@@ -46,7 +46,10 @@ class Waves:
         if len(labels) > MOST_WAVES:
             problem = f"There are {len(labels):,} waves, over the limit of {MOST_WAVES}."
             raise Refusal(problem, field="wave")
-        parts = {str(label): sample.part(np.asarray(codes) == place) for place, label in enumerate(labels)}
+        parts = {
+            str(label): sample.part(np.asarray(codes) == place)
+            for place, label in enumerate(labels)
+        }
         used = {label: part for label, part in parts.items() if part.usable.any()}
         if not used:
             raise Refusal("No row that can be used names a wave.", field="wave")

@@ -41,7 +41,9 @@ def wave_plot(rows: Sequence[Row], times: Mapping[str, float]) -> Figure:
         unused.remove()
     if len(names := list(next(iter(panels.values())))) > 1:
         marks: Any = grid[0].containers
-        figure.legend(marks, list(map(fitted, names)), loc="outside lower center", ncols=4, frameon=False)
+        figure.legend(
+            marks, list(map(fitted, names)), loc="outside lower center", ncols=4, frameon=False
+        )
     return literal(figure)
 
 
