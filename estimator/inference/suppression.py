@@ -11,29 +11,47 @@ to cover it. That is never unsafe. It hides no more than it must within one brea
 hide a little more where breakdowns cross.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import ArrayLike
-
-from estimator.inference.share import Floats
+from dataclasses import dataclass
 
 _ZERO = 1e-9
 
+_Combination = dict[int, float]
+"""The cells that it takes in, which are few of many, each with its coefficient."""
 
-class _Hands(NamedTuple):
-    """This many hands have the same basis: each cell of it, with its row of the echelon form."""
+
+@dataclass
+class _Hands:
+    """This many hands have the same basis: its cells, each with its row of the reduced form."""
 
     copies: float
-    basis: list[tuple[int, Floats]]
+    basis: dict[int, _Combination]
 
-    def remainder(self, total: Floats) -> Floats:
-        """The part of a total that those shown before it do not give."""
-        for cell, row in self.basis:
-            if abs(total[cell]) > _ZERO:
-                total = total - total[cell] * row
-        return total
+    def remainder(self, cells: Sequence[int]) -> _Combination:
+        """The part of these cells' total that those shown before it do not give."""
+        total = defaultdict(float, dict.fromkeys(cells, 1.0))
+        for cell in self.basis.keys() & cells:
+            for other, value in self.basis[cell].items():
+                total[other] -= value
+        return {cell: value for cell, value in total.items() if abs(value) > _ZERO}
+
+    def split_off(self, copies: float) -> "_Hands":
+        if copies == self.copies:
+            return self
+        self.copies -= copies
+        return _Hands(copies, {cell: row.copy() for cell, row in self.basis.items()})
+
+    def take(self, cell: int, remainder: _Combination) -> None:
+        own = {other: value / remainder[cell] for other, value in remainder.items()}
+        for row in [row for row in self.basis.values() if cell in row]:
+            times = row[cell]
+            for other, value in own.items():
+                row[other] = left = row.get(other, 0.0) - times * value
+                if -_ZERO < left < _ZERO:
+                    del row[other]
+        self.basis[cell] = own
 
 
 class Suppression:
@@ -44,31 +62,34 @@ class Suppression:
     [True, True, False, False]
     """
 
-    def __init__(self, sizes: ArrayLike, least: int) -> None:
-        self._sizes, self._least = np.asarray(sizes), least
-        self._undealt = np.where(self._sizes < least, self._sizes, np.inf)
-        self._hands = [_Hands(least, [])]
-        self._all_large = bool(np.isinf(self._undealt).all())
+    def __init__(self, sizes: Sequence[int], least: int) -> None:
+        self._sizes, self._least = sizes, least
+        self._undealt = [size if size < least else math.inf for size in sizes]
+        self._hands = [_Hands(least, {})]
+        self._all_large = all(size >= least for size in sizes)
 
     def allows(self, cells: Sequence[int]) -> bool:
         """Whether the total of these cells can be shown too. If so, it counts as shown."""
         if self._all_large:
             return True
-        if self._sizes[cells].sum() < self._least:
+        if sum(self._sizes[cell] for cell in cells) < self._least:
             return False
-        total = np.zeros(len(self._sizes))
-        total[cells] = 1
-        undealt, extended = self._undealt.copy(), []
+        undealt, deals = self._undealt.copy(), []
         for hands in self._hands:
-            remainder, wanted = hands.remainder(total), hands.copies
-            if not (useful := np.abs(remainder) > _ZERO).any():
+            remainder, wanted = hands.remainder(cells), hands.copies
+            if not remainder:
                 return True
             while wanted:
-                cell = int(np.where(useful, undealt, -1).argmax())
+                # Any large cell serves as well as another, and the total's own keep the rows short.
+                large = [c for c in cells if c in remainder and undealt[c] == math.inf]
+                cell = large[0] if large else max(sorted(remainder), key=undealt.__getitem__)
                 if not (dealt := min(wanted, undealt[cell])):
                     return False
-                extended.append(_Hands(dealt, [*hands.basis, (cell, remainder / remainder[cell])]))
+                deals.append((hands, dealt, cell, remainder))
                 undealt[cell] -= dealt
                 wanted -= dealt
-        self._undealt, self._hands = undealt, extended
+        self._undealt, self._hands = undealt, []
+        for hands, dealt, cell, remainder in deals:
+            self._hands.append(hands.split_off(dealt))
+            self._hands[-1].take(cell, remainder)
         return True
