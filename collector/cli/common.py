@@ -1,17 +1,22 @@
 """Options and output that the commands share."""
 
+import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from importlib import import_module
+from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, cast
 
 import click
 
 from client.errors import Refusal, worded
 from collector.cli import flag
-from estimator.output.rows import Row, plain, to_csv, to_json
+from estimator.output.rows import Row, column_names, column_texts, plain, to_csv, to_json
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_LINES_AT_ONCE = 10_000
 
 FORMAT: dict[str, Any] = {
     "type": click.Choice(["table", "json", "csv"]),
@@ -23,22 +28,28 @@ format_option = click.option("--format", "form", **FORMAT)
 _CSV: dict[str, Any] = FORMAT | {"default": "csv"}
 csv_format_option = click.option("--format", "form", **_CSV)
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 
-DB = click.Option(
-    ["--db"],
-    envvar="TWOCOIN_DB",
-    default="twocoin.db",
-    show_default=True,
-    show_envvar=True,
-    metavar="FILE|URL",
-    help="A SQLite file, or postgresql://...",
-)
+def _load_sqlite_utils(_: click.Context, __: click.Parameter, db: str) -> str:
+    """Without pandas, which it imports only to know a column type, in a quarter of our time."""
+    if "pandas" not in sys.modules and os.path.isfile(db):
+        sys.modules["pandas"] = cast(Any, None)
+        try:
+            import_module("sqlite_utils")
+        finally:
+            del sys.modules["pandas"]
+    return db
 
 
-def db_option(command: _Command) -> _Command:
-    vars(command).setdefault("__click_params__", []).append(DB)
-    return command
+_DB: dict[str, Any] = {
+    "envvar": "TWOCOIN_DB",
+    "default": "twocoin.db",
+    "show_default": True,
+    "show_envvar": True,
+    "metavar": "FILE|URL",
+    "help": "A SQLite file, or postgresql://...",
+}
+DB = click.Option(["--db"], **_DB)
+db_option = click.option("--db", callback=_load_sqlite_utils, **_DB)
 
 
 def named_values(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
@@ -82,27 +93,37 @@ def emit(rows: Sequence[Row], form: str, columns: Sequence[str] = ()) -> None:
     elif form == "csv":
         click.echo(to_csv(rows, columns).encode(), nl=False)
     else:
-        click.echo(_table(rows, columns))
+        lines = _table(rows, columns)
+        click.echo(click.style(next(lines, ""), bold=True))
+        while some := list(islice(lines, _LINES_AT_ONCE)):
+            click.echo("\n".join(some))
 
 
-def _table(rows: Sequence[Row], columns: Sequence[str]) -> str:
+def _table(rows: Sequence[Row], columns: Sequence[str]) -> Iterator[str]:
     """Aligned text that is never cut to the terminal's width, as a cut number is a wrong one."""
+    aligned = []
+    for name in columns or column_names(rows):
+        if name == "group" and not any(row.get(name) for row in rows):
+            continue
+        cells = [_printable(name), *column_texts(rows, name, _cell)]
+        widths = {cell: _width(cell) for cell in set(cells)}
+        words = any(isinstance(row.get(name), str) for row in rows)
+        pad, most = str.ljust if words else str.rjust, max(widths.values())
+        padded = {cell: pad(cell, len(cell) + most - width) for cell, width in widths.items()}
+        aligned.append([padded[cell] for cell in cells])
+    return ("  ".join(cells).rstrip() for cells in zip(*aligned, strict=True))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     from rich.cells import cell_len
 
-    aligned = []
-    for name in columns or dict.fromkeys(name for row in rows for name in row):
-        values = [plain(row.get(name)) for row in rows]
-        if name == "group" and not any(values):
-            continue
-        cells = [_printable(name), *map(_cell, values)]
-        widths = list(map(len if "".join(cells).isascii() else cell_len, cells))
-        pad, most = str.ljust if any(isinstance(v, str) for v in values) else str.rjust, max(widths)
-        aligned.append([pad(c, len(c) + most - w) for c, w in zip(cells, widths, strict=True)])
-    head, *lines = ["  ".join(cells).rstrip() for cells in zip(*aligned, strict=True)] or [""]
-    return "\n".join([click.style(head, bold=True), *lines])
+    return cell_len(text)
 
 
 def _cell(value: Any) -> str:
+    value = plain(value)
     if isinstance(value, float):
         return f"{value:.6f}" if value == 0 or 1e-4 <= abs(value) < 1e9 else f"{value:.2e}"
     if isinstance(value, bool):

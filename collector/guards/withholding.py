@@ -3,7 +3,6 @@
 What is hidden depends on the counts and never on the request, so that no requests can be combined.
 """
 
-from collections import ChainMap
 from collections.abc import Collection, Mapping, Sequence
 
 from collector.guards.breakdowns import REVEALING, TOO_FEW, Hidden
@@ -83,8 +82,9 @@ def withhold(
     by_question = by_question or {}
     if not hidden and not by_question:
         return
+    follow_ups = {id: hidden | own for id, own in by_question.items()}
     for row in results.rows:
-        own = ChainMap(by_question.get(row["question"], {}), hidden)
+        own = follow_ups.get(row["question"], hidden)
         reason = own.get(row["group"]) or own.get(_EVERY_LABEL)
         if not reason and _compares(row, own):
             reason = REVEALING

@@ -73,12 +73,13 @@ class _Subgroups:
 def cross_table(responses: Responses, by: str, confidence: Confidence) -> Result:
     """The other questions within each true answer to `by`: a question, or QUESTION.OPTION."""
     check_anytime(responses.sample, confidence)
+    everyone = [Pooled(each, responses.having(each), EVERYONE) for each in responses.noisy]
+    responses = responses.whole()
     splitting = responses.find(by) or responses.yes_no(by)
     if any(each.varies for each in responses.answers):
         raise Refusal("A cross-table needs one design for all rows.")
     subgroups, (others, warnings) = _Subgroups(splitting), _crossable(responses, splitting, by)
     check_size(others, len(subgroups.labels))
-    everyone = [Pooled(each, responses.having(each), EVERYONE) for each in responses.noisy]
     used = [(each, responses.having(each, splitting)) for each in others]
     kind, lost = confidence.approximate, dict[str, dict[str | None, None]]()
     result = Result(level=confidence.level, intervals=frozenset([kind]))

@@ -87,7 +87,7 @@ def _analysed(
 
         if special:
             raise Refusal(f"{by!r} is a question. That analysis needs a group.", field=special[0])
-        return cross_table(responses.whole(), by, confidence)
+        return cross_table(responses, by, confidence)
     check_ordinary(responses.survey, by)
     if request.population:
         return _post_stratified(responses, request, confidence)

@@ -10,7 +10,7 @@ from estimator.data.answers import Answers
 from estimator.data.factor import Factor, Indices
 from estimator.data.sample import Sample
 from estimator.inference.binomials import Binomials
-from estimator.inference.share import Floats, outside_the_coins
+from estimator.inference.share import Floats, outside_the_coins, surprising
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,7 @@ class Pooled:
         answers, n = self.answers, self.n[:, None]
         far = np.broadcast_to(n > 1, self.counts.shape)
         if not answers.varies:
-            low, high = np.minimum(answers.a, answers.b), np.maximum(answers.a, answers.b)
-            far = (self.counts < n * low - np.sqrt(n * low * (1 - low))) | (self.counts > n * high)
+            far = surprising(self.counts, n, answers.a, answers.b, tests)
         for group, cell in np.argwhere(far):
             each = self.binomials(group, cell)
             for count, size, a, b in zip(each.yes, each.n, each.a, each.b, strict=True):

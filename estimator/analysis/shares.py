@@ -18,14 +18,12 @@ from estimator.inference.confidence import Confidence
 from estimator.inference.share import Floats, Shares
 from estimator.inference.simplex import nearest_shares
 from estimator.output.result import Result, Row, Rows
-from estimator.output.rows import RESULT_COLUMNS
 
 MEAN = "mean"
 EFFECTS = ("design_effect", "effective_n")
 MOST_ROWS = 1_000_000
 
 _MOST_MERGED = 0.25
-_KEYS = (*RESULT_COLUMNS, "interval")
 
 
 @dataclass(frozen=True)
@@ -222,8 +220,21 @@ def result_rows(
     for option, (kind, figures) in options.items():
         table = np.array(figures)
         columns = np.where(np.isfinite(table) & (sizes > 0), table.astype(object), np.array(None))
-        for group, size, *values in zip(groups, sizes.tolist(), *columns.tolist(), strict=True):
-            yield dict(zip(_KEYS, (question, option, group, size, *values, kind), strict=True))
+        for group, size, estimate, se, low, high, unbiased in zip(
+            groups, sizes.tolist(), *columns.tolist(), strict=True
+        ):
+            yield {
+                "question": question,
+                "option": option,
+                "group": group,
+                "n": size,
+                "estimate": estimate,
+                "se": se,
+                "low": low,
+                "high": high,
+                "unbiased": unbiased,
+                "interval": kind,
+            }
 
 
 def count_warnings(pooled: Sequence[Pooled]) -> list[str]:

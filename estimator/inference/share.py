@@ -1,6 +1,6 @@
 """A true share from a count of noisy reports. Every exact interval in twocoin comes from here."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -79,14 +79,18 @@ def effective_shares(
     return Shares(np.clip(unbiased, 0, 1) + 0.0, np.where(known, se, np.nan), low, high, unbiased)
 
 
+def surprising(count: Any, n: Any, a: Any, b: Any, tests: int = 1) -> Any:
+    """Whether no true share explains each count, allowing for `tests` such checks."""
+    fewer = special.betainc(n - count, count + 1, 1 - np.minimum(a, b)) < _SURPRISE / tests
+    more = special.betainc(count, n - count + 1, np.maximum(a, b)) < _SURPRISE / tests
+    return (fewer & (count < n)) | (more & (count > 0))
+
+
 def outside_the_coins(count: int, n: int, a: float, b: float, tests: int = 1) -> str | None:
-    """A warning where no true share explains the count, allowing for `tests` such checks."""
-    if n and special.betainc(n - count, count + 1, 1 - min(a, b)) < _SURPRISE / tests and count < n:
-        side, bound = "fewer", min(a, b)
-    elif count and special.betainc(count, n - count + 1, max(a, b)) < _SURPRISE / tests:
-        side, bound = "more", max(a, b)
-    else:
+    """A warning where the count is `surprising`."""
+    if not surprising(count, n, a, b, tests):
         return None
+    side, bound = ("fewer", min(a, b)) if count < n * min(a, b) else ("more", max(a, b))
     return (
         f"{count:,} of {n:,} reports say yes, significantly {side} than the coins alone allow "
         f"(about {n * bound:,.0f}). People may be dodging, or the coins may be misdescribed."
