@@ -172,3 +172,9 @@ def test_the_command_answers_every_type_by_invitation_and_at_a_terminal(serve, t
     assert "no coins: site = south" in asked.stderr
     assert "Sent." in asked.stderr
     assert rows("results", "wellbeing", "--db", server.db)[0]["n"] == 2
+
+
+def test_a_mailers_second_query_leaves_the_group_whole(scripted, tmp_path):
+    scripted.source = EVERY_TYPE
+    link = f"{scripted.link}?site=north?utm_source=x"
+    assert Respondent(link, memory=tmp_path).groups == {"site": "north"}
