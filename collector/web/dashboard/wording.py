@@ -16,6 +16,9 @@ TYPES = {
     "checklist": "Checklist",
     "scale": "Scale",
     "number": "Number",
+    "scale_grid": "Grid",
+    "choice_grid": "Grid of options",
+    "yes_no_grid": "Grid of yes or no",
 }
 
 DECLINING = {

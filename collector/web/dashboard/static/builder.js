@@ -2,6 +2,8 @@
 
 import { all, announce, byId, failure, fields, inTurn, load } from "./page.js";
 
+let timer = 0;
+
 /**
  * Sends the builder's form. Signing in again on another tab changes its guard, but loses no work.
  * @type {(form: any, body: URLSearchParams) => ReturnType<typeof load>}
@@ -30,13 +32,13 @@ const replan = inTurn(async () => {
   if (!form.isConnected || `${body}` !== `${builderFields("plan")}`) return;
   const plan = page?.getElementById("plan");
   const signedOut = page?.ledTo && "You are signed out. Sign in on another tab, and carry on here.";
-  byId("plan").replaceChildren(...(plan?.childNodes ?? [failure(signedOut)]));
-  for (const figures of all("#plan, .odds")) figures.ariaBusy = null;
-  for (const [place, odds] of all(".odds").entries()) {
-    const fresh = byId("plan").querySelector(`[data-odds="${place}"]`);
-    odds.classList.toggle("stale", !fresh);
-    if (fresh) odds.replaceChildren(fresh.content);
+  const focused = byId("plan").querySelector(":focus")?.id;
+  for (const figures of all("#plan, .odds")) {
+    figures.replaceChildren(...((plan && page.getElementById(figures.id)?.childNodes) || []));
+    figures.ariaBusy = null;
   }
+  if (!plan) byId("plan").append(failure(signedOut));
+  byId(focused)?.focus();
   announce(byId("plan"));
 });
 
@@ -48,6 +50,7 @@ async function act(action, confirmed = "") {
   const form = byId("builder");
   const body = builderFields(action);
   body.set("confirmed", confirmed);
+  clearTimeout(timer);
   form.inert = true;
   const page = await send(form, body).catch(() => null);
   const fresh = page?.getElementById("builder");
@@ -63,29 +66,53 @@ async function act(action, confirmed = "") {
     );
     return;
   }
-  if (!/^(up|down|remove)/.test(action)) {
-    for (const { id } of all("details[open]", form)) {
-      fresh.querySelector(`[id="${id}"]`)?.setAttribute("open", "");
-    }
-  }
+  if (!action.startsWith("language")) keepFolds(form, fresh, /^page:\d+:/.test(action));
   const top = window.scrollY;
   form.replaceWith(fresh);
   if ("unsaved" in fresh.dataset) byId("done")?.classList.add("stale");
   window.scrollTo({ top });
-  byId(fresh.dataset.focus)?.focus();
-  byId("tuned")?.scrollIntoView({ block: "nearest" });
+  goTo(fresh.dataset.focus);
   announce(fresh);
 }
 
-/** Typing in the last option makes room for another. @type {(field: HTMLElement) => void} */
+/**
+ * Leaves open what was open. A new question closes the others, so that a long survey stays a list.
+ * @type {(form: Element, fresh: Element, adding: boolean) => void}
+ */
+function keepFolds(form, fresh, adding) {
+  const wasOpen = new Map(all("[data-fold]", form).map((it) => [it.dataset.fold, it.open]));
+  for (const fold of all("[data-fold]", fresh)) {
+    if (!wasOpen.has(fold.dataset.fold)) continue;
+    fold.open = wasOpen.get(fold.dataset.fold) && !(adding && fold.matches(".question"));
+  }
+}
+
+/** Opens whatever hides a control, and gives it the focus. @type {(id: string) => void} */
+function goTo(id) {
+  const control = byId(id);
+  for (const fold of all("details")) fold.open ||= fold.contains(control);
+  control?.focus();
+  if (control?.ariaInvalid) control.scrollIntoView({ block: "center" });
+}
+
+/** A mistake goes once its field is changed. @type {(field: HTMLElement) => void} */
+function forgive(field) {
+  const around = byId("problem")?.closest(".ends, .field, fieldset");
+  if (!around?.contains(field)) return;
+  byId("problem").remove();
+  for (const wrong of all("[aria-invalid]", around)) wrong.ariaInvalid = null;
+}
+
+/** Typing in the last row makes room for another. @type {(field: HTMLElement) => void} */
 function grow(field) {
-  const options = all("textarea", field.closest("fieldset"));
-  if (field !== options.at(-1)) return;
+  const rows = all("textarea", field.closest("fieldset"));
+  if (field !== rows.at(-1)) return;
   const next = field.parentElement.cloneNode(true);
-  Object.assign(next.firstChild, { value: "", ariaLabel: `Option ${options.length + 1}` });
-  for (const button of all("button", next)) {
-    for (const key of ["id", "value", "ariaLabel"]) {
-      button[key] = button[key].replace(/\d+$/, (number) => Number(number) + 1);
+  next.firstChild.value = "";
+  next.firstChild.removeAttribute("id");
+  for (const control of all("textarea, button", next)) {
+    for (const key of ["id", "value", "ariaLabel", "title"].filter((key) => control[key])) {
+      control[key] = control[key].replace(/\d+$/, (number) => Number(number) + 1);
     }
   }
   field.parentElement.after(next);
@@ -116,26 +143,37 @@ function labelRow(name, point) {
 }
 
 function runBuilder() {
-  let timer = 0;
   let leaving = false;
   const unsaved = () => "unsaved" in byId("builder").dataset;
   addEventListener("input", ({ target }) => {
     byId("builder").dataset.unsaved = "";
-    for (const outdated of all("#undo, #tuned, #asking")) outdated.remove();
-    for (const figures of all("#plan, .odds")) figures.ariaBusy = "true";
+    for (const outdated of all("#undo, #asking")) outdated.remove();
     byId("done")?.classList.add("stale");
+    forgive(target);
+    if (!byId("builder").shown_language?.value && /^q\d+\.text$/.test(target.id)) {
+      byId(target.id.replace("text", "gist")).textContent = target.value;
+    }
+    if ("wording" in target.dataset) return;
+    for (const figures of all("#plan, .odds")) figures.ariaBusy = "true";
     clearTimeout(timer);
     if ("grows" in target.dataset) grow(target);
     if (/\.(min|max)$/.test(target.id)) offerLabels(target.id.split(".")[0]);
-    if ("retypes" in target.dataset) act(`retype:${target.id}`);
+    if ("redraws" in target.dataset) act(`change:${target.id}`);
     else timer = setTimeout(replan, 250);
   });
   addEventListener("online", replan);
+  addEventListener("click", (event) => {
+    const link = event.target.closest("#plan a");
+    if (!link) return;
+    event.preventDefault();
+    goTo(link.hash.slice(1));
+  });
   addEventListener("keydown", (event) => {
     const { dataset, name, parentElement } = event.target;
     if (event.key !== "Enter" || event.isComposing) return;
     if (dataset.presses) byId(dataset.presses).click();
-    else if (name?.endsWith(".option")) parentElement.nextElementSibling?.firstChild.focus?.();
+    else if (parentElement.matches(".rows > div"))
+      parentElement.nextElementSibling?.firstChild.focus?.();
     else if (name !== "title") return;
     event.preventDefault();
   });

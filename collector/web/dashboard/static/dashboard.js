@@ -96,6 +96,17 @@ async function copy(button) {
   setTimeout(() => label.replaceChildren("Copy"), 2000);
 }
 
+/** Refuses a file before it is sent in vain. @type {(field: HTMLInputElement) => void} */
+function limitSize(field) {
+  const most = Number(field.dataset.mostBytes);
+  field.addEventListener("change", () => {
+    const tooLarge = `This list is over ${most / 1e6} MB. Divide it, or leave out some columns.`;
+    field.setCustomValidity(field.files[0]?.size > most ? tooLarge : "");
+    field.reportValidity();
+  });
+}
+
+all("[data-most-bytes]").forEach(limitSize);
 all("[data-slides]").forEach(slide);
 all("[data-live]").forEach(keepLive);
 if (byId("count")) setTimeout(keepCounting, COUNT_EVERY_MS);

@@ -43,7 +43,7 @@ def option_table(option: Any) -> Data:
 
 def tags(data: Data) -> list[str]:
     """Every language that some wording names."""
-    texts = [table[key] for table, key in _wordings(data)]
+    texts = [*(table[key] for table, key in _wordings(data)), data.get("strings")]
     return list(dict.fromkeys(tag for text in texts if isinstance(text, dict) for tag in text))
 
 
@@ -55,7 +55,10 @@ def change_main_language(data: Data, old: str, new: str) -> None:
     """
     if new == old:
         return
-    translated = new in tags(data)
+    strings = data.get("strings", {})
+    translated = new in tags(data | {"strings": {}})
+    if not translated and old in strings and new not in strings:
+        strings[new] = strings.pop(old)
     for question in data.get("questions", []) if translated else ():
         for place, option in enumerate(question.get("options", [])):
             if isinstance(option, str):
@@ -81,7 +84,14 @@ def translations_lag(old: Data, new: Data) -> bool:
 
 
 def _wordings(data: Data) -> list[tuple[Data, str]]:
-    questions = data.get("questions", [])
-    options = [o for question in questions for o in question.get("options", [])]
-    tables = [data, *questions, *(option for option in options if isinstance(option, dict))]
-    return [(table, key) for table in tables for key in WORDING if key in table]
+    """Each table and key that holds wording."""
+    questions, groups = data.get("questions", []), list(data.get("group_text", {}).values())
+    rows = [row for each in questions for key in ("options", "items") for row in each.get(key, [])]
+    tables = [data, *questions, *data.get("sections", []), *data.get("scores", [])]
+    tables += [row for row in rows if isinstance(row, dict)]
+    labels = [each.get("labels", {}) for each in (*questions, *groups)]
+    return [
+        *((table, key) for table in tables for key in WORDING if key in table),
+        *((group, "name") for group in groups if "name" in group),
+        *((table, key) for table in labels for key in table),
+    ]

@@ -1,0 +1,244 @@
+"""A survey's file as the form sees it: pages of questions, and the references between them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, NamedTuple
+
+import msgspec
+
+from client import limits
+from client.errors import Refusal
+from client.surveyfile.editing import Data, put
+from client.surveyfile.toml import parse
+from collector.web.dashboard import typed
+from collector.web.dashboard.builder import fields, lists, translating
+from collector.web.dashboard.builder.fields import keep
+from collector.web.dashboard.builder.translating import Language, option_table
+
+Renamed = Mapping[str, str | None]
+"""The new id for each old one, or None where it is gone."""
+
+
+class _Item(msgspec.Struct):
+    id: str = ""
+
+
+class _Question(_Item):
+    type: str = ""
+    options: list[Any] = []
+    items: list[_Item] = []
+    coins: Data = {}
+    labels: Data = {}
+    show_if: dict[str, str | int | list[str | int]] = {}
+
+
+class _Listing(_Item):
+    """A section, a score or a linked set."""
+
+    questions: list[str] = []
+    sum_of: list[str] = []
+    any_of: list[str] = []
+    steps: Data = {}
+    sizes: Data = {}
+
+
+class _GroupText(msgspec.Struct):
+    labels: Data = {}
+
+
+class _Sampling(msgspec.Struct):
+    cluster: str = ""
+    strata: str = ""
+    population: dict[str, Data] = {}
+
+
+class _Outline(_Item):
+    """As much as a file needs for the form to show it."""
+
+    language: str = ""
+    questions: list[_Question] = []
+    sections: list[_Listing] = []
+    scores: list[_Listing] = []
+    linked: list[_Listing] = []
+    groups: dict[str, list[Any]] = {}
+    group_text: dict[str, _GroupText] = {}
+    strings: dict[str, dict[str, str]] = {}
+    sampling: _Sampling | None = None
+
+
+class Card(NamedTuple):
+    """A question or a grid: its `place` in the file, and its `number` in the order of asking."""
+
+    question: Data
+    place: int
+    number: int
+
+    @property
+    def name(self) -> str:
+        return f"q{self.place}"
+
+    @property
+    def ids(self) -> list[str]:
+        """Its own, then its items'."""
+        return [each.get("id", "") for each in (self.question, *self.question.get("items", ()))]
+
+    @property
+    def kind(self) -> str:
+        return self.question.get("type", "yes_no") + ("_grid" if "items" in self.question else "")
+
+
+@dataclass
+class Draft:
+    """A file's data, with wording shown and written in one `language` (by default its own)."""
+
+    data: Data
+    language: str = ""
+
+    @classmethod
+    def read(cls, source: str, language: str = "") -> "Draft":
+        data = parse(source)
+        try:
+            outline = msgspec.convert(data, _Outline)
+        except msgspec.ValidationError as error:
+            raise Refusal(f"The form cannot show this file: {error}.") from None
+        if max(map(len, (outline.questions, outline.sections, outline.scores))) > limits.QUESTIONS:
+            raise Refusal(f"A survey has up to {limits.QUESTIONS} questions, pages and scores.")
+        return cls(data, "" if language == data.get("language", "en") else language)
+
+    @property
+    def main(self) -> Language:
+        own = self.data.get("language", "en")
+        return Language(own, own)
+
+    @property
+    def shown(self) -> Language:
+        return Language(self.main.main, self.language or self.main.main)
+
+    @property
+    def languages(self) -> list[str]:
+        tags = [self.main.main, *translating.tags(self.data), self.language]
+        return [tag for tag in dict.fromkeys(tags) if tag]
+
+    def tables(self, key: str) -> list[Data]:
+        return list(self.data.get(key, []))
+
+    def show(self, table: Data, key: str) -> str:
+        return fields.shown(table, key, self.shown)
+
+    def pages(self) -> list[list[Card]]:
+        """The questions of each section. Any that no section holds are shown in the last."""
+        sections = self.tables("sections")
+        listed = [(id, n) for n, each in enumerate(sections) for id in each.get("questions", ())]
+        where = {id: (page, order) for order, (id, page) in enumerate(listed)}
+        last = (max(len(sections) - 1, 0), len(listed))
+
+        def position(card: Card) -> tuple[int, int]:
+            return next((where[id] for id in card.ids if id in where), last)
+
+        cards = [Card(each, place, 0) for place, each in enumerate(self.tables("questions"))]
+        pages: list[list[Card]] = [[] for _ in range(last[0] + 1)]
+        for number, card in enumerate(sorted(cards, key=position), 1):
+            pages[position(card)[0]].append(card._replace(number=number))
+        return pages
+
+    def cards(self) -> list[Card]:
+        return [card for page in self.pages() for card in page]
+
+    def wordings(self) -> dict[str, str]:
+        """What to call each question, item and score, by id."""
+        found = {}
+        for card in self.cards():
+            for table in (card.question, *card.question.get("items", ())):
+                found[table.get("id", "")] = self._called(table, f"Question {card.number}")
+        for number, score in enumerate(self.tables("scores"), 1):
+            found[score.get("id", "")] = self._called(score, f"Score {number}")
+        return found
+
+    def answers(self, question: Data) -> dict[str, str]:
+        """The wording of each answer that can be picked, by id."""
+        if question.get("type", "yes_no") == "yes_no":
+            return {"yes": "Yes", "no": "No"}
+        if question.get("type") == "scale" and "options" not in question:
+            return {str(point): str(point) for point in lists.points(question)}
+        options = map(option_table, question.get("options", ()))
+        return {str(each.get("id")): self.main.read(each.get("text", "")) for each in options}
+
+    def gates(self, card: Card, cards: list[Card]) -> dict[str, Data]:
+        """The earlier questions that this one may depend on. An item stands with its grid."""
+        found = {}
+        for earlier in cards[: card.number - 1]:
+            gate = earlier.question
+            if earlier.kind != "number" and (gate.get("direct") or not card.question.get("direct")):
+                found |= dict.fromkeys(earlier.ids[1:] or earlier.ids, gate)
+        return found
+
+    def branch(self, question: Data) -> tuple[str, list[str]]:
+        """The id of its gate, if it has one, and the answers that show it."""
+        gate, given = next(iter(question.get("show_if", {}).items()), ("", []))
+        return gate, list(map(str, given if isinstance(given, list) else [given]))
+
+    def free_id(self, stem: str, start: int = 1) -> str:
+        taken = {*self.wordings(), *self.data.get("groups", ())}
+        return next(id for number in count(start) if (id := f"{stem}{number}") not in taken)
+
+    def survey_ids(self) -> Iterator[str]:
+        """Ever more ids that read like the title."""
+        stem = "-".join(typed.words(self.main.read(self.data.get("title", "")))[:4])[:56]
+        yield (stem := stem or "survey")
+        yield from (f"{stem}-{number}" for number in count(2))
+
+    def follow(self, renamed: Renamed) -> None:
+        """Carry changes of questions' and groups' ids into all that names them."""
+        for table in (*self.tables("sections"), *self.tables("scores")):
+            _rename_lists(table, renamed)
+        for question in self.tables("questions"):
+            keep(question, "show_if", _renamed_keys(question.get("show_if", {}), renamed))
+        keep(self.data, "group_text", _renamed_keys(self.data.get("group_text", {}), renamed))
+        self.relink(renamed)
+        self.resample(renamed)
+
+    def relink(self, renamed: Renamed) -> None:
+        for table in self.tables("linked"):
+            _rename_lists(table, renamed)
+            for key in ("steps", "sizes"):
+                keep(table, key, _renamed_keys(table.get(key, {}), renamed))
+        linked = [table for table in self.tables("linked") if len(table.get("questions", ())) > 1]
+        keep(self.data, "linked", linked)
+
+    def resample(self, renamed: Renamed) -> None:
+        if plan := self.data.get("sampling"):
+            for key in plan.keys() & {"cluster", "strata"}:
+                put(plan, key, renamed.get(plan[key], plan[key]))
+            keep(plan, "population", _renamed_keys(plan.get("population", {}), renamed))
+            put(self.data, "sampling", plan or None)
+
+    def follow_options(self, ids: list[str], renamed: Renamed) -> None:
+        """The same for the answers to these questions, or the labels of this group."""
+        for question in self.tables("questions"):
+            gate, options = self.branch(question)
+            if gate in ids and (moved := _renamed_list(options, renamed)) != options:
+                question["show_if"] = {gate: moved}
+        plan = self.data.get("sampling", {})
+        for id in ids:
+            margins = plan.get("population", {})
+            keep(margins, id, _renamed_keys(margins.get(id, {}), renamed))
+            if plan.get("strata") == id and isinstance(plan.get("fpc"), dict):
+                keep(plan, "fpc", _renamed_keys(plan["fpc"], renamed))
+
+    def _called(self, table: Data, otherwise: str) -> str:
+        text = " ".join(self.main.read(table.get("text", "")).split()) or otherwise
+        return text if len(text) <= 70 else f"{text[:69]}…"
+
+
+def _renamed_list(ids: list[str], renamed: Renamed) -> list[str]:
+    return [new for id in ids if (new := renamed.get(id, id)) is not None]
+
+
+def _renamed_keys(table: Data, renamed: Renamed) -> Data:
+    return {new: value for id, value in table.items() if (new := renamed.get(id, id)) is not None}
+
+
+def _rename_lists(table: Data, renamed: Renamed) -> None:
+    for key in table.keys() & {"questions", "sum_of", "any_of"}:
+        table[key] = _renamed_list(table[key], renamed)

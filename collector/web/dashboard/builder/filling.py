@@ -1,0 +1,145 @@
+"""Taking all that was typed into a draft."""
+
+from copy import deepcopy
+
+from werkzeug.datastructures import MultiDict
+
+from client.surveyfile.editing import Data, put
+from client.surveyfile.wording import english
+from collector.web.dashboard.builder import grouping, lists, translating
+from collector.web.dashboard.builder.arranging import retype
+from collector.web.dashboard.builder.draft import Card, Draft
+from collector.web.dashboard.builder.fields import Fields, keep
+from collector.web.dashboard.builder.lists import Stage
+
+_SURVEY = (
+    *("title", "description", "consent", "id", "budget", "answer_epsilon", "reason", "planned"),
+    *("min_group", "prevalence", "margin", "invite_only", "shared_device", "experiment"),
+    *("charge_to", "completion_code", "completion_url"),
+)
+_QUESTION = (
+    *("text", "hint", "optional", "direct", "shuffle", "min", "max", "step"),
+    *("epsilon", "total_epsilon", "importance", "assume"),
+)
+
+
+def fill(draft: Draft, form: MultiDict[str, str], stage: Stage = "draft") -> None:
+    """The form names things by the ids that it showed, so references come before renaming."""
+    fields, cards = Fields(form, draft.shown), draft.cards()
+    fields.write(draft.data, *_SURVEY)
+    _fill_strings(draft, fields.under("strings"))
+    for number, section in enumerate(draft.tables("sections")):
+        fields.under(f"page{number}").write(section, "title", "text")
+    grouping.fill_sampling(draft, fields.under("sampling"))
+    for card in cards:
+        _fill_branch(draft, card, fields.under(card.name))
+    for number, score in enumerate(draft.tables("scores")):
+        _fill_score(draft, score, fields.under(f"score{number}"), cards)
+    grouping.fill_groups(draft, fields)
+    for card in cards:
+        _fill_question(draft, card, fields.under(card.name), stage)
+    # Last, because the wording was shown in the main language as it was.
+    main = draft.main.main
+    fields.write(draft.data, "language")
+    translating.change_main_language(draft.data, main, draft.main.main)
+
+
+def threshold(score: Data) -> Data:
+    """The form has one kind of score: any yes is a sum of at least 1."""
+    return {"at_least": 1} if "any_of" in score else score
+
+
+def _fill_strings(draft: Draft, fields: Fields) -> None:
+    strings, tag = dict(draft.data.get("strings", {})), draft.shown.shown
+    own = dict(strings.get(tag, {}))
+    for key in english():
+        if (given := fields.changed(key, own.get(key, ""))) is not None:
+            put(own, key, given or None)
+    keep(strings, tag, own)
+    keep(draft.data, "strings", strings)
+
+
+def _fill_branch(draft: Draft, card: Card, fields: Fields) -> None:
+    gate, options = draft.branch(card.question)
+    if (chosen := fields.changed("show_if", gate)) is not None:
+        gates = draft.gates(card, draft.cards())
+        is_yes_no = chosen in gates and gates[chosen].get("type", "yes_no") == "yes_no"
+        put(card.question, "show_if", {chosen: "yes" if is_yes_no else []} if chosen else None)
+        draft.relink(dict.fromkeys([*card.ids, chosen]))
+    elif gate and (rows := fields.rows("when")):
+        ticked = list(filter(None, rows))
+        if set(ticked) != set(options):
+            card.question["show_if"] = {gate: ticked[0] if len(ticked) == 1 else ticked}
+
+
+def _fill_score(draft: Draft, score: Data, fields: Fields, cards: list[Card]) -> None:
+    key = "any_of" if "any_of" in score else "sum_of"
+    if rows := fields.rows("items"):
+        in_whole_grids = {id for card in cards if card.ids[0] in rows for id in card.ids[1:]}
+        ticked = [id for id in rows if id and id not in in_whole_grids]
+        if set(ticked) != set(score.get(key, ())):
+            score[key] = ticked
+    if key == "sum_of" or fields.changed("at_least", "1") is not None:
+        if key == "any_of":
+            score |= {"sum_of": score.pop(key), "at_least": 1}
+        fields.write(score, "at_least")
+    fields.write(score, "text")
+    _fill_id(draft, score, fields)
+
+
+def _fill_question(draft: Draft, card: Card, fields: Fields, stage: Stage) -> None:
+    question, before = card.question, card._replace(question=deepcopy(card.question))
+    fields.write(question, *_QUESTION)
+    coins = dict(question.get("coins", {}))
+    fields.write(coins, "truth", "yes")
+    keep(question, "coins", coins)
+    if card.kind.startswith("scale") and "options" not in question:
+        lists.fill_labels(question, fields, stage)
+    if fields.rows("options"):
+        draft.follow_options(card.ids, lists.fill_options(question, fields, stage))
+    if fields.rows("items") and "items" in question:
+        lists.fill_items(question, fields, stage, set(draft.wordings()))
+    if kind := fields.changed("type", card.kind):
+        retype(question, kind)
+    if any(question.get(key) != before.question.get(key) for key in ("type", "epsilon", "coins")):
+        draft.relink(dict.fromkeys(before.ids))
+    if question.get("direct") != before.question.get("direct"):
+        _change_protection(draft, card)
+    if before.ids != card.ids:
+        _change_items(draft, before, card)
+    _fill_id(draft, question, fields)
+
+
+def _change_protection(draft: Draft, card: Card) -> None:
+    """A direct question has no coins, and a protected one no place in the sampling plan."""
+    for table in (card.question, *card.question.get("items", ())):
+        for key in ("coins", "epsilon", "total_epsilon", "step"):
+            table.pop(key, None)
+    draft.relink(dict.fromkeys(card.ids))
+    draft.resample(dict.fromkeys(card.ids))
+
+
+def _change_items(draft: Draft, before: Card, card: Card) -> None:
+    """A section may list a grid item by item. Its own id holds any that are new."""
+    for section in draft.tables("sections"):
+        listed = [card.ids[0] if id in before.ids else id for id in section.get("questions", ())]
+        keep(section, "questions", list(dict.fromkeys(listed)))
+    draft.follow({id: None for id in before.ids if id not in card.ids})
+
+
+def _fill_id(draft: Draft, table: Data, fields: Fields) -> None:
+    """A grid's items are renamed with it, where their names begin with its own."""
+    old, typed = table.get("id", ""), {"id": table.get("id", "")}
+    fields.write(typed, "id")
+    new = typed.get("id", old)
+    if new == old:
+        return
+    # A name that is taken is marked, for the check to object to, and no reference is confused.
+    taken = {*draft.wordings(), *draft.data.get("groups", ())}
+    while new in taken:
+        new += "?"
+    renamed = {}
+    for each in (table, *table.get("items", ())):
+        if (id := each.get("id", "")) == old or id.startswith(f"{old}_"):
+            each["id"] = renamed[id] = new + id.removeprefix(old)
+    draft.follow(renamed)

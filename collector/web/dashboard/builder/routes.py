@@ -1,0 +1,237 @@
+"""The builder's pages, and what each of its buttons does."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from flask import request
+from werkzeug import Response
+from werkzeug.datastructures import MultiDict
+from werkzeug.exceptions import Forbidden
+
+from client.errors import Refusal
+from client.surveyfile.format import check_text
+from client.surveyfile.keeping import exact_source
+from client.surveyfile.reading import parse_survey
+from client.surveyfile.toml import decode_text
+from client.surveyfile.wording import english
+from collector.store import StoredSurvey
+from collector.web.dashboard import typed, wording
+from collector.web.dashboard.builder import arranging, filling, grouping, lists, starting
+from collector.web.dashboard.builder.draft import Card, Draft
+from collector.web.dashboard.builder.edit import Edit, fingerprint
+from collector.web.dashboard.builder.mistakes import Mistake, mistake
+from collector.web.dashboard.builder.plan import plan_of, plan_of_file
+from collector.web.dashboard.builder.translating import option_table
+from collector.web.dashboard.confirming import Unconfirmed
+from collector.web.dashboard.frame import blueprint, go, page, refused
+from collector.web.dashboard.surveys import survey_page
+from collector.web.http import current_store
+from collector.web.researcher import downloads
+from collector.web.researcher.access import current_token, is_reading, needs
+from collector.web.respondent import pages
+from estimator.output import explanation
+from estimator.planning.levels import PRIVACY_LEVELS
+
+T = TypeVar("T")
+
+_STEPS = {"up": -1, "down": 1}
+_HELPERS = {
+    "words": explanation,
+    "levels": PRIVACY_LEVELS,
+    "examples": starting.EXAMPLES,
+    "english": english,
+    "option_table": option_table,
+    "labelled_points": lists.labelled_points,
+    "threshold": filling.threshold,
+    "variables": grouping.variables,
+}
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@needs("writing")
+def new() -> Response:
+    if not is_reading():
+        return _act(None)
+    source = starting.BLANK
+    if name := request.args.get("example"):
+        source = starting.example(name)
+    elif id := request.args.get("copy"):
+        source = starting.copy(current_store().surveys.get(id))
+    return _show(Edit(None, source))
+
+
+@blueprint.route("/surveys/<id>/edit", methods=["GET", "POST"])
+@needs("writing")
+def edit(id: str) -> Response:
+    stored = current_store().surveys.get(id)
+    return _show(Edit(stored, stored.source, fingerprint(stored))) if is_reading() else _act(stored)
+
+
+@blueprint.post("/upload")
+def upload() -> Response:
+    """A file that is refused opens in the editor, where it can be put right."""
+    if not (sent := request.files.get("file")):
+        raise Refusal("Choose a survey file to upload.")
+    edit = Edit(None, decode_text(sent.read()), as_file=True)
+    try:
+        return _save(edit)
+    except Refusal as refusal:
+        return _show(edit, refusal)
+
+
+def _act(stored: StoredSurvey | None) -> Response:
+    form = request.form
+    source, language = typed.lines(form.get("source", "")), form.get("shown_language", "")
+    edit = Edit(stored, source, form.get("seen", ""), "as_file" in form, language)
+    action, *arguments = form.get("action", "save").split(":")
+    # A change that reshapes a question is a step of its own, so that it can be undone.
+    fields = MultiDict(pair for pair in form.items(multi=True) if [pair[0]] != arguments)
+    try:
+        draft = None if edit.as_file else edit.filled(fields if action == "change" else form)
+        if action == "plan":
+            return page("builder/plan", **_values(edit, draft))
+        if draft:
+            edit.take(draft)
+        match action:
+            case "save":
+                return _save(edit)
+            case "preview":
+                return _preview(edit)
+            case "download":
+                return _download(edit)
+        _change(edit, action, arguments)
+    except (Refusal, Forbidden) as refusal:
+        return _show(edit, refusal)
+    except Unconfirmed as asking:
+        edit.asking, edit.focus = asking, "asking"
+    return _show(edit)
+
+
+def _save(edit: Edit) -> Response:
+    id, done = edit.save()
+    return go("edit", id=id, done=done)
+
+
+def _preview(edit: Edit) -> Response:
+    """It has a tab of its own, so a refusal must not open a second form there."""
+    try:
+        return pages.render_preview(edit.revised(parse_survey(edit.named())).survey)
+    except Refusal as refusal:
+        message = str(refusal) if edit.as_file else mistake(edit.draft(), refusal).message
+        return page("error", 400, heading="Nothing to preview yet", message=message)
+
+
+def _download(edit: Edit) -> Response:
+    """Work in progress can be downloaded too, though it is no survey yet."""
+    source = edit.named()
+    with suppress(Refusal):
+        source = exact_source(edit.revised(parse_survey(source)))
+    name = edit.stored.survey.id if edit.stored else "survey"
+    return downloads.attachment(f"{name}.toml", source)
+
+
+def _change(edit: Edit, action: str, arguments: list[str]) -> None:
+    """Every button but those that leave the page. The focus goes where the work goes on."""
+    form = request.form
+    if action in ("change", "level") or "remove" in arguments:
+        edit.before = edit.source
+    match [action, *arguments]:
+        case ["undo"]:
+            edit.source, edit.focus = typed.lines(form.get("before", "")), "save"
+        case ["change", name]:
+            edit.take(edit.filled(MultiDict({name: form.getlist(name)})))
+            edit.focus = name
+        case ["show", name]:
+            edit.focus = name
+        case ["file"]:
+            edit.as_file, edit.focus = True, "source"
+        case ["form"]:
+            edit.draft()
+            edit.as_file, edit.focus = False, "title"
+        case ["language", tag]:
+            tag = tag or typed.language(form.get("new_language", "").strip())
+            check_text({tag: ""}, "new_language")
+            edit.language, edit.focus = tag, "title"
+        case _:
+            draft = edit.draft()
+            edit.focus = _rearrange(draft, [action, *arguments])
+            edit.take(draft)
+
+
+def _rearrange(draft: Draft, action: list[str]) -> str:
+    match action:
+        case ["level", name] if name in PRIVACY_LEVELS and "questions" in draft.data:
+            PRIVACY_LEVELS[name].apply(draft.data)
+            return f"level.{name}"
+        case ["question", place, *rest]:
+            cards = sorted(draft.cards(), key=lambda card: card.place)
+            return _rearrange_question(draft, _at(cards, place), rest)
+        case ["page", "add"]:
+            return arranging.add_page(draft)
+        case ["page", place, kind] if kind in wording.TYPES:
+            return arranging.add(draft, _at(range(len(draft.pages())), place), kind)
+        case ["page", place, "up" | "down" | "remove" as verb]:
+            number = _at(range(len(draft.tables("sections"))), place)
+            if verb == "remove":
+                return arranging.remove_page(draft, number)
+            return arranging.move_page(draft, number, _STEPS[verb])
+        case ["score", "add"]:
+            return arranging.add_score(draft)
+        case ["score", place, "remove"]:
+            return arranging.remove_score(draft, _at(range(len(draft.tables("scores"))), place))
+    raise Refusal("That cannot be done here.")
+
+
+def _rearrange_question(draft: Draft, card: Card, action: list[str]) -> str:
+    match action:
+        case ["up" | "down" as way]:
+            return arranging.move(draft, card, _STEPS[way])
+        case ["move"]:
+            number = request.form.get(f"{card.name}.number", 0, type=int)
+            return arranging.move_to(draft, card, number)
+        case ["copy"]:
+            return arranging.duplicate(draft, card)
+        case ["remove"]:
+            return arranging.remove(draft, card)
+        case ["options" | "items" as key, "up" | "down" as way, row]:
+            # The button names a row of the form, and each row may hold any number of lines.
+            sizes = [len(typed.listed(each)) for each in request.form.getlist(f"{card.name}.{key}")]
+            place = sum(sizes[: _at(range(len(sizes)), row)])
+            if sizes[int(row)]:
+                place = lists.move_row(card.question, key, place, _STEPS[way])
+            return f"{card.name}.{key}.{way}{place}"
+    raise Refusal("That cannot be done here.")
+
+
+def _at(things: Sequence[T], place: str) -> T:
+    if place not in map(str, range(len(things))):
+        raise Refusal("That is no longer in the survey.")
+    return things[int(place)]
+
+
+def _values(edit: Edit, draft: Draft | None) -> dict[str, Any]:
+    if draft:
+        plan = plan_of(draft, edit.revised, choosing=not edit.frozen)
+    else:
+        plan = plan_of_file(edit.source, edit.revised)
+    return _HELPERS | {"edit": edit, "draft": draft, "plan": plan}
+
+
+def _show(edit: Edit, refusal: Refusal | Forbidden | None = None) -> Response:
+    draft, status, error = None, 200, None
+    if not edit.as_file:
+        with suppress(Refusal):
+            draft = edit.draft()
+    if isinstance(refusal, Forbidden):
+        status, error = 403, Mistake("", refusal.description)
+    elif refusal:
+        status, message = refused(refusal)
+        error = mistake(draft, refusal) if draft and status in (400, 409) else Mistake("", message)
+    if error:
+        edit.focus = error.control
+    budgets = [] if current_token().survey else current_store().ledger.all()
+    values = _values(edit, draft) | {"error": error, "budgets": budgets}
+    if edit.stored:
+        return survey_page("builder/page", edit.stored, status, **values)
+    return page("builder/page", status, **values)
