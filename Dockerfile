@@ -4,6 +4,7 @@ COPY client /source/client
 COPY estimator /source/estimator
 COPY twocoin /source/twocoin
 COPY collector /source/collector
+COPY examples /source/examples
 RUN pip install --no-cache-dir "/source[postgres]" \
     && rm -r /source \
     && useradd --create-home twocoin \

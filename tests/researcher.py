@@ -25,7 +25,8 @@ class Page:
 
     def press(self, label, typed=None):
         """Submits the form of this button as a browser would, after typing into its fields."""
-        button = next(b for b in self.soup("button") if _label(b) == label)
+        button = self.soup.find("button", value=label) if ":" in label else None
+        button = button or next(b for b in self.soup("button") if _label(b) == label)
         form, data = button.find_parent("form"), MultiDict()
         for field in [*form.select("input, textarea, select"), button]:
             if field.has_attr("name") and not field.has_attr("disabled"):
@@ -48,7 +49,7 @@ def _values(field):
     if field.name == "select":
         return [(field.select_one("[selected]") or field.option)["value"]]
     if field.get("type") in ("checkbox", "file"):
-        return ["on"] if field.has_attr("checked") else []
+        return [field.get("value", "on")] if field.has_attr("checked") else []
     return [field.get("value", "")]
 
 

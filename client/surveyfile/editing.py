@@ -19,7 +19,8 @@ Data = dict[str, Any]
 # Comments above no header match too, or the search would start again at each of their lines.
 _ABOVE = re.compile(r"^((?:#.*\n+)++)(\[\[?\w+\]\]?.*\n)?", re.MULTILINE)
 _UNDER = re.compile(r"^(\[\[?\w+\]\]?.*\n)#\^\n((?:#.*\n+)+?)#\^\n", re.MULTILINE)
-_SECTIONS = ("groups", "sections", "questions", "scores", "linked")
+_SECTIONS = ("groups", "sections", "questions", "scores", "linked", "sampling")
+_NESTED = ("strings", "group_text")
 
 
 def put(table: Data, key: str, value: Any) -> None:
@@ -75,7 +76,12 @@ def _patch_table(table: Any, old: Data, new: Data, *, top: bool = False) -> None
         if key in old and not (top and key in _SECTIONS and not old[key]):
             _patch(table, key, old[key], value)
         elif top and key in _SECTIONS:
-            table[key] = [_section(each) for each in value] if key != "groups" else _section(value)
+            table[key] = _section(value) if isinstance(value, dict) else list(map(_section, value))
+        elif top and key in _NESTED:
+            table[key] = tomlkit.table(is_super_table=True)
+            table[key].update({name: _section(inner) for name, inner in value.items()})
+        elif isinstance(table, Table) and table.is_super_table() and isinstance(value, dict):
+            table[key] = _section(value)
         else:
             table[key] = _inline(value)
 

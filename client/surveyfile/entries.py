@@ -86,10 +86,15 @@ def _points(entry: QuestionEntry, epsilon: float) -> list[str]:
     low, high = entry.min, entry.max
     if low is None or high is None or low >= high:
         other = ", or options" if entry.type == "scale" else ""
-        raise Refusal(f"a {entry.type} question needs min and max, with min below max{other}")
+        raise Refusal(
+            f"a {entry.type} question needs min and max, with min below max{other}", field="max"
+        )
     if entry.type == "scale":
         if low % 1 or high % 1 or high - low >= limits.OPTIONS:
-            raise Refusal(f"min and max must be whole numbers, for up to {limits.OPTIONS} options")
+            raise Refusal(
+                f"min and max must be whole numbers, for up to {limits.OPTIONS} options",
+                field="max",
+            )
         return [str(point) for point in range(int(low), int(high) + 1)]
     if entry.direct:
         return _every(*(Decimal(repr(number)) for number in (low, high, entry.step or 1)))
@@ -101,6 +106,7 @@ def _every(low: Decimal, high: Decimal, step: Decimal) -> list[str]:
     if (high - low) / step >= limits.OPTIONS or (high - low) % step:
         raise Refusal(
             f"a direct number has up to {limits.OPTIONS} values, from min to max in equal steps. "
-            "Give a step that fits"
+            "Give a step that fits",
+            field="step",
         )
     return [f"{(low + i * step).normalize():f}" for i in range(int((high - low) / step) + 1)]

@@ -23,30 +23,39 @@ Epsilon = Annotated[float, msgspec.Meta(ge=limits.LEAST_EPSILON, le=limits.EPSIL
 Bound = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
 
 
-def check_name(name: str, key: str) -> None:
+def _field(key: str) -> tuple[str, ...]:
+    """A message may describe its place in a phrase, which is no field."""
+    return (key,) if key.isidentifier() else ()
+
+
+def check_name(name: str, key: str, *field: str) -> None:
     """Names go into links, columns and commands, so they keep to what is safe in all three."""
     if not NAME.fullmatch(name):
         raise Refusal(
             f"{key} {name[:70]!r} must be up to 64 letters (a-z), digits, - or _, "
-            "and start with a letter or digit"
+            "and start with a letter or digit",
+            field=field or key,
         )
 
 
-def check_label(label: str, key: str) -> None:
+def check_label(label: str, key: str, *field: str) -> None:
     if not 0 < len(label) <= 200 or label != label.strip() or re.search(_CONTROL, label):
         raise Refusal(
             f"in {key}, {label[:70]!r} must be 1 to 200 characters on one line, "
-            "with no space at either end"
+            "with no space at either end",
+            field=field or key,
         )
 
 
 def check_text(text: Text, key: str, *, needed: bool = False) -> None:
     for tag in text if isinstance(text, dict) else ():
         if not _LANGUAGE.fullmatch(tag):
-            raise Refusal(f"in {key}, {tag!r} is not a language tag such as en or pt-BR")
+            raise Refusal(
+                f"in {key}, {tag!r} is not a language tag such as en or pt-BR", field=_field(key)
+            )
     wordings = list(text.values()) if isinstance(text, dict) else [text]
     if not wordings or (needed and not all(wording.strip() for wording in wordings)):
-        raise Refusal(f"{key} is empty")
+        raise Refusal(f"{key} is empty", field=_field(key))
 
 
 @cache
@@ -114,7 +123,7 @@ class QuestionEntry(msgspec.Struct, kw_only=True):
                 wanted = " or ".join(f'"{kind}"' for kind in kinds)
                 raise Refusal(f"key {key!r} needs type = {wanted}, but the type is {self.type}")
         if self.coins is not None and self.epsilon is not None:
-            raise Refusal("give coins or epsilon, not both")
+            raise Refusal("give coins or epsilon, not both", field="coins")
         if self.direct and (self.coins, self.epsilon, self.total_epsilon) != (None, None, None):
             raise Refusal("a direct question is recorded as given, so it takes no coins or epsilon")
         if self.step is not None and not self.direct:
@@ -150,7 +159,7 @@ class ScoreEntry(msgspec.Struct, kw_only=True):
 
     def __post_init__(self) -> None:
         if bool(self.sum_of) == bool(self.any_of):
-            raise Refusal("give its items as sum_of or as any_of")
+            raise Refusal("give its items as sum_of or as any_of", field="sum_of")
         if self.any_of and self.at_least is not None:
             raise Refusal("at_least goes with sum_of, which can count yes/no answers too")
 
@@ -229,7 +238,9 @@ class Settings(msgspec.Struct, kw_only=True):
         if self.completion_url is not None:
             address = urlsplit(self.completion_url)
             if address.scheme not in ("http", "https") or not address.netloc:
-                raise Refusal("completion_url must start with https:// or http://")
+                raise Refusal(
+                    "completion_url must start with https:// or http://", field="completion_url"
+                )
 
 
 class SurveyEntry(Settings, kw_only=True):
@@ -260,19 +271,26 @@ class SurveyEntry(Settings, kw_only=True):
             raise Refusal(f"time_zone is not known. {nearest(self.time_zone, time_zones())}")
         if not 1 <= len(self.questions) <= limits.QUESTIONS:
             raise Refusal(
-                f"a survey has from 1 to {limits.QUESTIONS} questions, not {len(self.questions)}"
+                f"a survey has from 1 to {limits.QUESTIONS} questions, not {len(self.questions)}",
+                field="questions" if not self.questions else (),
             )
         if self.sampling:
             self.sampling.check(self.groups, self.questions)
         combinations = 1
         for name, labels in self.groups.items():
-            check_name(name, "group")
+            check_name(name, "group", "groups", name)
             if name in _LINK_WORDS:
-                raise Refusal(f"a group cannot be called {name!r}: links use that word")
+                raise Refusal(
+                    f"a group cannot be called {name!r}: links use that word",
+                    field=("groups", name),
+                )
             if not labels or len(set(map(str, labels))) < len(labels):
-                raise Refusal(f"group {name!r} needs a list of labels, each one once")
+                raise Refusal(
+                    f"group {name!r} needs a list of labels, each one once",
+                    field=("groups", name, "labels"),
+                )
             for label in labels:
-                check_label(str(label), f"group {name!r}")
+                check_label(str(label), f"group {name!r}", "groups", name, "labels")
             combinations *= len(labels)
             if combinations > limits.GROUP_COMBINATIONS:
                 raise Refusal(

@@ -58,7 +58,7 @@ def _named(tables: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
 
 def _claim(id: str, *taken: Mapping[str, Any]) -> None:
     if any(id in each for each in taken):
-        raise Refusal("another question or a group has the same id")
+        raise Refusal("another question or a group has the same id", field="id")
 
 
 def _entries(top: SurveyEntry) -> tuple[Entries, dict[str, Grid]]:
@@ -140,7 +140,8 @@ def _score(
     if at_least is not None and not low < at_least <= high:
         raise Refusal(
             f"its items add up to between {low:g} and {high:g}, so at_least = {at_least:g} "
-            "would be the same for everyone"
+            "would be the same for everyone",
+            field="at_least",
         )
     keys = {key: getattr(score, key) for key in ("id", "coins", "epsilon", "importance", "assume")}
     keys |= {"type": "number", "min": low, "max": high} if at_least is None else {}

@@ -142,7 +142,9 @@ def _fit(asked: list[Allowance], budget: float) -> tuple[list[Allowance], tuple[
         names = ", ".join(repr(entry.id) for each in written for entry in each.entries)
         rest = " and leave too little for the other questions" if spent <= budget else ""
         cause = f"The coins and epsilons of {names} spend {spent:.4g}{rest}" if written else ""
-        raise Refusal(f"{cause or 'There are too many questions'}: the budget is {budget:g}.")
+        raise Refusal(
+            f"{cause or 'There are too many questions'}: the budget is {budget:g}.", field="budget"
+        )
     fitted = fit(free, budget - spent)
     note = (
         f"With default coins the survey would spend {spent + wanted:.2f}, so the questions that "

@@ -95,7 +95,9 @@ def convert(table: object, shape: type[S]) -> S:
             choices = get_args(get_type_hints(shape)[shape.__struct_fields__[known.index(key)]])
             raise Refusal(f"key {key!r}: {nearest(str(table[key]), choices)}", field=key) from None
         if not key:
-            raise Refusal(f"{problem}.") from None
+            own = error.__cause__.field if isinstance(error.__cause__, Refusal) else None
+            missing = [name for name in known if problem == f"missing key {name!r}"]
+            raise Refusal(f"{problem}.", field=own or missing) from None
         raise Refusal(f"key {key!r}: {problem}.", field=key.partition("[")[0].split(".")) from None
 
 

@@ -32,7 +32,7 @@ def strings(top: SurveyEntry) -> dict[str, dict[str, str]]:
                 blanks = set(_BLANK.findall(english()[key]))
                 if set(_BLANK.findall(text)) != blanks:
                     wanted = names(sorted(blanks)) or "nothing in braces"
-                    raise Refusal(f"{key} must hold {wanted}, as the English does")
+                    raise Refusal(f"{key} must hold {wanted}, as the English does", field=key)
     return {tag: own for tag, own in top.strings.items() if own}
 
 

@@ -2,13 +2,16 @@
 
 import csv
 import re
+import secrets
 from fractions import Fraction
 
 import pytest
 from playwright.sync_api import expect
 
+from client import parse_survey
 from collector.store import Store
-from tests.browser.support import says, send
+from estimator.planning.precision import needs
+from tests.browser.support import fill, says, send
 from tests.researcher import fill_every_type
 from tests.support import EVERY_TYPE, YES_NO, Server
 
@@ -62,19 +65,16 @@ def test_a_whole_study_with_no_terminal_after_serve(serve, device, axe):
 
     page.get_by_label("Title").fill("Exam honesty")
     page.get_by_label("Wording").fill("Have you ever cheated?")
-    spent, needed = page.locator("#plan b").first, page.locator("#plan b").last
-    expect(spent).to_have_text("1.39")
+    sure = page.locator("#plan dd b").first
+    expect(sure).to_have_text("80%")
     button(page, "One option").click()
     expect(page.get_by_label("Wording").nth(1)).to_be_focused()
     keys(page, "How often?\tnever\nonce\noften")
-    expect(spent).to_have_text(re.compile("2.7[78]"))
-    expect(page.locator("#odds1")).to_contain_text("of the 3 options")
-    page.get_by_label("Epsilon budget").fill("2")
-    expect(spent).to_have_text("2")
-    before = needed.inner_text()
-    button(page, "Tune the coins").click()
-    expect(page.locator(".side")).to_contain_text("The coins are tuned")
-    assert needed.inner_text() == before, "Fitting is as good as tuning for the default truth."
+    expect(sure).to_have_text("95%")
+    expect(page.locator(".odds").last).to_contain_text("of the 3 options")
+    page.get_by_role("button", name="High privacy").click()
+    expect(sure).to_have_text("82%")
+    expect(page.get_by_role("button", name="High privacy", pressed=True)).to_be_focused()
     with page.expect_popup() as opened:
         button(page, "Preview").click()
     send(opened.value, {"q1": "yes", "q2": "once"})
@@ -105,10 +105,86 @@ def test_a_whole_study_with_no_terminal_after_serve(serve, device, axe):
     expect(page.get_by_role("link", name="Exam honesty")).to_be_visible()
 
 
+def test_a_long_study_is_built_answered_on_a_phone_and_read(study, device, axe):
+    page = sign_in(device(), study, "/new")
+    card = page.locator(".question[open]")
+
+    def add(kind, wording, *, direct=False):
+        count = page.locator(".question").count()
+        button(page, kind).last.click()
+        expect(page.locator(".question")).to_have_count(count + 1)
+        page.keyboard.insert_text(wording)
+        if direct:
+            card.get_by_label("Ask directly").click()
+            expect(card.locator(".pill")).to_have_text("Direct")
+
+    def paste(label, lines):
+        card.get_by_label(label, exact=True).fill("\n".join(lines))
+
+    def turn_page(number, title):
+        button(page, "Add a page").click()
+        expect(page.locator(f'[id="page{number - 1}.title"]')).to_be_focused()
+        page.keyboard.insert_text(title)
+
+    page.get_by_label("Title").fill("Research practice")
+    button(page, "Remove question 1").click()
+    expect(button(page, "Undo")).to_be_focused()
+    for wording in ("Your field?", "Your gender?", "Your rank?"):
+        add("One option", wording, direct=True)
+        paste("Option 1", ["first", "second", "third"])
+    add("Yes or no", "Do you supervise?", direct=True)
+    card.get_by_label("Who is asked").select_option(label="Depending on: Your rank?")
+    card.get_by_label("third").check()
+    turn_page(2, "Your work")
+    add("Grid", "How often do you do these?", direct=True)
+    paste("Item 1", [f"Practice {number}" for number in range(11)])
+    card.get_by_label("Highest").fill("7")
+    card.get_by_label("7", exact=True).fill("Always")
+    add("Grid", "Do you agree?", direct=True)
+    paste("Item 1", [f"Attitude {number}" for number in range(20)])
+    turn_page(3, "Two protected questions")
+    add("Yes or no", "Did you fabricate data?")
+    add("Yes or no", "")
+    button(page, "Save as draft").click()
+    expect(card.get_by_label("Wording")).to_be_focused()
+    expect(card.locator("#problem")).to_have_text("Question 8: Type its wording.")
+    assert axe(page) == []
+    page.keyboard.type("Did you falsify data?")
+    expect(page.locator("#problem")).to_have_count(0)
+    button(page, "Save as draft").click()
+    expect(page.locator("#done")).to_contain_text("Saved")
+    alone = parse_survey(f'{YES_NO}\n[[questions]]\nid = "other"\ntext = "?"')
+    assert page.locator("#plan dd b").last.inner_text() == f"{needs(alone)[1]['n']:,}"
+    button(page, "Open survey").click()
+
+    link = page.locator("#link1").input_value()
+    grids = {f"q5_{n}": "7" for n in range(1, 12)} | {f"q6_{n}": "2" for n in range(1, 21)}
+    about = {"q1": "first", "q2": "second", "q3": "third", "q4": "yes"}
+    phone = device(viewport={"width": 360, "height": 740})
+    phone.goto(link)
+    for answers in (about, grids):
+        fill(phone, answers)
+        button(phone, "Next").click()
+    with phone.expect_request(lambda request: request.method == "POST") as sent:
+        send(phone, {"q7": "yes", "q8": "no"})
+    says(phone, "was counted")
+    report = sent.value.post_data_json
+    assert report["answers"].items() >= (about | grids).items()
+    for _ in range(5):  # No figure is given for fewer.
+        page.request.post(sent.value.url, data=report | {"id": secrets.token_hex(16)})
+
+    page.get_by_role("link", name="Results").click()
+    expect(page.locator("#figures b").first).to_have_text("6")
+    rows = csv.DictReader(downloaded(page, "Estimates as CSV").splitlines())
+    estimates = {(row["question"], row["option"]): row["estimate"] for row in rows}
+    assert (float(estimates["q5_11", "mean"]), bool(estimates["q7", "yes"])) == (7, True)
+    expect(page.locator("#findings")).to_contain_text("Did you falsify data?")
+
+
 PAGES = [
     *("/", "/new", "/lab", "/tokens", "/budgets", "/nowhere", "/surveys/campus"),
     *("/surveys/campus/share", "/surveys/campus/settings", "/surveys/campus/delete"),
-    *("/surveys/wellbeing?by=site", "/surveys/wellbeing/edit"),
+    *("/new?example=screening", "/surveys/wellbeing?by=site", "/surveys/wellbeing/edit"),
 ]
 
 
@@ -140,17 +216,14 @@ def test_the_builder_works_by_keyboard_and_keeps_the_focus(study, page):
 
     sign_in(page, study, "/new")
     page.get_by_label("Title").focus()
-    keys(page, "By keys\n\t\t\t")
-    page.keyboard.press("End")
+    keys(page, "By keys\n\t\t\t\tHow many?\t\t\tn")
     expect(page.get_by_label("Highest")).to_have_value("10")
-    expect(page.get_by_label("Type of question 1")).to_be_focused()
-    keys(page, "\t\tHow many?")
+    expect(page.get_by_label("Type", exact=True)).to_be_focused()
     reach("Yes or no")
     expect(page.locator('[id="q1.text"]')).to_be_focused()
-    keys(page, "Ever?")
-    page.keyboard.press("Shift+Tab")
-    page.keyboard.press("Shift+Tab")
-    page.keyboard.press("Enter")
+    page.keyboard.type("Ever?")
+    reach("Move up question 2")
+    expect(button(page, "Move up question 1")).to_be_focused()
     expect(page.locator('[id="q0.text"]')).to_have_value("Ever?")
     reach("Save as draft")
     expect(page.get_by_role("heading", name="By keys")).to_be_visible()
@@ -252,7 +325,7 @@ def test_options_move_by_keyboard_and_a_scale_takes_labels(study, page):
     with Store(study.db) as store:
         _, when, scale = store.surveys.get("moved").survey.questions
     assert when.cells == ("often", "never", "once")
-    assert [option.text for option in scale.options] == ["Not at all", *"23456", "Very"]
+    assert [option.text for option in scale.options] == ["1: Not at all", *"23456", "7: Very"]
 
 
 def test_no_figures_stay_under_an_input_that_they_are_not_for(study, page):
@@ -267,11 +340,12 @@ def test_no_figures_stay_under_an_input_that_they_are_not_for(study, page):
     expect(outcome.locator("dd")).to_have_count(0)
     page.goto(f"{study.url}/dashboard/new")
     page.context.set_offline(True)
+    page.get_by_text("What is epsilon?").click()
     page.get_by_label("Epsilon budget").fill("1")
     expect(failure).to_contain_text("cannot be reached")
     expect(page.locator("#plan b:visible, .odds p:visible")).to_have_count(0)
     page.context.set_offline(False)
-    expect(page.locator("#plan b").first).to_have_text("1")
+    expect(page.locator("#epsilon")).to_have_text("1")
 
 
 def test_a_charge_is_confirmed_in_the_builder(study, page, axe):

@@ -10,7 +10,9 @@ from werkzeug.datastructures import MultiDict
 
 from client import parse_survey
 from client.surveyfile.editing import rewritten
-from collector.web.dashboard.survey_form import Draft
+from collector.web.dashboard.builder import arranging, filling
+from collector.web.dashboard.builder.draft import Draft
+from estimator.planning.levels import PRIVACY_LEVELS
 from tests.researcher import Collector, fill_every_type
 from tests.support import EVERY_TYPE, YES_NO
 
@@ -159,14 +161,14 @@ def test_a_change_of_type_drops_what_the_new_type_cannot_have(collector, page):
 
 def test_a_removal_or_a_change_of_type_can_be_undone(collector, page):
     page = page.press("Remove question 1", {"title": "Kept"}).press("Undo")
-    page = page.press("Change type", {"q0.type": "number"})
+    page = page.press("Update question 1", {"q0.type": "number"})
     assert page.value("q0.max") == "10"
     saved(collector, page.press("Undo"))
     assert collector.source("hand") == WRITTEN.replace("By hand", "Kept")
 
 
 def test_options_are_reworded_removed_and_pasted(collector, page):
-    data = saved(collector, page, {"q3.option": ["uno", "", "Drei", "four\r\n five \r\n"]})
+    data = saved(collector, page, {"q3.options": ["uno", "", "Drei", "four\r\n five \r\n"]})
     three = {"id": "three", "text": "Drei"}
     assert data["questions"][3]["options"] == ["uno", three, "four", "five"]
 
@@ -174,7 +176,7 @@ def test_options_are_reworded_removed_and_pasted(collector, page):
 def test_translating_keeps_the_other_languages_and_the_design(collector, page):
     design = collector.store.surveys.get("hand").survey.design
     page = page.press("Translate", {"new_language": "es"})
-    data = saved(collector, page, {"q1.text": "¿Be?", "q3.option": ["uno", "", "tres"]})
+    data = saved(collector, page, {"q1.text": "¿Be?", "q3.options": ["uno", "", "tres"]})
     assert data["questions"][1]["text"] == {"en": "B?", "pt": "Bê?", "es": "¿Be?"}
     one, two, _ = data["questions"][3]["options"]
     assert (one, two) == ({"id": "one", "text": {"en": "one", "es": "uno"}}, 2)
@@ -199,7 +201,7 @@ def test_once_answered_the_wording_can_change_and_the_design_cannot(tmp_path):
     source = f'{EVERY_TYPE[:start]}options = ["nevr", "a", "b", "c"]\n{EVERY_TYPE[end:]}'
     fill_every_type(collector.store, 5, source)
     visit = collector.signed_in()
-    typed = {"q1.option": ["never", "a", "b", "c"]}
+    typed = {"q1.options": ["never", "a", "b", "c"]}
     data = saved(collector, visit("/surveys/wellbeing/edit"), typed, "wellbeing")
     assert data["questions"][1]["options"][0] == {"id": "nevr", "text": "never"}
     page = visit("/surveys/wellbeing/edit").press("Edit as file")
@@ -208,11 +210,11 @@ def test_once_answered_the_wording_can_change_and_the_design_cannot(tmp_path):
 
 
 def test_a_refused_save_keeps_what_was_typed(collector):
-    typed = {"title": "Açaí & <b>", "q0.text": "Sure?", "q0.epsilon": "a lot", "group": "site"}
-    page = collector.signed_in()("/new").press("Save as draft", typed | {"labels": "x\r\ny"})
+    typed = {"title": "Açaí & <b>", "q0.text": "Sure?", "q0.epsilon": "a lot", "group0.id": "site"}
+    page = collector.signed_in()("/new").press("Save as draft", typed | {"group0.labels": "x\r\ny"})
     assert page.status == 400
     assert "epsilon" in page.soup.select_one("#problem").text
-    assert page.soup.select_one("#problem a")["href"] == "#q0.text"
+    assert page.soup.select_one("[autofocus]")["id"] == "q0.epsilon"
     assert {name: page.value(name) for name in typed} == typed
     page.press("Save as draft", {"q0.epsilon": "1"})
     stored = collector.store.surveys.get("acai-b")
@@ -237,21 +239,23 @@ def test_an_edit_made_elsewhere_is_not_overwritten_unawares(collector, page):
     assert saved(collector, page)["title"]["en"] == "Mine"
 
 
-def test_the_figures_follow_the_form_and_tuning_keeps_the_rest(collector, page):
+def test_coins_follow_the_level_and_those_set_by_hand_stay_until_one_is_chosen(collector, page):
     def needed(page):
-        return int(
-            page.soup.select_one('[data-announce="Respondents needed"]').text.replace(",", "")
-        )
+        return page.soup.select_one('[data-announce="Respondents needed"]').text
 
-    assert "about 80 times in 100" in collector.signed_in()("/new").text
-    page = page.press("Reset coins", {"budget": "3"})
-    tuned = page.press("Tune the coins")
-    assert needed(tuned) < needed(page)
-    assert needed(tuned.press("Edit as file", {"margin": "2.5"})) > 3.5 * needed(tuned)
+    assert "Coins set by hand" in page.text
+    assert not page.soup.select(".levels [aria-pressed=true]")
+    for name, level in PRIVACY_LEVELS.items():
+        chosen = page.press(f"level:{name}")
+        offered = page.soup.find(value=f"level:{name}").span.text
+        assert (offered, level.meaning in page.text) == (f"{needed(chosen)} people", True)
+        assert chosen.soup.select_one(".levels [aria-pressed=true]")["value"] == f"level:{name}"
+    saved(collector, chosen.press("Undo"))
     assert collector.source("hand") == WRITTEN
-    assert saved(collector, tuned)["title"]["pt"] == "À mão"
+    data = saved(collector, page.press("level:high").press("Yes or no"), {"q4.text": "E?"})
+    assert ("linked" in data, data["title"]["pt"]) == (False, "À mão")
     assert "# About d." in collector.source("hand")
-    assert 2.99 < collector.store.surveys.get("hand").survey.epsilon <= 3
+    assert 1.49 < collector.store.surveys.get("hand").survey.epsilon <= 1.5
 
 
 def test_unsaved_work_can_be_previewed_and_downloaded(collector, page):
@@ -282,7 +286,8 @@ def test_a_file_that_the_form_cannot_show_stays_in_the_editor(page, source):
     assert (page.status, page.value("source")) == (400, source)
 
 
-STEPS = st.tuples(st.sampled_from(["add", "move", "remove", "reset", "type"]), st.integers(0, 9))
+KINDS = st.sampled_from(["add", "move", "remove", "page", "level", "type"])
+STEPS = st.tuples(KINDS, st.integers(0, 9))
 
 
 @given(
@@ -295,18 +300,22 @@ STEPS = st.tuples(st.sampled_from(["add", "move", "remove", "reset", "type"]), s
 def test_any_edits_give_the_file_that_the_form_holds(source, steps, words):
     for step, number in steps:
         draft = Draft.read(source, "es" if number % 2 else "")
-        place = number % max(len(draft.questions), 1)
-        if step == "add" or not draft.questions:
-            draft.add("choice")
+        cards = draft.cards()
+        card = cards[number % len(cards)] if cards else None
+        if step == "add" or not card:
+            arranging.add(draft, number % len(draft.pages()), "choice_grid")
         elif step == "type":
-            keys = ("title", "labels", "group", f"q{place}.option", f"q{place}.hint", "q0.yes")
-            draft.fill(MultiDict(dict.fromkeys(keys, words)), "answered")
+            keys = ["title", "group0.labels", "group0.id", "group0.name", "q0.yes", "strings.yes"]
+            keys += [f"{card.name}.{key}" for key in ("options", "items", "hint", "id")]
+            filling.fill(draft, MultiDict(dict.fromkeys(keys, words)), "answered")
         elif step == "move":
-            draft.move(place, 1)
+            arranging.move(draft, card, 1)
         elif step == "remove":
-            draft.remove(place)
+            arranging.remove(draft, card)
+        elif step == "page":
+            arranging.add_page(draft)
         else:
-            draft.reset_coins()
+            PRIVACY_LEVELS["high"].apply(draft.data)
         source = rewritten(source, draft.data)
         assert tomllib.loads(source) == draft.data
 
@@ -328,8 +337,8 @@ def test_no_file_or_field_is_an_internal_error(new_page, data):
     names = [field["name"] for field in new_page.soup.select("#builder [name]")]
     typed = st.text(max_size=4) | st.sampled_from(["nan", "1e999", "-1", "9" * 30, "1,2", "scale"])
     form = data.draw(st.dictionaries(st.sampled_from(names), typed, max_size=3))
-    actions = ["save", "plan", "preview", "form", "up:0", "down:3", "remove:9", "add:x", "tune"]
-    actions += ["raise:3.1", "lower:3.9"]
+    actions = ["save", "plan", "preview", "form", "level:low", "page:add", "page:0:x", "score:add"]
+    actions += [f"question:{rest}" for rest in ("0:up", "3:copy", "9:remove", "3:options:up:1")]
     form |= {"action": data.draw(st.sampled_from(actions)), "csrf": new_page.value("csrf")}
     reply = new_page.client.post("/dashboard/new", data=form | {"source": "\n".join(lines)})
     assert reply.status_code < 500

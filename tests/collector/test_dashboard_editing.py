@@ -47,7 +47,7 @@ def visit(collector):
 @pytest.fixture
 def translated(visit):
     page = visit("/surveys/often/edit").press("Translate", {"new_language": "Spanish"})
-    return page.press("Save", {"title": "Hábitos", "q0.option": list(SPANISH.values())})
+    return page.press("Save", {"title": "Hábitos", "q0.options": list(SPANISH.values())})
 
 
 def survey(collector, id="often"):
@@ -70,34 +70,34 @@ def send(collector, asked):
 def test_ids_translations_and_shares_follow_retyped_options(collector, translated):
     page, chance = translated, random.Random(1)
     for order in (chance.sample(list(SPANISH), 3) for _ in range(4)):
-        page = page.press("Save", {"q0.option": order})
+        page = page.press("Save", {"q0.options": order})
         assert options(collector) == bilingual(*order)
         shares = tomllib.loads(collector.source("often"))["questions"][0]["assume"]
         assert dict(zip(order, shares, strict=True)) == {"Daily": 0.1, "Monthly": 0.3, "Never": 0.6}
 
 
 def test_a_new_option_among_retyped_ones_inherits_nothing(collector, translated):
-    translated.press("Save", {"q0.option": ["Hourly", "Daily", "monthly"], "q0.assume": ""})
+    translated.press("Save", {"q0.options": ["Hourly", "Daily", "monthly"], "q0.assume": ""})
     monthly = ("monthly", {"en": "monthly", "es": "Cada mes"})
     assert options(collector) == [("Hourly", "Hourly"), *bilingual("Daily"), monthly]
 
 
 def test_a_reworded_option_keeps_its_translation_with_a_reminder(collector, translated):
-    page = translated.press("Save", {"q0.option": ["Every day", "Monthly", "Never"]})
+    page = translated.press("Save", {"q0.options": ["Every day", "Monthly", "Never"]})
     assert options(collector)[0] == ("Every day", {"en": "Every day", "es": "A diario"})
     assert "check that they still fit" in page.text
 
 
 def test_an_option_is_moved_by_its_buttons(collector, translated):
     page = translated.press("Move up question 1, option 1").press("Move down question 1, option 1")
-    typed = {"q0.option": ["", "Daily", "Never"], "q0.assume": ""}
+    typed = {"q0.options": ["", "Daily", "Never"], "q0.assume": ""}
     page.press("Move up question 1, option 3", typed).press("Save")
     assert options(collector) == bilingual("Never", "Daily")
 
 
 def test_those_who_are_answering_count_after_a_typo_or_a_move(collector, visit):
     asked = collector.store.surveys.open("often").survey
-    page = visit("/surveys/often/edit").press("Save", {"q0.option": ["Daily", "monthly", "Never"]})
+    page = visit("/surveys/often/edit").press("Save", {"q0.options": ["Daily", "monthly", "Never"]})
     assert (survey(collector).design, options(collector)[1][1]) == (asked.design, "monthly")
     page.press("Move up question 1, option 3").press("Move up question 2").press("Save")
     assert survey(collector).questions[1].cells == ("Daily", "Never", "Monthly")
@@ -114,12 +114,12 @@ def test_a_change_that_shuts_them_out_is_confirmed_first(collector, visit):
 
 def test_a_swap_after_reports_is_refused_and_a_typo_is_not(collector, visit):
     send(collector, collector.store.surveys.open("often").survey)
-    page = visit("/surveys/often/edit").press("Save", {"q0.option": ["Monthly", "Daily", "Never"]})
+    page = visit("/surveys/often/edit").press("Save", {"q0.options": ["Monthly", "Daily", "Never"]})
     assert (page.status, "not swapped" in page.text) == (409, True)
-    page.press("Save", {"q0.option": ["Daily", "Monthly", "Not ever"], "q1.label.1": "Low"})
+    page.press("Save", {"q0.options": ["Daily", "Monthly", "Not ever"], "q1.label.1": "Low"})
     assert (options(collector)[2], options(collector, 1)[0]) == (
         ("Never", "Not ever"),
-        ("1", "Low"),
+        ("1", "1: Low"),
     )
 
 
@@ -128,17 +128,17 @@ def test_a_scales_labels_keep_its_numbers_and_their_translations(collector, visi
     assert survey(collector).design == parse_survey(OFTEN).survey.design
     page = page.press("Translate", {"new_language": "es"}).press("Save", {"q1.label.1": "Mal"})
     page = page.press("Save", {"q1.label.1": "Good", "q1.label.3": "Bad", "q1.max": "2,5"})
-    assert "a scale runs from" in page.text
+    assert "A scale runs in whole numbers" in page.text
     page = page.press("Save", {"q1.max": "4"})
-    bad = {"en": "Bad", "es": "Mal"}
-    assert options(collector, 1) == [("1", "Good"), ("2", "2"), ("3", bad), ("4", "4")]
+    bad = {"en": "3: Bad", "es": "3: Mal"}
+    assert options(collector, 1) == [("1", "1: Good"), ("2", "2"), ("3", bad), ("4", "4")]
     page.press("Save", {"q1.label.1": "", "q1.label.3": "", "q1.max": "3"})
     assert tomllib.loads(collector.source("often")) == tomllib.loads(OFTEN)
 
 
 def test_the_main_language_moves_the_wording_that_was_filed_wrongly(collector, translated):
     page = translated.press("Save", {"language": "German"})
-    assert (page.value("title"), page.value("q0.option")) == ("Habits", "Daily")
+    assert (page.value("title"), page.value("q0.options")) == ("Habits", "Daily")
     assert survey(collector).languages == ["de", "es"]
     assert survey(collector).title == {"de": "Habits", "es": "Hábitos"}
 
@@ -146,7 +146,7 @@ def test_the_main_language_moves_the_wording_that_was_filed_wrongly(collector, t
 def test_what_people_type_is_understood(collector, visit):
     typed = {"budget": "2,5", "planned": "1,000", "min_group": "10", "prevalence": "7,5 %"}
     page = visit("/surveys/often/edit")
-    page.press("Save", typed | {"group": "Year of study", "labels": "1\r\n2"})
+    page.press("Save", typed | {"group0.id": "Year of study", "group0.labels": "1\r\n2"})
     settings = collector.store.surveys.get("often").settings
     assert (settings.budget, settings.planned, settings.min_group) == (2.5, 1000, 10)
     assert (settings.prevalence, list(survey(collector).groups)) == (0.075, ["year_of_study"])
@@ -158,10 +158,10 @@ def test_the_expected_share_and_margin_last_and_hold_everywhere(collector, visit
         return page.soup.select_one('[data-announce="Respondents needed"]').text.replace(",", "")
 
     aim = {"prevalence": "10", "margin": "2"}
-    tuned = visit("/surveys/campus/edit").press("Tune the coins", aim)
-    tuned.press("Save")
+    chosen = visit("/surveys/campus/edit").press("level:low", aim)
+    chosen.press("Save").press("Confirm and save")
     page = visit("/surveys/campus/edit")
-    assert ({key: page.value(key) for key in aim}, needed(page)) == (aim, needed(tuned))
+    assert ({key: page.value(key) for key in aim}, needed(page)) == (aim, needed(chosen))
     (tmp_path / "s.toml").write_text(source := collector.source("campus"))
     checked = collector.api().post("/api/v1/check", data=source).json["rows"]
     assert rows("tune", tmp_path / "s.toml")[0]["n"] == checked[0]["n"] == int(needed(page))

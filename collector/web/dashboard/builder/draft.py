@@ -218,7 +218,7 @@ class Draft:
         for question in self.tables("questions"):
             gate, options = self.branch(question)
             if gate in ids and (moved := _renamed_list(options, renamed)) != options:
-                question["show_if"] = {gate: moved}
+                question["show_if"] = {gate: moved[0] if len(moved) == 1 else moved}
         plan = self.data.get("sampling", {})
         for id in ids:
             margins = plan.get("population", {})

@@ -81,8 +81,9 @@ class Edit:
         if stored is None:
             try:
                 current_store().surveys.save(file, draft=True, update=False)
-            except Conflict:
+            except Conflict as conflict:
                 if not _is_saved(file.survey.id, file.source):
+                    conflict.field = conflict.field or ("id",)
                     raise
             return file.survey.id, "saved"
         if self.seen != fingerprint(stored) and file.source != lines(stored.source):

@@ -1,0 +1,184 @@
+"""Pages, grids, branches, scores, languages and sampling in the builder, and its mistakes."""
+
+import io
+import re
+import tomllib
+import zipfile
+
+import pytest
+from hatchling.builders.wheel import WheelBuilder
+
+from client import load_survey
+from collector.web.dashboard.builder.starting import EXAMPLES
+from tests.researcher import Collector
+from tests.support import ROOT
+
+STUDY = """id = "study"
+title = "Study"
+groups = { site = ["north", "south"] }
+sampling = { strata = "q1", population = { q1 = { junior = 60, senior = 40 } } }
+sections = [{ title = "You", questions = ["q1", "q2"] }, { questions = ["q3", "q4"] }]
+scores = [{ id = "score1", text = "Low mood", sum_of = ["q3"], at_least = 4 }]
+
+[[questions]]
+id = "q1"
+type = "choice"
+text = "Your rank?"
+options = ["junior", "senior"]
+direct = true
+
+[[questions]]
+id = "q2"
+text = "Ever cheated?"
+show_if = { q1 = "senior" }
+
+[[questions]]
+id = "q3"
+type = "scale"
+text = "How often?"
+options = [{ id = 0, text = "Never" }, { id = 3, text = "Daily" }]
+items = [{ id = "q3_1", text = "Sad", hint = "At all" }, { id = "q3_2", text = "Tired" }]
+
+[[questions]]
+id = "q4"
+text = "Did you report it?"
+show_if = { q2 = "yes" }
+"""
+
+
+@pytest.fixture
+def collector(tmp_path):
+    collector = Collector(tmp_path / "db")
+    file = {"file": (io.BytesIO(STUDY.encode()), "study.toml")}
+    collector.page = collector.signed_in()("/").press("Upload", file)
+    return collector
+
+
+def saved(collector, page, typed=None):
+    page = page.press("Save", typed)
+    assert page.status == 200, page.soup.select_one("#problem").text
+    return tomllib.loads(collector.source("study"))
+
+
+def test_an_untouched_questionnaire_is_saved_byte_for_byte(collector):
+    saved(collector, collector.page.press("Translate", {"new_language": "sw"}))
+    assert collector.source("study") == STUDY
+
+
+def test_all_that_names_a_question_or_an_option_follows_it(collector):
+    typed = {"q0.id": "rank", "q0.options": ["junior", "Senior"], "q2.id": "mood"}
+    data = saved(collector, collector.page, typed | {"q2.items": ["Sad", "Tired\r\nCold"]})
+    margins = {"rank": {"junior": 60, "Senior": 40}}
+    assert data["sampling"] == {"strata": "rank", "population": margins}
+    assert data["questions"][1]["show_if"] == {"rank": "Senior"}
+    assert (data["scores"][0]["sum_of"], data["sections"][1]["questions"][0]) == (["mood"], "mood")
+    sad, _, cold = data["questions"][2]["items"]
+    assert (sad["hint"], cold) == ("At all", {"id": "mood_3", "text": "Cold"})
+
+
+def test_a_new_option_leaves_a_scales_scores_as_they_were(collector):
+    saved(collector, collector.page, {"q2.options": ["Never", "Daily", "Hourly"]})
+    assert collector.store.surveys.get("study").survey.question("q3_1").values == (0, 3, 4)
+
+
+def test_questions_move_between_pages_and_outlast_theirs(collector):
+    def pages(page):
+        sections = saved(collector, page).get("sections", [])
+        return [section["questions"] for section in sections]
+
+    assert pages(collector.page.press("Move up question 3")) == [["q1", "q2", "q3"], ["q4"]]
+    page = collector.signed_in()("/surveys/study/edit").press("Duplicate question 3")
+    page = page.press("Move question 4", {"q3.number": "1"})
+    assert pages(page) == [["q5", "q1", "q2", "q3"], ["q4"]]
+    assert pages(collector.signed_in()("/surveys/study/edit").press("Remove page 1")) == []
+
+
+def test_a_direct_question_is_marked_and_a_new_one_never_is(collector):
+    page = collector.page.press("page:0:choice")
+    marks = [pill.text for pill in page.soup.select(".question .pill")]
+    assert marks == ["Direct", *["Protected"] * 4]
+    assert "sampling" not in saved(collector, collector.page, {"q0.direct": ""})
+
+
+def test_a_score_is_built_from_ticks(collector):
+    page = collector.page.press("Remove score 1").press("Add a score")
+    saved(collector, page, {"score0.items": ["q3", "q3_1"], "score0.at_least": "3"})
+    [score] = collector.store.surveys.get("study").survey.scores
+    assert (score.items, score.at_least) == (("q3_1", "q3_2"), "3")
+
+
+def test_a_language_that_we_lack_brings_its_strings_and_its_groups_labels(collector):
+    page = collector.page.press("Translate", {"new_language": "Swahili"})
+    assert "does not speak Swahili" in page.text
+    refused = page.press("Save", {"strings.outOf": "kati ya 100"})
+    assert refused.soup.select_one("[aria-invalid]")["id"] == "strings.outOf"
+    typed = {"strings.yes": "Ndiyo", "group0.label0": "Kaskazini", "page0.title": "Wewe"}
+    data = saved(collector, page, typed | {"q2.items": ["Huzuni", ""]})
+    assert data["strings"] == {"sw": {"yes": "Ndiyo"}}
+    assert data["group_text"]["site"]["labels"] == {"north": {"en": "north", "sw": "Kaskazini"}}
+    assert data["questions"][2]["items"][0]["text"] == {"en": "Sad", "sw": "Huzuni"}
+
+
+def test_a_sampling_plan_is_typed_in(collector):
+    typed = {"sampling.strata": "site", "sampling.size0.0": "1,000", "sampling.size0.1": "500"}
+    data = saved(collector, collector.page, typed | {f"sampling.size1.{n}": "" for n in (0, 1)})
+    assert data["sampling"] == {
+        "strata": "site",
+        "population": {"site": {"north": 1000, "south": 500}},
+    }
+
+
+MISTAKES = [
+    ({"title": ""}, "title", "a title"),
+    ({"q1.text": ""}, "q1.text", "Question 2: Type"),
+    ({"q1.id": "q1"}, "q1.id", "“Ever cheated?”"),
+    ({"q1.when": ""}, "q1.when", "Tick the answers"),
+    ({"q3.direct": "on"}, "q3.show_if", "protected question “Ever cheated?”"),
+    ({"q1.truth": "7"}, "q1.truth", "between 0 and 1"),
+    ({"q0.options": ["junior", "senior", "junior"]}, "q0.options", "twice"),
+    ({"q2.items": ["", ""]}, "q2.items", "at least one item"),
+    ({"score0.at_least": "9"}, "score0.at_least", "“Low mood”"),
+    ({"score0.items": ""}, "score0.items", "Tick the questions"),
+    ({"group1.id": "year"}, "group1.labels", "its labels"),
+    ({"budget": "1", "q1.epsilon": "2"}, "budget", "choose a level"),
+    ({"planned": "many"}, "planned", "whole number"),
+    ({"sampling.cluster": "q1"}, "sampling.cluster", "“Your rank?” cannot be both"),
+    ({"language": "Klingonese"}, "language", "such as Spanish"),
+]
+
+
+def test_a_mistake_stands_at_its_field_in_the_forms_own_words(collector):
+    for typed, control, words in MISTAKES:
+        page = collector.page.press("Save", typed)
+        [field], problem = page.soup.select("[autofocus]"), page.soup.select_one("#problem")
+        assert (page.status, field["id"], words in problem.text) == (400, control, True), problem
+        assert "problem" in field["aria-describedby"]
+        assert all(fold.has_attr("open") for fold in field.find_parents("details"))
+        assert not re.search(r"\bkey\b|TOML|\bq\d|--|_\w", problem.text)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_and_its_copy_have_its_design(collector, name):
+    visit, design = collector.signed_in(), load_survey(ROOT / f"examples/{name}.toml").survey.design
+    visit(f"/new?example={name}").press("Save as draft", {"id": "one"})
+    visit("/new?copy=one").press("Save as draft", {"id": "two"})
+    assert {collector.store.surveys.get(id).survey.design for id in ("one", "two")} == {design}
+    assert collector.signed_in(survey="one")("/new?copy=two").status == 403
+
+
+def test_the_wheel_has_the_examples(tmp_path):
+    [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    wanted = {f"collector/examples/{name}.toml" for name in EXAMPLES}
+    assert wanted <= set(zipfile.ZipFile(wheel).namelist())
+
+
+def test_a_mailing_list_is_shown_as_it_was_read_and_not_kept(collector, tmp_path):
+    people = "name;site\n" + "".join(f"Zoë <{n}>;north\n" for n in range(1, 21))
+    share = collector.signed_in()("/surveys/study/share")
+    page = share.press("Create invitations", {"people": (io.BytesIO(people.encode()), "a.csv")})
+    shown = [[cell.text for cell in row("td")] for row in page.soup.select(".listing tbody tr")]
+    assert shown == [[f"Zoë <{n}>", "north"] for n in (1, 2, 3, 4, 5, 20)]
+    assert not collector.store.surveys.get("study").has_invitations
+    assert "no-store" in page.reply.headers["Cache-Control"]
+    page.press("Download the links")
+    assert not any(b"Zo\xc3\xab" in file.read_bytes() for file in tmp_path.glob("db*"))
