@@ -29,7 +29,8 @@ const replan = inTurn(async () => {
   const form = byId("builder");
   const body = builderFields("plan");
   const page = await send(form, body).catch(() => null);
-  if (!form.isConnected || `${body}` !== `${builderFields("plan")}`) return;
+  if (!form.isConnected) return;
+  if (`${body}` !== `${builderFields("plan")}`) return replan();
   const plan = page?.getElementById("plan");
   const signedOut = page?.ledTo && "You are signed out. Sign in on another tab, and carry on here.";
   const focused = byId("plan").querySelector(":focus")?.id;
@@ -71,7 +72,7 @@ async function act(action, confirmed = "") {
   form.replaceWith(fresh);
   if ("unsaved" in fresh.dataset) byId("done")?.classList.add("stale");
   window.scrollTo({ top });
-  goTo(fresh.dataset.focus);
+  goTo(byId(fresh.dataset.focus) ?? all("button", fresh).findLast((it) => it.value === action));
   announce(fresh);
 }
 
@@ -87,10 +88,9 @@ function keepFolds(form, fresh, adding) {
   }
 }
 
-/** Opens whatever hides a control, and gives it the focus. @type {(id: string) => void} */
-function goTo(id) {
-  const control = byId(id);
-  for (const fold of all("details")) fold.open ||= fold.contains(control);
+/** Opens whatever hides a control, and gives it the focus. @type {(control: any) => void} */
+function goTo(control) {
+  for (const fold of all("details")) fold.open ||= fold.contains(control ?? null);
   control?.focus();
   if (control?.ariaInvalid) control.scrollIntoView({ block: "center" });
 }
@@ -166,7 +166,7 @@ function runBuilder() {
     const link = event.target.closest("#plan a");
     if (!link) return;
     event.preventDefault();
-    goTo(link.hash.slice(1));
+    goTo(byId(link.hash.slice(1)));
   });
   addEventListener("keydown", (event) => {
     const { dataset, name, parentElement } = event.target;
