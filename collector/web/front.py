@@ -38,6 +38,10 @@ _SHARED = re.compile(r"/(s|x|assets)/.*|/offline\.js|/api/v1/surveys/[^/]+")
 _REPORTS = re.compile(r"/api/v1/surveys/([^/]+)/reports")
 _TOO_SLOW = problem(408, "The request took too long to arrive.")
 _TOO_LARGE = problem(413, "The request is too large.")
+_TOO_LARGE_FOR_A_FORM = (
+    f"This file is over the limit of {UPLOAD_BYTES // 10**6} MB, or you are signed out. "
+    "Go back, and divide it or sign in."
+)
 
 
 class Front:
@@ -58,6 +62,8 @@ class Front:
         path, headers = self._hosting.local(scope.path), _joined_headers(scope)
         report = _REPORTS.fullmatch(path) if scope.method == "POST" else None
         body = await _read(scope, exchange, limits.REPORT_BYTES if report else _allowance(scope))
+        if body is _TOO_LARGE and path.startswith("/dashboard/"):
+            return _refuse_form(exchange)
         if isinstance(body, Reply):
             return _write(exchange, replies.TOO_LARGE if report and body is _TOO_LARGE else body)
         if report:
@@ -140,6 +146,12 @@ class Dispatcher(AsyncIORSGIApp):
 def _write(exchange: Any, reply: Reply) -> None:
     """Any thread may call this."""
     exchange.write_bytes(reply.status, _headers(reply), reply.body)
+
+
+def _refuse_form(exchange: Any) -> None:
+    """In a sentence, because a person's browser shows the reply as it is."""
+    headers = dict(_headers(_TOO_LARGE)) | {"Content-Type": "text/plain; charset=utf-8"}
+    exchange.write_bytes(_TOO_LARGE.status, list(headers.items()), _TOO_LARGE_FOR_A_FORM.encode())
 
 
 def _length(scope: Scope) -> int:

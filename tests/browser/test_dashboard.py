@@ -15,6 +15,9 @@ from tests.browser.support import fill, says, send
 from tests.researcher import fill_every_type
 from tests.support import EVERY_TYPE, YES_NO, Server
 
+# axe takes a control that happens to lie half under the bar with Save for one that is too small.
+TALL = {"width": 1280, "height": 6000}
+
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
@@ -106,7 +109,7 @@ def test_a_whole_study_with_no_terminal_after_serve(serve, device, axe):
 
 
 def test_a_long_study_is_built_answered_on_a_phone_and_read(study, device, axe):
-    page = sign_in(device(), study, "/new")
+    page = sign_in(device(viewport=TALL), study, "/new")
     card = page.locator(".question[open]")
 
     def add(kind, wording, *, direct=False):
@@ -190,7 +193,7 @@ PAGES = [
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 320)])
 def test_axe_finds_nothing_on_any_page(study, device, axe, scheme, width):
-    page = device(color_scheme=scheme, viewport={"width": width, "height": 800})
+    page = device(color_scheme=scheme, viewport=TALL | {"width": width})
     page.goto(f"{study.url}/dashboard/")
     found = {"sign-in": axe(page)}
     sign_in(page, study)
@@ -282,6 +285,12 @@ def test_a_schedule_and_invitations_are_made_in_the_researchers_zone(study, devi
     expect(page.get_by_label("Closes")).to_have_value("2099-05-01T18:00")
     expect(page.get_by_label("Time zone")).to_have_value("Asia/Tokyo")
     page.get_by_role("link", name="Share").click()
+    people = page.get_by_label("Or a list of people")
+    people.set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": b"a" * 8_000_001})
+    assert "over 8 MB" in people.evaluate("(it) => it.validationMessage")
+    people.set_input_files([])
+    unscripted = page.request.post(page.url.replace("share", "invitations"), data=b"a" * 8_000_001)
+    assert unscripted.text().startswith("This file is over the limit of 8 MB")
     page.get_by_label("Number of links").fill("3")
     page.get_by_label("Their site").select_option("north")
     button(page, "Create invitations").click()
@@ -348,7 +357,8 @@ def test_no_figures_stay_under_an_input_that_they_are_not_for(study, page):
     expect(page.locator("#epsilon")).to_have_text("1")
 
 
-def test_a_charge_is_confirmed_in_the_builder(study, page, axe):
+def test_a_charge_is_confirmed_in_the_builder(study, device, axe):
+    page = device(viewport=TALL)
     sign_in(page, study, "/surveys/campus/edit")
     page.get_by_text("Fieldwork").click()
     page.get_by_label("Charge to the yearly budget").fill("students")

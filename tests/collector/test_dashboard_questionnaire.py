@@ -4,11 +4,12 @@ import io
 import re
 import tomllib
 import zipfile
+from dataclasses import replace
 
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from client import load_survey
+from client import load_survey, parse_survey
 from collector.web.dashboard.builder.starting import EXAMPLES
 from tests.researcher import Collector
 from tests.support import ROOT
@@ -182,3 +183,16 @@ def test_a_mailing_list_is_shown_as_it_was_read_and_not_kept(collector, tmp_path
     assert "no-store" in page.reply.headers["Cache-Control"]
     page.press("Download the links")
     assert not any(b"Zo\xc3\xab" in file.read_bytes() for file in tmp_path.glob("db*"))
+
+
+def test_stored_coins_are_kept_and_shown_as_such_until_a_level_is_chosen(collector):
+    questions = "".join(f'[[questions]]\nid = "q{n}"\ntext = "{n}?"\n' for n in range(5))
+    source = f'id = "old"\ntitle = "Old"\n{questions}'
+    earlier = replace(parse_survey(f"budget = 10\n{source}"), source=source)
+    surveys = collector.store.surveys
+    surveys.save(earlier, draft=True)
+    page = collector.signed_in()("/surveys/old/edit").press("Save", {"q0.text": "Zero?"})
+    assert ("Coins kept" in page.text, page.soup.select("[aria-pressed=true]")) == (True, [])
+    assert surveys.get("old").survey.design == earlier.survey.design
+    assert "Coins kept" not in page.press("level:standard").press("Save").text
+    assert surveys.get("old").survey.epsilon <= 3

@@ -172,7 +172,7 @@ function runBuilder() {
     const { dataset, name, parentElement } = event.target;
     if (event.key !== "Enter" || event.isComposing) return;
     if (dataset.presses) byId(dataset.presses).click();
-    else if (parentElement.matches(".rows > div"))
+    else if (event.target.matches(".rows textarea"))
       parentElement.nextElementSibling?.firstChild.focus?.();
     else if (name !== "title") return;
     event.preventDefault();
