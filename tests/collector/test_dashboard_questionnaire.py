@@ -16,6 +16,8 @@ from tests.support import ROOT
 
 STUDY = """id = "study"
 title = "Study"
+series = "yearly"
+wave = 2027
 groups = { site = ["north", "south"] }
 sampling = { strata = "q1", population = { q1 = { junior = 60, senior = 40 } } }
 sections = [{ title = "You", questions = ["q1", "q2"] }, { questions = ["q3", "q4"] }]
@@ -162,9 +164,9 @@ def test_a_mistake_stands_at_its_field_in_the_forms_own_words(collector):
 def test_an_example_and_its_copy_have_its_design(collector, name):
     visit, design = collector.signed_in(), load_survey(ROOT / f"examples/{name}.toml").survey.design
     visit(f"/new?example={name}").press("Save as draft", {"id": "one"})
-    visit("/new?copy=one").press("Save as draft", {"id": "two"})
+    visit("/surveys/one/settings").press("Copy survey", {"new": "two"})
+    visit("/surveys/two/edit").press("Save", {"title": "Again"})
     assert {collector.store.surveys.get(id).survey.design for id in ("one", "two")} == {design}
-    assert collector.signed_in(survey="one")("/new?copy=two").status == 403
 
 
 def test_the_wheel_has_the_examples(tmp_path):

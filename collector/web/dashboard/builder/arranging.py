@@ -21,7 +21,7 @@ def add(draft: Draft, page: int, kind: str) -> str:
 
 
 def duplicate(draft: Draft, card: Card) -> str:
-    twin = deepcopy(card.question) | {"id": draft.free_id("q", len(draft.cards()) + 1)}
+    twin: Data = deepcopy(card.question) | {"id": draft.free_id("q", len(draft.cards()) + 1)}
     for number, item in enumerate(twin.get("items", ()), 1):
         item["id"] = f"{twin['id']}_{number}"
     pages, (page, row) = _pages(draft), _position(draft, card)

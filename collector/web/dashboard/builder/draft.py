@@ -85,7 +85,8 @@ class Card(NamedTuple):
 
     @property
     def kind(self) -> str:
-        return self.question.get("type", "yes_no") + ("_grid" if "items" in self.question else "")
+        type = str(self.question.get("type", "yes_no"))
+        return f"{type}_grid" if "items" in self.question else type
 
 
 @dataclass
@@ -102,7 +103,10 @@ class Draft:
             outline = msgspec.convert(data, _Outline)
         except msgspec.ValidationError as error:
             raise Refusal(f"The form cannot show this file: {error}.") from None
-        if max(map(len, (outline.questions, outline.sections, outline.scores))) > limits.QUESTIONS:
+        if (
+            max(len(outline.questions), len(outline.sections), len(outline.scores))
+            > limits.QUESTIONS
+        ):
             raise Refusal(f"A survey has up to {limits.QUESTIONS} questions, pages and scores.")
         return cls(data, "" if language == data.get("language", "en") else language)
 
@@ -166,7 +170,7 @@ class Draft:
 
     def gates(self, card: Card, cards: list[Card]) -> dict[str, Data]:
         """The earlier questions that this one may depend on. An item stands with its grid."""
-        found = {}
+        found: dict[str, Data] = {}
         for earlier in cards[: card.number - 1]:
             gate = earlier.question
             if earlier.kind != "number" and (gate.get("direct") or not card.question.get("direct")):

@@ -27,7 +27,7 @@ _READERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(_AIM, typed.percent),
     **dict.fromkeys(("truth", "yes"), typed.share),
     **dict.fromkeys(_SWITCHES, bool),
-    **dict.fromkeys(("experiment", "series"), partial(typed.name, between="-")),
+    "experiment": partial(typed.name, between="-"),
     "assume": typed.shares,
     "id": typed.name,
     "language": typed.language,

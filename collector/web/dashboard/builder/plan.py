@@ -10,6 +10,7 @@ from typing import Any
 import tomlkit
 
 from client.errors import Refusal
+from client.surveyfile.editing import Data
 from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.toml import parse
 from collector.web.dashboard.builder.draft import Draft
@@ -77,7 +78,7 @@ def _needed(source: str, level: str) -> int:
 
 def _unworded(draft: Draft) -> str:
     """Wording is no part of the design, so the figures neither wait for it nor change with it."""
-    data = {"questions": []} | deepcopy(draft.data) | {"title": "?"}
+    data: Data = {"questions": []} | deepcopy(draft.data) | {"title": "?"}
     data["id"] = data.get("id") or "survey"
     for table in (*data["questions"], *data.get("sections", ())):
         table["text"] = "?"

@@ -53,12 +53,8 @@ _HELPERS = {
 def new() -> Response:
     if not is_reading():
         return _act(None)
-    source = starting.BLANK
-    if name := request.args.get("example"):
-        source = starting.example(name)
-    elif id := request.args.get("copy"):
-        source = starting.copy(current_store().surveys.get(id))
-    return _show(Edit(None, source))
+    name = request.args.get("example")
+    return _show(Edit(None, starting.example(name) if name else starting.BLANK))
 
 
 @blueprint.route("/surveys/<id>/edit", methods=["GET", "POST"])

@@ -1,13 +1,12 @@
-"""What a new survey starts from: nothing, an example, or a copy of another."""
+"""What a new survey starts from: nothing, or an example."""
 
 from functools import cache
 from pathlib import Path
 
 import collector
 from client.surveyfile.editing import rewritten
-from client.surveyfile.keeping import exact_source
 from client.surveyfile.toml import parse, read_text
-from collector.store import NotFound, StoredSurvey
+from collector.store import NotFound
 
 BLANK = 'id = ""\ntitle = ""\nbudget = 3\n\n[[questions]]\nid = "q1"\ntext = ""\n'
 
@@ -18,8 +17,6 @@ EXAMPLES = {
     "every-type": "Every type of question, in two languages",
 }
 
-_NOT_COPIED = ("opens", "closes", "time_zone", "experiment")
-
 
 @cache
 def example(name: str) -> str:
@@ -28,13 +25,5 @@ def example(name: str) -> str:
         raise NotFound("There is no such example.")
     package = Path(collector.__path__[0])
     folder = package if (package / "examples").is_dir() else package.parent
-    return _unnamed(read_text(folder / "examples" / f"{name}.toml"))
-
-
-def copy(stored: StoredSurvey) -> str:
-    return _unnamed(exact_source(stored.file))
-
-
-def _unnamed(source: str) -> str:
-    data = {key: value for key, value in parse(source).items() if key not in _NOT_COPIED}
-    return rewritten(source, data | {"id": ""})
+    source = read_text(folder / "examples" / f"{name}.toml")
+    return rewritten(source, parse(source) | {"id": ""})
