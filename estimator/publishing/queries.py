@@ -21,12 +21,29 @@ Marginal = tuple[int, ...]
 Factor = Array | None  # None is the identity.
 
 
-def along(factors: Sequence[Factor], cubes: Array) -> Array:
+def along(matrices: Sequence[Any], cubes: Array) -> Array:
     """Applies a matrix along each axis after the first, which runs over places."""
-    for axis, factor in enumerate(factors, 1):
-        if factor is not None:
-            cubes = np.moveaxis(np.tensordot(cubes, factor, (axis, 1)), -1, axis)
+    for axis, matrix in enumerate(matrices, 1):
+        if matrix is not None:
+            cubes = np.moveaxis(cubes, axis, 0)
+            rows = matrix @ cubes.reshape(len(cubes), -1)
+            cubes = np.moveaxis(rows.reshape(-1, *cubes.shape[1:]), 0, axis)
     return cubes
+
+
+class _Steps:
+    """A factor as the few places where each row changes, to be applied to cumulative sums."""
+
+    def __init__(self, factor: Array, *, transposed: bool = False) -> None:
+        from scipy import sparse
+
+        steps = sparse.csr_array(-np.diff(factor, append=0))
+        self._steps, self._transposed = steps.T if transposed else steps, transposed
+
+    def __matmul__(self, rows: Array) -> Any:
+        if self._transposed:
+            return (self._steps @ rows)[::-1].cumsum(0)[::-1]
+        return self._steps @ rows.cumsum(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +85,7 @@ class Queries:
         parts = []
         for marginal, weight in self.weights.items():
             summed = tuple(axis + 1 for axis in range(len(self.shape)) if axis not in marginal)
-            part = along([self.factors[axis] for axis in marginal], cubes.sum(summed))
+            part = along([self._steps[axis] for axis in marginal], cubes.sum(summed))
             parts.append(weight * part.reshape(len(counts), -1))
         return np.hstack(parts)
 
@@ -77,8 +94,7 @@ class Queries:
         cubes = np.zeros((len(answers), *self.shape))
         for marginal, weight in self.weights.items():
             part = answers[:, self.spans[marginal]].reshape(-1, *self._shape_of(marginal))
-            factors = [None if factor is None else factor.T for factor in self.factors]
-            kept = [factor if axis in marginal else None for axis, factor in enumerate(factors)]
+            kept = [steps if axis in marginal else None for axis, steps in enumerate(self._back)]
             cubes += weight * along(kept, part)
         return cubes.reshape(len(answers), -1)
 
@@ -97,6 +113,14 @@ class Queries:
                     positions = (positions[:, None] * shape[axis] + rows[axis][cell[axis]]).ravel()
                 found.append(positions + self.spans[marginal].start)
             yield np.concatenate(found)
+
+    @cached_property
+    def _steps(self) -> list[_Steps | None]:
+        return [None if factor is None else _Steps(factor) for factor in self.factors]
+
+    @cached_property
+    def _back(self) -> list[_Steps | None]:
+        return [None if each is None else _Steps(each, transposed=True) for each in self.factors]
 
     def _shape_of(self, marginal: Marginal) -> tuple[int, ...]:
         return tuple(

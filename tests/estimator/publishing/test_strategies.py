@@ -110,7 +110,7 @@ def test_fitted_shares_meet_targets_that_the_plan_misses_and_can_be_pasted_in():
 
 def test_a_small_place_is_pointed_to_the_coarser_level_from_declared_sizes():
     [warning] = Forecast(parse_plan(CLINIC)).warnings()
-    assert "1 of 6 places at level 'clinic' (ford)" in warning
+    assert "1 of 6 places at level 'clinic' ('ford')" in warning
     assert warning.endswith("Use level 'region' there.")
     assert Forecast(parse_plan(CLINIC.replace("ford = 150", "ford = 9000"))).warnings() == []
     assert "more epsilon" in Forecast(parse_plan("size = 5\n" + cumulative(30))).warnings()[0]
