@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -144,7 +145,7 @@ def _by_labels(
         f"SELECT labels, {column}, count FROM {table} WHERE survey = ? ORDER BY 1, 2",
         stored.number,
     )
-    for labels, run in groupby(records, key=lambda record: record[0]):
+    for labels, run in groupby(records, key=itemgetter(0)):
         groups = msgspec.json.decode(labels)
         busy = groups.pop(_BUSY, None) is not None
         yield groups, busy, {key: count for _, key, count in run}

@@ -6,8 +6,9 @@ mean the unbiased score of having answered. Where the two questions have their o
 figure is the mean of V * P over the mean of V * Q. `_Subgroups.weights` allows for linked coins.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -83,11 +84,10 @@ def cross_table(responses: Responses, by: str, confidence: Confidence) -> Result
     used = [(each, responses.having(each, splitting)) for each in others]
     kind, lost = confidence.approximate, dict[str, dict[str | None, None]]()
     result = Result(level=confidence.level, intervals=frozenset([kind]))
-    for answers, sample in used:
-        figures, mean = _figures(answers, sample, subgroups, confidence)
+    for answers, n, (moments, df) in _moments(used, subgroups):
+        figures, mean = _figures(answers, fieller(moments, df, confidence.level_at(n)))
         options = by_option(answers, kind, figures, kind, mean)
-        n = [sample.times(sample.rows).sum()] * len(subgroups.labels)
-        for row in result_rows(answers.name, options, subgroups.labels, n):
+        for row in result_rows(answers.name, options, subgroups.labels, [n] * len(figures.se)):
             result.rows.append(row)
             ends = answers.scored.values if answers.scored and row["option"] == "mean" else (0, 1)
             if row["n"] and row["low"] <= min(ends) and row["high"] >= max(ends):
@@ -136,12 +136,22 @@ def _crossable(
     return [each for each in others if each.name not in erased], warnings
 
 
-def _figures(
-    answers: Answers, sample: Sample, subgroups: _Subgroups, confidence: Confidence
-) -> tuple[Shares, Shares | None]:
+def _moments(
+    used: Sequence[tuple[Answers, Sample]], subgroups: _Subgroups
+) -> Iterator[tuple[Answers, float, tuple[Moments, float]]]:
+    """Each question's reports, moments and degrees of freedom. Most share one pass of the rows."""
+    for sample, pairs in groupby(used, key=lambda pair: pair[1]):
+        several, n = [answers for answers, _ in pairs], sample.times(sample.rows).sum()
+        if sample.sampling:
+            yield from ((each, n, _planned(each, sample, subgroups)) for each in several)
+            continue
+        for each, totals in zip(several, _totals(several, sample, subgroups), strict=True):
+            yield each, n, _simple(each, _sums(each, totals), subgroups)
+
+
+def _figures(answers: Answers, ratios: Shares) -> tuple[Shares, Shares | None]:
     """The shares, with a row for each subgroup and a column for each cell, and any mean."""
-    moments, df = (_planned if sample.sampling else _simple)(answers, sample, subgroups)
-    table = np.array(fieller(moments, df, confidence.level_at(sample.times(sample.rows).sum())))
+    table = np.array(ratios)
     figures = Shares(*table[..., : len(answers.cells)])
     if answers.exclusive:
         figures = with_estimate(figures, nearest_shares(figures.unbiased))
@@ -171,23 +181,31 @@ def _centres(answers: Answers) -> tuple[Floats, Floats]:
     return np.append(p, score), np.append(q, answered)
 
 
-def _sums(answers: Answers, sample: Sample, subgroups: _Subgroups) -> Floats:
+def _totals(several: Sequence[Answers], sample: Sample, subgroups: _Subgroups) -> list[Floats]:
+    """On each side of each subgroup: each cell's marks, and then the six sums of a mean."""
+    found = [np.zeros((2 * len(subgroups.labels), len(each.cells) + 6)) for each in several]
+    step = 1 + _BLOCK // max(map(max, map(np.shape, found)))
+    for rows in np.split(sample.rows, range(step, sample.rows.size, step)):
+        times = sample.times(rows)
+        marked = subgroups.marked(rows).T * times
+        sides = np.vstack([times - marked, marked])
+        reports = sides.sum(axis=1)
+        for answers, totals in zip(several, found, strict=True):
+            marks = _marks(answers, rows)
+            totals[:, :-6] += sides @ marks
+            totals[:, -6] += reports
+            if answers.scored:
+                p, q = scores(answers.scored) @ ((marks - answers.b) / (answers.a - answers.b)).T
+                totals[:, -5:] += sides @ np.transpose([p, q, p * p, p * q, q * q])
+    return [totals.reshape(2, len(subgroups.labels), -1) for totals in found]
+
+
+def _sums(answers: Answers, totals: Floats) -> Floats:
     """Of 1, P, Q, P * P, P * Q and Q * Q, on each side of each subgroup, as `_scores` has them.
 
     A cell's P takes two values and its Q is 1, so its sums follow from the count of its marks.
     """
     a, b, cells = answers.a, answers.b, len(answers.cells)
-    totals = np.zeros((2, len(subgroups.labels), cells + 6))
-    step = 1 + _BLOCK // cells
-    for rows in np.split(sample.rows, range(step, sample.rows.size, step)):
-        times, marks = sample.times(rows), _marks(answers, rows)
-        marked = subgroups.marked(rows).T * times
-        sides = np.array([times - marked, marked])
-        totals[..., :cells] += sides @ marks
-        totals[..., cells] += sides.sum(axis=-1)
-        if answers.scored:
-            p, q = scores(answers.scored) @ ((marks - b) / (a - b)).T
-            totals[..., -5:] += sides @ np.transpose([p, q, p * p, p * q, q * q])
     count, n = totals[..., :cells], totals[..., cells : cells + 1]
     p, one = (count - n * b) / (a - b), np.broadcast_to(n, count.shape)
     squares = (count * (1 - b) ** 2 + (n - count) * b**2) / (a - b) ** 2
@@ -197,10 +215,9 @@ def _sums(answers: Answers, sample: Sample, subgroups: _Subgroups) -> Floats:
     return np.concatenate([sums, np.moveaxis(totals[..., cells:], -1, 0)[..., None]], axis=-1)
 
 
-def _simple(answers: Answers, sample: Sample, subgroups: _Subgroups) -> tuple[Moments, float]:
+def _simple(answers: Answers, sums: Floats, subgroups: _Subgroups) -> tuple[Moments, float]:
     """U and W depend only on whether a report is marked, so six sums on each side are enough."""
     (u, w), (p0, q0) = subgroups.weights(answers), _centres(answers)
-    sums = _sums(answers, sample, subgroups)
 
     def means(six: Floats) -> Floats:
         one, p, q, pp, pq, qq = six / max(six[0, :, 0, 0].sum(), 1)
