@@ -1,11 +1,13 @@
 """The `twocoin` command. Each subcommand's module is imported only when that command runs."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
 from client.errors import Refusal, nearest, worded
+from collector.cli.progress import stopwatch
 
 # Name: the module that defines it, and its line in the help.
 COMMANDS = {
@@ -34,6 +36,9 @@ COMMANDS = {
     "publish": ("publish", "Release tables from records that you hold."),
     "anonymity": ("anonymity", "Measure how identifiable the rows of a file are."),
 }
+
+# These run until they are stopped, or use the terminal in ways of their own.
+_UNTIMED = ("demo", "serve", "respond", "survey", "token", "embed")
 
 _FLAGS = {
     "yes": "--yes-value",  # --yes is the second coin.
@@ -76,5 +81,8 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="twocoin")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Surveys for questions that people are afraid to answer."""
+    if sys.stderr.isatty() and context.invoked_subcommand not in _UNTIMED:
+        context.with_resource(stopwatch(context))

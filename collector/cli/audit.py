@@ -4,7 +4,8 @@ import click
 
 from client.errors import Refusal
 from collector.cli.common import db_option, emit, format_option
-from collector.cli.planning import explain, progress, seed_option
+from collector.cli.planning import explain, seed_option
+from collector.cli.progress import progress
 from collector.cli.sources import find_file
 from estimator import audit as auditing
 

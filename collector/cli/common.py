@@ -13,6 +13,7 @@ import click
 
 from client.errors import Refusal, worded
 from collector.cli import flag
+from collector.cli.progress import make_way
 from estimator.output.rows import Row, column_names, column_texts, plain, to_csv, to_json
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -72,6 +73,8 @@ def write_output(name: str, pieces: Iterable[str], suffixes: Sequence[str], *, s
             raise Refusal(f"{name} is what this command reads. Give the output another name.")
         if path.suffix.lower() not in suffixes:
             raise Refusal(f"{name} exists, and is no {suffixes[0]} file. Choose another name.")
+    if name == "-":
+        make_way(sys.stdout)
     with click.open_file(name, "wb") as file:
         file.writelines(piece.encode() for piece in pieces)
 
@@ -79,6 +82,7 @@ def write_output(name: str, pieces: Iterable[str], suffixes: Sequence[str], *, s
 def say(*messages: str) -> None:
     """Tell the user something, keeping standard output for the rows."""
     for message in messages:
+        make_way(sys.stderr)
         click.echo("\n".join(map(_printable, worded(message, flag).split("\n"))), err=True)
 
 
@@ -88,6 +92,7 @@ def warn(warnings: Iterable[str]) -> None:
 
 def emit(rows: Sequence[Row], form: str, columns: Sequence[str] = ()) -> None:
     """Print rows. `columns` gives the header where there may be none."""
+    make_way(sys.stdout)
     if form == "json":
         click.echo(to_json(rows))
     elif form == "csv":

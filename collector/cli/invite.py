@@ -13,6 +13,7 @@ import click
 from client.errors import Refusal
 from collector import inviting
 from collector.cli.common import csv_format_option, db_option, emit, named_values, say, warn
+from collector.cli.progress import make_way
 from collector.store import Store
 from collector.store.batches import Batch
 from collector.store.files import new_file
@@ -129,6 +130,7 @@ def _print(mailing: inviting.Mailing, form: str) -> None:
         emit(list(mailing.rows()), form)
     else:
         lines = mailing.csv() if form == "csv" else chain(mailing.json(), "\n")
+        make_way(sys.stdout)
         sys.stdout.buffer.writelines(map(str.encode, lines))
     sys.stdout.flush()
 

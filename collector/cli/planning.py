@@ -1,9 +1,7 @@
 """What the commands that plan a survey share."""
 
-import sys
 import textwrap
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import click
 from click.core import ParameterSource
@@ -31,18 +29,3 @@ def refuse_given(names: Iterable[str], why: str) -> None:
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
             [option] = (each for each in context.command.params if each.name == name)
             raise Refusal(f"{option.opts[0]} {why}.")
-
-
-def progress(label: str, clock: Callable[[], float] = time.monotonic) -> Callable[[float], None]:
-    """Reports the share done, once the work has proved slow: in place on a terminal."""
-    live = sys.stderr.isatty()
-    due, shown = clock() + 2, False
-
-    def report(done: float) -> None:
-        nonlocal due, shown
-        if (shown and done >= 1) or (done < 1 and clock() >= due):
-            due, shown = clock() + (0.2 if live else 5), True
-            line = f"{label}: {int(done * 100)}%"
-            click.echo(f"\r{line}" if live else line, err=True, nl=done >= 1 or not live)
-
-    return report

@@ -10,7 +10,8 @@ from client.chance import exact
 from client.errors import Refusal
 from client.mechanisms.coins import Coins
 from collector.cli.common import db_option, emit, format_option, named_values, say
-from collector.cli.planning import level_option, progress, refuse_given, seed_option
+from collector.cli.planning import level_option, refuse_given, seed_option
+from collector.cli.progress import progress
 from estimator.output.rows import Row
 from estimator.planning import simulation
 from estimator.planning.checks import check_count

@@ -4,7 +4,6 @@ from fractions import Fraction
 import pytest
 
 from client import Coins, load_survey, parse_survey
-from collector.cli.planning import progress
 from collector.ethics import ethics_page
 from estimator.output.explanation import most_sure, out_of_100
 from tests.fieldwork import source_of
@@ -42,14 +41,6 @@ def test_a_survey_is_simulated_and_drawn(file, tmp_path):
     assert "Error against privacy" in plot.read_text(encoding="utf-8")
     run("simulate", "--truth", 0.6, "--yes", 0.5, "--plot", tmp_path / "one.png")
     assert (tmp_path / "one.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_progress_shows_only_on_slow_work(capsys):
-    for times in ([0, 1], [0, 3, 3, 4]):
-        report = progress("Working", iter(times).__next__)
-        report(0.5)
-        report(1)
-    assert capsys.readouterr().err == "Working: 50%\nWorking: 100%\n"
 
 
 def test_tune_gives_coins_and_a_size_that_simulate_confirms():
