@@ -25,7 +25,7 @@ _ADVICE = {
     "planned": _PEOPLE,
     "min_group": _PEOPLE,
     "completion_url": "Start the address with https:// or http://.",
-    "budget": f"{_EPSILON} that covers any coins set by hand, or choose a level.",
+    "budget": f"{_EPSILON}, or choose a level.",
     "answer_epsilon": f"{_EPSILON}, or choose a level.",
     "epsilon": f"{_EPSILON} that covers any follow-ups too, or leave it empty.",
     "total_epsilon": f"{_EPSILON}, or leave it empty.",
@@ -49,6 +49,9 @@ _PLACE = re.compile(r"^(?:(?:Question '.*?'|Score '.*?'|strings\.\S+|key '\w+'|o
 class Mistake(NamedTuple):
     control: str
     message: str
+
+
+_UNFIT = Mistake("level", "The coins set by hand do not fit these questions. Choose a level.")
 
 
 def mistake(draft: Draft, refusal: Refusal) -> Mistake:
@@ -82,6 +85,10 @@ def mistake(draft: Draft, refusal: Refusal) -> Mistake:
         case ("sampling", *keys):
             control, said = _advised(keys[0] if keys else "", said)
             return Mistake(f"sampling.{control or 'cluster'}", said)
+        case ("linked" | "fixed", *_):
+            return _UNFIT
+        case ("budget",) if _is_epsilon(draft.data.get("budget", limits.EPSILON)):
+            return _UNFIT
         case (key,):
             return Mistake(*_advised(key, said))
     return Mistake("", said)
@@ -101,6 +108,10 @@ def _in_question(draft: Draft, card: Card, keys: list[str], said: str) -> tuple[
 
 def _advised(key: str, said: str) -> tuple[str, str]:
     return _CONTROLS.get(key, key), _ADVICE.get(key, said)
+
+
+def _is_epsilon(value: object) -> bool:
+    return isinstance(value, int | float) and limits.LEAST_EPSILON <= value <= limits.EPSILON
 
 
 def _named(wording: str) -> str:
