@@ -89,7 +89,7 @@ def convert(table: object, shape: type[S]) -> S:
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at ")
         problem = problem.replace("Object missing required field", "missing key")
-        problem = re.sub(r"`([^`]*)`", _in_plain_words, problem)
+        problem = re.sub(r"`([^`]*)`", _in_plain_words, problem).removesuffix(".")
         key = path.split("$")[-1].strip(".`")
         if isinstance(table, dict) and key in known and problem.startswith("Invalid enum"):
             choices = get_args(get_type_hints(shape)[shape.__struct_fields__[known.index(key)]])

@@ -93,10 +93,16 @@ def assume(
     given: Mapping[str, Assumption] | None = None,
 ) -> dict[str, Truth]:
     """Each question's truth: as `given`, or else as its key `assume` says, or else by default."""
+    check_share(prevalence, "prevalence")
     assumed = {file.survey.question(id).id: value for id, value in (given or {}).items()}
     truths: dict[str, Truth] = {}
     for q in (*file.survey.asked, *file.survey.scores):
-        truths[q.id] = truth_of(q, file.entries[q.id], prevalence, assumed.get(q.id))
+        try:
+            truths[q.id] = truth_of(q, file.entries[q.id], prevalence, assumed.get(q.id))
+        except Refusal as refusal:
+            if q.id not in assumed:
+                refusal.field = ("scores" if q.items else "questions", q.id, "assume")
+            raise
         if q.show_if:
             gate = truths[q.show_if.question]
             truths[q.id] = replace(truths[q.id], asked=gate.asked * gate.of(q.show_if.options))

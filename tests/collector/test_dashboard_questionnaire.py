@@ -145,6 +145,8 @@ MISTAKES = [
     ({"group1.id": "year"}, "group1.labels", "its labels"),
     ({"budget": "1", "q1.epsilon": "2"}, "level", "Choose a level"),
     ({"budget": "99"}, "budget", "from 0.001 to 10"),
+    ({"sampling.size0.0": "5"}, "sampling.population", "margins disagree"),
+    ({"group0.id": "q1"}, "group0.id", "not yet taken"),
     ({"planned": "many"}, "planned", "whole number"),
     ({"sampling.cluster": "q1"}, "sampling.cluster", "“Your rank?” cannot be both"),
     ({"language": "Klingonese"}, "language", "such as Spanish"),
@@ -159,6 +161,11 @@ def test_a_mistake_stands_at_its_field_in_the_forms_own_words(collector):
         assert "problem" in field["aria-describedby"]
         assert all(fold.has_attr("open") for fold in field.find_parents("details"))
         assert not re.search(r"\bkey\b|TOML|\bq\d|--|_\w", problem.text)
+
+
+def test_what_keeps_the_figures_from_being_known_leads_to_its_field(collector):
+    link = collector.page.press("Save", {"q1.assume": "7"}).soup.select_one("#plan .notice a")
+    assert (link["href"], link.text.startswith("“Ever cheated?”")) == ("#q1.assume", True)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -60,8 +60,8 @@ def fill_groups(draft: Draft, fields: Fields) -> None:
             if name != called and "name" not in text:
                 text["name"] = called
         if name or labels:
-            # A name that is typed twice keeps both lists, for the check to object to.
-            while name in groups:
+            # A name that is taken is marked, for the check to object to, and keeps its labels.
+            while name in groups or (name != was and name in draft.wordings()):
                 name += "?"
             groups[name] = labels
             keep(texts, was, text)

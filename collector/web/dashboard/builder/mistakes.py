@@ -31,7 +31,7 @@ _ADVICE = {
     "total_epsilon": f"{_EPSILON}, or leave it empty.",
     "coins": "Give each coin a chance between 0 and 1, such as 0.6, and leave the epsilon empty.",
     "importance": "Give a number above 0, or leave it empty.",
-    "assume": "Give figures that its answers could have, or leave it empty.",
+    "assume": "Expect an answer that it could have, such as 10% for a share, or leave that empty.",
     "min": f"{_ENDS}. A scale runs in whole numbers, with up to {limits.OPTIONS} points.",
     "step": f"Give a step that leads from lowest to highest in up to {limits.OPTIONS} values.",
     "items": "Give the grid at least one item.",
@@ -84,7 +84,8 @@ def mistake(draft: Draft, refusal: Refusal) -> Mistake:
             return Mistake(f"strings.{key}", said.replace(key[:1].upper() + key[1:], "This", 1))
         case ("sampling", *keys):
             control, said = _advised(keys[0] if keys else "", said)
-            return Mistake(f"sampling.{control or 'cluster'}", said)
+            usual = "cluster" if "cluster" in draft.data["sampling"] else "population"
+            return Mistake(f"sampling.{control or usual}", said)
         case ("linked" | "fixed", *_):
             return _UNFIT
         case ("budget",) if _is_epsilon(draft.data.get("budget", limits.EPSILON)):
