@@ -11,51 +11,48 @@ to cover it. That is never unsafe. It hides no more than it must within one brea
 hide a little more where breakdowns cross.
 """
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Sequence
 
-_ZERO = 1e-9
+# Arithmetic is modulo a prime, so it is exact: rounding errors grow until they pass for reports.
+_PRIME = 2**61 - 1
 
-_Combination = dict[int, float]
+_Combination = dict[int, int]
 """The cells that it takes in, which are few of many, each with its coefficient."""
 
 
-@dataclass
-class _Hands:
-    """This many hands have the same basis: its cells, each with its row of the reduced form."""
+class _Basis:
+    """Cells, each with its row of the reduced echelon form of the totals that were shown."""
 
-    copies: float
-    basis: dict[int, _Combination]
+    def __init__(self, rows: dict[int, _Combination]) -> None:
+        self.rows = {cell: row.copy() for cell, row in rows.items()}
 
-    def remainder(self, cells: Sequence[int]) -> _Combination:
-        """The part of these cells' total that those shown before it do not give."""
-        total = defaultdict(float, dict.fromkeys(cells, 1.0))
-        for cell in self.basis.keys() & cells:
-            for other, value in self.basis[cell].items():
-                total[other] -= value
-        return {cell: value for cell, value in total.items() if abs(value) > _ZERO}
+    def remainder(self, total: _Combination) -> _Combination:
+        """The part of a total that those shown before it do not give."""
+        left = defaultdict(int, total)
+        for cell in self.rows.keys() & total.keys():
+            times = total[cell]
+            for other, value in self.rows[cell].items():
+                left[other] -= times * value
+        return {cell: value % _PRIME for cell, value in left.items() if value % _PRIME}
 
-    def split_off(self, copies: float) -> "_Hands":
-        if copies == self.copies:
-            return self
-        self.copies -= copies
-        return _Hands(copies, {cell: row.copy() for cell, row in self.basis.items()})
-
-    def take(self, cell: int, remainder: _Combination) -> None:
-        own = {other: value / remainder[cell] for other, value in remainder.items()}
-        for row in [row for row in self.basis.values() if cell in row]:
+    def add(self, cell: int, remainder: _Combination) -> None:
+        inverse = pow(remainder[cell], -1, _PRIME)
+        own = {other: value * inverse % _PRIME for other, value in remainder.items()}
+        for row in [row for row in self.rows.values() if cell in row]:
             times = row[cell]
             for other, value in own.items():
-                row[other] = left = row.get(other, 0.0) - times * value
-                if -_ZERO < left < _ZERO:
+                row[other] = left = (row.get(other, 0) - times * value) % _PRIME
+                if not left:
                     del row[other]
-        self.basis[cell] = own
+        self.rows[cell] = own
 
 
 class Suppression:
     """Decides on one total after another, so ask first for those that matter most.
+
+    A large cell has a report for every hand, so the hands differ only in their small cells.
+    The first hand's basis is kept whole, and of each the part that is in small cells alone.
 
     >>> table = Suppression([500, 400, 2], least=5)
     >>> [table.allows(cells) for cells in ([0, 1, 2], [0], [1], [2])]
@@ -64,32 +61,42 @@ class Suppression:
 
     def __init__(self, sizes: Sequence[int], least: int) -> None:
         self._sizes, self._least = sizes, least
-        self._undealt = [size if size < least else math.inf for size in sizes]
-        self._hands = [_Hands(least, {})]
-        self._all_large = all(size >= least for size in sizes)
+        self._undealt = {cell: size for cell, size in enumerate(sizes) if size < least}
+        self._whole = _Basis({})
+        self._hands = {_Basis({}): least}  # Each basis, with the number of hands that have it.
 
     def allows(self, cells: Sequence[int]) -> bool:
         """Whether the total of these cells can be shown too. If so, it counts as shown."""
-        if self._all_large:
+        if not self._undealt:
             return True
-        if sum(self._sizes[cell] for cell in cells) < self._least:
+        if self._reports(cells) < self._least:
             return False
-        undealt, deals = self._undealt.copy(), []
-        for hands in self._hands:
-            remainder, wanted = hands.remainder(cells), hands.copies
-            if not remainder:
+        if not (remainder := self._whole.remainder(dict.fromkeys(cells, 1))):
+            return True
+        # Any large cell serves. The total's own come first, which keeps the rows short.
+        for cell in remainder:
+            if cell not in self._undealt:
+                self._whole.add(cell, remainder)
                 return True
+        return self._reports(remainder) >= self._least and self._deal(remainder)
+
+    def _reports(self, cells: Iterable[int]) -> int:
+        return sum(self._sizes[cell] for cell in cells)
+
+    def _deal(self, total: _Combination) -> bool:
+        """Give every hand a report of one more small cell, if there are enough."""
+        undealt, deals = ChainMap({}, self._undealt), []
+        for basis, wanted in self._hands.items():
+            remainder = basis.remainder(total)
             while wanted:
-                # Any large cell serves as well as another, and the total's own keep the rows short.
-                large = [c for c in cells if c in remainder and undealt[c] == math.inf]
-                cell = large[0] if large else max(sorted(remainder), key=undealt.__getitem__)
+                cell = max(sorted(remainder), key=undealt.__getitem__)
                 if not (dealt := min(wanted, undealt[cell])):
                     return False
-                deals.append((hands, dealt, cell, remainder))
                 undealt[cell] -= dealt
                 wanted -= dealt
-        self._undealt, self._hands = undealt, []
-        for hands, dealt, cell, remainder in deals:
-            self._hands.append(hands.split_off(dealt))
-            self._hands[-1].take(cell, remainder)
+                deals.append((_Basis(basis.rows) if wanted else basis, dealt, cell, remainder))
+        self._undealt.update(undealt.maps[0])
+        self._hands = {basis: dealt for basis, dealt, _, _ in deals}
+        for basis, _, cell, remainder in [*deals, (self._whole, *deals[0][1:])]:
+            basis.add(cell, remainder)
         return True
