@@ -18,7 +18,7 @@ from client.chance import SYSTEM, Marks, Source, as_marks
 from client.errors import Refusal, nearest
 from client.mechanisms import Channel, Mechanism
 from client.mechanisms.rounding import round_at_random
-from client.question import Answer, Question, Text, in_language
+from client.question import NOT_ASKED, SKIP, Answer, Question, Text, in_language
 from client.questionnaire import Questionnaire
 
 
@@ -211,6 +211,11 @@ class Survey(Questionnaire):
         """A question's text in the survey's own language. An item's follows that of its grid."""
         grids = [grid.text for grid in self.grids if id in grid.questions]
         return " ".join(in_language(t, self.language) for t in (*grids, self.question(id).text))
+
+    def labels(self, id: str) -> dict[str, str]:
+        """The words for each answer that a question may get, by its id."""
+        own = {each.id: in_language(each.text, self.language) for each in self.question(id).options}
+        return {"yes": "Yes", "no": "No", SKIP: "Prefer not to say", NOT_ASKED: "Not asked"} | own
 
     def part(self, id: str) -> Part:
         """The part that hides this question."""

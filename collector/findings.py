@@ -100,35 +100,39 @@ def needs_anytime(surveys: Sequence[StoredSurvey]) -> bool:
     return still_open and all(plan.allows_anytime for plan in plans)
 
 
-def select(store: Store, id: str, *, arms: bool = False, waves: bool = False) -> Selection:
-    """The survey `id`, or else the experiment or series of that name, without their drafts.
+def select(
+    store: Store, id: str, *, arms: bool = False, waves: bool = False, drafts: bool = False
+) -> Selection:
+    """The survey `id`, or else the experiment or series of that name, by default without drafts.
 
     With `arms` it is the survey's own experiment, and with `waves` its own series.
     """
     if arms and waves:
         raise Refusal("Ask for the arms of an experiment or the waves of a series, not both.")
+    name, kind, surveys = _named(store, id, arms=arms, waves=waves)
+    if kind != "survey" and not drafts:
+        surveys = [stored for stored in surveys if stored.state != "draft"]
+    if not surveys:
+        part = "wave" if kind == "series" else "arm"
+        raise Refusal(f"Every {part} of {kind} {name!r} is still a draft.")
+    if kind == "series":
+        by_wave = {stored.wave: stored for stored in surveys}
+        surveys = [by_wave[wave] for wave in timeline(by_wave).times]
+    return Selection(name, kind, surveys)
+
+
+def _named(store: Store, id: str, *, arms: bool, waves: bool) -> Selection:
     try:
         to = store.invitations.destination(id, arms=arms)
     except NotFound:
-        if arms or not store.surveys.waves(id):
+        if arms or not (found := store.surveys.waves(id)):
             raise
-        return _series(store, id)
-    if waves:
-        if to.is_experiment or (name := to.surveys[0].settings.series) is None:
-            raise Refusal(f"Survey {id!r} is not a wave of a series.", field="waves")
-        return _series(store, name)
-    if not to.is_experiment:
-        return Selection(id, "survey", to.surveys)
-    if not (opened := [arm for arm in to.surveys if arm.state != "draft"]):
-        raise Refusal(f"Every arm of experiment {to.name!r} is still a draft.")
-    return Selection(to.name, "experiment", opened)
-
-
-def _series(store: Store, name: str) -> Selection:
-    opened = {each.wave: each for each in store.surveys.waves(name) if each.state != "draft"}
-    if not opened:
-        raise Refusal(f"Every wave of series {name!r} is still a draft.")
-    return Selection(name, "series", [opened[wave] for wave in timeline(opened).times])
+        return Selection(id, "series", found)
+    if not waves:
+        return Selection(to.name, "experiment" if to.is_experiment else "survey", to.surveys)
+    if to.is_experiment or (series := to.surveys[0].settings.series) is None:
+        raise Refusal(f"Survey {id!r} is not a wave of a series.", field="waves")
+    return Selection(series, "series", store.surveys.waves(series))
 
 
 def _options(request: StoredRequest) -> dict[str, Any]:

@@ -116,6 +116,8 @@ class Reader:
 
 def _is_plain(command):
     """Whether it is one `twocoin` command that needs no shell, so can run in this process."""
+    if command.startswith("twocoin demo"):  # It starts a server.
+        return False
     bare = re.sub(r"""'[^']*'|"[^"$]*"| #.*""", "", command)
     return command.startswith("twocoin ") and not re.search(r"[|<>;&$*\n]", bare)
 

@@ -10,6 +10,7 @@ from tests.manual import NOT_RUN, Reader, fences, furnish
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDES = [page for page in PAGES if page.name.startswith("guide-")]  # test_guides.py follows them.
 RELEASED = ROOT / "tests" / "released_examples.md"
 
 
@@ -46,7 +47,9 @@ def reader(furnished, tmp_path, serve, monkeypatch):
     return Reader(serve, monkeypatch)
 
 
-@pytest.mark.parametrize("page", [*PAGES, RELEASED], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*(page for page in PAGES if page not in GUIDES), RELEASED], ids=lambda page: page.name
+)
 def test_every_example_runs(page, reader):
     reader.follow(page)
 

@@ -104,6 +104,13 @@ def emit(rows: Sequence[Row], form: str, columns: Sequence[str] = ()) -> None:
             click.echo("\n".join(some))
 
 
+def written(rows: Sequence[Row], form: str) -> str:
+    """What `emit` prints, for a file."""
+    if form == "csv":
+        return to_csv(rows)
+    return (to_json(rows) if form == "json" else "\n".join(_table(rows, ()))) + "\n"
+
+
 def _table(rows: Sequence[Row], columns: Sequence[str]) -> Iterator[str]:
     """Aligned text that is never cut to the terminal's width, as a cut number is a wrong one."""
     aligned = []

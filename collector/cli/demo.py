@@ -4,88 +4,168 @@ import os
 import secrets
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
 import click
-import numpy as np
 
+from client.errors import Refusal
 from client.respondent import Respondent
+from client.surveyfile.editing import put, rewritten
+from client.surveyfile.keeping import exact_source
 from client.surveyfile.reading import SurveyFile, parse_survey
-from collector.cli.common import emit, format_option, say
+from client.surveyfile.toml import parse
+from collector.cli.common import db_option, emit, format_option, say
+from collector.cli.options import pairs
+from collector.cli.sources import find_files
 from collector.findings import findings
 from collector.intake.hosting import Hosting
 from collector.intake.links import survey_link
 from collector.store import Store
 from collector.web import server
 from collector.web.dashboard import first_sign_in
-from estimator.planning.population import assume, people
+from estimator.output.result import Result
+from estimator.planning.crowd import Person, crowds
+
+# These would keep simulated people out, or pay for them.
+_REAL_ONLY = ("opens", "closes", "invite_only", "charge_to", "completion_code", "completion_url")
 
 
 @click.command()
+@click.argument("name", required=False, metavar="[SURVEY]")
 @click.option(
     "--n",
     type=click.IntRange(2, 100_000),
     default=1000,
     show_default=True,
-    help="How many simulated people answer.",
+    help="How many simulated people answer each survey.",
 )
+@click.option(
+    "--effect",
+    "effects",
+    multiple=True,
+    metavar="TERM=SIZE",
+    help="Add to the log odds of each protected yes: for a label, as in rank.junior=0.5; for each "
+    "further wave, as in wave=-0.2; or at random by group, with an sd, as in village=1.",
+)
+@click.option("--keep", metavar="FILE", help="Keep the simulated reports in this new database.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
 @format_option
-def demo(n: int, port: int, form: str) -> None:
-    """Run an example survey on a throwaway database, with simulated respondents.
+@db_option
+def demo(
+    name: str | None,
+    n: int,
+    effects: tuple[str, ...],
+    keep: str | None,
+    port: int,
+    form: str,
+    db: str,
+) -> None:
+    """Run an example survey, or rehearse your own, with simulated respondents.
 
-    They answer through the real client and real HTTP. At a terminal the server then keeps running,
-    for you to answer in a browser.
+    SURVEY is a file, or a survey, series or experiment in --db, which is left as it is. People
+    answer a copy on a throwaway database, through the real client and real HTTP. At a terminal
+    the server then keeps running, for you to answer in a browser.
     """
+    if keep and ("://" in keep or os.path.lexists(keep)):
+        raise Refusal("Simulated reports never join real ones. Give --keep a new file's name.")
+    surveys = list(map(_simulated, find_files(name, db))) if name else [_example()]
+    people = crowds(surveys, n, _sizes(effects))
+    stay = sys.stdin.isatty() and sys.stdout.isatty() and not keep
+
+    def show(base: str) -> None:
+        for file, crowd in zip(surveys, people, strict=True):
+            say(f"{n:,} simulated people are flipping their coins for {file.survey.id}...")
+            _answer(file.survey.id, crowd, base, folder)
+            if not stay:
+                store.surveys.close(file.survey.id)
+        if keep:
+            say(f"Kept the simulated reports in {keep}. To analyse them, give --db {keep}.")
+        elif name:
+            emit(findings(store, name if surveys[1:] else surveys[0].survey.id).rows, form)
+        else:
+            _print_beside_truth(findings(store, surveys[0].survey.id), people[0], form)
+        if stay:
+            link = survey_link(base, surveys[-1].survey.id, people[-1][0].groups)
+            say("", f"Answer it yourself:  {link}")
+            say(f"See the dashboard:   {first_sign_in(store, base)}", "Press Ctrl+C to stop.")
+
+    address, port = server.claim("127.0.0.1", port)
+    with tempfile.TemporaryDirectory(prefix="twocoin-demo-") as folder:
+        path = keep or os.path.join(folder, "demo.db")
+        with Store(path, create=True) as store:
+            for file in surveys:
+                store.surveys.save(file)
+            _serve(path, address, port, show, stay)
+
+
+def _example() -> SurveyFile:
     # A new id each time, because a browser remembers which surveys it has answered.
     source = files(__package__).joinpath("demo.toml").read_text("utf-8")
-    file = parse_survey(f'id = "demo-{secrets.token_hex(3)}"\n{source}')
-    address, port = server.claim("127.0.0.1", port)
-    stay, shown = sys.stdin.isatty() and sys.stdout.isatty(), list[Future[None]]()
+    return parse_survey(f'id = "demo-{secrets.token_hex(3)}"\n{source}')
+
+
+def _simulated(file: SurveyFile) -> SurveyFile:
+    """On the same coins, and with a title that says what it is in every page and report."""
+    source = exact_source(file)
+    data, title = parse(source), file.survey.title
+    for key in _REAL_ONLY:
+        put(data, key, None)
+    if isinstance(title, str):
+        data["title"] = f"Simulated: {title}"
+    else:
+        data["title"] = {language: f"Simulated: {text}" for language, text in title.items()}
+    return parse_survey(rewritten(source, data))
+
+
+def _sizes(effects: Sequence[str]) -> dict[str, float]:
+    try:
+        return {term: float(size) for term, size in pairs(effects, "--effect").items()}
+    except ValueError:
+        raise Refusal(
+            "--effect takes TERM=SIZE, once for each term, and SIZE is a number."
+        ) from None
+
+
+def _serve(db: str, address: str, port: int, show: Callable[[str], None], stay: bool) -> None:
+    """Calls `show` with the address of a collector, which then stops unless it is to `stay`."""
+    shown = list[Future[None]]()
 
     def stop_unless_wanted(stop: server.Stop, showing: Future[None]) -> None:
         if showing.exception() or not stay:
             stop()
 
-    with tempfile.TemporaryDirectory(prefix="twocoin-demo-") as folder:
-        db = os.path.join(folder, "demo.db")
-        with Store(db, create=True) as store, ThreadPoolExecutor(1) as stage:
-            store.surveys.save(file)
+    with ThreadPoolExecutor(1) as stage:
 
-            def start(stop: server.Stop) -> None:
-                base = f"http://{address}:{port}"
-                shown.append(stage.submit(_show, store, file, base, n, folder, form, stay))
-                shown[0].add_done_callback(partial(stop_unless_wanted, stop))
+        def start(stop: server.Stop) -> None:
+            shown.append(stage.submit(show, f"http://{address}:{port}"))
+            shown[0].add_done_callback(partial(stop_unless_wanted, stop))
 
-            server.run(db, address, port, 1, Hosting(rate_limit=0), start)
+        server.run(db, address, port, 1, Hosting(rate_limit=0), start)
     for showing in shown:
         showing.result()
 
 
-def _show(
-    store: Store, file: SurveyFile, base: str, n: int, folder: str, form: str, stay: bool
-) -> None:
-    survey = file.survey
-    link = survey_link(base, survey.id)
-    crowd = people(assume(file), n, np.random.default_rng())
-    say(f"{n:,} simulated people are flipping their coins and sending only the noisy answers...")
-
-    def answer(number: int) -> None:
-        Respondent(link, memory=Path(folder, str(number))).answer(crowd[number])
+def _answer(id: str, crowd: Sequence[Person], base: str, folder: str) -> None:
+    def answer(number: int, person: Person) -> None:
+        device = Respondent(survey_link(base, id, person.groups), memory=Path(folder, str(number)))
+        device.answer(person.answers)
 
     with ThreadPoolExecutor(8) as devices:
-        list(devices.map(answer, range(n)))
-    rows = [
-        {key: row[key] for key in ("question", "option", "n")}
-        | {"truth": sum(person[row["question"]] == row["option"] for person in crowd) / n}
-        | {key: row[key] for key in ("estimate", "se", "low", "high")}
-        for row in findings(store, survey.id).rows
-    ]
+        list(devices.map(answer, range(len(crowd)), crowd))
+
+
+def _print_beside_truth(found: Result, crowd: Sequence[Person], form: str) -> None:
+    rows = []
+    for row in found.rows:
+        truth = sum(person.answers[row["question"]] == row["option"] for person in crowd)
+        rows.append(
+            {key: row[key] for key in ("question", "option", "n")}
+            | {"truth": truth / len(crowd)}
+            | {key: row[key] for key in ("estimate", "se", "low", "high")}
+        )
     say("The server never saw a true answer. Its estimates, beside the simulated truth:", "")
     emit(rows, form)
-    if stay:
-        say("", f"Answer it yourself:  {link}")
-        say(f"See the dashboard:   {first_sign_in(store, base)}", "Press Ctrl+C to stop.")

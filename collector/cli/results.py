@@ -4,19 +4,22 @@ from typing import Any
 
 import click
 
+from client.errors import Refusal
 from collector.cli.common import (
-    csv_format_option,
     db_option,
     emit,
     format_option,
     say,
     warn,
     write_output,
+    written,
 )
 from collector.cli.options import request_options
 from collector.findings import StoredRequest, findings, select
 from collector.guards.screening import Screening
 from collector.store import Store
+
+_TEXTS, _DATABASES = (".csv", ".json", ".txt"), (".db", ".sqlite", ".sqlite3")
 
 
 @click.command()
@@ -44,19 +47,38 @@ def results(id: str, plot: str | None, form: str, db: str, request: dict[str, An
 @click.command()
 @click.argument("id")
 @request_options(StoredRequest, "arms", "waves", "busy")
-@csv_format_option
+@click.option("--codebook", is_flag=True, help="Write what each column holds, and no reports.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "csv", "sqlite"]),
+    help="sqlite holds the reports and their codebook.  [default: csv, or sqlite for FILE.db]",
+)
 @click.option("--output", default="-", metavar="FILE", help="Write this file, not standard output.")
 @db_option
-def export(id: str, form: str, output: str, db: str, request: dict[str, Any]) -> None:
+def export(
+    id: str, codebook: bool, form: str | None, output: str, db: str, request: dict[str, Any]
+) -> None:
     """Write the noisy reports of survey ID, one a row, sorted so that arrival order is lost."""
-    from collector.export import export_lines
+    from collector.export import export_database, export_lines
+    from collector.export.columns import entries
 
+    form = form or ("sqlite" if output.lower().endswith(_DATABASES) else "csv")
+    if form == "sqlite" and output == "-":
+        raise Refusal("A SQLite file needs a name. Give --output FILE.db.")
+    if form == "sqlite" and codebook:
+        raise Refusal("A SQLite file holds the reports too, with its codebook. Omit --codebook.")
     with Store(db) as store:
-        pieces = export_lines(store, id, form, **request)
-        for stored in select(store, id, arms=request["arms"], waves=request["waves"]).surveys:
+        selection = select(store, id, arms=request["arms"], waves=request["waves"])
+        if form == "sqlite":
+            export_database(store, id, output, **request)
+        elif codebook:
+            write_output(output, [written(entries(selection), form)], _TEXTS, source=db)
+        else:
+            write_output(output, export_lines(store, id, form, **request), _TEXTS, source=db)
+        for stored in () if codebook else selection.surveys:
             screening = Screening(store, stored, request["busy"])
             if screening.left_out:
                 warn([screening.omission])
-    write_output(output, pieces, [".csv", ".json", ".txt"], source=db)
     if output != "-":
         say(f"Wrote {output}.")

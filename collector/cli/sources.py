@@ -28,6 +28,17 @@ def find_file(name: str, db: str) -> SurveyFile:
     return file
 
 
+def find_files(name: str, db: str) -> list[SurveyFile]:
+    """Also those of a stored experiment or series, drafts included."""
+    if not _is_id(name):
+        return [find_file(name, db)]
+    from collector.findings import select
+    from collector.store import Store
+
+    with Store(db) as store:
+        return [stored.file for stored in select(store, name, drafts=True).surveys]
+
+
 def find_coins(name: str, db: str) -> Survey:
     """Also from a public definition, or from the script of a host's form."""
     return _stored(name, db).survey if _is_id(name) else load_coins(name)

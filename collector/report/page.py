@@ -9,7 +9,7 @@ from client.errors import Refusal, nearest, no_options
 from client.question import in_language
 from collector.findings import StoredRequest
 from collector.report.methods import Analysis, methods
-from collector.report.plots import Crossing, Panel, option_labels, sections
+from collector.report.plots import Crossing, Panel, sections
 from collector.report.study import Study
 from collector.report.summary import summary
 from collector.report.templating import TEMPLATES
@@ -129,7 +129,7 @@ def _sensitivity(
     for row in study.analyse(**options).rows:
         id, busy = row["question"], row.get("busy")
         if id in shown and row["estimate"] is not None:
-            box = option_labels(first, id)[row["option"]] if first.question(id).options else None
+            box = first.labels(id)[row["option"]] if first.question(id).options else None
             names = first.wording(id), box, row["group"], busy and f"busy addresses {busy}"
             label = f"{shown.index(id) + 1}. {' · '.join(filter(None, names))}"
             table.setdefault(label, {})[row["always_no"]] = row["estimate"]

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from client import Survey
-from client.question import NOT_ASKED, SKIP, Question, in_language
+from client.question import Question, in_language
 from collector.report.axis import Axis
 from collector.report.templating import TEMPLATES
 from estimator.analysis.shares import is_mean
@@ -146,7 +146,7 @@ def sections(
         labels: dict[str, str] = {}
         for survey in asking:
             wordings.setdefault(survey.wording(id), []).append(survey.id)
-            labels = option_labels(survey, id) | labels
+            labels = survey.labels(id) | labels
         question = asking[0].question(id) if asking else None
         hint = in_language(question.hint, asking[0].language) if question else ""
         panels = list(_panels(result.with_rows(rows), question, labels, groups, crossed))
@@ -156,14 +156,9 @@ def sections(
 
 def _group_labels(survey: Survey, by: str | None) -> Mapping[str, str]:
     if by in [question.id for question in survey.direct]:
-        return option_labels(survey, str(by))
+        return survey.labels(str(by))
     crossing = Crossing.of(survey, by)
     return crossing.labels if crossing else {}
-
-
-def option_labels(survey: Survey, id: str) -> dict[str, str]:
-    own = {each.id: in_language(each.text, survey.language) for each in survey.question(id).options}
-    return {"yes": "Yes", "no": "No", SKIP: "Prefer not to say", NOT_ASKED: "Not asked"} | own
 
 
 class Crossing(NamedTuple):
@@ -189,7 +184,7 @@ class Crossing(NamedTuple):
         id, _, option = (by or "").partition(".")
         if id not in [question.id for question in survey.questions]:
             return None
-        kind, options = survey.question(id).type, option_labels(survey, id)
+        kind, options = survey.question(id).type, survey.labels(id)
         verb = {"checklist": "ticked", "number": "answered near"}.get(kind, "answered")
         labels = {cell: f"{verb} “{text}”" for cell, text in options.items()}
         if kind == "yes_no":

@@ -19,6 +19,7 @@ from estimator.inference.share import Floats
 from estimator.inference.tests import likelihood_ratio, wald, welch
 from estimator.output.result import Result, Row, figures
 
+_ROUNDING = 1e-9
 _DIFFERENCE_NOTE = "A difference comes from that option's own counts; its interval is approximate."
 _P_NOTE = " Its p tests that the two are equal, with no allowance for the number of rows."
 
@@ -167,6 +168,8 @@ def contrast(
     if answers.exclusive and not scored:  # Its own counts, as the interval has, and no others.
         own = list(np.clip(unbiased, 0, 1))
     estimate, gap = (np.nan, np.nan) if blank else (factors @ own, factors @ unbiased)
+    if abs(gap) < _ROUNDING:  # Such as that of a margin which every wave is raked to.
+        estimate = gap = 0.0
     se = low = high = p = np.nan
     if np.isfinite(estimate):
         level = float(confidence.level_at(n))

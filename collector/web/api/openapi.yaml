@@ -390,6 +390,22 @@ paths:
       responses:
         "200": {description: A row a report., content: {application/json: {schema: {type: array, items: {type: object, additionalProperties: {type: string}}}}, text/csv: {}}}
         default: *problem
+  /api/v1/surveys/{id}/export.db:
+    parameters: *id
+    get:
+      summary: The same reports and their codebook, as one SQLite file
+      tags: [Results]
+      parameters: [{$ref: "#/components/parameters/arms"}, {$ref: "#/components/parameters/waves"}, {$ref: "#/components/parameters/busy"}]
+      responses: {"200": {description: A database., content: {application/vnd.sqlite3: {}}}, default: *problem}
+  /api/v1/surveys/{id}/codebook:
+    parameters: *id
+    get:
+      summary: The wording, the labels and the two chances of each column of the export
+      tags: [Results]
+      parameters: [*format, {$ref: "#/components/parameters/arms"}, {$ref: "#/components/parameters/waves"}]
+      responses:
+        "200": {description: A row a column., content: {application/json: {schema: {type: array, items: {type: object, required: [survey, name, kind, wording, labels, chance_if_true, chance_if_false]}}}, text/csv: {}}}
+        default: *problem
   /api/v1/check:
     post:
       summary: Check a file, and tell its privacy and the respondents that it needs. Stores nothing

@@ -9,7 +9,6 @@ from itertools import combinations
 from flask import request
 
 from client.survey import Survey
-from collector.report.plots import option_labels
 from collector.web.dashboard import typed
 from collector.web.researcher.inputs import OPTIONS, Arguments
 from estimator.data.direct import column_names
@@ -71,13 +70,13 @@ def weighable(survey: Survey) -> dict[str, Sequence[str]]:
 def _direct_wording(survey: Survey, name: str) -> str:
     id, _, box = name.partition(".")
     text = survey.wording(id)
-    return f"“{option_labels(survey, id)[box]}”: {text}" if box else text
+    return f"“{survey.labels(id)[box]}”: {text}" if box else text
 
 
 def _single_answers(survey: Survey) -> Iterator[tuple[str, str]]:
     for question in survey.questions:
         crossable = len(survey.questions) > 1 or not question.exclusive
         if crossable and question.type != "number" and 1 < len(question.cells) <= _MOST_LABELS:
-            labels, text = option_labels(survey, question.id), survey.wording(question.id)
+            labels, text = survey.labels(question.id), survey.wording(question.id)
             for cell in question.cells:
                 yield f"{question.id}.{cell}", f"“{labels[cell]}”: {text}"

@@ -1,7 +1,10 @@
 """Views that hand over a file. The API serves them to a token, and the dashboard to a session."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
@@ -11,7 +14,7 @@ from werkzeug.exceptions import Forbidden
 from client.errors import Refusal
 from client.surveyfile.keeping import exact_source
 from collector.ethics import ethics_page
-from collector.export import Withheld, export_lines
+from collector.export import Withheld, codebook, export_database, export_lines
 from collector.findings import StoredRequest, findings
 from collector.intake.links import group_combinations, survey_link
 from collector.report import html_report
@@ -27,6 +30,7 @@ from estimator.output.rows import RESULT_COLUMNS, Row, to_csv, to_json
 
 _TYPES = {
     "csv": "text/csv",
+    "db": "application/vnd.sqlite3",
     "json": "application/json",
     "toml": "application/toml",
     "html": "text/html",
@@ -43,6 +47,8 @@ def register(blueprint: Blueprint) -> None:
         ("estimates", estimates),
         ("model-table", model_table),
         ("export", export),
+        ("export.db", database),
+        ("codebook", column_table),
         ("report.html", report),
         ("ethics.html", ethics),
         ("preview", preview),
@@ -96,21 +102,34 @@ def model_table(id: str) -> Response:
 
 
 def export(id: str) -> Response:
-    form, asked, token = query(Format).format, analysis(), current_token()
+    form = query(Format).format
+    with _exporting() as options:
+        lines = export_lines(current_store(), id, form, **options)
+    return attachment(f"{id}-noisy-reports.{form}", lines)
+
+
+def database(id: str) -> Response:
+    with _exporting() as options, TemporaryDirectory(prefix="twocoin-") as folder:
+        export_database(current_store(), id, path := Path(folder, "study.db"), **options)
+        return attachment(f"{id}.db", path.read_bytes())
+
+
+@contextmanager
+def _exporting() -> Iterator[dict[str, Any]]:
+    """What the query asks of an export, and how far the token reaches."""
+    asked, token = analysis(), current_token()
+    reach = {"read_only": token.read_only, "full_access": not token.survey}
     try:
-        lines = export_lines(
-            current_store(),
-            id,
-            form,
-            arms=asked.arms,
-            waves=asked.waves,
-            busy=asked.busy,
-            read_only=token.read_only,
-            full_access=not token.survey,
-        )
+        yield {"arms": asked.arms, "waves": asked.waves, "busy": asked.busy, **reach}
     except Withheld as refusal:
         raise Forbidden(refusal.problem) from None
-    return attachment(f"{id}-noisy-reports.{form}", lines)
+
+
+def column_table(id: str) -> Response:
+    asked = analysis()
+    return table(
+        f"{id}-codebook", codebook(current_store(), id, arms=asked.arms, waves=asked.waves)
+    )
 
 
 def report(id: str) -> Response:

@@ -1,0 +1,8 @@
+"""A study as files: its noisy reports, their codebook, and a SQLite database of both."""
+
+from collector.export.columns import codebook
+from collector.export.database import export_database
+from collector.export.lines import export_lines
+from collector.export.reports import Withheld, why_withheld
+
+__all__ = ["Withheld", "codebook", "export_database", "export_lines", "why_withheld"]
