@@ -75,6 +75,8 @@ def methods(study: Study, analysis: Analysis) -> tuple[str, list[str]]:
             sentences.append("Its coins were the same.")
         else:
             sentences += _coins(arm.survey)
+    if study.kind == "series":
+        sentences.append("For someone who answered several waves, their values of ε add up.")
     sentences += study.response_rates
     sentences += _estimation(arms, analysis)
     plans = [{**arm.plan, **analysis.weighting} for arm in arms]

@@ -102,6 +102,8 @@ class Result(Sequence[Record]):
         if "times" in self.plotting:
             return wave_plot(self.rows, self.plotting["times"])
         usual: Row = {"axis": f"True share, with its {self.level * 100:.10g}% interval"}
+        if any(row.get("option") == "mean" for row in self.rows):
+            usual = {"axis": usual["axis"].replace("share", "share or mean"), "percent": False}
         return interval_plot(self.rows, **usual | self.plotting)
 
     def __repr__(self) -> str:

@@ -144,3 +144,9 @@ def test_no_database_is_replaced_and_none_is_left_half_made(collector, tmp_path)
     with pytest.raises(Refusal, match="cannot tell the column"):
         export_database(collector.store, "s", tmp_path / "new.db")
     assert not (tmp_path / "new.db").exists()
+
+
+def test_a_plot_of_results_gives_no_mean_in_percent(collector):
+    [axes] = findings(collector.store, "wellbeing").plot().axes
+    assert axes.get_xlim()[1] > 5
+    assert not any("%" in text.get_text() for text in axes.texts)
