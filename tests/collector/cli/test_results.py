@@ -82,7 +82,7 @@ def test_always_no(wellbeing):
         ("results wellbeing --arms", "not an arm"),
         ("export nothing --output out.csv", "no survey"),
         ("export wellbeing --output twocoin.db --format csv", "what this command reads"),
-        "export wellbeing --output twocoin.db", "no database is replaced"),
+        ("export wellbeing --output twocoin.db", "no database is replaced"),
         ("report wellbeing --level 95", "level must"),
     ],
 )
