@@ -12,7 +12,7 @@ def run() -> None:
     # NumPy and SciPy each start a pool of spinning threads, which our small matrices cannot use.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage, and the process's end frees everything anyway.
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     # Redirected output on Windows is in a code page, which lacks most alphabets and the QR code.
     for stream in (sys.stdout, sys.stderr):

@@ -98,6 +98,7 @@ def _worker(db: str, hosting: Hosting) -> Any:
     impl.AsyncIORSGIApp = Dispatcher  # type: ignore[misc]
     # Or each full collection would stop all requests to walk the libraries' objects again.
     gc.freeze()
+    gc.set_threshold(50_000)  # A command's own threshold would make long pauses here.
     return front
 
 
