@@ -1,29 +1,38 @@
-"""Each feature as users call it, on a usual input and on one ten times as large."""
+"""Each feature as users call it, on a usual input and on one ten times as large.
 
-import re
+It prints the table of docs/performance.md. Any arguments keep only the calls that hold one of them.
+"""
+
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from collections.abc import Callable, Iterable
+from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
-from client import parse_survey
+import twocoin
+from benchmarks.inputs import prepare
 from collector.store import Store
-from tests.fieldwork import collect, source_of
+from collector.store.sessions import Sessions
+from collector.web.dashboard.frame import COOKIE
 from tests.install_programs import find
-from tests.support import ROOT, TWOCOIN, Server, fetch
+from tests.support import TWOCOIN, Server, fetch
 
 COINS = "--truth 0.6 --yes 0.5"
-# In each, {k} is 1 or 10. A survey has 10 k questions and 10,000 k reports; a file 100,000 k rows.
+# In each, {k} is 1 or 10. Those that change the database come last.
 COMMANDS = [
     f"estimate --count {{k}}00 --n {{k}}000 {COINS}",
     f"estimate data.csv --column said {COINS} --by site --weight weight --cluster class",
+    f"estimate data.csv --column said {COINS} --rake margins.csv",
     f"regress data.csv said~age+site+weight {COINS}",
+    f"regress data.csv said~sex+(1|class) {COINS}",
     f"compare data.csv --column said --by wave {COINS}",
     "survey check survey.toml",
     "tune --epsilon 1 --prevalence 0.2 --power 0.8 --versus 0.23",
@@ -32,17 +41,40 @@ COMMANDS = [
     "audit survey.toml",
     "results s",
     "results s --by q0",
+    "results grid --by a,b,c",
+    "results halves --by {halves}",
+    "results field --by trust",
+    "results field --rake margins.csv",
+    "results yearly",
+    "regress field q0~sex+band",
+    "regress field q0~sex+(1|village)",
     "report s --output report.html",
     "export s",
+    "export s --output export.sqlite",
     "backup backup.db",
-    "invite s --count {k}0000 --group site=north",
+    "restore backup.db --db restored.db",
     "anonymity records.csv --quasi age,sex,clinic --sensitive diagnosis",
     "publish plan.toml records.csv --output release",
+    "publish cumulative.toml records.csv --output cumulative",
+    "invite s --count {k}0000 --group site=site0",
 ]
 PATHS = [
-    "/api/v1/surveys/s/estimates",
-    "/api/v1/surveys/s/estimates?by=q0",
+    "/api/v1/surveys/s/results",
+    "/api/v1/surveys/s/results?by=q0",
+    "/api/v1/surveys/grid/results?by=a,b,c",
     "/api/v1/surveys/s/export",
+    "/api/v1/surveys/s/report.html",
+    "/dashboard/",
+    "/dashboard/surveys/s",
+    "/dashboard/surveys/field?by=trust",
+    "/dashboard/surveys/field/models?outcome=q0&term=sex&term=band",
+    "/dashboard/surveys/s/edit",
+]
+PYTHON = [
+    'load_survey("survey.toml")',
+    'estimate("said", coins, data=data, by="site")',
+    'regress("said ~ age + site", coins, data=data)',
+    'findings(store, "s", by="q0")',
 ]
 
 # A process inherits its parent's peak memory, so a small one stands in between.
@@ -54,70 +86,52 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 """
 
 
-def prepare(folder: Path, k: int) -> None:
-    random, rows, people = np.random.default_rng(k), 100_000 * k, 10_000 * k
-    kinds = [
-        "",
-        "",
-        "",
-        'type = "choice"\noptions = ["a", "b", "c", "d"]',
-        'type = "scale"\nmin = 1\nmax = 5',
-    ]
-    questions = {f"q{i}": kinds[i % 5] for i in range(10 * k)}
-    source = source_of('[groups]\nsite = ["north"]', **questions)
-    (folder / "survey.toml").write_text(source)
-    with Store(folder / "twocoin.db", create=True) as store:
-        survey = store.surveys.save(parse_survey(source)).survey
-        truths = {
-            q.id: random.integers(max(2, len(q.cells)), size=people) for q in survey.questions
-        }
-        collect(store, "s", survey.randomize(truths), site="north")
-    data = {
-        "said": random.choice(["yes", "no"], rows, p=[0.35, 0.65]),
-        "age": random.integers(18, 80, rows),
-        "site": random.choice(list("abcdefgh"), rows),
-        "wave": random.integers(2, size=rows),
-        "class": random.integers(rows // 30, size=rows),
-        "weight": random.uniform(0.5, 3, rows).round(3),
-    }
-    pd.DataFrame(data).to_csv(folder / "data.csv", index=False)
-    clinic = ROOT / "examples" / "clinic"
-    subprocess.run(
-        [sys.executable, clinic / "make_records.py", folder / "records.csv", str(rows)], check=True
-    )
-    (folder / "plan.toml").write_text(
-        (clinic / "plan.toml").read_text().replace("60000", str(rows))
-    )
-    subprocess.run(
-        [*TWOCOIN, "budget", "set", "patients", "3"], cwd=folder, check=True, capture_output=True
-    )
+def wanted(calls: Iterable[str]) -> list[str]:
+    return [call for call in calls if any(word in call for word in sys.argv[1:] or [""])]
 
 
-def command(folder: Path, line: str) -> str:
-    measure = [sys.executable, "-c", _MEASURE, *TWOCOIN, *line.split()]
-    done = subprocess.run(measure, cwd=folder, capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(f"twocoin {line}\n{done.stderr}")
-    return "{:.2f} s, {:.0f} MB".format(*map(float, done.stdout.split()))
+def milliseconds(call: Callable[[], object]) -> str:
+    """The quicker of two calls, since the first may have modules to load."""
+    return f"{min(timeit.repeat(call, 'gc.enable()', number=1, repeat=2)) * 1000:,.0f} ms"
+
+
+def commands(folder: Path, k: int) -> dict[str, str]:
+    figures, halves = {}, ",".join(f"g{i}" for i in range(6 if k == 1 else 9))
+    for line in wanted(COMMANDS):
+        words = line.format(k=k, halves=halves).split()
+        measure = [sys.executable, "-c", _MEASURE, *TWOCOIN, *words]
+        done = subprocess.run(measure, cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            raise SystemExit(f"twocoin {line}\n{done.stderr}")
+        name = line.replace(f" {COINS}", "").format(k=1, halves="g0,g1,...")
+        figures[f"`{name}`"] = "{:.1f} s, {:.0f} MB".format(*map(float, done.stdout.split()))
+    return figures
+
+
+def in_python(folder: Path) -> dict[str, str]:
+    with Store(folder / "twocoin.db") as store, chdir(folder):
+        coins, data = twocoin.Coins(truth=0.6, yes=0.5), pd.read_csv("data.csv")
+        names = {"twocoin": twocoin, "coins": coins, "data": data, "store": store}
+        calls = [f"twocoin.{call}" for call in PYTHON]
+        return {f"`{call}`": milliseconds(partial(eval, call, names)) for call in wanted(calls)}
 
 
 def over_http(folder: Path) -> dict[str, str]:
-    server, figures = Server(folder), {}
+    with Store(folder / "twocoin.db") as store:
+        secret = store.tokens.create()
+        session = Sessions(store.database).start(store.tokens.check(secret))
+    headers = {"Authorization": f"Bearer {secret}", "Cookie": f"{COOKIE}={session}"}
+
+    def get(path: str) -> None:
+        status, _, body = fetch(server.url + path, None, headers)
+        assert (status, b"Sign in" in body) == (200, False), path
+
+    server = Server(folder)
     try:
-        with Store(server.db) as store:
-            token = {"Authorization": f"Bearer {store.tokens.create()}"}
-        for path in PATHS:
-            times = []
-            for _ in range(3):
-                start = time.perf_counter()
-                assert fetch(server.url + path, None, token)[0] == 200
-                times.append(time.perf_counter() - start)
-            figures[f"GET {path}"] = f"{statistics.median(times) * 1000:.0f} ms"
-        link = f"{server.url}/s/s?site=north"
-        wrk = ["wrk", "-t1", "-c64", "-d3s", "-H", "Accept-Encoding: gzip", link]
-        rate = re.findall(r"Requests/sec:\s+(\S+)", subprocess.check_output(wrk, text=True))[0]
-        figures["GET /s/s, 64 connections"] = f"{float(rate):,.0f} a second"
-        return figures | in_a_browser(link)
+        figures = {f"`GET {path}`": milliseconds(partial(get, path)) for path in wanted(PATHS)}
+        if wanted(["Chromium"]):
+            figures |= in_a_browser(f"{server.url}/s/s?site=site0")
+        return figures
     finally:
         server.stop()
 
@@ -145,11 +159,11 @@ def main() -> None:
     for k in (1, 10):
         with tempfile.TemporaryDirectory() as name:
             prepare(folder := Path(name), k)
-            figures = over_http(folder)
-            lines = {line.replace(f" {COINS}", ""): line.format(k=k) for line in COMMANDS}
-            columns.append(figures | {key: command(folder, line) for key, line in lines.items()})
-    for key, usual in columns[0].items():
-        print(f"{key:76} {usual:>16} {columns[1][key]:>16}")
+            columns.append(over_http(folder) | in_python(folder) | commands(folder, k))
+    print("| Call | Usual | Ten times as large |\n|---|---|---|")
+    for call, usual in columns[0].items():
+        escaped = call.replace("|", "\\|")
+        print(f"| {escaped} | {usual} | {columns[1][call]} |")
 
 
 if __name__ == "__main__":
