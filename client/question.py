@@ -86,9 +86,7 @@ class Question(msgspec.Struct, frozen=True, dict=True):
             if option.id in taken:
                 raise Refusal(f"in options, {option.id!r} {taken[option.id]}.")
             taken[option.id] = "appears twice"
-        if self.type == "number" and not -math.inf < _number(self.options[0].id) < _number(
-            self.options[-1].id
-        ):
+        if self.type == "number" and not (self.numbered and self.values[0] < self.values[-1]):
             raise Refusal("min must be a number below max.")
 
     @property
@@ -123,6 +121,14 @@ class Question(msgspec.Struct, frozen=True, dict=True):
         return (len(self.cells),) if self.exclusive else (1,) * len(self.cells)
 
     @property
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        """The names under which a direct answer serves as a group, with their labels."""
+        if self.exclusive:
+            return {self.id: self.cells}
+        labels = ("no", "yes", *self.cells[len(self.choices) :])
+        return {f"{self.id}.{box}": labels for box in self.choices}
+
+    @property
     def numbered(self) -> bool:
         """Whether every option's id is a number."""
         return not any(math.isnan(_number(id)) for id in self.choices)
@@ -144,7 +150,9 @@ class Question(msgspec.Struct, frozen=True, dict=True):
         given, places = np.asarray(truths), [self.choices.index(id) for id in options]
         if self.type == "checklist":
             return np.asarray(given[:, places].any(axis=1))
-        return np.isin(given if self.exclusive else np.logical_not(given), places)
+        if not self.exclusive:
+            given = np.where(given, 0, 1)  # The places of "yes" and "no".
+        return np.isin(given, places)
 
     def points(self, truths: NDArray[Any]) -> NDArray[np.float64]:
         """What true answers add to a score. A skipped or hidden item adds its lowest value."""
@@ -196,14 +204,15 @@ class Question(msgspec.Struct, frozen=True, dict=True):
     def mark(self, truths: ArrayLike) -> Marks:
         """A direct question's true answers as marks, a row a person."""
         given = np.asarray(truths)
-        return np.asarray(given[:, None] == np.arange(len(self.cells)) if self.exclusive else given)
+        if self.exclusive:
+            return np.asarray(given[:, None] == np.arange(len(self.cells)))
+        return given
 
     def _blank(self, cell: str) -> bool | int | float | list[bool]:
         """The true answer that stands for no answer."""
         if self.type == "checklist":
-            return [
-                self.direct and each == cell and each not in self.choices for each in self.cells
-            ]
+            blanks = self.cells[len(self.choices) :]  # Only a direct checklist has any.
+            return [False] * len(self.choices) + [each == cell for each in blanks]
         if self.type == "number" and not self.direct:
             return math.nan if cell == SKIP else math.inf
         return self.cells.index(cell) if self.exclusive else False

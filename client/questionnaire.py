@@ -121,18 +121,15 @@ class Questionnaire:
         for question in self.asked:
             given = np.array(truths[question.id])
             if question.show_if:
-                given = (
-                    given.astype(float)
-                    if question.type == "number" and not question.direct
-                    else given
-                )
+                if question.type == "number" and not question.direct:
+                    given = given.astype(float)  # Whole numbers could not hold `unasked`.
                 given[~self.shown(question, truths)] = question.unasked
             found[question.id] = given
         for score in self.scores:
-            total = sum(self._by_id[id].points(found[id]) for id in score.items)
-            found[score.id] = np.asarray(
-                total + _SLACK >= float(score.at_least) if score.at_least else total
-            )
+            total: Any = sum(self._by_id[id].points(found[id]) for id in score.items)
+            if score.at_least:
+                total = total + _SLACK >= float(score.at_least)
+            found[score.id] = np.asarray(total)
         return found
 
     @cached_property

@@ -8,12 +8,7 @@ from client.errors import Refusal, Remark
 from client.survey import Survey
 from collector.guards.breakdowns import Hidden
 from collector.guards.screening import Busy, Screening
-from collector.guards.withholding import (
-    hidden_follow_ups,
-    hidden_labels,
-    hidden_subgroups,
-    withhold,
-)
+from collector.guards.withholding import hidden_follow_ups, hidden_subgroups, withhold
 from collector.inviting import response_rate
 from collector.store import NotFound, Store, StoredSurvey
 from collector.store.invitations import Progress
@@ -68,7 +63,7 @@ def findings(store: Store, id: str, **options: Any) -> Result:
     _, kind, surveys = select(store, id, arms=request.arms, waves=request.waves)
     screenings = [Screening(store, stored, request.busy) for stored in surveys]
     analysed = {"survey": _of_survey, "experiment": _of_experiment, "series": _of_series}[kind]
-    result = screened(screenings, partial(analysed, request))
+    result = screened(screenings, partial(_with_follow_ups, analysed, request))
     for each in screenings:
         ask_if_sampled(result, each, _groups(request, each.stored.survey))
     result.notes += response_rates(store, surveys)
@@ -140,33 +135,56 @@ def _options(request: StoredRequest) -> dict[str, Any]:
     return {key: getattr(request, key) for key in Request.__struct_fields__}
 
 
-def _of_survey(request: StoredRequest, chosen: Chosen) -> Result:
+def _with_follow_ups(
+    analysed: Callable[[StoredRequest, Chosen, str | None], Result],
+    request: StoredRequest,
+    chosen: Chosen,
+) -> Result:
+    """A plan pools other cells for a follow-up than for everyone, so its rows are made apart."""
+    result = analysed(request, chosen, None)
+    screenings = [screening for screening, _ in chosen]
+    planned = any(each.stored.settings.sampling for each in screenings)
+    crossed = request.by and not _groups(request, screenings[0].stored.survey)
+    if crossed or not (planned or request.rake or request.population):
+        return result
+    behind: dict[object, list[str]] = {}
+    for id in dict.fromkeys(row["question"] for row in result.rows):
+        if any(gates := tuple(each.gates.get(id) for each in screenings)):
+            behind.setdefault(gates, []).append(id)
+    for ids in behind.values():
+        for row, own in zip(result.rows, analysed(request, chosen, ids[0]).rows, strict=True):
+            if row["question"] in ids:
+                row |= own
+    return result
+
+
+def _of_survey(request: StoredRequest, chosen: Chosen, follow_up: str | None) -> Result:
     """The estimator's result, less the figures that rest on too few reports."""
     [(screening, choice)] = chosen
     groups = _groups(request, screening.stored.survey)
-    result = analyse(screening.responses(choice, groups), **_options(request))
+    result = analyse(screening.responses(choice, groups, follow_up), **_options(request))
     _guard(screening, choice, request, groups, result)
     return result
 
 
-def _of_series(request: StoredRequest, chosen: Chosen) -> Result:
+def _of_series(request: StoredRequest, chosen: Chosen, follow_up: str | None) -> Result:
     responses, guards = {}, {}
     for screening, choice in chosen:
         stored = screening.stored
         groups = [] if request.by is None else _groups(request, stored.survey)
-        responses[stored.wave] = screening.responses(choice, groups)
+        responses[stored.wave] = screening.responses(choice, groups, follow_up)
         guards[stored.wave] = partial(_guard, screening, choice, request, groups)
     return analyse(Waves(responses, guards), **_options(request))
 
 
-def _of_experiment(request: StoredRequest, chosen: Chosen) -> Result:
-    arms = {arm.stored.survey.id: arm.responses(choice) for arm, choice in chosen}
+def _of_experiment(request: StoredRequest, chosen: Chosen, follow_up: str | None) -> Result:
+    arms = {arm.stored.survey.id: arm.responses(choice, (), follow_up) for arm, choice in chosen}
     result = analyse(arms, **_options(request))
-    small = [(arm, why) for arm, choice in chosen for why in hidden_labels(arm, choice).values()]
+    small = [(arm, why) for arm, choice in chosen for why in arm.hidden(choice).values()]
     hidden: Hidden = {arm.stored.survey.id: why for arm, why in small}
     follow_ups: dict[str, Hidden] = {}
     for arm, choice in chosen:
-        for id, own in hidden_follow_ups(arm, choice, [], _margins(request, arm)).items():
+        for id, own in hidden_follow_ups(arm, choice).items():
             follow_ups.setdefault(id, {})[arm.stored.survey.id] = own[None]
             small.append((arm, own[None]))
     withhold(result, hidden, max((arm.least for arm, _ in small), default=0), follow_ups)
@@ -178,7 +196,7 @@ def _guard(
 ) -> None:
     follow_ups = {}
     if request.by is None or groups:
-        follow_ups = hidden_follow_ups(screening, choice, groups, _margins(request, screening))
+        follow_ups = hidden_follow_ups(screening, choice, groups)
     hidden = _hidden(screening, choice, request, groups, result)
     for name in request.any_of or ():
         hidden = follow_ups.get(name.partition(".")[0], {}) | hidden
@@ -188,31 +206,20 @@ def _guard(
 def _groups(request: Request, survey: Survey) -> list[str]:
     """The groups that split a request's figures."""
     if request.by is None:
-        return _usual_group(survey) if request.difference else []
+        usual = [*survey.groups, *column_names(survey.direct)][:1]
+        return usual if request.difference else []
     if request.by.partition(".")[0] in [question.id for question in survey.questions]:
         return []
     return list(dict.fromkeys(name.strip() for name in request.by.split(",") if name))
-
-
-def _usual_group(survey: Survey) -> list[str]:
-    return [*survey.groups, *column_names(survey.direct)][:1]
-
-
-def _margins(request: Request, screening: Screening) -> list[str]:
-    """The groups whose weights the request sets."""
-    survey = screening.stored.survey
-    if request.population:
-        return _groups(request, survey) or _usual_group(survey)
-    return list(request.rake or ())
 
 
 def _hidden(
     screening: Screening, choice: Busy, request: Request, groups: list[str], result: Result
 ) -> Hidden:
     if request.by is None or groups:
-        whole = hidden_labels(screening, choice) if request.population else {}
-        return hidden_labels(screening, choice, groups) | whole
-    if whole := hidden_labels(screening, choice):
+        whole = screening.hidden(choice) if request.population else {}
+        return screening.hidden(choice, groups) | whole
+    if whole := screening.hidden(choice):
         return {row["group"]: whole[None] for row in result.rows}
     estimated = {row["group"] for row in result.rows if row["estimate"] is not None}
     return hidden_subgroups(screening, choice, request.by, estimated)
@@ -244,7 +251,7 @@ def ask_if_sampled(results: Result, screening: Screening, by: Sequence[str]) -> 
     choice = screening.choices[0]
     responses = screening.responses(choice)
     for name, factor in responses.sample.factors.items():
-        hidden = hidden_labels(screening, choice, [name])
+        hidden = screening.hidden(choice, [name])
         shown = factor.only([str(label) for label in factor.labels if label not in hidden])
         if name not in by:
             warn_if_unlike(results, responses, name, shown)

@@ -8,8 +8,9 @@ import msgspec
 from client.errors import Refusal, nearest
 from client.question import in_language
 from client.survey import Survey
-from collector.export import Withheld
 from collector.findings import ask_if_sampled, screened
+from collector.guards.breakdowns import Withheld
+from collector.guards.direct import check_joint
 from collector.guards.screening import Busy, Screening
 from collector.store import Store
 from estimator.analysis.request import about
@@ -94,11 +95,11 @@ def regress_stored(
     errors: "Errors | None" = None,
     level: float = 0.95,
     busy: Busy | None = None,
-    read_only: bool = False,
+    restricted: bool = False,
 ) -> Result:
     """One table of `regress` on the survey `id`, under its sampling plan.
 
-    Predictions are `at` these settings, or else for everyone and for each label. A `read_only`
+    Predictions are `at` these settings, or else for everyone and for each label. A `restricted`
     reader is refused a model that rests on rows which breakdowns hide.
     """
     from collector.guards.models import ModelGuard
@@ -111,6 +112,8 @@ def regress_stored(
     check_ordinary(survey, *model.ordinary)
     _check(model.covariates, covariates(survey), "term")
     _check(model.ordinary, covariates(survey), "cluster")
+    if restricted:
+        check_joint(screening.stored, model.ordinary)
 
     def fitted(chosen: Sequence[tuple[Screening, Busy]]) -> Result:
         [(_, choice)] = chosen
@@ -120,9 +123,9 @@ def regress_stored(
         if guard.hidden():
             raise Refusal(f"Too few reports: a model needs {screening.least:,} (min_group).")
         responses = screening.responses(choice, model.ordinary)
-        if read_only and guard.hides_any(model, responses):
+        if restricted and guard.hides_any(model, responses):
             raise Withheld(
-                "A read-only token cannot fit this model: some combination of its terms has fewer "
+                "This token cannot fit this model: some combination of its terms has fewer "
                 f"than {screening.least:,} reports (min_group), or would give such a one away. "
                 "Choose fewer terms, or ask someone with full access."
             )

@@ -37,7 +37,9 @@ def request_of(survey: Survey, asked: Sequence[Allowance], budget: float | None)
 
 
 def _demand(entry: QuestionEntry, question: Question) -> list[Any]:
-    size = [entry.min, entry.max] if entry.type == "number" else len(question.cells)
+    size: Any = len(question.cells)
+    if entry.type == "number":  # Its points come from the fitting, and its blanks do not.
+        size = [entry.min, entry.max, size - len(question.options)]
     limits = [entry.coins, entry.epsilon, entry.total_epsilon]
     return [entry.type, entry.optional, size, limits, entry.importance, entry.target]
 

@@ -76,6 +76,7 @@ class OptionEntry(msgspec.Struct):
 Importance = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
 Ids = Annotated[list[str], msgspec.Meta(max_length=limits.QUESTIONS)]
 Tables = Annotated[list[Any], msgspec.Meta(max_length=limits.QUESTIONS)]
+Items = Annotated[list[Any], msgspec.Meta(min_length=1, max_length=limits.QUESTIONS)]
 
 
 class ItemEntry(msgspec.Struct):
@@ -110,9 +111,7 @@ class QuestionEntry(msgspec.Struct, kw_only=True):
     labels: dict[str, Text] | None = None
     shuffle: bool | None = None
     show_if: dict[str, str | int | list[str | int]] | None = None
-    items: Annotated[list[Any], msgspec.Meta(min_length=1, max_length=limits.QUESTIONS)] | None = (
-        None
-    )
+    items: Items | None = None
 
     def __post_init__(self) -> None:
         check_name(self.id, "id")
@@ -274,8 +273,6 @@ class SurveyEntry(Settings, kw_only=True):
                 f"a survey has from 1 to {limits.QUESTIONS} questions, not {len(self.questions)}",
                 field="questions" if not self.questions else (),
             )
-        if self.sampling:
-            self.sampling.check(self.groups, self.questions)
         combinations = 1
         for name, labels in self.groups.items():
             check_name(name, "group", "groups", name)

@@ -86,11 +86,8 @@ def _entries(top: SurveyEntry) -> tuple[Entries, dict[str, Grid]]:
 
 def _item(grid: QuestionEntry, table: Any) -> QuestionEntry:
     with naming("items", "items"):
-        own = {
-            key: value
-            for key, value in asdict(convert(table, ItemEntry)).items()
-            if value is not None
-        }
+        given = asdict(convert(table, ItemEntry))
+        own = {key: value for key, value in given.items() if value is not None}
         return convert(asdict(grid) | {"items": None} | own, QuestionEntry)
 
 

@@ -56,6 +56,10 @@ def parse_survey(source: str) -> SurveyFile:
     """Check the text of a survey file, and work out its exact design."""
     top = convert(parse(source), SurveyEntry)
     form, entries = outline(top)
+    groups = {name: tuple(map(str, labels)) for name, labels in top.groups.items()}
+    if top.sampling:
+        direct = {name: labels for q in form.direct for name, labels in q.columns.items()}
+        top.sampling.check(groups | direct)
     asked = _allowances(top, form, entries)
     fitted, notes = _fit(asked, top.budget or default_budget(asked))
     order = list(entries)
@@ -68,7 +72,7 @@ def parse_survey(source: str) -> SurveyFile:
         description=top.description,
         consent=top.consent,
         language=top.language,
-        groups={name: tuple(map(str, labels)) for name, labels in top.groups.items()},
+        groups=groups,
         shared_device=top.shared_device,
         group_text=group_text(top),
         strings=strings(top),

@@ -45,25 +45,23 @@ class SamplingPlan(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omi
         """An anytime interval needs reports that arrive independently of each other."""
         return not (self.cluster or self.fpc)
 
-    def check(self, groups: Mapping[str, Sequence[Any]], questions: Sequence[Any]) -> None:
-        """Refuse a name or a label that the survey does not have."""
-        direct = [str(q.get("id")) for q in questions if isinstance(q, dict) and q.get("direct")]
+    def check(self, columns: Mapping[str, Sequence[str]]) -> None:
+        """Refuse a name or a label that is not among the groups' and the direct questions'."""
         for name in self.names:
-            if name not in groups and name not in direct:
+            if name not in columns:
                 raise Refusal(
                     f"sampling names {name!r:.70}, which is not a group or a direct question. "
-                    + nearest(name, [*groups, *direct]),
+                    + nearest(name, columns),
                     field="sampling",
                 )
         sized: list[tuple[Any, Collection[str]]] = list(self.population.items())
         if isinstance(self.fpc, dict):
             sized.append((self.strata, self.fpc))
         for name, labels in sized:
-            known = list(map(str, groups.get(name, labels)))
-            if unknown := [label for label in labels if label not in known]:
+            if unknown := [label for label in labels if label not in columns[name]]:
                 raise Refusal(
                     f"in sampling, {name!r} has no label {unknown[0]!r:.70}. "
-                    + nearest(unknown[0], known),
+                    + nearest(unknown[0], columns[name]),
                     field="sampling",
                 )
 

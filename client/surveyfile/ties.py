@@ -42,6 +42,12 @@ def _ties(form: Questionnaire, entries: Mapping[str, QuestionEntry]) -> Iterator
     """Coins that the file gives stay as written, and use up their share of a limit."""
     for question in form.asked:
         entry, reach = entries[question.id], form.reach(question.id)
+        if question.id in form.items and entry.coins is not None:
+            raise Refusal(
+                f"Question {question.id!r} is a score's item and is never sent, so it takes no "
+                "coins. Give them to the score.",
+                field=("questions", question.id, "coins"),
+            )
         if question.direct or reach == (question.id,) or entry.coins is not None:
             continue
         each = own_epsilon(entry)

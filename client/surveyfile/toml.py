@@ -97,7 +97,8 @@ def convert(table: object, shape: type[S]) -> S:
         if not key:
             own = error.__cause__.field if isinstance(error.__cause__, Refusal) else None
             missing = [name for name in known if problem == f"missing key {name!r}"]
-            raise Refusal(f"{problem}.", field=own or missing) from None
+            stop = "" if problem.endswith((".", "?")) else "."
+            raise Refusal(problem + stop, field=own or missing) from None
         raise Refusal(f"key {key!r}: {problem}.", field=key.partition("[")[0].split(".")) from None
 
 

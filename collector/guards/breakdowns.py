@@ -6,6 +6,7 @@ That depends on the counts and never on the request, so that no requests can be 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, combinations
 
+from client.errors import Refusal
 from estimator.data.tally import Tally
 from estimator.inference.suppression import Suppression
 
@@ -16,6 +17,10 @@ Hidden = dict[str | None, str]
 """The labels of rows that get no figure, each with the reason. None is the whole sample."""
 
 _Breakdown = tuple[str, tuple[str, ...]]
+
+
+class Withheld(Refusal):
+    """What this reader cannot have, as it could single out fewer than `min_group` reports."""
 
 
 class Breakdowns:

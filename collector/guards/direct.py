@@ -5,12 +5,12 @@ what the groups leave. All the breakdowns of a long questionnaire together would
 apart, so only its first few direct questions are weighed against every other request.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from client.question import Branch
-from collector.guards.breakdowns import Breakdowns, Hidden
+from collector.guards.breakdowns import Breakdowns, Hidden, Withheld
 from collector.store import StoredSurvey
 from estimator.data.direct import column_names
 from estimator.data.factor import crossed
@@ -18,6 +18,24 @@ from estimator.data.responses import Responses
 from estimator.data.tally import Patterns, Tally
 
 JOINT_QUESTIONS = 4
+
+
+def check_joint(stored: StoredSurvey, names: Iterable[str]) -> None:
+    """For a restricted reader, who could combine breakdowns by later questions to isolate one."""
+    later = set(column_names(stored.survey.direct)).difference(*_first_claims(stored))
+    for name in names:
+        if name in later:
+            raise Withheld(
+                f"Only a token with full access can split or weight by {name!r}. Others can use "
+                f"the groups, the first {JOINT_QUESTIONS} direct questions and those of the "
+                "sampling plan, as more could together single out one report."
+            )
+
+
+def _first_claims(stored: StoredSurvey) -> tuple[list[str], list[str]]:
+    """The direct answers that are weighed together: those of the plan, and the first few."""
+    columns, plan = column_names(stored.survey.direct), stored.settings.sampling
+    return [name for name in columns if plan and name in plan.names], columns[:JOINT_QUESTIONS]
 
 
 class DirectBreakdowns:
@@ -31,13 +49,12 @@ class DirectBreakdowns:
         default: str,
         of_groups: Breakdowns,
     ) -> None:
-        survey, plan = stored.survey, stored.settings.sampling
+        survey = stored.survey
         self._least, self._default, self._of_groups = stored.settings.min_group, default, of_groups
         self._kept, self._apart = (Responses.from_patterns(survey, own) for own in (kept, apart))
-        columns = column_names(survey.direct)
         self._groups = list(survey.groups)
-        self._planned = [name for name in columns if plan and name in plan.names]
-        self._joint = list(dict.fromkeys([*self._planned, *columns[:JOINT_QUESTIONS]]))
+        self._planned, first = _first_claims(stored)
+        self._joint = list(dict.fromkeys([*self._planned, *first]))
         self._tables: dict[object, Breakdowns] = {}
 
     def hidden(self, way: str, names: Sequence[str], among: Branch | None) -> Hidden:

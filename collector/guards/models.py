@@ -5,7 +5,7 @@ that, and so does each cell of a saturated model. Along it the fit is those repo
 they are too few, or a row that breakdowns hide, whatever moves with that direction gets no figure.
 
 The other figures still depend a little on every report. That is enough for someone who could export
-them all. A read-only reader gets only models that follow from rows which breakdowns show.
+them all. A restricted reader gets only models that follow from rows which breakdowns show.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +16,7 @@ import numpy as np
 
 from collector.guards.breakdowns import REVEALING, TOO_FEW, Hidden
 from collector.guards.screening import Busy, Screening
+from collector.guards.withholding import mark
 from estimator.data.factor import Indices, crossed
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample
@@ -24,8 +25,6 @@ from estimator.output.result import Result
 from estimator.regression.fitted import Fit
 from estimator.regression.formula import Formula
 from estimator.regression.logistic import trouble
-
-_NAMING = ("term", "question", "option", "group", "n")
 
 
 class ModelGuard:
@@ -74,8 +73,7 @@ class ModelGuard:
         if any(reasons):
             warnings.insert(0, self._explanation)
             for row, reason in zip(view.rows, reasons, strict=True):
-                row |= {key: None for key in row if reason and key not in _NAMING}
-                row["withheld"] = reason
+                mark(row, reason)
         said: Any = {key: getattr(view, key) for key in ("notes", "level", "intervals", "plotting")}
         return Result(rows=view.rows, warnings=warnings, **said)
 

@@ -12,7 +12,7 @@ from client.errors import Refusal, Remark
 from client.question import Branch
 from collector.guards.breakdowns import Breakdowns, Hidden
 from collector.guards.direct import DirectBreakdowns
-from collector.guards.pooling import pools
+from collector.guards.pools import pools
 from collector.intake.rate_limit import BUSY_AFTER
 from collector.store import Store, StoredSurvey
 from estimator.analysis import stuffing
@@ -72,15 +72,28 @@ class Screening:
         rest = [cell for cell in self.cells if not self.uses(cell, "exclude")]
         return read(self.used("exclude")), read(rest) if rest else []
 
-    def responses(self, choice: Busy, by: Sequence[str] = ()) -> Responses:
-        """Under the survey's sampling plan. Name the groups that will split the figures."""
+    def responses(
+        self, choice: Busy, by: Sequence[str] = (), follow_up: str | None = None
+    ) -> Responses:
+        """Under the survey's sampling plan. Name the groups that will split the figures.
+
+        For a `follow_up`'s figures, the plan pools the cells in which few were asked it.
+        """
         patterns = partial(self.patterns, choice)
         responses = Responses.from_tallies(self.stored.survey, self.tallies(choice), patterns)
         plan = self.stored.settings.sampling
-        pooling = partial(pools, partial(self.hidden, choice), by, declared(plan))
-        return responses.with_declared(plan, pooling)
+        hidden = partial(self.hidden, choice, among=self.gates.get(follow_up or ""))
+        return responses.with_declared(plan, partial(pools, hidden, by, declared(plan)))
 
-    def hidden(self, choice: Busy, groups: Sequence[str], among: Branch | None = None) -> Hidden:
+    @cached_property
+    def gates(self) -> dict[str, Branch]:
+        """The direct gate of each question that is behind one."""
+        survey = self.stored.survey
+        return {q.id: gate for q in survey.reported if (gate := survey.direct_gate(q))}
+
+    def hidden(
+        self, choice: Busy, groups: Sequence[str] = (), among: Branch | None = None
+    ) -> Hidden:
         """The rows of the breakdown by these groups or direct questions that get no figure.
 
         It is of everyone, or `among` those who pass a direct gate.

@@ -7,31 +7,21 @@ from collections.abc import Collection, Mapping, Sequence
 
 from collector.guards.breakdowns import REVEALING, TOO_FEW, Hidden
 from collector.guards.screening import Busy, Screening, summed
-from estimator.output.result import Result
+from estimator.output.result import Result, Row
 
-_EVERY_LABEL = ""
-_FIGURES = ("estimate", "se", "low", "high", "unbiased", "p", "design_effect", "effective_n")
+_NAMING = ("term", "question", "option", "group", "kind", "always_no", "n", "interval")
+"""All that a withheld row keeps, so that a new kind of figure is withheld unless it is listed."""
 
 
 def hidden_labels(screening: Screening, choice: Busy, groups: Sequence[str] = ()) -> Hidden:
-    """In the breakdown by these groups, or with none in the whole sample."""
     return screening.hidden(choice, groups)
 
 
 def hidden_follow_ups(
-    screening: Screening, choice: Busy, groups: Sequence[str], margins: Sequence[str]
+    screening: Screening, choice: Busy, groups: Sequence[str] = ()
 ) -> dict[str, Hidden]:
-    """By question. Behind a direct gate, a follow-up's figures rest on fewer reports than others'.
-
-    Weights that a request chooses could tell apart the rows of their `margins`.
-    """
-    survey, found = screening.stored.survey, {}
-    for question in survey.reported:
-        if gate := survey.direct_gate(question):
-            hidden = screening.hidden(choice, groups, gate)
-            if margins and screening.hidden(choice, [*groups, *margins], gate):
-                hidden = {None: REVEALING, _EVERY_LABEL: REVEALING} | hidden
-            found[question.id] = hidden
+    """By question. Behind a direct gate, a follow-up's figures rest on fewer reports."""
+    found = {id: screening.hidden(choice, groups, gate) for id, gate in screening.gates.items()}
     return {id: hidden for id, hidden in found.items() if hidden}
 
 
@@ -85,21 +75,24 @@ def withhold(
     follow_ups = {id: hidden | own for id, own in by_question.items()}
     for row in results.rows:
         own = follow_ups.get(row["question"], hidden)
-        reason = own.get(row["group"]) or own.get(_EVERY_LABEL)
+        reason = own.get(row["group"])
         if not reason and _compares(row, own):
             reason = REVEALING
-        if reason:
-            row |= {key: None for key in _FIGURES if key in row}
-        row["withheld"] = reason
-    reasons, quoted = (
-        {row["withheld"] for row in results.rows},
-        list(map(repr, [*hidden, *by_question])),
-    )
+        mark(row, reason)
+    reasons = {row["withheld"] for row in results.rows}
+    quoted = [repr(name) for name in (*hidden, *by_question)]
     kept = [w for w in results.warnings if None in reasons and not any(q in w for q in quoted)]
     said = f"Too few reports: no figure is given for fewer than {least:,} (min_group)."
     if REVEALING in reasons:
         said += " Nor is one from which such a figure could be worked out."
     results.warnings[:] = [said, *kept] if any(reasons) else kept
+
+
+def mark(row: Row, reason: str | None) -> None:
+    """Say why a row is withheld, if it is, and then take out its figures."""
+    if reason:
+        row |= {key: None for key in row if key not in _NAMING}
+    row["withheld"] = reason
 
 
 def _compares(row: Mapping[str, object], hidden: Collection[str | None]) -> bool:

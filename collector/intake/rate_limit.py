@@ -58,9 +58,8 @@ class RateLimit:
             if now >= self._hour_ends:
                 self._hour, self._key = bytearray(_SLOTS), secrets.token_bytes(16)
                 self._hour_ends = now + _MEMORY_SECONDS
-            self._minute_ends = (
-                now + 60
-            )  # Last, or another thread could count before there is a key.
+            # Last, or another thread could count before there is a key.
+            self._minute_ends = now + 60
 
 
 def _network(address: str) -> str:

@@ -19,6 +19,7 @@ from estimator.analysis.request import takes
 from estimator.analysis.shares import EFFECTS
 from estimator.analysis.waves import Waves
 from estimator.collected import rates
+from estimator.data.direct import column_names
 from estimator.data.responses import Responses
 from estimator.output.explanation import rounded_up, total_in_words
 from estimator.output.result import Result
@@ -100,7 +101,8 @@ def _done(asked: StoredRequest, study: Study, results: Result) -> Analysis:
     first = study.surveys[0]
     weighting: dict[str, Any] = {"trim": asked.trim} if asked.trim else {}
     if asked.population:
-        weighting["rake"] = {asked.by or next(iter(first.groups)): asked.population}
+        by = asked.by or [*first.groups, *column_names(first.direct)][0]
+        weighting["rake"] = {by: asked.population}
     elif asked.rake:
         weighting["rake"] = asked.rake
     return Analysis(

@@ -30,6 +30,7 @@ def renaming(old: Survey, new: Survey) -> Renaming | None:
     for part in new.parts:
         before = old.part(former[part.questions[0].id].id)
         same = {q.id for q in before.questions} == {former[q.id].id for q in part.questions}
+        same = same and all(old.channel(former[id].id) == new.channel(id) for id in part.places)
         if not same or before.mechanism != part.mechanism:
             return None
     found: Renaming = {}
@@ -136,6 +137,9 @@ def _sources(
     before, after = ([in_language(item.text, language) for item in side] for side in (old, new))
     alike = origins(before, after).items()
     found = {now: was for now, was in alike if is_respelled(before[was], after[now])}
+    # Where several share a wording, as the items of two grids may, only an id tells them apart.
+    unclear = {now for now, was in found.items() if before.count(before[was]) > 1}
+    found = {now: was for now, was in found.items() if now not in unclear}
     left = {item.id: was for was, item in enumerate(old) if was not in found.values()}
     sources = [found.get(now, left.get(item.id, -1)) for now, item in enumerate(new)]
     return None if -1 in sources else sources

@@ -18,10 +18,10 @@ from collector.intake.logs import log_fault
 from collector.intake.rate_limit import DEFAULT_RATE_LIMIT
 from collector.intake.replies import problem
 from collector.intake.writer import Writer
-from collector.store import Conflict, NotFound, Store, Unavailable
+from collector.store import NotFound, Store, Unavailable
 from collector.web import dashboard
 from collector.web.api import routes as api
-from collector.web.http import respond
+from collector.web.http import respond, status_of
 from collector.web.researcher.inputs import parameter
 from collector.web.respondent import assets, pages, public
 
@@ -84,8 +84,7 @@ def _explain(error: Exception) -> Response:
     if isinstance(error, NotFound):
         return respond(problem(404, error.public))
     if isinstance(error, Refusal):
-        status = 409 if isinstance(error, Conflict) else 400
-        return respond(problem(status, worded(error, parameter), field=error.field))
+        return respond(problem(status_of(error), worded(error, parameter), field=error.field))
     log_fault(error)
     return respond(replies.FAULT)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from wsgiref.types import WSGIApplication
 
 from collector.web.http import SHARE
-from collector.web.relay import Piece, Request, whole_reply
+from collector.web.relay import Piece, WsgiCall, whole_reply
 from collector.web.respondent import pages
 
 _RENEW_SECONDS, _OLDEST_SECONDS = 0.5, 0.9
@@ -65,7 +65,7 @@ class ReplyCache:
             return None
         return copy.reply
 
-    def fetch(self, visit: Visit, request: Request) -> Future[Piece]:
+    def fetch(self, visit: Visit, request: WsgiCall) -> Future[Piece]:
         return self._thread.submit(self._fetch, visit, request, time.monotonic())
 
     def expire(self) -> None:
@@ -75,7 +75,7 @@ class ReplyCache:
             if time.monotonic() - copy.made > _OLDEST_SECONDS:
                 self._copies.pop(key, None)
 
-    def _fetch(self, visit: Visit, request: Request, arrived: float) -> Piece:
+    def _fetch(self, visit: Visit, request: WsgiCall, arrived: float) -> Piece:
         copy = self._copies.get(self._key(visit))
         if copy and copy.made > arrived:  # So a crowd that finds no copy costs two replies.
             return copy.reply

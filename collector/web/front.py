@@ -28,7 +28,7 @@ from collector.intake.replies import Reply, problem
 from collector.intake.writer import Writer
 from collector.web.app import UPLOAD_BYTES
 from collector.web.caching import ReplyCache, Visit
-from collector.web.relay import Broken, Headers, Process, Request, Threads
+from collector.web.relay import Broken, Headers, Process, Threads, WsgiCall
 
 BODY_SECONDS = 15.0
 
@@ -72,7 +72,7 @@ class Front:
             submission = Submission(report[1], body, self._sender(scope))
             self._writer.submit(submission, reply.set_result)
             return _write(exchange, await asyncio.wrap_future(reply))
-        request = Request(_environ(scope, headers, body), body)
+        request = WsgiCall(_environ(scope, headers, body), body)
         try:
             if scope.method == "GET" and _SHARED.fullmatch(path):
                 visit = Visit(path, scope.query_string, headers)
@@ -220,7 +220,7 @@ def _environ(scope: Scope, headers: dict[str, str], body: bytes) -> dict[str, An
     }
 
 
-async def _relay(runner: Threads | Process, ticket: int, request: Request, exchange: Any) -> None:
+async def _relay(runner: Threads | Process, ticket: int, request: WsgiCall, exchange: Any) -> None:
     piece = await asyncio.wrap_future(runner.start(ticket, request))
     if not piece.more:
         exchange.write_bytes(piece.status, piece.headers, piece.chunk)

@@ -5,10 +5,12 @@ from typing import cast
 
 from flask import Response, current_app, request
 
+from client.errors import Refusal
+from collector.guards.breakdowns import Withheld
 from collector.intake.hosting import Hosting
 from collector.intake.replies import Reply
 from collector.intake.writer import Writer
-from collector.store import Store
+from collector.store import Conflict, Store
 
 SHARE = "twocoin.share"
 """Where, in the WSGI environment, a server that keeps copies of replies is told of one."""
@@ -38,6 +40,12 @@ def allow_copies(languages: Sequence[str] = ()) -> None:
     """
     if share := request.environ.get(SHARE):
         share(tuple(languages))
+
+
+def status_of(refusal: Refusal) -> int:
+    if isinstance(refusal, Withheld):
+        return 403
+    return 409 if isinstance(refusal, Conflict) else 400
 
 
 def respond(reply: Reply) -> Response:

@@ -27,7 +27,7 @@ _CHUNK_BYTES = 65_536
 _RESEARCHER_THREADS = 6
 
 
-class Request(NamedTuple):
+class WsgiCall(NamedTuple):
     environ: dict[str, Any]
     body: bytes
 
@@ -56,7 +56,7 @@ class Threads:
         self._app, self._pool = app, ThreadPoolExecutor(threads)
         self._replies: dict[int, tuple[Context, Generator[Piece, None, None]]] = {}
 
-    def start(self, ticket: int, request: Request) -> Future[Piece]:
+    def start(self, ticket: int, request: WsgiCall) -> Future[Piece]:
         self._replies[ticket] = Context(), _pieces(self._app, request)
         return self.advance(ticket)
 
@@ -88,7 +88,7 @@ class Process:
         self._child: _Child | None = None
         self._sender = ThreadPoolExecutor(1)
 
-    def start(self, ticket: int, request: Request) -> Future[Piece]:
+    def start(self, ticket: int, request: WsgiCall) -> Future[Piece]:
         return self._ask("start", ticket, request)
 
     def advance(self, ticket: int) -> Future[Piece]:
@@ -97,13 +97,15 @@ class Process:
     def drop(self, ticket: int) -> None:
         self._sender.submit(self._send, None, "drop", ticket)
 
-    def _ask(self, verb: str, ticket: int, *request: Request) -> Future[Piece]:
+    def _ask(self, verb: str, ticket: int, *request: WsgiCall) -> Future[Piece]:
         piece = Future[Piece]()
         piece.set_running_or_notify_cancel()
         self._sender.submit(self._send, piece, verb, ticket, *request)
         return piece
 
-    def _send(self, piece: Future[Piece] | None, verb: str, ticket: int, *request: Request) -> None:
+    def _send(
+        self, piece: Future[Piece] | None, verb: str, ticket: int, *request: WsgiCall
+    ) -> None:
         """Runs on a thread, as starting a process and filling a pipe both block."""
         if verb == "start" and (self._child is None or self._child.ended):
             try:
@@ -167,7 +169,7 @@ def _work(make_app: Callable[[], WSGIApplication], pipe: Connection) -> None:
                 made.add_done_callback(partial(answer, ticket))
 
 
-def whole_reply(app: WSGIApplication, request: Request) -> Piece:
+def whole_reply(app: WSGIApplication, request: WsgiCall) -> Piece:
     try:
         pieces = list(_pieces(app, request))
     except Exception as error:
@@ -176,7 +178,7 @@ def whole_reply(app: WSGIApplication, request: Request) -> Piece:
     return pieces[-1]._replace(chunk=b"".join(piece.chunk for piece in pieces))
 
 
-def _pieces(app: WSGIApplication, request: Request) -> Generator[Piece, None, None]:
+def _pieces(app: WSGIApplication, request: WsgiCall) -> Generator[Piece, None, None]:
     """The application's reply, in as few pieces as keep memory flat. Most replies take one."""
     code, head, chunk = 500, Headers(), bytearray()
 

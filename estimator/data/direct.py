@@ -16,11 +16,7 @@ if TYPE_CHECKING:
 
 def column_names(questions: Iterable["Question"]) -> list[str]:
     """A checklist gives a column for each box, named QUESTION.OPTION."""
-    found: list[str] = []
-    for question in questions:
-        boxes = [f"{question.id}.{box}" for box in question.choices]
-        found += [question.id] if question.exclusive else boxes
-    return found
+    return [name for question in questions for name in question.columns]
 
 
 def add_exported(sample: Sample, survey: "Survey", columns: Container[str]) -> None:
@@ -36,15 +32,14 @@ def add_columns(sample: Sample, direct: Iterable[Answers]) -> None:
     for answers in direct:
         question, marks = answers.question, answers.marks
         assert question
-        given, columns = len(question.choices), column_names([question])
-        labels, codes = question.cells, [marks.argmax(axis=1)]
+        given, codes = len(question.choices), [marks.argmax(axis=1)]
         if not question.exclusive:
-            labels = ("no", "yes", *question.cells[given:])
-            blank = marks[:, given:] @ np.arange(2, len(labels))
+            blank = marks[:, given:] @ (2 + np.arange(len(question.cells) - given))
             codes = [box + blank for box in marks[:, :given].T]
         if answers.missing is not None:
             codes = [np.where(answers.missing, -1, each) for each in codes]
-        factors = {name: Factor(labels, own) for name, own in zip(columns, codes, strict=True)}
+        columns = zip(question.columns.items(), codes, strict=True)
+        factors = {name: Factor(labels, own) for (name, labels), own in columns}
         sample.factors = {**sample.factors, **factors}
         if question.scored:
             values = [*question.values, *[np.nan] * (len(question.cells) - given)]

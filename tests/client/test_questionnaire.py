@@ -124,3 +124,20 @@ def test_an_early_report_counts_after_a_new_layout_but_not_a_new_branch_or_marki
     assert renaming(old, survey_of('[[sections]]\nquestions = ["c", "a", "b"]', **keys))
     assert not renaming(old, survey_of(**keys | {"b": 'show_if = { a = "no" }'}))
     assert not renaming(old, survey_of(**keys | {"c": DIRECT}))
+
+
+def test_a_sampling_plan_names_direct_answers_as_results_do():
+    questions = {
+        "views": 'items = [{ id = "safe", text = "Safe?" }]\ndirect = true',
+        "tools": 'type = "checklist"\noptions = ["saw", "axe"]\ndirect = true',
+        "secret": "",
+    }
+    assert survey_of('sampling = { strata = "safe", cluster = "tools.saw" }', **questions)
+    for plan in ('strata = "views"', 'strata = "tools"', "population.safe = { yes = 1, nope = 1 }"):
+        with pytest.raises(Refusal, match="sampling"):
+            survey_of(f"sampling.{plan}", **questions)
+
+
+def test_an_item_takes_no_coins():
+    with pytest.raises(Refusal, match="Give them to the score"):
+        survey_of('scores = [{ id = "any", any_of = ["a", "b"] }]', a="coins.truth = 0.1", b="")

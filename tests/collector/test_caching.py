@@ -12,7 +12,7 @@ from werkzeug.test import EnvironBuilder
 from client import parse_survey
 from collector import Store, create_app
 from collector.web import caching
-from collector.web.relay import Request
+from collector.web.relay import WsgiCall
 from collector.web.respondent import assets
 from tests.support import YES_NO
 
@@ -85,7 +85,7 @@ def rig(tmp_path, monkeypatch):
         environ = built.get_environ()
         named = {name.lower(): value for name, value in headers}
         visit = caching.Visit(environ["PATH_INFO"], built.query_string, named)
-        return rig.cache.find(visit) or rig.cache.fetch(visit, Request(environ, b"")).result(30)
+        return rig.cache.find(visit) or rig.cache.fetch(visit, WsgiCall(environ, b"")).result(30)
 
     rig.ask = ask
     return rig

@@ -9,6 +9,7 @@ from client import parse_survey
 from collector.intake.deciding import Intake, Submission
 from collector.store import Conflict, Store
 from collector.store.frozen import strands
+from tests.fieldwork import source_of
 from tests.researcher import Collector
 from tests.support import report, run
 
@@ -167,3 +168,33 @@ def test_a_report_for_other_coins_or_another_meaning_never_counts(store, changes
     first = save(store, OFTEN)
     assert strands(first, save(store, edited(OFTEN, changes)))
     assert take(store, first, ANSWERS) == 409
+
+
+def test_items_with_one_wording_keep_their_answers_when_their_grids_change_places(store):
+    def grids(*places):
+        items = 'items = [{{ id = "at_{0}", text = "Hit" }}]\n'
+        grid = '[[questions]]\nid = "{0}"\ntext = "At {0}"\n' + items
+        return 'id = "often"\ntitle = "Harm"\n' + "".join(map(grid.format, places))
+
+    first = save(store, grids("home", "work"))
+    save(store, grids("work", "home"))
+    assert take(store, first, {"at_home": "yes", "at_work": "no"}) == 201
+    assert counted(store) == {"at_home.yes"}
+
+
+def test_linked_questions_that_trade_their_coins_take_no_earlier_report(store):
+    def linked(one, other):
+        table = f'questions = ["{one}", "{other}"], steps = {{ {one} = 1, {other} = 2 }}'
+        top = f"linked = [{{ {table}, total_epsilon = 1.5 }}]"
+        return source_of(top, "often", cheated="", stole="")
+
+    first = save(store, linked("cheated", "stole"))
+    assert save(store, linked("stole", "cheated")).channel("stole") != first.channel("stole")
+    assert take(store, first, {"cheated": "yes", "stole": "no"}) == 409
+
+
+def test_a_number_that_becomes_a_follow_up_keeps_its_limit(store):
+    number = 'type = "number"\nmin = 0\nmax = 10\nepsilon = 1\n'
+    save(store, source_of(gate="direct = true", n=number))
+    edited = source_of(gate="direct = true", n=number + 'show_if = { gate = "yes" }')
+    assert save(store, edited).epsilon <= 1

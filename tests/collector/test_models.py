@@ -121,10 +121,10 @@ def test_a_saturated_model_predicts_no_cell_that_the_breakdown_hides(store):
     } == hidden
     assert "site[T.b]:sex[T.m]" in withheld(regress_stored(store, "s", "y ~ site * sex"))
     assert not withheld(regress_stored(store, "s", "y ~ site + sex"))
-    with pytest.raises(Refusal, match="read-only"):
-        regress_stored(store, "s", "y ~ site + sex", read_only=True)
+    with pytest.raises(Refusal, match="full access"):
+        regress_stored(store, "s", "y ~ site + sex", restricted=True)
     assert (
-        regress_stored(store, "s", "y ~ site", read_only=True).rows
+        regress_stored(store, "s", "y ~ site", restricted=True).rows
         == regress_stored(store, "s", "y ~ site").rows
     )
 

@@ -17,7 +17,7 @@ import pytest
 
 from client import parse_survey
 from collector import create_app
-from collector.web.relay import Broken, Process, Request
+from collector.web.relay import Broken, Process, WsgiCall
 from tests.support import ROOT, TWOCOIN, YES_NO, fetch, report, rows, run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
@@ -125,7 +125,7 @@ def make_endless():
 def test_a_download_from_the_other_process_is_closed_when_left_and_breaks_when_it_fails(tmp_path):
     process, closed = Process(make_endless), tmp_path / "closed"
     for ticket, fail in enumerate([False, True]):
-        request = Request({"fail": fail, "closed": f"{closed}{ticket or ''}"}, b"x")
+        request = WsgiCall({"fail": fail, "closed": f"{closed}{ticket or ''}"}, b"x")
         assert process.start(ticket, request).result(60) == (200, [], b"x" * 70_000, True)
     assert process.advance(0).result(60).more
     with pytest.raises(Broken):

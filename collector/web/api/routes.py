@@ -22,8 +22,8 @@ from collector.web.researcher.access import admit, is_public, needs
 from collector.web.researcher.inputs import (
     MODEL_OPTIONS,
     OPTIONS,
-    Aim,
     Format,
+    PlanQuery,
     Trial,
     body,
     parameter,
@@ -43,7 +43,7 @@ class _Schedule(msgspec.Struct, forbid_unknown_fields=True):
     closes: datetime | None = None
 
 
-class _Copy(msgspec.Struct, forbid_unknown_fields=True):
+class _NewCopy(msgspec.Struct, forbid_unknown_fields=True):
     id: str
     wave: str | None = None
 
@@ -113,7 +113,7 @@ def create_survey() -> Response:
 
 @blueprint.post("/surveys/<id>/copy")
 def copy_survey(id: str) -> Response:
-    asked = body(_Copy)
+    asked = body(_NewCopy)
     return _created(editing.copy(id, asked.id, asked.wave))
 
 
@@ -208,14 +208,14 @@ def revoke_batch(id: str, batch: str) -> Response:
 @needs("any token")
 def check() -> Response:
     file = _sent_file()
-    rows = overview.plan_rows(file, query(Aim))
+    rows = overview.plan_rows(file, query(PlanQuery))
     return _json({"rows": rows, "notes": [total_in_words(file.survey), *file.notes]})
 
 
 @blueprint.post("/tune")
 @needs("any token")
 def tune() -> Response:
-    tuned = tune_survey(decode_text(request.get_data()), **msgspec.structs.asdict(query(Aim)))
+    tuned = tune_survey(decode_text(request.get_data()), **msgspec.structs.asdict(query(PlanQuery)))
     return _json({"source": tuned.source, "rows": tuned.rows, "notes": tuned.notes})
 
 

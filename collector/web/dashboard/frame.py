@@ -22,11 +22,11 @@ from werkzeug.exceptions import Forbidden, HTTPException
 
 from client.errors import Refusal, Spelling, no_options, worded
 from collector import report
-from collector.store import Conflict, NotFound, Unavailable
+from collector.store import NotFound, Unavailable
 from collector.store.counts import digest
 from collector.store.sessions import SESSION_SECONDS, Sessions
 from collector.web.dashboard import wording
-from collector.web.http import base_url, current_store
+from collector.web.http import base_url, current_store, status_of
 from collector.web.researcher.access import admit, is_public, is_reading, needs
 
 PREFIX = "/dashboard"
@@ -71,7 +71,7 @@ def refused(refusal: Refusal, controls: Spelling = no_options) -> tuple[int, str
         return 503, "The collector cannot use its database just now. Try again."
     if isinstance(refusal, NotFound):
         return 404, refusal.public
-    return 409 if isinstance(refusal, Conflict) else 400, worded(refusal, controls)
+    return status_of(refusal), worded(refusal, controls)
 
 
 def go(endpoint: str, **values: Any) -> Response:

@@ -4,7 +4,6 @@ from itertools import combinations
 
 from flask import g, request
 from werkzeug import Response
-from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal, no_options, worded
 from collector.models import ModelRequest, covariates, outcomes
@@ -12,7 +11,7 @@ from collector.report.plots import sections
 from collector.store import Unavailable
 from collector.web.dashboard.frame import blueprint
 from collector.web.dashboard.surveys import survey_page
-from collector.web.http import current_store
+from collector.web.http import current_store, status_of
 from collector.web.researcher.inputs import query
 from collector.web.researcher.models import fitted
 from estimator.output.result import Result
@@ -35,10 +34,8 @@ def models(id: str) -> Response:
             formula, found = fitted(id)
     except Unavailable:
         raise
-    except Forbidden as refusal:
-        status, error = 403, refusal.description
     except Refusal as refusal:
-        status, error = 400, worded(refusal, no_options)
+        status, error = status_of(refusal), worded(refusal, no_options)
     found.word(no_options)
     terms = covariates(stored.survey)
     return survey_page(

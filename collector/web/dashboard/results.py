@@ -15,7 +15,7 @@ from collector.store import Unavailable
 from collector.web.dashboard import controls
 from collector.web.dashboard.frame import blueprint
 from collector.web.dashboard.surveys import survey_page
-from collector.web.http import current_store
+from collector.web.http import current_store, status_of
 from collector.web.researcher import downloads, overview
 from collector.web.researcher.access import current_token
 from collector.web.researcher.inputs import Arguments
@@ -42,7 +42,7 @@ def results(id: str) -> Response:
     except Unavailable:
         raise
     except Refusal as refusal:
-        found, status, error = Result(), 400, worded(refusal, controls.MENUS.get)
+        found, status, error = Result(), status_of(refusal), worded(refusal, controls.MENUS.get)
     found.word(controls.MENUS.get)
     if crossing:
         crossing.reword(found)

@@ -11,6 +11,7 @@ from flask import current_app, g, request
 from werkzeug.exceptions import Forbidden
 
 from collector.store import Token
+from collector.web.http import current_store
 
 View = TypeVar("View", bound=Callable[..., Any])
 Need = Literal["no token", "any token", "writing"]
@@ -49,6 +50,14 @@ def admit(token: Token) -> None:
 
 def current_token() -> Token:
     return cast(Token, g.token)
+
+
+def is_restricted() -> bool:
+    """Whether the token may learn no more than breakdowns show. Direct answers need full access."""
+    token = current_token()
+    if token.survey and not token.read_only:
+        return bool(current_store().surveys.get(token.survey).survey.direct)
+    return token.read_only
 
 
 def _need() -> Need | None:

@@ -31,7 +31,7 @@ class Format(msgspec.Struct):
     format: Literal["json", "csv"] = "json"
 
 
-class Aim(msgspec.Struct):
+class PlanQuery(msgspec.Struct):
     """What a plan assumes, and the margin of error that it wants. By default, the file's."""
 
     prevalence: Share | None = None

@@ -1,13 +1,10 @@
 """A model that a request chooses from lists, for the API, the dashboard and the report."""
 
-from werkzeug.exceptions import Forbidden
-
 from client.errors import Refusal
-from collector.export import Withheld
 from collector.findings import StoredRequest
 from collector.models import ModelRequest, regress_stored
 from collector.web.http import current_store
-from collector.web.researcher.access import current_token
+from collector.web.researcher.access import is_restricted
 from collector.web.researcher.inputs import query
 from estimator.output.result import Result
 
@@ -19,16 +16,13 @@ def fitted(id: str) -> tuple[str, Result]:
         if getattr(asked, name):
             problem = f"A model is of one survey under its declared plan, and takes no {name}."
             raise Refusal(problem, field=name)
-    formula, read_only = chosen.formula(store.surveys.get(id).survey), current_token().read_only
-    try:
-        return str(formula), regress_stored(
-            store,
-            id,
-            formula,
-            show=chosen.show,
-            level=asked.level,
-            busy=asked.busy,
-            read_only=read_only,
-        )
-    except Withheld as refusal:
-        raise Forbidden(str(refusal)) from None
+    formula = chosen.formula(store.surveys.get(id).survey)
+    return str(formula), regress_stored(
+        store,
+        id,
+        formula,
+        show=chosen.show,
+        level=asked.level,
+        busy=asked.busy,
+        restricted=is_restricted(),
+    )

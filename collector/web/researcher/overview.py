@@ -6,7 +6,7 @@ from client.surveyfile.reading import SurveyFile
 from collector.store import Conflict, StoredSurvey
 from collector.web.http import current_store
 from collector.web.researcher.access import current_token
-from collector.web.researcher.inputs import Aim
+from collector.web.researcher.inputs import PlanQuery
 from estimator.output.explanation import odds_in_words, privacy_rows
 from estimator.planning.precision import needs
 
@@ -32,7 +32,7 @@ def status(stored: StoredSurvey) -> dict[str, Any]:
     }
 
 
-def plan_rows(file: SurveyFile, aim: Aim) -> list[dict[str, Any]]:
+def plan_rows(file: SurveyFile, aim: PlanQuery) -> list[dict[str, Any]]:
     """For each question: its privacy, and how many respondents the aim takes."""
     needed = {
         row["question"]: row for row in needs(file, prevalence=aim.prevalence, margin=aim.margin)

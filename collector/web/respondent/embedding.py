@@ -9,8 +9,7 @@ from client.errors import Refusal, nearest
 from client.survey import Survey
 from client.surveyfile.reading import SurveyFile
 from collector.web.respondent import assets
-
-DESIGN_FIELD = "twocoin_design"
+from estimator.data.fingerprint import DESIGN_FIELD
 
 _AWKWARD_ID = re.compile(r"#(\d[\w~-]*|[\w-]+~[\w~-]*)")
 

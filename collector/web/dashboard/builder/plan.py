@@ -16,7 +16,7 @@ from client.surveyfile.toml import parse
 from collector.web.dashboard.builder.draft import Draft
 from collector.web.dashboard.builder.mistakes import Mistake, mistake
 from collector.web.researcher import overview
-from collector.web.researcher.inputs import Aim
+from collector.web.researcher.inputs import PlanQuery
 from estimator.planning.levels import PRIVACY_LEVELS, level_of
 
 Revising = Callable[[SurveyFile], SurveyFile]
@@ -65,7 +65,7 @@ def plan_of(draft: Draft, revised: Revising, *, choosing: bool) -> Plan:
 def _measure(plan: Plan, source: str, revised: Revising) -> None:
     fitted = parse_survey(source)
     file = revised(fitted)
-    plan.rows = {row["question"]: row for row in overview.plan_rows(file, Aim())}
+    plan.rows = {row["question"]: row for row in overview.plan_rows(file, PlanQuery())}
     plan.file = file
     if file.survey.design != fitted.survey.design or "fixed" in parse(source):
         plan.coins = "kept"
