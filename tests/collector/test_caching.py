@@ -18,15 +18,22 @@ from tests.support import YES_NO
 
 ARM = 'experiment = "trial"' + YES_NO.replace('"Campus life"', '{ en = "Life", sw = "Maisha" }')
 PATHS = [
-    *("/s/campus", "/s/campus/", "/s/campus%23invitation=MARK", "/x/trial", "/s/MARK"),
-    *("/api/v1/surveys/campus", "/api/v1/surveys/campus%23MARK", "/offline.js"),
+    *("/s/campus", "/s/campus/", "/s/campus%23invitation=VISITOR", "/x/trial", "/s/VISITOR"),
+    *("/api/v1/surveys/campus", "/api/v1/surveys/campus%23VISITOR", "/offline.js"),
     *(f"/assets/{assets.version()}/{name}" for name in ("fr.json", "embed.js")),
-    "/assets/MARK/fr.json",
+    "/assets/VISITOR/fr.json",
 ]
-QUERIES = ["", "", "?lang=de", "?PROLIFIC_PID=MARK&lang=sw", "?lang=MARK", "?lang=ru%23MARK"]
+QUERIES = [
+    "",
+    "",
+    "?lang=de",
+    "?PROLIFIC_PID=VISITOR&lang=sw",
+    "?lang=VISITOR",
+    "?lang=ru%23VISITOR",
+]
 HEADERS = {
-    "Accept-Language": ["fr-CA,en;q=0.5", "de;q=0.1,sw", "x-MARK", "kk;q=MARK,,*"],
-    "Accept-Encoding": ["gzip, br", "gzip;q=0", "MARK"],
+    "Accept-Language": ["fr-CA,en;q=0.5", "de;q=0.1,sw", "x-VISITOR", "kk;q=VISITOR,,*"],
+    "Accept-Encoding": ["gzip, br", "gzip;q=0", "VISITOR"],
     "X-Forwarded-Prefix": ["/sub"],
 }
 
@@ -121,7 +128,7 @@ def test_nothing_of_a_visitor_is_kept_and_memory_is_bounded(rig, monkeypatch):
     monkeypatch.setattr(caching, "_COPIES", 20)
     for visit in visits(200):
         rig.ask(*visit)
-    assert "MARK" not in repr(vars(rig.cache))
+    assert "VISITOR" not in repr(vars(rig.cache))
     assert len(rig.cache._copies) == 20
     rig.now += 1
     rig.cache.expire()
