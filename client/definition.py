@@ -6,7 +6,6 @@ import msgspec
 
 from client import limits
 from client.errors import Refusal
-from client.mechanisms import restore
 from client.question import Question, Text
 from client.questionnaire import Grid, Section
 from client.report import report_bytes
@@ -77,5 +76,4 @@ def _part(fields: dict[str, Any], questions: dict[str, Question]) -> Part:
     ids = msgspec.convert(fields.get("questions"), _Ids)
     if any(id not in questions for id in ids):
         raise Refusal("A mechanism names a question that the survey does not have.")
-    hidden = tuple(questions[id] for id in ids)
-    return Part(hidden, restore(fields, [cells for each in hidden for cells in each.answers]))
+    return Part.restore([questions[id] for id in ids], fields)

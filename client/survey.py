@@ -2,12 +2,11 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from itertools import accumulate
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct, json
@@ -15,11 +14,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from client import limits
 from client.chance import SYSTEM, Marks, Source, as_marks
-from client.errors import Refusal, nearest
-from client.mechanisms import Channel, Mechanism
+from client.errors import Refusal
+from client.mechanisms import Channel, Mechanism, restore
 from client.mechanisms.rounding import round_at_random
 from client.question import NOT_ASKED, SKIP, Answer, Question, Text, in_language
 from client.questionnaire import Questionnaire
+
+
+def spans(lengths: Iterable[tuple[str, int]]) -> dict[str, range]:
+    """Where each lies when they are laid end to end."""
+    found, end = {}, 0
+    for id, length in lengths:
+        found[id] = range(end, end + length)
+        end += length
+    return found
 
 
 @dataclass(frozen=True)
@@ -39,12 +47,16 @@ class Part:
         ):
             raise Refusal("A mechanism does not fit its questions.")
 
+    @classmethod
+    def restore(cls, questions: Sequence[Question], fields: Mapping[str, Any]) -> Self:
+        """From what `describe` gave, which is not trusted."""
+        cells = [count for question in questions for count in question.answers]
+        return cls(tuple(questions), restore(fields, cells))
+
     @cached_property
     def places(self) -> dict[str, range]:
         """Which of the mechanism's answers are each question's."""
-        ends = accumulate(len(question.answers) for question in self.questions)
-        pairs = zip(self.questions, ends, strict=True)
-        return {question.id: range(end - len(question.answers), end) for question, end in pairs}
+        return spans((question.id, len(question.answers)) for question in self.questions)
 
     def channel(self, id: str) -> Channel:
         return self.mechanism.channels[self.places[id][0]]
@@ -128,13 +140,15 @@ class Survey(Questionnaire):
         """The same for one answer or box, with all that it changes: follow-ups and scores."""
         if self.question(id).direct or self.reach(id) == (id,):
             return self.channel(id).odds
-        places: dict[str, list[int]] = {}
-        for each in self.reach(id):
-            part = self.part(each)
-            own = part.places[each]
-            places.setdefault(part.questions[0].id, []).extend(own[:1] if each == id else own)
-        odds = (self.part(first).mechanism.joint_odds(own) for first, own in places.items())
-        return math.prod(odds, start=Fraction(1))
+        changed, odds = self.reach(id), Fraction(1)
+        for part in self.parts:
+            places: list[int] = []
+            for each, own in part.places.items():
+                if each in changed:
+                    places += own[:1] if each == id else own
+            if places:
+                odds *= part.mechanism.joint_odds(places)
+        return odds
 
     @cached_property
     def worst_answer_odds(self) -> Fraction:
@@ -178,13 +192,12 @@ class Survey(Questionnaire):
     @cached_property
     def columns(self) -> dict[str, slice]:
         """Where each question's cells lie in a row of marks. The direct ones come last."""
-        ends = accumulate(len(question.cells) for question in self.reported)
-        pairs = zip(self.reported, ends, strict=True)
-        return {question.id: slice(end - len(question.cells), end) for question, end in pairs}
+        found = spans((question.id, len(question.cells)) for question in self.reported)
+        return {id: slice(span.start, span.stop) for id, span in found.items()}
 
-    @property
+    @cached_property
     def cells(self) -> int:
-        return self.columns[self.reported[-1].id].stop  # type: ignore[no-any-return]
+        return sum(len(question.cells) for question in self.reported)
 
     @cached_property
     def languages(self) -> list[str]:
@@ -201,11 +214,6 @@ class Survey(Questionnaire):
     def survey(self) -> "Survey":
         """Itself, so that whatever takes a survey also takes what `load_survey` returns."""
         return self
-
-    def question(self, id: str) -> Question:
-        if id not in self._by_id:
-            raise Refusal(f"Survey {self.id!r} has no question {id!r}. {nearest(id, self._by_id)}")
-        return self._by_id[id]
 
     def wording(self, id: str) -> str:
         """A question's text in the survey's own language. An item's follows that of its grid."""
@@ -251,10 +259,8 @@ class Survey(Questionnaire):
         blocks = {question.id: question.mark(truths[question.id]) for question in self.direct}
         for part in self.parts:
             marks = part.randomize(truths, source)
-            pieces = np.hsplit(
-                marks, np.cumsum([len(q.cells) for q in part.questions[:-1]], dtype=int)
-            )
-            blocks |= {q.id: piece for q, piece in zip(part.questions, pieces, strict=True)}
+            for id, span in spans((q.id, len(q.cells)) for q in part.questions).items():
+                blocks[id] = marks[:, span.start : span.stop]
         return np.hstack([blocks[question.id] for question in self.reported])
 
     def write(self, marks: Marks) -> dict[str, Answer]:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 from msgspec import structs
@@ -16,7 +15,7 @@ from client.mechanisms.aim import Aim
 from client.mechanisms.members import Member
 from client.mechanisms.search import Choice, Demand, Limit, choose, link
 from client.question import Question
-from client.survey import Part
+from client.survey import Part, spans
 from client.surveyfile.entries import coins_of, naming, question_of
 from client.surveyfile.format import QuestionEntry
 
@@ -132,7 +131,7 @@ class Allowance:
     def chosen(self, aims: Aims = usual_aim) -> Self:
         """With the best steps and sizes for these aims."""
         members = self._choice(aims).members
-        firsts = {q.id: members[at[0]] for q, at in zip(self.asked, self._places, strict=True)}
+        firsts = {id: members[places[0]] for id, places in self._places.items()}
         steps = {id: member.step for id, member in firsts.items()}
         sizes = {id: member.size for id, member in firsts.items() if member.size > 1}
         return replace(self, steps=steps, sizes=sizes)
@@ -185,22 +184,22 @@ class Allowance:
         return choose(tuple(demands), self._limits, self.total)
 
     @property
-    def _places(self) -> list[range]:
-        ends = accumulate((len(question.answers) for question in self.asked), initial=0)
-        return [range(start, end) for start, end in pairwise(ends)]
+    def _places(self) -> dict[str, range]:
+        return spans((question.id, len(question.answers)) for question in self.asked)
 
     @property
     def _limits(self) -> tuple[Limit, ...]:
         """One for each answer, and one for each set of answers that is limited as a whole."""
         found: list[Limit] = []
-        for entry, places in zip(self.entries, self._places, strict=True):
+        where = self._places
+        for entry in self.entries:
+            places = where[entry.id]
             alone = [tie for tie in self.ties if tie.questions == (entry.id,)]
             each = min([own_epsilon(entry), *(tie.epsilon for tie in alone)])
             whole = min([own_total(entry), *(tie.epsilon for tie in alone if not tie.one_box)])
             found += [Limit((place,), each if len(places) > 1 else whole) for place in places]
             if len(places) > 1 and whole < each * len(places):
                 found.append(Limit(tuple(places), whole))
-        where = {q.id: places for q, places in zip(self.asked, self._places, strict=True)}
         for source, ids, epsilon, one_box in self.ties:
             own = (where[id][:1] if one_box and id == source else where[id] for id in ids)
             if len(ids) > 1:

@@ -13,7 +13,6 @@ import msgspec
 from msgspec import structs
 
 from client.errors import Refusal
-from client.mechanisms import restore
 from client.question import Option, Question
 from client.survey import Part, Survey
 from client.surveyfile.allowance import Allowance
@@ -71,7 +70,6 @@ def with_fixed(survey: Survey, fixed: FixedEntry) -> Survey:
 
 def _part(fields: dict[str, Any], questions: Sequence[Question]) -> Part:
     try:
-        hidden = tuple(questions[at] for at in fields["questions"])
-        return Part(hidden, restore(fields, [cells for each in hidden for cells in each.answers]))
+        return Part.restore([questions[at] for at in fields["questions"]], fields)
     except (LookupError, TypeError, msgspec.ValidationError):
         raise Refusal("a mechanism is not as it was written. Download the file again") from None

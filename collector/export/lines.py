@@ -34,21 +34,17 @@ def export_lines(
     arms: bool = False,
     waves: bool = False,
     busy: Busy | None = None,
-    read_only: bool = False,
-    full_access: bool = True,
+    restricted: bool = False,
 ) -> Iterator[str]:
     """The file in pieces, as "csv", "json" or "table". The keywords are those of `findings`.
 
     The store is read before this returns, so the pieces can be streamed after it is closed. Only
     the distinct patterns of answers are held in memory, however many reports share them. A
-    `read_only` reader is refused a file that shows more than the results would, and direct answers
-    need `full_access`.
+    `restricted` reader is refused direct answers, and a file that shows more than results would.
     """
     if form not in _LAYOUTS:
         raise Refusal(f"An export is csv, json or table, not {form!r:.40}.")
-    export = Export(
-        store, id, arms=arms, waves=waves, busy=busy, read_only=read_only, full_access=full_access
-    )
+    export = Export(store, id, arms=arms, waves=waves, busy=busy, restricted=restricted)
     layout = _LAYOUTS[form](export.values)
     rows = _rows(export, layout)
     return _json_array(rows) if form == "json" else chain([layout.head], rows)

@@ -8,19 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from client.chance import Marks
-from client.errors import Refusal
 from client.survey import Survey
 from collector.export.columns import answer_columns, columns_of, names_one_option
 from collector.findings import select
+from collector.guards.breakdowns import Withheld
 from collector.guards.screening import Busy, Screening
-from collector.guards.withholding import hidden_labels
 from collector.store import Store
 from estimator.data.fingerprint import DESIGN_FIELD
 from estimator.data.tally import Patterns
-
-
-class Withheld(Refusal):
-    """An export that would single out fewer than `min_group` reports. None is ever thinned."""
 
 
 class Export:
@@ -37,13 +32,12 @@ class Export:
         arms: bool = False,
         waves: bool = False,
         busy: Busy | None = None,
-        read_only: bool = False,
-        full_access: bool = True,
+        restricted: bool = False,
     ) -> None:
         self.selection = select(store, id, arms=arms, waves=waves)
         screenings = [Screening(store, each, busy) for each in self.selection.surveys]
         for screening in screenings:
-            if reason := why_withheld(screening, read_only=read_only, full_access=full_access):
+            if reason := why_withheld(screening, restricted=restricted):
                 raise Withheld(reason)
         self._patterns = [each.patterns(each.choices[0]) for each in screenings]
         self.columns = columns_of(self.selection)
@@ -72,16 +66,16 @@ class Export:
                 yield table[indices].tolist(), counts
 
 
-def why_withheld(screening: Screening, *, read_only: bool, full_access: bool = True) -> str | None:
-    """The reason to refuse this survey's export, if there is one."""
+def why_withheld(screening: Screening, *, restricted: bool) -> str | None:
+    """The reason to refuse this survey's export, if there is one. None is ever thinned."""
     survey, choice, least = screening.stored.survey, screening.choices[0], screening.least
-    if survey.direct and (read_only or not full_access):
+    if survey.direct and restricted:
         return (
             f"Only a token with full access can export {survey.id!r}: its rows hold direct "
             "answers, by which people may be recognised."
         )
     small = any(tally.n < least for tally in screening.tallies(choice))
-    if read_only and (small or hidden_labels(screening, choice, list(survey.groups))):
+    if restricted and (small or screening.hidden(choice, list(survey.groups))):
         return (
             f"A read-only token cannot export {survey.id!r}: the file would single out a group of "
             f"fewer than {least:,} reports (min_group). Someone with full access can."

@@ -13,10 +13,6 @@ _NAMING = ("term", "question", "option", "group", "kind", "always_no", "n", "int
 """All that a withheld row keeps, so that a new kind of figure is withheld unless it is listed."""
 
 
-def hidden_labels(screening: Screening, choice: Busy, groups: Sequence[str] = ()) -> Hidden:
-    return screening.hidden(choice, groups)
-
-
 def hidden_follow_ups(
     screening: Screening, choice: Busy, groups: Sequence[str] = ()
 ) -> dict[str, Hidden]:

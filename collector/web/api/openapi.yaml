@@ -354,7 +354,7 @@ paths:
     parameters: *id
     get:
       summary: A regression, whose outcome and terms are names from the survey, with its warnings and notes
-      description: A read-only token gets 403 where the breakdown by all the terms would hide a row.
+      description: A token that cannot export small groups gets 403 where the breakdown by all the terms would hide a row.
       tags: [Results]
       parameters: [MODEL, LEVEL, {$ref: "#/components/parameters/busy"}]
       responses:

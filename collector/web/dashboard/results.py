@@ -17,7 +17,7 @@ from collector.web.dashboard.frame import blueprint
 from collector.web.dashboard.surveys import survey_page
 from collector.web.http import current_store, status_of
 from collector.web.researcher import downloads, overview
-from collector.web.researcher.access import current_token
+from collector.web.researcher.access import is_restricted
 from collector.web.researcher.inputs import Arguments
 from estimator.output.explanation import most_sure
 from estimator.output.result import Result
@@ -49,11 +49,7 @@ def results(id: str) -> Response:
     only = request.args.get("question")
     rows = [row for row in found.rows if only in (None, "", row["question"])]
     screenings = [Screening(store, arm, asked.busy) for arm in arms]
-    token = current_token()
-    refusals = (
-        why_withheld(each, read_only=token.read_only, full_access=not token.survey)
-        for each in screenings
-    )
+    refusals = (why_withheld(each, restricted=is_restricted()) for each in screenings)
     return survey_page(
         "results",
         stored,

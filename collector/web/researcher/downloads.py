@@ -1,8 +1,7 @@
 """Views that hand over a file. The API serves them to a token, and the dashboard to a session."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,14 +13,15 @@ from werkzeug.exceptions import Forbidden
 from client.errors import Refusal
 from client.surveyfile.keeping import exact_source
 from collector.ethics import ethics_page
-from collector.export import Withheld, codebook, export_database, export_lines
-from collector.findings import StoredRequest, findings
+from collector.export import codebook, export_database, export_lines
+from collector.findings import StoredRequest, findings, select
+from collector.guards.direct import check_joint
 from collector.intake.links import group_combinations, survey_link
 from collector.report import html_report
 from collector.store import StoredSurvey
 from collector.web.http import base_url, current_store
 from collector.web.researcher import models
-from collector.web.researcher.access import current_token
+from collector.web.researcher.access import current_token, is_restricted
 from collector.web.researcher.inputs import Arguments, Format, query
 from collector.web.respondent import assets, pages
 from collector.web.respondent.embedding import collector_tag
@@ -85,7 +85,16 @@ def analysis(arguments: Arguments | None = None) -> StoredRequest:
 
 
 def analyse(id: str, asked: StoredRequest) -> Result:
-    return findings(current_store(), id, **msgspec.structs.asdict(asked))
+    return findings(current_store(), id, **_allowed(id, asked))
+
+
+def _allowed(id: str, asked: StoredRequest) -> dict[str, Any]:
+    """The request's options, unless they tell reports apart more finely than the token may."""
+    if is_restricted():
+        names = [name.strip() for name in (asked.by or "").split(",")] + list(asked.rake or ())
+        for stored in select(current_store(), id, arms=asked.arms, waves=asked.waves).surveys:
+            check_joint(stored, names)
+    return msgspec.structs.asdict(asked)
 
 
 def survey_file(id: str) -> Response:
@@ -103,26 +112,24 @@ def model_table(id: str) -> Response:
 
 def export(id: str) -> Response:
     form = query(Format).format
-    with _exporting() as options:
-        lines = export_lines(current_store(), id, form, **options)
+    lines = export_lines(current_store(), id, form, **_export_options())
     return attachment(f"{id}-noisy-reports.{form}", lines)
 
 
 def database(id: str) -> Response:
-    with _exporting() as options, TemporaryDirectory(prefix="twocoin-") as folder:
-        export_database(current_store(), id, path := Path(folder, "study.db"), **options)
+    with TemporaryDirectory(prefix="twocoin-") as folder:
+        export_database(current_store(), id, path := Path(folder, "study.db"), **_export_options())
         return attachment(f"{id}.db", path.read_bytes())
 
 
-@contextmanager
-def _exporting() -> Iterator[dict[str, Any]]:
-    """What the query asks of an export, and how far the token reaches."""
-    asked, token = analysis(), current_token()
-    reach = {"read_only": token.read_only, "full_access": not token.survey}
-    try:
-        yield {"arms": asked.arms, "waves": asked.waves, "busy": asked.busy, **reach}
-    except Withheld as refusal:
-        raise Forbidden(refusal.problem) from None
+def _export_options() -> dict[str, Any]:
+    asked = analysis()
+    return {
+        "arms": asked.arms,
+        "waves": asked.waves,
+        "busy": asked.busy,
+        "restricted": is_restricted(),
+    }
 
 
 def column_table(id: str) -> Response:
@@ -133,7 +140,7 @@ def column_table(id: str) -> Response:
 
 
 def report(id: str) -> Response:
-    options = msgspec.structs.asdict(analysis())
+    options = _allowed(id, analysis())
     questions = [each for each in request.args.getlist("question") if each]
     fitted = dict([models.fitted(id)]) if "outcome" in request.args else {}
     page = html_report(current_store(), id, questions=questions, models=fitted, **options)
