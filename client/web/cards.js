@@ -55,8 +55,12 @@ function field(words, survey, question, order, style) {
   const advice = guidance(words, question);
   const box = el(
     `fieldset${style}`,
-    { "aria-describedby": `${id}-help`, oninput: () => error.replaceChildren() },
-    el("legend", { id }, words.own(question.text)),
+    {
+      "aria-labelledby": id, // WebKit takes no name from a legend that has no box, as in a table.
+      "aria-describedby": `${id}-help`,
+      oninput: () => error.replaceChildren(),
+    },
+    el("legend", {}, el("span", { id }, words.own(question.text))),
     el(
       "div",
       { id: `${id}-help` },
@@ -112,7 +116,7 @@ export function questionCard(words, view, first, withOdds) {
   for (const { question, box } of alike || first.direct
     ? [{ question: first, box: card }]
     : fields) {
-    box.firstChild.prepend(marking(words, survey, question) || "");
+    box.querySelector("legend bdi").before(marking(words, survey, question) || "");
     if (withOdds && !question.direct) box.append(oddsOnRequest(words, survey, question));
   }
   return { card, fields };

@@ -49,6 +49,8 @@ export class Words {
   number(value, digits = 9) {
     return value.toLocaleString(this.strings.tag, {
       maximumFractionDigits: digits,
+      // The translations and scales write 0 to 9, and WebKit would mix Arabic digits in with them.
+      numberingSystem: "latn",
       useGrouping: false,
     });
   }

@@ -35,8 +35,9 @@ _QUIET_FIREFOX = {
 
 def _environment(home, **more):
     """Keeps a browser out of the user's own folders and desktop session."""
-    own = {"HOME": str(home), "DBUS_SESSION_BUS_ADDRESS": "disabled:", "NO_AT_BRIDGE": "1"}
-    return {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"} | own | more
+    basics = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
+    no_buses = {f"DBUS_{bus}_BUS_ADDRESS": "disabled:" for bus in ("SESSION", "SYSTEM")}
+    return basics | no_buses | {"NO_AT_BRIDGE": "1"} | more
 
 
 def _only_through(port):
