@@ -7,7 +7,7 @@ import pytest
 from client import Refusal, parse_survey
 from client.surveyfile.format import QuestionEntry, SurveyEntry
 from tests.manual import NOT_RUN, Reader, fences, furnish
-from tests.support import ROOT
+from tests.support import ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 GUIDES = [page for page in PAGES if page.name.startswith("guide-")]  # test_guides.py follows them.
@@ -83,3 +83,12 @@ def test_the_survey_file_page_has_a_valid_example_and_every_key():
     assert parse_survey(blocks(page, "toml")[0]).survey.id == "campus"
     for key in (*SurveyEntry.__struct_fields__, *QuestionEntry.__struct_fields__):
         assert re.search(rf"[`\[]{key}[`\]]", page.read_text(encoding="utf-8")), key
+
+
+def test_the_tutorial_has_the_example_file_and_quotes_its_check():
+    page, example = ROOT / "docs" / "tutorial.md", ROOT / "examples" / "exams.toml"
+    assert blocks(page, "toml") == ["# exams.toml\n" + example.read_text("utf-8")]
+    checked = " ".join(run("survey", "check", example).output.split())
+    for figure in ("80%", "95%", "961 respondents"):
+        assert figure in page.read_text("utf-8")
+        assert figure in checked

@@ -11,9 +11,9 @@ from collector.cli.progress import stopwatch
 
 # Name: the module that defines it, and its line in the help.
 COMMANDS = {
-    "demo": ("demo", "Run an example survey with simulated respondents."),
+    "demo": ("demo", "Rehearse a survey with simulated respondents."),
     "serve": ("serve", "Collect reports and serve the dashboard."),
-    "survey": ("survey", "Check, create, open, close, list and delete surveys."),
+    "survey": ("survey", "Check, create, copy, open, close and delete surveys."),
     "invite": ("invite", "Make single-use links."),
     "embed": ("embed", "Put a survey into another site or form."),
     "respond": ("respond", "Answer a survey without a browser."),

@@ -17,9 +17,10 @@ def outlook(file: SurveyFile) -> list[str]:
 
 def _direct(file: SurveyFile) -> Iterator[str]:
     if found := list(exposures(file)):
+        alone = f"about {found[-1].alone:,}" if found[-1].alone else "hardly any"
         yield (
             f"Recorded as given, with no coins: {names(each.id for each in found)}. Among "
-            f"{sample_size(file):,} respondents, about {found[-1].alone:,} would have a "
+            f"{sample_size(file):,} respondents, {alone} would have a "
             "combination of these answers that nobody else has. Whoever knows those answers "
             "can find that person's noisy report, which the coins still protect."
         )

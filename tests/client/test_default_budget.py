@@ -45,4 +45,11 @@ def test_the_example_and_the_demo_keep_two_coins():
     demo = parse_survey('id = "demo"\n' + (ROOT / "collector/cli/demo.toml").read_text("utf-8"))
     for file in (demo, load_survey(ROOT / "examples/campus.toml")):
         assert file.survey.part("cheated").mechanism == Coins(truth=0.6, yes=0.5)
-        assert file.survey.epsilon == pytest.approx(3 * math.log(4))
+        assert file.survey.epsilon == pytest.approx(len(file.survey.questions) * math.log(4))
+
+
+def test_what_a_newcomer_sees_first_can_make_the_full_promise():
+    demo = parse_survey('id = "demo"\n' + (ROOT / "collector/cli/demo.toml").read_text("utf-8"))
+    for file in (demo, load_survey(ROOT / "examples/exams.toml")):
+        assert file.survey.part("cheated").mechanism == Coins(truth=0.6, yes=0.5)
+        assert file.survey.epsilon <= 3

@@ -89,7 +89,7 @@ def test_a_qr_code_is_printed_only_where_a_phone_could_use_it(tmp_path, base, co
 
 
 def test_the_demo_recovers_the_simulated_truth_and_exits_without_a_terminal(tmp_path):
-    """Each of six shares is six standard errors off with a chance below 2e-9."""
+    """Each of two shares is six standard errors off with a chance below 2e-9."""
     command = [*TWOCOIN, "demo", "--n", "400", "--format", "json"]
     done = subprocess.run(
         command,
@@ -100,6 +100,6 @@ def test_the_demo_recovers_the_simulated_truth_and_exits_without_a_terminal(tmp_
         check=True,
     )
     results = json.loads(done.stdout)
-    assert [row["n"] for row in results] == [400] * 6
+    assert [row["n"] for row in results] == [400] * 2
     assert all(abs(row["estimate"] - row["truth"]) < 7 * row["se"] for row in results)
     assert not list(tmp_path.iterdir())

@@ -11,7 +11,7 @@ from collector.store import NotFound
 BLANK = 'id = ""\ntitle = ""\nbudget = 3\n\n[[questions]]\nid = "q1"\ntext = ""\n'
 
 EXAMPLES = {
-    "campus": "Three short questions",
+    "exams": "Three short questions",
     "integrity": "A long study with two secrets",
     "screening": "A screening scale, sent as one score",
     "every-type": "Every type of question, in two languages",
