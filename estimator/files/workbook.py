@@ -4,6 +4,8 @@ from collections.abc import Collection
 from datetime import datetime, time
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
+from zipfile import ZipFile
 
 import pandas as pd
 
@@ -11,6 +13,9 @@ from client.errors import Refusal, names, nearest
 from estimator.files.header import SEARCHED_ROWS, Layout, find_layout, matches
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_Range = tuple[tuple[int, int], tuple[int, int]]
 
 
 def read_workbook(
@@ -34,24 +39,51 @@ def read_sheets(path: Path, sheet: str | None = None) -> dict[str, list[list[Any
     """The rows of `sheet`, or of each visible sheet. A merged cell counts in each of its rows."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    grids, merges = {}, path.suffix.lower() != ".ods"  # calamine cannot see OpenDocument's merges.
+    grids, opendocument = {}, path.suffix.lower() == ".ods"
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             if sheet is not None and sheet not in book.sheet_names:
                 raise Refusal(f"There is no sheet {sheet!r}. {nearest(sheet, book.sheet_names)}")
             tables = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
             shown = [s.name for s in tables if s.visible == SheetVisibleEnum.Visible]
+            merges = _opendocument_merges(path) if opendocument else {}
             for name in [sheet] if sheet else shown:
-                cells = book.get_sheet_by_name(name, load_merged_cells=merges)
+                cells = book.get_sheet_by_name(name, load_merged_cells=not opendocument)
                 grids[name] = grid = cells.to_python(skip_empty_area=False)
-                for (top, left), (bottom, _) in cells.merged_cell_ranges if merges else []:
+                ranges = merges.get(name, []) if opendocument else cells.merged_cell_ranges
+                for (top, left), (bottom, _) in ranges:
                     for row in grid[top + 1 : bottom + 1]:
                         row[left : left + 1] = grid[top][left : left + 1]
-    except CalamineError as error:
+    except (CalamineError, ElementTree.ParseError) as error:
         raise Refusal(f"This is not a workbook that can be read: {error}.") from None
     if not any(grids.values()):
         raise Refusal("The file is empty.")
     return {name: grid for name, grid in grids.items() if grid}
+
+
+def _opendocument_merges(path: Path) -> dict[str, list[_Range]]:
+    """By sheet, the first column of each cell that spans rows. calamine cannot see these."""
+    merges: dict[str, list[_Range]] = {}
+    ranges, top = list[_Range](), 0
+    with ZipFile(path) as archive, archive.open("content.xml") as content:
+        for _, element in ElementTree.iterparse(content):
+            if element.tag == f"{_TABLE}table-row":
+                left = 0
+                for cell in element:
+                    if (rows := _count(cell, "rows-spanned")) > 1:
+                        ranges.append(((top, left), (top + rows - 1, left)))
+                    left += _count(cell, "columns-repeated")
+                top += _count(element, "rows-repeated")
+                element.clear()
+            elif element.tag == f"{_TABLE}table":
+                merges[element.get(f"{_TABLE}name", "")] = ranges
+                ranges, top = [], 0
+    return merges
+
+
+def _count(element: ElementTree.Element, what: str) -> int:
+    number = element.get(f"{_TABLE}number-{what}", "")
+    return int(number) if number.isdecimal() else 1
 
 
 def head(grid: list[list[Any]]) -> list[list[str]]:
