@@ -15,7 +15,8 @@ try:
     from psycopg.adapt import PyFormat, Transformer
 except ImportError:
     raise Refusal(
-        'PostgreSQL needs an extra. In the twocoin folder, run: pip install ".[postgres]"'
+        'PostgreSQL needs the `postgres` extra. Run: pip install "psycopg[binary]", '
+        'or in twocoin\'s folder: pip install ".[postgres]"'
     ) from None
 
 _WRITERS_LOCK = int.from_bytes(b"twocoin")

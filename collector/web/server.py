@@ -1,5 +1,6 @@
 """The production server: granian's worker processes, each with the front and one writer."""
 
+import errno
 import gc
 import multiprocessing
 import os
@@ -42,7 +43,10 @@ def claim(host: str, port: int) -> tuple[str, int]:
             address, port, *_ = probe.getsockname()
     except (OSError, UnicodeError) as error:
         reason = str(getattr(error, "strerror", None) or error).partition(" (")[0]
-        raise Refusal(f"Cannot listen on {host}, port {port}: {reason}.") from None
+        problem = f"Cannot listen on {host}, port {port}: {reason}."
+        if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
+            raise Refusal(problem, field="port", remedy="Choose another with {port}.") from None
+        raise Refusal(problem) from None
     return str(address), port
 
 

@@ -30,7 +30,7 @@ def opendp() -> Any:
     except ImportError:
         raise Refusal(
             "Publishing needs OpenDP, which comes with the `publish` extra. "
-            'In twocoin\'s folder, run: pip install ".[publish]"'
+            'Run: pip install opendp, or in twocoin\'s folder: pip install ".[publish]"'
         ) from None
     opendp.mod.enable_features("contrib")
     return opendp

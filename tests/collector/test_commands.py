@@ -65,9 +65,9 @@ def test_a_survey_from_creation_to_deletion(tmp_path, monkeypatch):
 def test_serve_restarts_with_the_same_file_and_refuses_changed_coins(serve, tmp_path):
     server = serve(YES_NO)
     fetch(f"{server.url}/api/v1/surveys/campus/reports", report(parse_survey(YES_NO).survey))
-    assert (
-        "Cannot listen" in run("serve", "--port", server.port, "--db", server.db, ok=False).output
-    )
+    refused = run("serve", "--port", server.port, "--db", server.db, ok=False).output
+    assert "Cannot listen" in refused
+    assert "Choose another with --port." in refused
     assert server.stop() == 0
     assert f"{server.url}/s/campus?preview=1" in server.log.read_text()
     serve(YES_NO, port=server.port).stop()
