@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct, json
 
 from client.question import Option, Question, in_language
+from client.questionnaire import Grid
 from client.survey import Survey
 from collector.store.errors import Conflict
 from collector.store.renaming import Renaming, chained, origins, renaming
@@ -24,12 +25,15 @@ _DESIGNS_KEPT = 20
 _SWAPPED = 0.8
 """How like another item's old wording a new one must be, to count as that wording."""
 
+_Worded = Sequence[Question | Option | Grid]
+
 
 class Asked(Struct, frozen=True):
     """A survey's wording at one time."""
 
     language: str
     questions: tuple[Question, ...]
+    grids: tuple[Grid, ...] = ()
 
 
 class Past(Struct, frozen=True, omit_defaults=True):
@@ -58,9 +62,9 @@ def remembered(past: Past, stored: Survey, new: Survey, *, counted: bool) -> Pas
             return Past()
         designs = {design: chained(first, names) for design, first in past.designs.items()}
         return Past(dict([*designs.items(), (stored.design, names)][-_DESIGNS_KEPT:]))
-    if (new.language, new.asked) == (stored.language, stored.asked):
+    last = Asked(stored.language, stored.asked, stored.grids)
+    if last == Asked(new.language, new.asked, new.grids):
         return past
-    last = Asked(stored.language, stored.asked)
     for asked in filter(None, (last, past.first_asked)):
         _check_meaning(asked, new, list(dict.fromkeys([*new.languages, *stored.languages])))
     return Past(past.designs, past.first_asked or last) if counted else past
@@ -100,7 +104,7 @@ def _changed_groups(stored: Survey, new: Survey) -> list[str]:
 def _check_meaning(asked: Asked, new: Survey, languages: list[str]) -> None:
     """Reports name ids, so wording that passes to another id would turn their meaning round."""
 
-    def check(old: Sequence[Question | Option], items: Sequence[Question | Option]) -> None:
+    def check(old: _Worded, items: _Worded) -> None:
         for tag in languages:
             before = [in_language(item.text, tag, asked.language) for item in old]
             after = [in_language(item.text, tag, new.language) for item in items]
@@ -114,6 +118,8 @@ def _check_meaning(asked: Asked, new: Survey, languages: list[str]) -> None:
                 )
 
     check(asked.questions, new.asked)
+    if asked.grids:
+        check(asked.grids, new.grids)
     for old, question in zip(asked.questions, new.asked, strict=True):
         check(old.options, question.options)
 

@@ -9,11 +9,13 @@ from itertools import product
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 
 from client import parse_survey
 from client.definition import to_definition
 from client.mechanisms import LinkedDice
 from client.mechanisms.members import Member
+from client.question import Option
 from client.survey import Part
 from collector.web.respondent import assets
 from estimator.audit import audit
@@ -107,6 +109,15 @@ def test_the_vectors(twin, beside):
         assert result["limits"] == pytest.approx(vector.get("limits", result["limits"]), rel=1e-12)
     for vector in REJECTED:
         assert call("replay", vector["definition"], []) is None, vector["name"]
+
+
+def test_an_option_that_no_input_can_hold_is_refused_under_its_own_fingerprint(twin):
+    call, survey = twin(), survey_of(a='type = "choice"\noptions = ["no", "yes"]')
+    [question], [part] = survey.asked, survey.parts
+    for id, accepted in (("1", True), (1, False), ("", False)):
+        odd = (structs.replace(question, options=(question.options[0], Option(id, "Yes"))),)
+        definition = to_definition(replace(survey, asked=odd, parts=(Part(odd, part.mechanism),)))
+        assert bool(call("replay", definition, [])) == accepted
 
 
 def test_enumerating_linked_dice_gives_exactly_the_stated_limits(twin):

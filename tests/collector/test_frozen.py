@@ -180,6 +180,8 @@ def test_items_with_one_wording_keep_their_answers_when_their_grids_change_place
     save(store, grids("work", "home"))
     assert take(store, first, {"at_home": "yes", "at_work": "no"}) == 201
     assert counted(store) == {"at_home.yes"}
+    with pytest.raises(Conflict, match="cannot pass to"):
+        save(store, edited(grids("work", "home"), {"At home": "At work", "At work": "At home"}))
 
 
 def test_linked_questions_that_trade_their_coins_take_no_earlier_report(store):
