@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from client.errors import Refusal, Remark
 from client.survey import Survey
-from collector.guards.breakdowns import Hidden
+from collector.guards.breakdowns import REVEALING, Hidden
 from collector.guards.screening import Busy, Screening
 from collector.guards.withholding import hidden_follow_ups, hidden_subgroups, withhold
 from collector.inviting import response_rate
@@ -136,49 +136,50 @@ def _options(request: StoredRequest) -> dict[str, Any]:
 
 
 def _with_follow_ups(
-    analysed: Callable[[StoredRequest, Chosen, str | None], Result],
+    analysed: Callable[[StoredRequest, Chosen, Sequence[str]], Result],
     request: StoredRequest,
     chosen: Chosen,
 ) -> Result:
     """A plan pools other cells for a follow-up than for everyone, so its rows are made apart."""
-    result = analysed(request, chosen, None)
+    in_every_row = [*(request.any_of or ()), request.by or ""]
+    result = analysed(request, chosen, in_every_row)
     screenings = [screening for screening, _ in chosen]
     planned = any(each.stored.settings.sampling for each in screenings)
-    crossed = request.by and not _groups(request, screenings[0].stored.survey)
-    if crossed or not (planned or request.rake or request.population):
+    if not (planned or request.rake or request.population):
         return result
     behind: dict[object, list[str]] = {}
     for id in dict.fromkeys(row["question"] for row in result.rows):
         if any(gates := tuple(each.gates.get(id) for each in screenings)):
             behind.setdefault(gates, []).append(id)
     for ids in behind.values():
-        for row, own in zip(result.rows, analysed(request, chosen, ids[0]).rows, strict=True):
+        pooled = analysed(request, chosen, [*in_every_row, *ids])
+        for row, own in zip(result.rows, pooled.rows, strict=True):
             if row["question"] in ids:
                 row |= own
     return result
 
 
-def _of_survey(request: StoredRequest, chosen: Chosen, follow_up: str | None) -> Result:
+def _of_survey(request: StoredRequest, chosen: Chosen, named: Sequence[str]) -> Result:
     """The estimator's result, less the figures that rest on too few reports."""
     [(screening, choice)] = chosen
     groups = _groups(request, screening.stored.survey)
-    result = analyse(screening.responses(choice, groups, follow_up), **_options(request))
+    result = analyse(screening.responses(choice, groups, named), **_options(request))
     _guard(screening, choice, request, groups, result)
     return result
 
 
-def _of_series(request: StoredRequest, chosen: Chosen, follow_up: str | None) -> Result:
+def _of_series(request: StoredRequest, chosen: Chosen, named: Sequence[str]) -> Result:
     responses, guards = {}, {}
     for screening, choice in chosen:
         stored = screening.stored
         groups = [] if request.by is None else _groups(request, stored.survey)
-        responses[stored.wave] = screening.responses(choice, groups, follow_up)
+        responses[stored.wave] = screening.responses(choice, groups, named)
         guards[stored.wave] = partial(_guard, screening, choice, request, groups)
     return analyse(Waves(responses, guards), **_options(request))
 
 
-def _of_experiment(request: StoredRequest, chosen: Chosen, follow_up: str | None) -> Result:
-    arms = {arm.stored.survey.id: arm.responses(choice, (), follow_up) for arm, choice in chosen}
+def _of_experiment(request: StoredRequest, chosen: Chosen, named: Sequence[str]) -> Result:
+    arms = {arm.stored.survey.id: arm.responses(choice, (), named) for arm, choice in chosen}
     result = analyse(arms, **_options(request))
     small = [(arm, why) for arm, choice in chosen for why in arm.hidden(choice).values()]
     hidden: Hidden = {arm.stored.survey.id: why for arm, why in small}
@@ -199,7 +200,9 @@ def _guard(
         follow_ups = hidden_follow_ups(screening, choice, groups)
     hidden = _hidden(screening, choice, request, groups, result)
     for name in request.any_of or ():
-        hidden = follow_ups.get(name.partition(".")[0], {}) | hidden
+        # Its rows also hold those who were not asked, whom no breakdown of the follow-up weighs.
+        if own := follow_ups.get(name.partition(".")[0]):
+            hidden = {row["group"]: REVEALING for row in result.rows} | own | hidden
     withhold(result, hidden, screening.least, follow_ups)
 
 

@@ -30,16 +30,11 @@ from estimator.regression.logistic import trouble
 class ModelGuard:
     def __init__(self, screening: Screening, choice: Busy, formula: Formula) -> None:
         self._screening, self._choice, self._least = screening, choice, screening.least
-        survey = screening.stored.survey
-        asked = (survey.question(name.partition(".")[0]) for name in formula.answers)
-        self._gates = dict.fromkeys([*map(survey.direct_gate, asked), None])
+        self._answers = formula.answers
 
     def hidden(self, *names: str) -> Hidden:
         """In the breakdown by these names, of everyone or of those who were asked the outcome."""
-        hidden: Hidden = {}
-        for gate in self._gates:
-            hidden |= self._screening.hidden(self._choice, names, gate)
-        return hidden
+        return self._screening.hidden_for(self._choice, self._answers, names)
 
     @property
     def _explanation(self) -> str:

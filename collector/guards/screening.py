@@ -73,17 +73,24 @@ class Screening:
         return read(self.used("exclude")), read(rest) if rest else []
 
     def responses(
-        self, choice: Busy, by: Sequence[str] = (), follow_up: str | None = None
+        self, choice: Busy, by: Sequence[str] = (), about: Sequence[str] = ()
     ) -> Responses:
         """Under the survey's sampling plan. Name the groups that will split the figures.
 
-        For a `follow_up`'s figures, the plan pools the cells in which few were asked it.
+        The plan also pools the cells in which few were asked the follow-ups that they are `about`.
         """
         patterns = partial(self.patterns, choice)
         responses = Responses.from_tallies(self.stored.survey, self.tallies(choice), patterns)
-        plan = self.stored.settings.sampling
-        hidden = partial(self.hidden, choice, among=self.gates.get(follow_up or ""))
+        plan, hidden = self.stored.settings.sampling, partial(self.hidden_for, choice, about)
         return responses.with_declared(plan, partial(pools, hidden, by, declared(plan)))
+
+    def hidden_for(self, choice: Busy, about: Sequence[str], groups: Sequence[str] = ()) -> Hidden:
+        """The rows that are hidden for everyone, or among those asked any of these answers."""
+        gates = [self.gates.get(name.partition(".")[0]) for name in about]
+        hidden: Hidden = {}
+        for gate in dict.fromkeys([*gates, None]):
+            hidden |= self.hidden(choice, groups, gate)
+        return hidden
 
     @cached_property
     def gates(self) -> dict[str, Branch]:

@@ -32,11 +32,11 @@ def twins(folder, top="", everyone=0, ids=("s",)):
         for id in ids:
             for site, asked in SIZES.items():
                 people = np.arange(max(asked, everyone))
-                even, yes = people % 2 == 0, people % 2 == 0
+                yes = people % 2 == 0
                 if moved and site != "a":
                     yes[:2] = site == "c"
                 answers = {"gate": people >= asked, "z": people < 0, "then": yes}
-                add(collector, id, answers | {"y": even if everyone else yes}, site=site)
+                add(collector, id, answers | {"y": people < 30 if everyone else yes}, site=site)
         yield collector
 
 
@@ -77,6 +77,9 @@ def test_no_column_of_a_withheld_row_holds_a_figure(tmp_path, name):
 def test_no_plan_singles_out_the_few_who_were_asked_a_follow_up(tmp_path, plan, queries):
     both = list(twins(tmp_path, plan, everyone=80))
     replies = [alike(both, f"s/results?{query}", read_only=True) for query in queries]
+    for query in ("by=y", "by=then", "any_of=then&any_of=z", "any_of=then&any_of=z&by=site,gate"):
+        assert alike(both, f"s/results?{query}&{'' if plan else RAKED}", read_only=True)["rows"]
+    assert alike(both, "s/model?outcome=then", read_only=True)["rows"]
     assert find(replies[0]["rows"], "then")["estimate"] == pytest.approx(0.5)
 
 

@@ -114,7 +114,7 @@ def test_the_builder_and_the_api_keep_the_coins_too():
     visit, api = collector.signed_in(), collector.api()
     for id in ("mixed", "unanswered"):
         page = visit(f"/surveys/{id}/edit")
-        assert "keeps the coins" in page.text
+        assert "Coins kept as they were stored" in page.text
         page.press("Save", {"q0.text": "Did you?"})
         stored = collector.store.surveys.get(id)
         assert (stored.survey.design, stored.survey.question("a").text) == (design, "Did you?")
