@@ -3,10 +3,12 @@ import os
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 import twocoin
+from collector.web.dashboard.builder.starting import EXAMPLES
 from tests.support import ROOT
 
 PACKAGES = ("twocoin", "client", "estimator", "collector")
@@ -28,7 +30,8 @@ def test_an_installed_copy_is_whole_and_runs_outside_the_checkout(tmp_path):
     offline = ["--no-deps", "--no-index", "--no-build-isolation"]
     installed = python("-m", "pip", "install", *offline, "--target", site, ROOT, folder=tmp_path)
     assert installed.returncode == 0, installed.stderr
-    assert files(site) == files(ROOT)
+    examples = {Path("collector", "examples", f"{name}.toml") for name in EXAMPLES}
+    assert files(site) == files(ROOT) | examples
     script = "import twocoin; print(twocoin.__file__, twocoin.create_app('a.db').name)"
     assert python("-c", script, folder=tmp_path, path=site).stdout.startswith(str(site))
     assert "0." in python(site / "bin" / "twocoin", "--version", folder=tmp_path, path=site).stdout
