@@ -17,7 +17,7 @@ from collector.intake.replies import problem
 from collector.store import StoredSurvey
 from collector.store.ledger import today
 from collector.web.http import current_store, respond
-from collector.web.researcher import downloads, editing, invitations, models, overview
+from collector.web.researcher import access, downloads, editing, invitations, models, overview
 from collector.web.researcher.access import admit, is_public, needs
 from collector.web.researcher.inputs import (
     MODEL_OPTIONS,
@@ -257,7 +257,7 @@ def create_token() -> Response:
 
 @blueprint.delete("/tokens/<token_id>")
 def revoke_token(token_id: str) -> Response:
-    overview.revoke(token_id)
+    access.revoke(token_id)
     return Response(status=204)
 
 

@@ -20,8 +20,7 @@ from collector.web.dashboard.frame import (
     set_session,
 )
 from collector.web.http import current_store
-from collector.web.researcher.access import admit, is_reading, needs
-from collector.web.researcher.overview import revoke
+from collector.web.researcher.access import admit, is_reading, needs, revoke
 
 
 def first_sign_in(store: Store, base_url: str) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar, cast
 from flask import current_app, g, request
 from werkzeug.exceptions import Forbidden
 
-from collector.store import Token
+from collector.store import Conflict, Token
 from collector.web.http import current_store
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -58,6 +58,14 @@ def is_restricted() -> bool:
     if token.survey and not token.read_only:
         return bool(current_store().surveys.get(token.survey).survey.direct)
     return token.read_only
+
+
+def revoke(token_id: str) -> None:
+    """Without a terminal, nothing could replace the last token that makes others."""
+    tokens = current_store().tokens
+    if [t.id for t in tokens.all() if not (t.read_only or t.survey)] == [token_id]:
+        raise Conflict("This is the last token with full access. Create another one first.")
+    tokens.revoke(token_id)
 
 
 def _need() -> Need | None:

@@ -1,9 +1,9 @@
-"""What a researcher is told of surveys and plans, and the one rule for revoking tokens."""
+"""What a researcher is told of surveys and plans."""
 
 from typing import Any
 
 from client.surveyfile.reading import SurveyFile
-from collector.store import Conflict, StoredSurvey
+from collector.store import StoredSurvey
 from collector.web.http import current_store
 from collector.web.researcher.access import current_token
 from collector.web.researcher.inputs import PlanQuery
@@ -41,11 +41,3 @@ def plan_rows(file: SurveyFile, aim: PlanQuery) -> list[dict[str, Any]]:
         needed[row["question"]] | row | {"in_words": odds_in_words(file.survey, row["question"])}
         for row in privacy_rows(file.survey)
     ]
-
-
-def revoke(token_id: str) -> None:
-    """Without a terminal, nothing could replace the last token that makes others."""
-    tokens = current_store().tokens
-    if [t.id for t in tokens.all() if not (t.read_only or t.survey)] == [token_id]:
-        raise Conflict("This is the last token with full access. Create another one first.")
-    tokens.revoke(token_id)
