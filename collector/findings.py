@@ -8,7 +8,7 @@ from client.errors import Refusal, Remark
 from client.survey import Survey
 from collector.guards.breakdowns import REVEALING, Hidden
 from collector.guards.screening import Busy, Screening
-from collector.guards.withholding import hidden_follow_ups, hidden_subgroups, withhold
+from collector.guards.withholding import hidden_follow_ups, hidden_subgroups, uncrossable, withhold
 from collector.inviting import response_rate
 from collector.store import NotFound, Store, StoredSurvey
 from collector.store.invitations import Progress
@@ -195,9 +195,12 @@ def _of_experiment(request: StoredRequest, chosen: Chosen, named: Sequence[str])
 def _guard(
     screening: Screening, choice: Busy, request: Request, groups: list[str], result: Result
 ) -> None:
-    follow_ups = {}
     if request.by is None or groups:
         follow_ups = hidden_follow_ups(screening, choice, groups)
+    else:
+        every: Hidden = {row["group"]: REVEALING for row in result.rows}
+        ids = uncrossable(screening, choice, request.by, list(request.rake or ()))
+        follow_ups = dict.fromkeys(ids, every)
     hidden = _hidden(screening, choice, request, groups, result)
     for name in request.any_of or ():
         # Its rows also hold those who were not asked, whom no breakdown of the follow-up weighs.

@@ -122,7 +122,9 @@ def regress_stored(
         guard = ModelGuard(screening, choice, model)
         if guard.hidden():
             raise Refusal(f"Too few reports: a model needs {screening.least:,} (min_group).")
-        responses = screening.responses(choice, model.ordinary, model.answers)
+        # Pooling by many terms would undo the plan, and guards nothing from one who can export.
+        pooled_by = model.ordinary if restricted else ()
+        responses = screening.responses(choice, pooled_by, model.answers)
         if restricted and guard.hides_any(model, responses):
             raise Withheld(
                 "This token cannot fit this model: some combination of its terms has fewer "

@@ -13,7 +13,8 @@ from collector.cli.sources import find_file
 from estimator.output.explanation import privacy_rows, summary, total_in_words
 from estimator.planning.levels import PRIVACY_LEVELS
 from estimator.planning.outlook import outlook
-from estimator.planning.precision import aim_of, needs
+from estimator.planning.population import aim_of
+from estimator.planning.precision import needs
 
 _HTML = (".html", ".htm")
 

@@ -1,23 +1,27 @@
-"""The options that say how to read a data file and how its rows were sampled."""
+"""The options that say how to read a data file, and the reading of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import click
 
 from client.errors import Refusal, names
-from client.surveyfile.sampling import SamplingPlan
 from collector.cli.common import FORMAT, emit, say, warn
 from collector.cli.designs import Designs, design_options
-from collector.cli.options import FILE_OPTIONS, Command, bundle, pairs, rake_option
+from collector.cli.options import FILE_OPTIONS, Command, bundle
+from collector.cli.sampling import PlanColumns, plan_options
 from collector.cli.sources import find_plan
 from estimator.data.answers import read_options, read_yes_no
 from estimator.data.direct import add_exported
+from estimator.data.fingerprint import DESIGN_FIELD
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Sample, many_labelled
 from estimator.files.spelling import spelling, yes_no
 from estimator.output.result import Result
+
+_WHOLE_SAMPLE = {"strata", "clusters", "fpc", "declared"}
+"""The keys of a plan that needs the rows which --where leaves out."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Reader:
         self,
         path: str,
         designs: Designs,
-        plan: "PlanColumns",
+        plan: PlanColumns,
         answers: Sequence[str],
         *,
         forced: Mapping[str, str] | None = None,
@@ -77,7 +81,7 @@ class Reader:
         self,
         path: str,
         designs: Designs,
-        plan: "PlanColumns",
+        plan: PlanColumns,
         answers: Sequence[str],
         noisy: Sequence[str],
         by: str | None,
@@ -100,8 +104,9 @@ class Reader:
             [name for name in numbers if name and name not in (*noisy, *direct)],
             [*columns_to_read(surveys, asked, designs.fields, ordinary), *optional],
         )
+        kept = self._kept(everyone)
         data, notes = from_host_form(
-            self._kept(everyone),
+            kept,
             *surveys,
             answers=asked,
             fields=designs.fields,
@@ -109,13 +114,18 @@ class Reader:
             mixed=bool(designs.columns or (by and len(answers) == 1 and designs.several)),
         )
         say(*notes)
-        data, subset = _within(data, everyone, plan, wave)
+        subset = None
+        if len(kept) < len(everyone) and plan.keywords.keys() & _WHOLE_SAMPLE:
+            others = _same_design(everyone.drop(kept.index), data)
+            data, subset = _with_others(data, others, designs, [*plan.columns, wave])
+            if plan.own and plan.keywords.keys() & {"rake", "population"}:
+                say(f"The margins describe all {len(data):,} rows, and not only those kept.")
+        data = data.reset_index(drop=True)
         for column in dict.fromkeys(noisy):
             data[column] = yes_no(data[column], yes=self.yes_value, no=self.no_value)
-        exact = [*answers, plan.cluster, *(designs.survey.groups if designs.survey else ())]
-        for label in dict.fromkeys(
-            [by, wave, *covariates, plan.strata, plan.post_strata, *(plan.rake or ())]
-        ):
+        groups = designs.survey.groups if designs.survey else ()
+        exact = [*answers, plan.keywords.get("clusters"), *groups]
+        for label in dict.fromkeys([by, wave, *covariates, *plan.labelled]):
             if label and label not in (*exact, *direct):
                 data[label], notes = tidied(data[label])
                 say(*notes)
@@ -186,101 +196,6 @@ source_options = bundle(
 
 
 @dataclass(frozen=True)
-class PlanColumns:
-    """The columns that say how the respondents were sampled."""
-
-    weight: str | None
-    inclusion: str | None
-    strata: str | None
-    cluster: str | None
-    post_strata: str | None
-    population: tuple[str, ...]
-    rake: dict[str, dict[str, float]] | None
-    trim: float | None
-    fpc: tuple[str, ...]
-    declared: bool = False
-
-    @property
-    def columns(self) -> list[str | None]:
-        named = [self.weight, self.inclusion, self.strata, self.cluster, self.post_strata]
-        return [*named, *(self.rake or ())]
-
-    def under(self, plans: Sequence[SamplingPlan | None]) -> "PlanColumns":
-        """With the survey file's own plan, wherever no option says otherwise."""
-        if any(plan != plans[0] for plan in plans):
-            raise Refusal("These survey files declare different sampling plans.")
-        if not plans or not (plan := plans[0]) or not (plan.names or plan.fpc):
-            return self
-        sizes = plan.fpc if isinstance(plan.fpc, dict) else {}
-        fpc = [f"{label}={size}" for label, size in sizes.items()] or filter(None, [plan.fpc])
-        return replace(
-            self,
-            strata=self.strata or plan.strata,
-            cluster=self.cluster or plan.cluster,
-            rake=self.rake or (None if self.post_strata else plan.population or None),
-            trim=plan.trim if self.trim is None else self.trim,
-            fpc=self.fpc or tuple(map(str, fpc)),
-            declared=True,
-        )
-
-    def sampling(self, data: Any) -> dict[str, Any]:
-        if self.weight and self.inclusion:
-            raise Refusal("Give --weight or --inclusion, not both.")
-        weights = self.weight
-        if self.inclusion:
-            chances = data[self.inclusion]
-            if chances.dtype.kind not in "iuf" or ((chances <= 0) | (chances > 1)).any():
-                raise Refusal(f"{self.inclusion!r} must hold chances above 0 and up to 1.")
-            weights = 1 / chances
-        if len(self.fpc) == 1 and "=" not in self.fpc[0]:
-            fpc: Any = _sizes([f"={self.fpc[0]}"], "--fpc")[""]
-        else:
-            fpc = _sizes(self.fpc, "--fpc") or None
-        return {
-            "weights": weights,
-            "strata": self.strata,
-            "clusters": self.cluster,
-            "post_strata": self.post_strata,
-            "population": _sizes(self.population, "--population") or None,
-            "rake": self.rake,
-            "trim": self.trim,
-            "fpc": fpc,
-            "declared": self.declared or None,
-        }
-
-
-def _sizes(words: Sequence[str], flag: str) -> dict[str, float]:
-    try:
-        return {label: float(size) for label, size in pairs(words, flag).items()}
-    except ValueError:
-        raise Refusal(f"{flag} takes LABEL=SIZE, once for each label.") from None
-
-
-plan_options = bundle(
-    "plan",
-    PlanColumns,
-    click.Option(["--weight"], metavar="COLUMN", help="Sampling weights."),
-    click.Option(["--inclusion"], metavar="COLUMN", help="Chances of being sampled: 1 / weight."),
-    click.Option(["--strata"], metavar="COLUMN", help="The strata of the sampling plan."),
-    click.Option(["--cluster"], metavar="COLUMN", help="Its clusters, within the strata."),
-    click.Option(["--post-strata"], metavar="COLUMN", help="Groups to weight to --population."),
-    click.Option(
-        ["--population"], multiple=True, metavar="LABEL=SIZE", help="One post-stratum's known size."
-    ),
-    rake_option(),
-    click.Option(
-        ["--trim"], type=float, metavar="TIMES", help="The largest weight, in mean weights."
-    ),
-    click.Option(
-        ["--fpc"],
-        multiple=True,
-        metavar="[STRATUM=]SIZE",
-        help="How many people the sample was drawn from, for the finite-population correction.",
-    ),
-)
-
-
-@dataclass(frozen=True)
 class Output:
     plot: str | None
     form: str
@@ -339,14 +254,26 @@ def _matching(data: Any, column: str, values: list[str]) -> Any:
     return kept
 
 
-def _within(kept: Any, everyone: Any, plan: PlanColumns, wave: str | None) -> tuple[Any, Any]:
-    """A plan keeps the rows that were left out, emptied, for its weights and its variance."""
-    if len(kept) == len(everyone) or not (plan.strata or plan.cluster or plan.declared or plan.fpc):
-        return kept.reset_index(drop=True), None
-    data, subset = kept.reindex(everyone.index), everyone.index.isin(kept.index)
-    for column in data:
-        if column in (*plan.columns, wave):
-            data[column] = everyone[column]
-        elif data[column].dtype == object:
-            data[column] = data[column].where(subset, "")
-    return data, subset
+def _same_design(others: Any, data: Any) -> Any:
+    """A row without the fingerprint of those in `data` is no part of their sample."""
+    if DESIGN_FIELD in others and DESIGN_FIELD in data:
+        return others[others[DESIGN_FIELD].isin(data[DESIGN_FIELD])]
+    return others
+
+
+def _with_others(
+    data: Any, others: Any, designs: Designs, columns: Sequence[str | None]
+) -> tuple[Any, Any]:
+    """With the rows that were left out, empty but for these columns; and which rows were kept."""
+    import pandas as pd
+
+    from estimator.data.host_form import direct_columns, from_host_form
+
+    named = list(filter(None, columns))
+    direct = {name.partition(".")[0] for name in direct_columns(designs.loaded, named)}
+    fields = designs.fields | {DESIGN_FIELD: ""}
+    others, _ = from_host_form(others, *designs.loaded, answers={}, fields=fields, ordinary=named)
+    known = [name for name in data if name in named or name.partition(".")[0] in direct]
+    blank = {name: "" for name in data if name not in known and data[name].dtype == object}
+    everyone = pd.concat([data, others[known].assign(**blank)]).sort_index()
+    return everyone, everyone.index.isin(data.index)

@@ -109,10 +109,13 @@ class Designs:
     def whole(self, columns: Sequence[str]) -> dict[str, str]:
         """The columns that stand for a survey's question with several options, and their ids."""
         reported = (question for each in self.loaded[:1] for question in each.reported)
-        several = {q.id for q in reported if q.type != "yes_no" or q.direct or q.show_if}
+        several = {q.id for q in reported if q.type != "yes_no" or q.direct}
         whole = {column: id for column, id in self.asked(columns).items() if id in several}
         if whole and len(self.surveys) > 1:
             raise Refusal(f"{min(whole.values())!r} has several options, so it needs one --survey.")
+        for id in self.asked(columns).values() if len(set(self.surveys)) > 1 else ():
+            if any(q.id == id.partition(".")[0] and q.show_if for q in self.loaded[0].reported):
+                raise Refusal(f"{id!r} is a follow-up, so it needs one --survey.")
         return whole
 
     def answers(self, sample: Sample, data: Any, columns: Sequence[str]) -> Iterator[Answers]:
@@ -129,6 +132,8 @@ class Designs:
                 answers = replace(
                     answers, question=own.question, channel=own.channel, part=own.part
                 )
+                if branch := survey.question(id).show_if:
+                    answers = answers.behind(read_question(sample, survey, branch.question))
             yield answers
 
     def design(

@@ -8,7 +8,6 @@ import estimator
 from client.errors import Refusal
 from collector.cli.data import (
     Output,
-    PlanColumns,
     Reader,
     analysis_options,
     check_input,
@@ -16,6 +15,7 @@ from collector.cli.data import (
 )
 from collector.cli.designs import EPILOG, Designs
 from collector.cli.options import pairs, request_options, wave_option
+from collector.cli.sampling import PlanColumns
 from estimator.analysis.request import Request
 from estimator.data.responses import Responses
 

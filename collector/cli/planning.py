@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import click
 from click.core import ParameterSource
 
-from client.errors import Refusal
+from client.errors import Refusal, worded
+from collector.cli import flag
 from collector.cli.common import say
 
 seed_option = click.option(
@@ -19,7 +20,8 @@ level_option = click.option(
 
 def explain(paragraphs: Iterable[str]) -> None:
     for paragraph in paragraphs:
-        say("", textwrap.fill(paragraph, 88, break_long_words=False, break_on_hyphens=False))
+        text = worded(paragraph, flag)
+        say("", textwrap.fill(text, 88, break_long_words=False, break_on_hyphens=False))
 
 
 def refuse_given(names: Iterable[str], why: str) -> None:

@@ -7,9 +7,10 @@ import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.data import Output, PlanColumns, Reader, analysis_options
+from collector.cli.data import Output, Reader, analysis_options
 from collector.cli.designs import EPILOG, Designs
 from collector.cli.options import pairs, request_options
+from collector.cli.sampling import PlanColumns
 from collector.findings import StoredRequest
 from collector.models import regress_stored
 from collector.store import Store

@@ -1,6 +1,5 @@
 """`twocoin report`: one HTML page on a collected survey, or on a data file."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,11 @@ import click
 
 from client.errors import Refusal
 from collector.cli.common import db_option, named_values, say, write_output
-from collector.cli.data import PlanColumns, Reader, plan_options, source_options
+from collector.cli.data import Reader, source_options
 from collector.cli.designs import SAME_COINS, Designs
 from collector.cli.options import request_options, wave_option
 from collector.cli.regress import fit_file
+from collector.cli.sampling import PlanColumns, plan_options
 from collector.findings import StoredRequest
 from collector.models import regress_stored
 from collector.report import html_report
@@ -91,9 +91,9 @@ def report(
     else:
         if Path(id).suffix or fields or wave or any(vars(source).values()):
             raise Refusal("A report on a data file needs its survey file: give --survey.")
-        if any(replace(plan, rake=None).columns) or plan.fpc:
+        if plan.inclusion or plan.keywords.keys() - set(_WEIGHTING):
             raise Refusal("A collected survey takes its sampling plan from its own survey file.")
-        request |= {key: plan.sampling(None)[key] for key in _WEIGHTING}
+        request |= {key: plan.keywords.get(key) for key in _WEIGHTING}
         if formulas and any(request[key] for key in (*_WEIGHTING, "arms", "waves", "anytime")):
             raise Refusal("A model is of one survey under its declared plan, with fixed intervals.")
         with Store(db) as store:

@@ -9,12 +9,16 @@ import click
 from client.chance import exact
 from client.errors import Refusal
 from client.mechanisms.coins import Coins
+from client.surveyfile.format import Settings
+from client.surveyfile.reading import SurveyFile
 from collector.cli.common import db_option, emit, format_option, named_values, say
 from collector.cli.planning import level_option, refuse_given, seed_option
 from collector.cli.progress import progress
+from collector.cli.sources import find_file
 from estimator.output.rows import Row
 from estimator.planning import simulation
 from estimator.planning.checks import check_count
+from estimator.planning.population import aim_of
 
 _WHOLE_RANGE = "0.05:0.95:19"
 _DEFAULT_N = 1000
@@ -25,9 +29,8 @@ _DEFAULT_N = 1000
 @click.option("--n", type=int, help="People in a survey.  [default: the file's `planned`, or 1000]")
 @click.option(
     "--prevalence",
-    default=0.2,
-    show_default=True,
-    help="The true share of yes, where a survey file assumes none.",
+    type=float,
+    help="The true share of yes, where a question assumes none.  [default: the file's, or 0.2]",
 )
 @click.option(
     "--truth",
@@ -87,14 +90,19 @@ def simulate(
         refuse_given(("truth", "yes", "show"), "does not go with a survey file")
     else:
         refuse_given(("assume",), "needs a survey file")
-    coins = _grid(truth, yes, whole_range=bool(plot))
+    coins, planned = (
+        _grid(truth, yes, whole_range=bool(plot)),
+        find_file(file, db) if file else None,
+    )
+    settings = planned.settings if planned else Settings()
+    setting["prevalence"] = aim_of(settings, setting["prevalence"])[0]
     if show:
         _show(coins, 10 if n is None else n, form, setting)
         return
     setting["reluctance"] = simulation.Reluctance(always_no=always_no, dodging=dodging)
     setting |= {} if runs is None else {"runs": runs}
-    survey = _survey_rows(file, db, n, assume, setting) if file else []
-    n = survey[0]["n"] if survey else _DEFAULT_N if n is None else n
+    n = settings.planned or _DEFAULT_N if n is None else n
+    survey = _survey_rows(planned, n, assume, setting) if planned else []
     grid: Sequence[Row] = []
     if plot or not file:
         grid = simulation.simulate(coins, n=n, progress=progress("Simulating"), **setting).rows
@@ -117,18 +125,15 @@ def _show(coins: list[Coins], n: int, form: str, setting: dict[str, Any]) -> Non
 
 
 def _survey_rows(
-    path: str, db: str, n: int | None, assume: dict[str, str], setting: dict[str, Any]
+    file: SurveyFile, n: int, assume: dict[str, str], setting: dict[str, Any]
 ) -> Sequence[Row]:
-    from collector.cli.sources import find_file
     from estimator.planning.survey_simulation import simulate_survey, usual_runs
 
-    file = find_file(path, db)
-    say(*file.notes, f"Simulating {setting.get('runs', usual_runs(file.survey)):,} surveys.")
-    n = file.settings.planned or _DEFAULT_N if n is None else n
+    say(f"Simulating {setting.get('runs', usual_runs(file.survey)):,} surveys.")
     assumed = {id: _figures(written) for id, written in assume.items()}
-    return simulate_survey(
-        file, n=n, assumed=assumed, progress=progress("Simulating"), **setting
-    ).rows
+    found = simulate_survey(file, n=n, assumed=assumed, progress=progress("Simulating"), **setting)
+    say(*found.notes)
+    return found.rows
 
 
 def _figures(written: str) -> float | list[float]:

@@ -32,6 +32,11 @@ def check_joint(stored: StoredSurvey, names: Iterable[str]) -> None:
             )
 
 
+def is_joint(stored: StoredSurvey, name: str) -> bool:
+    """Whether the breakdown by this direct answer is weighed against every other request."""
+    return any(name in claims for claims in _first_claims(stored))
+
+
 def _first_claims(stored: StoredSurvey) -> tuple[list[str], list[str]]:
     """The direct answers that are weighed together: those of the plan, and the first few."""
     columns, plan = column_names(stored.survey.direct), stored.settings.sampling

@@ -5,7 +5,10 @@ What is hidden depends on the counts and never on the request, so that no reques
 
 from collections.abc import Collection, Mapping, Sequence
 
+import numpy as np
+
 from collector.guards.breakdowns import REVEALING, TOO_FEW, Hidden
+from collector.guards.direct import is_joint
 from collector.guards.screening import Busy, Screening, summed
 from estimator.output.result import Result, Row
 
@@ -19,6 +22,34 @@ def hidden_follow_ups(
     """By question. Behind a direct gate, a follow-up's figures rest on fewer reports."""
     found = {id: screening.hidden(choice, groups, gate) for id, gate in screening.gates.items()}
     return {id: hidden for id, hidden in found.items() if hidden}
+
+
+def uncrossable(screening: Screening, choice: Busy, by: str, margins: Sequence[str]) -> list[str]:
+    """The follow-ups of direct gates that get no figures in the breakdown by a question.
+
+    Their rows also tell how those who were asked answered `by`. So the breakdown by the gate, and
+    by any `margins` that the request weights, must hide nothing.
+    """
+    if not screening.gates:
+        return []
+    stored, responses, found = screening.stored, screening.responses(choice).whole(), []
+    splitting = responses.find(by) or responses.yes_no(by)
+    for answers in responses.noisy:
+        if gate := answers.direct_branch:
+            columns = [gate.question]
+            if not stored.survey.question(gate.question).exclusive:
+                columns = [f"{gate.question}.{box}" for box in gate.options]
+            times = responses.sample.times(np.flatnonzero(answers.shown))
+            marked = times @ splitting.marks[answers.shown]
+            fewer = np.minimum(marked, times.sum() - marked)
+            if (
+                np.any((fewer > 0) & (fewer < screening.least))
+                or not all(is_joint(stored, name) for name in columns)
+                or screening.hidden(choice, (), gate)
+                or screening.hidden(choice, list(dict.fromkeys([*columns, *margins])))
+            ):
+                found.append(str(answers.name))
+    return found
 
 
 def hidden_subgroups(

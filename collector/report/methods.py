@@ -29,6 +29,8 @@ _SOURCES = {
     "Methodology, 24, 193–201.",
     "Robbins, 1970": "Robbins, H. (1970). Statistical methods related to the law of the iterated "
     "logarithm. Annals of Mathematical Statistics, 41, 1397–1409.",
+    "Scheers and Dayton, 1988": "Scheers, N. J. and Dayton, C. M. (1988). Covariate randomized "
+    "response models. Journal of the American Statistical Association, 83, 969–974.",
     "Warner, 1965": "Warner, S. L. (1965). Randomized response: a survey technique for eliminating "
     "evasive answer bias. Journal of the American Statistical Association, 60, 63–69.",
     "Ye and Barg, 2018": "Ye, M. and Barg, A. (2018). Optimal schemes for discrete distribution "
@@ -50,6 +52,7 @@ class Analysis:
     weighting: Mapping[str, Any]
     differences: bool
     trends: bool
+    models: bool
     withheld: bool
     exact: bool
 
@@ -211,6 +214,13 @@ def _further(analysis: Analysis, planned: bool) -> Iterator[str]:
         yield (
             "Trends are ordinary least-squares slopes through the waves' estimates, with "
             "approximate intervals by Student's t from each wave's own standard error."
+        )
+    if analysis.models:
+        yield (
+            "Regression models are of the true answers, and allow for the coins: by maximum "
+            "likelihood for a yes/no answer (Scheers and Dayton, 1988), with any random intercept "
+            "integrated out, and by estimating equations for a mean or for any of several answers. "
+            "Their intervals are approximate, and each table names its standard errors."
         )
     if analysis.withheld:
         yield "Figures for very small groups were withheld, with any that would reveal them."

@@ -54,7 +54,7 @@ def html_report(
         whole = analysed(always_no=None, **_UNSPLIT)
         headlines = results.with_rows([*whole.rows, *results.rows])
     numbered = sections(headlines, surveys, asked.by)
-    paragraph, references = methods(study, _done(asked, study, results))
+    paragraph, references = methods(study, _done(asked, study, results, bool(models)))
     results.word(no_options)
     for model in (models or {}).values():
         model.word(no_options)
@@ -97,7 +97,7 @@ def _chosen(result: Result, study: Study, questions: Sequence[str]) -> Result:
     return result.with_rows(rows)
 
 
-def _done(asked: StoredRequest, study: Study, results: Result) -> Analysis:
+def _done(asked: StoredRequest, study: Study, results: Result, models: bool) -> Analysis:
     first = study.surveys[0]
     weighting: dict[str, Any] = {"trim": asked.trim} if asked.trim else {}
     if asked.population:
@@ -112,6 +112,7 @@ def _done(asked: StoredRequest, study: Study, results: Result) -> Analysis:
         weighting=weighting,
         differences=any(row.get("kind") == "difference" for row in results.rows),
         trends=any(row.get("kind") == "trend" for row in results.rows),
+        models=models,
         withheld=any(row.get("withheld") for row in results.rows),
         exact=any(row["interval"] == "exact" for row in results.rows),
     )

@@ -16,10 +16,12 @@ import numpy as np
 from client.errors import Refusal, names
 from client.mechanisms.protocol import NO_SIGNAL
 from estimator.analysis.pooling import Pooled
-from estimator.analysis.shares import reading_notes, result_rows
+from estimator.analysis.remarks import plan_notes, plan_warnings, reading_notes
+from estimator.analysis.shares import check_anytime, result_rows
 from estimator.data.answers import Answers
 from estimator.data.factor import Indices
 from estimator.data.responses import Responses
+from estimator.data.sample import Sample
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import Moments, fieller, pseudo_variances
 from estimator.inference.share import Floats
@@ -48,11 +50,19 @@ class AnyOf:
         found = [each for name in asked for each in self._yes_no(name)]
         self.answers = list({each.name: each for each in found}.values())
 
+    def sample(self) -> Sample:
+        """Those who were asked, if one direct gate leads to all the answers; or else everyone."""
+        one_gate = len({each.direct_branch for each in self.answers}) == 1
+        return self.responses.relating(*self.answers, among=self.answers if one_gate else ())
+
     @property
     def notes(self) -> list[str]:
         notes = reading_notes({a.question.id: a for a in self.answers if a.question}.values())
-        if unknown := names(each.name for each in self.answers if not each.part):
-            notes.append(f"The coins of {unknown} are taken to have been flipped separately.")
+        unknown = dict.fromkeys(a.option_of or a.name for a in self.answers if not a.part)
+        if len(unknown) > 1:
+            notes.append(
+                f"The coins of {names(unknown)} are taken to have been flipped separately."
+            )
         return notes
 
     def warnings(self, se: float | None, group: str | None = None) -> list[str]:
@@ -64,9 +74,10 @@ class AnyOf:
 
     def unbiased(self, rows: Indices) -> Floats:
         """For each record, a number whose expected value is 1 if any is true, and otherwise 0."""
-        parts: dict[int, list[Answers]] = {}
+        parts: dict[int | str | None, list[Answers]] = {}
         for each in self.answers:
-            parts.setdefault(id(each.part or each), []).append(each)
+            coins = id(each.part) if each.part else each.option_of or each.name
+            parts.setdefault(coins, []).append(each)
         return np.asarray(1 - math.prod(self._none(part, rows) for part in parts.values()))
 
     def _yes_no(self, name: str) -> list[Answers]:
@@ -101,7 +112,7 @@ def _kinds(answers: list[Answers], rows: Indices) -> list[list[_Event]]:
         first = own[0]
         places = first.part.places[question] if first.part and question else range(len(own))
         values = [each.unbiased(rows) for each in own]
-        if first.question and first.question.exclusive:
+        if first.option_of or (first.question and first.question.exclusive):
             events = [_Event(np.sum(values, axis=0), first.centre * len(own), places[0])]
         else:
             events = list(map(_Event, values, itertools.repeat(first.centre), places))
@@ -127,8 +138,11 @@ def _by_degree(events: list[_Event]) -> list[Any]:
 
 def any_of_shares(any_of: AnyOf, by: str | None, confidence: Confidence) -> Result:
     """The share in each group, with Student's interval."""
-    sample = any_of.responses.having(*any_of.answers)
+    sample = any_of.sample()
+    check_anytime(sample, confidence)
     groups = sample.groups(by)
+    if sample.usable.any():
+        sample.settle()
     pooled, kind = Pooled(any_of.answers[0], sample, groups), confidence.approximate
     moments, degrees = np.full((5, len(pooled.n)), np.nan), np.zeros(len(pooled.n))
     values = any_of.unbiased(np.arange(sample.size))
@@ -141,13 +155,12 @@ def any_of_shares(any_of: AnyOf, by: str | None, confidence: Confidence) -> Resu
     figures = fieller(Moments(*moments), degrees, confidence.level_at(pooled.n))
     result = Result(
         rows=Rows(result_rows(any_of.name, {"yes": (kind, figures)}, groups.labels, pooled.n)),
-        notes=[*sample.notes, *confidence.notes, *any_of.notes],
+        notes=[*sample.notes, *confidence.notes, *plan_notes(sample), *any_of.notes],
+        warnings=plan_warnings(sample) if pooled.n.any() else ["There are no reports yet."],
         level=confidence.level,
         intervals=frozenset([kind]),
     )
     for row in result.rows:
         if row["n"]:
             result.warnings += any_of.warnings(row["se"], row["group"])
-    if not pooled.n.any():
-        result.warnings.append("There are no reports yet.")
     return result

@@ -6,6 +6,7 @@ import numpy as np
 
 from client.errors import Refusal
 from client.mechanisms.protocol import NO_SIGNAL, Mechanism
+from estimator.analysis.remarks import plan_notes
 from estimator.data.answers import Answers, read_yes_no
 from estimator.data.design import AnyDesign
 from estimator.data.responses import Responses, check_ordinary
@@ -45,7 +46,7 @@ def correlate(
         second = read_yes_no(responses.sample, other, other_design) if other_design else None
     if abs(signal) < NO_SIGNAL:
         raise Refusal("These linked coins erase how two answers go together.")
-    sample = responses.having(*filter(None, [first, second]))
+    sample = responses.relating(*filter(None, [first, second]))
     return _correlation(sample, first, second or other, signal, level)
 
 
@@ -85,7 +86,7 @@ def _correlation(
     label = f"{first.name or 'first'} with {name or 'second'}"
     result = Result(
         rows=Rows([row | figures(estimate=r, se=se, low=low, high=high, p=p)]),
-        notes=sample.notes,
+        notes=[*sample.notes, *plan_notes(sample)],
         level=level,
         intervals=frozenset(["approximate"]),
         plotting={"labels": [label], "axis": "Correlation", "percent": False, "reference": 0},

@@ -14,15 +14,21 @@ import numpy as np
 
 from client.errors import Refusal, names
 from client.mechanisms.protocol import FAINT_SIGNAL, NO_SIGNAL
+from client.question import NOT_ASKED
 from estimator.analysis.pooling import Pooled
+from estimator.analysis.remarks import (
+    count_warnings,
+    plan_notes,
+    plan_warnings,
+    reading_notes,
+    sample_notes,
+)
 from estimator.analysis.shares import (
     by_option,
     check_anytime,
     check_size,
-    count_warnings,
-    reading_notes,
+    coherent_shares,
     result_rows,
-    sample_notes,
 )
 from estimator.collected import on_scale, scores, with_estimate
 from estimator.data.answers import Answers
@@ -32,7 +38,6 @@ from estimator.data.sample import Sample
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import PSEUDO_COUNT, Moments, fieller, pseudo_variances
 from estimator.inference.share import Floats, Shares
-from estimator.inference.simplex import nearest_shares
 from estimator.output.result import Result
 
 _BLOCK = 2**17  # Marks turned into floats at once.
@@ -81,24 +86,27 @@ def cross_table(responses: Responses, by: str, confidence: Confidence) -> Result
         raise Refusal("A cross-table needs one design for all rows.")
     subgroups, (others, warnings) = _Subgroups(splitting), _crossable(responses, splitting, by)
     check_size(others, len(subgroups.labels))
-    used = [(each, responses.having(each, splitting)) for each in others]
+    used = [(each, responses.relating(each, splitting, among=[each])) for each in others]
     kind, lost = confidence.approximate, dict[str, dict[str | None, None]]()
     result = Result(level=confidence.level, intervals=frozenset([kind]))
     for answers, n, (moments, df) in _moments(used, subgroups):
         figures, mean = _figures(answers, fieller(moments, df, confidence.level_at(n)))
         options = by_option(answers, kind, figures, kind, mean)
+        if answers.gate and not answers.behind_coins:
+            options.pop(NOT_ASKED, None)
         for row in result_rows(answers.name, options, subgroups.labels, [n] * len(figures.se)):
             result.rows.append(row)
             ends = answers.scored.values if answers.scored and row["option"] == "mean" else (0, 1)
             if row["n"] and row["low"] <= min(ends) and row["high"] >= max(ends):
                 lost.setdefault(row["group"], {})[answers.name] = None
-    result.warnings = count_warnings(everyone) + warnings
+    widest = max((sample for _, sample in used), key=lambda sample: sample.rows.size)
+    result.warnings = count_warnings(everyone) + warnings + plan_warnings(widest)
     result.warnings += (
         f"The subgroup {by} = {label!r} is too small to estimate {names(ids)} through the noise."
         for label, ids in lost.items()
     )
     result.notes = sample_notes(used) + _notes(splitting, by) + confidence.notes
-    result.notes += reading_notes(responses.noisy)
+    result.notes += [*plan_notes(widest), *reading_notes(responses.noisy)]
     return result
 
 
@@ -141,8 +149,10 @@ def _moments(
 ) -> Iterator[tuple[Answers, float, tuple[Moments, float]]]:
     """Each question's reports, moments and degrees of freedom. Most share one pass of the rows."""
     for sample, pairs in groupby(used, key=lambda pair: pair[1]):
+        if planned := sample.sampling and sample.usable.any():
+            sample.settle()
         several, n = [answers for answers, _ in pairs], sample.times(sample.rows).sum()
-        if sample.sampling:
+        if planned:
             yield from ((each, n, _planned(each, sample, subgroups)) for each in several)
             continue
         for each, totals in zip(several, _totals(several, sample, subgroups), strict=True):
@@ -154,7 +164,9 @@ def _figures(answers: Answers, ratios: Shares) -> tuple[Shares, Shares | None]:
     table = np.array(ratios)
     figures = Shares(*table[..., : len(answers.cells)])
     if answers.exclusive:
-        figures = with_estimate(figures, nearest_shares(figures.unbiased))
+        figures = with_estimate(
+            figures, coherent_shares(answers, figures.unbiased, asked=not answers.behind_coins)
+        )
     return figures, on_scale(answers.scored, Shares(*table[..., -1])) if answers.scored else None
 
 

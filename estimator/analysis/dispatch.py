@@ -7,18 +7,18 @@ from typing import Any
 
 from client.errors import Refusal, nearest
 from estimator.analysis.difference import arm_differences, group_difference, two_labels
-from estimator.analysis.dispersion import warn_if_unlike
+from estimator.analysis.dispersion import ask_if_clustered
 from estimator.analysis.request import Request, takes
 from estimator.analysis.shares import EFFECTS, Estimates, estimates, shares
 from estimator.analysis.waves import Waves, series
 from estimator.data.direct import column_names
-from estimator.data.factor import EVERYONE, Factor
+from estimator.data.factor import EVERYONE
 from estimator.data.responses import Responses, check_ordinary
+from estimator.data.sample import WEIGHTED
 from estimator.inference.confidence import Confidence
 from estimator.output.result import Result
 
 _SPECIAL = ("difference", "population", "always_no", "any_of")
-_WEIGHTING = {"weights", "post_strata", "rake", "fpc"}
 
 
 @takes(Request)
@@ -39,16 +39,14 @@ def analyse(responses: Responses | Mapping[str, Responses] | Waves, **options: A
     if isinstance(responses, Waves):
         in_wave = partial(_in_wave, request, confidence)
         result = series(responses, in_wave, request.difference, confidence)
+        for wave in responses.responses.values():
+            ask_if_clustered(result, wave, _names(request.by))
     elif isinstance(responses, Mapping):
         result = _arms(responses, request, confidence)
     else:
         responses = _ready(responses, request)
         result = _analysed(responses, request, confidence, special)
-    if isinstance(responses, Responses) and not responses.sample.sampling:
-        for name in responses.sample.unplanned:
-            if name not in _names(request.by):
-                codes, labels = responses.sample.labels(name, ordinary=False)
-                warn_if_unlike(result, responses, name, Factor(labels, codes))
+        ask_if_clustered(result, responses, _names(request.by))
     if any(EFFECTS[0] in row for row in result.rows):  # In every row, as the last columns.
         for row in result.rows:
             row.update({key: row.pop(key, None) for key in EFFECTS})
@@ -115,8 +113,6 @@ def _ready(responses: Responses, request: Request) -> Responses:
     asked: Any = {"rake": request.rake or None, "trim": request.trim}
     responses = responses.with_plan(**{k: v for k, v in asked.items() if v is not None})
     plan = responses.sample.sampling
-    if "trim" in plan and not (request.population or plan.keys() & _WEIGHTING):
-        raise Refusal("There are no weights to trim.", field="trim", remedy="Give {rake} too.")
     # Tallies of subsets do not hold the spread of a weighted mean.
     subsets = (each.scored and each.channel and each.channel.size > 1 for each in responses.answers)
     weighted_subsets = (request.population or plan) and any(subsets)
@@ -130,7 +126,7 @@ def _direct(responses: Responses) -> list[str]:
 
 def _split_by(responses: Responses, by: Any) -> Responses:
     """Ready to be split by direct answers, which then need no rows of their own."""
-    named = [name.strip() for name in by.split(",")] if isinstance(by, str) else []
+    named = _names(by)
     if set(named).isdisjoint(_direct(responses)):
         return responses
     whole = responses.whole()
@@ -190,5 +186,7 @@ def _post_stratified(responses: Responses, request: Request, confidence: Confide
         f"{sample.weighting.effective_size:,.0f}. Its intervals are approximate.",
     )
     if request.by is not None:
+        if not responses.sample.sampling.keys() & WEIGHTED:
+            responses = responses.with_plan(trim=None)
         result.add(shares(_within_clusters(responses, by), groups, confidence))
     return result.by_question()

@@ -1,5 +1,7 @@
 """Groups that differ so much that, if they were sampled, a simple interval is far too narrow."""
 
+from collections.abc import Collection
+
 import numpy as np
 from scipy import special
 
@@ -12,6 +14,15 @@ from estimator.output.result import Result
 _FEWEST_REPORTS = 5  # In one group, for the chi-squared approximation.
 _FALSE_ALARM = 0.001
 _FAR = 1.5
+
+
+def ask_if_clustered(result: Result, responses: Responses, used: Collection[str]) -> None:
+    """Of a file's groups that no plan names, and that the analysis has not `used`."""
+    sample = responses.sample
+    for name in () if sample.sampling else sample.unplanned:
+        if name not in used:
+            codes, labels = sample.labels(name, ordinary=False)
+            warn_if_unlike(result, responses, name, Factor(labels, codes))
 
 
 def warn_if_unlike(result: Result, responses: Responses, name: str, groups: Factor) -> None:

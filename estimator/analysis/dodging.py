@@ -42,7 +42,7 @@ def sensitivity_table(
     if model not in _MODELS or not len(assumed):
         raise Refusal(f"Give at least one share who dodge, and a model: {' or '.join(_MODELS)}.")
     if not (asked := [each for each in responses.noisy if not (each.exclusive or each.gate)]):
-        raise Refusal("There is no yes/no question or checklist to answer no to.")
+        raise Refusal("There is no yes/no question or checklist that everyone is asked.")
     column, deed = _MODELS[model]
     note = f"Each figure is the share among the others, if the share {column!r} of people {deed}."
     result = Result(level=confidence.level, notes=[note])

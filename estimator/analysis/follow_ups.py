@@ -18,12 +18,10 @@ from estimator.inference.share import Floats, Shares
 
 def among_asked(answers: Answers, groups: Factor) -> Factor:
     """The groups, less the reports whose direct answers show that they were not asked."""
-    while answers.gate and not answers.gate.direct:
-        answers = answers.gate
-    if not answers.gate:
+    if not answers.direct_branch:
         return groups
-    asked = answers.gate.marks[:, answers.opening].any(axis=1)
-    return Factor(groups.labels, np.where(asked, 0 if groups.codes is None else groups.codes, -1))
+    codes = 0 if groups.codes is None else groups.codes
+    return Factor(groups.labels, np.where(answers.shown, codes, -1))
 
 
 def ratios(pooled: Pooled, confidence: Confidence) -> Shares:

@@ -1,7 +1,7 @@
 """Every question's shares and mean, in the whole sample or in each group."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,6 +9,14 @@ from client.errors import Refusal, names
 from client.question import NOT_ASKED, SKIP, Question
 from estimator.analysis.follow_ups import among_asked, ratios
 from estimator.analysis.pooling import Pooled
+from estimator.analysis.remarks import (
+    branch_notes,
+    count_warnings,
+    plan_notes,
+    plan_warnings,
+    reading_notes,
+    sample_notes,
+)
 from estimator.collected import cell_estimates, is_shrunken, mean_score, with_estimate
 from estimator.data.answers import Answers
 from estimator.data.factor import Factor
@@ -22,8 +30,6 @@ from estimator.output.result import Result, Row, Rows
 MEAN = "mean"
 EFFECTS = ("design_effect", "effective_n")
 MOST_ROWS = 1_000_000
-
-_MOST_MERGED = 0.25
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ def shares(responses: Responses, groups: Factor, confidence: Confidence) -> Resu
 def estimates(responses: Responses, groups: Factor, confidence: Confidence) -> list[Estimates]:
     check_size(responses.answers, len(groups.labels))
     pooled = (
-        Pooled(each, responses.having(replace(each, gate=None)), among_asked(each, groups))
+        Pooled(each, responses.having(each), among_asked(each, groups))
         for each in responses.answers
     )
     return [_estimates(each, confidence) for each in pooled]
@@ -69,7 +75,7 @@ def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
     pooled, answers = [each.pooled for each in found], [each.pooled.answers for each in found]
     notes = [*sample_notes([(each.answers, each.sample) for each in pooled]), *confidence.notes]
     if pooled[0].sample.sampling:
-        notes += _plan_notes(pooled[0].sample)
+        notes += plan_notes(pooled[0].sample, corrected=True)
     else:
         if any(each.answers.scored for each in pooled):
             notes.append("The intervals of means are approximate.")
@@ -80,40 +86,20 @@ def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
             )
     return Result(
         rows=Rows(row for each in found for row in each.rows()),
-        notes=notes + _branch_notes(answers) + reading_notes(answers),
-        warnings=count_warnings(pooled) + _plan_warnings(pooled[0].sample),
+        notes=notes + branch_notes(answers) + reading_notes(answers),
+        warnings=count_warnings(pooled) + plan_warnings(pooled[0].sample) + _one_cluster(found),
         level=confidence.level,
         intervals=frozenset(kind for each in found for kind, _ in each.options.values()),
     )
 
 
-def _plan_notes(sample: Sample) -> Iterator[str]:
-    """What a reader did not type, and may not know of."""
-    plan = sample.sampling
-    if "rake" in plan:
-        yield (
-            f"The sample is raked to {names(plan['rake'])}. Its unequal weights alone leave "
-            f"{sample.times(sample.rows).sum():,.0f} reports worth about "
-            f"{sample.weighting.effective_size:,.0f}."
-        )
-    named = (key for key in ("strata", "clusters") if isinstance(plan.get(key), str))
-    drawn = [f"the {key} {plan[key]!r}" for key in named]
-    if drawn and "declared" in plan:
-        yield f"The intervals allow for {' and '.join(drawn)} of the survey's sampling plan."
-    if "fpc" in plan:
-        yield (
-            "The intervals are about this finite population only. The correction for it narrows "
-            "the sampling's part of them, and leaves the coins' part whole."
-        )
-
-
-def _plan_warnings(sample: Sample) -> list[str]:
-    if not sample.sampling or (share := sample.weighting.merged_share) < _MOST_MERGED:
-        return []
-    return [
-        f"{share:.0%} of the reports are in clusters too small to be told apart (min_group), so "
-        "the intervals may be too narrow. An analysis of the export can tell them apart."
-    ]
+def _one_cluster(found: Sequence[Estimates]) -> list[str]:
+    for each in found:
+        if "clusters" in each.pooled.sample.sampling:
+            for _, figures in each.options.values():
+                if np.any(np.isfinite(figures.estimate) & np.isnan(figures.se)):
+                    return ["A figure that rests on one cluster alone has no standard error."]
+    return []
 
 
 def _estimates(pooled: Pooled, confidence: Confidence) -> Estimates:
@@ -135,17 +121,21 @@ def _estimates(pooled: Pooled, confidence: Confidence) -> Estimates:
             mean = mean_score(answers.scored, channel, pooled.counts, pooled.n, level)
     if answers.behind_coins:
         kind, figures, effects = confidence.approximate, ratios(pooled, confidence), {}
-    if answers.exclusive and answers.gate:
-        asked = nearest_shares(figures.unbiased[:, :-1])
-        figures = with_estimate(figures, np.pad(asked, ((0, 0), (0, 1))))
-    elif answers.exclusive and channel and not pooled.sample.sampling:
+    if answers.exclusive and channel and not (answers.gate or pooled.sample.sampling):
         figures = with_estimate(figures, cell_estimates(channel, pooled.counts, pooled.n))
     elif answers.exclusive:
-        figures = with_estimate(figures, nearest_shares(figures.unbiased))
+        figures = with_estimate(figures, coherent_shares(answers, figures.unbiased))
     options = by_option(answers, kind, figures, confidence.approximate, mean)
     if answers.gate:
         options.pop(NOT_ASKED, None)
     return Estimates(pooled, options, effects)
+
+
+def coherent_shares(answers: Answers, unbiased: Floats, *, asked: bool = True) -> Floats:
+    """The nearest that are not negative and sum to 1. Of those `asked`, none is "not asked"."""
+    if answers.gate and asked:
+        return np.pad(nearest_shares(unbiased[:, :-1]), ((0, 0), (0, 1)))
+    return nearest_shares(unbiased)
 
 
 def check_anytime(sample: Sample, confidence: Confidence) -> None:
@@ -235,58 +225,3 @@ def result_rows(
                 "unbiased": unbiased,
                 "interval": kind,
             }
-
-
-def count_warnings(pooled: Sequence[Pooled]) -> list[str]:
-    """Groups without reports, and counts that no true share explains."""
-    n = np.max([each.n for each in pooled], axis=0)
-    if not n.any():
-        return ["There are no reports yet."]
-    empty = [label for label, size in zip(pooled[0].groups.labels, n, strict=True) if not size]
-    warnings = [f"There are no reports from {names(empty)}."] if empty else []
-    tests = sum(each.counts.size for each in pooled)
-    return warnings + [warning for each in pooled for warning in each.warnings(tests)]
-
-
-def sample_notes(used: Sequence[tuple[Answers, Sample]]) -> list[str]:
-    """What was left out. A note that does not hold for every question names its own."""
-    notes = (
-        note if all(note in other.notes for _, other in used) else f"{answers.name}: {note}"
-        for answers, sample in used
-        for note in sample.notes
-    )
-    return list(dict.fromkeys(notes))
-
-
-def _branch_notes(answers: Sequence[Answers]) -> list[str]:
-    notes = []
-    if ids := names(each.name for each in answers if each.gate):
-        notes.append(f"For {ids}, the figures are among those who were asked.")
-    if ids := names(each.name for each in answers if each.behind_coins):
-        notes.append(
-            f"Nobody knows who was asked {ids}, so n counts all who could have been. The intervals "
-            "are Fieller's, and approximate. There is no estimate until the reports show that "
-            "someone was asked."
-        )
-    return notes
-
-
-def reading_notes(answers: Iterable[Answers]) -> list[str]:
-    """What the figures of these questions mean, where a row does not show it."""
-    questions, notes = [each.question for each in answers if each.question], []
-    if ids := names(q.id for q in questions if q.optional and not (q.exclusive or q.direct)):
-        notes.append(
-            f'For {ids}, "prefer not to say" counts as no: the figure is the share who said yes.'
-        )
-    if ids := names(q.id for q in questions if q.optional and q.scored):
-        notes.append(f"For {ids}, the mean is among those who gave an answer.")
-    if ids := names(q.id for q in questions if q.type == "number" and not (q.direct or q.items)):
-        notes.append(f"For {ids}, an answer outside the range counts as its nearer end.")
-    if ids := names(q.id for q in questions if q.items):
-        notes.append(
-            f"For {ids}, the score is worked out on the device, where an item that was declined "
-            "or not asked counts as its lowest value."
-        )
-    if ids := names(q.id for q in questions if q.direct):
-        notes.append(f"The answers to {ids} were recorded as given, with no coins.")
-    return notes

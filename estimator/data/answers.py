@@ -17,7 +17,7 @@ from estimator.inference.share import Floats
 
 if TYPE_CHECKING:
     from client.mechanisms import Channel
-    from client.question import Question
+    from client.question import Branch, Question
     from client.survey import Part, Survey
 
 Forced = Mapping[Any, Probability]
@@ -31,7 +31,8 @@ class Answers:
     It holds the share of the record's reports that mark the cell. `a` and `b` are the chances of a
     mark where the cell is true and where it is not, and broadcast against `marks`. Answers to a
     twocoin survey also have their `question`, and its `channel`; if protected, the `part` that hid
-    it; and if they follow up another question, the answers to that `gate`.
+    it; and if they follow up another question, the answers to that `gate`. One of several options
+    that rule each other out names their question in `option_of`.
     """
 
     name: str | None
@@ -45,6 +46,7 @@ class Answers:
     channel: "Channel | None" = None
     part: "Part | None" = None
     gate: "Answers | None" = None
+    option_of: str | None = None
 
     @classmethod
     def of_question(
@@ -91,6 +93,25 @@ class Answers:
         branch, gate = self.question and self.question.show_if, self.gate and self.gate.question
         return list(map(gate.choices.index, branch.options)) if branch and gate else []
 
+    @property
+    def direct_branch(self) -> "Branch | None":
+        """The nearest branch above this question whose gate is direct."""
+        if self.gate and self.behind_coins:
+            return self.gate.direct_branch
+        return self.question.show_if if self.gate and self.question else None
+
+    @property
+    def shown(self) -> Marks:
+        """The records that may have been asked, for all that their direct answers say."""
+        if not self.gate:
+            return np.ones(len(self.marks), np.bool_)
+        if self.behind_coins:
+            return self.gate.shown
+        return np.asarray(self.gate.marks[:, self.opening].any(axis=1))
+
+    def repeated(self, rows: Indices) -> Self:
+        return replace(self, marks=self.marks[rows], gate=self.gate and self.gate.repeated(rows))
+
     def behind(self, gate: "Answers") -> Self:
         """With the answers to its gate, without which a record's own are of no use."""
         gaps = [each.missing for each in (self, gate) if each.missing is not None]
@@ -128,7 +149,8 @@ class Answers:
         cell = [self.cells.index(option)]
         a, b = (rate[:, cell] if rate.shape[1] > 1 else rate for rate in (self.a, self.b))
         layout: Any = {"cells": ("yes",), "exclusive": False, "marks": self.marks[:, cell]}
-        return replace(self, name=f"{self.name}.{option}", a=a, b=b, **layout)
+        option_of = self.name if self.exclusive else None
+        return replace(self, name=f"{self.name}.{option}", option_of=option_of, a=a, b=b, **layout)
 
     def rates(self, rows: Indices, cell: int = 0) -> tuple[Floats, Floats]:
         """One cell's two chances: one pair, or where they vary a pair for each of these rows."""

@@ -18,7 +18,15 @@ from estimator.data.design import AnyDesign, rates_of
 from estimator.data.direct import add_columns, add_exported
 from estimator.data.factor import Factor, label_text
 from estimator.data.fingerprint import check_export
-from estimator.data.sample import Column, Pooling, Sample, Sampling, declared, named_columns
+from estimator.data.sample import (
+    Column,
+    Pooling,
+    Sample,
+    Sampling,
+    declared,
+    many_labelled,
+    named_columns,
+)
 from estimator.data.tally import Patterns, Tally
 
 if TYPE_CHECKING:
@@ -100,9 +108,10 @@ class Responses:
 
         A survey file brings its sampling plan, to which `sampling` makes any changes.
         """
-        sampling = declared(_plan_of(survey)) | sampling
-        survey = survey.survey
-        sample = Sample(np.arange(len(data)), data, **sampling)
+        plan, survey = _plan_of(survey), survey.survey
+        sample = Sample(np.arange(len(data)), data, **declared(plan) | sampling)
+        if plan is None:
+            sample.unplanned = [name for name in many_labelled(survey) if name in data]
         check_export(data, survey, questions or survey.columns)
         answers = [read_question(sample, survey, id) for id in questions or survey.columns]
         add_exported(sample, survey, data)
@@ -175,15 +184,33 @@ class Responses:
     def having(self, *answers: Answers) -> Sample:
         """The sample, less the records that lack one of these answers."""
         gaps = [each.missing for each in answers if each.missing is not None]
-        follow_ups = names(each.name for each in answers if each.gate)
-        sample = self.sample.copy() if gaps or follow_ups else self.sample
-        if follow_ups:
-            sample.notes.append(
-                f"This is about everyone, not only those who were asked {follow_ups}. The others "
-                'count as "no", or as "not_asked".'
-            )
+        sample = self.sample.copy() if gaps else self.sample
         for missing in gaps:
             sample.drop(missing, "answer is missing", "answers are missing")
+        return sample
+
+    def relating(self, *answers: Answers, among: Sequence[Answers] | None = None) -> Sample:
+        """The sample for a joint analysis: those who were asked all these answers, or all `among`.
+
+        Only a direct gate tells who that is.
+        """
+        if not any(each.gate for each in answers):
+            return self.having(*answers)
+        sample = self.having(*answers).copy()
+        among = [each for each in (answers if among is None else among) if each.direct_branch]
+        for each in among:
+            sample.restrict(each.shown)
+        gates = {each.direct_branch for each in among}
+        known = [each for each in answers if each.direct_branch in gates]
+        if ids := names(each.name for each in known if not each.behind_coins):
+            sample.notes.append(f"For {ids}, the figures are among those who were asked.")
+        others = (each for each in answers if each.gate and each.direct_branch not in gates)
+        unknown = [*others, *(each for each in known if each.behind_coins)]
+        if ids := names(each.name for each in unknown):
+            sample.notes.append(
+                f"Shares of {ids} are about everyone{' who could have been asked' if known else ''}"
+                ', not only those who were asked. The others count as "no", or as "not_asked".'
+            )
         return sample
 
     def with_plan(self, **sampling: Unpack[Sampling]) -> Self:

@@ -1,5 +1,6 @@
 """Respondents' rows: their columns, which rows are usable, and how they were sampled."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
@@ -25,6 +26,8 @@ Column = ArrayLike | str
 
 MOST_GROUPS = 1_000
 MANY_GROUPS = 10
+WEIGHTED = {"weights", "post_strata", "rake", "fpc"}
+"""The keys of a plan that can make weights unequal."""
 
 _CODES = (-9999, -999, -99, -98, -88, -77, -9, 99, 999, 9999)
 _NAME_IT = "If it marks a missing value, name it with {missing}."
@@ -101,6 +104,7 @@ class Sample:
         self.pooling: Pooling | None = None
         self.notes: list[str] = []
         self._drawn: Marks | bool = True
+        self._aside: Marks | bool = False
         self.sampling: dict[str, Any] = {}
         self.usable: Marks = np.ones(len(self.column(first)), np.bool_)
         self._plan(sampling)
@@ -126,10 +130,15 @@ class Sample:
         other._drawn = self._drawn & rows
         return other
 
+    def restrict(self, rows: Marks) -> None:
+        """Analyse only these rows. The others still stand for the population when it is raked."""
+        self._aside = self._aside | (self.usable & ~rows)
+        self.usable &= rows
+
     def repeated(self, rows: Indices) -> "Sample":
         """A sample of single reports, each with the groups of one of these records."""
         sample = Sample(rows, **self.sampling)
-        sample.pooling, sample.values = self.pooling, self.values
+        sample.pooling, sample.values, sample.usable = self.pooling, self.values, self.usable[rows]
         sample.factors = {
             name: Factor(labels, np.asarray(codes)[rows])
             for name, (labels, codes) in self.factors.items()
@@ -201,7 +210,9 @@ class Sample:
             if wrong := given[given.astype(str) != ""].unique().tolist():
                 raise Refusal(f"{what} must hold numbers, not {names(wrong)}.", remedy=_NAME_IT)
             self.drop_missing(odd, what)
-        if stray := [code for code in _stray_codes(numbers) if code not in self._not_missing]:
+        stray = [code for code in _stray_codes(numbers) if code not in self._not_missing]
+        # A direct question has no codes: each of its numbers is an answer.
+        if stray and not (isinstance(column, str) and column in self.values):
             raise Refusal(
                 f"{what} holds {stray[0]:g}, far from its other numbers.",
                 remedy=f"{_NAME_IT} If it is a real value, name it with {{not_missing}}.",
@@ -217,10 +228,20 @@ class Sample:
         if labels.size and (blank := np.flatnonzero(labels == "")).size:
             places = np.where(places == blank[0], -1, places - (places > blank[0]))
             labels = np.delete(labels, blank[0])
-        if doubtful := [label for label in ("NA", "N/A") if label in labels] * ordinary:
-            note = f"{doubtful[0]!r} in {self.name(column) or 'a column'} is taken as a label."
-            self.notes.append(Remark(note, _NAME_IT))
+        if ordinary and (doubtful := [label for label in ("NA", "N/A") if label in labels]):
+            said = f"{doubtful[0]!r} in {self.name(column) or 'a column'} is taken as a label."
+            if (note := Remark(said, _NAME_IT)) not in self.notes:
+                self.notes.append(note)
         return places, labels
+
+    def factor(self, given: Column | Factor) -> Factor:
+        """A column's labels as they come, however many there are."""
+        if isinstance(given, Factor):
+            return given
+        if isinstance(given, str) and self._is_declared(given):
+            return self.groups(given) if "," in given else self._declared(given)
+        codes, labels = self.labels(given)
+        return Factor(labels, codes)
 
     def groups(self, by: Column | None) -> Factor:
         """The groups of a column. Several, as in "site,year", give labels like "north / 1"."""
@@ -228,10 +249,9 @@ class Sample:
             return EVERYONE
         crossed = isinstance(by, str) and "," in by and by not in getattr(self._data, "columns", ())
         columns = dict.fromkeys(map(str.strip, str(by).split(","))) if crossed else [by]
-        factors = [self._factor(column) for column in columns]
-        if (
-            size := int(np.prod([len(each.labels) for each in factors], dtype=float))
-        ) > MOST_GROUPS:
+        factors = [self._sorted_groups(column) for column in columns]
+        size = math.prod(len(each.labels) for each in factors)
+        if size > MOST_GROUPS:
             raise Refusal(
                 f"There are {size:,} groups, over the limit of {MOST_GROUPS:,}.", field="by"
             )
@@ -244,7 +264,7 @@ class Sample:
         labels = product(*(each.labels for each in factors))
         return Factor([" / ".join(map(str, key)) for key in labels], codes)
 
-    def _factor(self, column: Column) -> Factor:
+    def _sorted_groups(self, column: Column) -> Factor:
         counted = self._data is None and self.frequency is not None
         if isinstance(column, str) and (counted or column in self.factors):
             return self._declared(column)
@@ -265,12 +285,18 @@ class Sample:
             raise Refusal(f"There is no group {name[:70]!r}. {nearest(name, self.factors)}")
         return self.factors[name]
 
+    def settle(self) -> "Weighting":
+        """Leave out the rows that the plan cannot use. No more may be dropped after this."""
+        return self.weighting
+
     @cached_property
     def weighting(self) -> "Weighting":
         """The sampling plan. Read this only once the analysis's own columns are gathered."""
         from estimator.data.weighting import Weighting
 
         plan, weights = self.sampling, self._weights()
+        if "trim" in plan and not plan.keys() & WEIGHTED:
+            raise Refusal("There are no weights to trim.", field="trim", remedy="Give {rake} too.")
         strata, clusters = (
             self._planned(plan[key], what) if key in plan else None
             for key, what in (("strata", "a stratum"), ("clusters", "a cluster"))
@@ -285,6 +311,7 @@ class Sample:
             self.rows,
             self.times(np.arange(self.size)) * self._drawn,
             weights,
+            answering=self.usable | self._aside,
             strata=strata,
             clusters=clusters,
             margins=margins,
@@ -319,12 +346,7 @@ class Sample:
 
     def _planned(self, given: Column | Factor, what: str) -> Factor:
         """One of the plan's columns. A row without a label is left out, for lack of `what`."""
-        if isinstance(given, Factor):
-            factor = given
-        elif isinstance(given, str) and self._is_declared(given):
-            factor = self.groups(given) if "," in given else self._declared(given)
-        else:
-            factor = Factor(*self.labels(given)[::-1])
+        factor = self.factor(given)
         self.drop_missing(np.asarray(factor.codes) < 0, what)
         return factor
 

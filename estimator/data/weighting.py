@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from client.chance import Marks
 from client.errors import Refusal, names
 from client.question import NOT_ASKED, SKIP
 from client.surveyfile.sampling import check_fpc, check_totals
@@ -22,6 +23,7 @@ class Weighting:
 
     Without clusters each report is one. A row without an answer still belongs to the plan, as in
     R's `survey`: `rows` are the records in use, and each record has `times` reports.
+    Margins describe those that are `answering`, and a declared plan's the whole sample.
     `notes` say what was done to the weights, and `merged_share` is the share of reports whose
     clusters count as one.
     """
@@ -33,6 +35,7 @@ class Weighting:
         times: Floats,
         weights: Floats,
         *,
+        answering: Marks,
         strata: Factor | None,
         clusters: Factor | None,
         margins: Mapping[str, tuple[Factor, Any]],
@@ -42,10 +45,9 @@ class Weighting:
         self._rows, self._times, self.weights, self.notes = rows, times, weights, list[str]()
         # The reports of each record that were sampled, and those that stand for the population.
         sampled = _having(self._times * (self.weights > 0), strata, clusters)
+        standing = _having(sampled, *(factor for factor, _ in margins.values()))
         if not plan or (margins and "declared" not in plan):
-            standing = times * np.bincount(rows, minlength=times.size)
-        else:
-            standing = _having(sampled, *(factor for factor, _ in margins.values()))
+            standing = standing * answering
         size = self._population_size(plan.get("fpc"), strata, standing)
         unraked, labels = self.weights, self._rake(margins, standing) if margins else None
         if "trim" in plan:
@@ -120,7 +122,7 @@ class Weighting:
     def residual_degrees_of_freedom(self, terms: int) -> int:
         """Those that a regression leaves, as R's `svyglm` counts them."""
         if (left := self.degrees_of_freedom(self._rows) + 1 - terms) < 1:
-            raise Refusal(f"There are too few clusters, or too many strata, for {terms} terms.")
+            raise Refusal("There are too few clusters, or too many strata, for this model.")
         return left
 
     def mean(self, values: Floats, rows: Indices) -> tuple[Any, Floats]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from client.errors import Refusal, names
 from client.surveyfile.reading import SurveyFile
 from estimator.output.explanation import rounded_up
-from estimator.planning.population import assume
-from estimator.planning.precision import aim_of, needs
+from estimator.planning.population import aim_of, assume
+from estimator.planning.precision import needs
 from estimator.planning.singling_out import exposures, sample_size
 
 
@@ -45,13 +45,13 @@ def score_notes(file: SurveyFile) -> Iterator[str]:
 def _follow_ups(file: SurveyFile) -> Iterator[str]:
     if not (follow_ups := [question for question in file.survey.questions if question.show_if]):
         return
-    prevalence, margin = aim_of(file.settings)
+    margin = aim_of(file.settings)[1]
     try:
         needed = {row["question"]: row["n"] for row in needs(file)}
     except Refusal as refusal:
         yield f"The respondents that the follow-ups need cannot be counted. {refusal.problem}"
         return
-    truths = assume(file, prevalence)
+    truths = assume(file)
     for question in follow_ups:
         yield (
             f"The follow-up {question.id!r} is estimated among those who are asked it. If they are "

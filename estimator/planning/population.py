@@ -14,12 +14,14 @@ from client.mechanisms.aim import Aim
 from client.question import SKIP, Question
 from client.surveyfile.allowance import DEFAULT_PREVALENCE as DEFAULT_PREVALENCE
 from client.surveyfile.allowance import for_mean
-from client.surveyfile.format import QuestionEntry
+from client.surveyfile.format import QuestionEntry, Settings
 from client.surveyfile.reading import SurveyFile
 from estimator.inference.share import Floats
 from estimator.planning.checks import check_share
 
 Assumption = float | Sequence[float]
+
+DEFAULT_MARGIN = 0.05
 
 _NUMBER_VALUES = 101
 
@@ -87,12 +89,23 @@ def _is_rounded(question: Question) -> bool:
     return question.type == "number" and not question.direct
 
 
+def aim_of(
+    settings: Settings, prevalence: float | None = None, margin: float | None = None
+) -> tuple[float, float]:
+    """The share to expect and the margin to reach: as given, or as in the file, or the usual."""
+    return (
+        next(p for p in (prevalence, settings.prevalence, DEFAULT_PREVALENCE) if p is not None),
+        next(m for m in (margin, settings.margin, DEFAULT_MARGIN) if m is not None),
+    )
+
+
 def assume(
     file: SurveyFile,
-    prevalence: float = DEFAULT_PREVALENCE,
+    prevalence: float | None = None,
     given: Mapping[str, Assumption] | None = None,
 ) -> dict[str, Truth]:
     """Each question's truth: as `given`, or else as its key `assume` says, or else by default."""
+    prevalence = aim_of(file.settings, prevalence)[0]
     check_share(prevalence, "prevalence")
     assumed = {file.survey.question(id).id: value for id, value in (given or {}).items()}
     truths: dict[str, Truth] = {}

@@ -11,30 +11,17 @@ from client.errors import Refusal
 from client.mechanisms import Channel
 from client.mechanisms.aim import Aim
 from client.survey import Part
-from client.surveyfile.format import Settings
 from client.surveyfile.reading import SurveyFile
 from estimator.collected import mean_score, rates
 from estimator.data.answers import Answers
 from estimator.planning import branches
 from estimator.planning.checks import MOST_PEOPLE
 from estimator.planning.fieldwork import Fieldwork, groups_of, quantile_levels
-from estimator.planning.population import DEFAULT_PREVALENCE, Truth, assume
+from estimator.planning.population import Truth, aim_of, assume
 from estimator.planning.sample_size import DIRECT, Comparison, Margin, Rates, least
 from estimator.planning.tuning import EVERYONE
 
-DEFAULT_MARGIN = 0.05
-
 _PILOT = 50_000  # Simulated people, who give a follow-up's variance to within about 1%.
-
-
-def aim_of(
-    settings: Settings, prevalence: float | None = None, margin: float | None = None
-) -> tuple[float, float]:
-    """The share to expect and the margin to reach: as given, or as in the file, or the usual."""
-    return (
-        next(p for p in (prevalence, settings.prevalence, DEFAULT_PREVALENCE) if p is not None),
-        next(m for m in (margin, settings.margin, DEFAULT_MARGIN) if m is not None),
-    )
 
 
 def needs(

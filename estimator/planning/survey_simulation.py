@@ -14,7 +14,7 @@ from estimator.inference.share import Floats, Shares
 from estimator.output.result import Result, Rows
 from estimator.planning import binomial, branches
 from estimator.planning.checks import check_count
-from estimator.planning.population import DEFAULT_PREVALENCE, Assumption, Truth, assume
+from estimator.planning.population import Assumption, Truth, assume
 from estimator.planning.simulation import (
     CANDID,
     ERROR_PLOT,
@@ -44,7 +44,7 @@ def simulate_survey(
     file: SurveyFile,
     *,
     n: int,
-    prevalence: float = DEFAULT_PREVALENCE,
+    prevalence: float | None = None,
     assumed: Mapping[str, Assumption] | None = None,
     runs: int | None = None,
     level: float = 0.95,
@@ -69,6 +69,8 @@ def simulate_survey(
             progress(done / work)
 
     truths, notes = assume(file, prevalence, assumed), list(file.notes)
+    if (plan := file.settings.sampling) and (plan.names or plan.fpc):
+        notes.append("These are simple samples: the file's sampling plan is not simulated.")
     follow_ups: dict[str, list[Score]] = {}
     if any(question.show_if for question in survey.reported):
         fewer = min(runs, max(_FEWEST_RUNS, _WHOLE_CELLS // (n * (survey.cells + 25))))

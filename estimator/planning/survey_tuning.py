@@ -5,15 +5,15 @@ from functools import partial
 from typing import Any
 
 from client import limits
-from client.errors import Refusal
+from client.errors import Refusal, Remark
 from client.surveyfile.allowance import default_budget
 from client.surveyfile.reading import SurveyFile, parse_survey, read_allowances
 from estimator.output.explanation import crossing_notes, rounded_up, total_in_words
 from estimator.output.result import Result, Rows
 from estimator.planning.budget import even_split, tuned, within
 from estimator.planning.fieldwork import Fieldwork
-from estimator.planning.population import assume, truth_of
-from estimator.planning.precision import aim_of, need, needs_for
+from estimator.planning.population import aim_of, assume, truth_of
+from estimator.planning.precision import need, needs_for
 from estimator.planning.rewriting import with_allowances
 from estimator.planning.sample_size import Comparison, Margin
 from estimator.planning.tuning import EVERYONE, SIZE_PLOT
@@ -67,6 +67,9 @@ def tune_survey(
     notes = [total_in_words(file.survey), _savings(rows, target, fieldwork)]
     notes += _spending(file, budget or default_budget(asked))
     notes += crossing_notes(file.survey)
+    if top.sampling and top.sampling.cluster and not fieldwork.cluster_size:
+        simple = "The file declares clusters, but these sizes are those of a simple sample."
+        notes.append(Remark(simple, "To allow for clusters, give {icc} and {cluster_size}."))
     return Tuned(
         source=file.source, rows=Rows(rows), notes=notes, level=level, plotting=dict(SIZE_PLOT)
     )

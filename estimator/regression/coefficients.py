@@ -53,7 +53,9 @@ def by_term(
     """A fit's figures in the formula's own terms, with NaN for those that are `lost`."""
     terms, known = covariates.terms, covariates.to_terms * np.where(lost, np.nan, 1).reshape(-1, 1)
     alone = covariates.unreplicated(sample, covariates.to_terms)
-    varying = known * np.where(alone, np.nan, 1)[:, None]
+    # Where the units agree exactly, a standard error and its p would be rounding errors alone.
+    flat = np.sum(known @ covariance * known, axis=1) < 1e-24 * np.sum(known**2, axis=1)
+    varying = known * np.where(alone | flat, np.nan, 1)[:, None]
     warnings = []
     if alone.any():
         warnings.append(

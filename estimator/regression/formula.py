@@ -209,7 +209,7 @@ def _factors(side: Any) -> list[Any]:
 def _variables(factor: Any) -> list[str]:
     """The columns in a factor. formulaic's own list cuts names at a dot, and misses splines'."""
     if factor.eval_method.value != "python":
-        return [factor.expr] * (factor.eval_method.value == "lookup")
+        return [factor.expr] if factor.eval_method.value == "lookup" else []
     nodes = list(ast.walk(ast.parse(re.sub(r"`[^`]*`", "np", factor.expr))))
     called = [node.func for node in nodes if isinstance(node, ast.Call)]
     used = [node.id for node in nodes if isinstance(node, ast.Name) and node not in called]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from client.errors import Refusal, nearest
+from estimator.analysis.remarks import plan_notes
 from estimator.data.design import AnyDesign
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample, Sampling
@@ -86,7 +87,7 @@ def regress_linear(
         n=rows.size,
         level=level,
         degrees_of_freedom=degrees,
-        notes=[*sample.notes, summary],
+        notes=[*sample.notes, summary, *plan_notes(sample)],
         **rest,
         **by_term(covariates, sample, values, covariance),
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from client.errors import Refusal
 from client.question import Question
-from estimator.analysis.shares import reading_notes
+from estimator.analysis.remarks import reading_notes
 from estimator.collected import scores
 from estimator.data.answers import Answers
 from estimator.data.sample import Sample

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from client.errors import Refusal
-from estimator.data.factor import Factor
+from estimator.data.factor import Factor, label_text
 from estimator.data.sample import Sample
 from estimator.inference.share import Floats
 from estimator.output.result import Result, Row, figures
@@ -135,7 +135,7 @@ def fit_mixed(
         icc=math.nan if runaway else _icc(sd),
         model=Model(formula, sample, covariates, peak.values, covariance, influence),
         _likelihood=likelihood,
-        _labels=[str(clusters.labels[place]) for place in used],
+        _labels=[label_text(clusters.labels[place]) for place in used],
         _between=between,
         **by_term(covariates, sample, fixed.values, covariance[:size, :size], loose),
     )
@@ -193,6 +193,8 @@ def _sd_row(fit: Mixed, peak: Point, flat: float, design_effect: float) -> Row:
     """The interval is the profile likelihood's, cut at Student's t squared. It can start at 0.
 
     With no spread, half of all fits end at 0, so the test's p is half that of chi-squared.
+    Maximum likelihood counts clusters where it should count their degrees of freedom, which makes
+    the sd too small. The upper end is stretched by that ratio, as restricted likelihood would.
     """
     deviance = max(2 * (peak.loglik - flat) / design_effect, 0)
     p = special.chdtrc(1, deviance) / 2 if fit.sd else 1.0
@@ -202,6 +204,7 @@ def _sd_row(fit: Mixed, peak: Point, flat: float, design_effect: float) -> Row:
         reach = special.stdtrit(fit.degrees_of_freedom, (1 + fit.level) / 2) ** 2
         drop, step = reach * design_effect / 2, math.sqrt(reach) * min(0.3, se)
         high = profile_end(fit._likelihood, peak, fit.sd + step, drop)
+        high *= math.sqrt(len(fit._labels) / (len(fit._labels) - fit._between.sum()))
         low = profile_end(fit._likelihood, peak, fit.sd - step, drop) if deviance > reach else 0.0
     term = f"sd({fit.model.formula.cluster})"
     return figures(term=term, coefficient=fit.sd, se=se, low=low, high=high, p=p)

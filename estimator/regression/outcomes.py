@@ -7,9 +7,11 @@ import numpy as np
 
 from client.errors import Refusal, names
 from estimator.analysis.any_of import AnyOf
+from estimator.analysis.dispersion import ask_if_clustered
 from estimator.analysis.pooling import Pooled
+from estimator.analysis.remarks import plan_notes, plan_warnings
 from estimator.data.answers import Answers
-from estimator.data.factor import EVERYONE, Factor, Indices, label_text
+from estimator.data.factor import EVERYONE, Indices
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample, Sampling
 from estimator.inference.confidence import check_level
@@ -51,6 +53,14 @@ def regress(
         raise Refusal(f"errors must be one of {names(list(ERRORS))}, not {errors!r}.")
     formula = Formula(formula) if isinstance(formula, str) else formula
     responses = as_responses(design, data, formula.answers, formula.ordinary, sampling)
+    fit = _fitted(formula, responses, errors, level)
+    fit.notes += plan_notes(fit.model.sample)
+    fit.warnings += plan_warnings(fit.model.sample)
+    ask_if_clustered(fit, responses, formula.ordinary)
+    return fit
+
+
+def _fitted(formula: Formula, responses: Responses, errors: Errors | None, level: float) -> Fit:
     found = responses.find(formula.outcome)
     boxes = found and not found.exclusive and found.cells != ("yes",)
     if not (formula.any_of or boxes or (found and found.scored)):
@@ -64,7 +74,7 @@ def regress(
         raise Refusal("For a mean, or any of several answers, only sandwich errors are right.")
     whole = whole_records(responses, formula.computes)
     if not formula.any_of and (answers := whole.find(formula.outcome)) and answers.scored:
-        sample = whole.having(answers).copy()
+        sample = whole.relating(answers).copy()
         covariates = _covariates(formula, sample)
         return fit_mean(formula, answers.scored, answers, sample, covariates, level)
     return _any_of(formula, AnyOf(whole, formula.answers), level)
@@ -72,7 +82,7 @@ def regress(
 
 def _covariates(formula: Formula, sample: Sample) -> Covariates:
     columns = formula.gather(sample)
-    sample.weighting  # noqa: B018  The plan drops the last rows.
+    sample.settle()
     return Covariates(formula, sample, columns)
 
 
@@ -90,7 +100,7 @@ def _yes_no(formula: Formula, responses: Responses, errors: Errors | None, level
 
 
 def _any_of(formula: Formula, any_of: AnyOf, level: float) -> Fit:
-    sample = any_of.responses.having(*any_of.answers).copy()
+    sample = any_of.sample().copy()
     covariates = _covariates(formula, sample)
     unbiased = any_of.unbiased(sample.rows)
     likelihood = quasi_likelihood(unbiased, sample, covariates)
@@ -106,12 +116,12 @@ def _mixed(
 ) -> Fit:
     """The model stands in for a plan that has only its own clusters. Any other takes a sandwich."""
     name, plan = str(formula.cluster), sample.sampling
-    clusters = _factor(sample, name)
+    clusters = sample.factor(name)
     sample.drop_missing(np.asarray(clusters.codes) < 0, repr(name))
     own = np.asarray(clusters.codes)[sample.usable]
     planned = bool(plan.keys() - {"clusters", "declared", "fpc"})
     for key in plan.keys() & {"clusters", "strata"}:
-        theirs = np.asarray(_factor(sample, plan[key]).codes)[sample.usable]
+        theirs = np.asarray(sample.factor(plan[key]).codes)[sample.usable]
         if not _nested(own[theirs >= 0], theirs[theirs >= 0]):
             raise Refusal(f"Each {name!r} must lie within one of the sampling plan's {key}.")
         planned |= not _nested(theirs[theirs >= 0], own[theirs >= 0])
@@ -125,15 +135,6 @@ def _mixed(
     covariates = _covariates(formula, sample)
     likelihood = likelihood_of(answers, sample, covariates)
     return fit_mixed(formula, likelihood, sample, covariates, clusters, errors, level)
-
-
-def _factor(sample: Sample, column: Any) -> Factor:
-    if isinstance(column, Factor):
-        return column
-    if isinstance(column, str) and column in sample.factors:
-        return sample.factors[column]
-    codes, labels = sample.labels(column, ordinary=False)
-    return Factor(list(map(label_text, labels)), codes)
 
 
 def _nested(inner: Indices, outer: Indices) -> bool:

@@ -34,7 +34,7 @@ def whole_records(responses: Responses, singly: bool) -> Responses:
     if not singly or whole.sample.frequency is None:
         return whole
     rows = np.repeat(np.arange(whole.sample.size), whole.sample.frequency.astype(np.intp))
-    answers = [replace(each, marks=each.marks[rows]) for each in whole.answers]
+    answers = [each.repeated(rows) for each in whole.answers]
     return replace(whole, answers=answers, sample=whole.sample.repeated(rows))
 
 
@@ -49,7 +49,7 @@ def yes_no_records(
     if singly or answers.gate or not responses.tallied or not set(ordinary) <= set(sample.factors):
         whole = whole_records(responses, singly)
         answers = whole.yes_no(name)
-        return answers, whole.having(answers).copy()
+        return answers, whole.relating(answers).copy()
     n, rows = sample.times(np.arange(sample.size)), np.tile(np.arange(sample.size), 2)
     yes = np.rint(answers.marks[:, 0] * n)
     split = sample.repeated(rows)

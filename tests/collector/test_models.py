@@ -249,3 +249,36 @@ def test_direct_questions_are_covariates_and_their_gates_are_guarded(store, tmp_
         with pytest.raises(Refusal, match="Too few reports"):
             regress_stored(store, "s", f"{outcome} ~ 1")
     assert findings(store, "s", any_of=["y", "bribed"]).estimate is None
+
+
+@pytest.mark.parametrize("margins", ["", "population.sex = { f = 3, m = 1 }"])
+def test_a_covariate_with_many_values_leaves_the_plan_whole(store, tmp_path, margins):
+    villages, random = [f"v{number}" for number in range(12)], np.random.default_rng(1)
+    top = f'[groups]\nvillage = {villages}\nsex = ["f", "m"]\n[sampling]\ncluster = "village"\n'
+    age = 'type = "number"\nmin = 18\nmax = 80\ndirect = true'
+    survey = store.surveys.save(parse_survey(source_of(top + margins, y="", age=age))).survey
+    for village in villages:
+        for sex in "fm":
+            truths = {"y": random.random(20) < random.random(), "age": random.choice(63, 20)}
+            collect(store, "s", survey.randomize(truths, random.bytes), village=village, sex=sex)
+    db, file = ("--db", tmp_path / "twocoin.db"), tmp_path / "s.csv"
+    run("export", "s", "--output", file, *db)
+    for model in ("y ~ sex + age", "y ~ sex + age + (1|village)"):
+        exported = rows("regress", file, model, "--survey", "s", *db)
+        assert rows("regress", "s", model, *db) == [close(row, rel=1e-4) for row in exported]
+    run("report", "s", "--model", "y ~ age", "--output", tmp_path / "r.html", *db)
+    assert "Covariate randomized response models" in (tmp_path / "r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("both", "shown"), [(50, True), (2, False)])
+def test_a_follow_up_is_crossed_only_where_its_gate_hides_nothing(store, both, shown):
+    """Its rows tell how the nights answered `y`, and the days' row would then give the rest."""
+    shift = 'type = "choice"\noptions = ["day", "night", "both"]\ndirect = true'
+    source = source_of(shift=shift, y="epsilon = 2", z="", slept='show_if = { shift = "night" }')
+    survey, random = store.surveys.save(parse_survey(source)).survey, np.random.default_rng(1)
+    truths = {id: random.random(700 + both) < 0.5 for id in ("y", "z", "slept")}
+    truths["shift"] = np.repeat([0, 1, 2], [400, 300, both])
+    collect(store, "s", survey.randomize(survey.resolve(truths), random.bytes))
+    found = {row["question"]: row for row in findings(store, "s", by="y").rows}
+    assert (found["slept"]["estimate"] is not None, found["slept"]["n"]) == (shown, 300)
+    assert found["z"]["estimate"] is not None

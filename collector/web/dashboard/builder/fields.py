@@ -15,7 +15,7 @@ from client.surveyfile.editing import Data, put
 from client.surveyfile.format import Settings
 from collector.web.dashboard import typed
 from collector.web.dashboard.builder.translating import WORDING, Language
-from estimator.planning.precision import aim_of
+from estimator.planning.population import aim_of
 
 _SWITCHES = ("invite_only", "shared_device", "optional", "direct", "shuffle")
 _AIM = dict(zip(("prevalence", "margin"), aim_of(Settings()), strict=True))
