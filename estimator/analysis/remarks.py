@@ -58,11 +58,11 @@ def count_warnings(pooled: Sequence[Pooled]) -> list[str]:
 
 def sample_notes(used: Sequence[tuple[Answers, Sample]]) -> list[str]:
     """What was left out. A note that does not hold for every question names its own."""
-    notes = (
-        note if all(note in other.notes for _, other in used) else f"{answers.name}: {note}"
-        for answers, sample in used
-        for note in sample.notes
-    )
+    notes = []
+    for answers, sample in used:
+        for note in sample.notes:
+            clear = repr(answers.name) in note or all(note in other.notes for _, other in used)
+            notes.append(note if clear else f"{answers.name}: {note}")
     return list(dict.fromkeys(notes))
 
 
