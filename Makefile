@@ -10,6 +10,7 @@ demo: .venv/installed
 test: .venv/installed-dev
 	-$(MAKE) node_modules/.installed
 	$(BIN)/python tests/install_programs.py chromium
+	$(BIN)/python -m compileall -q twocoin client estimator collector
 	$(BIN)/pytest -n 2 --dist worksteal -r fEs
 
 check: .venv/installed-dev node_modules/.installed

@@ -143,8 +143,9 @@ def test_the_design_is_frozen_by_the_first_report(store, changed, reason):
 
 def test_wording_can_be_corrected_and_the_stored_coins_are_never_recomputed(store):
     other_rounding = replace(SURVEY, parts=(Part(SURVEY.questions, Coins(truth=0.599999)),))
-    store.surveys.save(replace(parse_survey(YES_NO + "\n"), survey=other_rounding))
-    take(store, report(other_rounding))
+    store.surveys.delete("campus")
+    store.surveys.save(replace(parse_survey(YES_NO), survey=other_rounding))
+    assert take(store, report(other_rounding)) == [201]
     survey = store.surveys.save(parse_survey(YES_NO.replace("an exam", "a test"))).survey
     assert (survey.design, survey.questions[0].text[-7:]) == (other_rounding.design, "a test?")
 

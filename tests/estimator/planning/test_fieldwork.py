@@ -60,7 +60,7 @@ def test_clusters_deliver_the_power():
 def test_a_survey_file_delivers_the_power_of_each_comparison():
     scale = 'type = "scale"\nmin = 1\nmax = 3\ntarget = "mean"'
     tuned = tune_survey(source_of(x="", y=scale), versus=0.35)
-    assert "A power of 0.8 to tell 0.2 from 0.35" in tuned.notes[0]
+    assert "A power of 0.8 to tell 0.2 from 0.35" in tuned.notes[1]
     file, random = parse_survey(tuned.source), np.random.default_rng(0)
     chances = assume(file, 0.2)["y"].chances
     survey, question, runs = file.survey, file.survey.question("y"), 600
