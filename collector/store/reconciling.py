@@ -98,25 +98,30 @@ def _keep_ledger(then: Connection, now: Connection, found: Differences) -> None:
 
 def _keep_surveys(copy: Store, present: Store, found: Differences) -> None:
     current = {stored.survey.id: stored for stored in present.surveys.all()}
-    for id in [stored.survey.id for stored in copy.surveys.all()]:
-        if id not in current and found.holds(id, f"Survey {id!r}", "deleted"):
+    with present.database.reading() as connection:
+        gone = dict(_rows(connection, "deleted"))
+    for stored in copy.surveys.all():
+        id = stored.survey.id
+        # A namesake with no deletion on record is one that a new database was started with.
+        deleted = id not in current or (id in gone and current[id].number != stored.number)
+        subject = f"The earlier survey {id!r}" if id in current else f"Survey {id!r}"
+        if deleted and found.holds(id, subject, "deleted"):
             copy.surveys.delete(id)
     _keep_batches(copy, present, found)
     restored = {stored.survey.id: stored for stored in copy.surveys.all()}
-    with present.database.reading() as connection:
-        gone = _rows(connection, "deleted")
     for id, now in current.items():
         then, reports = restored.get(id), present.counts.total(now)
         if then is None or then.number != now.number:
             fate = "is not in the backup" if then is None else "gives way to an older namesake"
             found.lost.append(f"Survey {id!r} {fate}, and is lost with its {_reports(reports)}.")
-            gone += [(id, 1)] if reports else []
+            if reports:
+                gone[id] = 1
         elif lost := max(reports - copy.counts.total(then), _missing(copy, present, now)):
             found.lost.append(f"Survey {id!r} loses {_reports(lost)} that came after the backup.")
         if then:
             _keep_shut(copy, then, now, found)
     with copy.database.writing() as connection:
-        _replace(connection, "deleted", [record for record in gone if record[0] not in restored])
+        _replace(connection, "deleted", [(id, gone[id]) for id in gone if id not in restored])
 
 
 def _keep_shut(copy: Store, then: StoredSurvey, now: StoredSurvey, found: Differences) -> None:

@@ -62,6 +62,8 @@ def restoring(backup: Path, db: str, revive: Collection[str] = ()) -> Iterator[R
     path = None if "://" in db else Path(db).resolve()
     if path and not path.parent.is_dir():
         raise Refusal(f"There is no folder {path.parent}.")
+    if path and path.is_dir():
+        raise Refusal(f"{db} is a folder.", remedy="Name the database's file with {db}.")
     if path and path.exists() and path.samefile(backup):
         raise Refusal(
             f"{backup} is the database itself.", remedy="Name the one to replace with {db}."
@@ -87,7 +89,7 @@ def restoring(backup: Path, db: str, revive: Collection[str] = ()) -> Iterator[R
 
 def _opened_copy(backup: Path, path: Path) -> Store:
     """Opening a file changes it, as an older format is brought up to date."""
-    if wal.log_size(backup):
+    if wal.log_size(backup.resolve()):
         raise Refusal(
             f"{backup} has a log beside it, so it is a database that is or was in use, and part "
             "of it is in that log. Make a backup of it with `twocoin backup`, and restore that."
