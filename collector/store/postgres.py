@@ -22,6 +22,20 @@ except ImportError:
 _WRITERS_LOCK = int.from_bytes(b"twocoin")
 """A writer holds this alone. Those who count share it, and take turns by a survey's number."""
 
+# Without an encoding, a database that was made in the C locale gives its text as bytes.
+_DEFAULTS = {
+    "client_encoding": "UTF8",
+    "connect_timeout": int(PATIENCE),
+    "tcp_user_timeout": 15_000,
+}
+_OUTAGES = (
+    psycopg.OperationalError,
+    psycopg.InternalError,
+    psycopg.errors.InsufficientPrivilege,
+    psycopg.errors.InvalidSchemaName,
+    psycopg.errors.UntranslatableCharacter,
+)
+
 # A collector that hangs in a transaction must not stop the others. Values stay out of the
 # server's log, and a commit waits for the disk even where the server's default does not.
 _SESSION = f"""
@@ -171,15 +185,14 @@ class Postgres(Database):
             given = psycopg.conninfo.conninfo_to_dict(url)
         except psycopg.ProgrammingError:
             raise Refusal("A PostgreSQL URL looks like postgresql://user@host/name.") from None
-        self._settings = {"connect_timeout": int(PATIENCE), "tcp_user_timeout": 15_000} | given
+        self._settings = _DEFAULTS | given
         self.name = f"{given.get('dbname', '')!r} on {given.get('host', 'this machine')}"
 
     def connect(self) -> Connection:
         return _Connection(self._settings)
 
     def is_outage(self, error: Exception) -> bool:
-        denied = psycopg.errors.InsufficientPrivilege
-        return isinstance(error, psycopg.OperationalError | psycopg.InternalError | denied)
+        return isinstance(error, _OUTAGES)
 
     @contextmanager
     def begin(self, connection: Connection, *, write: bool) -> Iterator[None]:
