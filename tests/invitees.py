@@ -7,8 +7,17 @@ import msgspec
 
 from client.report import new_report
 from collector.intake.deciding import Intake, Submission
+from collector.store.batches import NewBatch
 from collector.store.counts import labels_key
 from collector.store.invitations import invitation_hash
+
+
+def issue(store, groups, id="campus"):
+    """A working code for each person's groups, to a survey or an experiment."""
+    batch = NewBatch(store.invitations.destination(id), groups)
+    store.invitations.stage(batch)
+    store.invitations.activate(batch)
+    return list(batch.codes())
 
 
 def send(store, *people, id="campus", answers=None):

@@ -65,6 +65,10 @@ def _agrees() -> bool:
 @db_option
 def transfer(target: str, db: str) -> None:
     """Copy a SQLite database, whose collector has stopped, into an empty PostgreSQL one."""
+    if "://" not in target:
+        raise Refusal(
+            "The target must be a postgresql:// URL. To copy to a file, use `twocoin backup`."
+        )
     with Store(db) as store, Store(target) as other:
         copying.transfer(store, other)
         say(f"Copied {db} to the database {other.database.name}. Serve from there from now on.")

@@ -35,7 +35,7 @@ class Writer:
         self._ready: SimpleQueue[str] = SimpleQueue()  # The queues that no thread has taken.
         self._queued = 0
         self._started = False
-        self._quiet_until = 0.0
+        self._quiet_until: dict[str, float] = {}
 
     def start(self) -> None:
         with self._lock:
@@ -75,12 +75,17 @@ class Writer:
                 self._store(self._ready.get(timeout=_CHORES_EVERY))
 
     def _store(self, name: str) -> None:
-        waiting, decided = self._dequeue(name, _BATCH), list[Reply]()
-        batch = [submission for submission, _ in waiting]
-        if failure := self._guarded(lambda: decided.extend(self._intake.take(batch))):
-            if failure is replies.BUSY:  # Or those who came meanwhile would wait as long again.
-                waiting += self._dequeue(name, _QUEUE) + self._dequeue_untaken()
-            decided = [failure] * len(waiting)
+        waiting = self._dequeue(name, _BATCH)
+        try:
+            decided = self._intake.take([submission for submission, _ in waiting])
+        except Unavailable as outage:
+            self._log_outage(outage, "Reports get 503 until it recovers.")
+            # Those who came meanwhile are told too, or they would wait as long again.
+            waiting += self._dequeue(name, _QUEUE) + self._dequeue_untaken()
+            decided = [replies.BUSY] * len(waiting)
+        except Exception as error:
+            log_fault(error)
+            decided = [replies.FAULT] * len(waiting)
         for (_, answer), reply in zip(waiting, decided, strict=True):
             answer(reply)
         self._release(name)
@@ -111,24 +116,24 @@ class Writer:
     def _keep_house(self) -> None:
         """On a thread of its own, as erasing one survey's order must not hold up the others."""
         while True:
-            self._guarded(self._chores)
+            self._do_chores()
             time.sleep(_CHORES_EVERY)
 
-    def _chores(self) -> None:
-        for id in self._intake.store.surveys.close_unpaid():
-            logger.error("Survey %s is closed, because its budget cannot pay for a new year.", id)
-        self._intake.store.surveys.eraser.attempt()
-
-    def _guarded(self, work: Callable[[], None]) -> Reply | None:
-        """The reply for those waiting if the work fails. An outage is logged now and then."""
+    def _do_chores(self) -> None:
+        surveys = self._intake.store.surveys
         try:
-            work()
+            for id in surveys.close_unpaid():
+                logger.error(
+                    "Survey %s is closed, because its budget cannot pay for a new year.", id
+                )
+            surveys.eraser.attempt()
         except Unavailable as outage:
-            if time.monotonic() >= self._quiet_until:
-                self._quiet_until = time.monotonic() + _QUIET_SECONDS
-                logger.error("%s Reports get 503 until it recovers.", outage)
-            return replies.BUSY
+            self._log_outage(outage, "Any erasing has to wait.")
         except Exception as error:
             log_fault(error)
-            return replies.FAULT
-        return None
+
+    def _log_outage(self, outage: Unavailable, consequence: str) -> None:
+        """Now and then, as a line for each refused report would record when it came."""
+        if (now := time.monotonic()) >= self._quiet_until.get(consequence, 0):
+            self._quiet_until[consequence] = now + _QUIET_SECONDS
+            logger.error("%s %s", outage, consequence)

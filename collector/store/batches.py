@@ -77,28 +77,22 @@ class Invitations:
         try:
             stored = self._surveys.get(id)
         except NotFound:
-            if not (found := self._surveys.arms(id)):
+            if not (experiment := self._experiment(id)).surveys:
                 raise
-            return Destination(id, found, is_experiment=True)
+            return experiment
         if not arms:
             return Destination(id, [stored])
         if (name := stored.settings.experiment) is None:
             raise Refusal(f"Survey {id!r} is not an arm of an experiment.")
-        return Destination(name, self._surveys.arms(name), is_experiment=True)
-
-    def issue(self, stored: StoredSurvey, groups: Sequence[Mapping[str, str]]) -> list[str]:
-        """A new code for each person's groups. This is the only time that they can be seen."""
-        batch = NewBatch(Destination(stored.survey.id, [stored]), groups)
-        self.stage(batch)
-        self.activate(batch)
-        return list(batch.codes())
+        return self._experiment(name)
 
     def stage(self, batch: NewBatch) -> int:
         """Store the hashes, which count for nothing until `activate`. Gives the batch's number.
 
         Both steps can be repeated, even at the same time, and still make one batch.
         """
-        self._sweep()
+        # Left by a process that was killed, or by a download that broke off.
+        self._remove_staged("day < ?", (today() - timedelta(days=1)).isoformat())
         issuer = batch.destination.number
         with self._database.writing() as connection:
             if not (found := self._find(connection, batch)):
@@ -150,8 +144,7 @@ class Invitations:
         """The survey's experiment, if that has invitations. Its arms then share one rate."""
         if stored.settings.experiment is None:
             return None
-        name = stored.settings.experiment
-        whole = Destination(name, self._surveys.arms(name), is_experiment=True)
+        whole = self._experiment(stored.settings.experiment)
         return whole if self.batches(whole) else None
 
     def progress(self, stored: StoredSurvey) -> Progress:
@@ -172,6 +165,9 @@ class Invitations:
         answered, live = count if count >= fewest else 0, sizes.get("live", 0)
         return Progress(live if answered <= live else live + sizes.get("revoked", 0), answered)
 
+    def _experiment(self, name: str) -> Destination:
+        return Destination(name, self._surveys.arms(name), is_experiment=True)
+
     def _find(self, connection: Connection, batch: NewBatch) -> tuple[int, str] | None:
         """The batch's number and state. Refused if its links could no longer work."""
         for stored in batch.destination.surveys:
@@ -184,10 +180,6 @@ class Invitations:
                 raise Conflict(f"These invitations are batch {number}, which has been revoked.")
             return number, state
         return None
-
-    def _sweep(self) -> None:
-        """Remove what was staged by a process that was killed, or for a download that broke off."""
-        self._remove_staged("day < ?", (today() - timedelta(days=1)).isoformat())
 
     def _remove_staged(self, condition: str, *values: object) -> None:
         staged = "SELECT survey, number, key, size FROM batches WHERE state = 'staged'"

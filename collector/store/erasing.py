@@ -4,10 +4,10 @@ Rows are first rewritten, once. Their old copies go when no reader needs them, w
 again and again at no cost. The column `rebuilt` records each step only after it is done.
 """
 
+import logging
 import secrets
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 from collector.store.database import Connection, Database, placeholders
 from collector.store.errors import Unavailable
@@ -28,11 +28,13 @@ class Eraser:
 
     def finish(self) -> bool:
         """Erase whatever is due, outwaiting brief readers. False if some must be left for later."""
-        with suppress(Unavailable):
+        try:
             for _ in range(_ATTEMPTS):
                 if self.attempt():
                     return True
                 time.sleep(_PAUSE_SECONDS)
+        except Unavailable as outage:  # Some causes, such as a missing right, never pass unaided.
+            logging.getLogger("twocoin").error("%s Erasing has to wait.", outage)
         return False
 
     def retire(self) -> bool:
@@ -59,21 +61,21 @@ class Eraser:
 
     def _rewrite(self) -> bool:
         with self._database.reading() as connection:
-            closed, orders = self._closed(connection), _at(connection, DUE, "erasures")
-            if not (closed or orders):
+            orders = _at(connection, DUE, "erasures")
+            if not (orders or self._closed(connection)):
                 return True
-            empty = all(_is_empty(connection, stored) for stored in closed)
-        # A deleted survey does not wait: SQLite then finishes by itself when its last user leaves.
-        if not (empty or orders) and self._database.is_held():
-            return False
         # As the writer, so that a report that came just before the closing time is in.
         with self._database.writing() as connection:
             due, numbers, unchanged = self._plan(connection)
-        if due or orders:
-            if not self._database.rewrite(numbers, unchanged):
-                return False
-            with self._database.writing() as connection:
-                _advance(connection, due + orders, DUE, REWRITTEN)
+        if not (due or orders):
+            return True
+        # A deleted survey does not wait: SQLite then finishes by itself when its last user leaves.
+        if not orders and self._database.is_held():
+            return False
+        if not self._database.rewrite(numbers, unchanged):
+            return False
+        with self._database.writing() as connection:
+            _advance(connection, due + orders, DUE, REWRITTEN)
         return True
 
     def _plan(self, connection: Connection) -> tuple[list[str], list[int], list[str]]:

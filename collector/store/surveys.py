@@ -77,7 +77,11 @@ class Surveys(SurveyReader):
         for key in ("opens", "closes", "experiment"):
             put(data, key, None)
         put(data, "wave", wave)
-        return self.save(parse_survey(rewritten(source, data)), draft=True, update=False)
+        try:
+            return self.save(parse_survey(rewritten(source, data)), draft=True, update=False)
+        except Conflict as conflict:
+            conflict.remedy = ""  # It names an option of `save`, which copying does not have.
+            raise
 
     def _check_wave(self, connection: Connection, stored: StoredSurvey) -> None:
         if (series := stored.settings.series) is None:

@@ -18,8 +18,8 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 from wsgiref.types import WSGIApplication
 
+from client.errors import Refusal
 from collector.intake.logs import log_fault
-from collector.store import NotFound, Unavailable
 
 Headers = list[tuple[str, str]]
 
@@ -161,7 +161,8 @@ def _work(make_app: Callable[[], WSGIApplication], pipe: Connection) -> None:
         with sending, suppress(OSError):
             pipe.send((ticket, None if made.exception() else made.result()))
 
-    with suppress(EOFError, OSError, NotFound, Unavailable):
+    # If the database is refused, the request gets a 503 and the next one tries again.
+    with suppress(EOFError, OSError, Refusal):
         threads = Threads(make_app(), _RESEARCHER_THREADS)
         while True:
             verb, ticket, *request = pipe.recv()

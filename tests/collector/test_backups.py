@@ -15,7 +15,7 @@ from collector.store.copying import back_up
 from collector.store.counts import labels_key
 from collector.store.restoring import restoring
 from collector.store.sessions import Sessions
-from tests.invitees import read, send
+from tests.invitees import issue, read, send
 from tests.support import YES_NO, fetch, report, rows, run
 
 SITES = [f"site{i}" for i in range(40)]
@@ -57,7 +57,7 @@ ANYONE = {}, None
 
 
 def invite(store, groups, id="campus"):
-    return list(zip(groups, store.invitations.issue(store.surveys.get(id), groups), strict=True))
+    return list(zip(groups, issue(store, groups, id), strict=True))
 
 
 def total(store, id="campus"):
@@ -200,6 +200,17 @@ def test_only_what_is_asked_for_is_revived(store, regretted, restore):
     }
 
 
+def test_a_deleted_survey_stays_deleted_though_its_id_was_reused(store, backup, restore):
+    send(store, ANYONE)
+    path = backup()
+    store.surveys.delete("campus")
+    store.surveys.save(parse_survey(YES_NO), reuse_id=True)
+    assert "earlier survey 'campus' stays deleted" in restore(path, "--yes")
+    assert store.surveys.all() == []
+    restore(path, "--revive", "campus")
+    assert total(store) == 1
+
+
 def test_a_restore_asks_before_it_loses_reports(store, backup, restore):
     send(store, ANYONE)
     path = backup()
@@ -260,14 +271,31 @@ def test_a_restore_to_a_new_database_says_what_is_live(saved, any_db):
     assert reports(any_db) == [1]
 
 
-def test_a_restore_waits_for_the_collector_and_is_sound_after_a_crash(saved, serve, tmp_path):
+def test_a_survey_that_a_new_database_was_started_with_gives_way(saved, any_db):
+    with Store(any_db, create=True) as store:
+        store.surveys.serve(parse_survey(YES_NO))
+    assert "gives way" in run("restore", saved[1], "--db", any_db, "--yes").output
+    assert reports(any_db) == [1]
+
+
+def test_a_folder_is_not_taken_for_a_damaged_database(saved, tmp_path):
+    assert "is a folder" in run("restore", saved[1], "--db", tmp_path, "--yes", ok=False).output
+    assert reports(saved[0]) == [1]
+
+
+def test_a_restore_waits_for_the_collector_and_is_sound_after_a_crash(
+    saved, serve, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("collector.store.sqlite.PATIENCE", 0.1)
     db, path = saved
     server, survey = serve(db=db), parse_survey(YES_NO).survey
     for _ in range(20):
         assert fetch(f"{server.url}/api/v1/surveys/campus/reports", report(survey))[0] == 201
     assert "in use" in run("restore", path, "--db", db, "--yes", ok=False).output
     server.stop(signal.SIGKILL)
-    assert "has a log" in run("restore", db, "--db", tmp_path / "new.db", ok=False).output
+    (link := tmp_path / "link.db").symlink_to(db)
+    for name in (db, link):
+        assert "has a log" in run("restore", name, "--db", tmp_path / "new.db", ok=False).output
     by_hand = tmp_path / "by-hand.db"
     shutil.copy(path, by_hand)
     shutil.copy(f"{db}-wal", f"{by_hand}-wal")

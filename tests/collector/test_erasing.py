@@ -14,10 +14,12 @@ import sqlite_utils
 
 from client import parse_survey
 from collector import create_app
+from collector.intake.deciding import Intake
+from collector.intake.writer import Writer
 from collector.store import Conflict, Store, erasing, schema
-from collector.store.batches import NewBatch
 from collector.store.database import PATIENCE
 from tests.collector.test_store import SURVEY, take
+from tests.invitees import issue
 from tests.support import YES_NO, fetch, report, run
 
 OTHER = parse_survey(YES_NO.replace("campus", "other"))
@@ -126,10 +128,13 @@ def test_reports_outwait_a_long_rebuild(file, monkeypatch):
         assert closing_it.result()
 
 
-def test_a_full_disk_is_not_filled_further_and_nothing_is_recorded(file, monkeypatch):
+def test_a_full_disk_is_not_filled_further_and_nothing_is_recorded(file, monkeypatch, caplog):
     with monkeypatch.context() as full:
         full.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
         assert not file.surveys.close("campus")
+        Writer(Intake(file))._do_chores()
+    logged = [line for line in caplog.messages if file.database.name in line]
+    assert [("no room" in line, "503" in line) for line in logged] == [(True, False)] * 2
     assert (file.surveys.get("campus").status, is_erased(file)) == ("closed", False)
 
 
@@ -186,10 +191,7 @@ def test_an_experiments_invitations_are_rewritten_when_its_last_arm_closes(url):
     with Store(url) as store:
         for id in ("campus", "other"):
             store.surveys.save(parse_survey('experiment = "trial"' + YES_NO.replace("campus", id)))
-        batch = NewBatch(store.invitations.destination("trial"), [{}] * 3)
-        store.invitations.stage(batch)
-        store.invitations.activate(batch)
-        for code in batch.codes():
+        for code in issue(store, [{}] * 3, "trial"):
             assert take(store, report(SURVEY, invitation=code)) == [201]
         assert (store.surveys.close("campus"), transactions()) == (True, 3)
         assert (store.surveys.close("other"), transactions()) == (True, 1)
@@ -233,6 +235,8 @@ def test_the_id_of_an_answered_survey_is_reused_only_on_request(any_db, tmp_path
         with pytest.raises(Conflict, match="was deleted"):
             store.surveys.save(parse_survey(YES_NO), draft=True, update=False)
         assert "--reuse-id" in run("survey", "create", survey, "--db", any_db, ok=False).output
+        said = run("survey", "copy", "other", "campus", "--db", any_db, ok=False).output
+        assert said.endswith("Give it another id.\n")
         run("survey", "create", survey, "--reuse-id", "--db", any_db)
         store.surveys.delete("campus")
         assert store.surveys.serve(parse_survey(YES_NO)) is None

@@ -12,7 +12,7 @@ from collector.intake.checking import Checker
 from collector.intake.deciding import Intake, Submission
 from collector.intake.writer import Writer
 from collector.store import Store, counts, invitations, postgres
-from collector.store.batches import NewBatch
+from tests.invitees import issue
 from tests.support import YES_NO, report
 
 SURVEY = parse_survey(YES_NO).survey
@@ -68,7 +68,7 @@ def test_a_batch_is_checked_under_no_lock_and_takes_two_round_trips(store, url, 
         steps.append("round trip")
         return exchange(*arguments)
 
-    codes, steps = store.invitations.issue(store.surveys.get("campus"), [{}] * 3), []
+    codes, steps = issue(store, [{}] * 3), []
     statuses(intake := Intake(store), submission(invitation=codes.pop()))
     monkeypatch.setattr(Checker, "check", check)
     monkeypatch.setattr(postgres, "_exchange", exchange)
@@ -82,7 +82,7 @@ def test_a_batch_is_checked_under_no_lock_and_takes_two_round_trips(store, url, 
         (lambda store: store.surveys.close("campus"), 410),
         (lambda store: store.surveys.delete("campus"), 404),
         (lambda store: store.surveys.save(parse_survey(YES_NO + "epsilon = 1")), 409),
-        (lambda store: store.invitations.issue(store.surveys.get("campus"), [{}]), 403),
+        (lambda store: issue(store, [{}]), 403),
     ],
 )
 def test_a_change_between_checking_and_counting_is_obeyed(store, monkeypatch, change, expected):
@@ -98,12 +98,9 @@ def test_a_change_between_checking_and_counting_is_obeyed(store, monkeypatch, ch
 
 
 def test_collectors_that_race_count_a_receipt_once_and_an_invitation_in_one_arm(store, url):
-    batch = NewBatch(store.invitations.destination("trial"), [{}] * 20)
-    store.invitations.stage(batch)
-    store.invitations.activate(batch)
     with ExitStack() as stack, ThreadPoolExecutor(4) as pool:
         intakes = [Intake(stack.enter_context(Store(url))) for _ in range(4)]
-        for code in batch.codes():
+        for code in issue(store, [{}] * 20, "trial"):
             invited = [submission(arm, invitation=code) for arm in ("left", "right") * 2]
             assert sorted(pool.map(statuses, intakes, invited)) == [[201]] + [[403]] * 3
             assert sorted(pool.map(statuses, intakes, [submission()] * 4)) == [[200]] * 3 + [[201]]

@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
 import numpy as np
+import psycopg
 import pytest
 
 from client import Coins, Refusal, parse_survey
@@ -17,6 +18,7 @@ from client.survey import Part
 from collector.intake.deciding import Intake, Submission
 from collector.store import Conflict, NotFound, Store, Unavailable, counts, schema
 from collector.store.copying import back_up, transfer
+from tests.invitees import issue
 from tests.support import EVERY_TYPE, YES_NO, report, run
 
 SURVEY = parse_survey(YES_NO).survey
@@ -94,7 +96,7 @@ def test_a_failure_part_way_through_a_batch_stores_none_of_it(store, monkeypatch
 
 def test_twenty_simultaneous_uses_of_one_invitation_count_once(store, any_db):
     stored = store.surveys.get("campus")
-    [code, _] = store.invitations.issue(stored, [{}, {}])
+    [code, _] = issue(store, [{}, {}])
     reports = [report(SURVEY, invitation=code) for _ in range(20)]
 
     def use(each):
@@ -109,8 +111,8 @@ def test_twenty_simultaneous_uses_of_one_invitation_count_once(store, any_db):
 
 
 def test_an_invitation_is_spent_only_by_a_report_that_counts(store):
-    stored = store.surveys.save(parse_survey(GROUPED))
-    [code] = store.invitations.issue(stored, [{"site": "north"}])
+    store.surveys.save(parse_survey(GROUPED))
+    [code] = issue(store, [{"site": "north"}])
     good = {"invitation": code, "groups": {"site": "north"}}
     assert take(
         store,
@@ -301,12 +303,27 @@ def test_a_missing_or_broken_database_is_named_without_its_password(tmp_path, po
     assert "hunter2" not in message
 
 
+def test_postgres_in_another_encoding_keeps_text_or_refuses_it(postgres):
+    file, url = parse_survey(YES_NO.replace("Campus life", "Жизнь")), postgres.new_database()
+    with psycopg.connect(url, autocommit=True) as admin:
+        for name in ("sql_ascii", "latin1"):
+            admin.execute(f"CREATE DATABASE {name} ENCODING {name} LOCALE 'C' TEMPLATE template0")
+    server = url.rpartition("/")[0]
+    with Store(f"{server}/sql_ascii") as store:
+        assert store.surveys.save(file).source == file.source
+        assert take(store, report(SURVEY)) == [201]
+    with Store(f"{server}/latin1") as store, pytest.raises(Refusal, match="LATIN1"):
+        store.surveys.save(file)
+    with pytest.raises(Refusal, match="no schema"):
+        Store(f"{url}?options=-csearch_path%3Dabsent")
+
+
 def fill_in_two_orders(tmp_path):
     """Two copies of one database, given the same reports in different orders and batches."""
     with Store(tmp_path / "empty.db", create=True) as store:
-        stored = store.surveys.save(parse_survey(EVERY_TYPE))
+        store.surveys.save(parse_survey(EVERY_TYPE))
         reports = every_type_reports(1500)
-        codes = store.invitations.issue(stored, [r["groups"] for r in reports + reports])
+        codes = issue(store, [r["groups"] for r in reports + reports], "wellbeing")
     reports = [r | {"invitation": code} for r, code in zip(reports, codes, strict=False)]
     for seed in (1, 2):
         path = tmp_path / f"{seed}.db"
@@ -357,7 +374,10 @@ def test_closing_erases_the_order_of_arrival_from_postgres_rows(postgres):
         assert total(store) == 20
 
 
-def test_transfer_moves_everything_once_and_only_from_a_stopped_collector(tmp_path, postgres):
+def test_transfer_moves_everything_once_and_only_from_a_stopped_collector(
+    tmp_path, postgres, monkeypatch
+):
+    monkeypatch.setattr("collector.store.sqlite.PATIENCE", 0.1)
     path, url = tmp_path / "twocoin.db", postgres.new_database()
     with Store(path, create=True) as store:
         store.surveys.save(parse_survey(YES_NO))
@@ -371,3 +391,4 @@ def test_transfer_moves_everything_once_and_only_from_a_stopped_collector(tmp_pa
         assert dump(moved) == before
         assert take(moved, kept, report(SURVEY)) == [200, 201]
     assert "not empty" in run("transfer", url, "--db", path, ok=False).output
+    assert "twocoin backup" in run("transfer", "other.db", "--db", path, ok=False).output
