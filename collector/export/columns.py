@@ -19,7 +19,7 @@ _ABOUT = {
 }
 
 
-class Column(NamedTuple):
+class ExportColumn(NamedTuple):
     """`labels` has each value that it can hold. With an `option` it says whether that is marked."""
 
     name: str
@@ -29,7 +29,7 @@ class Column(NamedTuple):
     option: str | None = None
 
 
-def columns_of(selection: Selection) -> list[list[Column]]:
+def columns_of(selection: Selection) -> list[list[ExportColumn]]:
     """Those of each survey."""
     own = [list(answer_columns(stored.survey)) for stored in selection.surveys]
     kind = "wave" if selection.kind == "series" else "arm"
@@ -38,29 +38,30 @@ def columns_of(selection: Selection) -> list[list[Column]]:
         if selection.kind != "survey":
             label = stored.wave if kind == "wave" else stored.survey.id
             name = f"{selection.kind}.{kind}" if taken else kind
-            columns.insert(0, Column(name, kind, {label: label}))
+            columns.insert(0, ExportColumn(name, kind, {label: label}))
         if all(column.name != DESIGN_FIELD for column in columns):
             design = stored.survey.design
-            columns.append(Column(DESIGN_FIELD, "design", {design: design}))
+            columns.append(ExportColumn(DESIGN_FIELD, "design", {design: design}))
     return own
 
 
-def answer_columns(survey: Survey) -> Iterator[Column]:
+def answer_columns(survey: Survey) -> Iterator[ExportColumn]:
     """Those that a report fills: its groups, and then its answers."""
     for name, labels in survey.groups.items():
         worded = survey.group_text[name].labels if name in survey.group_text else {}
         texts = {each: in_language(worded.get(each, each), survey.language) for each in labels}
-        yield Column(name, "group", texts)
+        yield ExportColumn(name, "group", texts)
     for question in survey.reported:
         id, kind = question.id, "direct" if question.direct else "protected"
         if names_one_option(survey, question):
             texts = survey.labels(id)
-            yield Column(id, kind, {cell: texts[cell] for cell in question.cells}, question)
+            yield ExportColumn(id, kind, {cell: texts[cell] for cell in question.cells}, question)
         elif question.type == "yes_no":
-            yield Column(id, kind, _TICKED, question)
+            yield ExportColumn(id, kind, _TICKED, question)
         else:
             yield from (
-                Column(f"{id}.{cell}", kind, _TICKED, question, cell) for cell in question.cells
+                ExportColumn(f"{id}.{cell}", kind, _TICKED, question, cell)
+                for cell in question.cells
             )
 
 
@@ -78,7 +79,7 @@ def entries(selection: Selection) -> list[Row]:
     return [_entry(stored, column) for stored, columns in pairs for column in columns]
 
 
-def _entry(stored: StoredSurvey, column: Column) -> Row:
+def _entry(stored: StoredSurvey, column: ExportColumn) -> Row:
     survey, question = stored.survey, column.question
     labels = (
         value if value == text else f"{value} = {text}" for value, text in column.labels.items()
@@ -102,7 +103,7 @@ def _entry(stored: StoredSurvey, column: Column) -> Row:
     }
 
 
-def _wording(survey: Survey, column: Column) -> str:
+def _wording(survey: Survey, column: ExportColumn) -> str:
     if column.question:
         return survey.wording(column.question.id)
     if column.kind != "group":

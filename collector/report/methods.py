@@ -1,6 +1,6 @@
 """The methods paragraph of a paper, written from the design that was really used."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -59,11 +59,11 @@ class Analysis:
 
 def methods(study: Study, analysis: Analysis) -> tuple[str, list[str]]:
     """The paragraph, and the works that it cites."""
-    arms = study.arms
+    arms, answers = study.arms, "Answers to the protected questions" if study.direct else "Answers"
     sentences = [
-        f"Answers were collected by randomized response (Warner, 1965) with twocoin "
+        f"{answers} were collected by randomized response (Warner, 1965) with twocoin "
         f"{version('twocoin')}: each respondent's device randomized them before anything was "
-        "sent, so no true answer reached the researchers."
+        "sent, so the researchers never saw the true ones."
     ]
     if study.kind == "experiment" and len(arms) > 1:
         sentences.append(
@@ -84,7 +84,7 @@ def methods(study: Study, analysis: Analysis) -> tuple[str, list[str]]:
     sentences += _estimation(arms, analysis)
     plans = [{**arm.plan, **analysis.weighting} for arm in arms]
     for arm, plan in zip(arms, plans, strict=True):
-        same = all(other == plan for other in plans) if len(arms) > 1 else True
+        same = all(other == plan for other in plans)
         who = "Respondents" if same else f"The respondents of {arm.name!r}"
         sentences += [each for each in sampling_sentences(plan, who) if each not in sentences]
     if study.kind == "series" and sum("clusters" in plan for plan in plans) > 1:
@@ -113,28 +113,34 @@ def _coins(survey: Survey) -> Iterator[str]:
         sheet = len(asked) if len(part.mechanism.channels) > 1 else ""
         asked.setdefault(f"{sheet}:{_mechanism(part)}", []).extend(q.id for q in part.questions)
     for key, ids in asked.items():
-        yield f"For {names(ids, most=len(ids))}, {key.partition(':')[2]}."
+        yield f"For {_all(ids)}, {key.partition(':')[2]}."
     yield from _structure(survey)
 
 
 def _structure(survey: Survey) -> Iterator[str]:
     if survey.direct:
-        yield f"The answers to {names(q.id for q in survey.direct)} were recorded without noise."
+        yield f"The answers to {_all(q.id for q in survey.direct)} were recorded without noise."
     for score in survey.scores:
         what = f"whether it reached {score.at_least}" if score.at_least else "that sum"
         yield (
-            f"The device added up {names(score.items)}, with a missing item at its lowest value, "
+            f"The device added up {_all(score.items)}, with a missing item at its lowest value, "
             f"and randomized only {what}, as {score.id!r}."
         )
     for question in survey.asked:
         if not question.direct and len(reach := survey.reach(question.id)) > 1:
             epsilon = rounded_up(survey.answer_epsilon(question.id))
-            yield f"The answer to {question.id!r} bears on {names(reach)}, so has ε = {epsilon}."
-    if ids := names(question.id for question in survey.reported if question.show_if):
+            yield f"The answer to {question.id!r} bears on {_all(reach)}, so has ε = {epsilon}."
+    if ids := _all(question.id for question in survey.reported if question.show_if):
         yield (
             f"The figures for {ids} are among those who were asked; after a randomized filter "
             "question they are ratios, with approximate intervals (Fieller, 1954)."
         )
+
+
+def _all(ids: Iterable[str]) -> str:
+    """A paper names every question, where a message may stop after a few."""
+    listed = list(ids)
+    return names(listed, most=len(listed))
 
 
 def _screening(screening: Screening) -> Iterator[str]:
@@ -175,7 +181,8 @@ def _estimation(arms: Sequence[Arm], analysis: Analysis) -> Iterator[str]:
     level = f"{analysis.level * 100:g}%"
     yield "Shares were estimated by inverting these known probabilities, and limited to [0, 1]."
     if listed:
-        shrunken = ", after empirical Bayes shrinkage in long lists" * any(map(is_shrunken, listed))
+        long = any(map(is_shrunken, listed))
+        shrunken = ", after empirical Bayes shrinkage in long lists" if long else ""
         yield f"The shares of a question's options were constrained to sum to one{shrunken}."
     if any(question.optional and not question.exclusive for question in questions):
         yield "Declining a yes/no question or a checklist was counted as “no”."

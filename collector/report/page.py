@@ -42,6 +42,8 @@ def html_report(
     their titles. The other keywords are those of `findings`.
     """
     asked = StoredRequest(**options)
+    if questions and asked.any_of:
+        raise Refusal("A report shows chosen questions or their any-of, not both.", field="any_of")
     study = Study.stored(source, id, asked) if isinstance(source, Store) else Study.of(source)
     surveys, first = study.surveys, study.surveys[0]
 
@@ -51,10 +53,12 @@ def html_report(
     results, crossing = analysed(always_no=None), Crossing.of(first, asked.by)
     headlines = results
     if study.kind != "experiment" and all(row["group"] for row in results.rows):
-        whole = analysed(always_no=None, **_UNSPLIT)
-        headlines = results.with_rows([*whole.rows, *results.rows])
+        # Groups stand beside the whole sample only where their shares are of the same people.
+        unlike = {id for id in first.columns if crossing and crossing.takes_in_unasked(first, id)}
+        groups = (row for row in results.rows if row["question"] not in unlike)
+        headlines = results.with_rows([*analysed(always_no=None, **_UNSPLIT).rows, *groups])
     numbered = sections(headlines, surveys, asked.by)
-    paragraph, references = methods(study, _done(asked, study, results, bool(models)))
+    paragraph, references = methods(study, _done(asked, study, results, crossing, bool(models)))
     results.word(no_options)
     for model in (models or {}).values():
         model.word(no_options)
@@ -68,12 +72,13 @@ def html_report(
         date=datetime.now(UTC).date().isoformat(),
         level=f"{asked.level * 100:.10g}%",
         summary=summary(numbered),
-        numbers={section.id: number for number, section in enumerate(numbered, 1)},
+        numbers={card.id: number for number, card in enumerate(numbered, 1)},
+        chosen=questions,
         crossing=crossing,
         planned=any(EFFECTS[0] in row for row in results.rows),
         warnings=results.warnings,
         notes=results.notes,
-        sections=sections(results, surveys, asked.by),
+        cards=sections(results, surveys, asked.by),
         sensitivity=_sensitivity(study, asked, options, [each.id for each in numbered]),
         models=[(name, each, sections(each, surveys)) for name, each in (models or {}).items()],
         methods=paragraph,
@@ -97,7 +102,9 @@ def _chosen(result: Result, study: Study, questions: Sequence[str]) -> Result:
     return result.with_rows(rows)
 
 
-def _done(asked: StoredRequest, study: Study, results: Result, models: bool) -> Analysis:
+def _done(
+    asked: StoredRequest, study: Study, results: Result, crossing: Crossing | None, models: bool
+) -> Analysis:
     first = study.surveys[0]
     weighting: dict[str, Any] = {"trim": asked.trim} if asked.trim else {}
     if asked.population:
@@ -108,7 +115,7 @@ def _done(asked: StoredRequest, study: Study, results: Result, models: bool) -> 
     return Analysis(
         level=asked.level,
         anytime=asked.anytime,
-        crossed_by=asked.by if Crossing.of(first, asked.by) else None,
+        crossed_by=crossing.by if crossing and crossing.noisy else None,
         weighting=weighting,
         differences=any(row.get("kind") == "difference" for row in results.rows),
         trends=any(row.get("kind") == "trend" for row in results.rows),

@@ -1,6 +1,6 @@
 """Any result as a reader sees it: tables whose rows are also the lines of an interval plot.
 
-`sections` gives one for each question, in the survey's own words. In a template, `{{ panel }}`
+`sections` gives a card for each question, in the survey's own words. In a template, `{{ panel }}`
 draws one of its panels, which plots.css styles.
 """
 
@@ -10,16 +10,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from client import Survey
-from client.question import Question, in_language
+from client.question import NOT_ASKED, SKIP, Question, in_language
 from collector.report.axis import Axis
 from collector.report.templating import TEMPLATES
 from estimator.analysis.shares import is_mean
+from estimator.data.direct import column_names
 from estimator.output.result import Result, Row
 
 MOST_DRAWN = 300
 COLORS = 5
 
 _BUSY = {"included": "with busy addresses", "excluded": "without busy addresses"}
+_NO_ANSWER = {SKIP: "preferred not to say", NOT_ASKED: "were not asked"}
 
 
 class Line(NamedTuple):
@@ -39,6 +41,50 @@ class Line(NamedTuple):
         return " · ".join(filter(None, [self.label, self.group]))
 
 
+class Crossing(NamedTuple):
+    """The question whose true answers split a result, and what to call each subgroup.
+
+    Where its answers are `noisy`, nobody knows who is in which subgroup.
+    """
+
+    by: str
+    wording: str
+    labels: Mapping[str, str]
+    noisy: bool
+
+    @staticmethod
+    def of(survey: Survey, by: str | None) -> "Crossing | None":
+        id, _, option = (by or "").partition(".")
+        noisy = id in [question.id for question in survey.questions]
+        if not (noisy or by in column_names(survey.direct)):
+            return None
+        kind, options = survey.question(id).type, survey.labels(id)
+        verb = {"checklist": "ticked", "number": "answered near" if noisy else "answered"}
+        labels = {cell: f"{verb.get(kind, 'answered')} “{text}”" for cell, text in options.items()}
+        if kind == "yes_no":
+            labels = {"yes": "answered yes", "no": "answered no"}
+        elif option:
+            rest = "did not tick it" if kind == "checklist" else "answered otherwise"
+            labels = {"yes": labels.get(option, option), "no": rest}
+        return Crossing(str(by), survey.wording(id), labels | _NO_ANSWER, noisy)
+
+    def takes_in_unasked(self, survey: Survey, id: str) -> bool:
+        """Whether this follow-up's shares in a subgroup count those who were not asked it."""
+        branch = survey.question(id).show_if
+        return bool(self.noisy and branch and not survey.question(branch.question).direct)
+
+    def reword(self, result: Result) -> None:
+        """The estimator's remarks name a subgroup by its ids, which readers never saw."""
+        result.notes = list(map(self._reworded, result.notes))
+        result.warnings = list(map(self._reworded, result.warnings))
+
+    def _reworded(self, remark: str) -> str:
+        for cell, label in self.labels.items():
+            remark = remark.replace(f"{self.by} = {cell!r}", f"who {label}")
+        remark = remark.replace("so n counts all reports", "so the groups have no sizes")
+        return remark.replace(f"answer to {self.by!r}", f"answer to “{self.wording}”")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Panel:
     """Lines that share an axis and a unit. The axis always holds the values in `scale`.
@@ -52,12 +98,23 @@ class Panel:
     kind: str
     percent: bool
     scale: Sequence[float]
-    sized: bool
-    crossed: bool
+    crossing: Crossing | None
 
     @property
     def contrast(self) -> bool:
         return self.kind != "estimate"
+
+    @cached_property
+    def counted(self) -> bool:
+        """Whether each line's number of reports is known."""
+        noisy = self.crossing and self.crossing.noisy
+        return not noisy and all("n" in line.row for line in self.lines)
+
+    @cached_property
+    def sized(self) -> bool:
+        """Whether the lines are of groups or waves, whose sizes are worth a column."""
+        split = any(line.row.get("group") or "wave" in line.row for line in self.lines)
+        return split and self.counted and not self.contrast
 
     @cached_property
     def tested(self) -> bool:
@@ -116,7 +173,7 @@ class Panel:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Section:
+class QuestionCard:
     """One question's panels. `wordings` has each text that it was asked in, with who used it."""
 
     id: str
@@ -132,13 +189,12 @@ class Section:
 
 def sections(
     result: Result, surveys: Sequence[Survey] = (), by: str | None = None
-) -> list[Section]:
-    """`by` is what the result was split by. Rows of no question, such as terms, are one section."""
+) -> list[QuestionCard]:
+    """`by` is what the result was split by. Rows of no question, such as terms, share one card."""
     by_question: dict[str, list[Row]] = {}
     for row in result.rows:
         by_question.setdefault(row.get("question") or "", []).append(row)
-    groups = _group_labels(surveys[0], by) if surveys else {}
-    crossed = bool(surveys and Crossing.of(surveys[0], by))
+    crossing = Crossing.of(surveys[0], by) if surveys else None
     found = []
     for id, rows in by_question.items():
         asking = [survey for survey in surveys if id in survey.columns]
@@ -149,58 +205,23 @@ def sections(
             labels = survey.labels(id) | labels
         question = asking[0].question(id) if asking else None
         hint = in_language(question.hint, asking[0].language) if question else ""
-        panels = list(_panels(result.with_rows(rows), question, labels, groups, crossed))
-        found.append(Section(id=id, question=question, wordings=wordings, hint=hint, panels=panels))
+        whose = "people"
+        if question and question.show_if:
+            everyone = crossing and crossing.takes_in_unasked(asking[0], id)
+            whose = "people, whether asked or not" if everyone else "those who were asked"
+        panels = list(_panels(result.with_rows(rows), question, labels, crossing, whose))
+        found.append(
+            QuestionCard(id=id, question=question, wordings=wordings, hint=hint, panels=panels)
+        )
     return found
-
-
-def _group_labels(survey: Survey, by: str | None) -> Mapping[str, str]:
-    if by in [question.id for question in survey.direct]:
-        return survey.labels(str(by))
-    crossing = Crossing.of(survey, by)
-    return crossing.labels if crossing else {}
-
-
-class Crossing(NamedTuple):
-    """The question whose true answers split a result, and what to call each subgroup."""
-
-    by: str
-    wording: str
-    labels: Mapping[str, str]
-
-    def reword(self, result: Result) -> None:
-        """The estimator's remarks name a subgroup by its ids, which readers never saw."""
-        result.notes = list(map(self._reworded, result.notes))
-        result.warnings = list(map(self._reworded, result.warnings))
-
-    def _reworded(self, remark: str) -> str:
-        for cell, label in self.labels.items():
-            remark = remark.replace(f"{self.by} = {cell!r}", f"who {label}")
-        remark = remark.replace("so n counts all reports", "so the groups have no sizes")
-        return remark.replace(f"answer to {self.by!r}", f"answer to “{self.wording}”")
-
-    @staticmethod
-    def of(survey: Survey, by: str | None) -> "Crossing | None":
-        id, _, option = (by or "").partition(".")
-        if id not in [question.id for question in survey.questions]:
-            return None
-        kind, options = survey.question(id).type, survey.labels(id)
-        verb = {"checklist": "ticked", "number": "answered near"}.get(kind, "answered")
-        labels = {cell: f"{verb} “{text}”" for cell, text in options.items()}
-        if kind == "yes_no":
-            labels = {"yes": "answered yes", "no": "answered no"}
-        elif option:
-            rest = "did not tick it" if kind == "checklist" else "answered otherwise"
-            labels = {"yes": labels.get(option, option), "no": rest}
-        return Crossing(str(by), survey.wording(id), labels)
 
 
 def _panels(
     result: Result,
     question: Question | None,
     labels: Mapping[str, str],
-    groups: Mapping[str, str],
-    crossed: bool,
+    crossing: Crossing | None,
+    whose: str,
 ) -> Iterator[Panel]:
     """Means come before shares, and estimates before their contrasts."""
     grouped = any(row.get("group") for row in result.rows)
@@ -210,7 +231,7 @@ def _panels(
     for row in result.rows:
         mean, kind = bool(question and is_mean(question, row)), row.get("kind") or "estimate"
         name = row.get("term") or row.get("option") or ""
-        group = _group(row, groups, grouped)
+        group = _group(row, crossing.labels if crossing else {}, grouped)
         track = row["group"] if in_waves else group  # A group keeps its colour from wave to wave.
         colored = kind == "estimate" or in_waves
         color = colors.setdefault(track, len(colors) % COLORS) if colored else 0
@@ -221,17 +242,20 @@ def _panels(
     for (mean, kind), lines in sorted(split.items(), key=lambda item: not item[0][0]):
         percent = result.plotting.get("percent", True) and not mean
         scale = [0, 0.05] if percent else [result.plotting.get("reference", 0)]
-        # Nobody knows who gave which true answer, so a cross-table has no sizes to show.
-        sized = (grouped or in_waves) and not crossed and kind == "estimate"
+        if question and mean:
+            caption = _mean_caption(question, labels, kind)
+        elif kind == "estimate":
+            caption = f"Share of {whose}"
+        else:
+            caption = f"{kind.capitalize()} in the share, in percentage points"
         yield Panel(
-            caption=result.plotting.get("axis") or _caption(question, labels, mean, kind),
+            caption=result.plotting.get("axis") or caption,
             lines=lines,
             level=result.level,
             kind=kind,
             percent=percent,
             scale=question.values if question and mean and kind == "estimate" else scale,
-            crossed=crossed,
-            sized=sized and all("n" in line.row for line in lines),
+            crossing=crossing,
         )
 
 
@@ -248,12 +272,8 @@ def _group(row: Row, labels: Mapping[str, str], grouped: bool) -> str:
     return " · ".join(filter(None, parts))
 
 
-def _caption(question: Question | None, labels: Mapping[str, str], mean: bool, kind: str) -> str:
-    """What the figures are. For a mean that includes what the ends of its scale stand for."""
-    if not (question and mean):
-        if kind == "estimate":
-            return "Share of people"
-        return f"{kind.capitalize()} in the share, in percentage points"
+def _mean_caption(question: Question, labels: Mapping[str, str], kind: str) -> str:
+    """It says what the ends of the scale stand for."""
     ends = []
     for value in min(question.values), max(question.values):
         number, label = f"{value:,.12g}", labels[question.cells[question.values.index(value)]]

@@ -7,13 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from client import Survey
 from client.errors import Refusal
-from collector.findings import (
-    StoredRequest,
-    findings,
-    response_rates,
-    select,
-    turnout,
-)
+from collector.findings import StoredRequest, findings, response_rates, select, turnout
 from collector.guards.screening import Screening
 from collector.store import Store
 from estimator.analysis.dispatch import analyse
@@ -92,6 +86,11 @@ class Study:
         """The latest wave comes first, as its wording is the one to show."""
         surveys = [arm.survey for arm in self.arms]
         return surveys[::-1] if self.kind == "series" else surveys
+
+    @property
+    def direct(self) -> bool:
+        """Whether any answers were recorded as given."""
+        return any(arm.survey.direct for arm in self.arms)
 
     @property
     def received(self) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from collector.report.plots import Line, Panel, Section
+from collector.report.plots import Line, Panel, QuestionCard
 
 MOST_FINDINGS = 6
 MOST_CLAUSES = 3
@@ -13,16 +13,16 @@ VAGUE = 0.5
 """An interval that spans more than this part of its scale is given with no estimate."""
 
 
-class Finding(NamedTuple):
+class KeyFinding(NamedTuple):
     """`headline` repeats the first figure, with its margin and its label, unless it is vague."""
 
-    section: Section
+    card: QuestionCard
     sentences: list[str]
     headline: tuple[str, ...] = ()
 
 
 class Summary(NamedTuple):
-    findings: list[Finding]
+    findings: list[KeyFinding]
     more: int
     unknown: list[str]
 
@@ -74,18 +74,18 @@ class _Figure(NamedTuple):
         return f"about {self.write(self.estimate)} ({self.margin})"
 
 
-def summary(sections: Sequence[Section]) -> Summary:
-    """Questions are numbered from 1, in the order of `sections`."""
+def summary(cards: Sequence[QuestionCard]) -> Summary:
+    """Questions are numbered from 1, in the order of `cards`."""
     doubts: dict[str, list[str]] = {}
-    for number, section in enumerate(sections, 1):
-        for doubt in dict.fromkeys(_doubts(section)):
+    for number, card in enumerate(cards, 1):
+        for doubt in dict.fromkeys(_doubts(card)):
             doubts.setdefault(doubt, []).append(str(number))
     unknown = [
         doubt.format(f"question{'s' if len(numbers) > 1 else ''} {_listed(numbers)}")
         for doubt, numbers in doubts.items()
     ]
-    findings = [_finding(section) for section in sections[:MOST_FINDINGS]]
-    return Summary(findings, len(sections) - len(findings), unknown)
+    findings = [_finding(card) for card in cards[:MOST_FINDINGS]]
+    return Summary(findings, len(cards) - len(findings), unknown)
 
 
 def _figures(panel: Panel) -> list[_Figure]:
@@ -96,44 +96,46 @@ def _figures(panel: Panel) -> list[_Figure]:
     ]
 
 
-def _leading(section: Section) -> list[_Figure]:
+def _leading(card: QuestionCard) -> list[_Figure]:
     """The mean, or else the shares from the largest down, of the first group that has any.
 
     In a series they are those of its latest wave.
     """
-    figures = _figures(section.panels[0])
+    figures = _figures(card.panels[0])
     first = [each for each in figures if each.line.row["group"] == figures[0].line.row["group"]]
     latest = [each for each in first if each.wave == first[-1].wave]
     own = [each for each in latest if each.line.group == latest[0].line.group]
     return sorted(own, key=lambda each: -each.estimate)
 
 
-def _contrasts(section: Section) -> list[_Figure]:
-    return [each for panel in section.panels if panel.contrast for each in _figures(panel)]
+def _contrasts(card: QuestionCard) -> list[_Figure]:
+    return [each for panel in card.panels if panel.contrast for each in _figures(panel)]
 
 
 def _is_clear(contrast: _Figure) -> bool:
     return contrast.low > 0 or contrast.high < 0
 
 
-def _finding(section: Section) -> Finding:
-    if not (leading := _leading(section)):
-        return Finding(section, ["There are too few reports for a figure."])
+def _finding(card: QuestionCard) -> KeyFinding:
+    if not (leading := _leading(card)):
+        return KeyFinding(card, ["There are too few reports for a figure."])
     top = leading[0]
     if top.panel.percent:
-        verb = "tick" if section.question and section.question.type == "checklist" else "answer"
+        verb = "tick" if card.question and card.question.type == "checklist" else "answer"
         said = _listed([f"{each} {verb} “{each.line.label}”" for each in leading[:MOST_CLAUSES]])
     else:
         said = f"the average is {top}{top.panel.caption.removeprefix('Mean')}"
+    if card.question and card.question.show_if:
+        said = f"of those who were asked, {said}"
     if _whom(top) not in ("", "everyone"):
         said = f"for {_whom(top)}, {said}"
     if top.wave:
         said = f"in {top.wave}, {said}"
     sentences = [f"{said[0].upper()}{said[1:]}.", *_earlier(top), *_groups(top)]
-    sentences += _differences(section)
+    sentences += _differences(card)
     if top.vague or top.perhaps_nobody:
-        return Finding(section, sentences)
-    return Finding(section, sentences, (top.write(top.estimate), top.margin, top.line.name))
+        return KeyFinding(card, sentences)
+    return KeyFinding(card, sentences, (top.write(top.estimate), top.margin, top.line.name))
 
 
 def _earlier(top: _Figure) -> Iterator[str]:
@@ -169,11 +171,11 @@ def _groups(top: _Figure) -> Iterator[str]:
 
 def _whom(figure: _Figure) -> str:
     group = " ".join(part for part in figure.line.group.split(" · ") if part != figure.wave)
-    return f"those who {group}" if figure.panel.crossed and figure.line.row["group"] else group
+    return f"those who {group}" if figure.panel.crossing and figure.line.row["group"] else group
 
 
-def _differences(section: Section) -> Iterator[str]:
-    clear = [each for each in _contrasts(section) if _is_clear(each)]
+def _differences(card: QuestionCard) -> Iterator[str]:
+    clear = [each for each in _contrasts(card) if _is_clear(each)]
     clear.sort(key=lambda each: each.panel.kind != "trend")
     for each in clear[: MOST_CLAUSES - 1]:
         what = f"“{each.line.label}”" if each.panel.percent else "the average"
@@ -185,13 +187,13 @@ def _differences(section: Section) -> Iterator[str]:
             yield f"The {each.panel.kind} in {what} is clear: {each.line.group} is about {size}."
 
 
-def _doubts(section: Section) -> Iterator[str]:
+def _doubts(card: QuestionCard) -> Iterator[str]:
     """Sentences with a place for the questions that they are true of."""
-    if not (leading := _leading(section)):
+    if not (leading := _leading(card)):
         yield "Anything about {}: there are too few reports."
         return
-    figures, contrasts = _figures(section.panels[0]), _contrasts(section)
-    if len(figures) < len(section.panels[0].lines):
+    figures, contrasts = _figures(card.panels[0]), _contrasts(card)
+    if len(figures) < len(card.panels[0].lines):
         yield "Some groups’ answers to {}: those groups are too small."
     if any(each.vague for each in figures):
         yield "Some figures of {} with any precision: their margins span half the scale."

@@ -81,29 +81,30 @@ def privacy_rows(survey: Survey) -> list[dict[str, Any]]:
 
     `strength` is the whole report's, as that is all that protects a trait behind several answers.
     """
-    rows, total = [], survey.epsilon
-    for question in survey.questions:
-        rows.append(
-            {
-                "question": question.id,
-                "epsilon": survey.answer_epsilon(question.id),
-                "total_epsilon": total,
-                "type": question.type,
-                "odds": float(survey.answer_odds(question.id)),
-                "strength": strength(total).name,
-            }
-        )
-    return rows
+    total = survey.epsilon
+    return [
+        {
+            "question": question.id,
+            "epsilon": survey.answer_epsilon(question.id),
+            "total_epsilon": total,
+            "type": question.type,
+            "odds": float(survey.answer_odds(question.id)),
+            "strength": strength(total).name,
+        }
+        for question in survey.questions
+    ]
 
 
 def odds_in_words(survey: Survey, id: str) -> str:
     """What the coins do to one question's answer, and what its report can reveal."""
-    if survey.question(id).direct:
+    question = survey.question(id)
+    if question.direct:
         return "This is a direct question: the answer is recorded as given, with no coins."
     odds = survey.answer_odds(id)
+    unit = "one box" if question.type == "checklist" else "this answer"
     reach = "alone" if survey.reach(id) == (id,) else "and all that follows from it"
     return (
-        f"{_what_is_sent(survey, id)} From this answer {reach}, someone who thought it a toss-up "
+        f"{_what_is_sent(survey, id)} From {unit} {reach}, someone who thought it a toss-up "
         f"between two answers can become at most {most_sure(odds)}% sure; a suspicion of 10% can "
         f"rise to at most {most_sure(odds, Fraction(1, 10))}%."
     )
@@ -168,12 +169,11 @@ def alike(survey: Survey) -> dict[str, list[str]]:
 
 def how_sure(survey: Survey) -> str:
     """What the whole sheet can reveal, which is the first thing to say of a survey's privacy."""
-    direct = " Direct answers have no coins, and are outside this limit." if survey.direct else ""
+    who = "Direct answers have no coins. Apart from those, whoever" if survey.direct else "Whoever"
     return (
-        "Whoever saw one person's whole report could go from a toss-up to at most "
+        f"{who} saw one person's whole report could go from a toss-up to at most "
         f"{most_sure(survey.odds)}% sure of anything about them, however many answers bear on it. "
         f"A suspicion of 10% could rise to at most {most_sure(survey.odds, Fraction(1, 10))}%."
-        f"{direct}"
     )
 
 

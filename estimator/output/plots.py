@@ -23,7 +23,7 @@ COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 FORMATS = ("png", "svg", "pdf")
 MOST_ROWS = 300
 
-_NAMING = ("question", "option", "group", "term")
+_NAMING = ("question", "option", "group", "term", "busy")
 
 
 def new_figure(
@@ -77,7 +77,7 @@ def interval_plot(
 ) -> Figure:
     """A dot at each row's `value` on a line from its `low` to its `high`, if it has them.
 
-    Rows are labelled by whichever of question, option, group and term tell them apart.
+    Rows are labelled by those of the `_NAMING` columns that tell them apart.
     `reference` draws a line at the value that means no effect.
     """
     if len(rows) > MOST_ROWS:

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from client.errors import Refusal, Spelling, nearest, worded
+from estimator.output.rows import Row as Row
 from estimator.output.rows import plain
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-Row = dict[str, Any]
 
 _NAMING = ("wave", "group", "option", "question", "term")
 
@@ -85,9 +84,10 @@ class Result(Sequence[Record]):
         """The notes, and the kind of interval unless each row names its own."""
         if not self.intervals or "interval" in next(iter(self.rows), ()):
             return self.notes
-        kind = "Approximate" if self.approximate else "Exact"
-        mixed = " for a mean, and an exact one for a share" if len(self.intervals) > 1 else ""
-        return [*self.notes, f"{kind} {self.level * 100:.10g}% confidence interval{mixed}."]
+        interval = f"{self.level * 100:.10g}% confidence interval"
+        if len({kind.startswith("approximate") for kind in self.intervals}) > 1:
+            return [*self.notes, f"Some of these {interval}s are exact, and some approximate."]
+        return [*self.notes, f"{'Approximate' if self.approximate else 'Exact'} {interval}."]
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd

@@ -4,13 +4,13 @@ import csv
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 from types import SimpleNamespace
 from typing import Any
 
-Row = Mapping[str, Any]
+Row = dict[str, Any]
 
 RESULT_COLUMNS = ("question", "option", "group", "n", "estimate", "se", "low", "high", "unbiased")
 BYTE_ORDER_MARK = "\ufeff"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 
-from client import parse_survey
+from client import load_survey, parse_survey
 from client.errors import Refusal
 from collector.findings import findings
 from collector.report import html_report
@@ -16,7 +16,7 @@ from collector.store import Store
 from estimator import Responses
 from tests import study
 from tests.fieldwork import collect, every_type_people, find, source_of
-from tests.support import EVERY_TYPE, run
+from tests.support import EVERY_TYPE, ROOT, run
 
 
 @pytest.fixture
@@ -206,3 +206,53 @@ def test_every_analysis_of_a_small_sample_can_be_put_in_words(store, n):
         said = first_page(html_report(store, "wellbeing", **options))
         assert "5. How many classes" in said
         assert not re.search(r"\b(nan|inf|None)\b|[{}]|±0(\.0+)?[ )]", said)
+
+
+BRANCHED = source_of(
+    "budget = 8",
+    member="direct = true",
+    gate="epsilon = 4",
+    told='show_if = { gate = "yes" }',
+    other="epsilon = 3",
+)
+
+
+@pytest.fixture
+def branched(store):
+    """Half of the people are asked the follow-up, and half of those say yes to it."""
+    survey, people = parse_survey(BRANCHED).survey, np.arange(8000)
+    truths = {"gate": people % 2 == 0, "told": people % 4 == 0, "other": people < 4000}
+    fill(store, BRANCHED, survey.resolve(truths | {"member": people // 4 % 2}))
+    return store
+
+
+def test_a_follow_up_says_whose_share_it_is(branched):
+    page = html_report(branched, "s", questions=["told"])
+    assert re.search(r"1\. told\? Of those who were asked, about (4|5)\d%", first_page(page))
+    assert "Share of those who were asked" in page
+    crossed = html_report(branched, "s", by="other", questions=["told", "gate"])
+    told, _, gate = first_page(crossed).partition("2. gate?")
+    assert ("for those who answered" in told, "for those who answered" in gate) == (False, True)
+    assert "Share of people, whether asked or not" in crossed
+
+
+def test_a_report_on_direct_answers_does_not_call_them_noisy(branched):
+    page = html_report(branched, "s", by="member")
+    assert "Groups are by answer to “member?”" in first_page(page)
+    assert "for those who answered yes" in first_page(page)
+    assert "4,000" in BeautifulSoup(page, "html.parser").select_one(".plot").text
+    assert methods_of(page).startswith("Answers to the protected questions were collected")
+    assert "joint distribution" not in methods_of(page)
+
+
+def test_a_report_on_any_of_lists_the_coins(branched):
+    page = BeautifulSoup(html_report(branched, "s", any_of=["gate", "other"]), "html.parser")
+    named = page.select('[aria-label="The coins"] tbody th')
+    assert [each.text for each in named] == ["gate", "told", "other"]
+    with pytest.raises(Refusal, match="not both"):
+        html_report(branched, "s", any_of=["gate", "other"], questions=["gate"])
+
+
+def test_the_methods_name_every_item_of_a_score(store):
+    store.surveys.save(load_survey(ROOT / "examples" / "screening.toml"))
+    assert "'mood8' and 'mood9'" in methods_of(html_report(store, "screening"))

@@ -2,10 +2,11 @@ import math
 from fractions import Fraction
 
 import pytest
+from bs4 import BeautifulSoup
 
 from client import Coins, load_survey, parse_survey
 from collector.ethics import ethics_page
-from estimator.output.explanation import most_sure, out_of_100
+from estimator.output.explanation import most_sure, odds_in_words, out_of_100
 from tests.fieldwork import source_of
 from tests.support import EVERY_TYPE, ROOT, YES_NO, rows, run
 
@@ -155,3 +156,18 @@ def test_audit_passes_the_real_client_and_fails_a_broken_one(file, monkeypatch):
 def test_bad_input_is_refused_with_its_cause(file, command, cause):
     words = [file if word == "FILE" else word for word in command.split()]
     assert cause in run(*words, ok=False).stderr
+
+
+def test_a_checklists_odds_are_those_of_one_box():
+    boxes = 'type = "checklist"\noptions = [{ id = "a", text = "Alcohol" }, "b", "c"]'
+    source = source_of(x=boxes, y='show_if = { x = "a" }', z=boxes)
+    assert "From one box alone" in odds_in_words(parse_survey(source).survey, "z")
+    page = BeautifulSoup(ethics_page(parse_survey(source)), "html.parser").text
+    assert "for one box." in page
+    assert "Asked only after “Alcohol” to “x?”" in page
+
+
+def test_a_scores_item_has_no_truth_to_simulate():
+    screening = ROOT / "examples" / "screening.toml"
+    refused = run("simulate", screening, "--assume", "mood1=2", ok=False)
+    assert "item of a score" in refused.stderr
