@@ -10,7 +10,7 @@ from scipy import special
 from client.errors import Refusal
 from client.mechanisms import Channel
 from client.mechanisms.aim import Aim
-from client.survey import Part
+from client.survey import Survey
 from client.surveyfile.reading import SurveyFile
 from estimator.collected import mean_score, rates
 from estimator.data.answers import Answers
@@ -43,15 +43,13 @@ def needs_for(
 ) -> list[dict[str, Any]]:
     """A row for each protected question and score. A follow-up's `n` counts all respondents."""
     survey, truths = file.survey, assume(file, prevalence)
-    rows = {
-        q.id: need(survey.part(q.id), truths[q.id], target, fieldwork) for q in survey.questions
-    }
+    rows = {q.id: _need(survey, truths[q.id], target, fieldwork) for q in survey.questions}
     if any(question.show_if for question in survey.questions):
         for answers in branches.simulated(survey, truths, _PILOT, np.random.default_rng(0)).noisy:
             id = str(answers.name)
             if answers.behind_coins:
                 rows[id] |= _behind_coins(answers, truths[id], target, fieldwork, rows[id])
-    return [row | {"epsilon": survey.answer_epsilon(id)} for id, row in rows.items()]
+    return list(rows.values())
 
 
 def _behind_coins(
@@ -71,11 +69,11 @@ def _behind_coins(
     return {"variance": variance, "n": n}
 
 
-def need(
-    part: Part, truth: Truth, target: Margin | Comparison, fieldwork: Fieldwork
+def _need(
+    survey: Survey, truth: Truth, target: Margin | Comparison, fieldwork: Fieldwork
 ) -> dict[str, Any]:
     """One question's row. The target is on each share, or on a mean over its range."""
-    channel = part.channel(truth.question.id)
+    channel = survey.channel(truth.question.id)
     if not truth.asked:
         problem = f"With the shares that are assumed, nobody is asked {truth.question.id!r}."
         raise Refusal(problem, field=("questions", truth.question.id, "show_if"))
@@ -92,12 +90,13 @@ def need(
     else:
         both = Rates(*rates(channel)), DIRECT
         n, direct = (_for_shares(each, truth, target, fieldwork) for each in both)
-    row = {
+    return {
         "question": truth.question.id,
-        "epsilon": channel.epsilon,
+        "epsilon": survey.answer_epsilon(truth.question.id),
         "variance": variance / truth.asked,
+        "n": math.ceil(n / truth.asked),
+        "direct_n": math.ceil(direct / truth.asked),
     }
-    return row | {"n": math.ceil(n / truth.asked), "direct_n": math.ceil(direct / truth.asked)}
 
 
 def _for_shares(

@@ -68,6 +68,8 @@ def simulate_survey(
         if progress:
             progress(done / work)
 
+    for id in assumed or ():
+        survey.channel(id)  # Refuses a score's item, which has no figures of its own.
     truths, notes = assume(file, prevalence, assumed), list(file.notes)
     if (plan := file.settings.sampling) and (plan.names or plan.fpc):
         notes.append("These are simple samples: the file's sampling plan is not simulated.")

@@ -6,14 +6,14 @@ from typing import Any
 
 from client import limits
 from client.errors import Refusal, Remark
-from client.surveyfile.allowance import default_budget
+from client.surveyfile.allowance import Allowance, default_budget
 from client.surveyfile.reading import SurveyFile, parse_survey, read_allowances
 from estimator.output.explanation import crossing_notes, rounded_up, total_in_words
 from estimator.output.result import Result, Rows
 from estimator.planning.budget import even_split, tuned, within
 from estimator.planning.fieldwork import Fieldwork
-from estimator.planning.population import aim_of, assume, truth_of
-from estimator.planning.precision import need, needs_for
+from estimator.planning.population import aim_of
+from estimator.planning.precision import needs_for
 from estimator.planning.rewriting import with_allowances
 from estimator.planning.sample_size import Comparison, Margin
 from estimator.planning.tuning import EVERYONE, SIZE_PLOT
@@ -56,14 +56,9 @@ def tune_survey(
         raise Refusal(f"The budget is a total epsilon {span}, not {budget:g}.")
     best = within(asked, budget, partial(tuned, prevalence=prevalence, link=link))
     file = parse_survey(with_allowances(source, best, budget))
-    rows, truths = needs_for(file, prevalence, target, fieldwork), assume(file, prevalence)
-    even = {}
-    for allowance in within(asked, budget, even_split):
-        part = allowance.build()
-        truth = truth_of(part.questions[0], allowance.entries[0], prevalence)
-        truth = replace(truth, asked=truths[truth.question.id].asked)
-        even[truth.question.id] = need(part, truth, target, fieldwork)["n"]
-    rows = [row | {"even_n": even[row["question"]]} for row in rows]
+    even = _with_coins(file, within(asked, budget, even_split))
+    rows, rivals = (needs_for(each, prevalence, target, fieldwork) for each in (file, even))
+    rows = [row | {"even_n": rival["n"]} for row, rival in zip(rows, rivals, strict=True)]
     notes = [total_in_words(file.survey), _savings(rows, target, fieldwork)]
     notes += _spending(file, budget or default_budget(asked))
     notes += crossing_notes(file.survey)
@@ -73,6 +68,17 @@ def tune_survey(
     return Tuned(
         source=file.source, rows=Rows(rows), notes=notes, level=level, plotting=dict(SIZE_PLOT)
     )
+
+
+def _with_coins(file: SurveyFile, allowances: list[Allowance]) -> SurveyFile:
+    """The same survey on other coins. A number's grid goes with its coins."""
+    parts = tuple(each.build() for each in allowances)
+    own = {question.id: question for part in parts for question in part.questions}
+    asked, scores = (
+        tuple(own.get(question.id, question) for question in questions)
+        for questions in (file.survey.asked, file.survey.scores)
+    )
+    return replace(file, survey=replace(file.survey, parts=parts, asked=asked, scores=scores))
 
 
 def _savings(rows: list[dict[str, Any]], target: Margin | Comparison, fieldwork: Fieldwork) -> str:

@@ -226,3 +226,11 @@ def test_simulated_surveys_of_the_stated_size_have_the_margin():
         assert 0.038 < max(each["width"] for each in own) / span / 2 < 0.0401
         spread = max(each["rmse"] for each in own) / span
         assert spread == pytest.approx(math.sqrt(row["variance"] / row["n"]), rel=0.12)
+
+
+def test_an_even_split_counts_the_noise_of_a_follow_ups_gate():
+    source = survey("epsilon = {}\nassume = 0.4", 'show_if = {{ q0 = "yes" }}\n{}')
+    tuned = tune_survey(source.format(2, ""))
+    coins = "coins = { truth = 0.462117, yes = 0.5 }"  # Epsilon 1, half of the gate's limit.
+    apart = parse_survey(source.replace("epsilon = {}", "{}").format(coins, coins))
+    assert tuned.rows[1]["even_n"] == pytest.approx(needs(apart)[1]["n"], rel=0.02)
