@@ -12,13 +12,14 @@ import chardet
 import pandas as pd
 
 from client.errors import Refusal, Remark
-from estimator.files.header import SEARCHED_ROWS, Layout, Rows, find_layout, matches
+from estimator.files.header import SEARCHED_ROWS, Layout, TextRows, find_layout, matches
 from estimator.files.spelling import folded
 
 HASH = "[0-9a-f]{32}"
 
 _HEX_AS_ZEROS = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _DELIMITERS = ",;\t|"
+_FENCE = re.compile(r"(?<=[\r\n])```\s*\Z")
 _SEARCHED_CHARACTERS = 2_000_000
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16")
 
@@ -33,7 +34,7 @@ def read_delimited(
     every: bool = True,
     hashes: bool = False,
     guess: bool = True,
-    locate: Callable[[Rows, Collection[str]], Layout] = find_layout,
+    locate: Callable[[TextRows, Collection[str]], Layout] = find_layout,
     empty_lines: bool = False,
 ) -> tuple[pd.DataFrame, Layout, str]:
     """The cells under their header, their layout, and the delimiter.
@@ -44,6 +45,9 @@ def read_delimited(
     in a file of one column.
     """
     text, notes = _decode(path, encoding, guess)
+    if guess and (fence := _FENCE.search(text, max(len(text) - 100, 0))):
+        text = text[: fence.start()]
+        notes.append("Skipped the ``` that closes a Markdown block.")
     heads = {each: _head(text, each) for each in _DELIMITERS}
     delimiter = max(heads, key=lambda each: _fit(heads[each][0], wanted))
     rows, ends = heads[delimiter]
@@ -68,7 +72,7 @@ def read_delimited(
     return cells.set_axis(names, axis=1), layout._replace(notes=[*notes, *layout.notes]), delimiter
 
 
-def _decode(path: Path, encoding: str | None, guess: bool) -> tuple[str, list[Remark]]:
+def _decode(path: Path, encoding: str | None, guess: bool) -> tuple[str, list[str]]:
     """The text, and a note if its encoding is a guess. Without `guess` it must be Unicode."""
     content, remedy = path.read_bytes(), "Give its encoding, such as cp1252, with {encoding}."
     used = encoding or chardet.detect(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from client.errors import Refusal, nearest
 from estimator.files.spelling import folded
 
-Rows = Sequence[Sequence[str]]
+TextRows = Sequence[Sequence[str]]
 
 SEARCHED_ROWS = 100
 
@@ -48,13 +48,13 @@ def matches(row: Sequence[str], wanted: Collection[str]) -> int:
     return len(set(map(folded, row)) & set(map(folded, wanted)))
 
 
-def find_layout(rows: Rows, wanted: Collection[str]) -> Layout:
+def find_layout(rows: TextRows, wanted: Collection[str]) -> Layout:
     """The header is the first row to name most wanted columns, or else to be wider than a title."""
     wide = wide_rows(rows)
     return layout_at(rows, max(wide, key=lambda at: (matches(rows[at], wanted), wide[at])))
 
 
-def wide_rows(rows: Rows) -> dict[int, bool]:
+def wide_rows(rows: TextRows) -> dict[int, bool]:
     """For each row, whether it has more than half as many cells filled as the fullest."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
@@ -62,7 +62,7 @@ def wide_rows(rows: Rows) -> dict[int, bool]:
     return {at: 2 * count > max(filled) for at, count in enumerate(filled)}
 
 
-def layout_at(rows: Rows, header: int) -> Layout:
+def layout_at(rows: TextRows, header: int) -> Layout:
     """Qualtrics and SurveyMonkey put further header rows between the names and the records."""
     names, start, platform = [name.strip() for name in rows[header]], header + 1, ""
     below = [at for at in range(start, len(rows)) if any(map(str.strip, rows[at]))][:2]

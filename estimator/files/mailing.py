@@ -13,7 +13,7 @@ import pandas as pd
 
 from client.errors import Refusal, names
 from estimator.files.delimited import read_delimited
-from estimator.files.header import Layout, Rows, find_column, layout_at, matches, wide_rows
+from estimator.files.header import Layout, TextRows, find_column, layout_at, matches, wide_rows
 from estimator.files.nonrespondents import TOTALS, check_edges, previews, totals_row
 from estimator.files.spelling import folded
 from estimator.files.table import PACKAGES, as_text, read_table, reading
@@ -109,7 +109,7 @@ def _masked(number: int, mask: str) -> str:
     return mask.replace("0", "{}").format(digits[:first], *digits[first:])
 
 
-def _is_list(rows: Rows, groups: Collection[str]) -> bool:
+def _is_list(rows: TextRows, groups: Collection[str]) -> bool:
     contacts = sum(map(_has_contact, rows))
     return contacts > 1 or any(_headings(row, groups) > (not contacts) for row in rows)
 
@@ -124,7 +124,7 @@ def _headings(row: Any, groups: Collection[str]) -> int:
     return 0 if _has_contact(row) else usual + 2 * matches(row, groups)
 
 
-def _layout(rows: Rows, groups: Collection[str]) -> Layout:
+def _layout(rows: TextRows, groups: Collection[str]) -> Layout:
     """The header has the usual names, or is the one row above the first contact, or is absent."""
     wide = wide_rows(rows)
     first = next((at for at, row in enumerate(rows) if _has_contact(row)), None)

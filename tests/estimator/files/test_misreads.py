@@ -146,7 +146,16 @@ def test_a_last_row_is_totals_only_if_it_says_so(last, n):
     assert len(read(f"{RECORDS}{last}\n", "sex")) == n
 
 
-@pytest.mark.parametrize("text", [RECORDS.replace("age\n", "age\n,,-\n"), f"```\n{RECORDS}```\n"])
+@pytest.mark.parametrize("end", ["```", "```\r\n\r\n"])
+def test_a_markdown_fence_is_nobody(end):
+    Path("pasted.csv").write_text(f"```csv\n{RECORDS}{end}")
+    for keep_blank in (True, False):
+        table = read_table("pasted.csv", ["id", "sex"], keep_blank=keep_blank)
+        assert table["id"].tolist() == ["1", "2", "3", "4"]
+        assert "Markdown" in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("text", [RECORDS.replace("age\n", "age\n,,-\n"), f"{RECORDS}---\n"])
 def test_a_row_of_punctuation_is_no_person(text):
     with pytest.raises(Refusal, match="could be a rule or a row of units"):
         read(text, "sex", "age")
