@@ -20,10 +20,12 @@ function readNumber(words, typed) {
 }
 
 /** @type {(words: Words, question: Question) => string} */
-export function guidance(words, { type, low, high }) {
+export function guidance(words, question) {
+  const { type, direct, ids, low, high } = question;
+  if (type !== "number") return type === "checklist" ? words.say("tickAll") : "";
   const bound = (value) => (value < 0 ? `\u200e${words.number(value)}` : words.number(value));
-  if (type === "number") return words.say("range", { low: bound(low), high: bound(high) });
-  return type === "checklist" ? words.say("tickAll") : "";
+  const range = words.say("range", { low: bound(low), high: bound(high) });
+  return direct && ids[1] - low !== 1 ? `${range} ${complaint(words, question)}` : range;
 }
 
 /** @type {(input: HTMLInputElement) => void} */

@@ -10,7 +10,6 @@ import numpy as np
 from estimator.analysis.pooling import Pooled
 from estimator.data.answers import Answers
 from estimator.data.factor import Factor, Indices
-from estimator.data.variance import adding
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import Moments, fieller, pseudo_variances
 from estimator.inference.share import Floats, Shares
@@ -38,7 +37,8 @@ def ratios(pooled: Pooled, confidence: Confidence) -> Shares:
     asked = asked_scores(answers, rows)
     for cell in range(len(answers.cells)):
         values = np.column_stack([answers.unbiased(rows, cell), asked])
-        means = adding(groups, size, weights / totals) @ values
+        sums = [np.bincount(groups, each * weights / totals, size) for each in values.T]
+        means = np.array(sums, np.float64).T
         influence = (values - means[groups]) / totals[:, None]
         spread = domains.covariances(influence, *np.triu_indices(2))
         spread += pseudo_variances(means, np.maximum(pooled.n, 1))

@@ -38,7 +38,7 @@ class Margin(NamedTuple):
         if empty := sorted(set(given) - set(present)):
             raise Refusal(
                 f"In {name!r}, {names(empty)} has no reports to stand for it. "
-                "Merge it with another."
+                "Collect some, or merge it with another label."
             )
         if len(set(present)) < len(present):
             raise Refusal(f"{name!r} mixes numbers with text that reads the same. Use one kind.")
