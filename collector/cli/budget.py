@@ -1,11 +1,10 @@
 """`twocoin budget`."""
 
-from typing import Any
-
 import click
 
 from client.errors import Refusal
 from collector.cli.common import db_option, emit, format_option, say
+from collector.store import Store, ledger
 from estimator.publishing import composition
 from estimator.publishing.composition import amount, spelled
 
@@ -24,8 +23,6 @@ def budget() -> None:
 @db_option
 def set_budget(name: str, epsilon: str, delta: str | None, db: str) -> None:
     """Create or change the budget of one population, for each calendar year."""
-    from collector.store import Store
-
     limits = amount(epsilon, "epsilon"), None if delta is None else amount(delta, "delta")
     with Store(db, create=True) as store:
         say(_balance(store.ledger.set(name, *limits)))
@@ -37,8 +34,6 @@ def set_budget(name: str, epsilon: str, delta: str | None, db: str) -> None:
 @format_option
 def show(name: str, db: str, form: str) -> None:
     """List each charge, and what remained of its year's budget after it."""
-    from collector.store import Store
-
     with Store(db) as store:
         found = store.ledger.get(name)
     emit(found.statement(), form, _CHARGE_COLUMNS)
@@ -50,8 +45,6 @@ def show(name: str, db: str, form: str) -> None:
 @format_option
 def list_budgets(db: str, form: str) -> None:
     """List every budget, and what remains of it this year."""
-    from collector.store import Store, ledger
-
     columns = ("name", "epsilon", "delta", "remaining", "remaining_delta")
     with Store(db) as store:
         budgets = store.ledger.all()
@@ -68,7 +61,6 @@ def list_budgets(db: str, form: str) -> None:
 def fetch(name: str, release: str, output: str, db: str) -> None:
     """Write out a release that this budget has paid for. It costs nothing."""
     from collector.releases import stored_release
-    from collector.store import Store
 
     with Store(db) as store:
         paths = stored_release(store, name, release).write(output)
@@ -103,11 +95,11 @@ def cadence(
         say("The ledger adds epsilons up, so it does not grant what tighter composition allows.")
 
 
-def _balance(found: Any) -> str:
+def _balance(found: ledger.Budget) -> str:
     return "\n".join(_left(found, year) for year in found.current_years())
 
 
-def _left(found: Any, year: int) -> str:
+def _left(found: ledger.Budget, year: int) -> str:
     epsilon, delta = found.remaining(year)
     left = f"epsilon {spelled(epsilon)} of {spelled(found.epsilon)}"
     if found.delta:

@@ -13,8 +13,6 @@ from collector.cli.sources import find_file
 from estimator.output.explanation import privacy_rows, summary, total_in_words
 from estimator.planning.levels import PRIVACY_LEVELS
 from estimator.planning.outlook import outlook
-from estimator.planning.population import aim_of
-from estimator.planning.precision import needs
 
 _HTML = (".html", ".htm")
 
@@ -35,6 +33,8 @@ def check(file: str, ethics: str | None, db: str, form: str) -> None:
 
     `epsilon` limits what a report reveals about one answer, and `total_epsilon` about all of them.
     """
+    if ethics and not ethics.lower().endswith(_HTML):
+        raise click.BadParameter("the page's name must end in .html", param_hint="--ethics")
     loaded = find_file(file, db)
     explain([total_in_words(loaded.survey)])
     say("")
@@ -44,8 +44,6 @@ def check(file: str, ethics: str | None, db: str, form: str) -> None:
         from collector.ethics import ethics_page
 
         path = ethics or f"{loaded.survey.id}-ethics.html"
-        if not path.lower().endswith(_HTML):
-            raise click.BadParameter("the page's name must end in .html", param_hint="--ethics")
         write_output(path, [ethics_page(loaded)], _HTML, source=file)
         say("", f"Wrote {path}.")
         if not loaded.settings.reason.strip():
@@ -54,9 +52,6 @@ def check(file: str, ethics: str | None, db: str, form: str) -> None:
 
 def _levels(file: SurveyFile) -> Iterator[str]:
     """A level that the survey cannot have, or whose aim nobody could reach, is left out."""
-    with suppress(Refusal):
-        needed = max(row["n"] for row in needs(file))
-        yield f"A margin of {aim_of(file.settings)[1]:g} needs {needed:,} respondents."
     yield "With no coins or epsilons of their own, the questions can follow a level of privacy:"
     for level in PRIVACY_LEVELS.values():
         keys = f"budget = {level.budget:g}"

@@ -6,15 +6,9 @@ import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.data import (
-    Output,
-    Reader,
-    analysis_options,
-    check_input,
-    count_options,
-)
+from collector.cli.data import Reader, analysis_options, check_input, count_options
 from collector.cli.designs import EPILOG, Designs
-from collector.cli.options import request_options
+from collector.cli.options import Output, request_options
 from collector.cli.sampling import PlanColumns
 from estimator.analysis.request import Request
 from estimator.data.responses import COUNTED, Responses

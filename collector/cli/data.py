@@ -7,18 +7,16 @@ from typing import Any
 import click
 
 from client.errors import Refusal, names
-from collector.cli.common import FORMAT, emit, say, warn
+from collector.cli.common import say
 from collector.cli.designs import Designs, design_options
-from collector.cli.options import FILE_OPTIONS, Command, bundle
+from collector.cli.options import FILE_OPTIONS, Command, bundle, output_options
 from collector.cli.sampling import PlanColumns, plan_options
-from collector.cli.sources import find_plan
 from estimator.data.answers import read_options, read_yes_no
 from estimator.data.direct import add_exported
 from estimator.data.fingerprint import DESIGN_FIELD
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Sample, many_labelled
 from estimator.files.spelling import spelling, yes_no
-from estimator.output.result import Result
 
 _WHOLE_SAMPLE = {"strata", "clusters", "fpc", "declared"}
 """The keys of a plan that needs the rows which --where leaves out."""
@@ -52,30 +50,45 @@ class Reader:
         covariates: Sequence[str] = (),
     ) -> Responses:
         """The file's columns of noisy `answers`. Two `groups` may each have their own design."""
-        plans = [find_plan(name, designs.db) for name in designs.surveys]
+        plans, splits = designs.plans(), self._splits(path, by)
         plan = plan.under(plans)
         unplanned = many_labelled(designs.survey) if designs.survey and plans[0] is None else []
         hosted = {name.casefold(): id for id, name in designs.fields.items()}
-        ordinary = filter(None, [by, wave, *covariates, *plan.columns])
+        labels = [*splits, wave] if wave else splits
+        ordinary = [*labels, *covariates, *plan.columns]
         check_ordinary(designs.survey, *(hosted.get(name.casefold(), name) for name in ordinary))
+        by_group = bool(by and len(answers) == 1 and designs.several)
         noisy = [] if forced else [name for name in answers if name not in designs.whole(answers)]
         data, subset = self._frame(
-            path, designs, plan, answers, noisy, by, wave, covariates, unplanned
+            path, designs, plan, answers, noisy, labels, wave, covariates, unplanned, by_group
         )
         sampling: Any = plan.sampling(data) | {"subset": subset, "not_missing": self.not_missing}
         sample = Sample(data.index.to_numpy(), data, **sampling)
         sample.unplanned = [name for name in unplanned if name in data]
         if forced:
             found = [read_options(sample, column, forced) for column in answers]
-        elif by and len(answers) == 1 and designs.several:
-            found = [
-                read_yes_no(sample, answers[0], designs.of_groups(answers[0], data, by, groups))
-            ]
+        elif by and by_group:
+            [column] = answers
+            found = [read_yes_no(sample, column, designs.of_groups(column, data, by, groups))]
         else:
             found = list(designs.answers(sample, data, answers))
         if designs.survey:
             add_exported(sample, designs.survey, data)
         return Responses(found, sample, designs.survey)
+
+    def _splits(self, path: str, by: str | None) -> list[str]:
+        """The columns of --by. A column's own name may hold a comma."""
+        if not by or "," not in by:
+            return [by] if by else []
+        from estimator.files.table import read_table
+
+        parts = [name.strip() for name in by.split(",")]
+        table = read_table(path, optional=[by, *parts], keep_blank=True, **self._reading)
+        return [by] if by in table else parts
+
+    @property
+    def _reading(self) -> dict[str, Any]:
+        return {str(each.name): getattr(self, str(each.name)) for each in FILE_OPTIONS}
 
     def _frame(
         self,
@@ -84,10 +97,11 @@ class Reader:
         plan: PlanColumns,
         answers: Sequence[str],
         noisy: Sequence[str],
-        by: str | None,
+        labels: Sequence[str],
         wave: str | None,
         covariates: Sequence[str],
         optional: Sequence[str],
+        by_group: bool,
     ) -> tuple[Any, Any]:
         """The columns in use, with `noisy` as 1 and 0, and any subset of the rows to analyse."""
         from estimator.data.host_form import columns_to_read, direct_columns, from_host_form
@@ -95,8 +109,8 @@ class Reader:
 
         numbers = [*covariates, plan.weight, plan.inclusion, *designs.columns]
         asked, surveys = designs.asked(answers), designs.loaded
-        text = [*(() if asked else answers), by, wave, *plan.columns, *self._filters()]
-        ordinary = [name for name in (by, wave, *covariates, *plan.columns) if name]
+        text = [*(() if asked else answers), *labels, *plan.columns, *self._filters()]
+        ordinary = [*labels, *covariates, *plan.columns]
         direct = direct_columns(surveys, ordinary)
         everyone = self._read(
             path,
@@ -111,7 +125,7 @@ class Reader:
             answers=asked,
             fields=designs.fields,
             ordinary=[*ordinary, *optional],
-            mixed=bool(designs.columns or (by and len(answers) == 1 and designs.several)),
+            mixed=by_group or bool(designs.columns),
         )
         say(*notes)
         subset = None
@@ -125,8 +139,8 @@ class Reader:
             data[column] = yes_no(data[column], yes=self.yes_value, no=self.no_value)
         groups = designs.survey.groups if designs.survey else ()
         exact = [*answers, plan.keywords.get("clusters"), *groups]
-        for label in dict.fromkeys([by, wave, *covariates, *plan.labelled]):
-            if label and label not in (*exact, *direct):
+        for label in dict.fromkeys([*labels, *covariates, *plan.labelled]):
+            if label not in (*exact, *direct):
                 data[label], notes = tidied(data[label])
                 say(*notes)
         return data, subset
@@ -135,8 +149,10 @@ class Reader:
         from estimator.files.table import read_table
 
         columns = list(dict.fromkeys([*text, *numbers]))
-        reading = {str(each.name): getattr(self, str(each.name)) for each in FILE_OPTIONS}
-        reading |= {"numbers": numbers, "missing": self._missing([*columns, *optional])}
+        reading: dict[str, Any] = self._reading | {
+            "numbers": numbers,
+            "missing": self._missing([*columns, *optional]),
+        }
         data = read_table(path, columns, optional=optional, hashes=True, keep_blank=True, **reading)
         say(*data.attrs.pop("notes"))
         if len(data.columns) and data.empty:
@@ -195,27 +211,8 @@ source_options = bundle(
 )
 
 
-@dataclass(frozen=True)
-class Output:
-    plot: str | None
-    form: str
-
-    def show(self, result: Result) -> None:
-        if self.plot:
-            from estimator.output.plots import save
-
-            save(result.plot(), self.plot)
-        emit(result.rows, self.form)
-        say(*result.remarks())
-        warn(result.warnings)
-
-
 def analysis_options(command: Command) -> Command:
     """What every analysis of a file takes: `designs`, `plan`, `source` and `output`."""
-    plot = click.Option(
-        ["--plot"], metavar="FILE", help="Also draw the intervals, as PNG, SVG or PDF."
-    )
-    output_options = bundle("output", Output, plot, click.Option(["--format", "form"], **FORMAT))
     return design_options(plan_options(source_options(output_options(command))))
 
 
@@ -238,9 +235,13 @@ def check_input(file: str | None, counts: Any, needed: dict[str, Any], *others: 
         raise Refusal(f"With a file, give {' and '.join(lacking)}.")
     if file is None and not any(counts):
         raise Refusal(f"Give a file with {' and '.join(needed)}, or --count and --n.")
-    bundled = (any(vars(o).values()) if isinstance(o, Reader | PlanColumns) else o for o in others)
-    if file is None and (any(needed.values()) or any(bundled)):
+    if file is None and any_given(*needed.values(), *others):
         raise Refusal("Options that name columns, or say how to read them, need a file.")
+
+
+def any_given(*options: Any) -> bool:
+    """Whether any of these options was typed, or any within a bundle of them."""
+    return any(any(vars(o).values()) if isinstance(o, Reader | PlanColumns) else o for o in options)
 
 
 def _matching(data: Any, column: str, values: list[str]) -> Any:

@@ -19,7 +19,7 @@ from client.surveyfile.keeping import exact_source
 from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.toml import parse
 from collector.cli.common import db_option, emit, format_option, say
-from collector.cli.options import pairs
+from collector.cli.options import sizes
 from collector.cli.sources import find_files
 from collector.findings import findings
 from collector.intake.hosting import Hosting
@@ -73,7 +73,7 @@ def demo(
     if keep and ("://" in keep or os.path.lexists(keep)):
         raise Refusal("Simulated reports never join real ones. Give --keep a new file's name.")
     surveys = list(map(_simulated, find_files(name, db))) if name else [_example()]
-    people = crowds(surveys, n, _sizes(effects))
+    people = crowds(surveys, n, sizes(effects, "--effect", "term"))
     stay = sys.stdin.isatty() and sys.stdout.isatty() and not keep
 
     def show(base: str) -> None:
@@ -119,15 +119,6 @@ def _simulated(file: SurveyFile) -> SurveyFile:
     else:
         data["title"] = {language: f"Simulated: {text}" for language, text in title.items()}
     return parse_survey(rewritten(source, data))
-
-
-def _sizes(effects: Sequence[str]) -> dict[str, float]:
-    try:
-        return {term: float(size) for term, size in pairs(effects, "--effect").items()}
-    except ValueError:
-        raise Refusal(
-            "--effect takes TERM=SIZE, once for each term, and SIZE is a number."
-        ) from None
 
 
 def _serve(db: str, address: str, port: int, show: Callable[[str], None], stay: bool) -> None:

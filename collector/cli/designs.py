@@ -11,6 +11,7 @@ import numpy as np
 
 import client
 from client.errors import Refusal, nearest
+from client.surveyfile.sampling import SamplingPlan
 from collector.cli.common import DB, named_values
 from collector.cli.options import bundle
 from estimator.data.answers import Answers, read_question, read_yes_no
@@ -95,6 +96,21 @@ class Designs:
         """The first survey file's survey."""
         return self.loaded[0] if self.surveys else None
 
+    def plans(self) -> list[SamplingPlan | None]:
+        """Each survey's sampling plan."""
+        if not self.surveys:
+            return []
+        from collector.cli.sources import find_plan
+
+        return [find_plan(name, self.db) for name in self.surveys]
+
+    def splitting(self, columns: Sequence[str], by: str | None) -> tuple[list[str], str | None]:
+        """The answers to read, and any ordinary column to split by. A noisy `by` is an answer."""
+        id = (by or "").partition(".")[0]
+        if self.survey and not self.questions and id in [q.id for q in self.survey.questions]:
+            return list(dict.fromkeys([*columns, id])), None
+        return list(columns), by
+
     def asked(self, columns: Sequence[str]) -> dict[str, str]:
         """What the surveys call each column. Two groups' questions share one yes/no column."""
         if not self.surveys or self.typed:
@@ -168,11 +184,9 @@ class Designs:
     def of_groups(
         self, column: str, data: Any, by: str, groups: tuple[str, str] | None
     ) -> AnyDesign:
-        """The design of a column whose two groups may each have their own."""
+        """The design of a column whose two groups each have their own."""
         from estimator.data.host_form import check_design
 
-        if not self.several:
-            return self.design(column, data)
         if groups is None:
             raise Refusal("With a design for each group, give their order: --groups FIRST SECOND.")
         labels = data[by].map(label_text)
@@ -186,7 +200,7 @@ class Designs:
 def _designs(
     survey: tuple[str, ...],
     question: tuple[str, ...],
-    field: dict[str, str],
+    fields: dict[str, str],
     db: str,
     same_coins: bool,
     **typed: tuple[str, ...],
@@ -194,13 +208,23 @@ def _designs(
     given = {f"--{name.replace('_', '-')}": values for name, values in typed.items() if values}
     if same_coins and not survey:
         raise Refusal("--same-coins goes with --survey.")
-    return Designs(given, survey, question, field, db, same_coins)
+    return Designs(given, survey, question, fields, db, same_coins)
 
 
-SAME_COINS = click.Option(
-    ["--same-coins"],
-    is_flag=True,
-    help="Reports with no fingerprint were drawn with the coins that the survey file gives today.",
+EXPORT_OPTIONS = (
+    click.Option(
+        ["--field", "fields"],
+        multiple=True,
+        callback=named_values,
+        metavar="QUESTION=COLUMN",
+        help="What a host's form calls a question's column, or twocoin_design's.",
+    ),
+    click.Option(
+        ["--same-coins"],
+        is_flag=True,
+        help="Reports with no fingerprint were drawn with the coins that the survey file gives "
+        "today.",
+    ),
 )
 design_options = bundle(
     "designs",
@@ -223,14 +247,7 @@ design_options = bundle(
         metavar="ID",
         help="The survey's question, if the column has another name.",
     ),
-    click.Option(
-        ["--field"],
-        multiple=True,
-        callback=named_values,
-        metavar="QUESTION=COLUMN",
-        help="What a host's form calls a question's column, or twocoin_design's.",
-    ),
-    SAME_COINS,
+    *EXPORT_OPTIONS,
     DB,
 )
 

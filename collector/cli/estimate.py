@@ -6,15 +6,9 @@ import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.data import (
-    Output,
-    Reader,
-    analysis_options,
-    check_input,
-    count_options,
-)
+from collector.cli.data import Reader, analysis_options, check_input, count_options
 from collector.cli.designs import EPILOG, Designs
-from collector.cli.options import pairs, request_options, wave_option
+from collector.cli.options import Output, pairs, request_options, wave_option
 from collector.cli.sampling import PlanColumns
 from estimator.analysis.request import Request
 from estimator.data.responses import Responses
@@ -69,11 +63,8 @@ def estimate(
     if file is None:
         responses = _from_counts(*counts, designs, chances)
     else:
-        splitting = (by or "").partition(".")[0]
-        noisy = [question.id for each in designs.loaded[:1] for question in each.questions]
-        if splitting in noisy and not designs.questions:
-            columns, by = tuple(dict.fromkeys([*columns, splitting])), None
-        responses = source.load(file, designs, plan, columns, forced=chances, by=by, wave=wave)
+        answers, by = designs.splitting(columns, by)
+        responses = source.load(file, designs, plan, answers, forced=chances, by=by, wave=wave)
     if wave:
         output.show(estimator.trend(responses, wave=wave, **request))
     else:

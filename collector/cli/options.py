@@ -1,6 +1,7 @@
 """Options that several commands declare in the same way."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any
 
@@ -8,7 +9,9 @@ import click
 
 from client.errors import Refusal
 from collector.cli import flag
+from collector.cli.common import FORMAT, emit, say, warn
 from estimator.analysis.request import Option, Request, options_of
+from estimator.output.result import Result
 
 Command = Callable[..., None]
 
@@ -47,8 +50,31 @@ wave_option = click.option(
 )
 
 
+@dataclass(frozen=True)
+class Output:
+    plot: str | None
+    form: str
+
+    def show(self, result: Result) -> None:
+        if self.plot:
+            from estimator.output.plots import save
+
+            save(result.plot(), self.plot)
+        emit(result.rows, self.form)
+        say(*result.remarks())
+        warn(result.warnings)
+
+
+output_options = bundle(
+    "output",
+    Output,
+    click.Option(["--plot"], metavar="FILE", help="Also draw the intervals, as PNG, SVG or PDF."),
+    click.Option(["--format", "form"], **FORMAT),
+)
+
+
 def request_options(
-    shape: type[Request] = Request, *only: str, without: Sequence[str] = ()
+    shape: type[Request], *only: str, without: Sequence[str] = ()
 ) -> Callable[[Command], Command]:
     """A request's options, as the argument `request`: the keywords of the library's function."""
     chosen = (each for each in options_of(shape) if not only or each.name in only)
@@ -96,3 +122,12 @@ def pairs(values: Sequence[str], name: str) -> dict[str, str]:
             raise Refusal(f"{name} takes NAME=VALUE, once for each name, not {text!r}.")
         found[key] = value
     return found
+
+
+def sizes(values: Sequence[str], name: str, what: str = "label") -> dict[str, float]:
+    """Options of the form LABEL=SIZE."""
+    try:
+        return {label: float(size) for label, size in pairs(values, name).items()}
+    except ValueError:
+        form = f"{what.upper()}=SIZE, once for each {what}, and SIZE is a number"
+        raise Refusal(f"{name} takes {form}.") from None

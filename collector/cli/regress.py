@@ -7,9 +7,9 @@ import click
 
 import estimator
 from client.errors import Refusal
-from collector.cli.data import Output, Reader, analysis_options
+from collector.cli.data import Reader, analysis_options, any_given
 from collector.cli.designs import EPILOG, Designs
-from collector.cli.options import pairs, request_options
+from collector.cli.options import Output, pairs, request_options
 from collector.cli.sampling import PlanColumns
 from collector.findings import StoredRequest
 from collector.models import regress_stored
@@ -76,14 +76,7 @@ def regress(
     show, at = _view(**options)
     # A file needs a design, and a survey's id has no dot or slash.
     if not (designs.typed or designs.surveys or Path(file).suffix or Path(file).name != file):
-        others = (
-            noisy,
-            designs.questions,
-            designs.fields,
-            *vars(plan).values(),
-            *vars(source).values(),
-        )
-        if any(others):
+        if any_given(noisy, designs.questions, designs.fields, plan, source):
             raise Refusal(
                 "Options for reading a file, a sampling plan or --noisy need a file and its "
                 "design. A collected survey takes its plan from [sampling]."

@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from client.errors import Refusal
-from collector.cli.common import db_option, named_values, say, write_output
-from collector.cli.data import Reader, source_options
-from collector.cli.designs import SAME_COINS, Designs
-from collector.cli.options import request_options, wave_option
+from collector.cli.common import db_option, say, write_output
+from collector.cli.data import Reader, any_given, source_options
+from collector.cli.designs import EXPORT_OPTIONS, Designs
+from collector.cli.options import bundle, request_options, wave_option
 from collector.cli.regress import fit_file
 from collector.cli.sampling import PlanColumns, plan_options
 from collector.findings import StoredRequest
@@ -38,15 +38,7 @@ _WEIGHTING = ("population", "rake", "trim")
 )
 @request_options(StoredRequest, without=_WEIGHTING)
 @click.option("--survey", metavar="FILE", help="The survey file of a data FILE.")
-@click.option(
-    "--field",
-    "fields",
-    multiple=True,
-    callback=named_values,
-    metavar="QUESTION=COLUMN",
-    help="What a host's form calls a question's column, or twocoin_design's.",
-)
-@click.option("--same-coins", is_flag=True, help=SAME_COINS.help)
+@bundle("exported", dict, *EXPORT_OPTIONS)
 @wave_option
 @plan_options
 @source_options
@@ -59,13 +51,12 @@ def report(
     questions: tuple[str, ...],
     formulas: tuple[str, ...],
     survey: str | None,
-    fields: dict[str, str],
+    exported: dict[str, Any],
     wave: str | None,
     plan: PlanColumns,
     source: Reader,
     output: str | None,
     db: str,
-    same_coins: bool,
     request: dict[str, Any],
 ) -> None:
     """Write an HTML report: a page of findings, then plots, tables and a methods paragraph.
@@ -78,18 +69,17 @@ def report(
     if survey:
         if any([request.pop("arms"), request.pop("waves"), request.pop("busy")]):
             raise Refusal("--arms, --waves and --busy are for a collected survey, not for a file.")
-        designs = Designs({}, (survey,), (), fields, db, same_coins)
-        asked, by = designs.loaded[0], request["by"]
-        columns = [asked.question(each).id for each in questions or asked.columns]
-        if (splitting := (by or "").partition(".")[0]) in asked.columns:
-            columns, by = [*columns, splitting], None
-        responses = source.load(id, designs, plan, list(dict.fromkeys(columns)), by=by, wave=wave)
+        designs = Designs({}, (survey,), (), db=db, **exported)
+        asked = designs.loaded[0]
+        shown = [asked.question(each).id for each in dict.fromkeys(questions or asked.columns)]
+        answers, by = designs.splitting(shown, request["by"])
+        responses = source.load(id, designs, plan, answers, by=by, wave=wave)
         models = {text: fit_file(id, text, designs, plan, source, level=level) for text in formulas}
         study = Waves.split(responses, wave) if wave else responses
         page = html_report(study, questions=questions, models=models, **request)
         name, read = asked.id, id
     else:
-        if Path(id).suffix or fields or wave or any(vars(source).values()):
+        if Path(id).suffix or any_given(*exported.values(), wave, source):
             raise Refusal("A report on a data file needs its survey file: give --survey.")
         if plan.inclusion or plan.keywords.keys() - set(_WEIGHTING):
             raise Refusal("A collected survey takes its sampling plan from its own survey file.")

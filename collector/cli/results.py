@@ -1,47 +1,34 @@
 """`results` and `export`: what a collected survey found."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 from client.errors import Refusal
-from collector.cli.common import (
-    db_option,
-    emit,
-    format_option,
-    say,
-    warn,
-    write_output,
-    written,
-)
-from collector.cli.options import request_options
+from collector.cli.common import db_option, say, warn, write_output, written
+from collector.cli.options import Output, output_options, request_options
 from collector.findings import StoredRequest, findings, select
 from collector.guards.screening import Screening
 from collector.store import Store
 
-_TEXTS, _DATABASES = (".csv", ".json", ".txt"), (".db", ".sqlite", ".sqlite3")
+_TEXTS = (".csv", ".json", ".txt")
+_FORMS = {".json": "json", ".db": "sqlite", ".sqlite": "sqlite", ".sqlite3": "sqlite"}
 
 
 @click.command()
 @click.argument("id")
 @request_options(StoredRequest)
-@click.option("--plot", metavar="FILE", help="Also draw the intervals, as PNG, SVG or PDF.")
-@format_option
+@output_options
 @db_option
-def results(id: str, plot: str | None, form: str, db: str, request: dict[str, Any]) -> None:
+def results(id: str, output: Output, db: str, request: dict[str, Any]) -> None:
     """Estimate the true shares and means of survey ID, or compare its arms or waves.
 
     ID may also name an experiment or a series.
     """
     with Store(db) as store:
         found = findings(store, id, **request)
-    if plot:
-        from estimator.output.plots import save
-
-        save(found.plot(), plot)
-    emit(found.rows, form)
-    warn(found.warnings)
-    say(*found.notes)
+    output.show(found)
 
 
 @click.command()
@@ -52,7 +39,7 @@ def results(id: str, plot: str | None, form: str, db: str, request: dict[str, An
     "--format",
     "form",
     type=click.Choice(["table", "json", "csv", "sqlite"]),
-    help="sqlite holds the reports and their codebook.  [default: csv, or sqlite for FILE.db]",
+    help="sqlite holds the reports and their codebook.  [default: by the file's ending, or csv]",
 )
 @click.option("--output", default="-", metavar="FILE", help="Write this file, not standard output.")
 @db_option
@@ -63,7 +50,7 @@ def export(
     from collector.export import export_database, export_lines
     from collector.export.columns import entries
 
-    form = form or ("sqlite" if output.lower().endswith(_DATABASES) else "csv")
+    form = form or _FORMS.get(Path(output).suffix.lower(), "csv")
     if form == "sqlite" and output == "-":
         raise Refusal("A SQLite file needs a name. Give --output FILE.db.")
     if form == "sqlite" and codebook:

@@ -8,7 +8,7 @@ import click
 
 from client.errors import Refusal
 from client.surveyfile.sampling import SamplingPlan
-from collector.cli.options import bundle, pairs, rake_option
+from collector.cli.options import bundle, rake_option, sizes
 from estimator.data.sample import Sampling, declared
 
 
@@ -36,15 +36,15 @@ class PlanColumns:
     def keywords(self) -> dict[str, Any]:
         """As the library takes them, but for `inclusion`, which needs the data."""
         if len(self.fpc) == 1 and "=" not in self.fpc[0]:
-            fpc: Any = _sizes([f"={self.fpc[0]}"], "--fpc")[""]
+            fpc: Any = sizes([f"={self.fpc[0]}"], "--fpc")[""]
         else:
-            fpc = _sizes(self.fpc, "--fpc") or None
+            fpc = sizes(self.fpc, "--fpc") or None
         typed = {
             "weights": self.weight,
             "strata": self.strata,
             "clusters": self.cluster,
             "post_strata": self.post_strata,
-            "population": _sizes(self.population, "--population") or None,
+            "population": sizes(self.population, "--population") or None,
             "rake": self.rake,
             "trim": self.trim,
             "fpc": fpc,
@@ -74,13 +74,6 @@ class PlanColumns:
         if chances.dtype.kind not in "iuf" or ((chances <= 0) | (chances > 1)).any():
             raise Refusal(f"{self.inclusion!r} must hold chances above 0 and up to 1.")
         return self.keywords | {"weights": 1 / chances}
-
-
-def _sizes(words: Sequence[str], flag: str) -> dict[str, float]:
-    try:
-        return {label: float(size) for label, size in pairs(words, flag).items()}
-    except ValueError:
-        raise Refusal(f"{flag} takes LABEL=SIZE, once for each label.") from None
 
 
 plan_options = bundle(

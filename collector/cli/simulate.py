@@ -90,18 +90,18 @@ def simulate(
         refuse_given(("truth", "yes", "show"), "does not go with a survey file")
     else:
         refuse_given(("assume",), "needs a survey file")
-    coins, planned = (
-        _grid(truth, yes, whole_range=bool(plot)),
-        find_file(file, db) if file else None,
-    )
+    coins = _grid(truth, yes, whole_range=bool(plot))
+    planned = find_file(file, db) if file else None
     settings = planned.settings if planned else Settings()
     setting["prevalence"] = aim_of(settings, setting["prevalence"])[0]
     if show:
         _show(coins, 10 if n is None else n, form, setting)
         return
     setting["reluctance"] = simulation.Reluctance(always_no=always_no, dodging=dodging)
-    setting |= {} if runs is None else {"runs": runs}
-    n = settings.planned or _DEFAULT_N if n is None else n
+    if runs is not None:
+        setting["runs"] = runs
+    if n is None:
+        n = settings.planned or _DEFAULT_N
     survey = _survey_rows(planned, n, assume, setting) if planned else []
     grid: Sequence[Row] = []
     if plot or not file:

@@ -17,6 +17,7 @@ from estimator.planning.sample_size import Comparison, Detection, Margin, Target
 _LIMITS = ("epsilon", "epsilon_yes", "epsilon_no", "posterior", "prior")
 _FIELDWORK = ("response_rate", "subgroup", "icc", "cluster_size")
 _TESTS = ("power", "null", "versus", "one_sided")
+_MARGIN_OR_POWER = "does not go with a test: aim for a margin or for power"
 
 
 @click.command()
@@ -61,7 +62,7 @@ def tune(file: str | None, form: str, **given: Any) -> None:
         if given["versus"] is None:
             refuse_given(("power",), "does not go with a survey file, unless --versus is given")
         else:
-            refuse_given(("margin",), "does not go with a test: aim for a margin or for power")
+            refuse_given(("margin",), _MARGIN_OR_POWER)
         _tune_file(file, fieldwork, form, given)
         return
     refuse_given(("budget", "no_link", "output"), "needs a survey file")
@@ -85,7 +86,7 @@ def _target(given: dict[str, Any]) -> Target:
         refuse_given(("margin",), "does not go with --n, which works the margin out")
     if not test:
         return Margin(margin=given["margin"], **common)
-    refuse_given(("margin",), "does not go with a test: aim for a margin or for power")
+    refuse_given(("margin",), _MARGIN_OR_POWER)
     if "versus" not in test:
         return Detection(**common, **test)
     refuse_given(("null",), "does not go with --versus")

@@ -1,5 +1,6 @@
 """Planning for follow-ups, whose figures rest on their gates' reports as well as their own."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -16,8 +17,12 @@ from estimator.data.tally import Patterns
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import Moments, fieller
 from estimator.inference.share import Floats, Shares
+from estimator.output.rows import Row
+from estimator.planning.fieldwork import Fieldwork
 from estimator.planning.population import Truth
-from estimator.planning.sample_size import Margin, least
+from estimator.planning.sample_size import Comparison, Margin, least
+
+_PILOT = 50_000  # Simulated people, who give a follow-up's variance to within about 1%.
 
 
 def simulated(
@@ -45,7 +50,31 @@ def true_figure(truth: Truth, option: str) -> float:
     return float(truth.shares[truth.question.cells.index(option)])
 
 
-def ratio_moments(answers: Answers, truth: Truth) -> Moments:
+def needs_behind_coins(
+    survey: Survey,
+    truths: Mapping[str, Truth],
+    target: Margin | Comparison,
+    fieldwork: Fieldwork,
+    known: Mapping[str, Row],
+) -> Iterator[tuple[str, Row]]:
+    """The variance and respondents of each follow-up of a protected gate.
+
+    `known` has the rows that they would have if the reports showed who was asked.
+    """
+    pilot = simulated(survey, truths, _PILOT, np.random.default_rng(0))
+    for answers in (each for each in pilot.noisy if each.behind_coins):
+        id = str(answers.name)
+        moments = _moments(answers, truths[id])
+        variance = _variance(moments)
+        if isinstance(target, Margin):
+            effect = fieldwork.design_effect(0.25 / truths[id].asked, variance)
+            n = fieldwork.respondents(_size(moments, target), target, effect)
+        else:
+            n = math.ceil(known[id]["n"] * variance / known[id]["variance"])
+        yield id, {"variance": variance, "n": n}
+
+
+def _moments(answers: Answers, truth: Truth) -> Moments:
     """Of one report, for each figure that the follow-up aims at. The means are the true ones."""
     rows, true = np.arange(len(answers.marks)), truth.shares
     tops = np.column_stack([answers.unbiased(rows, cell) for cell in range(len(true))])
@@ -64,7 +93,7 @@ def ratio_moments(answers: Answers, truth: Truth) -> Moments:
     return Moments(true * share, np.array([share]), *spread)
 
 
-def ratio_variance(moments: Moments) -> float:
+def _variance(moments: Moments) -> float:
     """Per respondent, of the least precise figure."""
     top, bottom, top_variance, covariance, bottom_variance = moments
     true = top / bottom
@@ -72,7 +101,7 @@ def ratio_variance(moments: Moments) -> float:
     return float(np.max(spread / bottom**2))
 
 
-def ratio_size(moments: Moments, target: Margin) -> int:
+def _size(moments: Moments, target: Margin) -> int:
     """The respondents whose intervals reach the margin, at the expected counts."""
 
     def delivers(n: int) -> bool:

@@ -73,6 +73,10 @@ class Fieldwork:
         return math.ceil(respondents / exact(self.response_rate, "response_rate"))
 
 
+SIMPLE = Fieldwork()
+"""A simple sample, in which everyone who is invited answers."""
+
+
 def groups_of(target: Target) -> int:
     return 2 if isinstance(target, Comparison) else 1
 

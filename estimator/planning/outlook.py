@@ -1,4 +1,4 @@
-"""In plain words: what direct questions, branches and scores mean for a survey's respondents."""
+"""In plain words: what direct questions and scores mean, and how many people a survey needs."""
 
 from collections.abc import Iterator
 
@@ -11,8 +11,7 @@ from estimator.planning.singling_out import exposures, sample_size
 
 
 def outlook(file: SurveyFile) -> list[str]:
-    """A paragraph for each of these that the survey uses."""
-    return [*_direct(file), *score_notes(file), *_follow_ups(file)]
+    return [*_direct(file), *score_notes(file), *_respondents(file)]
 
 
 def _direct(file: SurveyFile) -> Iterator[str]:
@@ -42,19 +41,18 @@ def score_notes(file: SurveyFile) -> Iterator[str]:
             )
 
 
-def _follow_ups(file: SurveyFile) -> Iterator[str]:
-    if not (follow_ups := [question for question in file.survey.questions if question.show_if]):
-        return
+def _respondents(file: SurveyFile) -> Iterator[str]:
     margin = aim_of(file.settings)[1]
     try:
         needed = {row["question"]: row["n"] for row in needs(file)}
     except Refusal as refusal:
-        yield f"The respondents that the follow-ups need cannot be counted. {refusal.problem}"
+        yield f"The respondents that it needs cannot be counted. {refusal.problem}"
         return
     truths = assume(file)
-    for question in follow_ups:
+    for question in (each for each in file.survey.questions if each.show_if):
         yield (
             f"The follow-up {question.id!r} is estimated among those who are asked it. If they are "
             f"{truths[question.id].asked:.1%} of people, as assumed, a margin of {margin:g} needs "
             f"{needed[question.id]:,} respondents in all."
         )
+    yield f"A margin of {margin:g} needs {max(needed.values()):,} respondents."

@@ -13,15 +13,10 @@ from client.mechanisms.aim import Aim
 from client.survey import Survey
 from client.surveyfile.reading import SurveyFile
 from estimator.collected import mean_score, rates
-from estimator.data.answers import Answers
-from estimator.planning import branches
 from estimator.planning.checks import MOST_PEOPLE
-from estimator.planning.fieldwork import Fieldwork, groups_of, quantile_levels
+from estimator.planning.fieldwork import SIMPLE, Fieldwork, groups_of, quantile_levels
 from estimator.planning.population import Truth, aim_of, assume
 from estimator.planning.sample_size import DIRECT, Comparison, Margin, Rates, least
-from estimator.planning.tuning import EVERYONE
-
-_PILOT = 50_000  # Simulated people, who give a follow-up's variance to within about 1%.
 
 
 def needs(
@@ -30,7 +25,7 @@ def needs(
     prevalence: float | None = None,
     margin: float | None = None,
     level: float = 0.95,
-    fieldwork: Fieldwork = EVERYONE,
+    fieldwork: Fieldwork = SIMPLE,
 ) -> list[dict[str, Any]]:
     """A row for each question of a survey as it stands. The survey needs the largest `n`."""
     prevalence, margin = aim_of(file.settings, prevalence, margin)
@@ -45,28 +40,11 @@ def needs_for(
     survey, truths = file.survey, assume(file, prevalence)
     rows = {q.id: _need(survey, truths[q.id], target, fieldwork) for q in survey.questions}
     if any(question.show_if for question in survey.questions):
-        for answers in branches.simulated(survey, truths, _PILOT, np.random.default_rng(0)).noisy:
-            id = str(answers.name)
-            if answers.behind_coins:
-                rows[id] |= _behind_coins(answers, truths[id], target, fieldwork, rows[id])
+        from estimator.planning.branches import needs_behind_coins  # It loads all the analyses.
+
+        for id, figures in needs_behind_coins(survey, truths, target, fieldwork, rows):
+            rows[id] |= figures
     return list(rows.values())
-
-
-def _behind_coins(
-    answers: Answers,
-    truth: Truth,
-    target: Margin | Comparison,
-    fieldwork: Fieldwork,
-    known: dict[str, Any],
-) -> dict[str, Any]:
-    """`known` is the row that it would have if the reports showed who was asked."""
-    moments = branches.ratio_moments(answers, truth)
-    variance = branches.ratio_variance(moments)
-    if not isinstance(target, Margin):
-        return {"variance": variance, "n": math.ceil(known["n"] * variance / known["variance"])}
-    effect = fieldwork.design_effect(0.25 / truth.asked, variance)
-    n = fieldwork.respondents(branches.ratio_size(moments, target), target, effect)
-    return {"variance": variance, "n": n}
 
 
 def _need(

@@ -1,6 +1,6 @@
 """How many reports a margin of error or a test needs, by the intervals and tests that we use.
 
-Integers are whole numbers, so power does not rise steadily with n: it climbs a saw-tooth, and the
+Counts are whole numbers, so power does not rise steadily with n: it climbs a saw-tooth, and the
 first n to reach a target is followed by some that miss it (Chernick and Liu, 2002). The n given
 here is one from which larger samples deliver too.
 """

@@ -11,12 +11,12 @@ from client.surveyfile.reading import SurveyFile, parse_survey, read_allowances
 from estimator.output.explanation import crossing_notes, rounded_up, total_in_words
 from estimator.output.result import Result, Rows
 from estimator.planning.budget import even_split, tuned, within
-from estimator.planning.fieldwork import Fieldwork
+from estimator.planning.fieldwork import SIMPLE, Fieldwork
 from estimator.planning.population import aim_of
 from estimator.planning.precision import needs_for
 from estimator.planning.rewriting import with_allowances
 from estimator.planning.sample_size import Comparison, Margin
-from estimator.planning.tuning import EVERYONE, SIZE_PLOT
+from estimator.planning.tuning import SIZE_PLOT
 
 
 @dataclass(kw_only=True, repr=False)
@@ -33,7 +33,7 @@ def tune_survey(
     prevalence: float | None = None,
     margin: float | None = None,
     level: float = 0.95,
-    fieldwork: Fieldwork = EVERYONE,
+    fieldwork: Fieldwork = SIMPLE,
     link: bool = True,
     versus: float | None = None,
     power: float = 0.8,

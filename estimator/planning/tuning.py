@@ -10,14 +10,12 @@ from client.errors import Refusal
 from client.mechanisms.coins import Coins
 from estimator.output.result import Result, Rows
 from estimator.planning.checks import MOST_PEOPLE, check_count, check_share
-from estimator.planning.fieldwork import Fieldwork, groups_of
+from estimator.planning.fieldwork import SIMPLE, Fieldwork, groups_of
 from estimator.planning.sample_size import DIRECT, Margin, Rates, Target
 from estimator.planning.simulation import YesNo, coin_columns, yes_no_rates
 
 _STEP = Fraction(1, 10**6)  # Coins have six decimals, so the printed ones are the real ones.
 
-
-EVERYONE = Fieldwork()
 SIZE_PLOT = {"value": "n", "axis": "Respondents needed", "percent": False, "reference": 0}
 
 
@@ -92,7 +90,7 @@ def _odds_of_posterior(posterior: float, prior: float | None) -> Fraction:
 
 
 def tune(
-    coins: YesNo, target: Target, fieldwork: Fieldwork = EVERYONE, *, n: int | None = None
+    coins: YesNo, target: Target, fieldwork: Fieldwork = SIMPLE, *, n: int | None = None
 ) -> Tuning:
     """The respondents that these coins need for a target; or, given `n`, what those achieve.
 

@@ -150,3 +150,8 @@ def test_a_plot_of_results_gives_no_mean_in_percent(collector):
     [axes] = findings(collector.store, "wellbeing").plot().axes
     assert axes.get_xlim()[1] > 5
     assert not any("%" in text.get_text() for text in axes.texts)
+
+
+def test_the_ending_of_an_exports_name_chooses_its_format(collector, tmp_path):
+    run("export", "wellbeing", "--db", tmp_path / "twocoin.db", "--output", tmp_path / "a.JSON")
+    assert "cheated" in json.loads((tmp_path / "a.JSON").read_text())[0]

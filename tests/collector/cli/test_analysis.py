@@ -14,7 +14,7 @@ from client import Coins, parse_survey
 from collector.store import Store
 from estimator import Design
 from estimator.output.rows import RESULT_COLUMNS
-from tests.fieldwork import collect, every_type_people
+from tests.fieldwork import collect, every_type_people, source_of
 from tests.support import EVERY_TYPE, rows, run
 
 COINS, FLAGS = Coins(truth=0.6, yes=0.5), "--truth 0.6 --yes 0.5"
@@ -298,3 +298,20 @@ def test_a_covariate_that_holds_a_customary_missing_code_is_named(data, value, s
     data.assign(age=data.age.mask(data.index < 5, value)).to_csv("data.csv", index=False)
     result = run("regress", "data.csv", "q ~ age", *FLAGS.split(), ok=not said)
     assert (f"'age' holds {value}" in result.stderr) == said
+
+
+def test_a_file_is_split_by_several_columns_unless_one_has_that_name(data):
+    command = "estimate", "data.csv", "--column", "q", *FLAGS.split(), "--by", "site, r"
+    found = {row["group"]: row["n"] for row in rows(*command)}
+    assert found == {f"{s} / {r}": n for (s, r), n in data.groupby(["site", "r"]).size().items()}
+    data.assign(**{"site, r": "all"}).to_csv("data.csv", index=False)
+    assert [row["group"] for row in rows(*command)] == ["all"]
+
+
+def test_a_follow_ups_interval_is_not_called_exact(tmp_path):
+    survey, file = tmp_path / "s.toml", tmp_path / "s.csv"
+    coins = "coins = { truth = 0.6, yes = 0.5 }"
+    survey.write_text(source_of(gate=coins, told=f'{coins}\nshow_if = {{ gate = "yes" }}'))
+    file.write_text("gate,told\n" + "yes,yes\nyes,no\nno,no\n" * 100)
+    said = run("estimate", file, "--survey", survey).stderr
+    assert said.endswith("intervals are exact, and some approximate.\n")

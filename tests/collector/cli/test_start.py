@@ -5,7 +5,7 @@ import sys
 
 from client import parse_survey
 from collector.store import Store
-from tests.support import YES_NO
+from tests.support import ROOT, YES_NO
 
 _RESULTS = """
 import sys
@@ -22,3 +22,11 @@ def test_results_leave_pandas_unloaded_and_still_importable(tmp_path):
     done = subprocess.run([sys.executable, "-c", _RESULTS, db], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "cheated" in done.stdout
+
+
+def test_a_check_loads_none_of_the_analyses():
+    command = ["survey", "check", str(ROOT / "examples" / "campus.toml")]
+    code = f"import sys; from collector.cli import main; main({command}, standalone_mode=False); "
+    code += "assert not {'estimator.analysis', 'scipy.sparse', 'pandas'} & set(sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
