@@ -15,7 +15,7 @@ from estimator import audit as auditing
 @click.option(
     "--trials",
     type=int,
-    help="People in each of the two rounds. More give a tighter bound.  [default: up to 200000]",
+    help="People to test each answer on. More give a tighter bound.  [default: up to 200000]",
 )
 @seed_option
 @db_option

@@ -9,6 +9,9 @@ e**epsilon) of their guesses, so a lower bound on the hit rate is a lower bound 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -18,7 +21,7 @@ from client.errors import Refusal
 from client.report import encode, new_report, report_bytes
 from client.survey import Survey
 from client.surveyfile.reading import SurveyFile
-from estimator.audit.games import Plant, Round, plant
+from estimator.audit.games import Plant, Round, plant, written
 from estimator.audit.guesser import Outcome, play
 from estimator.audit.transcript import Transcript
 from estimator.output.result import Result, Row, Rows
@@ -28,7 +31,8 @@ Device = Callable[[list[dict[str, Any]]], Sequence[str | bytes]]
 """Gives a serialized report for each person's true answers, which are as `Survey.draw` takes."""
 
 FALSE_ALARM = 1e-9
-_BATCH = 5_000
+_BATCH, _BATCH_CELLS = 5_000, 2_000_000
+_PER_ALIGNED = 4  # For this many people with a coin for each answer, one more has a single coin.
 _PLOT = {"value": "measured_epsilon", "axis": "Measured epsilon", "percent": False, "reference": 0}
 _MOST_TRIALS, _MOST_CELLS = 10**7, 4 * 10**8
 
@@ -55,11 +59,16 @@ class Finding:
 
 @dataclass(kw_only=True, repr=False)
 class Audit(Result):
-    """Findings for each protected answer and score, each linked set, and the whole sheet."""
+    """Findings for each protected answer and score, each linked set, and the whole sheet.
+
+    `composed_total` adds up the bounds of the survey's parts, which assumes their independence.
+    It is None for a single part, and where the reports show that they are not as stated.
+    """
 
     questions: Mapping[str, Finding]
     linked: Sequence[Finding]
     sheet: Finding
+    composed_total: float | None
     trials: int
 
     @property
@@ -75,11 +84,14 @@ def python_device(survey: Survey | SurveyFile, source: Source = SYSTEM) -> Devic
     groups = {name: labels[0] for name, labels in survey.groups.items()}
 
     def respond(people: list[dict[str, Any]]) -> list[bytes]:
-        truths: dict[str, Any] = {
-            q.id: [q.read(person[q.id]) for person in people] for q in survey.asked
-        }
-        noisy = map(survey.write, survey.randomize(survey.resolve(truths), source))
-        return [encode(new_report(survey, answers, groups), length) for answers in noisy]
+        truths: dict[str, Any] = {}
+        for question in survey.asked:
+            # Few answers are distinct, but a checklist's are lists, which cannot be cached.
+            read = question.read if question.type == "checklist" else cache(question.read)
+            truths[question.id] = list(map(read, map(itemgetter(question.id), people)))
+        marks = survey.randomize(survey.resolve(truths), source)
+        noisy = {q.id: written(q, marks[:, survey.columns[q.id]]) for q in survey.reported}
+        return [encode(new_report(survey, answers, groups), length) for answers in _by_row(noisy)]
 
     return respond
 
@@ -92,7 +104,7 @@ def audit(
     seed: int | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Audit:
-    """Test every stated epsilon on two rounds of `trials` people each.
+    """Test every stated epsilon on `trials` people, and a quarter as many more for the totals.
 
     `respond` is the device under test, by default the Python client. An honest one fails the
     whole audit with a chance of at most `FALSE_ALARM`.
@@ -103,50 +115,83 @@ def audit(
     check_count(trials, "trials", min(_MOST_TRIALS, _MOST_CELLS // survey.cells), least=1_000)
     rng = np.random.default_rng(seed)
     respond = respond or python_device(survey, SYSTEM if seed is None else rng.bytes)
-    report = progress or (lambda done: None)
-    linked = [part for part in survey.parts if part.mechanism.total_odds > part.mechanism.odds]
-    risk = FALSE_ALARM / (len(survey.asked) + len(survey.scores) + len(linked) + 1)
+    # The aligned are spread evenly, since the guesser learns from the first people.
+    aligned = np.arange(trials + trials // _PER_ALIGNED) % (_PER_ALIGNED + 1) == _PER_ALIGNED
+    coin = rng.integers(2, size=aligned.size, dtype=bool)
+    plants = plant(survey, coin, aligned, rng)
+    everyone = Round(survey, plants, coin, aligned, _collect(survey, plants, respond, progress))
 
-    apart = _collect(survey, plant(survey, trials, rng), respond, lambda done: report(done / 2))
-    outcomes = {question.id: play(games, risk) for question, games in apart.single_answers()}
-    questions = {
-        id: Finding(f"Question {id}", survey.answer_epsilon(id), outcome)
-        for id, outcome in outcomes.items()
-    }
-    secret = rng.integers(2, size=trials, dtype=bool)
-    plants = plant(survey, trials, rng, secret)
-    together = _collect(survey, plants, respond, lambda done: report(0.5 + done / 2))
-    sets = [
-        Finding(
-            f"All of {', '.join(question.id for question in part.questions)}",
-            part.mechanism.total_epsilon,
-            play(together.all_answers(secret, (part,)), risk),
-        )
-        for part in linked
-        if len(survey.parts) > 1
-    ]
-    for score in survey.scores:
-        outcome = play(together.one_score(secret, score), risk)
-        questions[score.id] = Finding(f"Score {score.id}", survey.answer_epsilon(score.id), outcome)
-    whole = play(together.all_answers(secret, survey.parts), risk)
+    # Each answer, score and part, and the whole sheet, has an equal share of the false alarms.
+    risk = FALSE_ALARM / (len(survey.asked) + len(survey.scores) + len(survey.parts) + 1)
+    questions = _questions(everyone, risk)
+    whole = play(everyone.all_answers(survey.parts), risk)
     sheet = Finding("The whole sheet", survey.epsilon, whole)
-    broken = [str(each) for each in (*questions.values(), *sets, sheet) if not each.holds]
-    notes = [str(each) for each in (*sets, sheet) if each.holds]
+    parts, linked = _parts(everyone, risk)
+    notes = [str(each) for each in (*linked, sheet) if each.holds]
+    totals: Row = {"total_epsilon": sheet.epsilon, "measured_total": whole.epsilon}
+    if parts:
+        totals["composed_total"], note = _composed(everyone, parts, rng)
+        notes.append(note)
+    broken = [str(each) for each in (*questions.values(), *parts, sheet) if not each.holds]
     if not broken:
-        notes.append(f"No claim was broken in {2 * trials:,} reports.")
+        notes.append(f"No claim was broken in {coin.size:,} reports.")
     return Audit(
-        rows=Rows(_row(id, finding, sheet) for id, finding in questions.items()),
+        rows=Rows(_row(id, finding) | totals for id, finding in questions.items()),
         notes=notes,
         warnings=broken,
         plotting=dict(_PLOT),
         questions=questions,
-        linked=sets,
+        linked=linked,
         sheet=sheet,
+        composed_total=totals.get("composed_total"),
         trials=trials,
     )
 
 
-def _row(id: str, finding: Finding, sheet: Finding) -> Row:
+def _questions(everyone: Round, risk: float) -> dict[str, Finding]:
+    survey = everyone.survey
+    found = {
+        q.id: Finding(f"Question {q.id}", survey.answer_epsilon(q.id), play(games, risk))
+        for q, games in everyone.unaligned().single_answers()
+    }
+    for score in survey.scores:
+        outcome = play(everyone.one_score(score), risk)
+        found[score.id] = Finding(f"Score {score.id}", survey.answer_epsilon(score.id), outcome)
+    return found
+
+
+def _parts(everyone: Round, risk: float) -> tuple[list[Finding], list[Finding]]:
+    """For every part, and for those that link several answers. A single part is the whole sheet."""
+    parts, every, linked = everyone.survey.parts, [], []
+    for part in parts if len(parts) > 1 else ():
+        subject, mechanism = f"The coins of {', '.join(part.places)}", part.mechanism
+        outcome = play(everyone.all_answers((part,)), risk)
+        every.append(Finding(subject, mechanism.total_epsilon, outcome))
+        if mechanism.total_odds > mechanism.odds:
+            linked.append(every[-1])
+    return every, linked
+
+
+def _composed(
+    everyone: Round, parts: Sequence[Finding], rng: np.random.Generator
+) -> tuple[float | None, str]:
+    """The sum of the parts' bounds, unless whole reports speak against it, and what to say.
+
+    A large total shows only in reports too rare to be counted, so no direct bound comes near it.
+    """
+    if play(everyone.real_or_simulated(rng), FALSE_ALARM).epsilon > 0:
+        return None, (
+            "Whole reports differ from those of the stated, independent coins, so the bounds of "
+            "the separate coins are not added up."
+        )
+    total = sum(each.outcome.epsilon for each in parts)
+    return total, (
+        f"The bounds of the {len(parts)} separate sets of coins add up to {total:.3f}. That bounds "
+        "the total if they are independent, and a test of whole reports found no sign against it."
+    )
+
+
+def _row(id: str, finding: Finding) -> Row:
     return {
         "question": id,
         "epsilon": finding.epsilon,
@@ -154,22 +199,29 @@ def _row(id: str, finding: Finding, sheet: Finding) -> Row:
         "success": finding.outcome.success,
         "success_limit": 1 / (1 + math.exp(-finding.epsilon)),
         "holds": finding.holds,
-        "total_epsilon": sheet.epsilon,
-        "measured_total": sheet.outcome.epsilon,
     }
 
 
 def _collect(
-    survey: Survey, plants: dict[str, Plant], respond: Device, report: Callable[[float], None]
-) -> Round:
-    trials, batches = len(plants[survey.asked[0].id].pair), []
-    step = min(_BATCH, 2_000_000 // survey.cells)
-    for start in range(0, trials, step):
-        columns = [each.answers(slice(start, start + step)) for each in plants.values()]
-        people = [dict(zip(plants, answers, strict=True)) for answers in zip(*columns, strict=True)]
+    survey: Survey,
+    plants: dict[str, Plant],
+    respond: Device,
+    progress: Callable[[float], None] | None,
+) -> Transcript:
+    count, batches = len(plants[survey.asked[0].id].pair), []
+    step = min(_BATCH, _BATCH_CELLS // survey.cells)
+    for start in range(0, count, step):
+        batch = slice(start, start + step)
+        people = _by_row({id: each.answers(batch) for id, each in plants.items()})
         reports = respond(people)
         if len(reports) != len(people):
             raise Refusal(f"The device gave {len(reports):,} reports for {len(people):,} people.")
         batches.append(Transcript.read(survey, reports))
-        report((start + len(people)) / trials)
-    return Round(survey, plants, Transcript.join(batches))
+        if progress:
+            progress((start + len(people)) / count)
+    return Transcript.join(batches)
+
+
+def _by_row(columns: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    rows = zip(*columns.values(), strict=True)
+    return list(map(dict, map(zip, repeat(list(columns)), rows)))

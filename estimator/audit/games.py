@@ -5,17 +5,17 @@ if the device is honest (Neyman and Pearson, 1933). The others look for what a f
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate, chain
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import chain
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from client.chance import Marks
-from client.question import SKIP, Question
-from client.survey import Part, Survey
+from client.question import SKIP, Answer, Question
+from client.survey import Part, Survey, spans
 from estimator.audit.guesser import View
 from estimator.audit.transcript import Transcript, watched
 from estimator.inference.share import Floats
@@ -47,7 +47,8 @@ def candidates(question: Question) -> list[tuple[Any, Any, int, int]]:
 class Plant:
     """One question's part in a game: each person's pair of candidates, and which one is true.
 
-    `secrets` has one row, or for a checklist whose boxes are secret one by one, a row a box.
+    `secrets` has one row, or for a checklist a row a box. Declining a checklist is one box away
+    only from a single tick, so with its second pair all boxes but the first stay empty.
     """
 
     question: Question
@@ -56,15 +57,18 @@ class Plant:
     secrets: Marks
 
     def answers(self, people: slice) -> list[Any]:
-        if len(self.secrets) > 1:
-            return [self.question.write(boxes) for boxes in self.secrets[:, people].T.tolist()]
-        picked = zip(self.pair[people].tolist(), self.secrets[0, people].tolist(), strict=True)
-        return [self.pairs[pair][second] for pair, second in picked]
+        """As these people would type them."""
+        pair, secrets = self.pair[people], self.secrets[:, people]
+        if len(secrets) > 1:
+            ticked = zip(written(self.question, _ticks(secrets, pair)), pair.tolist(), strict=True)
+            return [boxes or self.pairs[own][0] for boxes, own in ticked]
+        both = np.fromiter((answer for each in self.pairs for answer in each[:2]), object)
+        return list(both[2 * pair + secrets[0]])
 
     def truths(self, secrets: Marks) -> NDArray[Any]:
         """Everyone's true answers under these secrets, as `Survey.resolve` takes them."""
         if len(secrets) > 1:
-            return secrets.T
+            return _ticks(secrets, self.pair)
         both = np.array([list(map(self.question.read, pair[:2])) for pair in self.pairs])
         return np.asarray(both[self.pair, secrets[0].astype(np.intp)])
 
@@ -74,17 +78,31 @@ class Plant:
         return np.take_along_axis(places, cells[self.pair].T, axis=0)
 
 
+def _ticks(secrets: Marks, pair: NDArray[np.int16]) -> Marks:
+    ticks = secrets.T.copy()
+    ticks[pair > 0, 1:] = False
+    return ticks
+
+
+def written(question: Question, marks: Marks) -> list[Answer]:
+    """`Question.write` of each row. Few rows are distinct, so each is written once."""
+    rows = np.ascontiguousarray(marks).view(f"V{marks.shape[1]}").ravel().tolist()
+    return list(map(cache(question.write), rows))
+
+
 def plant(
-    survey: Survey, trials: int, rng: np.random.Generator, shared: Marks | None = None
+    survey: Survey, coin: Marks, aligned: Marks, rng: np.random.Generator
 ) -> dict[str, Plant]:
-    """Independent secrets for every answer and box, or one `shared` secret that decides all."""
+    """A secret for every answer and box: a person's one `coin` if `aligned`, or else its own."""
     plants = {}
     for question in survey.asked:
         pairs = _no_secret(survey, question) if question.direct else candidates(question)
-        pair = rng.integers(len(pairs), size=trials, dtype=np.int16)
+        pair = rng.integers(len(pairs), size=coin.size, dtype=np.int16)
         rows = 1 if question.direct else len(question.answers)
-        secrets = rng.integers(2, size=(rows, trials), dtype=bool) if shared is None else shared
-        plants[question.id] = Plant(question, pairs, pair, np.atleast_2d(secrets))
+        if rows > 1:  # Those who may decline test only the first box, so they are kept few.
+            pair &= rng.random(coin.size) < 0.25
+        own = rng.integers(2, size=(rows, coin.size), dtype=bool)
+        plants[question.id] = Plant(question, pairs, pair, np.where(aligned, coin, own))
     return plants
 
 
@@ -98,17 +116,35 @@ def _no_secret(survey: Survey, question: Question) -> list[tuple[Any, Any, int, 
 
 @dataclass(frozen=True)
 class Round:
-    """People with planted secrets, and the reports that their devices sent."""
+    """People with planted secrets, and the reports that their devices sent.
+
+    For the totals, a person's two candidate sheets are their true one and its opposite in every
+    secret, and their `coin` says which of the two is called the second. For those who are
+    `aligned`, the sheets are all first candidates and all second ones.
+    """
 
     survey: Survey
     plants: Mapping[str, Plant]
+    coin: Marks
+    aligned: Marks
     seen: Transcript
+
+    def unaligned(self) -> Self:
+        """Only those whose secrets say nothing of each other, as `single_answers` needs."""
+        kept = ~self.aligned
+        plants = {
+            id: replace(each, pair=each.pair[kept], secrets=each.secrets.compress(kept, axis=1))
+            for id, each in self.plants.items()
+        }
+        return type(self)(
+            self.survey, plants, self.coin[kept], self.aligned[kept], self.seen.of(kept)
+        )
 
     def single_answers(self) -> Iterator[tuple[Question, Games]]:
         """Each protected answer's games. The guesser knows every answer and box but that one."""
         survey, given = self.survey, self._given
-        true = self._hidden(given)
-        actual = [self._chances(part, true) for part in survey.parts]
+        true, reports = self._hidden(given), list(map(self._reports, survey.parts))
+        actual = [_chances(*each, true) for each in zip(survey.parts, reports, strict=True)]
         misses = {id: self._misses(id, own) for id, own in true.items()}
         everywhere = sum(each.sum(axis=0) for each in misses.values())
         for id, plant in self.plants.items():
@@ -122,7 +158,7 @@ class Round:
                 flipped = plant.secrets.copy()
                 flipped[box] = ~secret
                 other = self._hidden(given | {id: plant.truths(flipped)})
-                ratio = sum(actual[i] - self._chances(survey.parts[i], other) for i in parts)
+                ratio = sum(actual[i] - _chances(survey.parts[i], reports[i], other) for i in parts)
                 evidence = _graded(np.where(secret, ratio, -ratio), survey.answer_epsilon(id))
                 # The misses of all that the secret changes are left out: they would give it away.
                 own = sum(misses[q][box] if q == id else misses[q].sum(axis=0) for q in reach)
@@ -147,7 +183,7 @@ class Round:
         named = list(places > 0)
         views: list[View] = [[evidence], named, *([*named, misses] for misses in others)]
         views += [list(places), [plant.pair, *named], [plant.pair, text]]
-        for feature in self.seen.outside:
+        for feature in self._outside:
             views += [[plant.pair, feature], [plant.pair, feature, *named]]
         return ((plant.secrets[0], view) for view in views)
 
@@ -156,29 +192,42 @@ class Round:
         for secret, place, (evidence, *others) in boxes:
             named = place > 0
             views: list[View] = [[evidence], *([named, misses] for misses in others)]
-            views += [[named], [place], [plant.pair, text]]
-            views += [[plant.pair, feature, named] for feature in self.seen.outside]
+            views += [[plant.pair, named], [place], [plant.pair, text]]
+            for feature in self._outside:
+                views += [[feature], [plant.pair, feature, named]]
             yield from ((secret, view) for view in views)
 
-    def all_answers(self, secret: Marks, parts: tuple[Part, ...]) -> Games:
-        """The games for a shared secret. Unless `parts` are all, only their answers are seen."""
-        evidence = sum(map(self._evidence, parts), start=np.zeros(len(secret)))
-        most = sum(part.mechanism.total_epsilon for part in parts)
-        graded = _graded(evidence, most)
-        views: list[View] = [[graded], [evidence > 0]]
-        for feature in self.seen.outside if parts == self.survey.parts else ():
-            views += [[feature], [feature, graded]]
-        return ((secret, view) for view in views)
+    def all_answers(self, parts: tuple[Part, ...]) -> Games:
+        """The games for a total. Unless `parts` are all, only their answers are seen."""
+        evidence = sum(self._evidence(part, self._reports(part)) for part in parts)
+        graded = _graded(evidence, sum(part.mechanism.total_epsilon for part in parts))
+        views: list[View] = [[graded], [np.greater(evidence, 0)]]
+        for feature in self._outside if parts == self.survey.parts else ():
+            views += [[self.aligned, feature], [self.aligned, feature, graded]]
+        return ((self.coin, view) for view in views)
 
-    def one_score(self, secret: Marks, score: Question) -> Games:
-        """The games for a shared secret, where only this score's noisy answer is seen."""
+    def one_score(self, score: Question) -> Games:
+        """The game for a total, where only this score's noisy answer is seen."""
         [first], [second] = (each[score.id] for each in self._sheets)
-        yield secret, [first, second, self._texts[score.id]]
+        yield self.coin, [first, second, self._texts[score.id]]
 
-    def _evidence(self, part: Part) -> Floats:
-        """The stated design's log-likelihood ratio of the second candidates against the first."""
-        first, second = (self._chances(part, each) for each in self._sheets)
-        return second - first
+    def real_or_simulated(self, rng: np.random.Generator) -> Games:
+        """Half the reports are redrawn from the stated coins, each part by itself. Which half?
+
+        The guesser sees how strongly a whole report points to the truth. Parts that depend on each
+        other change the spread of that, even where each one alone is as stated.
+        """
+        real = rng.integers(2, size=self.coin.size, dtype=bool)
+        truths, evidence = self.survey.resolve(self._given), np.zeros(real.size)
+        for part in self.survey.parts:
+            shown = np.where(real[:, None], self._reports(part), part.randomize(truths, rng.bytes))
+            evidence += self._evidence(part, shown)
+        yield real, [_graded(np.where(self.coin, evidence, -evidence), self.survey.epsilon)]
+
+    def _evidence(self, part: Part, reports: Marks) -> Floats:
+        """The stated design's log-likelihood ratio of the second sheet against the first."""
+        first, second = (_chances(part, reports, each) for each in self._sheets)
+        return np.asarray(second - first)
 
     @cached_property
     def _given(self) -> dict[str, NDArray[Any]]:
@@ -186,9 +235,16 @@ class Round:
 
     @cached_property
     def _sheets(self) -> list[Hidden]:
-        """Everyone's first candidates, and their second."""
-        secrets = (np.full((1, self.seen.texts.shape[1]), which) for which in (False, True))
-        return [self._hidden({id: p.truths(s) for id, p in self.plants.items()}) for s in secrets]
+        """Everyone's first candidate sheet, and their second."""
+        return [
+            self._hidden({id: each.truths(each.secrets ^ flip) for id, each in self.plants.items()})
+            for flip in (self.coin, ~self.coin)
+        ]
+
+    @cached_property
+    def _outside(self) -> list[NDArray[np.uint32]]:
+        """What is the same in every report tells nothing."""
+        return [feature for feature in self.seen.outside if np.ptp(feature)]
 
     @cached_property
     def _texts(self) -> dict[str, NDArray[np.uint32]]:
@@ -198,9 +254,8 @@ class Round:
         truths = self.survey.resolve(given)
         return {q.id: _as_answers(q, truths[q.id]) for q in self.survey.questions}
 
-    def _chances(self, part: Part, hidden: Hidden) -> Floats:
-        reports = np.vstack([self._places(id) for id in part.places]).T > 0
-        return part.mechanism.log_chances(reports, [a for id in part.places for a in hidden[id]])
+    def _reports(self, part: Part) -> Marks:
+        return np.vstack([self._places(id) for id in part.places]).T > 0
 
     def _misses(self, id: str, true: Sequence[NDArray[Any]]) -> Marks:
         """For each answer, whether the report fails to hold the truth."""
@@ -213,9 +268,12 @@ class Round:
 
     @cached_property
     def _rows(self) -> dict[str, slice]:
-        questions = watched(self.survey)
-        ends = zip(questions, accumulate(len(q.cells) for q in questions), strict=True)
-        return {q.id: slice(end - len(q.cells), end) for q, end in ends}
+        found = spans((question.id, len(question.cells)) for question in watched(self.survey))
+        return {id: slice(span.start, span.stop) for id, span in found.items()}
+
+
+def _chances(part: Part, reports: Marks, hidden: Hidden) -> Floats:
+    return part.mechanism.log_chances(reports, [each for id in part.places for each in hidden[id]])
 
 
 def _as_answers(question: Question, truths: NDArray[Any]) -> list[NDArray[Any]]:
@@ -230,6 +288,6 @@ def _as_answers(question: Question, truths: NDArray[Any]) -> list[NDArray[Any]]:
     return [np.where(np.isfinite(truths), nearest, blank).astype(np.intp)]
 
 
-def _graded(evidence: Floats, most: float) -> Floats:
+def _graded(evidence: Any, most: float) -> Floats:
     """Whole numbers from 0. A report of the wrong shape can seem to hold more than the most."""
-    return np.rint((np.clip(evidence / most, -1, 1) + 1) * _EVIDENCE_STEPS)
+    return np.asarray(np.rint((np.clip(evidence / most, -1, 1) + 1) * _EVIDENCE_STEPS))

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from client.chance import Marks
 from client.errors import Refusal
 from client.question import Question
 from client.survey import Survey
@@ -38,17 +39,21 @@ class Transcript:
             raise Refusal(f"A report is not JSON with an id and answers: {error}.") from None
         places, texts = [], []
         for question in watched(survey):
-            kinds: dict[bytes, int] = {}
-            written = (bytes(each.get(question.id, b"null")) for each in answers)
-            which = np.array([kinds.setdefault(text, len(kinds)) for text in written])
-            places.append(_places(question, list(kinds))[:, which])
-            texts.append(np.array([crc32(text) for text in kinds], np.uint32)[which])
+            id = question.id
+            written = [each.get(id, b"null") for each in answers]
+            texts.append(np.fromiter(map(crc32, written), np.uint32))
+            # Few answers are distinct, so only one of each is decoded.
+            _, examples, which = np.unique(texts[-1], return_index=True, return_inverse=True)
+            places.append(_places(question, [written[each] for each in examples])[:, which])
         return cls(np.vstack(places), np.array(texts), np.array(outside, np.uint32).T)
 
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
         arrays = zip(*((each.places, each.texts, each.outside) for each in batches), strict=True)
         return cls(*map(np.hstack, arrays))
+
+    def of(self, people: Marks) -> Self:
+        return type(self)(*(each.compress(people, axis=1) for each in vars(self).values()))
 
 
 def watched(survey: Survey) -> list[Question]:
@@ -65,7 +70,7 @@ def _open(body: bytes) -> tuple[dict[str, msgspec.Raw], tuple[int, ...]]:
     return answers, (len(body), len(body.rstrip()), frame, int.from_bytes(ends), whole)
 
 
-def _places(question: Question, texts: list[bytes]) -> NDArray[np.uint8]:
+def _places(question: Question, texts: Sequence[msgspec.Raw | bytes]) -> NDArray[np.uint8]:
     number = {cell: row for row, cell in enumerate(question.cells)}
     places = np.zeros((len(texts), len(number) + 1), np.uint8)
     for row, text in zip(places, texts, strict=True):

@@ -10,6 +10,7 @@ from client import Coins, LinkedCoins, Refusal, parse_survey
 from client.survey import Part
 from estimator.audit import audit, python_device
 from estimator.audit.guesser import play
+from tests.fieldwork import source_of
 from tests.support import EVERY_TYPE, YES_NO
 
 ONE = parse_survey(YES_NO + "optional = true").survey
@@ -46,6 +47,8 @@ def test_every_type_holds_and_is_measured_closely():
     for finding in (*found.questions.values(), *found.linked):
         assert 0.82 * finding.epsilon < finding.outcome.epsilon <= finding.epsilon
     assert found.sheet.outcome.epsilon > 4
+    assert 0.88 * EVERY.epsilon < found.composed_total <= EVERY.epsilon
+    assert found.rows()[0]["composed_total"] == found.composed_total
     assert found.rows()[0]["success"] == pytest.approx(0.8, abs=0.01)
 
 
@@ -80,6 +83,43 @@ def test_a_skipped_last_box_is_caught():
 def test_a_skip_that_bypasses_the_coins_is_caught():
     device = tampered(ONE, lambda noisy, true: "no" if true == "prefer_not_to_say" else noisy)
     assert audit(ONE, device, trials=5000, seed=1).broken
+
+
+def test_a_declined_checklist_that_bypasses_the_coins_is_caught():
+    boxes = f'{YES_NO}type = "checklist"\noptional = true\noptions = {list("abcdefgh")}'
+    survey = parse_survey(boxes).survey
+    device = tampered(survey, lambda noisy, true: [] if true == "prefer_not_to_say" else noisy)
+    assert not audit(survey, device, trials=8000, seed=1).questions["cheated"].holds
+
+
+def test_a_length_that_tells_only_of_a_sheet_of_nothing_but_yes_is_caught():
+    survey = parse_survey(source_of("budget = 2", **dict.fromkeys("abcdefghijkl", ""))).survey
+    device = honest(survey)
+
+    def respond(people):
+        leaks = ["no" not in person.values() for person in people]
+        return [body + b" " * leak for body, leak in zip(device(people), leaks, strict=True)]
+
+    assert not audit(survey, respond, trials=3000, seed=1).sheet.holds
+
+
+def test_bounds_are_not_added_up_where_coins_depend_on_each_other():
+    """Each answer alone is as stated, but at most one of the four misses."""
+    survey = parse_survey(source_of("budget = 10", a="", b="", c="", d="")).survey
+    device, rng = honest(survey), random.Random(1)
+
+    def respond(people):
+        reports = [json.loads(body) for body in device(people)]
+        for report, person in zip(reports, people, strict=True):
+            missed = rng.choice("abcd-")
+            said = {id: (true == "yes") != (id == missed) for id, true in person.items()}
+            report["answers"] = {id: "yes" if yes else "no" for id, yes in said.items()}
+        return [json.dumps(report).ljust(400) for report in reports]
+
+    found = audit(survey, respond, trials=3000, seed=1)
+    assert [survey.channel(id).rates[0] * 5 for id in "abcd"] == [4] * 4
+    assert found.composed_total is None
+    assert "not added up" in found.notes[-1]
 
 
 def test_a_length_that_now_and_then_follows_the_truth_is_caught():
