@@ -1,4 +1,8 @@
-"""`twocoin serve`."""
+"""`twocoin serve`.
+
+This process only starts and stops the workers, which cannot begin until it has done its imports. So
+it leaves Flask and SciPy to them.
+"""
 
 import io
 from ipaddress import ip_address
@@ -10,13 +14,13 @@ from client.errors import Refusal
 from client.surveyfile.reading import load_survey
 from collector.cli.common import db_option, say, warn
 from collector.cli.lockouts import telling_of_lockouts
-from collector.cli.survey import NOT_YET_ERASED, STAYS_DELETED
 from collector.intake.hosting import Hosting
 from collector.intake.links import group_combinations, survey_link
 from collector.intake.rate_limit import DEFAULT_RATE_LIMIT
 from collector.store import Store, StoredSurvey, Unavailable
+from collector.store.preloading import preload_sqlite_utils
+from collector.store.sessions import Sessions
 from collector.web import server
-from collector.web.dashboard import first_sign_in
 
 _LINKS_SHOWN = 12
 
@@ -78,11 +82,14 @@ def serve(
         raise Refusal("Two of these files have the same id. Each survey needs its own.")
     address, port = server.claim(host, port)
     base = (public_url or own_url(address, port)).rstrip("/")
+    preload_sqlite_utils()
     with Store(db, create=True) as store:
         for file in loaded:
             with telling_of_lockouts(store, file.survey.id):
                 served = store.surveys.serve(file)
             if served is None:
+                from collector.cli.survey import STAYS_DELETED
+
                 warn([STAYS_DELETED.format(id=file.survey.id)])
             elif served.source != file.source:
                 say(f"Survey {file.survey.id} keeps the edits made since its file was first read.")
@@ -93,7 +100,8 @@ def serve(
         if server.IN_CONTAINER and not public_url:
             say("These links are for the container's host. For others, set TWOCOIN_PUBLIC_URL.")
         lines += ["", f"Dashboard:  {base}/dashboard/"]
-        if link := first_sign_in(store, base):
+        if code := Sessions(store.database).first_code():
+            link = f"{base}/dashboard/sign-in?code={code}"
             lines.append(f"  Sign in:  {link}  (works once, for 24 hours)")
         store.close()
         try:
@@ -106,6 +114,8 @@ def _erase_order(store: Store) -> None:
     """However the server ended, the order of arrival is erased, or the operator is told."""
     try:
         if not store.surveys.eraser.retire():
+            from collector.cli.survey import NOT_YET_ERASED
+
             warn([NOT_YET_ERASED])
     except Unavailable as outage:
         raise Refusal(

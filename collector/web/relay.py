@@ -20,6 +20,7 @@ from wsgiref.types import WSGIApplication
 
 from client.errors import Refusal
 from collector.intake.logs import log_fault
+from collector.store.preloading import preload_sqlite_utils
 
 Headers = list[tuple[str, str]]
 
@@ -155,6 +156,7 @@ class _Child:
 def _work(make_app: Callable[[], WSGIApplication], pipe: Connection) -> None:
     """The child's life. Ctrl+C reaches it too, but it ends only with its worker."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    preload_sqlite_utils()
     sending = threading.Lock()
 
     def answer(ticket: int, made: Future[Piece]) -> None:

@@ -21,6 +21,7 @@ from granian.server import Server
 
 from client.errors import Refusal
 from collector.intake.hosting import Hosting
+from collector.store.preloading import preload_sqlite_utils
 
 _CONNECTIONS = 16_384
 _HEADER_MILLISECONDS = 15_000
@@ -91,6 +92,9 @@ def _worker(db: str, hosting: Hosting) -> Any:
     if sys.platform != "win32":
         # A closing terminal signals every process. The main one stops its workers in good order.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    # Imports make many objects and no garbage.
+    gc.disable()
+    preload_sqlite_utils()
 
     from collector.web.app import create_app, reopen_app
     from collector.web.front import Dispatcher, Front
@@ -102,7 +106,8 @@ def _worker(db: str, hosting: Hosting) -> Any:
     impl.AsyncIORSGIApp = Dispatcher  # type: ignore[misc]
     # Or each full collection would stop all requests to walk the libraries' objects again.
     gc.freeze()
-    gc.set_threshold(50_000)  # A command's own threshold would make long pauses here.
+    gc.set_threshold(50_000)  # The default would collect far more often than a crowd needs.
+    gc.enable()
     return front
 
 
