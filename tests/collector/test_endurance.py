@@ -2,20 +2,23 @@
 
 import os
 import resource
+import select
 import signal
 import socket
 import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
 from client import parse_survey
 from collector.store import Store
+from collector.web import front
 from tests.crowd import Crowd
+from tests.hasty import use_short_deadlines
 from tests.postgres import Postgres
 from tests.support import YES_NO, fetch, report, run
 
@@ -90,7 +93,8 @@ def test_a_full_disk_gives_503_and_collection_resumes_when_there_is_room(serve):
     assert server.log.read_text().count("Reports get 503") == 1
 
 
-def test_a_locked_database_gives_503_with_retry_after(serve):
+def test_a_locked_database_gives_503_with_retry_after(serve, monkeypatch):
+    use_short_deadlines(monkeypatch)
     server, sent = serve(YES_NO), report(SURVEY)
     with closing(sqlite3.connect(server.db)) as other:
         other.execute("BEGIN IMMEDIATE")
@@ -107,17 +111,37 @@ def start_upload(server, path=REPORTS, length=200):
     return upload
 
 
-def test_stalled_and_dribbling_uploads_block_nobody_and_get_a_deadline(serve):
-    server = serve(YES_NO)
+@contextmanager
+def stalled_uploads(server):
     with ExitStack() as stack:
         paths = [REPORTS, "/dashboard/"] * 100
-        *stalled, dribbling = [stack.enter_context(start_upload(server, path)) for path in paths]
+        yield [stack.enter_context(start_upload(server, path)) for path in paths]
+
+
+def is_answered(upload, seconds=0):
+    poll = select.poll()
+    poll.register(upload, select.POLLIN)
+    return bool(poll.poll(seconds * 1000))
+
+
+def test_stalled_uploads_block_nobody(serve):
+    server = serve(YES_NO)
+    with stalled_uploads(server) as uploads:
         assert fetch(server.url + REPORTS, report(SURVEY))[0] == 201
         assert fetch(f"{server.url}/s/campus")[0] == 200
-        for _ in range(5):
-            time.sleep(1)
-            dribbling.sendall(b" ")
-        assert {upload.recv(12) for upload in [*stalled, dribbling]} == {b"HTTP/1.1 408"}
+        assert not any(map(is_answered, uploads))
+
+
+def test_stalled_and_dribbling_uploads_get_a_deadline(serve, monkeypatch):
+    assert front.BODY_SECONDS == 15, "as the docs say"
+    use_short_deadlines(monkeypatch)
+    with stalled_uploads(serve(YES_NO)) as uploads:
+        # If each byte put the deadline off, these two bodies would be whole before it came.
+        while dribbling := [each for each in uploads[-2:] if not is_answered(each, 0.05)]:
+            for upload in dribbling:
+                with suppress(ConnectionError):
+                    upload.sendall(b" ")
+        assert {upload.recv(12) for upload in uploads} == {b"HTTP/1.1 408"}
 
 
 def test_downloads_that_nobody_reads_hold_up_neither_pages_nor_reports(serve):
@@ -142,13 +166,22 @@ def test_downloads_that_nobody_reads_hold_up_neither_pages_nor_reports(serve):
     assert "Traceback" not in server.log.read_text()
 
 
+def wait_until_refused(server):
+    deadline = time.monotonic() + 10
+    with suppress(ConnectionError):
+        while True:
+            socket.create_connection(("127.0.0.1", server.port), 10).close()
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+
 def test_shutdown_finishes_a_report_in_flight_and_rebuilds_the_file(serve):
     server = serve(YES_NO)
     body = str(report(SURVEY)).replace("'", '"').encode()
     with start_upload(server, length=len(body)) as upload:
         assert fetch(server.url + REPORTS, report(SURVEY))[0] == 201
         server.process.terminate()
-        time.sleep(0.5)
+        wait_until_refused(server)
         upload.sendall(body[1:])
         assert upload.recv(12) == b"HTTP/1.1 201"
     assert server.process.wait(60) == 0

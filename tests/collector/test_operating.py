@@ -18,6 +18,7 @@ import pytest
 from client import parse_survey
 from collector import create_app
 from collector.web.relay import Broken, Process, WsgiCall
+from tests.hasty import use_short_deadlines
 from tests.support import ROOT, TWOCOIN, YES_NO, fetch, report, rows, run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
@@ -65,7 +66,19 @@ def test_closing_the_terminal_stops_it_as_ctrl_c_does(serve):
     assert rows("results", "campus", "--db", server.db)[0]["n"] == 1
 
 
-def test_it_says_so_when_it_stops_with_the_order_of_arrival_kept(serve):
+def test_it_prints_the_sign_in_link_and_loads_only_what_each_process_needs(serve):
+    def libraries(pid):
+        return set(re.findall(r"/(pandas|scipy)/", Path(f"/proc/{pid}/maps").read_text()))
+
+    server = serve(YES_NO)
+    [link] = re.findall(r"Sign in: +(\S+)", server.log.read_text())
+    assert f'value="{link.partition("=")[2]}"' in fetch(link)[2].decode()
+    assert libraries(server.process.pid) == set()
+    assert ["pandas" in libraries(pid) for pid in descendants(server.process.pid)] == [False] * 2
+
+
+def test_it_says_so_when_it_stops_with_the_order_of_arrival_kept(serve, monkeypatch):
+    use_short_deadlines(monkeypatch)
     server = serve(YES_NO)
     assert fetch(server.url + REPORTS, report(SURVEY))[0] == 201
     with closing(sqlite3.connect(server.db, isolation_level=None)) as other:
