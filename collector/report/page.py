@@ -22,7 +22,7 @@ from estimator.collected import rates
 from estimator.data.direct import column_names
 from estimator.data.responses import Responses
 from estimator.output.explanation import rounded_up, total_in_words
-from estimator.output.result import Result
+from estimator.output.result import Result, Row
 
 _UNSPLIT = {"by": None, "difference": None}
 
@@ -57,7 +57,7 @@ def html_report(
         unlike = {id for id in first.columns if crossing and crossing.takes_in_unasked(first, id)}
         groups = (row for row in results.rows if row["question"] not in unlike)
         headlines = results.with_rows([*analysed(always_no=None, **_UNSPLIT).rows, *groups])
-    numbered = sections(headlines, surveys, asked.by)
+    numbered = sections(_in_time(headlines, study), surveys, asked.by)
     paragraph, references = methods(study, _done(asked, study, results, crossing, bool(models)))
     results.word(no_options)
     for model in (models or {}).values():
@@ -100,6 +100,17 @@ def _chosen(result: Result, study: Study, questions: Sequence[str]) -> Result:
         return result
     rows = (row for id in dict.fromkeys(questions) for row in result.rows if row["question"] == id)
     return result.with_rows(rows)
+
+
+def _in_time(result: Result, study: Study) -> Result:
+    """With each question's waves from the earliest, as a difference lists them in its own order."""
+    questions = list(dict.fromkeys(row["question"] for row in result.rows))
+    waves = {arm.name: place for place, arm in enumerate(study.arms)}
+
+    def place(row: Row) -> tuple[int, int]:
+        return questions.index(row["question"]), waves.get(row.get("wave", ""), len(waves))
+
+    return result.with_rows(sorted(result.rows, key=place))
 
 
 def _done(

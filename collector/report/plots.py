@@ -66,6 +66,8 @@ class Crossing(NamedTuple):
         elif option:
             rest = "did not tick it" if kind == "checklist" else "answered otherwise"
             labels = {"yes": labels.get(option, option), "no": rest}
+        if noisy and survey.question(id).show_if and (kind == "yes_no" or option):
+            labels["no"] += " or were not asked"
         return Crossing(str(by), survey.wording(id), labels | _NO_ANSWER, noisy)
 
     def takes_in_unasked(self, survey: Survey, id: str) -> bool:

@@ -180,11 +180,13 @@ def _differences(card: QuestionCard) -> Iterator[str]:
     for each in clear[: MOST_CLAUSES - 1]:
         what = f"“{each.line.label}”" if each.panel.percent else "the average"
         size = f"{each.write(each.estimate)} ({each.margin})"
+        if each.wave and _whom(each) not in ("", "everyone"):
+            what += f" for {_whom(each)}"
         if each.panel.kind == "trend":
-            whom = f" for {_whom(each)}" if _whom(each) else ""
-            yield f"The trend in {what}{whom} is clear: about {size} {each.wave}."
+            yield f"The trend in {what} is clear: about {size} {each.wave}."
         else:
-            yield f"The {each.panel.kind} in {what} is clear: {each.line.group} is about {size}."
+            compared = each.wave or each.line.group
+            yield f"The {each.panel.kind} in {what} is clear: {compared} is about {size}."
 
 
 def _doubts(card: QuestionCard) -> Iterator[str]:

@@ -3,7 +3,6 @@
 Nothing here touches pyplot or global settings, so plots can be drawn from a server's threads.
 """
 
-import io
 import textwrap
 import warnings
 from collections.abc import Sequence
@@ -49,20 +48,14 @@ def literal(figure: Figure) -> Figure:
     return figure
 
 
-def render(figure: Figure, form: str = "svg") -> bytes:
-    """The figure as the bytes of a PNG, SVG or PDF file."""
-    if form not in FORMATS:
-        raise Refusal(f"A plot's file name must end in .png, .svg or .pdf, not {'.' + form!r}.")
-    file = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        literal(figure).savefig(file, format=form)
-    return file.getvalue()
-
-
 def save(figure: Figure, path: str | Path) -> None:
     """Write the figure, in the format that the file's name says."""
-    Path(path).write_bytes(render(figure, Path(path).suffix.lower().removeprefix(".")))
+    form = Path(path).suffix.lower().removeprefix(".")
+    if form not in FORMATS:
+        raise Refusal(f"A plot's file name must end in .png, .svg or .pdf, not {'.' + form!r}.")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        literal(figure).savefig(path, format=form)
 
 
 def interval_plot(
@@ -70,7 +63,6 @@ def interval_plot(
     *,
     labels: Sequence[str] | None = None,
     value: str = "estimate",
-    title: str = "",
     axis: str = "",
     percent: bool = True,
     reference: float | None = None,
@@ -82,8 +74,7 @@ def interval_plot(
     """
     if len(rows) > MOST_ROWS:
         raise Refusal(f"A plot holds up to {MOST_ROWS} rows, not {len(rows):,}.")
-    heading = textwrap.wrap(title, 70, max_lines=3, placeholder="…")
-    figure, (axes,) = new_figure(7, 0.9 + 0.36 * len(rows) + 0.25 * len(heading))
+    figure, (axes,) = new_figure(7, 0.9 + 0.36 * len(rows))
     axes.use_sticky_edges = False
     for place, row in enumerate(rows):
         dot, low, high = (plain(row.get(key)) for key in (value, "low", "high"))
@@ -104,8 +95,6 @@ def interval_plot(
         axes.axvline(reference, color=MUTED, lw=1, zorder=1)
     elif percent:
         axes.set_xlim(0, min(1, axes.get_xlim()[1]))
-    if heading:
-        figure.suptitle("\n".join(heading), x=0.01, ha="left", color=INK, size=11, weight="bold")
     return literal(figure)
 
 

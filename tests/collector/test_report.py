@@ -234,6 +234,7 @@ def test_a_follow_up_says_whose_share_it_is(branched):
     told, _, gate = first_page(crossed).partition("2. gate?")
     assert ("for those who answered" in told, "for those who answered" in gate) == (False, True)
     assert "Share of people, whether asked or not" in crossed
+    assert "who answered no or were not asked" in html_report(branched, "s", by="told")
 
 
 def test_a_report_on_direct_answers_does_not_call_them_noisy(branched):

@@ -165,3 +165,4 @@ def test_the_page_and_the_report_give_the_waves(collector):
     assert "In 2030, about " in report
     assert "Trends are ordinary least-squares slopes" in report
     assert "experiment" not in report
+    assert "In 2030, about " in html_report(collector.store, "climate", difference=("2030", "2027"))

@@ -2,7 +2,7 @@ import pytest
 
 from client import Coins, Refusal
 from estimator import estimate
-from estimator.output.plots import interval_plot, render, save
+from estimator.output.plots import interval_plot, save
 
 AWKWARD = ["$\\frac{$", "<b>&", "名前", "line\nbreak\x00"]
 
@@ -13,11 +13,18 @@ def result():
 
 
 def test_users_text_is_drawn_as_written_and_never_as_mathematics(result, tmp_path):
-    figure = interval_plot(result.rows(), title="From $5 to $^", axis="$_$")
+    figure = interval_plot(result.rows(), axis="From $5 to $^")
     assert "$\\frac{$" in [label.get_text() for label in figure.axes[0].get_yticklabels()]
     save(figure, tmp_path / "plot.PNG")
     assert (tmp_path / "plot.PNG").read_bytes().startswith(b"\x89PNG")
-    assert b"<b>" not in render(figure, "svg")
+    save(figure, tmp_path / "plot.svg")
+    assert b"<b>" not in (tmp_path / "plot.svg").read_bytes()
+
+
+def test_figures_with_and_without_busy_reports_are_told_apart():
+    rows = [{"question": "q", "estimate": 0.3, "busy": way} for way in ("included", "excluded")]
+    labels = interval_plot(rows).axes[0].get_yticklabels()
+    assert [label.get_text() for label in labels] == ["included", "excluded"]
 
 
 def test_bars_span_the_intervals_and_a_row_without_figures_is_kept():
