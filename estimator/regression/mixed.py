@@ -42,15 +42,13 @@ class Mixed(Logistic):
         """
         model, likelihood = self.model, self._likelihood
         values, basis, codes = model.values, model.covariates.basis, likelihood.clusters
-        z, chances, _ = posterior = likelihood.posterior(values)
-        mean = np.sum(chances * z, axis=1)
-        centred, scores = z - mean[:, None], likelihood.derivatives(values, posterior)[0]
-        slopes = np.column_stack([_means(basis, likelihood), mean])
-        slopes += values[-1] * np.einsum("jk,jkp->jp", chances * centred, scores)
+        posterior = likelihood.posterior(values)
+        slopes = np.column_stack([_means(basis, likelihood), posterior.mean])
+        slopes += values[-1] * posterior.drift
         se = np.sqrt(self._spread_within() + np.sum(slopes @ model.covariance * slopes, axis=1))
         se += 0 * self.sd  # An sd without an estimate leaves no interval.
         margin = special.stdtrit(self.degrees_of_freedom, (1 + self.level) / 2) * se
-        effect = values[-1] * mean
+        effect = values[-1] * posterior.mean
         shifts = np.column_stack([effect, effect - margin, effect + margin])[codes]
         shares = special.expit((basis @ values[:-1])[:, None] + shifts)
         share, low, high = _means(shares, likelihood).T
@@ -71,9 +69,7 @@ class Mixed(Logistic):
         values, high = self.model.values, self.rows[-1]["high"] or MOST_SD
         error = (high - values[-1]) / special.stdtrit(self.degrees_of_freedom, (1 + self.level) / 2)
         sd = math.hypot(values[-1], error)
-        z, chances, _ = self._likelihood.posterior(np.append(values[:-1], sd))
-        centred = z - np.sum(chances * z, axis=1, keepdims=True)
-        return np.asarray(sd**2 * np.sum(chances * centred**2, axis=1))
+        return np.asarray(sd**2 * self._likelihood.posterior(np.append(values[:-1], sd)).variance)
 
     def _degrees(self) -> Any:
         """Without a plan, a term that varies within clusters is not limited by their number."""
@@ -182,11 +178,8 @@ def _degrees_of_freedom(formula: Formula, covariates: Covariates, count: int, be
 
 def _scores(likelihood: Integrated, peak: Point, sample: Sample) -> Floats:
     """Each report's part in its cluster's score, for a unit of the plan's weights."""
-    slopes = likelihood.derivatives(peak.values, likelihood.posterior(peak.values))[2]
-    scores = np.column_stack([likelihood.rows.basis * slopes[:, :1], slopes[:, 1]])
-    return scores * float(
-        sample.times(sample.rows).sum() / sample.weighting.totals(sample.rows).sum()
-    )
+    reports, total = sample.times(sample.rows).sum(), sample.weighting.totals(sample.rows).sum()
+    return likelihood.scores(peak.values) * float(reports / total)
 
 
 def _sd_row(fit: Mixed, peak: Point, flat: float, design_effect: float) -> Row:

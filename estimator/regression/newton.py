@@ -1,7 +1,7 @@
 """Maximising the likelihood of noisy reports whose true answers follow a logistic model."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -74,13 +74,21 @@ class Likelihood:
     def _rows(self, values: Floats, rows: slice) -> tuple[Floats, Floats, Floats]:
         return self.given(self.basis[rows] @ values, rows)
 
-    def given(self, log_odds: Floats, rows: Any = slice(None)) -> tuple[Floats, Floats, Floats]:
+    def chances(self, log_odds: Floats) -> Floats:
+        """The first of what `given` gives, at half the cost."""
+        return self.floor + self.gap / (1 + _odds_against(log_odds, self.sign))
+
+    def given(self, log_odds: Floats, rows: slice = slice(None)) -> tuple[Floats, Floats, Floats]:
         """Each report's chance, its logarithm's slope in signed log odds, and 1 - 2 * expit."""
-        odds_against = np.exp(np.clip(-log_odds * self.sign[rows], -600, 600))
+        odds_against = _odds_against(log_odds, self.sign[rows])
         share = 1 / (1 + odds_against)
         rest, above = odds_against * share, self.gap[rows] * share
         chance = self.floor[rows] + above
         return chance, above * rest / chance, rest - share
+
+
+def _odds_against(log_odds: Floats, sign: Floats) -> Floats:
+    return np.asarray(np.exp(np.clip(log_odds * -sign, -600, 600)))
 
 
 def climb(likelihood: Surface, start: Floats) -> Point:

@@ -12,9 +12,9 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 
-from estimator.data.factor import Indices
+from estimator.data.factor import Indices, crossed
 from estimator.inference.share import Floats
 from estimator.regression.newton import Likelihood, Point
 
@@ -24,15 +24,32 @@ MOST_SD = 8.0
 _NODES = 33  # For an sd up to 1.5. A larger one makes the cliffs steeper, and takes more.
 _REACH = 9.0
 _NEGLIGIBLE = 28.0  # How far below its peak the logarithm of an integrand no longer counts.
-_BLOCK = 2**15  # Rows times nodes at a time.
+_FILLED = 0.7  # The nodes close in until this share of them lies where a cluster's mass is.
+_BLOCK = 1024  # Rows at a time: their values at every node then stay in the processor's cache.
 
 
 class Posterior(NamedTuple):
-    """For each cluster its nodes, their chances given its reports, and its log-likelihood."""
+    """What the reports say of each cluster's z, with `point` for all the clusters together.
 
-    z: Floats
-    chances: Floats
-    logliks: Floats
+    `drift` is the slope of each cluster's `mean` in the parameters. `slopes` holds the mean slope
+    of each distinct row's log-likelihood, in its log odds and in the sd.
+    """
+
+    point: Point
+    mean: Floats
+    variance: Floats
+    drift: Floats
+    slopes: Floats
+
+
+class _Block(NamedTuple):
+    """Rows of some clusters. Each array has an axis for the clusters, and then one for their rows.
+
+    `places` are those among the distinct rows. A cluster with fewer is filled up at a weight of 0.
+    """
+
+    places: Indices
+    rows: Likelihood
 
 
 @dataclass(frozen=True)
@@ -50,79 +67,118 @@ class Integrated:
     def within(self, directions: Floats) -> Self:
         return replace(self, rows=self.rows.within(directions))
 
-    def posterior(self, values: Floats) -> Posterior:
-        count = round(_NODES * min(max(abs(values[-1]) / 1.5, 1), 4))
-        z = np.tile(np.linspace(-_REACH, _REACH, count), (self.weights.size, 1))
-        each, log_odds = np.arange(len(z)), self.rows.basis @ values[:-1]
-        while True:
-            logs = -(z**2) / 2
-            for rows, _, own, sums in self._blocks:
-                shifted = log_odds[rows, None] + values[-1] * z[self.clusters[rows]]
-                logs[own] += sums @ np.log(self.rows.given(shifted, (rows, None))[0])
-            peaks = logs.max(axis=1, keepdims=True)
-            matters = logs > peaks - _NEGLIGIBLE
-            first = np.maximum(matters.argmax(axis=1) - 1, 0)
-            last = np.minimum(count - matters[:, ::-1].argmax(axis=1), count - 1)
-            if (last - first).min() > 0.6 * count:
-                break
-            z = np.linspace(z[each, first], z[each, last], count, axis=1)
-        heights = np.exp(logs - peaks)
-        mass = heights.sum(axis=1)
-        area = mass * (z[:, 1] - z[:, 0]) / math.sqrt(2 * math.pi)
-        return Posterior(z, heights / mass[:, None], peaks[:, 0] + np.log(area))
-
     def at(self, values: Floats) -> Point:
-        """The information is its mean given z, less the variance of the score (Louis 1982)."""
         if abs(values[-1]) > MOST_SD:
             return Point(values, -math.inf, 0 * values, np.eye(values.size))
-        posterior = self.posterior(values)
-        scores, information, _ = self.derivatives(values, posterior)
-        mean = np.einsum("jk,jkp->jp", posterior.chances, scores)
-        spread = np.sqrt(self.weights[:, None] * posterior.chances)[..., None]
-        centred = ((scores - mean[:, None]) * spread).reshape(-1, values.size)
-        loglik = float(self.weights @ posterior.logliks)
-        return Point(values, loglik, self.weights @ mean, information - centred.T @ centred)
+        return self.posterior(values).point
 
-    def derivatives(self, values: Floats, posterior: Posterior) -> tuple[Floats, Floats, Floats]:
-        """Each cluster's score at each node; the mean information given z; and each row's mean
-        slope in the log odds and in the sd.
-        """
-        basis, (z, chances, _) = self.rows.basis, posterior
-        scores = np.zeros((*z.shape, values.size))
-        slopes, curvatures = np.empty((len(basis), 2)), np.empty((len(basis), 3))
-        for rows, terms, own, sums in self._blocks:
-            nodes, weights = z[self.clusters[rows]], chances[self.clusters[rows]]
-            shifted = (basis[rows] @ values[:-1])[:, None] + values[-1] * nodes
-            _, score, bend = self.rows.given(shifted, (rows, None))
-            slope, curvature = score * self.rows.sign[rows, None], score * (score - bend) * weights
-            by_term = (terms @ slope).reshape(basis.shape[1], own.size, z.shape[1])
-            scores[own, :, :-1] += by_term.transpose(1, 2, 0)
-            scores[own, :, -1] += (sums @ slope) * z[own]
-            slopes[rows] = _moments(slope * weights, nodes, 2)
-            curvatures[rows] = _moments(curvature, nodes, 3)
-        plain, once, twice = curvatures.T * (self.rows.weights * self.weights[self.clusters])
-        edge = (once @ basis)[None]
-        return scores, np.block([[(basis.T * plain) @ basis, edge.T], [edge, twice.sum()]]), slopes
+    def scores(self, values: Floats) -> Floats:
+        """Each row's part in its cluster's slope, before weighting."""
+        slopes = self.posterior(values).slopes[self._distinct[0]]
+        return np.column_stack([self.rows.basis * slopes[:, :1], slopes[:, 1]])
+
+    def posterior(self, values: Floats) -> Posterior:
+        """The information is its mean given z, less the variance of the score (Louis 1982)."""
+        size, count = values.size, self.weights.size
+        logliks, mean, variance = np.empty((3, count))
+        slope, drift = np.empty((2, count, size))
+        information, slopes = np.zeros((size, size)), np.empty((self._distinct[1].size, 2))
+        for own, blocks in self._batches:
+            z, chances, logliks[own] = _nodes(blocks, values)
+            powers = np.stack([chances, chances * z, chances * z * z], axis=2)
+            scores, weights = np.zeros((*z.shape, size)), self.weights[own, None]
+            for places, rows in blocks:
+                score, curvature, slopes[places] = _derivatives(rows, values, z, powers, weights)
+                scores += score
+                information += curvature
+            slope[own] = (chances[:, None] @ scores)[:, 0]
+            centred = scores - slope[own, None]
+            spread = centred * (weights * chances)[..., None]
+            information -= spread.reshape(-1, size).T @ centred.reshape(-1, size)
+            mean[own] = np.vecdot(chances, z)
+            variance[own] = np.vecdot(chances, (z - mean[own, None]) ** 2)
+            drift[own] = ((chances * z)[:, None] @ centred)[:, 0]
+        point = Point(values, float(self.weights @ logliks), self.weights @ slope, information)
+        return Posterior(point, mean, variance, drift, slopes)
 
     @cached_property
-    def _blocks(self) -> list[tuple[Indices, sparse.csr_array, Indices, sparse.csr_array]]:
-        """Some rows and their clusters, with matrices that sum by term and cluster, or cluster."""
-        order, size, blocks = np.argsort(self.clusters, kind="stable"), _BLOCK // _NODES, []
-        for rows in np.split(order, range(size, order.size, size)):
-            own, places = np.unique(self.clusters[rows], return_inverse=True)
-            sums = sparse.csr_array((self.rows.weights[rows], (places, np.arange(rows.size))))
-            terms = [sums * column for column in self.rows.basis[rows].T] or [sums[:0]]
-            blocks.append((rows, sparse.vstack(terms, "csr"), own, sums))
-        return blocks
+    def _distinct(self) -> tuple[Indices, Indices]:
+        """Each row's place among the distinct rows, which are in order of cluster; and one of each.
+
+        With categories as covariates, most rows of a cluster repeat another.
+        """
+        columns = [*self.rows.basis.T, self.rows.sign, self.rows.floor, self.rows.gap]
+        kinds, _ = crossed(*(pd.factorize(column)[0] for column in columns))
+        return crossed(self.clusters, kinds)
+
+    @cached_property
+    def _batches(self) -> list[tuple[Indices, list[_Block]]]:
+        """Clusters of like sizes that fill one block, or a large cluster that needs several."""
+        (distinct, examples), rows, batches = self._distinct, self.rows, []
+        weights, sizes = np.bincount(distinct, rows.weights), np.bincount(self.clusters[examples])
+        firsts, waiting = np.cumsum(sizes) - sizes, np.argsort(-sizes, kind="stable")
+
+        def block(own: Indices, ranks: Indices) -> _Block:
+            places = firsts[own, None] + np.minimum(ranks, sizes[own, None] - 1)
+            at, kept = examples[places], weights[places] * (ranks < sizes[own, None])
+            channel = rows.sign[at, None], rows.floor[at, None], rows.gap[at, None]
+            return _Block(places, Likelihood(rows.basis[at], *channel, kept))
+
+        while waiting.size:
+            largest = sizes[waiting[0]]
+            own, waiting = np.split(waiting, [max(_BLOCK // largest, 1)])
+            ranks = np.array_split(np.arange(largest), math.ceil(largest / _BLOCK))
+            batches.append((own, [block(own, some) for some in ranks]))
+        return batches
 
 
-def _moments(values: Floats, nodes: Floats, count: int) -> Floats:
-    """Each row's sums of the values times the first `count` powers of the nodes."""
-    sums = []
-    for _ in range(count):
-        sums.append(values.sum(axis=1))
-        values = values * nodes
-    return np.transpose(sums)
+def _nodes(blocks: list[_Block], values: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each cluster its nodes, their chances given its reports, and its log-likelihood."""
+    count = round(_NODES * min(max(abs(values[-1]) / 1.5, 1), 4))
+    each, steps = np.arange(len(blocks[0].places)), np.linspace(0, 1, count)
+    z = np.tile(_REACH * (2 * steps - 1), (each.size, 1))
+    while True:
+        logs = -(z**2) / 2
+        for _, rows in blocks:
+            chances = rows.chances(_log_odds(rows, values, z))
+            logs += (rows.weights[:, None] @ np.log(chances))[:, 0]
+        peaks = logs.max(axis=1, keepdims=True)
+        matters = logs > peaks - _NEGLIGIBLE
+        first = np.maximum(matters.argmax(axis=1) - 1, 0)
+        last = np.minimum(count - matters[:, ::-1].argmax(axis=1), count - 1)
+        if (last - first).min() > _FILLED * count:
+            break
+        low, high = z[each, first, None], z[each, last, None]
+        z = low + (high - low) * steps
+    heights = np.exp(logs - peaks)
+    mass = heights.sum(axis=1)
+    area = mass * (z[:, 1] - z[:, 0]) / math.sqrt(2 * math.pi)
+    return z, heights / mass[:, None], peaks[:, 0] + np.log(area)
+
+
+def _derivatives(
+    rows: Likelihood, values: Floats, z: Floats, powers: Floats, weights: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """A block's part in each cluster's score at each node, and in the mean information given z;
+    and its rows' mean slopes. `powers` are the nodes' chances times 1, z and z squared.
+
+    Given z, the sd is the coefficient of one more covariate, which is z itself.
+    """
+    _, score, bend = rows.given(_log_odds(rows, values, z))
+    terms = np.concatenate([rows.basis, np.ones_like(rows.sign)], axis=2)
+    scores = score.mT @ (terms * (rows.sign * rows.weights[..., None]))
+    scores[..., -1] *= z
+    curvatures = (score * (score - bend)) @ powers * (weights * rows.weights)[..., None]
+    (plain, once, twice), terms = curvatures.reshape(-1, 3).T, terms.reshape(-1, values.size)
+    information = (terms.T * plain) @ terms
+    information[-1] = information[:, -1] = once @ terms
+    information[-1, -1] = twice.sum()
+    return scores, information, score @ powers[..., :2] * rows.sign
+
+
+def _log_odds(rows: Likelihood, values: Floats, z: Floats) -> Floats:
+    """Of each cluster's rows, at each of its nodes."""
+    return np.asarray(rows.basis @ values[:-1, None] + values[-1] * z[:, None])
 
 
 def profile_end(likelihood: Integrated, peak: Point, start: float, drop: float) -> float:

@@ -55,6 +55,14 @@ def test_the_quadrature_holds_for_large_clusters_and_wide_spreads(villages, size
     assert abs(fit.coefficients["x"] - 0.5) < 3 * fit.se["x"]
 
 
+def test_repeated_rows_in_clusters_of_very_uneven_sizes_each_count():
+    data = people(300, 10).assign(x=lambda d: d.x.round(), village=lambda d: d.village**4 // 10**8)
+    data.loc[:1200, "x"] += np.linspace(0, 0.1, 1201)
+    data.loc[:1200, "village"] = 0
+    fit = regress(MODEL, COINS, data=data)
+    assert fit.loglik == pytest.approx(loglik(data, *fit.coefficients, fit.sd), abs=1e-6)
+
+
 def test_derivatives_are_those_of_the_likelihood():
     likelihood = regress(MODEL, COINS, data=people())._likelihood
     values, steps = np.array([0.3, -0.8, 0.6]), 1e-5 * np.eye(3)
