@@ -47,15 +47,15 @@ class ModelGuard:
         """Whether the breakdown by all the model's covariates, and its clusters, hides a row."""
         if not set(formula.ordinary) <= set(responses.sample.factors):
             responses = responses.whole()
-        return any(self._cells(responses.sample.copy(), formula.ordinary)[1])
+        return any(self._reasons(responses.sample.copy(), formula.ordinary))
 
     def withhold(self, fit: Fit, view: Result, settings: Sequence[Mapping[str, Any]]) -> Result:
         """A view of the fit, less what it must not show. Predictions come with their `settings`."""
         covariates, secrets = fit.model.covariates, list(self._secrets(fit))
         terms = zip(covariates.terms, covariates.to_terms, strict=True)
-        lost = {term: why for term, row in terms if (why := _reason(row[None], secrets))}
+        lost = {term: why for term, row in terms if (why := _why_lost(row[None], secrets))}
         if settings:
-            reasons = [_reason(covariates.with_values(each), secrets) for each in settings]
+            reasons = [_why_lost(covariates.with_values(each), secrets) for each in settings]
             reasons = [reason and REVEALING for reason in reasons]
         elif "term" in view.rows[0]:
             reasons = [lost.get(row["term"]) for row in view.rows]
@@ -83,12 +83,13 @@ class ModelGuard:
             for names in combinations(term, size + 1)
         }
         for names in filter(None, {*crossings, tuple(formula.covariates)}):
-            codes, hidden = self._cells(fit.model.sample, names)
+            codes, _ = _cells(fit.model.sample, names)
             sums = np.transpose([np.bincount(codes, column) for column in weighted])
             fitted = np.sum(sums**2, axis=1) / covariates.n / np.bincount(codes, covariates.times)
-            for cell in np.flatnonzero(fitted > 1 - 1e-9).tolist():
-                if reason := hidden[cell]:
-                    yield sums[cell], reason
+            # Deciding on a crossed breakdown is slow, and an additive model fits none of its rows.
+            if exact := np.flatnonzero(fitted > 1 - 1e-9).tolist():
+                reasons = self._reasons(fit.model.sample, names)
+                yield from ((sums[cell], reason) for cell in exact if (reason := reasons[cell]))
         # A number that is the same in all but a few reports has that value in most of the first.
         matrix, first = covariates.matrix, slice(2 * self._least)
         times = np.minimum(covariates.times[first], self._least).astype(np.intp)
@@ -97,21 +98,24 @@ class ModelGuard:
             if 0 < count < self._least:
                 yield weighted @ column, TOO_FEW
 
-    def _cells(self, sample: Sample, names: Sequence[str]) -> tuple[Indices, list[str | None]]:
-        """Each record's row in the breakdown by these names, and any reason to hide each row."""
-        given = (sample.factors[name] for name in names)
-        factors = [(labels, np.asarray(codes)[sample.rows]) for labels, codes in given]
-        codes, examples = crossed(np.zeros(sample.rows.size, np.intp), *(own for _, own in factors))
-        hidden, reasons = self.hidden(*names), []
-        for example, size in zip(
-            examples, np.bincount(codes, sample.times(sample.rows)), strict=True
-        ):
-            label = " / ".join(str(labels[own[example]]) for labels, own in factors)
+    def _reasons(self, sample: Sample, names: Sequence[str]) -> list[str | None]:
+        """Any reason to hide each row of the breakdown by these names."""
+        (codes, examples), hidden, reasons = _cells(sample, names), self.hidden(*names), []
+        factors = [sample.factors[name] for name in names]
+        sizes = np.bincount(codes, sample.times(sample.rows))
+        for record, size in zip(sample.rows[examples], sizes, strict=True):
+            label = " / ".join(str(labels[np.asarray(own)[record]]) for labels, own in factors)
             reasons.append(TOO_FEW if size < self._least else hidden.get(label))
-        return codes, reasons
+        return reasons
 
 
-def _reason(contrasts: Floats, secrets: Sequence[tuple[Floats, str]]) -> str | None:
+def _cells(sample: Sample, names: Sequence[str]) -> tuple[Indices, Indices]:
+    """Each usable record's row in the breakdown by these names, and one such record of each row."""
+    codes = (np.asarray(sample.factors[name].codes)[sample.rows] for name in names)
+    return crossed(np.zeros(sample.rows.size, np.intp), *codes)
+
+
+def _why_lost(contrasts: Floats, secrets: Sequence[tuple[Floats, str]]) -> str | None:
     """Why these contrasts of the coefficients cannot all be shown, if they cannot."""
     sizes = np.linalg.norm(contrasts, axis=1)
     reasons = {

@@ -21,7 +21,7 @@ from estimator.audit.transcript import Transcript, watched
 from estimator.inference.share import Floats
 
 Games = Iterator[tuple[Marks, View]]
-Hidden = dict[str, list[NDArray[Any]]]
+Resolved = dict[str, list[NDArray[Any]]]
 """By question, the true answers that go through the coins."""
 
 _EVIDENCE_STEPS = 16
@@ -234,7 +234,7 @@ class Round:
         return {id: each.truths(each.secrets) for id, each in self.plants.items()}
 
     @cached_property
-    def _sheets(self) -> list[Hidden]:
+    def _sheets(self) -> list[Resolved]:
         """Everyone's first candidate sheet, and their second."""
         return [
             self._hidden({id: each.truths(each.secrets ^ flip) for id, each in self.plants.items()})
@@ -250,7 +250,7 @@ class Round:
     def _texts(self) -> dict[str, NDArray[np.uint32]]:
         return {q.id: text for q, text in zip(watched(self.survey), self.seen.texts, strict=True)}
 
-    def _hidden(self, given: Mapping[str, NDArray[Any]]) -> Hidden:
+    def _hidden(self, given: Mapping[str, NDArray[Any]]) -> Resolved:
         truths = self.survey.resolve(given)
         return {q.id: _as_answers(q, truths[q.id]) for q in self.survey.questions}
 
@@ -272,7 +272,7 @@ class Round:
         return {id: slice(span.start, span.stop) for id, span in found.items()}
 
 
-def _chances(part: Part, reports: Marks, hidden: Hidden) -> Floats:
+def _chances(part: Part, reports: Marks, hidden: Resolved) -> Floats:
     return part.mechanism.log_chances(reports, [each for id in part.places for each in hidden[id]])
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from client.chance import Marks
 from client.errors import Refusal
 from estimator.data.factor import Factor, label_text
 from estimator.data.sample import Sample
@@ -17,7 +18,15 @@ from estimator.regression.covariates import Covariates
 from estimator.regression.fitted import Model
 from estimator.regression.formula import Formula
 from estimator.regression.logistic import ERRORS, Errors, Logistic, inverse_within, trouble
-from estimator.regression.newton import Likelihood, Point, climb, determined, maximise
+from estimator.regression.newton import (
+    Likelihood,
+    Point,
+    climb,
+    determined,
+    maximise,
+    moderated,
+    moved_by,
+)
 from estimator.regression.quadrature import MOST_SD, Integrated, profile_end
 
 FEW_CLUSTERS = 10
@@ -33,7 +42,7 @@ class Mixed(Logistic):
     sd: float
     icc: float
     _labels: list[str] = field(compare=False)
-    _between: Any = field(compare=False)  # Which terms never vary within a cluster.
+    _between: Marks = field(compare=False)  # Which terms never vary within a cluster.
 
     def clusters(self) -> Result:
         """Each cluster's `effect` on the log odds, and its share. Small clusters lean on the rest.
@@ -47,7 +56,7 @@ class Mixed(Logistic):
         slopes += values[-1] * posterior.drift
         se = np.sqrt(self._spread_within() + np.sum(slopes @ model.covariance * slopes, axis=1))
         se += 0 * self.sd  # An sd without an estimate leaves no interval.
-        margin = special.stdtrit(self.degrees_of_freedom, (1 + self.level) / 2) * se
+        margin = self._critical * se
         effect = values[-1] * posterior.mean
         shifts = np.column_stack([effect, effect - margin, effect + margin])[codes]
         shares = special.expit((basis @ values[:-1])[:, None] + shifts)
@@ -62,12 +71,17 @@ class Mixed(Logistic):
         )
         return self._view(rows, {})
 
+    @property
+    def _critical(self) -> float:
+        """Student's t for an interval."""
+        return float(special.stdtrit(self.degrees_of_freedom, (1 + self.level) / 2))
+
     def _spread_within(self) -> Floats:
         """The variance of each cluster's effect. An sd near 0 is often too small, and has no slope
         to show it, so this takes the root of the sd's square plus that of its upward error.
         """
         values, high = self.model.values, self.rows[-1]["high"] or MOST_SD
-        error = (high - values[-1]) / special.stdtrit(self.degrees_of_freedom, (1 + self.level) / 2)
+        error = (high - values[-1]) / self._critical
         sd = math.hypot(values[-1], error)
         return np.asarray(sd**2 * self._likelihood.posterior(np.append(values[:-1], sd)).variance)
 
@@ -143,8 +157,7 @@ def fit_mixed(
 
 def _peak(likelihood: Integrated, flat: Point) -> Point:
     """The likelihood is even in the sd, so 0 is always a turning point, and may be the peak."""
-    start = flat.values * min(1, 4 / max(float(np.linalg.norm(flat.values)), 1e-9))
-    peak = climb(likelihood, np.append(start, 0.8))
+    peak = climb(likelihood, np.append(moderated(flat.values), 0.8))
     if peak.loglik < flat.loglik + 1e-6:
         return likelihood.at(np.append(flat.values, 0))
     return peak if peak.values[-1] > 0 else likelihood.at(np.r_[peak.values[:-1], -peak.values[-1]])
@@ -157,15 +170,16 @@ def _means(values: Floats, likelihood: Integrated) -> Floats:
     return np.asarray(np.transpose(sums / np.bincount(codes, weights)))
 
 
-def _between(covariates: Covariates, likelihood: Integrated) -> Any:
+def _between(covariates: Covariates, likelihood: Integrated) -> Marks:
     """Which terms have a part in a direction that no cluster's own rows vary in."""
     within = covariates.basis - _means(covariates.basis, likelihood)[likelihood.clusters]
     spread, axes = np.linalg.eigh((within.T * covariates.times) @ within / covariates.n)
-    reach = np.linalg.norm(covariates.to_terms @ axes[:, spread < 1e-10], axis=1)
-    return reach > 1e-6 * np.linalg.norm(covariates.to_terms, axis=1)
+    return moved_by(axes[:, spread < 1e-10], covariates.to_terms)
 
 
-def _degrees_of_freedom(formula: Formula, covariates: Covariates, count: int, between: Any) -> int:
+def _degrees_of_freedom(
+    formula: Formula, covariates: Covariates, count: int, between: Marks
+) -> int:
     if count == covariates.n:
         raise Refusal(f"Each {formula.cluster!r} has one report, so their spread cannot be seen.")
     if (degrees := count - max(int(between.sum()), 1)) < 1:
@@ -194,7 +208,7 @@ def _sd_row(fit: Mixed, peak: Point, flat: float, design_effect: float) -> Row:
     se = low = high = math.nan
     if not math.isnan(fit.sd):
         se = math.sqrt(fit.model.covariance[-1, -1]) or math.nan
-        reach = special.stdtrit(fit.degrees_of_freedom, (1 + fit.level) / 2) ** 2
+        reach = fit._critical**2
         drop, step = reach * design_effect / 2, math.sqrt(reach) * min(0.3, se)
         high = profile_end(fit._likelihood, peak, fit.sd + step, drop)
         high *= math.sqrt(len(fit._labels) / (len(fit._labels) - fit._between.sum()))

@@ -121,7 +121,7 @@ def maximise(likelihood: Likelihood) -> tuple[Point, bool]:
     curvature, axes = np.linalg.eigh(best.information)
     if curvature[0] > _FIRM:
         return best, False
-    centre = best.values * min(1, 4 / max(float(np.linalg.norm(best.values)), 1e-9))
+    centre = moderated(best.values)
     weak = axes.T[curvature <= _FIRM][:3]
     near = [centre, *(centre + side * axis for axis in weak for side in (-1, 1))]
     ends = [climb(likelihood, far * start) for start in near for far in (3, 12)]
@@ -132,6 +132,11 @@ def maximise(likelihood: Likelihood) -> tuple[Point, bool]:
     peaks = [point for point in higher if np.linalg.eigvalsh(point.information)[0] > _FLAT]
     best = max([best, *peaks], key=lambda point: point.loglik)
     return best, any(point.loglik > best.loglik + 1e-6 for point in higher)
+
+
+def moderated(values: Floats) -> Floats:
+    """Coefficients to start from, drawn in if they have run off to where the likelihood is flat."""
+    return values * min(1, 4 / max(float(np.linalg.norm(values)), 1e-9))
 
 
 def _steps(likelihood: Likelihood, directions: list[Floats], least: float) -> list[Floats]:
@@ -178,10 +183,15 @@ def determined(likelihood: Likelihood, point: Point, to_terms: Floats) -> tuple[
     if not inside.all():
         spread, axes = np.linalg.eigh(likelihood.basis[inside].T @ likelihood.basis[inside])
         free = spread < 1e-11 * inside.size
-        reach = np.linalg.norm(to_terms @ axes[:, free], axis=1)
-        directions, loose = axes[:, ~free], reach > 1e-6 * np.linalg.norm(to_terms, axis=1)
+        directions, loose = axes[:, ~free], moved_by(axes[:, free], to_terms)
     curvature, axes = np.linalg.eigh(directions.T @ point.information @ directions)
     directions, peaked = directions @ axes, curvature > 1e-9
     parts = (to_terms @ directions) ** 2 / np.maximum(curvature, 1e-9)
     loose |= parts[:, curvature < _FLAT].sum(axis=1) > parts.sum(axis=1) / 2
     return directions[:, peaked], loose
+
+
+def moved_by(directions: Floats, to_terms: Floats) -> Marks:
+    """Which terms have a part in any of these directions."""
+    reach = np.linalg.norm(to_terms @ directions, axis=1)
+    return np.asarray(reach > 1e-6 * np.linalg.norm(to_terms, axis=1))
