@@ -17,7 +17,7 @@ from collector.store import Store
 from estimator.regression import View
 
 if TYPE_CHECKING:
-    from estimator.regression.fitted import Fit
+    from estimator.regression.fitted import Fitted
 
 
 @click.command(epilog=EPILOG)
@@ -99,7 +99,7 @@ def regress(
 
 def fit_file(
     file: str, formula: str, designs: Designs, plan: PlanColumns, source: Reader, **options: Any
-) -> "Fit":
+) -> "Fitted":
     from estimator.regression.formula import Formula
 
     parsed = Formula(formula)

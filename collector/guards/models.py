@@ -22,7 +22,7 @@ from estimator.data.responses import Responses
 from estimator.data.sample import Sample
 from estimator.inference.share import Floats
 from estimator.output.result import Result
-from estimator.regression.fitted import Fit
+from estimator.regression.fitted import Fitted
 from estimator.regression.formula import Formula
 from estimator.regression.logistic import trouble
 
@@ -49,7 +49,7 @@ class ModelGuard:
             responses = responses.whole()
         return any(self._reasons(responses.sample.copy(), formula.ordinary))
 
-    def withhold(self, fit: Fit, view: Result, settings: Sequence[Mapping[str, Any]]) -> Result:
+    def withhold(self, fit: Fitted, view: Result, settings: Sequence[Mapping[str, Any]]) -> Result:
         """A view of the fit, less what it must not show. Predictions come with their `settings`."""
         covariates, secrets = fit.model.covariates, list(self._secrets(fit))
         terms = zip(covariates.terms, covariates.to_terms, strict=True)
@@ -72,7 +72,7 @@ class ModelGuard:
         said: Any = {key: getattr(view, key) for key in ("notes", "level", "intervals", "plotting")}
         return Result(rows=view.rows, warnings=warnings, **said)
 
-    def _secrets(self, fit: Fit) -> Iterator[tuple[Floats, str]]:
+    def _secrets(self, fit: Fitted) -> Iterator[tuple[Floats, str]]:
         """Directions of the covariates' basis that move hidden reports alone, and the reasons."""
         covariates, formula = fit.model.covariates, fit.model.formula
         weighted = covariates.basis.T * covariates.times

@@ -31,7 +31,7 @@ class Model:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Fit(Regression):
+class Fitted(Regression):
     """As it stands, a linear model of a mean. Terms in `boundary` have no figures."""
 
     option: ClassVar[str] = "mean"

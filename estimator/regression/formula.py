@@ -21,6 +21,7 @@ from formulaic.parser.types import Factor, Term
 from formulaic.transforms import TRANSFORMS
 
 from client.errors import Refusal
+from client.survey import Survey
 from estimator.data.factor import label_text
 from estimator.data.sample import Sample
 
@@ -31,6 +32,7 @@ _DOTTED = re.compile(rf"({_QUOTED})|(?<![\w.])([^\W\d]\w*(?:\.\w+)+)(?![\w.]|\s*
 _NAME = r"`[^`]+`|[\w.-]+"
 _ANY_OF = re.compile(rf"\s*any_of\(\s*((?:{_NAME})(?:\s*,\s*(?:{_NAME}))*)\s*\)\s*~")
 _RANDOM = re.compile(rf"{_QUOTED}|([~+])\s*\(\s*1\s*\|\s*({_NAME})\s*\)(?=\s*(?:[+-]|$))")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _SQUARE = "For a square, write I(x**2) or I(x^2)."
 _CURVE = re.compile(r"(?:poly|bs|cr|cc)\(.*?(?:,|df=|degree=)\s*(\d+)")
 
@@ -109,16 +111,21 @@ class Formula:
         code = (f.expr for f in _factors(self._right) if f.eval_method.value == "python")
         return not all(re.fullmatch(rf"C\((?:{_NAME})\)", each) for each in code)
 
-    def gather(self, sample: Sample, without: str | None = None) -> dict[str, Any]:
+    def gather(
+        self, sample: Sample, survey: Survey | None, without: str | None = None
+    ) -> dict[str, Any]:
         """The covariates' columns. Rows that lack one are dropped from the sample."""
         forced = (factor for factor in _factors(self._right) if factor.expr.startswith("C("))
         categorical = {name for factor in forced for name in _variables(factor)}
         kept = (name for name in self.covariates if name != without)
         columns = {name: _covariate(sample, name, name in categorical) for name in kept}
-        for name, last in self.never_reference.items():
-            if isinstance(column := columns[name], pd.Categorical):
-                order = sorted(column.categories, key=last.__contains__)
+        for name, column in columns.items():
+            if isinstance(column, pd.Categorical):
+                order = _in_order(list(column.categories), name, survey)
+                order.sort(key=self.never_reference.get(name, ()).__contains__)
                 columns[name] = column.reorder_categories(order)
+            if survey and name not in categorical and _is_numbered_group(name, survey):
+                sample.notes.append(_numbered_group_note(name, column))
         return columns
 
     def check_size(self, frame: pd.DataFrame) -> None:
@@ -158,6 +165,31 @@ def _covariate(sample: Sample, name: str, categorical: bool) -> Any:
         categories = pd.Categorical.from_codes(np.append(renumbered, -1)[indices], texts)
     sample.drop_missing(categories.isna(), repr(name))
     return categories
+
+
+def _in_order(labels: list[Any], name: str, survey: Survey | None) -> list[Any]:
+    """The first is the reference: a direct choice's first option, or a group's lowest number."""
+    if survey is None:
+        return labels
+    order = next((q.cells for q in survey.direct if q.id == name and q.type == "choice"), ())
+    if _is_numbered_group(name, survey):
+        order = tuple(sorted(survey.groups[name], key=float))
+    return sorted(labels, key=order.index) if set(labels) <= set(order) else labels
+
+
+def _is_numbered_group(name: str, survey: Survey) -> bool:
+    labels = survey.groups.get(name)
+    return labels is not None and all(_NUMBER.fullmatch(label) for label in labels)
+
+
+def _numbered_group_note(name: str, column: Any) -> str:
+    """A file does not say that numbers are labels, so the same formula can mean either."""
+    if isinstance(column, pd.Categorical):
+        return f"{name!r} is a group, so its numbers are taken as categories, with no slope."
+    return (
+        f"{name!r} is taken as a number, with one slope. In the collected survey it is a group, "
+        f"and C({name}) makes the same categories of it."
+    )
 
 
 def _without_intercept(text: str) -> tuple[str, str | None]:

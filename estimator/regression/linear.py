@@ -66,7 +66,7 @@ def regress_linear(
         raise Refusal('method must be "moments", or without a sampling plan "likelihood".')
     outcome = sample.numbers(parsed.outcome, "the outcome")
     reports = answers.marks[:, 0]
-    columns = parsed.gather(sample, without=noisy)
+    columns = parsed.gather(sample, responses.survey, without=noisy)
     weighting, rows = sample.weighting, sample.rows
     if not np.ptp(outcome[rows]):
         raise Refusal(f"{parsed.outcome!r} never varies in the rows that can be used.")

@@ -14,7 +14,7 @@ from estimator.inference.share import Floats
 from estimator.output.result import Result, figures
 from estimator.regression.coefficients import by_term
 from estimator.regression.covariates import Covariates
-from estimator.regression.fitted import Fit, Model
+from estimator.regression.fitted import Fitted, Model
 from estimator.regression.formula import Formula
 from estimator.regression.newton import Likelihood, Surface, climb, determined, maximise
 
@@ -28,7 +28,7 @@ ERRORS = {
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Logistic(Fit):
+class Logistic(Fitted):
     """Coefficients are log odds of the true answer. "Any of" has no likelihood."""
 
     option: ClassVar[str] = "yes"

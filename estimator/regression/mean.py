@@ -10,7 +10,7 @@ from estimator.data.answers import Answers
 from estimator.data.sample import Sample
 from estimator.regression.coefficients import by_term
 from estimator.regression.covariates import Covariates
-from estimator.regression.fitted import Fit, Model
+from estimator.regression.fitted import Fitted, Model
 from estimator.regression.formula import Formula
 
 
@@ -21,7 +21,7 @@ def fit_mean(
     sample: Sample,
     covariates: Covariates,
     level: float,
-) -> Fit:
+) -> Fitted:
     """Least squares' equations, with unbiased values of each answer and of having given one."""
     weighting, rows, basis = sample.weighting, sample.rows, covariates.basis
     score, given = scores(question)
@@ -43,7 +43,7 @@ def fit_mean(
         f"A linear model of the mean of {question.id!r}, fitted to {covariates.n:,} rows. "
         "Standard errors are sandwich estimates."
     )
-    return Fit(
+    return Fitted(
         n=covariates.n,
         level=level,
         degrees_of_freedom=weighting.residual_degrees_of_freedom(coefficients.size),

@@ -9,7 +9,7 @@ from scipy import special
 
 from client.chance import Marks
 from client.errors import Refusal
-from estimator.data.factor import Factor, label_text
+from estimator.data.factor import label_text
 from estimator.data.sample import Sample
 from estimator.inference.share import Floats
 from estimator.output.result import Result, Row, figures
@@ -105,7 +105,6 @@ def fit_mixed(
     rows: Likelihood,
     sample: Sample,
     covariates: Covariates,
-    clusters: Factor,
     errors: Errors,
     level: float,
 ) -> Mixed:
@@ -114,6 +113,7 @@ def fit_mixed(
     A cluster weighs as its mean report does, and the weights within it are scaled to its size
     (Rabe-Hesketh and Skrondal 2006).
     """
+    clusters = sample.factor(str(formula.cluster))
     used, codes = np.unique(np.asarray(clusters.codes)[sample.rows], return_inverse=True)
     weights = np.bincount(codes, rows.weights) / np.bincount(codes, covariates.times)
     likelihood = Integrated(replace(rows, weights=rows.weights / weights[codes]), codes, weights)

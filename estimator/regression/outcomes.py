@@ -6,17 +6,17 @@ from typing import Any, Unpack
 import numpy as np
 
 from client.errors import Refusal, names
+from client.survey import Survey
 from estimator.analysis.any_of import AnyOf
 from estimator.analysis.dispersion import ask_if_clustered
 from estimator.analysis.pooling import Pooled
 from estimator.analysis.remarks import plan_notes, plan_warnings
-from estimator.data.answers import Answers
 from estimator.data.factor import EVERYONE, Indices
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample, Sampling
 from estimator.inference.confidence import check_level
 from estimator.regression.covariates import Covariates
-from estimator.regression.fitted import Fit
+from estimator.regression.fitted import Fitted
 from estimator.regression.formula import Formula
 from estimator.regression.logistic import (
     ERRORS,
@@ -38,7 +38,7 @@ def regress(
     errors: Errors | None = None,
     level: float = 0.95,
     **sampling: Unpack[Sampling],
-) -> Fit:
+) -> Fitted:
     """Fit "noisy ~ covariates". `design` is coins, a `Design`, a survey or `Responses`.
 
     A yes/no answer gets a logistic model, by maximum likelihood (Maddala 1983; Scheers and Dayton
@@ -60,7 +60,7 @@ def regress(
     return fit
 
 
-def _fitted(formula: Formula, responses: Responses, errors: Errors | None, level: float) -> Fit:
+def _fitted(formula: Formula, responses: Responses, errors: Errors | None, level: float) -> Fitted:
     found = responses.find(formula.outcome)
     boxes = found and not found.exclusive and found.cells != ("yes",)
     if not (formula.any_of or boxes or (found and found.scored)):
@@ -75,33 +75,35 @@ def _fitted(formula: Formula, responses: Responses, errors: Errors | None, level
     whole = whole_records(responses, formula.computes)
     if not formula.any_of and (answers := whole.find(formula.outcome)) and answers.scored:
         sample = whole.relating(answers).copy()
-        covariates = _covariates(formula, sample)
+        covariates = _covariates(formula, sample, responses.survey)
         return fit_mean(formula, answers.scored, answers, sample, covariates, level)
-    return _any_of(formula, AnyOf(whole, formula.answers), level)
+    return _any_of(formula, whole, level)
 
 
-def _covariates(formula: Formula, sample: Sample) -> Covariates:
-    columns = formula.gather(sample)
+def _covariates(formula: Formula, sample: Sample, survey: Survey | None) -> Covariates:
+    columns = formula.gather(sample, survey)
     sample.settle()
     return Covariates(formula, sample, columns)
 
 
-def _yes_no(formula: Formula, responses: Responses, errors: Errors | None, level: float) -> Fit:
+def _yes_no(formula: Formula, responses: Responses, errors: Errors | None, level: float) -> Fitted:
     answers, sample = yes_no_records(responses, formula.outcome, formula.ordinary, formula.computes)
     if formula.cluster:
-        fit = _mixed(formula, answers, sample, errors, level)
+        sample, errors = _plan_with_clusters(formula.cluster, sample, errors)
     else:
         errors = _kind_of_errors(errors, bool(sample.sampling))
-        covariates = _covariates(formula, sample)
-        likelihood = likelihood_of(answers, sample, covariates)
-        fit = fit_logistic(formula, likelihood, sample, covariates, errors, level)
+    covariates = _covariates(formula, sample, responses.survey)
+    likelihood = likelihood_of(answers, sample, covariates)
+    fitter = fit_mixed if formula.cluster else fit_logistic
+    fit = fitter(formula, likelihood, sample, covariates, errors, level)
     fit.warnings[:0] = Pooled(answers, fit.model.sample, EVERYONE).warnings(tests=1)
     return fit
 
 
-def _any_of(formula: Formula, any_of: AnyOf, level: float) -> Fit:
+def _any_of(formula: Formula, whole: Responses, level: float) -> Fitted:
+    any_of = AnyOf(whole, formula.answers)
     sample = any_of.sample().copy()
-    covariates = _covariates(formula, sample)
+    covariates = _covariates(formula, sample, whole.survey)
     unbiased = any_of.unbiased(sample.rows)
     likelihood = quasi_likelihood(unbiased, sample, covariates)
     fit = fit_logistic(formula, likelihood, sample, covariates, "sandwich", level)
@@ -111,12 +113,9 @@ def _any_of(formula: Formula, any_of: AnyOf, level: float) -> Fit:
     return fit
 
 
-def _mixed(
-    formula: Formula, answers: Answers, sample: Sample, errors: Errors | None, level: float
-) -> Fit:
+def _plan_with_clusters(name: str, sample: Sample, errors: Errors | None) -> tuple[Sample, Errors]:
     """The model stands in for a plan that has only its own clusters. Any other takes a sandwich."""
-    name, plan = str(formula.cluster), sample.sampling
-    clusters = sample.factor(name)
+    plan, clusters = sample.sampling, sample.factor(name)
     sample.drop_missing(np.asarray(clusters.codes) < 0, repr(name))
     own = np.asarray(clusters.codes)[sample.usable]
     planned = bool(plan.keys() - {"clusters", "declared", "fpc"})
@@ -132,9 +131,7 @@ def _mixed(
         sample = sample.copy(clusters=name)
         if not isinstance(plan.get("fpc"), Mapping):  # No model takes the correction.
             sample.sampling.pop("fpc", None)
-    covariates = _covariates(formula, sample)
-    likelihood = likelihood_of(answers, sample, covariates)
-    return fit_mixed(formula, likelihood, sample, covariates, clusters, errors, level)
+    return sample, errors
 
 
 def _nested(inner: Indices, outer: Indices) -> bool:

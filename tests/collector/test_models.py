@@ -243,12 +243,33 @@ def test_direct_questions_are_covariates_and_their_gates_are_guarded(store, tmp_
         exported = rows("regress", file, formula, "--survey", toml)
         assert rows("regress", "s", formula, *db) == [close(row, rel=1e-6) for row in exported]
     found = regress_stored(store, "s", "y ~ shift + year")
-    assert withheld(found) == ["shift[T.boss]", "shift[T.night]"]
+    assert withheld(found) == ["shift[T.night]", "shift[T.boss]"]
     assert found["year"].low > 0
     for outcome in "bribed", "any_of(y, bribed)":
         with pytest.raises(Refusal, match="Too few reports"):
             regress_stored(store, "s", f"{outcome} ~ 1")
     assert findings(store, "s", any_of=["y", "bribed"]).estimate is None
+
+
+def test_references_follow_the_survey_and_numbered_groups_say_how_they_are_taken(store, tmp_path):
+    band = 'type = "choice"\noptions = ["young", "middle", "old"]\ndirect = true'
+    source = source_of('[groups]\nyear = ["9", "10", "11"]', y="", band=band, staff="direct = true")
+    survey, random = store.surveys.save(parse_survey(source)).survey, np.random.default_rng(1)
+    for year in survey.groups["year"]:
+        truths = {id: random.integers(2, size=300) for id in ("y", "staff")}
+        truths["band"] = random.integers(3, size=300)
+        collect(store, "s", survey.randomize(truths, random.bytes), year=year)
+    db, file = ("--db", tmp_path / "twocoin.db"), tmp_path / "s.csv"
+    run("export", "s", "--output", file, *db)
+    stored = regress_stored(store, "s", "y ~ band + staff + year")
+    terms = ["band[T.middle]", "band[T.old]", "staff[T.yes]", "year[T.10]", "year[T.11]"]
+    assert [row.term for row in stored] == ["Intercept", *terms]
+    assert "taken as categories" in stored.notes[0]
+    exported = rows("regress", file, "y ~ band + staff + C(year)", "--survey", "s", *db)
+    assert [row["coefficient"] for row in exported] == pytest.approx(
+        [row.coefficient for row in stored], abs=1e-6
+    )
+    assert "C(year)" in run("regress", file, "y ~ year", "--survey", "s", *db).stderr
 
 
 @pytest.mark.parametrize("margins", ["", "population.sex = { f = 3, m = 1 }"])
