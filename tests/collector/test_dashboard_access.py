@@ -200,6 +200,19 @@ def test_a_broken_database_is_told_without_its_name(collector, tmp_path):
     assert (page.status, "twocoin.db" in page.text) == (503, False)
 
 
+def test_an_internal_error_is_a_page_and_is_logged_without_its_text(collector, monkeypatch, caplog):
+    def fail(_):
+        raise KeyError("a secret")
+
+    visit = collector.signed_in()
+    monkeypatch.setattr(collector.store.counts, "total", fail)
+    page = visit("/surveys/campus")
+    assert (page.status, "made an error" in page.text, "Sign out" in page.text) == (500, True, True)
+    assert "Internal error: KeyError" in caplog.text
+    assert "KeyError: " not in caplog.text
+    assert "a secret" not in page.text
+
+
 def test_respondents_get_no_cookie(collector):
     client = collector.app.test_client()
     for path in ("/", "/s/campus", "/api/v1/surveys/campus", "/api/v1/surveys", "/healthz"):

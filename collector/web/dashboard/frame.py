@@ -3,7 +3,6 @@
 import hmac
 import json
 import secrets
-from http import HTTPStatus
 from typing import Any
 
 from flask import (
@@ -22,12 +21,14 @@ from werkzeug.exceptions import Forbidden, HTTPException
 
 from client.errors import Refusal, Spelling, no_options, worded
 from collector import report
+from collector.intake.logs import log_fault
 from collector.store import NotFound, Unavailable
 from collector.store.counts import digest
 from collector.store.sessions import SESSION_SECONDS, Sessions
 from collector.web.dashboard import wording
 from collector.web.http import base_url, current_store, status_of
 from collector.web.researcher.access import admit, is_public, is_reading, needs
+from estimator.output import explanation
 
 PREFIX = "/dashboard"
 COOKIE = "twocoin_session"
@@ -35,6 +36,7 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+_HEADINGS = {403: "Not allowed", 404: "Not found", 409: "That cannot be done now"}
 
 blueprint = Blueprint("dashboard", __name__, url_prefix=PREFIX, template_folder="templates")
 
@@ -49,12 +51,12 @@ def set_session(secret: str) -> None:
 
 
 def page(template: str, status: int = 200, /, **values: Any) -> Response:
-    token = g.get("token")
     shared = {
-        "token": token,
+        "token": g.get("token"),
         "csrf": _csrf(),
         "form_id": secrets.token_hex(16),
         "say": wording,
+        "words": explanation,
     }
     text = render_template(f"dashboard/{template}.html", **shared, **values)
     response = make_response(text, status)
@@ -124,13 +126,20 @@ def _set_cookie(response: Response) -> Response:
     return response
 
 
-@blueprint.errorhandler(Refusal)
-@blueprint.errorhandler(HTTPException)
-def _explain(error: Refusal | HTTPException) -> Response:
-    status, message = (
-        refused(error) if isinstance(error, Refusal) else (error.code or 500, error.description)
-    )
-    return page("error", status, heading=HTTPStatus(status).phrase, message=message)
+@blueprint.errorhandler(Exception)
+def _explain(error: Exception) -> Response:
+    if isinstance(error, Refusal):
+        status, message = refused(error)
+    elif isinstance(error, HTTPException):
+        status, message = error.code or 500, error.description or ""
+    else:
+        log_fault(error)
+        status, message = (
+            500,
+            "The collector made an error, and has logged it. Tell whoever runs it.",
+        )
+    heading = _HEADINGS.get(status, "That did not work")
+    return page("error", status, heading=heading, message=message)
 
 
 @blueprint.get("/static/<name>")

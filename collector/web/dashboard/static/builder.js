@@ -1,8 +1,14 @@
 // The builder: its figures follow what is typed, and its buttons do not leave the page.
 
-import { all, announce, byId, failure, fields, inTurn, load } from "./page.js";
+import { all, announce, byId, failure, fields, inTurn, load, problem } from "./page.js";
+
+const SIGNED_OUT = "You are signed out. Please sign in on another tab, and carry on here.";
+const UNREACHABLE = "The collector cannot be reached. Your work is still here: try again.";
 
 let timer = 0;
+
+/** Why a reply is not the one that was asked for. @type {(page: any) => string | undefined} */
+const trouble = (page) => (page?.ledTo ? SIGNED_OUT : problem(page));
 
 /**
  * Sends the builder's form. Signing in again on another tab changes its guard, but loses no work.
@@ -32,13 +38,12 @@ const replan = inTurn(async () => {
   if (!form.isConnected) return;
   if (`${body}` !== `${builderFields("plan")}`) return replan();
   const plan = page?.getElementById("plan");
-  const signedOut = page?.ledTo && "You are signed out. Sign in on another tab, and carry on here.";
   const focused = byId("plan").querySelector(":focus")?.id;
   for (const figures of all("#plan, .odds")) {
     figures.replaceChildren(...((plan && page.getElementById(figures.id)?.childNodes) || []));
     figures.ariaBusy = null;
   }
-  if (!plan) byId("plan").append(failure(signedOut));
+  if (!plan) byId("plan").append(failure(trouble(page)));
   byId(focused)?.focus();
   announce(byId("plan"));
 });
@@ -62,10 +67,7 @@ async function act(action, confirmed = "") {
   form.inert = false;
   if (!fresh) {
     replan();
-    alert(
-      "The server did not take that. If you were signed out, sign in on another tab and retry.",
-    );
-    return;
+    return alert(trouble(page) ?? UNREACHABLE);
   }
   if (!action.startsWith("language")) keepFolds(form, fresh, /^page:\d+:/.test(action));
   const top = window.scrollY;

@@ -1,6 +1,6 @@
 // Every page works without this script. It saves page loads, and keeps the count up to date.
 
-import { all, announce, byId, failure, fields, inTurn, load } from "./page.js";
+import { all, announce, byId, failure, fields, inTurn, load, problem } from "./page.js";
 
 /**
  * A form that redraws parts of its own page as it changes. Figures never stay under an input that
@@ -22,7 +22,7 @@ function keepLive(form) {
     }
     const mistake = invalid && `${invalid.labels[0].textContent}: ${invalid.validationMessage}`;
     for (const id of ids) Object.assign(byId(id), { textContent: "", ariaBusy: null });
-    byId(ids.at(-1)).append(failure(mistake || fresh?.getElementById("problem")?.textContent));
+    byId(ids.at(-1)).append(failure(mistake || problem(fresh)));
   });
   const fade = () => {
     for (const id of ids) byId(id).ariaBusy = "true";

@@ -4,8 +4,8 @@
 export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 /** @type {(id: string) => any} */
 export const byId = (id) => document.getElementById(id);
-/** @type {(form: HTMLFormElement, button?: HTMLElement) => URLSearchParams} */
-export const fields = (form, button) => new URLSearchParams(new FormData(form, button));
+/** @type {(form: HTMLFormElement) => URLSearchParams} */
+export const fields = (form) => new URLSearchParams(new FormData(form));
 
 /** @type {(url: string, options?: RequestInit) => Promise<Document & { ledTo: any }>} */
 export async function load(url, options) {
@@ -32,6 +32,9 @@ export function inTurn(work) {
     running = false;
   };
 }
+
+/** What a reply says went wrong. @type {(page: Document | null) => string | undefined} */
+export const problem = (page) => page?.getElementById("problem")?.textContent;
 
 /** What stands in place of figures that cannot be had. @type {(why?: string) => Element} */
 export function failure(why) {
