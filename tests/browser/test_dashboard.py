@@ -263,7 +263,7 @@ def test_the_builder_works_without_scripts(study, device):
 
 def test_the_lab_and_the_results_follow_their_controls(study, page):
     sign_in(page, study, "/lab")
-    epsilon, error = page.locator("dd b").nth(0), page.locator("dd b").nth(1)
+    epsilon, error = page.locator("#epsilon"), page.locator("dd b").nth(1)
     page.get_by_role("slider", name="First coin").press("End")
     expect(epsilon).to_have_text(re.compile("5.(29|3)"))
     page.get_by_role("slider", name="Respondents").press("End")
@@ -341,7 +341,7 @@ def test_no_figures_stay_under_an_input_that_they_are_not_for(study, page):
     sign_in(page, study, "/lab")
     failure, outcome = page.locator("#failure"), page.locator("#outcome")
     page.locator("#truth").fill("0.667")
-    expect(outcome.locator("dd b").first).to_have_text("1.62")
+    expect(outcome.locator("#epsilon")).to_have_text("1.62")
     page.locator("#prevalence").fill("0.005")
     expect(outcome.get_by_role("img")).to_have_accessible_name(re.compile(r"true 0\.5%"))
     page.locator("#truth").fill("0.005")

@@ -141,6 +141,12 @@ def test_a_refused_schedule_keeps_what_was_typed(visit, typed, message):
     assert {name: page.value(name) for name in typed} == typed
 
 
+def test_a_series_and_a_copy_take_names_as_people_type_them(collector, visit):
+    page = visit("/surveys/campus/settings").press("Save series", {"series": "Campus climate"})
+    page.press("Copy survey", {"new": "Campus 2028"})
+    assert collector.store.surveys.get("campus-2028").settings.series == "campus-climate"
+
+
 def test_each_group_has_its_link_and_its_qr_code(visit):
     page = visit("/surveys/wellbeing/share")
     link, expected = "http://localhost/s/wellbeing?site=south", io.BytesIO()
@@ -189,12 +195,14 @@ def test_the_builder_charges_a_budget_once_there_is_one(collector, visit):
 
 def test_the_lab_responds_to_every_control_and_bounds_its_work(visit):
     def shown(query):
-        return [float(b.text.strip("±")) for b in visit(f"/lab?{query}").soup.select("dd b")]
+        figures = visit(f"/lab?{query}").soup.select("dd b, #epsilon")
+        return [float(figure.text.strip("±%")) for figure in figures]
 
-    epsilon, error, _ = shown("")
-    assert (epsilon, error) == (1.39, pytest.approx(100 * (0.32 * 0.68 / 1000) ** 0.5 / 0.6, 0.03))
+    sure, error, _, epsilon = shown("")
+    assert (sure, epsilon) == (80, 1.39)
+    assert error == pytest.approx(100 * (0.32 * 0.68 / 1000) ** 0.5 / 0.6, 0.03)
     assert shown("n=100000")[1] == pytest.approx(error / 10, 0.05)
-    assert shown("truth=0.3")[0] < epsilon < shown("yes=0.9")[0]
+    assert shown("truth=0.3")[0] < sure < shown("yes=0.9")[0]
     assert shown("prevalence=0")[1] < error
     for query in ("truth=0.01&n=10", "truth=0.99&n=1000000&prevalence=1&yes=0.01", "runs=1"):
         assert 1 <= len(visit(f"/lab?{query}").soup.select(".histogram rect")) <= 60

@@ -203,7 +203,8 @@ def test_the_dashboard_fits_what_is_ticked(collector):
     refused = collector.signed_in(read_only=True)("/surveys/s/models?outcome=y&term=site&term=sex")
     assert refused.status == 403
     assert refused.soup.select_one("#choice")
-    assert "any_of(y, z)" in visit("/surveys/s?any_of=y%0Az&by=sex").text
+    assert "any_of(y, z)" in visit("/surveys/s?any_of=y&any_of=z&by=sex").text
+    assert "takes no waves" in visit("/surveys/s/models?outcome=y&waves=true").text
 
 
 def test_a_report_holds_the_model_that_it_is_given(collector, tmp_path):

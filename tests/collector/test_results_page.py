@@ -39,7 +39,7 @@ def trial(tmp_path):
 
 def test_arms_are_one_experiment_everywhere(trial, tmp_path):
     page = trial.signed_in()("/surveys/gentle?arms=true")
-    for fact in ["1,200 700 in blunt, 500 in gentle", "Asked gently?", "Bluntly?", "at most"]:
+    for fact in ["1,200 700 in blunt, 500 in gentle", "Asked gently?", "Bluntly?", "in blunt, 2.15 in gentle"]:
         assert fact in page.text
 
     def download(name):
@@ -131,6 +131,12 @@ def test_each_analysis_has_a_form_that_keeps_the_other_options(collector):
             {"difference": ("north", "south"), "rake": sizes},
             "weighted to the population",
         ),
+        (
+            "Combine",
+            {"any_of": ["cheated", "used.cannabis"]},
+            {"any_of": ["cheated", "used.cannabis"], "rake": sizes},
+            "Any of: Have you ever cheated in an exam? · “Cannabis”: Which have you used",
+        ),
         ("Assume", {"always_no.percent": ["5", ""]}, {"always_no": [0.05], "rake": sizes}, "if 5%"),
     ]:
         page = submit(visit, page, label, typed)
@@ -152,7 +158,9 @@ def test_every_option_of_the_api_has_a_control(trial):
     names = {
         each["name"] for each in page.soup.select("select, textarea, input:not([type=hidden])")
     }
-    assert set(OPTIONS) - {name.partition(".")[0] for name in names} == {"arms", "waves"}
+    # Two are links, and `population` is `rake` by one group.
+    rest = {"arms", "waves", "population"}
+    assert set(OPTIONS) - {name.partition(".")[0] for name in names} == rest
     for option in page.soup.select("#by option"):
         assert findings(trial.store, "wellbeing", by=option["value"] or None).rows
     swapped = {"difference": ["blunt", "gentle"]}
@@ -179,11 +187,37 @@ def test_results_are_in_the_surveys_own_words(tmp_path):
         assert not re.search(r"o1|o2|\bn counts|Reports", page.text)
 
 
+def test_groups_branches_and_scores_are_named_in_the_surveys_own_words(tmp_path):
+    top = """groups.year_of_study = ["1", "2"]
+    group_text.year_of_study.name = "Year of study"
+    scores = [{ id = "low", sum_of = ["q4", "q5"], at_least = 2 }]"""
+    ranks = '[{ id = "o1", text = "Junior" }, { id = "o2", text = "Senior" }]'
+    direct = f'type = "choice"\ndirect = true\noptions = {ranks}'
+    source = source_of(top, q1=direct, q2="", q3='show_if = { q2 = "yes" }', q4="", q5="")
+    collector = Collector(tmp_path / "twocoin.db", source.replace("q1?", "Your rank?"))
+    survey, random = collector.store.surveys.get("s").survey, np.random.default_rng(1)
+    truths = survey.resolve({q.id: random.integers(0, 2, 200) for q in survey.asked})
+    collect(collector.store, "s", survey.randomize(truths, random.bytes), year_of_study="1")
+    visit = collector.signed_in()
+    page = submit(visit, visit("/surveys/s"), "Compare by Your rank?")
+    assert "a comparison of Junior with Senior" in page.text
+    assert "q3 · Yes or no, among those who were asked · by Your rank?" in page.text
+    assert "low · A sum of 2 answers: whether it reaches 2" in page.text
+    for controls in (*page.soup.select("#view, .analyses"), visit("/surveys/s/models").soup.main):
+        assert "Year of study" in controls.text
+        assert not re.search(r"year_of_study|\bq1|\bo1|[A-Z]{4}", controls.text)
+    assert "q1 · Your rank?" in visit("/surveys/s/models?outcome=q2&term=q1").text
+    assert "Year of study: 1" in visit("/surveys/s/share").text
+    assert "no figures in this view" in visit("/surveys/s?by=q2&question=q2").text
+
+
 def test_a_reader_is_told_what_the_page_means(collector):
     fill_every_type(collector.store, 50)
     read = collector.signed_in(read_only=True)
     page = read("/surveys/wellbeing")
-    assert "protected answers, or 82% from one answer alone" in page.text
+    assert re.search(r"can reveal At most 99.99% sure .* epsilon is 8.66", page.text)
+    assert ("at most 99.99% sure" in read("/").text, "psilon" in read("/").text) == (True, False)
+    assert "protected answers, or to 82% from one answer alone" in page.text
     assert "its plain percentages are wrong" in page.text
     assert "Once the survey closes, narrower" in page.text
     ethics = page.soup.find("a", string="Ethics page")["href"]

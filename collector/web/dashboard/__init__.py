@@ -8,8 +8,7 @@ from collector.web.dashboard import (  # noqa: F401
     lab,
     models,
     results,
-    schedule,
-    series,
+    settings,
     surveys,
 )
 from collector.web.dashboard.frame import blueprint

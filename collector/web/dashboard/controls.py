@@ -3,13 +3,13 @@
 An option that has no control of its own gets a plain one, made from its declaration.
 """
 
-from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from flask import request
 
+from client.question import Question
 from client.survey import Survey
-from collector.web.dashboard import typed
+from collector.web.dashboard import typed, wording
 from collector.web.researcher.inputs import OPTIONS, Arguments
 from estimator.data.direct import column_names
 
@@ -18,8 +18,8 @@ MENUS = {
     "anytime": "the menu “Intervals”",
     "busy": "the menu “Busy addresses”",
 }
-_OWN_CONTROLS = (*MENUS, "arms", "waves", "difference", "rake", "always_no")
-PLAIN = [option for name, option in OPTIONS.items() if name not in _OWN_CONTROLS]
+_FORMS = ("arms", "waves", "difference", "rake", "population", "always_no", "any_of")
+PLAIN = [option for name, option in OPTIONS.items() if name not in (*MENUS, *_FORMS)]
 
 _MOST_LABELS = 30
 """Of a question or group whose every label gets a menu entry or a field."""
@@ -28,20 +28,19 @@ _MOST_LABELS = 30
 def arguments() -> Arguments:
     """The address's parameters as the API takes them, without the empty ones.
 
-    A form cannot write all of those, so `rake.GROUP:LABEL` is one label's size,
-    `always_no.percent` is a share in percent, and an option's words may come one to a line.
+    A form cannot write all of those, so `rake.GROUP:LABEL` is one label's size, and
+    `always_no.percent` is a share in percent.
     """
     found: Arguments = {}
     for key, value in request.args.items(multi=True):
         name, dot, label = key.partition(".")
-        if name not in (*OPTIONS, "question"):
+        if name not in (*OPTIONS, "question") or not (word := value.strip()):
             continue
-        for word in typed.listed(value):
-            if dot and name == "always_no":
-                word = str(typed.percent(word))
-            elif dot:
-                word = f"{label}={typed.whole_number(word)}"
-            found.setdefault(name, []).append(word)
+        if dot and name == "always_no":
+            word = str(typed.percent(word))
+        elif dot:
+            word = f"{label}={typed.whole_number(word)}"
+        found.setdefault(name, []).append(word)
     return found
 
 
@@ -50,33 +49,47 @@ def breakdowns(survey: Survey, *, by_question: bool) -> dict[str, dict[str, str]
     groups = [*combinations(survey.groups, 1), *combinations(survey.groups, 2)]
     if len(survey.groups) > 2:
         groups.append(tuple(survey.groups))
-    several, direct = len(survey.questions) > 1, column_names(survey.direct)
-    menu = {
-        "Group": {",".join(names): " and ".join(names) for names in groups},
-        "Direct answer to": {name: _direct_wording(survey, name) for name in direct},
-    }
+    values = {"Group": list(map(",".join, groups)), "Direct answer to": column_names(survey.direct)}
     if by_question:
-        menu["Answer to"] = {q.id: survey.wording(q.id) for q in survey.questions if several}
-        menu["One answer against the rest"] = dict(_single_answers(survey))
-    return {heading: entries for heading, entries in menu.items() if entries}
+        # An answer needs another to be crossed with. A checklist's boxes have each other.
+        several = len(survey.questions) > 1
+        crossable = [q for q in survey.questions if several or q.type == "checklist"]
+        values["Answer to"] = [q.id for q in survey.questions if several]
+        values["One answer against the rest"] = [name for q in crossable for name in _options(q)]
+    names = wording.names(survey)
+    return {
+        heading: {by: splitting(names, by) for by in listed}
+        for heading, listed in values.items()
+        if listed
+    }
 
 
-def weighable(survey: Survey) -> dict[str, Sequence[str]]:
-    choices = {q.id: q.choices for q in survey.direct if q.type in ("yes_no", "choice")}
-    labelled = {**survey.groups, **choices}
-    return {name: labels for name, labels in labelled.items() if len(labels) <= _MOST_LABELS}
+def splitting(names: dict[str, str], by: str) -> str:
+    """A value of `by` in the survey's own words."""
+    return names.get(by) or " and ".join(names.get(name, name) for name in by.split(","))
 
 
-def _direct_wording(survey: Survey, name: str) -> str:
-    id, _, box = name.partition(".")
-    text = survey.wording(id)
-    return f"“{survey.labels(id)[box]}”: {text}" if box else text
+def variables(survey: Survey) -> dict[str, dict[str, str]]:
+    """The groups and direct questions to compare or weight by, with the words for each label."""
+    found = {name: wording.as_labels(labels) for name, labels in survey.groups.items()}
+    for question in survey.direct:
+        if question.type in ("yes_no", "choice"):
+            labels = survey.labels(question.id)
+            found[question.id] = {choice: labels[choice] for choice in question.choices}
+    return found
 
 
-def _single_answers(survey: Survey) -> Iterator[tuple[str, str]]:
-    for question in survey.questions:
-        crossable = len(survey.questions) > 1 or not question.exclusive
-        if crossable and question.type != "number" and 1 < len(question.cells) <= _MOST_LABELS:
-            labels, text = survey.labels(question.id), survey.wording(question.id)
-            for cell in question.cells:
-                yield f"{question.id}.{cell}", f"“{labels[cell]}”: {text}"
+def weighable(survey: Survey) -> dict[str, dict[str, str]]:
+    return {name: each for name, each in variables(survey).items() if len(each) <= _MOST_LABELS}
+
+
+def yes_no_answers(survey: Survey) -> dict[str, str]:
+    """What `any_of` can take: protected yes/no questions, boxes and options."""
+    names = wording.names(survey)
+    each = ([q.id] if q.type == "yes_no" else _options(q) for q in survey.questions)
+    return {name: names[name] for listed in each for name in listed}
+
+
+def _options(question: Question) -> list[str]:
+    listed = question.type != "number" and 1 < len(question.cells) <= _MOST_LABELS
+    return [f"{question.id}.{cell}" for cell in question.cells if listed]

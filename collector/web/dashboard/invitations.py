@@ -61,7 +61,8 @@ def share(id: str, status: int = 200, error: str | None = None) -> Response:
         shared_rate=store.invitations.experiment_of(stored),
         batches=[(to, batch) for to in destinations for batch in store.invitations.batches(to)],
         seed=secrets.token_hex(),
-        encodings=_ENCODINGS,
+        encodings={"": "Detect it"}
+        | {name: f"{said} ({name})" for name, said in _ENCODINGS.items()},
         error=error,
     )
 

@@ -8,7 +8,6 @@ from collector.report.axis import Axis
 from collector.web.dashboard.frame import blueprint, page
 from collector.web.researcher.access import needs
 from collector.web.researcher.inputs import Trial, query
-from estimator.output import explanation
 from estimator.planning.simulation import Spread, spread
 
 _MOST_BARS = 48
@@ -20,16 +19,16 @@ def lab() -> Response:
     trial = query(Trial)
     coins = Coins(truth=trial.truth, yes=trial.yes)
     found = spread(coins, n=trial.n, prevalence=trial.prevalence, runs=trial.runs, seed=trial.seed)
+    score = found.score()
     direct = (trial.prevalence * (1 - trial.prevalence) / trial.n) ** 0.5
     # An axis that moves in steps lets a change in the spread be seen as one.
-    reach = next((r for r in (0.005, 0.03, 0.15) if r > 3.5 * found.score()["rmse"]), 1)
+    reach = next((r for r in (0.005, 0.03, 0.15) if r > 3.5 * score["rmse"]), 1)
     axis = Axis.around([max(0, trial.prevalence - reach), min(1, trial.prevalence + reach)])
     return page(
         "lab",
         trial=trial,
         coins=coins,
-        words=explanation,
-        score=found.score(),
+        score=score,
         direct=direct,
         axis=axis,
         bars=_bars(found, axis, step=1 / (trial.n * trial.truth)),

@@ -5,13 +5,13 @@ from itertools import combinations
 from flask import g, request
 from werkzeug import Response
 
-from client.errors import Refusal, no_options, worded
+from client.errors import Refusal, no_options
 from collector.models import ModelRequest, covariates, outcomes
 from collector.report.plots import sections
-from collector.store import Unavailable
-from collector.web.dashboard.frame import blueprint
+from collector.web.dashboard import wording
+from collector.web.dashboard.frame import blueprint, refused
 from collector.web.dashboard.surveys import survey_page
-from collector.web.http import current_store, status_of
+from collector.web.http import current_store
 from collector.web.researcher.inputs import query
 from collector.web.researcher.models import fitted
 from estimator.output.result import Result
@@ -32,12 +32,13 @@ def models(id: str) -> Response:
     try:
         if request.args:
             formula, found = fitted(id)
-    except Unavailable:
-        raise
     except Refusal as refusal:
-        status, error = status_of(refusal), worded(refusal, no_options)
+        status, error = refused(refusal)
     found.word(no_options)
-    terms = covariates(stored.survey)
+    names = wording.names(stored.survey)
+    terms = {name: names[name] for name in covariates(stored.survey)}
+    parts = (part for term in chosen.term or () for part in term.split(":"))
+    used = [*(chosen.outcome or ()), *parts, chosen.cluster]
     return survey_page(
         "models",
         stored,
@@ -50,6 +51,7 @@ def models(id: str) -> Response:
         pairs={f"{a}:{b}": f"{terms[a]} × {terms[b]}" for a, b in combinations(terms, 2)},
         views=_VIEWS,
         formula=formula,
+        key={name: names[name] for name in used if name and names.get(name, name) != name},
         panels=[panel for section in sections(found, [stored.survey]) for panel in section.panels],
         warnings=found.warnings,
         notes=found.remarks(),

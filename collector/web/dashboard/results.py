@@ -1,25 +1,23 @@
 """A survey's results: for everyone, by group, by another question, or by arm."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from flask import jsonify, request
 from werkzeug import Response
 
-from client.errors import Refusal, worded
+from client.errors import Refusal
 from client.survey import Survey
 from collector.export import why_withheld
 from collector.findings import StoredRequest, needs_anytime, select, turnout
 from collector.guards.screening import Screening
 from collector.report.plots import Crossing, sections
-from collector.store import Unavailable
 from collector.web.dashboard import controls
-from collector.web.dashboard.frame import blueprint
+from collector.web.dashboard.frame import blueprint, refused
 from collector.web.dashboard.surveys import survey_page
-from collector.web.http import current_store, status_of
+from collector.web.http import current_store
 from collector.web.researcher import downloads, overview
 from collector.web.researcher.access import is_restricted
 from collector.web.researcher.inputs import Arguments
-from estimator.output.explanation import most_sure
 from estimator.output.result import Result
 
 MOST_LINES = 600
@@ -37,15 +35,15 @@ def results(id: str) -> Response:
     if "anytime" not in query:
         asked.anytime = needs_anytime(arms)
     query["anytime"] = [str(asked.anytime).lower()]
+    found, status, error = Result(), 200, None
     try:
-        found, status, error = downloads.analyse(id, asked), 200, None
-    except Unavailable:
-        raise
+        found = downloads.analyse(id, asked)
     except Refusal as refusal:
-        found, status, error = Result(), status_of(refusal), worded(refusal, controls.MENUS.get)
+        status, error = refused(refusal, controls.MENUS.get)
     found.word(controls.MENUS.get)
     if crossing:
         crossing.reword(found)
+    questions = {id: survey.wording(id) for survey in surveys for id in survey.columns}
     only = request.args.get("question")
     rows = [row for row in found.rows if only in (None, "", row["question"])]
     screenings = [Screening(store, arm, asked.busy) for arm in arms]
@@ -57,18 +55,15 @@ def results(id: str) -> Response:
         error=error,
         asked=asked,
         query=dict(sorted(query.items())),
-        menus=list(controls.MENUS),
-        weighable=controls.weighable(stored.survey),
-        plain=controls.PLAIN,
-        breakdowns=controls.breakdowns(stored.survey, by_question=not asked.waves),
-        departures=list(_departures(asked, query)),
+        offered=controls,
+        departures=list(_departures(stored.survey, asked, query)),
         found=found,
         arms=[overview.status(arm) for arm in arms],
         screenings=screenings,
         turnout=turnout(store, arms),
-        sure=_most_sure(surveys),
+        surveys=surveys,
         no_export=next(filter(None, refusals), None),
-        questions={id: survey.wording(id) for survey in surveys for id in survey.columns},
+        questions={} if asked.any_of else questions,
         left_out=max(0, len(rows) - MOST_LINES),
         cards=sections(found.with_rows(rows[:MOST_LINES]), surveys, asked.by),
         crossing=crossing,
@@ -83,19 +78,19 @@ def count(id: str) -> Response:
     return jsonify(reports=sum(store.counts.total(arm) for arm in arms))
 
 
-def _most_sure(surveys: Sequence[Survey]) -> dict[str, str]:
-    one = max(survey.worst_answer_odds for survey in surveys)
-    return {"one": most_sure(one), "all": most_sure(max(survey.odds for survey in surveys))}
-
-
-def _departures(asked: StoredRequest, query: Arguments) -> Iterator[str]:
+def _departures(survey: Survey, asked: StoredRequest, query: Arguments) -> Iterator[str]:
     """How these results differ from the plain ones, where no menu shows it."""
     if asked.difference:
-        yield f"a comparison of {' with '.join(asked.difference)}"
-    if asked.rake:
+        labels = controls.variables(survey).get(asked.by or "", {})
+        yield "a comparison of " + " with ".join(
+            labels.get(each, each) for each in asked.difference
+        )
+    if asked.rake or asked.population:
         yield "weighted to the population"
     if asked.always_no:
         yield "among those who answer frankly, if some always say no"
+    if asked.any_of:
+        yield "for any of several answers"
     for option in controls.PLAIN:
         if option.name in query:
             yield f"with {option.name.replace('_', ' ')} {', '.join(query[option.name])}"

@@ -6,6 +6,7 @@ from flask import request
 from werkzeug import Response
 
 from collector.store import StoredSurvey
+from collector.web.dashboard import wording
 from collector.web.dashboard.frame import blueprint, go, page
 from collector.web.http import current_store
 from collector.web.researcher import overview
@@ -14,15 +15,16 @@ from collector.web.researcher.access import needs
 
 def survey_page(template: str, stored: StoredSurvey, status: int = 200, **values: Any) -> Response:
     """A page under the survey's own heading and tabs."""
-    return page(template, status, stored=stored, facts=overview.status(stored), **values)
+    facts, names = overview.status(stored), wording.names(stored.survey)
+    return page(template, status, stored=stored, facts=facts, names=names, **values)
 
 
 @blueprint.get("/")
 @needs("any token")
 def home() -> Response:
     order = ("open", "scheduled", "draft", "closed")
-    listed = map(overview.status, overview.visible_surveys())
-    return page("home", surveys=sorted(listed, key=lambda facts: order.index(facts["status"])))
+    listed = sorted(overview.visible_surveys(), key=lambda stored: order.index(stored.status))
+    return page("home", surveys=[(stored.survey, overview.status(stored)) for stored in listed])
 
 
 @blueprint.post("/surveys/<id>/close")

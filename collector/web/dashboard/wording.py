@@ -1,14 +1,14 @@
 """Figures and names as the pages write them."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from fractions import Fraction
 
 from babel import Locale
 
-from client.question import in_language
+from client.question import Question, in_language
 from client.survey import Survey
 from collector.web.respondent.assets import translations
-from estimator.output.explanation import rounded_up as rounded_up
 
 TYPES = {
     "yes_no": "Yes or no",
@@ -46,8 +46,32 @@ DONE = {
 """What a page says after a redirect. Its address carries only a key, so no link can plant text."""
 
 
-def title(survey: Survey) -> str:
-    return in_language(survey.title, survey.language)
+def as_labels(values: Iterable[str]) -> dict[str, str]:
+    """A menu's entries, where each value is shown as it is."""
+    return {value: value for value in values}
+
+
+def names(survey: Survey) -> dict[str, str]:
+    """The survey's own words for each group, reported question and QUESTION.OPTION."""
+    found = as_labels(survey.groups)
+    for name, text in survey.group_text.items():
+        found[name] = in_language(text.name, survey.language) or name
+    for question in survey.reported:
+        text, labels = survey.wording(question.id), survey.labels(question.id)
+        found[question.id] = text
+        for cell in question.cells:
+            found[f"{question.id}.{cell}"] = f"“{labels[cell]}”: {text:.200}"
+    return found
+
+
+def kind(question: Question) -> str:
+    """What a question's figures are of."""
+    if question.items:
+        reaches = f"whether it reaches {question.at_least}" if question.at_least else "its mean"
+        return f"A sum of {counted(len(question.items), 'answer')}: {reaches}"
+    direct = ", asked directly" if question.direct else ""
+    follow_up = ", among those who were asked" if question.show_if else ""
+    return f"{TYPES[question.type]}{direct}{follow_up}"
 
 
 def language(tag: str) -> str:

@@ -12,7 +12,7 @@ from estimator.output.result import Result
 def fitted(id: str) -> tuple[str, Result]:
     """The model in the query, written as a formula for people to read, and its table."""
     store, chosen, asked = current_store(), query(ModelRequest), query(StoredRequest)
-    for name in ("arms", "anytime", "population", "rake", "trim"):
+    for name in ("arms", "waves", "anytime", "population", "rake", "trim"):
         if getattr(asked, name):
             problem = f"A model is of one survey under its declared plan, and takes no {name}."
             raise Refusal(problem, field=name)

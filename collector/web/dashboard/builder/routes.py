@@ -30,14 +30,12 @@ from collector.web.http import current_store
 from collector.web.researcher import downloads
 from collector.web.researcher.access import current_token, is_reading, needs
 from collector.web.respondent import pages
-from estimator.output import explanation
 from estimator.planning.levels import PRIVACY_LEVELS
 
 T = TypeVar("T")
 
 _STEPS = {"up": -1, "down": 1}
 _HELPERS = {
-    "words": explanation,
     "levels": PRIVACY_LEVELS,
     "examples": starting.EXAMPLES,
     "english": english,

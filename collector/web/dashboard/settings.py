@@ -1,4 +1,4 @@
-"""A survey's settings page: its opening and closing times, in the zone that they were given in."""
+"""A survey's settings page: its schedule, in the zone that it was given in, and its series."""
 
 import re
 from contextlib import suppress
@@ -11,7 +11,7 @@ from werkzeug import Response
 
 from client.errors import Refusal
 from client.surveyfile.format import Settings, time_zones
-from collector.web.dashboard import wording
+from collector.web.dashboard import typed, wording
 from collector.web.dashboard.confirming import Unconfirmed, open_confirmed, save_confirmed
 from collector.web.dashboard.frame import blueprint, go, refused
 from collector.web.dashboard.surveys import survey_page
@@ -74,6 +74,34 @@ def open_survey(id: str) -> Response:
         return settings(id, *refused(refusal))
 
 
+@blueprint.post("/surveys/<id>/series")
+def save_series(id: str) -> Response:
+    stored = current_store().surveys.get(id)
+    try:
+        file = editing.with_keys(stored, series=_name("series") or None, wave=_wave("wave"))
+        editing.replace_survey(stored, file)
+    except Refusal as refusal:
+        return settings(id, *refused(refusal))
+    return go("settings", id=id, done="series")
+
+
+@blueprint.post("/surveys/<id>/copy")
+def copy_survey(id: str) -> Response:
+    try:
+        copy = editing.copy(id, _name("new"), _wave("new_wave"))
+    except Refusal as refusal:
+        return settings(id, *refused(refusal))
+    return go("settings", id=copy.survey.id, done="copied")
+
+
+def _name(field: str) -> str:
+    return typed.name(request.form.get(field, "").strip(), between="-")
+
+
+def _wave(field: str) -> str | None:
+    return request.form.get(field, "").strip() or None
+
+
 def _saved(given: Settings) -> tuple[str, dict[str, datetime | None]]:
     """The schedule's zone, and its times there. A file that names no zone still gives an offset."""
     name = given.time_zone or wording.zone(given.closes or given.opens or datetime.now(UTC))
@@ -95,10 +123,10 @@ def _zone(name: str) -> tzinfo:
 
 def _time(key: str, zone: tzinfo) -> datetime | None:
     """The typed time, with the offset that its zone has on that day."""
-    if not (typed := request.form.get(key, "").strip()):
+    if not (given := request.form.get(key, "").strip()):
         return None
     try:
-        local = datetime.strptime(typed, _FIELD)
+        local = datetime.strptime(given, _FIELD)
         time = local.replace(tzinfo=zone).astimezone(UTC).astimezone(zone)
     except (ValueError, OverflowError):
         raise Refusal(f"Give the time when it {key} as a date and a time of day.") from None
