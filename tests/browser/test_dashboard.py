@@ -361,7 +361,7 @@ def test_a_charge_is_confirmed_in_the_builder(study, device, axe):
     page = device(viewport=TALL)
     sign_in(page, study, "/surveys/campus/edit")
     page.get_by_text("Fieldwork").click()
-    page.get_by_label("Charge to the yearly budget").fill("students")
+    page.get_by_label("Charge to the yearly budget").select_option("students")
     button(page, "Save").click()
     expect(page.locator("#asking")).to_be_focused()
     assert axe(page) == []

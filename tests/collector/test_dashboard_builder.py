@@ -204,6 +204,8 @@ def test_once_answered_the_wording_can_change_and_the_design_cannot(tmp_path):
     typed = {"q1.options": ["never", "a", "b", "c"]}
     data = saved(collector, visit("/surveys/wellbeing/edit"), typed, "wellbeing")
     assert data["questions"][1]["options"][0] == {"id": "nevr", "text": "never"}
+    page = visit("/surveys/wellbeing/edit").press("Save", {"q1.options": ["", "a", "b", "c"]})
+    assert (page.status >= 400, page.press("Undo").value("q1.options")) == (True, "never")
     page = visit("/surveys/wellbeing/edit").press("Edit as file")
     page = page.press("Save", {"source": source.replace("1.5", "1.4")})
     assert (page.status, "1.4" in page.value("source")) == (409, True)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from client import load_survey, parse_survey
+from client import limits, load_survey, parse_survey
 from collector.web.dashboard.builder.starting import EXAMPLES
 from tests.researcher import Collector
 from tests.support import ROOT
@@ -103,6 +103,22 @@ def test_a_direct_question_is_marked_and_a_new_one_never_is(collector):
     assert "sampling" not in saved(collector, collector.page, {"q0.direct": ""})
 
 
+def test_a_question_of_another_type_leaves_the_sampling_plan(collector):
+    assert "sampling" not in saved(collector, collector.page, {"q0.type": "checklist"})
+
+
+def test_a_follow_up_that_sets_the_sample_size_is_named(collector):
+    assert "The follow-up “ Did you report it? ” needs the most" in collector.page.text
+
+
+def test_a_form_that_is_full_stays_a_form(collector, monkeypatch):
+    page = collector.page.press("Add a page").press("Add a page")
+    monkeypatch.setattr(limits, "QUESTIONS", 4)
+    for button in ("Add a page", "Yes or no"):
+        refused = page.press(button)
+        assert (refused.status, refused.value("source")) == (400, page.value("source"))
+
+
 def test_a_score_is_built_from_ticks(collector):
     page = collector.page.press("Remove score 1").press("Add a score")
     saved(collector, page, {"score0.items": ["q3", "q3_1"], "score0.at_least": "3"})
@@ -139,6 +155,8 @@ MISTAKES = [
     ({"q3.direct": "on"}, "q3.show_if", "protected question “Ever cheated?”"),
     ({"q1.truth": "7"}, "q1.truth", "between 0 and 1"),
     ({"q0.options": ["junior", "senior", "junior"]}, "q0.options", "twice"),
+    ({"q0.options": ["junior", "senior", "prefer_not_to_say"]}, "q0.options", "tick its box"),
+    ({"q2.options": ["Never", ""]}, "q2.options", "“How often?”"),
     ({"q2.items": ["", ""]}, "q2.items", "at least one item"),
     ({"score0.at_least": "9"}, "score0.at_least", "“Low mood”"),
     ({"score0.items": ""}, "score0.items", "Tick the questions"),
@@ -160,7 +178,7 @@ def test_a_mistake_stands_at_its_field_in_the_forms_own_words(collector):
         assert (page.status, field["id"], words in problem.text) == (400, control, True), problem
         assert "problem" in field["aria-describedby"]
         assert all(fold.has_attr("open") for fold in field.find_parents("details"))
-        assert not re.search(r"\bkey\b|TOML|\bq\d|--|_\w", problem.text)
+        assert not re.search(r"\bkey\b|TOML|\bq\d|--|_\w| = ", problem.text)
 
 
 def test_what_keeps_the_figures_from_being_known_leads_to_its_field(collector):

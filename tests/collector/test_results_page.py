@@ -39,7 +39,12 @@ def trial(tmp_path):
 
 def test_arms_are_one_experiment_everywhere(trial, tmp_path):
     page = trial.signed_in()("/surveys/gentle?arms=true")
-    for fact in ["1,200 700 in blunt, 500 in gentle", "Asked gently?", "Bluntly?", "in blunt, 2.15 in gentle"]:
+    for fact in [
+        "1,200 700 in blunt, 500 in gentle",
+        "Asked gently?",
+        "Bluntly?",
+        "in blunt, 2.15 in gentle",
+    ]:
         assert fact in page.text
 
     def download(name):

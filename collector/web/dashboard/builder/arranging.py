@@ -2,7 +2,6 @@
 
 from copy import deepcopy
 
-from client import limits
 from client.errors import Refusal
 from client.surveyfile.editing import Data
 from client.surveyfile.format import ONLY_FOR
@@ -88,7 +87,6 @@ def remove_page(draft: Draft, page: int) -> str:
 
 def add_score(draft: Draft) -> str:
     scores = draft.tables("scores")
-    _check_room(scores)
     draft.data["scores"] = [*scores, {"id": draft.free_id("score"), "sum_of": []}]
     return f"score{len(scores)}.text"
 
@@ -128,15 +126,9 @@ def _position(draft: Draft, card: Card) -> tuple[int, int]:
     return page, pages[page].index(card)
 
 
-def _check_room(tables: list[Data]) -> None:
-    if len(tables) >= limits.QUESTIONS:
-        raise Refusal(f"A survey has up to {limits.QUESTIONS} questions, pages and scores.")
-
-
 def _lay_out(draft: Draft, pages: Pages, wanted: Data | None = None) -> str:
     """Write this order into the file. Gives the name that the `wanted` question's fields get."""
     questions = [question for page in pages for question in page]
-    _check_room(questions[1:])
     keep(draft.data, "questions", questions)
     for section, page in zip(draft.tables("sections"), pages, strict=False):
         keep(section, "questions", [question.get("id", "") for question in page])

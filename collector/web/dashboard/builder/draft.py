@@ -19,6 +19,8 @@ from collector.web.dashboard.builder.translating import Language, option_table
 Renamed = Mapping[str, str | None]
 """The new id for each old one, or None where it is gone."""
 
+_LISTS = ("questions", "sections", "scores")
+
 
 class _Item(msgspec.Struct):
     id: str = ""
@@ -100,15 +102,16 @@ class Draft:
     def read(cls, source: str, language: str = "") -> "Draft":
         data = parse(source)
         try:
-            outline = msgspec.convert(data, _Outline)
+            msgspec.convert(data, _Outline)
         except msgspec.ValidationError as error:
             raise Refusal(f"The form cannot show this file: {error}.") from None
-        if (
-            max(len(outline.questions), len(outline.sections), len(outline.scores))
-            > limits.QUESTIONS
-        ):
+        draft = cls(data, "" if language == data.get("language", "en") else language)
+        draft.check_size()
+        return draft
+
+    def check_size(self) -> None:
+        if any(len(self.tables(key)) > limits.QUESTIONS for key in _LISTS):
             raise Refusal(f"A survey has up to {limits.QUESTIONS} questions, pages and scores.")
-        return cls(data, "" if language == data.get("language", "en") else language)
 
     @property
     def main(self) -> Language:

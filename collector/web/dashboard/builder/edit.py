@@ -59,6 +59,7 @@ class Edit:
         return draft
 
     def take(self, draft: Draft) -> None:
+        draft.check_size()
         self.source = rewritten(self.source, draft.data)
 
     def revised(self, file: SurveyFile) -> SurveyFile:

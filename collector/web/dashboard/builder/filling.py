@@ -101,22 +101,24 @@ def _fill_question(draft: Draft, card: Card, fields: Fields, stage: Stage) -> No
         lists.fill_items(question, fields, stage, set(draft.wordings()))
     if kind := fields.changed("type", card.kind):
         retype(question, kind)
-    if any(question.get(key) != before.question.get(key) for key in ("type", "epsilon", "coins")):
-        draft.relink(dict.fromkeys(before.ids))
-    if question.get("direct") != before.question.get("direct"):
-        _change_protection(draft, card)
+    _drop_what_no_longer_fits(draft, before, card)
     if before.ids != card.ids:
         _change_items(draft, before, card)
     _fill_id(draft, question, fields)
 
 
-def _change_protection(draft: Draft, card: Card) -> None:
-    """A direct question has no coins, and a protected one no place in the sampling plan."""
-    for table in (card.question, *card.question.get("items", ())):
-        for key in ("coins", "epsilon", "total_epsilon", "step"):
-            table.pop(key, None)
-    draft.relink(dict.fromkeys(card.ids))
-    draft.resample(dict.fromkeys(card.ids))
+def _drop_what_no_longer_fits(draft: Draft, before: Card, card: Card) -> None:
+    """A direct question has no coins. Links and the sampling plan were for the old question."""
+    keys = ("type", "direct", "epsilon", "coins")
+    changed = {key for key in keys if card.question.get(key) != before.question.get(key)}
+    if "direct" in changed:
+        for table in (card.question, *card.question.get("items", ())):
+            for key in ("coins", "epsilon", "total_epsilon", "step"):
+                table.pop(key, None)
+    if changed:
+        draft.relink(dict.fromkeys(before.ids))
+    if "direct" in changed or card.kind != before.kind:
+        draft.resample(dict.fromkeys(before.ids))
 
 
 def _change_items(draft: Draft, before: Card, card: Card) -> None:

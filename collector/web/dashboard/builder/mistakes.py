@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from client import limits
 from client.errors import Refusal, no_options, worded
+from client.question import SKIP
 from collector.web.dashboard.builder.draft import Card, Draft
 
 _NAME = "Use up to 64 letters (a to z), digits, - or _, in a name that is not yet taken."
@@ -34,7 +35,7 @@ _ADVICE = {
     "assume": "Expect an answer that it could have, such as 10% for a share, or leave that empty.",
     "min": f"{_ENDS}. A scale runs in whole numbers, with up to {limits.OPTIONS} points.",
     "step": f"Give a step that leads from lowest to highest in up to {limits.OPTIONS} values.",
-    "items": "Give the grid at least one item.",
+    "items": f"Give the grid at least one item, and up to {limits.QUESTIONS}.",
     "sum_of": "Tick the questions that it adds up.",
     "at_least": "Give a number that some sums reach and others do not, or leave it empty.",
     "trim": "Give a number above 1, with a population below, or leave it empty.",
@@ -51,7 +52,7 @@ class Mistake(NamedTuple):
     message: str
 
 
-_UNFIT = Mistake("level", "The coins set by hand do not fit these questions. Choose a level.")
+_UNFIT = Mistake("level", "What was set by hand does not fit these questions. Choose a level.")
 
 
 def mistake(draft: Draft, refusal: Refusal) -> Mistake:
@@ -64,8 +65,9 @@ def mistake(draft: Draft, refusal: Refusal) -> Mistake:
     groups = list(draft.data.get("groups", ()))
     match refusal.field:
         case ("questions", id, *keys) if id in cards:
-            control, said = _in_question(draft, cards[id], keys, said)
-            return Mistake(f"{cards[id].name}.{control}", f"{_named(wordings[id])}: {said}")
+            card = cards[id]
+            control, said = _in_question(draft, card, keys, said)
+            return Mistake(f"{card.name}.{control}", f"{_named(wordings[card.ids[0]])}: {said}")
         case ("scores", id, *keys) if id in scores:
             control, said = _advised(keys[0] if keys else "", said)
             name = f"score{scores.index(id)}.{control or 'items'}"
@@ -103,6 +105,8 @@ def _in_question(draft: Draft, card: Card, keys: list[str], said: str) -> tuple[
             return "when", "Tick the answers for which it is shown."
     if keys:
         return _advised(keys[0], said)
+    if SKIP in draft.answers(card.question):
+        return "options", "To offer “prefer not to say”, tick its box below. Remove it from here."
     is_listed = "options" in card.question or card.kind.startswith(("choice", "checklist"))
     return "options" if is_listed else "text", said
 

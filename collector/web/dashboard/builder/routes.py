@@ -96,6 +96,8 @@ def _act(stored: StoredSurvey | None) -> Response:
                 return _download(edit)
         _change(edit, action, arguments)
     except (Refusal, Forbidden) as refusal:
+        if edit.frozen and edit.source != source:
+            edit.before = source  # The form can add no option now, so a removed one needs Undo.
         return _show(edit, refusal)
     except Unconfirmed as asking:
         edit.asking, edit.focus = asking, "asking"
@@ -225,7 +227,7 @@ def _show(edit: Edit, refusal: Refusal | Forbidden | None = None) -> Response:
     if error:
         edit.focus = error.control
     budgets = [] if current_token().survey else current_store().ledger.all()
-    values = _values(edit, draft) | {"error": error, "budgets": budgets}
+    values = _values(edit, draft) | {"error": error, "budgets": [each.name for each in budgets]}
     if edit.stored:
         return survey_page("builder/page", edit.stored, status, **values)
     return page("builder/page", status, **values)
