@@ -250,6 +250,19 @@ def test_unsaved_work_outlives_its_session(study, page):
     expect(page.get_by_role("heading", name="Patient")).to_be_visible()
 
 
+def test_going_back_leaves_no_tick_on_a_question_that_is_marked_protected(study, page):
+    page.on("dialog", lambda dialog: dialog.accept())
+    sign_in(page, study, "/new")
+    direct = page.get_by_label("Ask directly").first
+    direct.click()
+    expect(page.locator(".question .pill").first).to_have_text("Direct")
+    page.get_by_role("link", name="Budgets").click()
+    page.wait_for_url("**/budgets")
+    page.go_back()
+    expect(page.locator(".question .pill").first).to_have_text("Protected")
+    assert not direct.is_checked()
+
+
 def test_the_builder_works_without_scripts(study, device):
     page = sign_in(device(java_script_enabled=False), study, "/new")
     page.get_by_label("Title").fill("Plain")
