@@ -15,9 +15,6 @@ components:
   parameters:
     id: {name: id, in: path, required: true, schema: &name {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"}, example: campus}
     format: {name: format, in: query, schema: {enum: [json, csv], default: json}}
-    arms: {name: arms, in: query, schema: {type: boolean, default: false}, description: Compare the arms of this survey's experiment.}
-    waves: {name: waves, in: query, schema: {type: boolean, default: false}, description: Take all the waves of this survey's series.}
-    busy: {name: busy, in: query, schema: {enum: [include, exclude]}, description: Whether to use the reports that an address sent after its first 30. By default they are left out only if honest coins cannot have made them.}
     prevalence: {name: prevalence, in: query, schema: {type: number, minimum: 0, maximum: 1}, description: "The expected share of yes. By default the file's, or else 0.2."}
     margin: {name: margin, in: query, schema: {type: number, minimum: 0.001, maximum: 0.5}, description: "Half the width of the 95% interval wanted. By default the file's, or else 0.05."}
   requestBodies:
@@ -331,7 +328,7 @@ paths:
   /api/v1/surveys/{id}/estimates:
     parameters: *id
     get:
-      summary: Result rows. The id may also name an experiment
+      summary: Result rows. The id may also name an experiment or a series
       tags: [Results]
       parameters: [*format, ANALYSIS]
       responses:
@@ -356,7 +353,7 @@ paths:
       summary: A regression, whose outcome and terms are names from the survey, with its warnings and notes
       description: A token that cannot export small groups gets 403 where the breakdown by all the terms would hide a row.
       tags: [Results]
-      parameters: [MODEL, LEVEL, {$ref: "#/components/parameters/busy"}]
+      parameters: [MODEL, LEVEL, BUSY]
       responses:
         "200":
           description: A row for each term, prediction or cluster. One that gets no figure says why in withheld.
@@ -369,7 +366,7 @@ paths:
     get:
       summary: The same rows alone, as a file
       tags: [Results]
-      parameters: [*format, MODEL, LEVEL, {$ref: "#/components/parameters/busy"}]
+      parameters: [*format, MODEL, LEVEL, BUSY]
       responses:
         "200": {description: The model's table., content: {application/json: {schema: *table}, text/csv: {}}}
         default: *problem
@@ -386,7 +383,7 @@ paths:
       summary: The noisy reports, sorted so that their order of arrival is lost
       description: A read-only token gets 403 where some combination of groups has fewer than min_group reports.
       tags: [Results]
-      parameters: [*format, {$ref: "#/components/parameters/arms"}, {$ref: "#/components/parameters/waves"}, {$ref: "#/components/parameters/busy"}]
+      parameters: [*format, ARMS, WAVES, BUSY]
       responses:
         "200": {description: A row a report., content: {application/json: {schema: {type: array, items: {type: object, additionalProperties: {type: string}}}}, text/csv: {}}}
         default: *problem
@@ -395,14 +392,14 @@ paths:
     get:
       summary: The same reports and their codebook, as one SQLite file
       tags: [Results]
-      parameters: [{$ref: "#/components/parameters/arms"}, {$ref: "#/components/parameters/waves"}, {$ref: "#/components/parameters/busy"}]
+      parameters: [ARMS, WAVES, BUSY]
       responses: {"200": {description: A database., content: {application/vnd.sqlite3: {}}}, default: *problem}
   /api/v1/surveys/{id}/codebook:
     parameters: *id
     get:
       summary: The wording, the labels and the two chances of each column of the export
       tags: [Results]
-      parameters: [*format, {$ref: "#/components/parameters/arms"}, {$ref: "#/components/parameters/waves"}]
+      parameters: [*format, ARMS, WAVES]
       responses:
         "200": {description: A row a column., content: {application/json: {schema: {type: array, items: {type: object, required: [survey, name, kind, wording, labels, chance_if_true, chance_if_false]}}}, text/csv: {}}}
         default: *problem

@@ -90,7 +90,8 @@ def description() -> Response:
 def described() -> str:
     """The OpenAPI description. An analysis's parameters come from their one declaration."""
     text = (files(__package__) / "openapi.yaml").read_text(encoding="utf-8")
-    declared = {"ANALYSIS": OPTIONS, "MODEL": MODEL_OPTIONS, "LEVEL": {"level": OPTIONS["level"]}}
+    declared = {"ANALYSIS": OPTIONS, "MODEL": MODEL_OPTIONS}
+    declared |= {name.upper(): {name: OPTIONS[name]} for name in ("level", "arms", "waves", "busy")}
     for mark, options in declared.items():
         parameters = [
             {"name": name, "in": "query", "schema": o.typed_schema, "description": o.description}
@@ -136,8 +137,9 @@ def replace_file(id: str) -> Response:
 
 @blueprint.put("/surveys/<id>/schedule")
 def schedule(id: str) -> Response:
-    times = body(_Schedule)
-    editing.schedule(current_store().surveys.get(id), times.opens, times.closes)
+    times, stored = body(_Schedule), current_store().surveys.get(id)
+    file = editing.scheduled(stored, times.opens, times.closes, stored.settings.time_zone)
+    editing.replace_survey(stored, file)
     return status(id)
 
 

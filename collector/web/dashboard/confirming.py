@@ -39,7 +39,7 @@ def save_confirmed(stored: StoredSurvey, file: SurveyFile, done: str) -> str:
     if unanswered and stored.source != file.source and strands(stored.survey, file.survey):
         consequences.append(STRANDED)
     _require_confirmation(consequences)
-    editing.replace_survey(stored, file)
+    current_store().surveys.save(file)
     return done if after == before else "ended" if after == "closed" else after
 
 

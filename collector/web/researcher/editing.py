@@ -42,10 +42,6 @@ def replace_survey(stored: StoredSurvey, file: SurveyFile) -> StoredSurvey:
     return current_store().surveys.save(file)
 
 
-def schedule(stored: StoredSurvey, opens: datetime | None, closes: datetime | None) -> StoredSurvey:
-    return replace_survey(stored, scheduled(stored, opens, closes, stored.settings.time_zone))
-
-
 def scheduled(
     stored: StoredSurvey, opens: datetime | None, closes: datetime | None, zone: str | None
 ) -> SurveyFile:
