@@ -206,7 +206,7 @@ def test_groups_branches_and_scores_are_named_in_the_surveys_own_words(tmp_path)
     visit = collector.signed_in()
     page = submit(visit, visit("/surveys/s"), "Compare by Your rank?")
     assert "a comparison of Junior with Senior" in page.text
-    assert "q3 · Yes or no, among those who were asked · by Your rank?" in page.text
+    assert "q3 · Yes or no, a follow-up · by Your rank? Share of those who were asked" in page.text
     assert "low · A sum of 2 answers: whether it reaches 2" in page.text
     for controls in (*page.soup.select("#view, .analyses"), visit("/surveys/s/models").soup.main):
         assert "Year of study" in controls.text

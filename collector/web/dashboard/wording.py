@@ -70,7 +70,7 @@ def kind(question: Question) -> str:
         reaches = f"whether it reaches {question.at_least}" if question.at_least else "its mean"
         return f"A sum of {counted(len(question.items), 'answer')}: {reaches}"
     direct = ", asked directly" if question.direct else ""
-    follow_up = ", among those who were asked" if question.show_if else ""
+    follow_up = ", a follow-up" if question.show_if else ""
     return f"{TYPES[question.type]}{direct}{follow_up}"
 
 
