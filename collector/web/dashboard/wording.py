@@ -54,8 +54,8 @@ def as_labels(values: Iterable[str]) -> dict[str, str]:
 def names(survey: Survey) -> dict[str, str]:
     """The survey's own words for each group, reported question and QUESTION.OPTION."""
     found = as_labels(survey.groups)
-    for name, text in survey.group_text.items():
-        found[name] = in_language(text.name, survey.language) or name
+    for name, shown in survey.group_text.items():
+        found[name] = in_language(shown.name, survey.language) or name
     for question in survey.reported:
         text, labels = survey.wording(question.id), survey.labels(question.id)
         found[question.id] = text
