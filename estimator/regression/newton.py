@@ -102,7 +102,11 @@ def climb(likelihood: Surface, start: Floats) -> Point:
             break
         step *= min(1, (1.5 + np.linalg.norm(point.values) / 2) / np.linalg.norm(step))
         rounding = 1e-13 * abs(point.loglik)
-        while (trial := likelihood.at(point.values + step)).loglik < point.loglik - rounding:
+        while True:
+            trial = likelihood.at(point.values + step)
+            # Armijo's rule. A step that gained nothing could swing between mirror images for ever.
+            if trial.loglik - point.loglik >= 1e-4 * step @ point.slope - rounding:
+                break
             step /= 2
             if step @ point.slope < _CONVERGED:
                 return point

@@ -158,6 +158,12 @@ def test_a_likelihood_ratio_keeps_the_random_intercept():
     assert [row.term for row in fit.odds_ratios()] == ["Intercept", "x"]
 
 
+def test_a_likelihood_ratio_finds_an_sd_of_zero_with_no_term_left():
+    data = pd.DataFrame({"y": np.arange(600) % 2, "village": np.arange(600) // 20})
+    [row] = regress("y ~ (1|village)", COINS, data=data).likelihood_ratios()
+    assert (row.coefficient, row.deviance) == pytest.approx((0, 0), abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("formula", "plan", "cause"),
     [
