@@ -206,7 +206,10 @@ def test_groups_branches_and_scores_are_named_in_the_surveys_own_words(tmp_path)
     visit = collector.signed_in()
     page = submit(visit, visit("/surveys/s"), "Compare by Your rank?")
     assert "a comparison of Junior with Senior" in page.text
-    assert "q3 · Yes or no, a follow-up · by Your rank? Share of those who were asked" in page.text
+    assert (
+        "q3 · Yes or no, a follow-up · by answer to “ Your rank? ” Share of those who were asked"
+        in page.text
+    )
     assert "low · A sum of 2 answers: whether it reaches 2" in page.text
     for controls in (*page.soup.select("#view, .analyses"), visit("/surveys/s/models").soup.main):
         assert "Year of study" in controls.text
@@ -222,7 +225,7 @@ def test_a_reader_is_told_what_the_page_means(collector):
     page = read("/surveys/wellbeing")
     assert re.search(r"can reveal At most 99.99% sure .* epsilon is 8.66", page.text)
     assert ("at most 99.99% sure" in read("/").text, "psilon" in read("/").text) == (True, False)
-    assert "protected answers, or to 82% from one answer alone" in page.text
+    assert "protected answers, or 82% from one answer alone" in page.text
     assert "its plain percentages are wrong" in page.text
     assert "Once the survey closes, narrower" in page.text
     ethics = page.soup.find("a", string="Ethics page")["href"]
