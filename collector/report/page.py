@@ -143,7 +143,8 @@ def _sensitivity(
     first = study.surveys[0]
     if not asked.always_no:
         special = study.kind != "survey" or asked.population or asked.any_of
-        if special or all(first.question(q).exclusive for q in shown):
+        dodgeable = (q.id for q in first.questions if not (q.exclusive or q.show_if))
+        if special or not set(shown).intersection(dodgeable):
             return {}
         options = {**options, **_UNSPLIT, "always_no": list(ASSUMED)}
     table: dict[str, dict[float, float | None]] = {}
