@@ -42,7 +42,7 @@ def read_text(path: str | Path) -> str:
         with open(path, "rb") as file:
             return decode_text(file.read(limits.SURVEY_BYTES + 1))
     except OSError as error:
-        raise Refusal(f"Cannot read {path}: {error.strerror}.") from None
+        raise Refusal(f"Cannot read the file: {error.strerror}.") from None
 
 
 def decode_text(data: bytes) -> str:

@@ -4,10 +4,9 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from importlib import import_module
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import click
 
@@ -31,13 +30,10 @@ csv_format_option = click.option("--format", "form", **_CSV)
 
 
 def _load_sqlite_utils(_: click.Context, __: click.Parameter, db: str) -> str:
-    """Without pandas, which it imports only to know a column type, in a quarter of our time."""
-    if "pandas" not in sys.modules and os.path.isfile(db):
-        sys.modules["pandas"] = cast(Any, None)
-        try:
-            import_module("sqlite_utils")
-        finally:
-            del sys.modules["pandas"]
+    if os.path.isfile(db):
+        from collector.store.preloading import preload_sqlite_utils
+
+        preload_sqlite_utils()
     return db
 
 

@@ -10,7 +10,7 @@ import click
 from client.errors import Refusal
 from collector.cli import flag
 from collector.cli.common import FORMAT, emit, say, warn
-from estimator.analysis.request import Option, Request, options_of
+from estimator.analysis.request import Request, RequestField, options_of
 from estimator.output.result import Result
 
 Command = Callable[..., None]
@@ -81,7 +81,7 @@ def request_options(
     return bundle("request", dict, *(_option(each) for each in chosen if each.name not in without))
 
 
-def _option(option: Option) -> click.Option:
+def _option(option: RequestField) -> click.Option:
     schema, kind = option.schema, option.schema.get("type")
     settings: dict[str, Any] = {"default": option.default, "show_default": True}
     if kind == "boolean":

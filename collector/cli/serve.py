@@ -13,7 +13,7 @@ import ifaddr
 from client.errors import Refusal
 from client.surveyfile.reading import load_survey
 from collector.cli.common import db_option, say, warn
-from collector.cli.lockouts import telling_of_lockouts
+from collector.cli.storing import NOT_YET_ERASED, telling_of_lockouts
 from collector.intake.hosting import Hosting
 from collector.intake.links import group_combinations, survey_link
 from collector.intake.rate_limit import DEFAULT_RATE_LIMIT
@@ -23,6 +23,10 @@ from collector.store.sessions import Sessions
 from collector.web import server
 
 _LINKS_SHOWN = 12
+_STAYS_DELETED = (
+    "Survey {id} was deleted, and stays deleted. To start it afresh, give its file another id, or "
+    "run `twocoin survey create` on it."
+)
 
 
 @click.command()
@@ -88,9 +92,7 @@ def serve(
             with telling_of_lockouts(store, file.survey.id):
                 served = store.surveys.serve(file)
             if served is None:
-                from collector.cli.survey import STAYS_DELETED
-
-                warn([STAYS_DELETED.format(id=file.survey.id)])
+                warn([_STAYS_DELETED.format(id=file.survey.id)])
             elif served.source != file.source:
                 say(f"Survey {file.survey.id} keeps the edits made since its file was first read.")
             say(*store.surveys.as_saved(file).notes)
@@ -114,8 +116,6 @@ def _erase_order(store: Store) -> None:
     """However the server ended, the order of arrival is erased, or the operator is told."""
     try:
         if not store.surveys.eraser.retire():
-            from collector.cli.survey import NOT_YET_ERASED
-
             warn([NOT_YET_ERASED])
     except Unavailable as outage:
         raise Refusal(

@@ -1,4 +1,4 @@
-"""What the commands that store a survey's file share."""
+"""The warnings that `survey` and `serve` share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -6,6 +6,11 @@ from contextlib import contextmanager, suppress
 from collector.cli.common import warn
 from collector.store import NotFound, Store
 from collector.store.frozen import STRANDED, strands
+
+NOT_YET_ERASED = (
+    "Erasing is not finished, because another program is using the database or its disk is full. "
+    "A running collector finishes it as soon as it can, and so does `twocoin survey list`."
+)
 
 
 @contextmanager

@@ -7,19 +7,10 @@ import click
 from client.surveyfile.reading import SurveyFile, load_survey
 from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
-from collector.cli.lockouts import telling_of_lockouts
+from collector.cli.storing import NOT_YET_ERASED, telling_of_lockouts
 from collector.store import ChargeDue, Store
 
 _COLUMNS = ("id", "status", "reports", "epsilon", "title")
-
-NOT_YET_ERASED = (
-    "Erasing is not finished, because another program is using the database or its disk is full. "
-    "A running collector finishes it as soon as it can, and so does `twocoin survey list`."
-)
-STAYS_DELETED = (
-    "Survey {id} was deleted, and stays deleted. To start it afresh, give its file another id, or "
-    "run `twocoin survey create` on it."
-)
 
 
 @click.group(commands=[check])

@@ -6,6 +6,7 @@ import click
 from click.core import ParameterSource
 
 from client.mechanisms.coins import Coins
+from client.surveyfile.entries import naming
 from client.surveyfile.toml import read_text
 from collector.cli.common import emit, format_option, write_output
 from collector.cli.planning import explain, level_option, refuse_given
@@ -100,7 +101,9 @@ def _tune_file(file: str, fieldwork: Fieldwork, form: str, given: dict[str, Any]
     source = click.get_current_context().get_parameter_source
     keys = ("budget", "prevalence", "margin", "level", "versus", "power")
     aims = {key: given[key] for key in keys if source(key) is not ParameterSource.DEFAULT}
-    tuned = tune_survey(read_text(file), fieldwork=fieldwork, link=not given["no_link"], **aims)
+    with naming(file):
+        text = read_text(file)
+    tuned = tune_survey(text, fieldwork=fieldwork, link=not given["no_link"], **aims)
     if output:
         write_output(output, [tuned.source], [".toml"], source=file)
     if output == "-":

@@ -47,12 +47,12 @@ class Past(Struct, frozen=True, omit_defaults=True):
     first_asked: Asked | None = None
 
 
-class _Definition(Struct):
+class _WithPast(Struct):
     past: Past = Past()
 
 
 def past_in(definition: str) -> Past:
-    return json.decode(definition, type=_Definition).past
+    return json.decode(definition, type=_WithPast).past
 
 
 def remembered(past: Past, stored: Survey, new: Survey, *, counted: bool) -> Past:

@@ -50,7 +50,7 @@ class Request(msgspec.Struct, kw_only=True):
     ] = None
 
 
-class Option(NamedTuple):
+class RequestField(NamedTuple):
     """One field of a request. `schema` is the JSON Schema of its value."""
 
     name: str
@@ -97,7 +97,7 @@ def _by_group(sizes: dict[str, float]) -> dict[str, dict[str, float]]:
     return margins
 
 
-def options_of(shape: type[msgspec.Struct]) -> list[Option]:
+def options_of(shape: type[msgspec.Struct]) -> list[RequestField]:
     options = []
     for field in msgspec.structs.fields(shape):
         kind, meta = get_args(field.type)
@@ -107,7 +107,7 @@ def options_of(shape: type[msgspec.Struct]) -> list[Option]:
             schema["items"] = pair[0]
         schema |= meta.extra_json_schema
         options.append(
-            Option(field.name, field.default, meta.description, meta.extra["metavar"], schema)
+            RequestField(field.name, field.default, meta.description, meta.extra["metavar"], schema)
         )
     return options
 

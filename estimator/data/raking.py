@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ _TOLERANCE = 1e-11
 _ROUNDS = 2_000
 
 
-class Margin(NamedTuple):
+class RakingMargin(NamedTuple):
     """Each record's label, and each label's size in the population."""
 
     name: str
@@ -24,7 +24,7 @@ class Margin(NamedTuple):
     sizes: Floats
 
     @classmethod
-    def of(cls, name: str, factor: Factor, sizes: Mapping[Any, float], rows: Indices) -> "Margin":
+    def of(cls, name: str, factor: Factor, sizes: Mapping[Any, float], rows: Indices) -> Self:
         """The labels of these rows must be exactly those that have a size."""
         given = {label_text(label): size for label, size in sizes.items()}
         held = np.bincount(np.asarray(factor.codes)[rows], minlength=len(factor.labels))
@@ -54,7 +54,7 @@ def check_sizes(sizes: Any) -> None:
         raise Refusal("Every size in the population must be a positive number, at most 1e15.")
 
 
-def raking_factors(totals: Floats, margins: list[Margin]) -> Floats:
+def raking_factors(totals: Floats, margins: list[RakingMargin]) -> Floats:
     """What multiplies each record's weight, so that the `totals` have every margin's shares.
 
     This is iterative proportional fitting (Deming and Stephan 1940), on each combination of labels.

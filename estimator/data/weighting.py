@@ -13,7 +13,7 @@ from client.errors import Refusal, names
 from client.question import NOT_ASKED, SKIP
 from client.surveyfile.sampling import check_fpc, check_totals
 from estimator.data.factor import Factor, Indices, Pools, crossed
-from estimator.data.raking import Margin, check_sizes, raking_factors, trimmed
+from estimator.data.raking import RakingMargin, check_sizes, raking_factors, trimmed
 from estimator.data.variance import Domains, Units, adding
 from estimator.inference.share import Floats
 
@@ -165,7 +165,7 @@ class Weighting:
         check_sizes(fpc if isinstance(fpc, Mapping) else {"": fpc})
         codes, sizes = np.zeros(times.size, np.intp), np.array([fpc])
         if strata and isinstance(fpc, Mapping):
-            _, codes, sizes = margin = Margin.of("strata", strata, fpc, np.flatnonzero(times))
+            _, codes, sizes = margin = RakingMargin.of("strata", strata, fpc, np.flatnonzero(times))
             self.weights = self.weights * raking_factors(self.weights * times, [margin])
         for reports, size in zip(np.bincount(codes, times), sizes, strict=True):
             if reports > size:
@@ -180,7 +180,7 @@ class Weighting:
         check_totals({name: sizes for name, (_, sizes) in given.items()})
         rows = np.flatnonzero(times)
         margins = [
-            Margin.of(name, factor, _with_blanks(factor, sizes, self.weights * times), rows)
+            RakingMargin.of(name, factor, _with_blanks(factor, sizes, self.weights * times), rows)
             for name, (factor, sizes) in given.items()
         ]
         self.weights = self.weights * raking_factors(self.weights * times, margins)

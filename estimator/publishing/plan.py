@@ -77,9 +77,8 @@ class Plan:
 
 def load_plan(path: str | Path, name: str | None = None) -> Plan:
     """`name` replaces the release's name in the file, so that one plan serves every month."""
-    text = toml_file.read_text(path)
     with naming(str(path)):
-        return parse_plan(text, name)
+        return parse_plan(toml_file.read_text(path), name)
 
 
 def parse_plan(text: str, name: str | None = None) -> Plan:
