@@ -26,7 +26,6 @@ from collector.intake.hosting import Hosting
 from collector.intake.links import survey_link
 from collector.store import Store
 from collector.web import server
-from collector.web.dashboard import first_sign_in
 from estimator.output.result import Result
 from estimator.planning.crowd import Person, crowds
 
@@ -91,7 +90,8 @@ def demo(
         if stay:
             link = survey_link(base, surveys[-1].survey.id, people[-1][0].groups)
             say("", f"Answer it yourself:  {link}")
-            say(f"See the dashboard:   {first_sign_in(store, base)}", "Press Ctrl+C to stop.")
+            sign_in = server.first_sign_in(store, base)
+            say(f"See the dashboard:   {sign_in}", "Press Ctrl+C to stop.")
 
     address, port = server.claim("127.0.0.1", port)
     with tempfile.TemporaryDirectory(prefix="twocoin-demo-") as folder:

@@ -19,7 +19,6 @@ from collector.intake.links import group_combinations, survey_link
 from collector.intake.rate_limit import DEFAULT_RATE_LIMIT
 from collector.store import Store, StoredSurvey, Unavailable
 from collector.store.preloading import preload_sqlite_utils
-from collector.store.sessions import Sessions
 from collector.web import server
 
 _LINKS_SHOWN = 12
@@ -102,8 +101,7 @@ def serve(
         if server.IN_CONTAINER and not public_url:
             say("These links are for the container's host. For others, set TWOCOIN_PUBLIC_URL.")
         lines += ["", f"Dashboard:  {base}/dashboard/"]
-        if code := Sessions(store.database).first_code():
-            link = f"{base}/dashboard/sign-in?code={code}"
+        if link := server.first_sign_in(store, base):
             lines.append(f"  Sign in:  {link}  (works once, for 24 hours)")
         store.close()
         try:

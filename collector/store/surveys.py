@@ -193,7 +193,8 @@ class Surveys(SurveyReader):
         with self._database.writing() as connection:
             stored = replace(self.require(connection, id), state="open")
             if stored.status == "closed":
-                raise Conflict(f"Survey {id!r} is past its closing time. Change `closes` first.")
+                problem = f"Survey {id!r} is past its closing time. Give it a later one first."
+                raise Conflict(problem, field="closes")
             _revise(connection, id, state="open")
             return _settled(connection, self.require(connection, id))
 

@@ -21,7 +21,9 @@ from granian.server import Server
 
 from client.errors import Refusal
 from collector.intake.hosting import Hosting
+from collector.store import Store
 from collector.store.preloading import preload_sqlite_utils
+from collector.store.sessions import Sessions
 
 _CONNECTIONS = 16_384
 _HEADER_MILLISECONDS = 15_000
@@ -31,6 +33,12 @@ IN_CONTAINER = bool(os.environ.get("TWOCOIN_IN_CONTAINER"))
 _DRAIN_SECONDS = 3 if IN_CONTAINER else 20
 
 Stop = Callable[[], None]
+
+
+def first_sign_in(store: Store, base_url: str) -> str | None:
+    """A link that signs one person in, once, if the store has no token yet."""
+    code = Sessions(store.database).first_code()
+    return code and f"{base_url.rstrip('/')}/dashboard/sign-in?code={code}"
 
 
 def claim(host: str, port: int) -> tuple[str, int]:

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from collector.store import sessions
-from collector.web.dashboard import first_sign_in
+from collector.web.server import first_sign_in
 from tests.researcher import Collector, Page
 from tests.support import EVERY_TYPE, YES_NO
 

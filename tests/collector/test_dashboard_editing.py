@@ -7,8 +7,8 @@ from fractions import Fraction
 import pytest
 
 from client import parse_survey
-from collector.web.dashboard import first_sign_in
 from collector.web.dashboard.frame import COOKIE
+from collector.web.server import first_sign_in
 from tests.researcher import Collector
 from tests.support import YES_NO, report, rows
 

@@ -9,12 +9,12 @@ from collector.web.dashboard import (  # noqa: F401
     models,
     results,
     settings,
+    signing_in,
     surveys,
 )
 from collector.web.dashboard.frame import blueprint
-from collector.web.dashboard.signing_in import first_sign_in
 from collector.web.researcher import downloads
 
 downloads.register(blueprint)
 
-__all__ = ["blueprint", "first_sign_in"]
+__all__ = ["blueprint"]

@@ -7,8 +7,6 @@ from flask import g, redirect, request
 from werkzeug import Response
 
 from client.errors import Refusal
-from collector.store import Store
-from collector.store.sessions import Sessions
 from collector.web.dashboard.frame import (
     PREFIX,
     blueprint,
@@ -21,12 +19,6 @@ from collector.web.dashboard.frame import (
 )
 from collector.web.http import current_store
 from collector.web.researcher.access import admit, is_reading, needs, revoke
-
-
-def first_sign_in(store: Store, base_url: str) -> str | None:
-    """A link that signs one person in, once, if the store has no token yet."""
-    code = Sessions(store.database).first_code()
-    return code and f"{base_url.rstrip('/')}{PREFIX}/sign-in?code={code}"
 
 
 @blueprint.get("/sign-in")

@@ -24,7 +24,7 @@ Revising = Callable[[SurveyFile], SurveyFile]
 
 
 @dataclass
-class Plan:
+class StudyPlan:
     """`rows` are by question. The `coins` follow the level of that name, or are "kept" or "own"."""
 
     file: SurveyFile | None = None
@@ -39,8 +39,8 @@ class Plan:
         return max(rows, key=lambda row: row["n"], default=None)
 
 
-def plan_of_file(source: str, revised: Revising) -> Plan:
-    plan = Plan()
+def plan_of_file(source: str, revised: Revising) -> StudyPlan:
+    plan = StudyPlan()
     try:
         _measure(plan, source, revised)
     except Refusal as refusal:
@@ -48,10 +48,10 @@ def plan_of_file(source: str, revised: Revising) -> Plan:
     return plan
 
 
-def plan_of(draft: Draft, revised: Revising, *, choosing: bool) -> Plan:
+def plan_of(draft: Draft, revised: Revising, *, choosing: bool) -> StudyPlan:
     """While a level can be chosen, each has its figure, even if the present coins do not fit."""
     source, level = _unworded(draft), level_of({"questions": []} | draft.data)
-    plan = Plan(coins=level.name if level else "own")
+    plan = StudyPlan(coins=level.name if level else "own")
     try:
         _measure(plan, source, revised)
     except Refusal as refusal:
@@ -62,7 +62,7 @@ def plan_of(draft: Draft, revised: Revising, *, choosing: bool) -> Plan:
     return plan
 
 
-def _measure(plan: Plan, source: str, revised: Revising) -> None:
+def _measure(plan: StudyPlan, source: str, revised: Revising) -> None:
     fitted = parse_survey(source)
     file = revised(fitted)
     plan.rows = {row["question"]: row for row in overview.plan_rows(file, PlanQuery())}
