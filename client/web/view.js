@@ -29,9 +29,12 @@ export function startingLanguage(language, { language: own, languages, strings }
 const card = (style, heading, ...content) =>
   el(`section.card${style}`, {}, el("h2", { tabindex: "-1" }, heading), content);
 
-/** @type {(label: string, onclick: Function, style?: string) => HTMLElement} */
-const button = (label, onclick, style = "") =>
-  el(`button${style}`, { type: "button", onclick }, label);
+/**
+ * It ignores the second half of a double click, which was meant for the screen before.
+ * @type {(label: string, act: Function, style?: string) => HTMLElement}
+ */
+const button = (label, act, style = "") =>
+  el(`button${style}`, { type: "button", onclick: ({ detail }) => detail < 2 && act() }, label);
 
 /**
  * Shows one screen at a time inside `root`, under the survey's title. It is `hosted` in another
@@ -155,15 +158,11 @@ export class View {
    */
   thank(key, { completion_code: code, completion_url: url, button: label }, fresh) {
     return new Promise((resolve) => {
-      const onclick = ({ detail }) => {
-        if (detail > 1) return; // The second half of a double click on the last screen.
-        resolve(this.forgetLanguage());
-      };
       this.tell(key, "done", (words) => [
         code && [el("p.label", {}, words.say("code")), el("p.code", {}, el("bdi", {}, code))],
         /^https?:/i.test(url) &&
           el("a.primary", { href: url, rel: "noreferrer" }, words.say("continue")),
-        label && button(words.say(label), onclick, ".primary"),
+        label && button(words.say(label), () => resolve(this.forgetLanguage()), ".primary"),
       ]);
       if (fresh && !code) this.root.querySelector("a")?.click();
     });
