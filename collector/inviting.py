@@ -1,5 +1,6 @@
 """Single-use links, as rows ready for mail merge. Names and addresses pass through unkept."""
 
+import re
 import secrets
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from client.errors import Refusal, nearest
-from client.survey import Survey
+from client.survey import GroupText, Survey
 from collector.intake.hosting import Hosting
 from collector.intake.links import survey_link, with_invitation
 from collector.store import Conflict, Store, StoredSurvey
@@ -125,7 +126,7 @@ def prepare(
     if (count is None) == (people is None):
         raise Refusal("Give either a number of invitations or a file of people.")
     if people is not None:
-        rows, columns, notes = _read_people(people, needed, encoding)
+        rows, columns, notes = _read_people(people, survey, needed, encoding)
         labelled = _label(survey, rows, columns, fixed)
         for row, labels in zip(rows, labelled, strict=True):
             row.update({name: labels[name] for name in fixed if name not in row})
@@ -194,18 +195,28 @@ def _check_count(count: int) -> None:
 
 
 def _read_people(
-    path: str | Path, groups: list[str], encoding: str | None
+    path: str | Path, survey: Survey, groups: list[str], encoding: str | None
 ) -> tuple[list[dict[str, Any]], dict[str, str], list[str]]:
-    from estimator.files.header import find_column
+    from estimator.files.header import find_column, matches
     from estimator.files.mailing import read_mailing_list
 
     table = read_mailing_list(path, groups, encoding)
     _check_count(len(table))
     if _LINK in table:
         raise Refusal(f"The file already has a column {_LINK!r}. Were these people invited before?")
-    columns = {name: find_column(table, name) for name in groups}
+    columns = {}
+    for name in groups:
+        found = (each for each in _headings(survey, name) if matches(list(table), [each]))
+        columns[name] = find_column(table, next(found, name))
     rows = [dict(zip(table.columns.tolist(), row, strict=True)) for row in table.to_numpy()]
     return rows, columns, list(table.attrs["notes"])
+
+
+def _headings(survey: Survey, group: str) -> list[str]:
+    """What a list may call a group's column: its id, that with spaces, or its name as shown."""
+    shown = survey.group_text.get(group, GroupText()).name
+    names = [shown] if isinstance(shown, str) else shown.values()
+    return [group, re.sub("[_-]", " ", group), *filter(None, names)]
 
 
 def _label(

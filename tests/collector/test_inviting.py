@@ -63,6 +63,19 @@ def test_a_refused_list_invites_nobody(folder, arguments, message):
     assert len(rows("invite", "campus", "--count", 2, "--group", "site=north")) == 2
 
 
+@pytest.mark.parametrize(
+    "header", ["notes,Faculty name", "notes,FACULDADE", "Faculdade,faculty_name"]
+)
+def test_a_groups_column_can_be_headed_as_people_write_its_name(folder, header):
+    group = '[groups]\nfaculty_name = ["Arts"]\n[group_text.faculty_name]\nname.pt = "Faculdade"'
+    (folder / "survey.toml").write_text(YES_NO + group)
+    run("survey", "create", "survey.toml")
+    (folder / "people.csv").write_text(f"email,{header}\na@example.org,Artes,Arts\n")
+    [person] = rows("invite", "campus", "people.csv")
+    assert list(person) == ["email", *header.split(","), "link"]
+    assert "?faculty_name=Arts#" in person["link"]
+
+
 def test_inviting_to_an_arm_warns_that_the_experiments_link_breaks(folder):
     (folder / "survey.toml").write_text(f'experiment = "trial"{YES_NO}', encoding="utf-8")
     run("survey", "create", "survey.toml")
