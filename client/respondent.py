@@ -58,6 +58,8 @@ class Respondent:
         design: str | None = None,
         patience: float = 30,
     ) -> None:
+        if "%2523invitation" in link.lower():  # A mailer has escaped every "%" once more.
+            link = link.replace("%25", "%")
         try:
             address = urlsplit(_FRAGMENT.sub("#invitation=", link))
             port = address.port or {"http": 80, "https": 443}[address.scheme]

@@ -5,7 +5,10 @@
  * @type {() => URL}
  */
 export function address() {
-  const url = new URL(location.href.replace(/(#|%23)invitation(=|%3D)/i, "#invitation="));
+  let { href } = location;
+  // A second round of escaping turns every "%" in the link into "%25".
+  if (/%2523invitation/i.test(href)) href = href.replace(/%25/g, "%");
+  const url = new URL(href.replace(/(#|%23)invitation(=|%3D)/i, "#invitation="));
   if (url.search) url.search = url.search.slice(1).replace(/\?(?=[\w.-]+=)/g, "&");
   return url;
 }

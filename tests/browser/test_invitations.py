@@ -74,6 +74,15 @@ def test_two_invitations_in_two_tabs_draw_twice_only_for_two_people(page, collec
     assert campus.counted == 2
 
 
+def test_the_second_half_of_a_double_click_gives_no_consent(page, collector):
+    page.goto(collector.publish(YES_NO, 'consent = "May we?"').link)
+    page.get_by_role("button", name="I agree").dispatch_event("click", {"detail": 2})
+    assert page.locator("fieldset").count() == 0
+    press(page, "I agree")
+    send(page)
+    says(page, "was counted")
+
+
 def test_a_truncated_invitation_is_told_before_any_question(page, collector):
     [link] = collector.invite(collector.publish(YES_NO).survey.id, 1)
     page.goto(link[:-1])
@@ -82,21 +91,23 @@ def test_a_truncated_invitation_is_told_before_any_question(page, collector):
 
 def test_rewritten_invitations_count(device, collector):
     plain = collector.publish(YES_NO)
-    grouped = collector.publish(YES_NO, 'groups = { site = ["north"] }')
-    first, second = collector.invite(plain.survey.id, 2)
-    third, fourth = collector.invite(grouped.survey.id, 2, groups={"site": "north"})
+    grouped = collector.publish(YES_NO, 'groups = { site = ["São Paulo"] }')
+    first, second, third = collector.invite(plain.survey.id, 3)
+    fourth, fifth, sixth = collector.invite(grouped.survey.id, 3, groups={"site": "São Paulo"})
     for link in (
         first.replace("#", "%23"),
         f"{second}?utm_source=x",
-        third.replace("#invitation=", "%23invitation%3D") + "&utm_source=x",
-        fourth.replace("#", "?utm_source=x#"),
+        third.replace("#", "%2523"),
+        fourth.replace("#invitation=", "%23invitation%3D") + "&utm_source=x",
+        fifth.replace("#", "?utm_source=x#"),
+        sixth.replace("#", "%23").replace("%", "%25"),
     ):
         page = device()
         page.goto(link)
         send(page)
         says(page, "was counted")
         assert "#invitation=" in page.url, "A reload must not send the code to the server."
-    assert (plain.counted, grouped.counted) == (2, 2)
+    assert (plain.counted, grouped.counted) == (3, 3)
 
 
 def test_an_invitation_to_an_experiment_counts_once_in_whichever_arm(device, collector):

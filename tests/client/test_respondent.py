@@ -115,7 +115,8 @@ def test_what_was_kept_with_no_invitation_still_counts(scripted, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "ending", ["%23invitation={}", "?a=b%23invitation%3D{}", "#invitation={}?u=x"]
+    "ending",
+    ["%23invitation={}", "?a=b%23invitation%3D{}", "%2523invitation%253D{}", "#invitation={}?u=x"],
 )
 def test_a_rewritten_invitation_works_and_a_truncated_one_is_told_first(scripted, tmp_path, ending):
     scripted.script, code = [201], "ab" * 16

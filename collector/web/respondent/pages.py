@@ -103,8 +103,8 @@ def takes_gzip(accept_encoding: str) -> bool:
 
 
 def _mended(part: str) -> str:
-    """Part of a link, less an invitation whose "#" a mailer has escaped. The page reads that."""
-    return part.partition("#")[0].rstrip("/")
+    """Part of a link, less an invitation whose "#" a mailer has escaped once or twice."""
+    return part.replace("%23", "#").partition("#")[0].rstrip("/")
 
 
 def _always_a_page(make: Callable[[], Response]) -> Response:
