@@ -61,11 +61,13 @@ class Tie(NamedTuple):
     """The answer to `source` changes all these questions, so its `epsilon` limits them together.
 
     With `one_box` the source is a checklist, and only one of its boxes changes.
+    It also changes those `with_coins`, whose share of its limit is already taken off `epsilon`.
     """
 
     source: str
     questions: tuple[str, ...]
     epsilon: float
+    with_coins: tuple[str, ...] = ()
     one_box: bool = False
 
 
@@ -74,6 +76,7 @@ class Allowance:
     """These questions may spend `total` together, and each no more than its entry allows.
 
     `steps` and `sizes` are by question. Where there are no steps, both are chosen.
+    One that stays `apart` is never linked with others.
     """
 
     entries: tuple[QuestionEntry, ...]
@@ -83,6 +86,7 @@ class Allowance:
     steps: Mapping[str, int] = field(default_factory=dict)
     sizes: Mapping[str, int] = field(default_factory=dict)
     ties: tuple[Tie, ...] = ()
+    apart: bool = False
 
     @classmethod
     def of(cls, entry: QuestionEntry, question: Question) -> Self:
@@ -200,7 +204,7 @@ class Allowance:
             found += [Limit((place,), each if len(places) > 1 else whole) for place in places]
             if len(places) > 1 and whole < each * len(places):
                 found.append(Limit(tuple(places), whole))
-        for source, ids, epsilon, one_box in self.ties:
+        for source, ids, epsilon, _, one_box in self.ties:
             own = (where[id][:1] if one_box and id == source else where[id] for id in ids)
             if len(ids) > 1:
                 found.append(Limit(tuple(place for each in own for place in each), epsilon))

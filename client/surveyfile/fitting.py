@@ -55,7 +55,7 @@ def _linkings(asked: Sequence[Allowance], budget: float) -> Iterator[list[Allowa
     A checklist or a branch can join on shorter steps. Any can stay apart, or join and hold all to
     its total.
     """
-    free = [each for each in asked if all(map(_can_link, each.entries))]
+    free = [each for each in asked if not each.apart and all(map(_can_link, each.entries))]
     held = [each for each in free if each.total < min(budget, _most(each))]
     sets = [each for each in held if len(each.entries) > 1 and (each.written or not each.ties)]
     least = min((each.total for each in held), default=math.inf)

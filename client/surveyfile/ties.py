@@ -14,8 +14,14 @@ from client.surveyfile.format import QuestionEntry
 def tied(
     allowances: Sequence[Allowance], form: Questionnaire, entries: Mapping[str, QuestionEntry]
 ) -> list[Allowance]:
-    """The allowances, with whatever one answer changes linked under that answer's limit."""
-    found = list(allowances)
+    """The allowances, with whatever one answer changes linked under that answer's limit.
+
+    Coins among them stay apart. Linking would turn them into an epsilon, which limits other things.
+    """
+    reaches = [form.reach(question.id) for question in form.asked if not question.direct]
+    related = {id for reach in reaches if len(reach) > 1 for id in reach}
+    coined = {id for id in related if entries[id].coins is not None}
+    found = [replace(each, apart=each.asked[0].id in coined) for each in allowances]
     sets = {question.id for each in found if len(each.asked) > 1 for question in each.asked}
     limited = {entry.id: entry for each in found for entry in each.entries}
     for tie in _ties(form, {**entries, **limited}):
@@ -55,7 +61,7 @@ def _ties(form: Questionnaire, entries: Mapping[str, QuestionEntry]) -> Iterator
             if len(reach) == 1:
                 continue
             each = max(own_epsilon(entries[id]) for id in reach)
-        fixed = [id for id in reach if entries[id].coins is not None]
+        fixed = tuple(id for id in reach if entries[id].coins is not None)
         spent = math.fsum(own_epsilon(entries[id]) for id in fixed)
         free = tuple(id for id in reach if id not in fixed)
         if each - spent < limits.LEAST_EPSILON * len(free) - 1e-12:
@@ -65,7 +71,7 @@ def _ties(form: Questionnaire, entries: Mapping[str, QuestionEntry]) -> Iterator
                 field=("questions", question.id, "epsilon"),
             )
         if question.type == "checklist":
-            yield Tie(question.id, free, each - spent, one_box=True)
+            yield Tie(question.id, free, each - spent, fixed, one_box=True)
             each = max(each, own_total(entry))
         if free:
-            yield Tie(question.id, free, each - spent)
+            yield Tie(question.id, free, each - spent, fixed)

@@ -1,9 +1,10 @@
 """Putting new allowances into a survey file, leaving the researcher's wording and comments be."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 
-from client.surveyfile.allowance import DEFAULT_EPSILON, Allowance, own_epsilon
+from client.surveyfile.allowance import DEFAULT_EPSILON, Allowance, own_epsilon, own_total
 from client.surveyfile.editing import Data, put, rewritten
 from client.surveyfile.reading import read_allowances
 from client.surveyfile.toml import parse
@@ -15,12 +16,15 @@ def with_allowances(source: str, allowances: Sequence[Allowance], budget: float 
     tables = _tables(data)
     if top.budget != budget:
         data["budget"] = budget
-    sheets = []
+    sheets, changed = [], any(each not in asked for each in allowances)
+    spent = {entry.id: own_epsilon(entry) for each in allowances for entry in each.entries}
     for allowance in allowances:
         if len(allowance.entries) > 1:
             sheets.append(_linked(allowance, tables, top.answer_epsilon))
-        elif allowance not in asked:
-            _set_limit(tables[allowance.entries[0].id], allowance)
+        elif changed:
+            if allowance not in asked:
+                _set_limit(tables[allowance.entries[0].id], allowance)
+            _cover_coins(tables, allowance, spent)
     sheets.sort(key=lambda sheet: list(tables).index(sheet["questions"][0]))
     put(data, "linked", sheets or None)
     return rewritten(source, data)
@@ -48,6 +52,17 @@ def _set_limit(table: Data, allowance: Allowance) -> None:
         table["total_epsilon"] = allowance.total
     elif entry.epsilon is not None or allowance.total != DEFAULT_EPSILON:
         table["epsilon"] = allowance.total
+
+
+def _cover_coins(tables: dict[str, Data], allowance: Allowance, spent: Mapping[str, float]) -> None:
+    """A gate's limit, as a file gives it, also pays for the coins of its follow-ups."""
+    [entry] = allowance.entries
+    for tie in (tie for tie in allowance.ties if tie.with_coins):
+        limit = min(tie.epsilon, allowance.total) + math.fsum(spent[id] for id in tie.with_coins)
+        if entry.type == "checklist" and not tie.one_box:
+            tables[tie.source]["total_epsilon"] = min(limit, own_total(entry))
+        else:
+            tables[tie.source]["epsilon"] = limit
 
 
 def _linked(sheet: Allowance, tables: dict[str, Data], usual: float | None) -> Data:

@@ -234,3 +234,26 @@ def test_an_even_split_counts_the_noise_of_a_follow_ups_gate():
     coins = "coins = { truth = 0.462117, yes = 0.5 }"  # Epsilon 1, half of the gate's limit.
     apart = parse_survey(source.replace("epsilon = {}", "{}").format(coins, coins))
     assert tuned.rows[1]["even_n"] == pytest.approx(needs(apart)[1]["n"], rel=0.02)
+
+
+FOLLOWING = 'show_if = { q0 = "yes" }\n'
+
+
+@pytest.mark.parametrize("link", [True, False])
+@pytest.mark.parametrize(
+    "branch",
+    [
+        ("coins = { truth = 0.6 }", FOLLOWING),
+        ("epsilon = 2", FOLLOWING + "coins = { truth = 0.3 }"),
+        ("", FOLLOWING + "coins = { truth = 0.3 }", FOLLOWING),
+        (BOXES.replace('"a"', '"yes"'), FOLLOWING + "coins = { truth = 0.3 }"),
+    ],
+)
+def test_a_branch_with_coins_is_read_back_as_it_was_tuned(branch, link):
+    source = survey(*branch, "", "")
+    before = parse_survey(source).survey
+    for budget in (1, 2, 3):
+        after = parse_survey(tune_survey(source, budget=budget, link=link).source)
+        assert not after.notes
+        assert after.survey.epsilon == pytest.approx(budget, abs=0.001)
+        assert after.survey.answer_epsilon("q0") <= before.answer_epsilon("q0") + 1e-6
