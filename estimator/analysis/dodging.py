@@ -55,8 +55,6 @@ def sensitivity_table(
         if share:
             found.warnings = [f"If {share * 100:g}% dodge: {each}" for each in found.warnings]
         result.add(found)
-    if len(result) == len(assumed):
-        result.plotting = {"labels": [f"if {each * 100:g}% always say no" for each in assumed]}
     return result.by_question()
 
 

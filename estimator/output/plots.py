@@ -3,11 +3,11 @@
 Nothing here touches pyplot or global settings, so plots can be drawn from a server's threads.
 """
 
+import io
 import textwrap
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -22,14 +22,24 @@ COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 FORMATS = ("png", "svg", "pdf")
 MOST_ROWS = 300
 
-_NAMING = ("question", "option", "group", "term", "busy")
+_DODGING = ("dodging", "always_no")
+_NAMING = ("question", "option", "group", "term", "busy", *_DODGING)
+
+
+class _NotebookFigure(Figure):
+    """Jupyter draws a plain `Figure` only once pyplot has made one."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=100)
+        return image.getvalue()
 
 
 def new_figure(
     width: float = 7, height: float = 4, *, columns: int = 1, rows: int = 1
 ) -> tuple[Figure, list[Axes]]:
     """A figure of this size in inches, and its panels from left to right."""
-    figure = Figure((width, height), dpi=150, layout="constrained", facecolor="white")
+    figure = _NotebookFigure((width, height), dpi=150, layout="constrained", facecolor="white")
     panels = [figure.add_subplot(rows, columns, place + 1) for place in range(rows * columns)]
     for axes in panels:
         axes.set_prop_cycle(color=COLORS)
@@ -99,12 +109,14 @@ def interval_plot(
 
 
 def _labels(rows: Sequence[Row]) -> list[str]:
-    def part(value: Any) -> str:
-        return "everyone" if value is None else str(value)
+    def part(row: Row, key: str) -> str:
+        if (value := row.get(key)) is None:
+            return "everyone"
+        return f"if {value * 100:g}% always say no" if key in _DODGING else str(value)
 
-    telling = [key for key in _NAMING if len({part(row.get(key)) for row in rows}) > 1]
+    telling = [key for key in _NAMING if len({part(row, key) for row in rows}) > 1]
     keys = telling or [key for key in _NAMING if rows and rows[0].get(key) is not None]
-    return [" · ".join(part(row.get(key)) for key in keys) for row in rows]
+    return [" · ".join(part(row, key) for key in keys) for row in rows]
 
 
 def fitted(label: str) -> str:

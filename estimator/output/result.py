@@ -116,7 +116,8 @@ class Result(Sequence[Record]):
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
-            return self.with_rows(self.rows[key], headline=None)
+            plotting = {k: v[key] if k == "labels" else v for k, v in self.plotting.items()}
+            return self.with_rows(self.rows[key], headline=None, plotting=plotting)
         if not isinstance(key, str):
             return Record(self.rows[key])
         for row in self.rows:
