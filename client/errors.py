@@ -77,6 +77,12 @@ def _join(statement: str, remedy: str, spelling: Spelling) -> str:
     return f"{statement} {remedy.format_map(names)}"
 
 
+def check_type(value: object, kind: Any, name: str, wanted: str) -> None:
+    """For arguments that are easily mixed up, and would otherwise fail far from the call."""
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}.")
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that points from a mistyped name to the one that was probably meant.
 
@@ -84,7 +90,7 @@ def nearest(name: str, known: Iterable[str]) -> str:
     "Did you mean 'title'?"
     """
     names = {str(candidate).casefold(): str(candidate) for candidate in known}
-    if close := difflib.get_close_matches(name[:100].casefold(), names, n=1):
+    if close := difflib.get_close_matches(str(name)[:100].casefold(), names, n=1):
         return f"Did you mean {names[close[0]]!r}?"
     shown = ", ".join(repr(candidate) for candidate in list(names.values())[:20])
     return f"Known: {shown or 'none'}{', ...' if len(names) > 20 else ''}."

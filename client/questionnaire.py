@@ -163,6 +163,9 @@ class Questionnaire:
 
         assert question.show_if
         id, options = question.show_if.question, question.show_if.options
+        items = [item for grid in self.grids if grid.id == id for item in grid.questions]
+        if items and id not in self._by_id:
+            raise refuse(f"it cannot depend on the whole grid {id!r}. Name one of {names(items)}.")
         if id not in self._by_id:
             raise refuse(f"it depends on {id!r}, which is no question. {nearest(id, self._by_id)}")
         gate = self._by_id[id]

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
@@ -113,6 +113,13 @@ class QuestionEntry(msgspec.Struct, kw_only=True):
     show_if: dict[str, str | int | list[str | int]] | None = None
     items: Items | None = None
 
+    examples: ClassVar = {
+        "options": 'options = ["never", "often"]',
+        "coins": "coins = { truth = 0.6, yes = 0.5 }",
+        "labels": 'labels = { 1 = "Never", 5 = "Always" }',
+        "show_if": 'show_if = { smokes = "yes" }',
+    }
+
     def __post_init__(self) -> None:
         check_name(self.id, "id")
         check_text(self.text, "text", needed=True)
@@ -161,6 +168,8 @@ class ScoreEntry(msgspec.Struct, kw_only=True):
             raise Refusal("give its items as sum_of or as any_of", field="sum_of")
         if self.any_of and self.at_least is not None:
             raise Refusal("at_least goes with sum_of, which can count yes/no answers too")
+        if self.coins is not None and self.sum_of and self.at_least is None:
+            raise Refusal("a sum takes an epsilon: coins need at_least or any_of")
 
 
 class SectionEntry(msgspec.Struct):
@@ -258,6 +267,15 @@ class SurveyEntry(Settings, kw_only=True):
     scores: Tables = []
     group_text: dict[str, Any] = {}
     strings: dict[str, dict[str, str]] = {}
+
+    examples: ClassVar = {
+        **{key: f"[[{key}]]" for key in ("questions", "sections", "scores", "linked")},
+        **{key: f"{key} = 2030-06-30T18:00:00+02:00" for key in ("opens", "closes")},
+        "groups": 'site = ["north", "south"], under [groups]',
+        "strings": 'yes = "Ja", under [strings.de]',
+        "sampling": "[sampling]",
+        "sampling.population": "population.sex = { f = 5100, m = 4900 }",
+    }
 
     def __post_init__(self) -> None:
         super().__post_init__()

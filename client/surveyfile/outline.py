@@ -86,6 +86,8 @@ def _entries(top: SurveyEntry) -> tuple[Entries, dict[str, Grid]]:
 
 def _item(grid: QuestionEntry, table: Any) -> QuestionEntry:
     with naming("items", "items"):
+        if not isinstance(table, dict):
+            raise Refusal('each is a table, as in { id = "safe", text = "I feel safe here." }')
         given = asdict(convert(table, ItemEntry))
         own = {key: value for key, value in given.items() if value is not None}
         return convert(asdict(grid) | {"items": None} | own, QuestionEntry)

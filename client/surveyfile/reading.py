@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace as replace_keys
 
 from client import limits
 from client.errors import Refusal, nearest
+from client.mechanisms import Channel
 from client.questionnaire import Questionnaire
 from client.report import report_bytes
 from client.survey import Survey
@@ -18,9 +21,13 @@ from client.surveyfile.fitting import fit
 from client.surveyfile.fixed import request_of, with_fixed
 from client.surveyfile.format import LinkedEntry, QuestionEntry, Settings, SurveyEntry
 from client.surveyfile.outline import check_cells, outline
+from client.surveyfile.sampling import SamplingPlan
 from client.surveyfile.ties import tied
-from client.surveyfile.toml import convert, parse, read_text
+from client.surveyfile.toml import check_keys, convert, parse, read_text
 from client.surveyfile.wording import group_text, strings
+
+_TABLES = ("groups", "sampling", "sections", "questions", "scores", "linked")
+_ONLY_AT_THE_TOP = set(SurveyEntry.__struct_fields__) - {"id", "title", "description", *_TABLES}
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,10 @@ class SurveyFile:
         """The most that the whole sheet may spend."""
         return self.settings.budget or max(default_budget(self.allowances), self.survey.epsilon)
 
+    def channel(self, id: str) -> Channel:
+        """One question's coins, which the analyses take as a design."""
+        return self.survey.channel(id)
+
 
 def load_survey(path: str | Path) -> SurveyFile:
     """Read and check a survey file."""
@@ -48,13 +59,13 @@ def load_survey(path: str | Path) -> SurveyFile:
 
 def read_allowances(source: str) -> tuple[SurveyEntry, list[Allowance]]:
     """What a survey file asks for, whether or not that fits its budget."""
-    top = convert(parse(source), SurveyEntry)
+    top = _top(source)
     return top, _allowances(top, *outline(top))
 
 
 def parse_survey(source: str) -> SurveyFile:
     """Check the text of a survey file, and work out its exact design."""
-    top = convert(parse(source), SurveyEntry)
+    top = _top(source)
     form, entries = outline(top)
     groups = {name: tuple(map(str, labels)) for name, labels in top.groups.items()}
     if top.sampling:
@@ -96,6 +107,29 @@ def parse_survey(source: str) -> SurveyFile:
         )
     settings = Settings(**{key: getattr(top, key) for key in Settings.__struct_fields__})
     return SurveyFile(source, survey, settings, entries, tuple(asked), notes)
+
+
+def _top(source: str) -> SurveyEntry:
+    data = parse(source)
+    for name in _TABLES:
+        tables = data.get(name, [])
+        for table in tables if isinstance(tables, list) else [tables]:
+            _check_placed(table, name)
+    with naming("sampling", "sampling"):
+        check_keys(data.get("sampling"), SamplingPlan.__struct_fields__)
+    if isinstance(data.get("wave"), date):
+        data["wave"] = data["wave"].isoformat()
+    return convert(data, SurveyEntry)
+
+
+def _check_placed(table: Any, name: str) -> None:
+    """TOML gives a key to the table above it. A list may be a group, which can have any name."""
+    for key, value in table.items() if isinstance(table, dict) else ():
+        if key in _ONLY_AT_THE_TOP and not isinstance(value, list):
+            raise Refusal(
+                f"The key {key!r} is the survey's own, but stands under {name!r}. "
+                "Move it above the first [table]."
+            )
 
 
 def _allowances(

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Collection
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_type_hints
@@ -9,7 +10,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 import msgspec
 
 from client import limits
-from client.errors import Refusal, nearest
+from client.errors import Refusal, check_type, nearest
 
 S = TypeVar("S", bound=msgspec.Struct)
 
@@ -32,6 +33,7 @@ _PLAIN_TYPES = {
     "bool": "true or false",
     "array": "a list",
     "object": "a table",
+    "date": "a date",
     "datetime": "a date and time",
 }
 
@@ -39,7 +41,7 @@ _PLAIN_TYPES = {
 def read_text(path: str | Path) -> str:
     """A TOML file's text. Reads no further than the size limit."""
     try:
-        with open(path, "rb") as file:
+        with Path(path).open("rb") as file:
             return decode_text(file.read(limits.SURVEY_BYTES + 1))
     except OSError as error:
         raise Refusal(f"Cannot read the file: {error.strerror}.") from None
@@ -55,13 +57,18 @@ def decode_text(data: bytes) -> str:
 
 
 def parse(text: str) -> dict[str, Any]:
+    check_type(text, str, "source", "a file's text")
     if len(text) > limits.SURVEY_BYTES:
         raise Refusal(_TOO_BIG)
     _check_depth(text)
     try:
         return tomllib.loads(text)
     except ValueError as error:
-        raise Refusal(f"This is not valid TOML: {error}.") from None
+        # Quoting the line also shows what cannot be seen, such as a no-break space.
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1].strip(" \t\r") if number else ""
+        quoted = f": {line[:80]!r}" if line else ""
+        raise Refusal(f"This is not valid TOML: {error}{quoted}.") from None
 
 
 def _check_depth(text: str) -> None:
@@ -78,12 +85,17 @@ def _check_depth(text: str) -> None:
         )
 
 
-def convert(table: object, shape: type[S]) -> S:
-    """One TOML table as a struct. An unknown key is refused, with the nearest known one."""
-    known = shape.__struct_encode_fields__
+def check_keys(table: object, known: Collection[str]) -> None:
+    """Refuse an unknown key, with the nearest known one."""
     for key in table if isinstance(table, dict) else ():
         if key not in known:
             raise Refusal(f"unknown key {key!r}. {nearest(key, known)}", field=key)
+
+
+def convert(table: object, shape: type[S]) -> S:
+    """One TOML table as a struct. Its `examples` show how to write a key of the wrong type."""
+    known = shape.__struct_encode_fields__
+    check_keys(table, known)
     try:
         return msgspec.convert(table, shape)
     except msgspec.ValidationError as error:
@@ -93,13 +105,19 @@ def convert(table: object, shape: type[S]) -> S:
         key = path.split("$")[-1].strip(".`")
         if isinstance(table, dict) and key in known and problem.startswith("Invalid enum"):
             choices = get_args(get_type_hints(shape)[shape.__struct_fields__[known.index(key)]])
-            raise Refusal(f"key {key!r}: {nearest(str(table[key]), choices)}", field=key) from None
+            problem = f"{table[key]!r:.70} is not known. {nearest(table[key], choices)}"
+            raise Refusal(f"key {key!r}: {problem}", field=key) from None
         if not key:
             own = error.__cause__.field if isinstance(error.__cause__, Refusal) else None
             missing = [name for name in known if problem == f"missing key {name!r}"]
             stop = "" if problem.endswith((".", "?")) else "."
             raise Refusal(problem + stop, field=own or missing) from None
-        raise Refusal(f"key {key!r}: {problem}.", field=key.partition("[")[0].split(".")) from None
+        field = key.partition("[")[0].split(".")
+        place = f"in {key.replace('[...]', '')!r}" if "[...]" in key else f"key {key!r}"
+        example = getattr(shape, "examples", {}).get(".".join(field))
+        if example and re.search(", got |RFC3339", problem):
+            problem += f". Write it as in {example}"
+        raise Refusal(f"{place}: {problem}.", field=field) from None
 
 
 def _in_plain_words(match: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 import json
 import math
+from datetime import date
 
 import numpy as np
 import pytest
@@ -61,6 +62,20 @@ def choice(options, **more):
         (YES_NO.replace('id = "cheated"', ""), "Question 1: missing key 'id'"),
         (YES_NO.replace('"campus"', "campus"), "not valid TOML.*line 2"),
         (YES_NO + "#" * limits.SURVEY_BYTES, "limit of 1 MB"),
+        (YES_NO + "direct =\xa0True", r"not valid TOML.*'direct =\\xa0True'"),
+        (YES_NO + "\nbudget = 2", "'budget' is the survey's own, but stands under 'questions'"),
+        (source({}, groups={"series": "climate"}), "'series' .* above the first"),
+        (source({}, sampling={"clusters": "site"}), "sampling: .*Did you mean 'cluster'"),
+        (source({}, sampling={"population": {"f": 1}}), "in 'sampling.population'.*population.sex"),
+        (YES_NO.replace("[[questions]]", "[questions]"), r"as in \[\[questions]]"),
+        (source({}, {"show_if": {"q0": True}}), 'in .show_if.*{ smokes = "yes" }'),
+        (source({"type": "likert"}), "'likert' is not known. Known: 'yes_no'"),
+        (source({"items": ["a", "b"]}), "items: each is a table"),
+        (
+            source({"items": [{"id": "a", "text": "?"}]}, {"show_if": {"q0": "yes"}}),
+            "whole grid 'q0'. Name one of 'a'",
+        ),
+        (source({}, scores=[{"id": "t", "sum_of": ["q0"], "coins": {}}]), "coins need at_least"),
         ("a = " + "[" * 100_000, "not valid TOML"),
         (source(*[choice([f"{i:0>200}" for i in range(256)])] * 8), "limit of 64 kB"),
     ],
@@ -69,6 +84,11 @@ def choice(options, **more):
 def test_a_bad_file_is_refused_with_its_cause(text, message):
     with pytest.raises(Refusal, match=message):
         parse_survey(text)
+
+
+def test_a_wave_can_be_a_bare_date_and_a_group_can_have_the_name_of_a_setting():
+    file = parse_survey(source({}, series="c", wave=date(2027, 3, 1), groups={"wave": [1, 2]}))
+    assert (file.settings.wave, file.survey.groups) == ("2027-03-01", {"wave": ("1", "2")})
 
 
 def test_files_from_windows_read_the_same(tmp_path):
