@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from client import limits
 from client.chance import SYSTEM, Marks, Source, as_marks
-from client.errors import Refusal
+from client.errors import Refusal, check_type
 from client.mechanisms import Channel, Mechanism, restore
 from client.mechanisms.rounding import round_at_random
 from client.question import NOT_ASKED, SKIP, Answer, Question, Text, in_language
@@ -278,6 +278,13 @@ class Survey(Questionnaire):
                 raise Refusal(f"{id!r} is a score, which is worked out from its items.")
         given = self.walk(lambda question: answers.get(question.id))
         return self.write(self.randomize(self.resolve(given), source)[0])
+
+
+def survey_of(given: Any) -> Survey:
+    """The survey itself, from it or from what `load_survey` returns."""
+    survey: Survey = getattr(given, "survey", given)
+    check_type(survey, Survey, "survey", "what load_survey returns")
+    return survey
 
 
 def _digest(facts: list[Any]) -> str:

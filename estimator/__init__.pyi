@@ -25,6 +25,7 @@ from .planning.fieldwork import Fieldwork as Fieldwork
 from .planning.sample_size import Comparison as Comparison
 from .planning.sample_size import Detection as Detection
 from .planning.sample_size import Margin as Margin
+from .planning.simulation import Reluctance as Reluctance
 from .planning.simulation import simulate as simulate
 from .planning.survey_simulation import simulate_survey as simulate_survey
 from .planning.survey_tuning import tune_survey as tune_survey

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -74,7 +75,7 @@ def test_a_function_takes_what_load_survey_returns(name):
 
 @pytest.mark.parametrize("name", TAKE_COINS)
 def test_a_design_or_a_surveys_channel_gives_the_figures_of_the_same_coins(name):
-    designs = COINS, twocoin.Design.warner(statement=0.8), FILE.survey.channel("cheated")
+    designs = COINS, twocoin.Design.warner(statement=0.8), FILE.channel("cheated")
     expected, *others = (TAKE_COINS[name](getattr(twocoin, name), each) for each in designs)
     for found in others:
         if isinstance(found, twocoin.Result):
@@ -104,10 +105,10 @@ def test_planning_takes_a_design_in_which_the_trait_makes_no_likelier():
     "make",
     [
         lambda: twocoin.tune(COINS, MARGIN),
-        lambda: twocoin.simulate(COINS, n=100, prevalence=0.2),
+        lambda: twocoin.simulate(COINS, n=np.int64(100), prevalence=0.2),
         lambda: twocoin.simulate([COINS, twocoin.Coins(truth=0.3)], n=100, prevalence=0.2),
-        lambda: twocoin.simulate_survey(FILE, n=100, runs=50),
-        lambda: twocoin.tune_survey(FILE),
+        lambda: twocoin.simulate_survey(FILE, n=np.int64(100), runs=50),
+        lambda: twocoin.tune_survey(FILE, budget=np.int64(2)),
         lambda: twocoin.audit(FILE, trials=1000, seed=1),
         lambda: twocoin.cadence(3, [12, 52]),
         lambda: twocoin.anonymity(DATA, ["g"], "cheated"),
@@ -123,7 +124,79 @@ def test_each_gives_the_one_result(make):
 
 
 def test_tune_is_also_its_row():
+    assert type(twocoin.tune(COINS, MARGIN, n=np.int64(500)).n) is int
     tuned = twocoin.tune(COINS, MARGIN)
     assert isinstance(tuned, Mapping)
     assert dict(tuned) == {**tuned} == dict(tuned.items()) == tuned.rows[0] == tuned[0]
     assert ("n" in tuned, tuned["n"], tuned.get("power")) == (True, tuned.n, None)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: twocoin.parse_survey(ROOT), "source must be a file's text"),
+        (lambda: twocoin.tune_survey(FILE.survey), "load_survey returns.*not Survey"),
+        (lambda: twocoin.simulate_survey("campus.toml", n=100), "load_survey.*not str"),
+        (lambda: twocoin.simulate_survey(FILE, n=100, assumed=0.3), "assumed must be a dict"),
+        (lambda: twocoin.simulate_survey(FILE, n=100, reluctance=0.1), "must be a Reluctance"),
+        (lambda: twocoin.simulate(COINS, n=100, prevalence=[0.1]), "prevalence must be one number"),
+        (lambda: twocoin.tune(COINS, 0.05), "target must be a Margin"),
+        (lambda: twocoin.tune(COINS, MARGIN, 1000), "fieldwork must be a Fieldwork"),
+        (lambda: twocoin.estimate_question("cheated", "campus.toml", data=DATA), "load_survey"),
+        (lambda: twocoin.Responses.from_export(DATA, COINS), "load_survey returns, not Coins"),
+        (lambda: twocoin.read_table("a.csv", missing=[-99]), "missing must be a dict"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call, message):
+    with pytest.raises(TypeError, match=message):
+        call()
+
+
+def test_a_missing_definition_is_refused_as_a_missing_survey_file_is(tmp_path):
+    with pytest.raises(twocoin.Refusal, match=r"gone\.json: Cannot read"):
+        twocoin.load_coins(tmp_path / "gone.json")
+
+
+def test_a_die_takes_its_chance_as_coins_do():
+    assert twocoin.Die(options=4, truth=0.6).rates == twocoin.Die(options=4, truth="3/5").rates
+
+
+def test_a_gap_in_a_list_of_labels_is_no_group():
+    found = twocoin.estimate([1, 0, 1], COINS, by=["a", np.nan, "b"])
+    assert [row["group"] for row in found] == ["a", "b"]
+    with pytest.raises(twocoin.Refusal, match='To cross columns, name them as in "site,year"'):
+        twocoin.estimate("cheated", COINS, data=DATA, by=["g", "x"])
+
+
+def test_codes_may_be_bare_or_in_an_array_and_a_masked_answer_is_missing():
+    answers = np.ma.array([0, 1, 9, 1], mask=[0, 0, 0, 1])
+    found = twocoin.yes_no(answers, yes=0, no=1, missing=np.array([8, 9]))
+    np.testing.assert_array_equal(found, [1, 0, np.nan, np.nan])
+
+
+def test_read_table_takes_one_name_or_code_bare_and_refuses_a_mistyped_one(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("site,age\nnorth,9\nsouth,-99\n")
+    for code in ("-99", -99, [-99]):
+        table = twocoin.read_table(path, numbers="Age", missing={"Age": code})
+        assert list(table) == ["site", "Age"]
+        np.testing.assert_array_equal(table["Age"], [9, np.nan])
+    assert list(twocoin.read_table(path, pd.Index(["age", "site"]))) == ["age", "site"]
+    assert list(twocoin.read_table(path, "site", missing={"age": -99})) == ["site"]
+    for name in ("AGE", "agee"):
+        with pytest.raises(twocoin.Refusal, match="Did you mean 'age'"):
+            twocoin.read_table(path, missing={name: [-99]})
+    with pytest.raises(twocoin.Refusal, match="decimal must be"):
+        twocoin.read_table(path, decimal="comma")
+
+
+def test_a_plot_names_each_row_and_shows_in_a_notebook():
+    def labels(result):
+        return [label.get_text() for label in result.plot().axes[0].get_yticklabels()]
+
+    found = twocoin.sensitivity("cheated", COINS, dodging=[0.1, 0.2], **GROUPS)
+    assert labels(found)[1:3] == ["b · if 10% always say no", "a · if 20% always say no"]
+    assert labels(twocoin.cadence(3, [12, 52])[1:]) == ["52 a year"]
+    figure = twocoin.tune(COINS, MARGIN, n=500).plot()
+    assert figure.axes[0].get_xlabel() == "The margin with 500 respondents"
+    assert figure._repr_png_().startswith(b"\x89PNG")

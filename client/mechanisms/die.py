@@ -47,6 +47,7 @@ class Die(Mechanism):
     size: int = 1
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "truth", exact(self.truth, "truth"))
         if not 1 <= self.size < self.options <= limits.FACES:
             raise Refusal(f"A die cannot pick {self.size} of {self.options} options.")
         if not 0 < self.truth < 1:

@@ -21,8 +21,11 @@ def load_coins(path: str | Path) -> Survey:
     suffix = Path(path).suffix.lower()
     if suffix not in PUBLIC_SUFFIXES:
         return load_survey(path).survey
-    content = Path(path).read_bytes()
     with naming(str(path)):
+        try:
+            content = Path(path).read_bytes()
+        except OSError as error:
+            raise Refusal(f"Cannot read the file: {error.strerror}.") from None
         if suffix == ".json":
             return from_definition(content)
         if not (found := _BUNDLED.search(content)):

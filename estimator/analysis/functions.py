@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from client.errors import Refusal
+from client.survey import Survey, survey_of
 from estimator.analysis.difference import two_labels
 from estimator.analysis.dispatch import analyse
 from estimator.analysis.dodging import ASSUMED, Model, noncompliers, sensitivity_table
@@ -21,7 +22,6 @@ from estimator.inference.confidence import Confidence
 from estimator.output.result import Result
 
 if TYPE_CHECKING:
-    from client.survey import Survey
     from client.surveyfile.reading import SurveyFile
 
 Reports = Column | Responses
@@ -78,7 +78,7 @@ def estimate_question(
 ) -> Result:
     """The shares, and any mean, of one of a survey's questions, from its exported reports."""
     by = options.get("by")
-    noisy = [question.id for question in survey.survey.questions]
+    noisy = [question.id for question in survey_of(survey).questions]
     crossed = isinstance(by, str) and by.partition(".")[0] in noisy
     ids = list(dict.fromkeys([id, str(by).partition(".")[0]])) if crossed else [id]
     return estimate(Responses.from_export(data, survey, ids), **options)

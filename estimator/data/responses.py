@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 
 from client.errors import Refusal, names, nearest
+from client.survey import Survey, survey_of
 from estimator.data.answers import (
     Answers,
     Forced,
@@ -30,7 +31,6 @@ from estimator.data.sample import (
 from estimator.data.tally import Patterns, Tally
 
 if TYPE_CHECKING:
-    from client.survey import Survey
     from client.surveyfile.reading import SurveyFile
     from client.surveyfile.sampling import SamplingPlan
 
@@ -108,7 +108,7 @@ class Responses:
 
         A survey file brings its sampling plan, to which `sampling` makes any changes.
         """
-        plan, survey = _plan_of(survey), survey.survey
+        plan, survey = _plan_of(survey), survey_of(survey)
         sample = Sample(np.arange(len(data)), data, **declared(plan) | sampling)
         if plan is None:
             sample.unplanned = [name for name in many_labelled(survey) if name in data]
@@ -125,7 +125,7 @@ class Responses:
         patterns: Callable[[], Sequence[Patterns]] | None = None,
     ) -> Self:
         """A collector's counts. `patterns` is called only where whole reports are needed."""
-        plan, survey = _plan_of(survey), survey.survey
+        plan, survey = _plan_of(survey), survey_of(survey)
         n = np.array([tally.n for tally in tallies], np.float64)
         counts = np.reshape([tally.counts for tally in tallies], (-1, survey.cells))
         groups = [tally.groups for tally in tallies]
@@ -134,7 +134,7 @@ class Responses:
 
     @classmethod
     def from_patterns(cls, survey: "Survey | SurveyFile", patterns: Sequence[Patterns]) -> Self:
-        plan, survey = _plan_of(survey), survey.survey
+        plan, survey = _plan_of(survey), survey_of(survey)
         marks = np.vstack([np.empty((0, survey.cells), bool), *(each.marks for each in patterns)])
         marks = np.asfortranarray(marks)  # Analyses read one question at a time.
         n = np.concatenate([np.empty(0), *(each.counts for each in patterns)])

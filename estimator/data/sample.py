@@ -174,7 +174,8 @@ class Sample:
                 raise Refusal(f"To give a column by its name, {column!r}, give data= too.")
             values = self._data[find_column(self._data, column)]
         if not hasattr(values, "shape"):
-            values = np.asarray(values)
+            array = np.asarray(values)  # Among text, NumPy would spell a missing value "nan".
+            values = np.asarray(values, object) if array.dtype.kind == "U" else array
         if len(values.shape) != 1:
             raise Refusal("Give one column at a time, with an entry for each respondent.")
         if self.size not in (-1, len(values)):
@@ -247,6 +248,11 @@ class Sample:
         """The groups of a column. Several, as in "site,year", give labels like "north / 1"."""
         if by is None:
             return EVERYONE
+        if isinstance(by, list) and len(by) != self.size and {*map(type, by)} == {str}:
+            raise Refusal(
+                f"by has {len(by):,} labels for {self.size:,} rows. "
+                'To cross columns, name them as in "site,year".'
+            )
         crossed = isinstance(by, str) and "," in by and by not in getattr(self._data, "columns", ())
         columns = dict.fromkeys(map(str.strip, str(by).split(","))) if crossed else [by]
         factors = [self._sorted_groups(column) for column in columns]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -34,18 +34,21 @@ def yes_no(
     array = np.asanyarray(values)
     if array.ndim != 1:
         raise Refusal("Give the answers as one column, with an entry for each respondent.")
-    if array.dtype.kind in "biuf" and not (yes or no or missing):
+    listed_yes, listed_no, listed_missing = map(spellings, (yes, no, missing))
+    if array.dtype.kind in "biuf" and not (listed_yes or listed_no or listed_missing):
         numbers = np.ma.filled(array.astype(np.float64), np.nan)
         if np.all((numbers == 0) | (numbers == 1) | np.isnan(numbers)):
             return np.asarray(numbers)
 
     import pandas as pd
 
-    listed_yes, listed_no, listed_missing = map(_spellings, (yes, no, missing))
+    if np.ma.is_masked(array):
+        array = np.where(np.ma.getmaskarray(array), np.nan, np.asarray(array, object))
     if both := listed_yes & listed_no:
         raise Refusal(f"{names(sorted(both))} cannot mean both yes and no.")
     meaning = dict.fromkeys(MISSING, np.nan)
-    meaning |= dict.fromkeys(() if yes else YES, 1.0) | dict.fromkeys(() if no else NO, 0.0)
+    meaning |= dict.fromkeys(() if listed_yes else YES, 1.0)
+    meaning |= dict.fromkeys(() if listed_no else NO, 0.0)
     meaning |= dict.fromkeys(listed_yes, 1.0) | dict.fromkeys(listed_no, 0.0)
     meaning |= dict.fromkeys(listed_missing, np.nan)
     codes, found = pd.factorize(array)
@@ -72,5 +75,16 @@ def spelling(value: Any) -> str:
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
-def _spellings(values: Collection[Any]) -> set[str]:
-    return set(map(spelling, [values] if isinstance(values, str) else values))
+def spellings(values: Any) -> set[str]:
+    return set(map(spelling, listed(values)))
+
+
+def listed(values: Any) -> list[Any]:
+    """An argument that takes several values, of which one may be given bare.
+
+    >>> listed("-99"), listed(9), listed(("a", "b")), listed(None)
+    (['-99'], [9], ['a', 'b'], [])
+    """
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(values)
+    return [] if values is None else [values]

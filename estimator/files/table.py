@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from client.errors import Refusal
+from client.errors import Refusal, check_type, nearest
 from estimator.files.delimited import HASH, read_delimited
 from estimator.files.header import find_column, layout_at, matches
 from estimator.files.labels import labelled
 from estimator.files.nonrespondents import blank_rows, check_edges, previews, totals_row
 from estimator.files.numbers import as_numbers
-from estimator.files.spelling import spelling
+from estimator.files.spelling import listed, spelling, spellings
 from estimator.files.workbook import WORKBOOKS, cell_text, read_workbook
 
 PACKAGES = {".dta": "read_dta", ".sav": "read_sav", ".zsav": "read_sav", ".por": "read_por"}
@@ -51,7 +51,14 @@ def read_table(
     which rows were skipped; show it to the user. With `guess=False` no row decides how another is
     read: the encoding is never inferred, nor a row of totals.
     """
-    path, delimiter, missing = Path(path), "", missing or {}
+    check_type(missing, Mapping | None, "missing", "a dict of each column's codes")
+    if decimal not in (None, ".", ","):
+        raise Refusal(f"decimal must be '.' or ',', not {decimal!r}.", field="decimal")
+    path, delimiter = Path(path), ""
+    columns, optional, numbers = (
+        list(map(str, listed(each))) for each in (columns, optional, numbers)
+    )
+    missing = {name: listed(given) for name, given in (missing or {}).items()}
     wanted = list(dict.fromkeys([*columns, *numbers, *optional]))
     every = not (columns or optional)
     labels: dict[str, Any] = {}
@@ -84,7 +91,14 @@ def read_table(
         table = {}
         required = [*columns, *numbers]
         wanted = [name for name in wanted if name in required or matches(list(cells), [name])]
-        for name in filter(None, dict.fromkeys([*cells, *numbers])) if every else wanted:
+        if every:
+            spelled = {find_column(cells, name): name for name in numbers}
+            wanted = [spelled.get(name, name) for name in cells if name]
+        for name in missing.keys() - {*wanted, *optional}:
+            # Under a mistyped name, a column's codes would silently stay in as data.
+            if not matches(layout.names, [name]) or matches(wanted, [name]):
+                raise Refusal(f"missing names {name!r}, which is not read. {nearest(name, wanted)}")
+        for name in dict.fromkeys(wanted):
             column = cells[find_column(cells, name)]
             absent = missing.get(name, ())
             if column.name in labels and not codes:
@@ -139,6 +153,6 @@ def as_text(column: pd.Series, missing: Collection[str] = ()) -> pd.Series:
     only_text = pd.api.types.infer_dtype(values, skipna=False) == "string"
     texts = np.fromiter(map(str.strip if only_text else cell_text, values), object, values.size)
     text = pd.Series(texts, dtype=object, name=column.name, copy=False)
-    if codes := set(map(spelling, missing)):
+    if codes := spellings(missing):
         return text.mask(text.isin([each for each in text.unique() if spelling(each) in codes]), "")
     return text

@@ -1,8 +1,8 @@
 """The ranges of the figures that a plan starts from."""
 
-from numbers import Integral
+from numbers import Integral, Real
 
-from client.errors import Refusal
+from client.errors import Refusal, check_type
 
 MOST_PEOPLE = 10**9
 MOST_RUNS = 10**7
@@ -10,6 +10,7 @@ MOST_RUNS = 10**7
 
 def check_share(value: float, name: str, *, zero: bool = True, one: bool = True) -> None:
     """`zero` and `one` say whether the ends of the range are allowed."""
+    check_type(value, Real, name, "one number, such as 0.2")
     if not (0 < value < 1 or (zero and value == 0) or (one and value == 1)):
         least, most = "at least 0" if zero else "above 0", "at most 1" if one else "below 1"
         hint = f" Write {value:g}% as {value / 100:g}." if 1 < value < 100 else ""

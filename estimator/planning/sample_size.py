@@ -39,7 +39,7 @@ class Rates(NamedTuple):
         return rate * (1 - rate) / (self.a - self.b) ** 2
 
 
-DIRECT = Rates(1, 0)
+DIRECT = Rates(1.0, 0.0)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from client.errors import check_type
 from client.mechanisms import Channel, Coins
 from estimator.data.design import Design, rates_of
 from estimator.inference.confidence import check_level
@@ -84,7 +85,8 @@ def score(averages: Floats, truth: float) -> dict[str, float]:
     }
 
 
-def check_run(n: int, runs: int, level: float) -> None:
+def check_run(n: int, runs: int, level: float, reluctance: Reluctance) -> None:
+    check_type(reluctance, Reluctance, "reluctance", "a Reluctance")
     check_count(n, "n", MOST_PEOPLE)
     check_count(runs, "runs", MOST_RUNS)
     check_level(level)
@@ -105,7 +107,7 @@ def spread(
     A survey's count of yes reports is binomial, so no person is drawn, and each count that comes
     up is estimated once.
     """
-    check_run(n, runs, level)
+    check_run(n, runs, level, reluctance)
     check_share(prevalence, "prevalence")
     a, b = yes_no_rates(coins)
     rate = float(reluctance.rate(prevalence, a, b))
@@ -153,7 +155,7 @@ def simulate(
             reluctance=reluctance,
             seed=rng,
         )
-        rows.append(coin_columns(pair) | {"n": n, "prevalence": prevalence} | found.score())
+        rows.append(coin_columns(pair) | figures(n=n, prevalence=prevalence) | found.score())
         if progress:
             progress(done / len(grid))
     labels = [f"epsilon = {each.epsilon:.3g}" for each in grid]

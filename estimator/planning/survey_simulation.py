@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
+from client.errors import check_type
 from client.mechanisms import Channel
 from client.question import SKIP
 from client.survey import Survey
@@ -57,8 +58,10 @@ def simulate_survey(
     A question's estimates read only its own counts, so these are drawn directly, linked or not.
     `reluctance` acts where there is a "no": on yes/no questions and checklists.
     """
+    check_type(file, SurveyFile, "file", "what load_survey or parse_survey returns")
+    check_type(assumed, Mapping | None, "assumed", "a dict by question")
     runs = usual_runs(file.survey) if runs is None else runs
-    check_run(n, runs, level)
+    check_run(n, runs, level, reluctance)
     rng, rows, survey = np.random.default_rng(seed), Rows(), file.survey
     work, done = survey.cells * runs, 0
 
@@ -94,7 +97,7 @@ def simulate_survey(
             advance(len(truth.shares) * runs)
         epsilon = None if question.direct else survey.answer_epsilon(question.id)
         for option, true, figures in scores:
-            row = {"question": question.id, "option": option, "epsilon": epsilon, "n": n}
+            row = {"question": question.id, "option": option, "epsilon": epsilon, "n": int(n)}
             rows.append(row | {"assumed": true} | figures)
     return Result(rows=rows, level=level, notes=notes, plotting=dict(ERROR_PLOT))
 

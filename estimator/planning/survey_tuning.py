@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from client import limits
-from client.errors import Refusal, Remark
+from client.errors import Refusal, Remark, check_type
 from client.surveyfile.allowance import Allowance, default_budget
 from client.surveyfile.reading import SurveyFile, parse_survey, read_allowances
 from estimator.output.explanation import crossing_notes, rounded_up, total_in_words
@@ -44,13 +44,14 @@ def tune_survey(
     The rows are those of `needs` for the tuned file, with `even_n` for an even split. With
     `versus`, `n` has that `power` to tell apart two equal groups with this share and `prevalence`.
     """
+    check_type(source, str | SurveyFile, "source", "what load_survey returns, or a file's text")
     source = source if isinstance(source, str) else source.source
     top, asked = read_allowances(source)
     prevalence, margin = aim_of(top, prevalence, margin)
     target: Margin | Comparison = Margin(prevalence=prevalence, margin=margin, level=level)
     if versus is not None:
         target = Comparison(prevalence=prevalence, versus=versus, power=power, level=level)
-    budget = top.budget if budget is None else budget
+    budget = top.budget if budget is None else float(budget)
     if budget is not None and not limits.LEAST_EPSILON <= budget <= limits.EPSILON:
         span = f"from {limits.LEAST_EPSILON} to {limits.EPSILON:g}"
         raise Refusal(f"The budget is a total epsilon {span}, not {budget:g}.")

@@ -6,9 +6,9 @@ from typing import Any
 
 from client import limits
 from client.chance import exact, odds_within
-from client.errors import Refusal
+from client.errors import Refusal, check_type
 from client.mechanisms.coins import Coins
-from estimator.output.result import Result, Rows
+from estimator.output.result import Result, Rows, figures
 from estimator.planning.checks import MOST_PEOPLE, check_count, check_share
 from estimator.planning.fieldwork import SIMPLE, Fieldwork, groups_of
 from estimator.planning.sample_size import DIRECT, Margin, Rates, Target
@@ -102,6 +102,8 @@ def tune(
     (0.462117, 1702, 266)
     """
     a, b = yes_no_rates(coins)
+    check_type(target, Target, "target", "a Margin, a Detection or a Comparison")
+    check_type(fieldwork, Fieldwork, "fieldwork", "a Fieldwork")
     # Where the trait makes a "no" likelier, counting the noes is the same design.
     rates = Rates(a, b) if a > b else Rates(1 - a, 1 - b)
     groups, effect = groups_of(target), fieldwork.effect_on(target, rates)
@@ -114,10 +116,13 @@ def tune(
     if analysed < 2:
         raise Refusal(f"n = {n} leaves fewer than two respondents to estimate a share from.")
     row = coin_columns(coins) | {"n": n, "direct_n": direct, "invite": fieldwork.invitations(n)}
-    row["margin" if isinstance(target, Margin) else "power"] = target.achieved(rates, analysed)
+    achieved = "margin" if isinstance(target, Margin) else "power"
+    row[achieved] = target.achieved(rates, analysed)
     if groups > 1:
         row["per_group"] = n // groups
     if fieldwork.cluster_size:
         row |= {"clusters": n // fieldwork.cluster_size, "design_effect": effect}
-    labels = [f"epsilon = {coins.epsilon:.3g}"]
-    return Tuning(rows=Rows([row]), level=target.level, plotting=SIZE_PLOT | {"labels": labels})
+    plotting = SIZE_PLOT | {"labels": [f"epsilon = {coins.epsilon:.3g}"]}
+    if direct is None:
+        plotting |= {"value": achieved, "axis": f"The {achieved} with {n:,} respondents"}
+    return Tuning(rows=Rows([figures(**row)]), level=target.level, plotting=plotting)
