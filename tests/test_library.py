@@ -1,6 +1,7 @@
 """The public functions take what the others return, and their results are of one kind."""
 
 import inspect
+import io
 import json
 import re
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ import pandas as pd
 import pytest
 
 import twocoin
+from tests.fieldwork import survey_of
 from tests.support import ROOT
 
 FILE = twocoin.load_survey(ROOT / "examples" / "campus.toml")
@@ -200,3 +202,14 @@ def test_a_plot_names_each_row_and_shows_in_a_notebook():
     figure = twocoin.tune(COINS, MARGIN, n=500).plot()
     assert figure.axes[0].get_xlabel() == "The margin with 500 respondents"
     assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(("lost", "row"), [("drinks", "EU,None"), ("region", "NA,Some")])
+def test_a_label_that_pandas_took_for_a_gap_is_not_left_out(lost, row):
+    drinks = 'type = "choice"\noptions = ["None", "Some"]\nepsilon = 1'
+    survey = survey_of('groups.region = ["EU", "NA"]', drinks=drinks)
+    text = f"region,drinks\nEU,Some\n{row}\n"
+    with pytest.raises(twocoin.Refusal, match=f"'{lost}' has gaps.*keep_default_na=False"):
+        twocoin.estimate_question("drinks", survey, data=pd.read_csv(io.StringIO(text)))
+    data = pd.read_csv(io.StringIO(text), keep_default_na=False)
+    assert twocoin.estimate_question("drinks", survey, data=data)[0].n == 2

@@ -38,6 +38,8 @@ MOST_REPORTS = 10**15
 COUNTED = "group"
 """The factor that tells apart several counts."""
 
+_EMPTY_TO_PANDAS = {"None", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"}
+
 
 @dataclass(frozen=True)
 class Responses:
@@ -113,6 +115,7 @@ class Responses:
         if plan is None:
             sample.unplanned = [name for name in many_labelled(survey) if name in data]
         check_export(data, survey, questions or survey.columns)
+        _check_labels_kept(data, survey)
         answers = [read_question(sample, survey, id) for id in questions or survey.columns]
         add_exported(sample, survey, data)
         return cls(answers, sample, survey)
@@ -238,6 +241,20 @@ class Responses:
 
 def _plan_of(survey: "Survey | SurveyFile") -> "SamplingPlan | None":
     return getattr(getattr(survey, "settings", None), "sampling", None)
+
+
+def _check_labels_kept(data: Any, survey: "Survey") -> None:
+    """Leaving out everyone who reported one option would bias the shares of all."""
+    import pandas as pd
+
+    for name, labels in {**survey.groups, **{q.id: q.cells for q in survey.reported}}.items():
+        for label in _EMPTY_TO_PANDAS.intersection(labels) if name in data else ():
+            column = pd.Series(data[name])
+            if column.isna().any() and not column.isin([label]).any():
+                raise Refusal(
+                    f"{name!r} has gaps and never holds {label!r}, which pandas reads as a gap. "
+                    "Read the file with read_table, or give read_csv keep_default_na=False."
+                )
 
 
 def check_ordinary(survey: "Survey | None", *columns: Any) -> None:
