@@ -197,26 +197,31 @@ def _check_count(count: int) -> None:
 def _read_people(
     path: str | Path, survey: Survey, groups: list[str], encoding: str | None
 ) -> tuple[list[dict[str, Any]], dict[str, str], list[str]]:
-    from estimator.files.header import find_column, matches
+    from estimator.files.header import find_column
     from estimator.files.mailing import read_mailing_list
 
     table = read_mailing_list(path, groups, encoding)
+    headings = {name: _heading(survey, name, list(table)) for name in groups}
+    if list(headings.values()) != groups:
+        # Asked for by its id, a group seems to have no column, so a sheet's name can stand for it.
+        table = read_mailing_list(path, headings.values(), encoding)
     _check_count(len(table))
     if _LINK in table:
         raise Refusal(f"The file already has a column {_LINK!r}. Were these people invited before?")
-    columns = {}
-    for name in groups:
-        found = (each for each in _headings(survey, name) if matches(list(table), [each]))
-        columns[name] = find_column(table, next(found, name))
+    columns = {
+        name: find_column(table, name if name in table else headings[name]) for name in groups
+    }
     rows = [dict(zip(table.columns.tolist(), row, strict=True)) for row in table.to_numpy()]
     return rows, columns, list(table.attrs["notes"])
 
 
-def _headings(survey: Survey, group: str) -> list[str]:
-    """What a list may call a group's column: its id, that with spaces, or its name as shown."""
+def _heading(survey: Survey, group: str, columns: list[str]) -> str:
+    """A list may also head a group's column with spaces in its id, or with its name as shown."""
+    from estimator.files.header import matches
+
     shown = survey.group_text.get(group, GroupText()).name
-    names = [shown] if isinstance(shown, str) else shown.values()
-    return [group, re.sub("[_-]", " ", group), *filter(None, names)]
+    names = [re.sub("[_-]", " ", group), *([shown] if isinstance(shown, str) else shown.values())]
+    return next((name for name in names if name and matches(columns, [name])), group)
 
 
 def _label(

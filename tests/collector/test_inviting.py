@@ -1,6 +1,7 @@
 import csv
 import io
 
+import pandas as pd
 import pytest
 
 from collector.inviting import Mailing
@@ -74,6 +75,16 @@ def test_a_groups_column_can_be_headed_as_people_write_its_name(folder, header):
     [person] = rows("invite", "campus", "people.csv")
     assert list(person) == ["email", *header.split(","), "link"]
     assert "?faculty_name=Arts#" in person["link"]
+
+
+def test_sheets_stand_only_for_the_group_that_has_no_column(folder):
+    (folder / "survey.toml").write_text(GROUPED + 'faculty_name = ["Arts"]', encoding="utf-8")
+    run("survey", "create", "survey.toml")
+    with pd.ExcelWriter(folder / "people.xlsx") as book:
+        for number, site in enumerate(["São Paulo", "north"]):
+            people = pd.DataFrame({"email": [f"p{number}@example.org"], "Faculty name": "Arts"})
+            people.to_excel(book, sheet_name=site, index=False)
+    assert "?site=north&faculty_name=Arts#" in rows("invite", "campus", "people.xlsx")[1]["link"]
 
 
 def test_inviting_to_an_arm_warns_that_the_experiments_link_breaks(folder):
