@@ -25,6 +25,15 @@ export const readLink = (api, query) => ({
   invitation: /[#&]invitation=([\da-f]{32})/.exec(address().hash.toLowerCase())?.[1],
 });
 
+/** Another invitation opened in this tab changes only the fragment, as a host's anchors do. */
+export function reloadForNewInvitation() {
+  const first = address().hash;
+  addEventListener("hashchange", () => {
+    const { hash } = address();
+    if (hash !== first && hash.includes("invitation=")) location.reload();
+  });
+}
+
 /** @type {(survey: Survey, link: Link) => object | undefined} */
 export function readGroups(survey, { query, preview }) {
   const groups = Object.entries(survey.groups).map(([name, labels]) => [

@@ -41,6 +41,4 @@ async function openPage() {
   return respond(view, arms, link, given.experiment);
 }
 
-// Another invitation opened in this tab changes only the fragment.
-addEventListener("hashchange", () => location.reload());
 openPage();

@@ -1,6 +1,6 @@
 import { pick } from "./chance.js";
 import { deliver, padded } from "./delivery.js";
-import { linkProblem, notOpen, readGroups } from "./link.js";
+import { linkProblem, notOpen, readGroups, reloadForNewInvitation } from "./link.js";
 import { askToKeep, memory } from "./memory.js";
 import { drawReport } from "./survey.js";
 import { answerInTurn, openQueues, takesTurns } from "./tablet.js";
@@ -97,6 +97,7 @@ async function chooseArm(arms, link, experiment) {
 
 /** @type {(view: View, arms: Survey[], link: Link, experiment?: string) => Promise<void>} */
 export async function respond(view, arms, link, experiment) {
+  reloadForNewInvitation();
   if (takesTurns(arms, link)) return answerInTurn(view, arms, link);
   const survey = await chooseArm(arms, link, experiment);
   if (!survey) return view.tell("missing");

@@ -5,7 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from collector.web.respondent import assets
-from tests.browser.support import EVERY_ANSWER, posts, says, send
+from tests.browser.support import EVERY_ANSWER, fill, posts, press, says, send
 from tests.support import EVERY_TYPE, YES_NO, run
 
 
@@ -31,6 +31,20 @@ def test_one_tag_shows_the_survey_on_another_site(page, collector, site, axe):
     says(page, assets.translations()["pt"]["already"].split("\n")[1])
     assert [json.loads(body)["groups"] for body in sent] == [{"site": "south"}]
     assert wellbeing.counted == 1
+
+
+def test_the_next_invitation_in_the_same_tab_is_noticed_and_an_anchor_is_not(page, collector, site):
+    campus = collector.publish(YES_NO)
+    first, second = (link.partition("#")[2] for link in collector.invite(campus.survey.id, 2))
+    link = site.show(f'<a href="#top">Top</a>{tag_for(collector, campus)}')
+    page.goto(f"{link}#{first}")
+    fill(page)
+    page.get_by_role("link", name="Top").click()
+    page.go_back()
+    press(page, "Flip the coins and send")
+    says(page, "was counted")
+    page.goto(f"{link}#{second}")
+    says(page, "Someone has already answered")
 
 
 def test_the_tag_pins_the_design_and_the_script(page, collector, site):
