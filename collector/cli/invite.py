@@ -87,7 +87,8 @@ def invite(
             arms=arms,
         )
         number = _make(store, mailing, output, form)
-    say(f"Made {len(mailing.people):,} invitations, as batch {number}.", *mailing.notes_once_made)
+    many = f"{len(mailing.people):,} invitation{'s' if len(mailing.people) > 1 else ''}"
+    say(f"Made {many}, as batch {number}.", *mailing.notes_once_made)
     if public_url == _THIS_MACHINE:
         warn([f"The links start with {_THIS_MACHINE}, which only this machine can open."])
     warn(mailing.warnings)
