@@ -56,6 +56,16 @@ class Side(NamedTuple):
         answers = self.found.pooled.answers
         return None if answers.scored and option == MEAN else answers.cells.index(option)
 
+    def least_error(self, option: str) -> float:
+        """About the standard error that the figure would have if one report differed from the rest.
+
+        Where the reports of a small group all agree, their spread is 0, but the error is not.
+        """
+        answers = self.found.pooled.answers
+        if answers.scored and option == MEAN:
+            return float(np.ptp(answers.scored.values) / 2 / self.n)
+        return float(1 / np.nanmax(np.abs(answers.a - answers.b)) / self.n)
+
     def is_ratio(self, option: str) -> bool:
         """Whether it is a share of those who passed a protected gate."""
         return self.cell(option) is not None and self.found.pooled.answers.behind_coins
@@ -178,6 +188,7 @@ def contrast(
             first, second = (side.binomials(option) for side in sides)
             low, high, p = likelihood_ratio(first, second, level)
         else:
+            se = np.maximum(se, np.linalg.norm(factors * [s.least_error(option) for s in sides]))
             low, high, p = wald(gap, se, level, degrees)
     span = (np.ptp(scored.values) if scored else 1) * np.abs(factors).sum() / 2
     low, high = np.clip(low, -span, estimate), np.clip(high, estimate, span)

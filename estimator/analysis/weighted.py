@@ -88,6 +88,7 @@ class _Linearised:
         (left, right), within = self.pairs, 0 if self._within is None else self._within
         squares = self.average(self._values[:, left] * self._values[:, right] + within)
         spread = squares - self.means[:, left] * self.means[:, right]
+        spread[np.abs(spread) < 1e-12 * np.abs(squares)] = 0  # Reports that all agree.
         return np.asarray(spread / np.maximum(self.pooled.n - 1, 1)[:, None])
 
     @cached_property

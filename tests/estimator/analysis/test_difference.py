@@ -60,3 +60,10 @@ def test_the_same_people_in_two_waves_are_clusters():
 def test_a_group_of_one_cluster_has_no_interval():
     result = compare([1, 0, 1, 0, 0, 1], COINS, by=list("aabbbb"), clusters=list("xxyyzz"))
     assert (result.se, result.low, result.high, result.p) == (None,) * 4
+
+
+def test_a_small_group_whose_reports_agree_is_not_known_exactly_under_a_plan():
+    reports, small = np.r_[np.zeros(8), np.arange(400) % 4 == 0], np.arange(408) < 8
+    planned = compare(reports, COINS, by=small, weights=np.ones(408))
+    assert planned.se == pytest.approx(1 / 0.6 / 8, rel=1e-3)
+    assert planned.p > 0.04
