@@ -199,7 +199,8 @@ def _explain_trend(result: Result, line: Timeline, contrasts: Sequence[Row]) -> 
     if line.unit is None:
         result.warnings.append(
             "The names of the waves do not tell their order, so they are in that of the alphabet "
-            'and there is no trend. Give each a date or a number, as in "1-baseline".'
+            'and there is no trend. Give each a date or a number, as in "2027-03-15" or '
+            '"1-baseline".'
         )
     elif any(row["kind"] == "trend" for row in contrasts):
         result.notes.append(

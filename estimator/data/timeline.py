@@ -5,8 +5,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 _YEARS = range(1900, 2200)
-_NUMBER = re.compile(r"(?:^-)?\d+(?:\.\d+)?")
-_DATE = re.compile(r"(\d{4})[-/]?(0[1-9]|1[0-2])(?:[-/]?([0-3]\d))?")
+_NUMBER = re.compile(r"(?:^-)?\d+(?:(?<!\d{4})\.\d+)?")  # 2027.1 is a year and a number.
+_DATE = re.compile(r"(\d{4})[-/]?(0[1-9]|1[0-2])(?:[-/]?([0-3]\d)(?:[ T][\d:]+)?)?")
+_YEAR_LAST = re.compile(r"\d\d?([./-])\d\d?\1\d\d")
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -39,12 +40,13 @@ def timeline(names: Collection[str]) -> Timeline:
     if len(set(dates.values())) == len(names):
         return _sorted(dates, "year")
     numbers = {name: _numbers(name) for name in names}
+    unordered = Timeline({name: place for place, name in enumerate(sorted(names))}, None)
     if not all(numbers.values()) or len(set(numbers.values())) < len(names):
-        return Timeline({name: place for place, name in enumerate(sorted(names))}, None)
+        return unordered
     firsts = {name: own[0] for name, own in numbers.items()}
     years = [first in _YEARS for first in firsts.values()]
-    if any(years) and not all(years):
-        return Timeline({name: place for place, name in enumerate(sorted(names))}, None)
+    if (any(years) and not all(years)) or any(map(_is_other_date, names)):
+        return unordered
     if len(set(firsts.values())) == len(names):
         return _sorted(firsts, "year" if all(years) else "wave")
     order = sorted(names, key=numbers.__getitem__)
@@ -64,6 +66,13 @@ def _date(name: str) -> float | None:
         return None
     period = name.replace(found[0], "", 1).strip(" -_/,").lower()
     return int(found[0]) + _MONTHS[period] / 12 if period in _MONTHS else None
+
+
+def _is_other_date(name: str) -> bool:
+    """Such as 15/03/2027 or 15 March 2027, whose numbers would put the day before the month."""
+    words = " ".join(re.findall("[a-z]{3,}", name.lower()))
+    month = words and any(each.startswith(words) for each in _MONTH_NAMES.split())
+    return bool((month and len(_numbers(name)) > 1) or _YEAR_LAST.match(name))
 
 
 def _numbers(name: str) -> tuple[float, ...]:

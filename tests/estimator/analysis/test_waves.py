@@ -32,6 +32,9 @@ def data():
         ("2027-11,2028-02-01,May 2028,2028-Q4", [0.25, 0.25, 5 / 12], "year"),
         ("2027,climate-2029", [2], "year"),
         ("2027-28,2028-29", [1], "year"),
+        ("2027.1,2027.2,2028.1", [1, 1], "wave"),
+        ("2027-01-01 00:00:00,2028-07-01 00:00:00", [1.5], "year"),
+        ("Wave 1 (May 2027),Wave 2 (August 2027)", [1], "wave"),
         ("W1 2027,W2 2027,W1 2028", [1, 1], "wave"),
     ],
 )
@@ -41,7 +44,17 @@ def test_names_give_order_and_spacing(names, gaps, unit):
     assert np.diff(list(line.times.values())) == pytest.approx(gaps)
 
 
-@pytest.mark.parametrize("names", ["pre,mid,post", "2027,2028,pilot", "2027,2028,wave 3"])
+@pytest.mark.parametrize(
+    "names",
+    [
+        "pre,mid,post",
+        "2027,2028,pilot",
+        "2027,2028,wave 3",
+        "15/03/2027,01/09/2027,10/01/2028",
+        "3/15/27,9/1/27,1/10/28",
+        "15 March 2027,1st Sept 2027,2 May 2028",
+    ],
+)
 def test_no_trend_runs_through_an_order_that_is_guessed(names):
     result = trend([1, 0, 1] * 30, COINS, wave=np.repeat(names.split(","), 30))
     assert {row.kind for row in result} == {"estimate", "difference"}
@@ -107,3 +120,9 @@ def test_two_waves_can_be_named(data):
     assert result.wave == "2031 minus 2027"
     with pytest.raises(Refusal, match="no wave '2030'"):
         trend("said", COINS, data=data, wave="year", difference=("2030", "2027"))
+
+
+def test_a_trend_through_waves_without_a_yes_has_an_interval():
+    row = trend([0] * 60, COINS, wave=[1, 2, 3] * 20, weights=[1, 2] * 30)[-1]
+    assert (row.kind, row.estimate, row.p) == ("trend", 0, 1)
+    assert row.high > 0.1
