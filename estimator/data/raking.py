@@ -33,8 +33,9 @@ class RakingMargin(NamedTuple):
         present = [label if label in given else label.removeprefix("'") for label in present]
         for label in present:
             if label not in given:
-                hint = nearest(label, given)
-                raise Refusal(f"The population has no size for {label!r} in {name!r}. {hint}")
+                unused = [other for other in given if other not in present]
+                hint = f" {nearest(label, unused)}" if unused else ""
+                raise Refusal(f"The population has no size for {label!r} in {name!r}.{hint}")
         if empty := sorted(set(given) - set(present)):
             raise Refusal(
                 f"In {name!r}, {names(empty)} has no reports to stand for it. "
