@@ -85,7 +85,7 @@ def score_moments(question: Question, channel: Channel, counts: ArrayLike, n: Ar
     ends = PSEUDO_COUNT * answered * ((score == 0) | (score == 1))
     padded = (size * nearest_shares(unbiased) + ends) / (size + ends.sum())
     pairs = (score, score), (score, answered), (answered, answered)
-    spread = (_covariance(channel, padded, *pair) for pair in pairs)
+    spread = (report_covariance(channel, padded, *pair) for pair in pairs)
     return Moments(unbiased @ score, unbiased @ answered, *spread)
 
 
@@ -111,7 +111,7 @@ def unbiased_shares(channel: Channel, counts: ArrayLike, n: ArrayLike) -> Floats
         return np.asarray((np.divide(counts, np.expand_dims(n, -1)) - b) / (a - b))
 
 
-def _covariance(channel: Channel, true: Floats, u: Floats, v: Floats) -> Floats:
+def report_covariance(channel: Channel, true: Floats, u: Floats, v: Floats) -> Floats:
     """The covariance, in one report, of the unbiased estimates of two weighted sums of shares.
 
     Counts do not say which options came together, but the die does: two options are both marked

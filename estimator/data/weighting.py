@@ -132,21 +132,20 @@ class Weighting:
         return mean, (values - mean) / totals.sum()
 
     def unreplicated(self, basis: Floats, contrasts: Floats) -> Any:
-        """Which contrasts of a regression's coefficients rest on what one cluster alone shows.
+        """Which contrasts of a regression's coefficients rest on what one unit alone shows.
 
-        A cluster's residuals cancel in such a direction, so the sandwich sees no variance there.
+        A unit's residuals cancel in such a direction, so the sandwich sees no variance there.
         `basis` has the usable rows, and columns that are orthogonal with a mean square of 1.
         """
         lost, sizes = np.zeros(len(contrasts), np.bool_), np.linalg.norm(contrasts, axis=1)
-        if self._units.clusters is not None:
-            units = self._units.unit[self._rows]
-            leverage = np.bincount(units, np.einsum("ij,ij->i", basis, basis)) / len(basis)
-            for own in (basis[units == unit] for unit in np.flatnonzero(leverage > 1 - 1e-8)):
-                held, directions = np.linalg.eigh(own.T @ own / len(basis))
-                lost |= (
-                    np.linalg.norm(contrasts @ directions[:, held > 1 - 1e-8], axis=1)
-                    > 1e-6 * sizes
-                )
+        units, single = self._units.unit[self._rows], self._units.copies == 1
+        squares = np.bincount(units, np.einsum("ij,ij->i", basis, basis), single.size)
+        for unit in np.flatnonzero(single & (squares / len(basis) > 1 - 1e-8)):
+            own = basis[units == unit]
+            held, directions = np.linalg.eigh(own.T @ own / len(basis))
+            lost |= (
+                np.linalg.norm(contrasts @ directions[:, held > 1 - 1e-8], axis=1) > 1e-6 * sizes
+            )
         return lost
 
     def _domain(self, rows: Indices) -> Domains:

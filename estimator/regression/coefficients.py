@@ -48,19 +48,30 @@ class Regression(Result):
 
 
 def by_term(
-    covariates: Covariates, sample: Sample, values: Floats, covariance: Floats, lost: Any = False
+    covariates: Covariates,
+    sample: Sample,
+    values: Floats,
+    covariance: Floats,
+    *,
+    sandwich: bool,
+    lost: Any = False,
+    rounding: float = 1e-24,
 ) -> dict[str, Any]:
-    """A fit's figures in the formula's own terms, with NaN for those that are `lost`."""
+    """A fit's figures in the formula's own terms, with NaN for those that are `lost`.
+
+    A variance below `rounding` is taken for none at all.
+    """
     terms, known = covariates.terms, covariates.to_terms * np.where(lost, np.nan, 1).reshape(-1, 1)
-    alone = covariates.unreplicated(sample, covariates.to_terms)
+    alone = covariates.unreplicated(sample, covariates.to_terms) if sandwich else np.False_
     # Where the units agree exactly, a standard error and its p would be rounding errors alone.
-    flat = np.sum(known @ covariance * known, axis=1) < 1e-24 * np.sum(known**2, axis=1)
+    flat = np.sum(known @ covariance * known, axis=1) < rounding * np.sum(known**2, axis=1)
     varying = known * np.where(alone | flat, np.nan, 1)[:, None]
     warnings = []
     if alone.any():
+        unit = "cluster" if "clusters" in sample.sampling else "report"
         warnings.append(
             f"There is no standard error for {names(np.array(terms)[alone])}: it rests on one "
-            "cluster alone, so its variance is unknown."
+            f"{unit} alone, so its variance is unknown."
         )
     return {
         "coefficients": pd.Series(known @ values, terms),

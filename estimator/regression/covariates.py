@@ -31,6 +31,7 @@ class Covariates:
         formula.check_size(self._frame)
         with explained():
             built = formula.matrix(self._frame)
+        self._computes = formula.computes
         self._spec, self.terms = built.model_spec, list(map(str, built.model_spec.column_names))
         self.times = sample.times(sample.rows)
         self.n = round(self.times.sum())
@@ -57,7 +58,7 @@ class Covariates:
         return [{name: each} for name, column in labelled for each in column.cat.categories]
 
     def unreplicated(self, sample: Sample, contrasts: Floats) -> Any:
-        """Which contrasts of the coefficients rest on one of the plan's clusters alone."""
+        """Which contrasts of the coefficients rest on one cluster, or on one report, alone."""
         scaled = self.basis
         if sample.frequency is not None:
             scaled = scaled * np.sqrt(self.times / self.times.mean())[:, None]
@@ -65,6 +66,8 @@ class Covariates:
 
     def with_values(self, values: Mapping[str, Any]) -> Floats:
         """The basis as it would be if everyone had these values."""
+        if not values:
+            return self.basis
         frame = self._frame.copy(deep=False)
         for name, value in values.items():
             if name not in frame:
@@ -77,6 +80,20 @@ class Covariates:
             else:
                 with explained():
                     frame[name] = float(value)
+        if not self._computes:
+            return self._in_basis(frame)
+        # The real rows go along, to show up a term whose meaning depends on the other rows.
+        real, changed = np.split(
+            self._in_basis(pd.concat([self._frame, frame], ignore_index=True)), 2
+        )
+        if not np.allclose(real, self.basis, atol=1e-6):
+            raise Refusal(
+                "A term is worked out from a whole column, as in x - x.mean(), so new values would "
+                "change its meaning. Use center(x) or scale(x), or write the number itself."
+            )
+        return changed
+
+    def _in_basis(self, frame: pd.DataFrame) -> Floats:
         with explained():
             matrix = self._finite(self._spec.get_model_matrix(frame))
         return np.asarray((matrix - self._origin) @ self._turn)

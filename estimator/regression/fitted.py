@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from client.chance import Marks
 from client.errors import Refusal, names
 from estimator.data.sample import Sample
 from estimator.inference.share import Floats
@@ -28,6 +29,7 @@ class Model:
     values: Floats
     covariance: Floats
     influence: Floats | None  # Each report's on the values, where the errors are a sandwich.
+    added: Floats | None = None  # The part of the covariance that the influence does not show.
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -95,14 +97,22 @@ class Fitted(Regression):
             se = math.sqrt(variance)
         else:
             se = weighting.se(influence + model.influence @ slope, rows)
-        loose = np.linalg.inv(covariates.to_terms)[:, np.isin(covariates.terms, self.boundary)]
-        alone = setting and covariates.unreplicated(model.sample, slope[None, : len(loose)])[0]
-        if alone or np.any(np.abs(basis @ loose) > 1e-8 * np.linalg.norm(loose, axis=0)):
+            if model.added is not None:
+                se = math.sqrt(se**2 + abs(slope @ model.added @ slope))
+            if setting and covariates.unreplicated(model.sample, slope[None, : basis.shape[1]]):
+                se = math.nan
+        if self._undetermined(basis).any():
             se = math.nan
         low, high = self._interval(mean, se)
         group = ", ".join(f"{name}={value}" for name, value in setting.items()) or None
         row = {"question": model.formula.outcome, "option": self.option, "group": group}
         return row | figures(n=self.n, estimate=mean, se=se, low=low, high=high, unbiased=None)
+
+    def _undetermined(self, basis: Floats) -> Marks:
+        """The rows whose prediction rests on a term that has no estimate."""
+        covariates = self.model.covariates
+        loose = np.linalg.inv(covariates.to_terms)[:, np.isin(covariates.terms, self.boundary)]
+        return np.asarray(np.any(np.abs(basis @ loose) > 1e-8 * np.linalg.norm(loose, axis=0), 1))
 
     def _view(self, rows: Iterable[Row], plotting: dict[str, Any]) -> Result:
         said: Any = {"notes": self.notes.copy(), "warnings": self.warnings.copy()}

@@ -89,7 +89,7 @@ def regress_linear(
         degrees_of_freedom=degrees,
         notes=[*sample.notes, summary, *plan_notes(sample)],
         **rest,
-        **by_term(covariates, sample, values, covariance),
+        **by_term(covariates, sample, values, covariance, sandwich=method == "moments"),
     )
 
 

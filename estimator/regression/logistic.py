@@ -16,7 +16,7 @@ from estimator.regression.coefficients import by_term
 from estimator.regression.covariates import Covariates
 from estimator.regression.fitted import Fitted, Model
 from estimator.regression.formula import Formula
-from estimator.regression.newton import Likelihood, Surface, climb, determined, maximise
+from estimator.regression.newton import ROUNDING, Likelihood, determined, maximise
 
 Errors = Literal["observed", "expected", "sandwich"]
 
@@ -25,6 +25,8 @@ ERRORS = {
     "expected": "from the expected information",
     "sandwich": "sandwich estimates",
 }
+
+_MOST_SEARCHED = 20  # With more terms, searching each refit for a higher peak takes too long.
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -55,14 +57,16 @@ class Logistic(Fitted):
             return super().likelihood_ratios()
         if self.model.sample.sampling and self.model.influence is not None:
             raise Refusal("Likelihood-ratio tests cannot take weights, strata or clusters.")
-        records = []
+        records, search = [], len(self.coefficients) <= _MOST_SEARCHED
         for row, term in zip(self.rows, self.model.covariates.to_terms, strict=False):
-            others = linalg.null_space(term[None])
-            within: Surface = self._likelihood.within(others)
-            start = np.r_[np.zeros(others.shape[1]), np.ones(self.model.values.size - term.size)]
-            deviance = max(2 * (self.loglik - climb(within, start).loglik), 0)
+            without = self._likelihood.within(linalg.null_space(term[None]))
+            deviance = max(2 * (self.loglik - self._highest(without, search)), 0)
             records.append(row | figures(p=special.chdtrc(1, deviance), deviance=deviance))
         return self._view(records, self.plotting)
+
+    def _highest(self, likelihood: Any, search: bool) -> float:
+        """A refit that stopped at a lower peak would make its term look significant."""
+        return maximise(likelihood, search)[1]
 
     def _response(self, basis: Floats) -> tuple[Floats, Floats]:
         shares = special.expit(basis @ self.model.values)
@@ -71,7 +75,9 @@ class Logistic(Fitted):
     def _interval(self, mean: float, se: float) -> Any:
         """On the log odds."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            return special.expit(super()._interval(special.logit(mean), se / (mean * (1 - mean))))
+            error = np.divide(se, mean * (1 - mean))
+            error = error if error**2 > ROUNDING else math.nan
+            return special.expit(super()._interval(special.logit(mean), error))
 
 
 def likelihood_of(answers: Answers, sample: Sample, covariates: Covariates) -> Likelihood:
@@ -107,7 +113,7 @@ def fit_logistic(
     level: float,
 ) -> Logistic:
     weighting, rows = sample.weighting, sample.rows
-    point, rises = maximise(likelihood)
+    point, highest = maximise(likelihood)
     directions, loose = determined(likelihood, point, covariates.to_terms)
     expected = errors == "expected"
     information = likelihood.expected_information(point.values) if expected else point.information
@@ -130,9 +136,17 @@ def fit_logistic(
         notes=[*sample.notes, summary],
         model=Model(formula, sample, covariates, point.values, covariance, influence),
         _likelihood=likelihood,
-        **by_term(covariates, sample, point.values, covariance, loose),
+        **by_term(
+            covariates,
+            sample,
+            point.values,
+            covariance,
+            sandwich=errors == "sandwich",
+            lost=loose,
+            rounding=ROUNDING,
+        ),
     )
-    fit.warnings += trouble(boundary, rises)
+    fit.warnings += trouble(boundary, highest - point.loglik)
     return fit
 
 
@@ -142,14 +156,15 @@ def inverse_within(information: Floats, directions: Floats) -> Floats:
     return np.asarray(directions @ inverse @ directions.T)
 
 
-def trouble(boundary: tuple[str, ...], rises: bool = False) -> list[str]:
+def trouble(boundary: tuple[str, ...], rise: float = 0) -> list[str]:
+    """`rise` is how far the log-likelihood goes above its peak, on the way to a boundary."""
     advice = "More reports, fewer terms or merged categories would help."
     if boundary:
         return [
             f"Separation or a boundary solution: no finite estimate for {names(boundary)}. "
             f"The reports fit a true share of 0 or 1 in some rows. {advice}"
         ]
-    if rises:
+    if rise > 1e-6:
         return [
             "These figures are the likelihood's highest peak, but a boundary solution, with a true "
             f"share of 0 or 1 in some rows, fits better still. Treat them with care. {advice}"

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from client.chance import Marks
 from client.errors import Refusal
 from estimator.data.factor import label_text
 from estimator.data.sample import Sample
@@ -19,6 +18,7 @@ from estimator.regression.fitted import Model
 from estimator.regression.formula import Formula
 from estimator.regression.logistic import ERRORS, Errors, Logistic, inverse_within, trouble
 from estimator.regression.newton import (
+    ROUNDING,
     Likelihood,
     Point,
     climb,
@@ -42,7 +42,7 @@ class Mixed(Logistic):
     sd: float
     icc: float
     _labels: list[str] = field(compare=False)
-    _between: Marks = field(compare=False)  # Which terms never vary within a cluster.
+    _between: Floats = field(compare=False)  # The directions in which no cluster's own rows vary.
 
     def clusters(self) -> Result:
         """Each cluster's `effect` on the log odds, and its share. Small clusters lean on the rest.
@@ -55,7 +55,7 @@ class Mixed(Logistic):
         slopes = np.column_stack([_means(basis, likelihood), posterior.mean])
         slopes += values[-1] * posterior.drift
         se = np.sqrt(self._spread_within() + np.sum(slopes @ model.covariance * slopes, axis=1))
-        se += 0 * self.sd  # An sd without an estimate leaves no interval.
+        se[codes[self._undetermined(basis)]] = math.nan
         margin = self._critical * se
         effect = values[-1] * posterior.mean
         shifts = np.column_stack([effect, effect - margin, effect + margin])[codes]
@@ -85,9 +85,14 @@ class Mixed(Logistic):
         sd = math.hypot(values[-1], error)
         return np.asarray(sd**2 * self._likelihood.posterior(np.append(values[:-1], sd)).variance)
 
+    def _highest(self, likelihood: Any, search: bool) -> float:
+        flat, highest = maximise(likelihood.rows, search)
+        return max(highest, _peak(likelihood, flat).loglik)
+
     def _degrees(self) -> Any:
         """Without a plan, a term that varies within clusters is not limited by their number."""
-        limited = self._between | (self.model.influence is not None)
+        limited = moved_by(self._between, self.model.covariates.to_terms)
+        limited |= self.model.influence is not None
         return np.where(limited, self.degrees_of_freedom, math.inf)
 
     def _response(self, basis: Floats) -> tuple[Floats, Floats]:
@@ -110,18 +115,20 @@ def fit_mixed(
 ) -> Mixed:
     """By maximum likelihood, or under weights by pseudo-likelihood.
 
-    A cluster weighs as its mean report does, and the weights within it are scaled to its size
-    (Rabe-Hesketh and Skrondal 2006).
+    The weights within a cluster are scaled to its effective size (Pfeffermann et al. 1998), and
+    the cluster's own weight makes up the rest. Scaled to its real size, they would pass their own
+    noise off as a spread between clusters.
     """
     clusters = sample.factor(str(formula.cluster))
     used, codes = np.unique(np.asarray(clusters.codes)[sample.rows], return_inverse=True)
-    weights = np.bincount(codes, rows.weights) / np.bincount(codes, covariates.times)
+    squares = np.bincount(codes, rows.weights**2 / covariates.times)
+    weights = squares / np.bincount(codes, rows.weights)
     likelihood = Integrated(replace(rows, weights=rows.weights / weights[codes]), codes, weights)
     between = _between(covariates, likelihood)
-    degrees = _degrees_of_freedom(formula, covariates, used.size, between)
-    flat = maximise(rows)[0]
+    degrees = _degrees_of_freedom(formula, covariates, used.size, between.shape[1])
+    flat, highest = maximise(rows)
     peak = _peak(likelihood, flat)
-    sd, size = peak.values[-1], between.size
+    sd, size = peak.values[-1], flat.values.size
     fixed = Point(peak.values[:-1], peak.loglik, peak.slope[:-1], peak.information[:-1, :-1])
     directions, loose = determined(rows, fixed, covariates.to_terms)
     directions = np.pad(directions, ((0, 1), (0, int(sd > 0))))
@@ -132,7 +139,7 @@ def fit_mixed(
         influence = _scores(likelihood, peak, sample) @ covariance
         modelled, covariance = covariance, sample.weighting.covariance(influence, sample.rows)
         design_effect = covariance[-1, -1] / modelled[-1, -1] if sd else 1.0
-        degrees = min(degrees, sample.weighting.residual_degrees_of_freedom(between.sum()))
+        degrees = min(degrees, sample.weighting.residual_degrees_of_freedom(between.shape[1]))
     loose |= runaway
     boundary = tuple(np.array(covariates.terms)[loose].tolist())
     fit = Mixed(
@@ -147,11 +154,19 @@ def fit_mixed(
         _likelihood=likelihood,
         _labels=[label_text(clusters.labels[place]) for place in used],
         _between=between,
-        **by_term(covariates, sample, fixed.values, covariance[:size, :size], loose),
+        **by_term(
+            covariates,
+            sample,
+            fixed.values,
+            covariance[:size, :size],
+            sandwich=errors == "sandwich",
+            lost=loose,
+            rounding=ROUNDING,
+        ),
     )
     fit.rows.append(_sd_row(fit, peak, flat.loglik, design_effect))
     fit.notes += [*sample.notes, *_notes(fit, errors)]
-    fit.warnings += [*trouble(boundary), *_warnings(fit)]
+    fit.warnings += [*trouble(boundary, highest - peak.loglik), *_warnings(fit)]
     return fit
 
 
@@ -170,19 +185,17 @@ def _means(values: Floats, likelihood: Integrated) -> Floats:
     return np.asarray(np.transpose(sums / np.bincount(codes, weights)))
 
 
-def _between(covariates: Covariates, likelihood: Integrated) -> Marks:
-    """Which terms have a part in a direction that no cluster's own rows vary in."""
+def _between(covariates: Covariates, likelihood: Integrated) -> Floats:
+    """The directions in which no cluster's own rows vary. Each uses up a degree of freedom."""
     within = covariates.basis - _means(covariates.basis, likelihood)[likelihood.clusters]
     spread, axes = np.linalg.eigh((within.T * covariates.times) @ within / covariates.n)
-    return moved_by(axes[:, spread < 1e-10], covariates.to_terms)
+    return np.asarray(axes[:, spread < 1e-10])
 
 
-def _degrees_of_freedom(
-    formula: Formula, covariates: Covariates, count: int, between: Marks
-) -> int:
+def _degrees_of_freedom(formula: Formula, covariates: Covariates, count: int, between: int) -> int:
     if count == covariates.n:
         raise Refusal(f"Each {formula.cluster!r} has one report, so their spread cannot be seen.")
-    if (degrees := count - max(int(between.sum()), 1)) < 1:
+    if (degrees := count - max(between, 1)) < 1:
         raise Refusal(
             f"A random intercept needs more clusters than terms that never vary within one, and "
             f"{formula.cluster!r} has {count}. Drop the intercept, or a term."
@@ -199,19 +212,22 @@ def _scores(likelihood: Integrated, peak: Point, sample: Sample) -> Floats:
 def _sd_row(fit: Mixed, peak: Point, flat: float, design_effect: float) -> Row:
     """The interval is the profile likelihood's, cut at Student's t squared. It can start at 0.
 
-    With no spread, half of all fits end at 0, so the test's p is half that of chi-squared.
+    With no spread, half of all fits end at 0, so the test's p is half that of chi-squared; or of
+    F, where the design effect is estimated from the plan's clusters.
+
     Maximum likelihood counts clusters where it should count their degrees of freedom, which makes
     the sd too small. The upper end is stretched by that ratio, as restricted likelihood would.
     """
     deviance = max(2 * (peak.loglik - flat) / design_effect, 0)
-    p = special.chdtrc(1, deviance) / 2 if fit.sd else 1.0
+    degrees = math.inf if fit.model.influence is None else fit.degrees_of_freedom
+    p = special.stdtr(degrees, -math.sqrt(deviance)) if fit.sd else 1.0
     se = low = high = math.nan
     if not math.isnan(fit.sd):
         se = math.sqrt(fit.model.covariance[-1, -1]) or math.nan
         reach = fit._critical**2
         drop, step = reach * design_effect / 2, math.sqrt(reach) * min(0.3, se)
         high = profile_end(fit._likelihood, peak, fit.sd + step, drop)
-        high *= math.sqrt(len(fit._labels) / (len(fit._labels) - fit._between.sum()))
+        high *= math.sqrt(len(fit._labels) / (len(fit._labels) - fit._between.shape[1]))
         low = profile_end(fit._likelihood, peak, fit.sd - step, drop) if deviance > reach else 0.0
     term = f"sd({fit.model.formula.cluster})"
     return figures(term=term, coefficient=fit.sd, se=se, low=low, high=high, p=p)

@@ -11,6 +11,7 @@ from estimator.inference.share import Floats
 _BLOCK = 4096  # Rows at a time: their intermediate results then stay in the processor's cache.
 _MOST_STEPS = 300
 _CONVERGED = 1e-12
+ROUNDING = 1e-13  # The variance of log odds that a sandwich can show from stopping at _CONVERGED.
 _SATURATED = 15.0  # Log odds past which a row's true answer is as good as certain.
 _FIRM = 100.0  # Information in every direction above which the likelihood is nearly quadratic.
 _NEAR = 2.0  # A step whose log-likelihood is this close to the best may have a higher peak nearby.
@@ -114,17 +115,17 @@ def climb(likelihood: Surface, start: Floats) -> Point:
     return point
 
 
-def maximise(likelihood: Likelihood) -> tuple[Point, bool]:
-    """The best peak, and whether the likelihood rises still higher far from it, without a peak.
+def maximise(likelihood: Likelihood, search: bool = True) -> tuple[Point, float]:
+    """The best peak, and the highest log-likelihood found, which may lie far off, without a peak.
 
     Noise makes the likelihood level off instead of falling, so with few reports it can have
-    several peaks. Fixed further starts then look along its flattest directions, and near the best
+    several peaks. The `search` then starts again along its flattest directions, and near the best
     steps from a share of 0 to a share of 1.
     """
     best = climb(likelihood, _start(likelihood))
     curvature, axes = np.linalg.eigh(best.information)
-    if curvature[0] > _FIRM:
-        return best, False
+    if not search or np.all(curvature > _FIRM):
+        return best, best.loglik
     centre = moderated(best.values)
     weak = axes.T[curvature <= _FIRM][:3]
     near = [centre, *(centre + side * axis for axis in weak for side in (-1, 1))]
@@ -135,7 +136,7 @@ def maximise(likelihood: Likelihood) -> tuple[Point, bool]:
     higher = [point for point in ends if point.loglik > best.loglik + 1e-6]
     peaks = [point for point in higher if np.linalg.eigvalsh(point.information)[0] > _FLAT]
     best = max([best, *peaks], key=lambda point: point.loglik)
-    return best, any(point.loglik > best.loglik + 1e-6 for point in higher)
+    return best, max(point.loglik for point in [best, *higher])
 
 
 def moderated(values: Floats) -> Floats:

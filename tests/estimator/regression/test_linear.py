@@ -56,3 +56,10 @@ def test_a_boundary_share_and_an_absent_predictor_are_refused():
         regress_linear("y ~ z", COINS, noisy="z", data=data)
     with pytest.raises(Refusal, match="no covariate 'z'"):
         regress_linear("y ~ x", COINS, noisy="z", data=data)
+
+
+def test_a_category_of_one_report_has_no_standard_error():
+    data = people(300) | {"lone": np.arange(300) == 0}
+    fit = regress_linear("y ~ z + lone", COINS, noisy="z", data=data)
+    assert [row.se is None for row in fit] == [False, False, True]
+    assert "one report alone" in fit.warnings[0]

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -196,3 +198,30 @@ def test_a_predicted_shares_error_is_its_linearisation_over_the_clusters():
 def test_a_formula_that_cannot_be_fitted_is_refused_before_it_is_built(terms, message):
     with pytest.raises(Refusal, match=message):
         regress(f"y ~ {terms}", COINS, data=people(50))
+
+
+def test_a_refit_for_a_likelihood_ratio_does_not_stop_at_a_lower_peak():
+    data = people(100, seed=20, intercept=-2)
+    fit = regress("y ~ x + site", COINS, data=data)
+    starts = itertools.product([-20, -5, 0], [-10, 0, 10])
+    best = min(optimize.minimize(cost, start, (data,), "Nelder-Mead").fun for start in starts)
+    assert fit.likelihood_ratios()[2].deviance <= 2 * (fit.loglik + best) + 1e-6
+
+
+def test_a_prediction_is_refused_where_new_values_would_change_a_term():
+    data = people(500)
+    plain, centred, moving = (
+        regress(f"y ~ {term}", COINS, data=data) for term in ("x", "center(x)", "I(x - x.mean())")
+    )
+    assert centred.predict({"x": 2}).estimate == pytest.approx(plain.predict({"x": 2}).estimate)
+    assert moving.predict().estimate == pytest.approx(plain.predict().estimate)
+    with pytest.raises(Refusal, match="whole column"):
+        moving.predict({"x": 2})
+
+
+def test_clusters_that_agree_exactly_leave_no_standard_error():
+    data = pd.DataFrame({"y": np.arange(40) % 4 == 0, "school": np.arange(40) // 4})
+    design = Design(yes_given_yes=0.95, yes_given_no=0.05)
+    fit = regress("y ~ I(school < 5)", design, data=data, clusters="school")
+    assert [(row.se, row.p) for row in fit] == [(None, None)] * 2
+    assert fit.predict().low is None

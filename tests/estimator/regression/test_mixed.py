@@ -179,3 +179,34 @@ def test_what_cannot_be_fitted_is_refused(formula, plan, cause):
     data = people(10).assign(person=lambda d: d.index, half=lambda d: d.index % 2)
     with pytest.raises(Refusal, match=cause):
         regress(formula, COINS, data=data, **plan)
+
+
+def test_weights_that_vary_within_clusters_are_not_taken_for_a_spread():
+    data = people(300, 20, sd=0).assign(w=np.random.default_rng(2).lognormal(0, 0.7, 6000))
+    row = regress(MODEL, COINS, data=data, weights="w")["sd(village)"]
+    assert row.low == 0
+    assert row.p > 0.05
+
+
+def test_under_a_plan_the_test_of_the_sd_agrees_with_its_interval():
+    data = people(12, 60).assign(district=lambda d: d.village // 3)
+    p = regress(MODEL, COINS, data=data, clusters="district")["sd(village)"].p
+    lows = [
+        regress(MODEL, COINS, data=data, clusters="district", level=1 - 2 * p * times)[-1].low
+        for times in (0.9, 1.1)
+    ]
+    assert lows[0] == 0 < lows[1]
+
+
+def test_a_cluster_that_rests_on_a_boundary_has_no_interval():
+    data = people(12).assign(dry=lambda d: d.village < 2, y=lambda d: d.y & (d.village >= 2))
+    rows = regress("y ~ dry + (1|village)", COINS, data=data).clusters()
+    assert [row.low is None for row in rows] == [True] * 2 + [False] * 10
+
+
+def test_neither_the_coding_of_terms_nor_a_plan_of_its_own_clusters_changes_a_fit():
+    data = people(6, 100).assign(band=lambda d: d.index % 7, lone=lambda d: d.village == 0)
+    fit = regress("y ~ C(band) + lone + (1|village)", COINS, data=data)
+    recoded = regress("y ~ 0 + C(band) + lone + (1|village)", COINS, data=data, clusters="village")
+    for term in ("lone", "sd(village)"):
+        assert recoded[term].high == pytest.approx(fit[term].high, rel=1e-3)

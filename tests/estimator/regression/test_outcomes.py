@@ -166,3 +166,15 @@ def test_any_of_takes_columns_with_separate_coins_and_related_answers():
 def test_an_outcome_that_has_no_model_is_refused(study, formula, cause):
     with pytest.raises(Refusal, match=cause):
         regress(formula, study[0])
+
+
+def test_a_mean_keeps_the_coins_error_where_a_few_reports_agree():
+    survey = survey_of('[groups]\nsite = ["a", "b"]', mood='type = "scale"\nmin = 1\nmax = 3')
+    marks = np.eye(3, dtype=bool)
+    whole = [patterns(marks[np.arange(300) % 3], site="a"), patterns(marks[[0] * 6], site="b")]
+    fit = regress("mood ~ site", Responses.from_patterns(survey, whole))
+    # The coins add least to the middle answer, which they move by one step or not at all.
+    a, b = map(float, survey.channel("mood").rates)
+    least = np.sqrt(2 * b / 6) / (a - b)
+    assert fit.predict({"site": "b"}).se == pytest.approx(least, rel=1e-3)
+    assert fit[1].se == pytest.approx(np.hypot(least, fit[0].se), rel=1e-3)
