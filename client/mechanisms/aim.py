@@ -11,7 +11,8 @@ class Aim:
     given the `values` of the cells, their mean as a share of their range.
 
     A cell past the last value is "prefer not to say". Variances are per respondent, and those of
-    the unbiased estimate: keeping shares within [0, 1] only lowers the error.
+    the unbiased estimate: keeping shares within [0, 1] only lowers the error. `inflation`
+    multiplies them, as for a follow-up that only some people are asked.
 
     >>> round(Aim((0.2,)).variance(0.8, 0.2, size=1), 3)
     0.604
@@ -19,9 +20,13 @@ class Aim:
 
     shares: tuple[float, ...]
     values: tuple[float, ...] = ()
+    inflation: float = 1.0
 
     def variance(self, a: float, b: float, size: int) -> float:
         """When a true cell is marked with chance `a`, a false one with `b`, and `size` in all."""
+        return self.inflation * self._variance(a, b, size)
+
+    def _variance(self, a: float, b: float, size: int) -> float:
         if not self.values:
             place = bisect(self._sorted, (0.5 - b) / (a - b))
             rates = (b + (a - b) * share for share in self._sorted[max(0, place - 1) : place + 1])

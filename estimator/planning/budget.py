@@ -1,7 +1,7 @@
 """Fitting a survey to a budget as `tune` does: for its assumed truth, written coins included."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from msgspec.structs import replace as replace_keys
@@ -30,7 +30,12 @@ def within(
 
 
 def tuned(
-    asked: Sequence[Allowance], budget: float, prevalence: float, *, link: bool
+    asked: Sequence[Allowance],
+    budget: float,
+    prevalence: float,
+    inflation: Mapping[str, float],
+    *,
+    link: bool,
 ) -> list[Allowance]:
     """The best allowances within those asked for, with the steps and sizes of linked sets."""
     known: dict[tuple[str, int], Aim] = {}
@@ -38,7 +43,8 @@ def tuned(
     def aims(question: Question, entry: QuestionEntry) -> Aim:
         key = question.id, len(question.cells)
         if key not in known:
-            known[key] = truth_of(question, entry, prevalence).aim
+            aim = truth_of(question, entry, prevalence).aim
+            known[key] = replace(aim, inflation=inflation.get(question.id, 1))
         return known[key]
 
     fitted = fit(asked, budget, aims, narrowed, link=link)

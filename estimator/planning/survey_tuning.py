@@ -1,18 +1,20 @@
 """Tuning a whole survey file to a total budget."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from client import limits
 from client.errors import Refusal, Remark, check_type
 from client.surveyfile.allowance import Allowance, default_budget
 from client.surveyfile.reading import SurveyFile, parse_survey, read_allowances
+from estimator.collected import rates
 from estimator.output.explanation import crossing_notes, rounded_up, total_in_words
-from estimator.output.result import Result, Rows
+from estimator.output.result import Result, Row, Rows
 from estimator.planning.budget import even_split, tuned, within
 from estimator.planning.fieldwork import SIMPLE, Fieldwork
-from estimator.planning.population import aim_of
+from estimator.planning.population import aim_of, assume
 from estimator.planning.precision import needs_for
 from estimator.planning.rewriting import with_allowances
 from estimator.planning.sample_size import Comparison, Margin
@@ -24,6 +26,30 @@ class Tuned(Result):
     """A row a question, with what was gained in the notes, and the tuned file's text."""
 
     source: str
+
+
+class _Attempt(NamedTuple):
+    """A tuned file, and what each of its questions needs."""
+
+    file: SurveyFile
+    rows: list[Row]
+
+    def cost(self) -> float:
+        entries = self.file.entries
+        return float(max(row["n"] * entries[row["question"]].importance for row in self.rows))
+
+    def inflation(self, prevalence: float) -> dict[str, float]:
+        """Each follow-up's variance over what it would be if everyone were asked it.
+
+        That depends on its gate's coins, so only a first tuning can tell it to the search.
+        """
+        survey, truths, found = self.file.survey, assume(self.file, prevalence), {}
+        for question, row in zip(survey.questions, self.rows, strict=True):
+            if question.show_if:
+                channel = survey.channel(question.id)
+                alone = truths[question.id].aim.variance(*rates(channel), channel.size)
+                found[question.id] = round(row["variance"] / alone, 2)
+        return found
 
 
 def tune_survey(
@@ -55,10 +81,18 @@ def tune_survey(
     if budget is not None and not limits.LEAST_EPSILON <= budget <= limits.EPSILON:
         span = f"from {limits.LEAST_EPSILON} to {limits.EPSILON:g}"
         raise Refusal(f"The budget is a total epsilon {span}, not {budget:g}.")
-    best = within(asked, budget, partial(tuned, prevalence=prevalence, link=link))
-    file = parse_survey(with_allowances(source, best, budget))
+
+    def attempt(inflation: Mapping[str, float]) -> _Attempt:
+        divide = partial(tuned, prevalence=prevalence, inflation=inflation, link=link)
+        file = parse_survey(with_allowances(source, within(asked, budget, divide), budget))
+        return _Attempt(file, needs_for(file, prevalence, target, fieldwork))
+
+    best = attempt({})
+    if inflation := best.inflation(prevalence):
+        best = min(best, attempt(inflation), key=_Attempt.cost)
+    file, rows = best
     even = _with_coins(file, within(asked, budget, even_split))
-    rows, rivals = (needs_for(each, prevalence, target, fieldwork) for each in (file, even))
+    rivals = needs_for(even, prevalence, target, fieldwork)
     rows = [row | {"even_n": rival["n"]} for row, rival in zip(rows, rivals, strict=True)]
     notes = [total_in_words(file.survey), _savings(rows, target, fieldwork)]
     notes += _spending(file, budget or default_budget(asked))

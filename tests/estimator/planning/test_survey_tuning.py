@@ -257,3 +257,11 @@ def test_a_branch_with_coins_is_read_back_as_it_was_tuned(branch, link):
         assert not after.notes
         assert after.survey.epsilon == pytest.approx(budget, abs=0.001)
         assert after.survey.answer_epsilon("q0") <= before.answer_epsilon("q0") + 1e-6
+
+
+def test_a_rare_follow_up_gets_more_of_the_budget():
+    gate, follow_up = "direct = true\nassume = 0.1", 'show_if = { q0 = "yes" }'
+    source = survey(gate, follow_up, "", "", "", "")
+    fitted, tuned = needs(parse_survey(source)), tune_survey(source)
+    assert worst(tuned) < 0.7 * max(row["n"] for row in fitted)
+    assert parse_survey(tuned.source).survey.epsilon <= 3
