@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
-from client.errors import Refusal, Remark
+from client.errors import Refusal, Remark, check_type
 from client.survey import Survey
 from collector.guards.breakdowns import REVEALING, Hidden
 from collector.guards.screening import Busy, Screening
@@ -102,6 +102,7 @@ def select(
 
     With `arms` it is the survey's own experiment, and with `waves` its own series.
     """
+    check_type(store, Store, "store", "an open Store")
     if arms and waves:
         raise Refusal("Ask for the arms of an experiment or the waves of a series, not both.")
     name, kind, surveys = _named(store, id, arms=arms, waves=waves)

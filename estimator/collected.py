@@ -6,6 +6,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from client.errors import Refusal
 from client.mechanisms import Channel, Mechanism
 from client.question import Question
 from estimator.data.design import AnyDesign, Design
@@ -52,7 +53,10 @@ def cell_shares(
     >>> cell_shares(die, [520, 330, 150], 1000).estimate.round(3).tolist()
     [0.69, 0.31, 0.0]
     """
-    apart = Confidence(level, anytime).shares(counts, np.expand_dims(n, -1), *rates(coins))
+    sizes = np.expand_dims(n, -1)
+    if np.any(np.less(counts, 0) | np.greater(counts, sizes)):
+        raise Refusal("Each count must be from 0 to its n.", field="counts")
+    apart = Confidence(level, anytime).shares(counts, sizes, *rates(coins))
     if isinstance(coins, Design):
         return apart
     channel = coins.channel if isinstance(coins, Mechanism) else coins

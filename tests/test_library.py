@@ -146,6 +146,12 @@ def test_tune_is_also_its_row():
         (lambda: twocoin.tune(COINS, MARGIN, 1000), "fieldwork must be a Fieldwork"),
         (lambda: twocoin.estimate_question("cheated", "campus.toml", data=DATA), "load_survey"),
         (lambda: twocoin.Responses.from_export(DATA, COINS), "load_survey returns, not Coins"),
+        (lambda: twocoin.audit("campus.toml"), "load_survey returns, not str"),
+        (lambda: twocoin.form_script("campus.toml"), "load_survey returns, not str"),
+        (lambda: twocoin.ethics_page(FILE.survey), "load_survey returns, not Survey"),
+        (lambda: twocoin.findings("twocoin.db", "campus"), "store must be an open Store"),
+        (lambda: twocoin.codebook("twocoin.db", "campus"), "store must be an open Store"),
+        (lambda: twocoin.html_report("twocoin.db", "campus"), "source must be an open Store"),
         (lambda: twocoin.read_table("a.csv", missing=[-99]), "missing must be a dict"),
     ],
 )
@@ -157,6 +163,12 @@ def test_an_argument_of_the_wrong_kind_is_named(call, message):
 def test_a_missing_definition_is_refused_as_a_missing_survey_file_is(tmp_path):
     with pytest.raises(twocoin.Refusal, match=r"gone\.json: Cannot read"):
         twocoin.load_coins(tmp_path / "gone.json")
+
+
+def test_a_count_cannot_exceed_its_n_and_one_column_may_be_bare():
+    with pytest.raises(twocoin.Refusal, match="from 0 to its n"):
+        twocoin.cell_shares(COINS, [140], 100)
+    assert twocoin.anonymity(pd.DataFrame({"town": ["a", "a"]}), "town").k == 2
 
 
 def test_a_die_takes_its_chance_as_coins_do():

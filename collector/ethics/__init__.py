@@ -2,6 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from client.errors import check_type
 from client.question import in_language
 from client.surveyfile.reading import SurveyFile
 from estimator.output import explanation
@@ -11,6 +12,7 @@ from estimator.planning.outlook import score_notes
 
 def ethics_page(file: SurveyFile) -> str:
     """The page as HTML. It runs no script and loads nothing."""
+    check_type(file, SurveyFile, "file", "what load_survey returns")
     survey = file.survey
     protected = [q.id for q in (*survey.asked, *survey.scores) if not q.direct]
     templates = Environment(

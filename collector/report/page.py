@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from client.errors import Refusal, nearest, no_options
+from client.errors import Refusal, check_type, nearest, no_options
 from client.question import in_language
 from collector.findings import StoredRequest
 from collector.report.methods import Analysis, methods
@@ -41,6 +41,7 @@ def html_report(
     `questions` chooses and orders those that it shows, and `models` are fitted tables to add, by
     their titles. The other keywords are those of `findings`.
     """
+    check_type(source, Store | Responses | Waves, "source", "an open Store, Responses or Waves")
     asked = StoredRequest(**options)
     if questions and asked.any_of:
         raise Refusal("A report shows chosen questions or their any-of, not both.", field="any_of")

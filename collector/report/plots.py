@@ -91,7 +91,8 @@ class Crossing(NamedTuple):
 class Panel:
     """Lines that share an axis and a unit. The axis always holds the values in `scale`.
 
-    `kind` is the rows' own. Any but "estimate" is a contrast, which has a sign and a zero line.
+    `kind` is the rows' own. Any but "estimate" is a contrast, which has a sign.
+    A line marks the `reference`, where there is no effect.
     """
 
     caption: str
@@ -100,6 +101,7 @@ class Panel:
     kind: str
     percent: bool
     scale: Sequence[float]
+    reference: float
     crossing: Crossing | None
 
     @property
@@ -243,7 +245,8 @@ def _panels(
         split.setdefault((mean, kind), []).append(line)
     for (mean, kind), lines in sorted(split.items(), key=lambda item: not item[0][0]):
         percent = result.plotting.get("percent", True) and not mean
-        scale = [0, 0.05] if percent else [result.plotting.get("reference", 0)]
+        reference = result.plotting.get("reference", 0)
+        scale = [0, 0.05] if percent else [reference]
         if question and mean:
             caption = _mean_caption(question, labels, kind)
         elif kind == "estimate":
@@ -257,6 +260,7 @@ def _panels(
             kind=kind,
             percent=percent,
             scale=question.values if question and mean and kind == "estimate" else scale,
+            reference=reference,
             crossing=crossing,
         )
 

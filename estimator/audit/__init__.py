@@ -19,7 +19,7 @@ import numpy as np
 from client.chance import SYSTEM, Source
 from client.errors import Refusal
 from client.report import encode, new_report, report_bytes
-from client.survey import Survey
+from client.survey import Survey, survey_of
 from client.surveyfile.reading import SurveyFile
 from estimator.audit.games import Plant, Round, plant, written
 from estimator.audit.guesser import Outcome, play
@@ -79,7 +79,7 @@ class Audit(Result):
 
 def python_device(survey: Survey | SurveyFile, source: Source = SYSTEM) -> Device:
     """The steps that `Respondent` takes from true answers to a request's body, for many at once."""
-    survey = survey.survey
+    survey = survey_of(survey)
     length = report_bytes(survey)
     groups = {name: labels[0] for name, labels in survey.groups.items()}
 
@@ -109,7 +109,7 @@ def audit(
     `respond` is the device under test, by default the Python client. An honest one fails the
     whole audit with a chance of at most `FALSE_ALARM`.
     """
-    survey = survey.survey
+    survey = survey_of(survey)
     if trials is None:
         trials = max(10_000, min(200_000, 6_000_000 // (4 * len(survey.asked) + survey.cells)))
     check_count(trials, "trials", min(_MOST_TRIALS, _MOST_CELLS // survey.cells), least=1_000)

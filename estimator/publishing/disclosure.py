@@ -14,7 +14,7 @@ from client.errors import Refusal
 from estimator.files.header import find_column
 from estimator.files.labels import tidied
 from estimator.files.numbers import each_number
-from estimator.files.spelling import spelling
+from estimator.files.spelling import listed, spelling
 from estimator.output.result import Result, Row, Rows
 from estimator.publishing.queries import Array
 
@@ -30,7 +30,7 @@ Distance = Literal["equal", "ordered"]
 
 def anonymity(
     table: pd.DataFrame,
-    quasi: Sequence[str],
+    quasi: str | Sequence[str],
     sensitive: str | None = None,
     distance: Distance | None = None,
     *,
@@ -51,7 +51,7 @@ def anonymity(
     >>> anonymity(people, ["town"], "ill").rows
     [{'k': 2, 'l': 1, 't': 0.25, 'unique_share': 0.0, 'distance': 'equal'}]
     """
-    names = [find_column(table, name) for name in quasi]
+    names = [find_column(table, name) for name in listed(quasi)]
     if not names or not len(table):
         raise Refusal("There are no rows." if names else "Name at least one quasi-identifier.")
     groups, notes = np.zeros(len(table), np.int64), list[str]()

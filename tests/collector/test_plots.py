@@ -49,3 +49,6 @@ def test_results_without_a_survey_are_drawn_too():
     assert cells(panel)[1] == ["age", *(each.replace("-", "−") for each in shown), "< 0.001"]
     assert panel.caption == "Coefficient"
     assert 0 in panel.axis.ticks
+    [[odds]] = (section.panels for section in sections(model.odds_ratios()))
+    line = BeautifulSoup(odds.__html__(), "html.parser").select_one("line.reference")
+    assert line["x1"] == odds.axis.at(1)

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 
 from client.definition import to_definition
-from client.survey import Survey
+from client.survey import Survey, survey_of
 from client.surveyfile.reading import SurveyFile
 
 _WEB = files("client") / "web"
@@ -74,7 +74,7 @@ def embed_script() -> str:
 
 def form_script(survey: Survey | SurveyFile) -> str:
     """The script that writes this survey's noisy answers into a host's form, with no collector."""
-    return _standalone({"survey": to_definition(survey.survey)})
+    return _standalone({"survey": to_definition(survey_of(survey))})
 
 
 def _standalone(extra: dict[str, object]) -> str:

@@ -6,7 +6,7 @@ from html import escape
 from urllib.parse import urlencode
 
 from client.errors import Refusal, nearest
-from client.survey import Survey
+from client.survey import Survey, survey_of
 from client.surveyfile.reading import SurveyFile
 from collector.web.respondent import assets
 from estimator.data.fingerprint import DESIGN_FIELD
@@ -25,7 +25,7 @@ def collector_tag(
 
     `query` is what a link would carry. `script_url` is a self-hosted copy of `embed_script()`.
     """
-    survey, base = survey.survey, base_url.rstrip("/")
+    survey, base = survey_of(survey), base_url.rstrip("/")
     data = {"collector": base, "survey": survey.id, "design": survey.pin}
     source = script_url or f"{base}/assets/{assets.version()}/embed.js"
     return _tag(survey, source, assets.embed_script(), data, query or {})
@@ -43,7 +43,7 @@ def form_tag(
     `fields` gives the CSS selector of the host's field for a question, or for `twocoin_design`.
     A style sheet hides those fields, so there is nowhere to type even if the script never runs.
     """
-    survey = survey.survey
+    survey = survey_of(survey)
     if survey.groups:
         raise Refusal("A host's form records its own groups: remove [groups] from the survey.")
     names = [*(question.id for question in survey.reported), DESIGN_FIELD]
