@@ -85,7 +85,7 @@ def test_a_data_frame_gives_a_share_for_each_column():
 def test_columns_that_do_not_line_up_are_refused():
     reports = pd.Series([1, 0, 1])
     with pytest.raises(Refusal, match="differ in length"):
-        estimate(reports, COINS, by=["a", "b"])
+        estimate(reports, COINS, by=[1, 2])
     with pytest.raises(Refusal, match="different indexes"):
         estimate(reports, COINS, weights=pd.Series([1, 2, 3], index=[2, 1, 0]))
     with pytest.raises(Refusal, match="limit of 1,000"):
