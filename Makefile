@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check bench
+.PHONY: demo test platforms check bench
 
 demo: .venv/installed
 	$(BIN)/twocoin demo
@@ -12,6 +12,11 @@ test: .venv/installed-dev
 	$(BIN)/python tests/install_programs.py chromium
 	$(BIN)/python -m compileall -q twocoin client estimator collector
 	$(BIN)/pytest -n 2 --dist worksteal -r fEs
+
+# The slow tests with other platforms' programs: Windows under Wine, R, a certificate authority.
+platforms: .venv/installed-dev
+	$(BIN)/python tests/install_programs.py chromium pebble r-base wine gcc-mingw-w64-x86-64-win32
+	$(BIN)/pytest tests/platforms -r fEs
 
 check: .venv/installed-dev node_modules/.installed
 	$(BIN)/ruff check .

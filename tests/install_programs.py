@@ -21,14 +21,20 @@ PROGRAMS = {
     "nginx": ["nginx"],
     "npm": ["npm"],
     "wrk": ["wrk"],
+    "pebble": ["pebble"],
+    "wine": ["wine"],
+    "gcc-mingw-w64-x86-64-win32": ["x86_64-w64-mingw32-gcc"],
+    "r-base": ["Rscript"],
 }
-CONDA_PACKAGES = {"geckodriver"}
+CONDA_PACKAGES = {"geckodriver", "r-base"}
+# What a package is of no use to the tests without.
+COMPANIONS = {"wine": ["wine64"], "r-base": ["r-haven", "r-readxl", "r-survey"]}
 CONDA_PREFIX = Path(__file__).resolve().parent.parent / ".venv" / "conda-forge"
 
 
 def find(package):
     folders = [*map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
-    path = os.pathsep.join([*folders, os.environ["PATH"], "/usr/sbin", str(CONDA_PREFIX / "bin")])
+    path = os.pathsep.join([*folders, str(CONDA_PREFIX / "bin"), os.environ["PATH"], "/usr/sbin"])
     return next(filter(None, (shutil.which(name, path=path) for name in PROGRAMS[package])), None)
 
 
@@ -42,7 +48,8 @@ def install_from_debian(packages):
     apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
     subprocess.run([*apt, "update"], check=False)
     for package in packages:
-        subprocess.run([*apt, "install", "-y", "--no-install-recommends", package], check=False)
+        install = [*apt, "install", "-y", "--no-install-recommends"]
+        subprocess.run([*install, package, *COMPANIONS.get(package, [])], check=False)
 
 
 def install_from_conda(packages):
@@ -52,8 +59,10 @@ def install_from_conda(packages):
         print("micromamba is not on PATH. It is needed to install from conda-forge:", *packages)
         return
     print("Installing from conda-forge:", *packages, flush=True)
-    create = ["micromamba", "create", "--yes", "--quiet", "--prefix", CONDA_PREFIX]
-    subprocess.run([*create, "--override-channels", "-c", "conda-forge", *packages], check=False)
+    names = [name for package in packages for name in [package, *COMPANIONS.get(package, [])]]
+    verb = "install" if (CONDA_PREFIX / "conda-meta").exists() else "create"
+    install = ["micromamba", verb, "--yes", "--quiet", "--prefix", CONDA_PREFIX]
+    subprocess.run([*install, "--override-channels", "-c", "conda-forge", *names], check=False)
 
 
 def main(wanted):

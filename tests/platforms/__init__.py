@@ -1,0 +1,1 @@
+"""Tests that need heavy programs. Only `make platforms` runs them."""
