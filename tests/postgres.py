@@ -44,3 +44,13 @@ class Postgres:
         with psycopg.connect(f"{url}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{url}/{name}"
+
+    def from_dump(self, path):
+        """A new database that holds what pg_dump wrote."""
+        lines, for_psql = (
+            path.read_text(encoding="utf-8").split("\n"),
+            ("\\restrict", "\\unrestrict"),
+        )
+        with psycopg.connect(url := self.new_database()) as connection:
+            connection.execute("\n".join(line for line in lines if not line.startswith(for_psql)))
+        return url

@@ -8,7 +8,6 @@ import sys
 import zipfile
 from pathlib import Path
 
-import psycopg
 import pytest
 
 from client import Respondent
@@ -71,11 +70,7 @@ def test_a_database_is_transferred_with_the_same_figures(written, postgres):
 
 
 def test_a_postgresql_database_is_migrated_with_the_same_figures(written, postgres):
-    lines = (written / "postgres.sql").read_text(encoding="utf-8").split("\n")
-    for_psql = ("\\restrict ", "\\unrestrict ")
-    with psycopg.connect(url := postgres.new_database()) as connection:
-        connection.execute("\n".join(line for line in lines if not line.startswith(for_psql)))
-    check(url)
+    check(postgres.from_dump(written / "postgres.sql"))
 
 
 def test_a_new_backup_beside_an_old_one_names_nobody(written):
