@@ -13,6 +13,7 @@ from collector.store.errors import Conflict, NotFound, Unavailable
 from collector.store.ledger import Ledger
 from collector.store.schema import bring_up_to_date
 from collector.store.scripts import Scripts
+from collector.store.shares import Shares
 from collector.store.stored import StoredSurvey
 from collector.store.surveys import Surveys
 from collector.store.tokens import Token, Tokens
@@ -37,6 +38,7 @@ class Store:
         self.counts = Counts(self.database)
         self.invitations = Invitations(self.database, self.surveys)
         self.tokens = Tokens(self.database, self.surveys)
+        self.shares = Shares(self.database, self.surveys)
         self.scripts = Scripts(self.database)
         self.ledger = Ledger(self.database)
 

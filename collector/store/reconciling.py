@@ -180,7 +180,7 @@ def _keep_batches(copy: Store, present: Store, found: Differences) -> None:
 
 
 def _keep_access(copy: Store, present: Store, found: Differences) -> None:
-    """Today's tokens and sessions take the place of the backup's."""
+    """Today's tokens, sessions and shared results take the place of the backup's."""
     current, earlier = {token.id for token in present.tokens.all()}, copy.tokens.all()
     with present.database.reading() as now, copy.database.writing() as then:
         for token in earlier:
@@ -190,6 +190,8 @@ def _keep_access(copy: Store, present: Store, found: Differences) -> None:
         _replace(then, "tokens", _rows(now, "tokens"))
         lost = "survey IS NOT NULL AND survey NOT IN (SELECT id FROM surveys)"
         then.run(f"DELETE FROM tokens WHERE {lost}")
+        _replace(then, "shares", _rows(now, "shares"))
+        then.run("DELETE FROM shares WHERE survey NOT IN (SELECT number FROM surveys)")
         sessions = _rows(now, "sessions")
         if ended := len(set(_rows(then, "sessions")) - set(sessions)):
             found.notes.append(f"Sessions that have ended stay ended ({ended:,}).")

@@ -17,7 +17,7 @@ from collector.store.reconciling import Differences, reconcile, summarise
 from collector.store.schema import KEYS
 from collector.store.sqlite import SQLite
 
-_WATCHED = ("surveys", "tallies", "batches", "tokens", "budgets", "charges")
+_WATCHED = ("surveys", "tallies", "batches", "tokens", "budgets", "charges", "shares")
 """If these have not changed, neither has anything that a restore lists."""
 
 

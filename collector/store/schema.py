@@ -125,6 +125,21 @@ MIGRATIONS = [
         # Format 1 did not make sure that the old copies had gone.
         "UPDATE surveys SET rebuilt = 2 WHERE rebuilt = 1",
     ],
+    [
+        # A read-only token is a viewer unless it is an analyst. A viewer may have one label.
+        "ALTER TABLE tokens ADD COLUMN analyst INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE tokens ADD COLUMN label_by TEXT",
+        "ALTER TABLE tokens ADD COLUMN label TEXT",
+        # Format 2 kept direct answers from a token for one survey, which an editor could export.
+        """UPDATE tokens SET read_only = 1 WHERE survey IN (
+            SELECT id FROM surveys JOIN definitions ON definitions.survey = surveys.number
+            WHERE replace(definition, '"direct":true', '') <> definition)""",
+        """CREATE TABLE shares (
+            survey INTEGER NOT NULL,
+            content TEXT NOT NULL,
+            withdrawn INTEGER NOT NULL,
+            PRIMARY KEY (survey))""",
+    ],
 ]
 
 KEYS = {
@@ -145,6 +160,7 @@ KEYS = {
     "turnout": "survey",
     "deleted": "id",
     "erasures": "revision",
+    "shares": "survey",
 }
 """Every table, with its primary key."""
 

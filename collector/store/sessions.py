@@ -6,10 +6,15 @@ import time
 from client.errors import Refusal
 from collector.store.counts import digest
 from collector.store.database import Connection, Database
-from collector.store.errors import Conflict
-from collector.store.tokens import Token, insert_token, secret_from, select_tokens
+from collector.store.tokens import (
+    SESSION_SECONDS,
+    Access,
+    Token,
+    insert_token,
+    secret_from,
+    select_tokens,
+)
 
-SESSION_SECONDS = 14 * 24 * 3600
 LINK_SECONDS = 24 * 3600
 
 
@@ -43,7 +48,7 @@ class Sessions:
             return _insert(connection, None, LINK_SECONDS)
 
     def redeem(self, code: str, seed: str = "") -> str:
-        """Spend a link's code on a token with full access. All other links die with it.
+        """Spend a link's code on an owner's token. All other links die with it.
 
         A request that is repeated, with the same `seed`, gets the same token.
         """
@@ -55,21 +60,7 @@ class Sessions:
             if not connection.run(sql, digest(code), int(time.time())):
                 raise Refusal("This sign-in link has been used or has expired. Use a token.")
             connection.run("DELETE FROM sessions WHERE token IS NULL")
-            insert_token(connection, secret, "First sign-in")
-        return secret
-
-    def create_token(self, seed: str, name: str, *, read_only: bool, survey: str | None) -> str:
-        """The one token that this seed makes, however often it is sent.
-
-        A row that signs nobody in outlasts the session, so a revoked token is not made again.
-        """
-        secret, made = secret_from(seed), digest("made", seed)
-        with self._database.writing() as connection:
-            if not connection.run("SELECT 1 FROM sessions WHERE hash = ?", made):
-                insert_token(connection, secret, name, read_only=read_only, survey=survey)
-                connection.insert("sessions", [(made, "", int(time.time()) + SESSION_SECONDS)])
-            elif not select_tokens(connection, "hash = ?", digest(secret)):
-                raise Conflict("This form has already made its token, which was then revoked.")
+            insert_token(connection, secret, "First sign-in", Access())
         return secret
 
 

@@ -218,7 +218,7 @@ class Surveys(SurveyReader):
                 [(id, int(_has_reports(connection, stored)))],
                 "ON CONFLICT (id) DO UPDATE SET answered = deleted.answered | excluded.answered",
             )
-            for table in ("definitions", "batches", *RESPONDENT_TABLES):
+            for table in ("definitions", "batches", "shares", *RESPONDENT_TABLES):
                 connection.run(f"DELETE FROM {table} WHERE survey = ?", stored.number)
             connection.run("DELETE FROM tokens WHERE survey = ?", id)
             connection.run("DELETE FROM surveys WHERE id = ?", id)

@@ -160,6 +160,7 @@ def test_files_for_sharing(call):
 def test_tokens_and_the_simulation(call, collector):
     made = call("POST", "/tokens", 201, body={"name": "R", "read_only": True})
     assert collector.store.tokens.check(made.pop("token")).read_only
+    assert "never sees a single response" in made.pop("in_words")
     assert made in call("GET", "/tokens")
     call("DELETE", "/tokens/{token_id}", 204, token_id=made["id"])
     [last] = call("GET", "/tokens")

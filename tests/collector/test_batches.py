@@ -96,13 +96,13 @@ def test_an_experiments_arms_must_stay_fit_for_its_links(collector):
 
 def test_a_token_for_one_arm_cannot_reach_the_experiments_invitations(collector):
     links(collector, 1, "trial")
-    api, asked = collector.api(survey="a"), {"count": 1, "groups": {"site": "north"}}
+    api, asked = collector.api(editor=True, survey="a"), {"count": 1, "groups": {"site": "north"}}
     for path in ("trial/invitations{}", "a/invitations{}?arms=true"):
         url = f"/api/v1/surveys/{path}"
         assert api.post(url.format(""), json=asked).status_code == 403
         assert api.get(url.format("")).status_code == 403
         assert api.delete(url.format("/1")).status_code == 403
-    assert "Any arm" not in collector.signed_in(survey="a")("/surveys/a/share").text
+    assert "Any arm" not in collector.signed_in(editor=True, survey="a")("/surveys/a/share").text
     assert listed(collector, "trial") == [(1, 1, "live")]
 
 

@@ -59,8 +59,8 @@ def test_every_route_is_closed_without_a_token(collector):
                 assert reply.location.startswith("/dashboard/sign-in"), endpoint
 
 
-def test_a_read_only_token_changes_nothing_and_reads_results(collector):
-    found = list(statuses(collector, "campus", read_only=True))
+def test_an_analyst_changes_nothing_and_reads_results(collector):
+    found = list(statuses(collector, "campus", analyst=True))
     assert {status for _, method, status in found if method not in ("GET", "HEAD")} == {403}
     refused = {end for end, method, status in found if method == "GET" and status != 200}
     pages = ("new", "edit", "settings", "confirm_delete", "tokens")
@@ -70,8 +70,13 @@ def test_a_read_only_token_changes_nothing_and_reads_results(collector):
 
 def test_a_token_for_one_survey_learns_nothing_of_another(collector):
     for id in ("campus", "missing"):
-        assert {status for *_, status in statuses(collector, id, survey="wellbeing")} == {403}
-    visit, api = collector.signed_in(survey="wellbeing"), collector.api(survey="wellbeing")
+        assert {
+            status for *_, status in statuses(collector, id, editor=True, survey="wellbeing")
+        } == {403}
+    visit, api = (
+        collector.signed_in(editor=True, survey="wellbeing"),
+        collector.api(editor=True, survey="wellbeing"),
+    )
     assert [row["id"] for row in api.get("/api/v1/surveys").json] == ["wellbeing"]
     assert "Student wellbeing" in visit("/").text
     assert "campus" not in visit("/").reply.text.lower()
@@ -84,8 +89,12 @@ def test_a_token_for_one_survey_learns_nothing_of_another(collector):
 @pytest.mark.parametrize("key", ["experiment", "charge_to"])
 def test_a_token_for_one_survey_cannot_reach_others_through_its_file(collector, key):
     source = f'{key} = "theirs"\n{YES_NO}'
-    reply = collector.api(survey="campus").put("/api/v1/surveys/campus/file", data=source)
-    page = collector.signed_in(survey="campus")("/surveys/campus/edit").press("Edit as file")
+    reply = collector.api(editor=True, survey="campus").put(
+        "/api/v1/surveys/campus/file", data=source
+    )
+    page = collector.signed_in(editor=True, survey="campus")("/surveys/campus/edit").press(
+        "Edit as file"
+    )
     assert reply.status_code == page.press("Save", {"source": source}).status == 403
     assert collector.source("campus") == YES_NO
 
@@ -127,7 +136,7 @@ def test_a_links_code_is_no_session_and_a_session_no_code(tmp_path):
     client = collector.app.test_client()
     client.set_cookie("twocoin_session", first_sign_in(collector.store, "").partition("=")[2])
     assert client.get("/dashboard/").status_code == 303
-    client = collector.signed_in(read_only=True)("/").client
+    client = collector.signed_in(analyst=True)("/").client
     secret = client.get_cookie("twocoin_session", path="/dashboard").value
     assert collector.visitor()(f"/sign-in?code={secret}").press("Sign in").status == 400
 
@@ -221,10 +230,11 @@ def test_respondents_get_no_cookie(collector):
 
 def test_tokens_are_made_and_revoked_in_the_dashboard(collector):
     page = collector.signed_in(name="Mine")("/tokens")
-    assert "last token with full access" in page.press("Revoke Mine").text
+    assert "last owner's token" in page.press("Revoke Mine").text
     page = page.press("Create token", {"name": "Board", "survey": "campus"})
     made = collector.store.tokens.check(page.value("secret"))
-    assert (made.name, made.read_only, made.survey) == ("Board", True, "campus")
+    assert (made.name, made.role, made.survey) == ("Board", "viewer", "campus")
+    assert "never sees a single response" in page.text
     visit = collector.visitor()
     assert "Campus life" in visit("/").press("Sign in", {"token": page.value("secret")}).text
     assert "is revoked" in page.press("Revoke Board").text

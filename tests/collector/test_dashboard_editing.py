@@ -231,10 +231,14 @@ def test_a_charge_is_confirmed_first_and_an_overdraft_shows_before_that(collecto
 @pytest.mark.parametrize("size", [1, 6])
 def test_a_token_for_one_survey_cannot_change_the_smallest_group(collector, size):
     source = f"min_group = {size}\n{YES_NO}"
-    page = collector.signed_in(survey="campus")("/surveys/campus/edit")
+    page = collector.signed_in(editor=True, survey="campus")("/surveys/campus/edit")
     assert page.soup.select_one("#min_group[disabled]")
     assert page.press("Edit as file").press("Save", {"source": source}).status == 403
-    for scope, status in (({"survey": "campus"}, 403), ({"read_only": True}, 403), ({}, 200)):
+    for scope, status in (
+        ({"editor": True, "survey": "campus"}, 403),
+        ({"analyst": True}, 403),
+        ({}, 200),
+    ):
         reply = collector.api(**scope).put("/api/v1/surveys/campus/file", data=source)
         assert reply.status_code == status
 

@@ -29,7 +29,8 @@ def test_only_the_commands_spell_flags():
             docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
             for node in nodes:
                 if isinstance(node, ast.Constant) and node not in docstrings:
-                    assert not re.search(r"(^|\s)--[a-z]+\b(?![\w-]*:)", str(node.value)), path
+                    text = re.sub("`twocoin [^`]*`", "a whole command", str(node.value))
+                    assert not re.search(r"(^|\s)--[a-z]+\b(?![\w-]*:)", text), path
 
 
 def test_the_command_takes_a_lists_encoding(collector, tmp_path):

@@ -57,7 +57,7 @@ def test_arms_are_one_experiment_everywhere(trial, tmp_path):
     [tally] = trial.store.counts.tallies(trial.store.surveys.get("gentle"))
     assert sum(line["x"] == "yes" for line in lines[700:]) == tally.counts[0]
     assert run("export", "trial", "--db", tmp_path / "twocoin.db").stdout == download("export")
-    own = trial.api(survey="gentle")
+    own = trial.api(editor=True, survey="gentle")
     assert own.get("/api/v1/surveys/gentle/export?arms=true").status_code == 403
 
 
@@ -221,7 +221,7 @@ def test_groups_branches_and_scores_are_named_in_the_surveys_own_words(tmp_path)
 
 def test_a_reader_is_told_what_the_page_means(collector):
     fill_every_type(collector.store, 50)
-    read = collector.signed_in(read_only=True)
+    read = collector.signed_in(analyst=True)
     page = read("/surveys/wellbeing")
     assert re.search(r"can reveal At most 99.99% sure .* epsilon is 8.66", page.text)
     assert ("at most 99.99% sure" in read("/").text, "psilon" in read("/").text) == (True, False)
@@ -235,7 +235,7 @@ def test_a_reader_is_told_what_the_page_means(collector):
 
 
 def test_the_count_is_one_total_within_the_tokens_reach(trial):
-    everything, own = trial.signed_in(), trial.signed_in(survey="gentle", read_only=True)
+    everything, own = trial.signed_in(), trial.signed_in(analyst=True, survey="gentle")
     assert everything("/surveys/gentle/count?arms=true").reply.json == {"reports": 1200}
     assert own("/surveys/gentle/count").reply.json == {"reports": 500}
     assert own("/surveys/gentle/count?arms=true").status == 403
@@ -252,4 +252,4 @@ def test_a_budget_is_created_and_changed_but_never_replaced_unawares(collector):
     assert ledger.get("students").epsilon == 2.5
     visit("/budgets").press("Save limits", {"epsilon": "3", "delta": "1e-6"})
     assert ledger.get("students").limits(2030) == (3, Fraction(1, 10**6))
-    assert not collector.signed_in(read_only=True)("/budgets").soup.select("main form")
+    assert not collector.signed_in(analyst=True)("/budgets").soup.select("main form")

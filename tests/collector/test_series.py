@@ -39,7 +39,7 @@ def collector(tmp_path):
 def test_each_wave_keeps_its_own_plan_and_every_interface_agrees(collector):
     fill(collector.store, wave_of("2031"), 0.1)
     collector.store.surveys.copy("w2031", "draft", wave="2032")
-    result, api = findings(collector.store, "climate"), collector.api(read_only=True)
+    result, api = findings(collector.store, "climate"), collector.api(analyst=True)
     assert [row.wave for row in result][3:] == [
         *("2031", "2028 minus 2027", "2030 minus 2028", "2031 minus 2030", "per year")
     ]
@@ -141,7 +141,7 @@ def test_a_bad_copy_changes_nothing(collector, new, wave, problem):
 
 
 def test_a_token_for_one_survey_reaches_no_other_wave(collector):
-    api, base = collector.api(survey="w2027"), "/api/v1/surveys"
+    api, base = collector.api(editor=True, survey="w2027"), "/api/v1/surveys"
     for path in ("results", "estimates", "export", "report.html"):
         assert api.get(f"{base}/w2027/{path}").status_code == 200
         assert api.get(f"{base}/w2027/{path}?waves=true").status_code == 403
@@ -149,7 +149,7 @@ def test_a_token_for_one_survey_reaches_no_other_wave(collector):
     assert api.post(f"{base}/w2027/copy", json={"id": "x"}).status_code == 403
     moved = collector.source("w2027").replace("climate", "other")
     assert api.put(f"{base}/w2027/file", data=moved).status_code == 403
-    visit = collector.signed_in(survey="w2027")
+    visit = collector.signed_in(editor=True, survey="w2027")
     assert "Compare the waves" not in visit("/surveys/w2027").text
     assert visit("/surveys/w2027?waves=true").status == 403
     assert visit("/surveys/w2027/count?waves=true").status == 403

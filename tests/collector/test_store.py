@@ -219,12 +219,12 @@ def test_a_survey_is_charged_once_when_it_opens_and_for_any_rise(store):
 def test_tokens_are_stored_hashed_and_can_be_revoked(store):
     secret = store.tokens.create("lab", read_only=True, survey="campus")
     token = store.tokens.check(secret)
-    assert (token.read_only, token.sees("campus"), token.sees("other")) == (True, True, False)
+    assert (token.read_only, token.covers("campus"), token.covers("other")) == (True, True, False)
     assert secret[-40:] not in repr(dump(store))
     store.tokens.revoke(token.id)
     assert store.tokens.check(secret) is None
     with pytest.raises(NotFound):
-        store.tokens.create(survey="other")
+        store.tokens.create(editor=True, survey="other")
 
 
 @pytest.mark.parametrize("id", ["nope", "a\0b", "' OR 1=1 --", "%s", "\udcff"])

@@ -3,8 +3,9 @@ info:
   title: twocoin
   version: "1"
   description: >
-    Surveys by randomized response. Respondents' routes need no token. A read-only token can GET,
-    check and tune; a token for one survey reaches only that survey's paths.
+    Surveys by randomized response. Respondents' routes need no token. An analyst's token can GET,
+    check and tune. A viewer's reads only the questionnaire, its number of responses and its shared
+    results. A token for one survey reaches only that survey's paths.
 servers: [{url: ../..}]
 security: [{token: []}]
 tags: [{name: Respondents}, {name: Surveys}, {name: Sharing}, {name: Results}, {name: Planning}, {name: Access}]
@@ -97,8 +98,8 @@ components:
           busy: {enum: [included, excluded], description: Where each figure is given with and without the reports from busy addresses.}
     Token:
       type: object
-      required: [id, name, read_only, survey, created]
-      properties: {id: {type: string}, name: {type: string}, read_only: {type: boolean}, survey: {type: [string, "null"]}, created: {type: string, format: date}}
+      required: [id, name, read_only, survey, created, role, label]
+      properties: {id: {type: string}, name: {type: string}, read_only: {type: boolean}, survey: {type: [string, "null"]}, created: {type: string, format: date}, role: {enum: [owner, editor, analyst, viewer]}, label: {type: [string, "null"]}}
     Sentences: {type: array, items: {type: string}}
     Labels: {type: object, additionalProperties: {type: string}, description: A label for each group.}
     Plan:
@@ -457,22 +458,32 @@ paths:
         default: *problem
   /api/v1/tokens:
     get:
-      summary: List the tokens. Needs full access
+      summary: List the tokens. Only for an owner
       tags: [Access]
       responses: {"200": {description: Without their secrets., content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Token"}}}}}, default: *problem}
     post:
       summary: Create a token
+      description: Without editor, analyst or read_only it is an owner's, which cannot have a survey.
       tags: [Access]
       requestBody:
         content:
           application/json:
-            schema: {type: object, additionalProperties: false, properties: {name: {type: string, maxLength: 200}, read_only: {type: boolean}, survey: {type: [string, "null"]}}}
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                name: {type: string, maxLength: 200}
+                editor: {type: boolean, description: It reads and changes one survey.}
+                analyst: {type: boolean, description: "It analyses and exports, and changes nothing."}
+                read_only: {type: boolean, description: "It is a viewer, and reads only shared results."}
+                survey: {type: [string, "null"]}
+                label: {type: [string, "null"], description: "A viewer's one row, such as team=North."}
       responses:
-        "201": {description: Its secret is shown this once., content: {application/json: {schema: {$ref: "#/components/schemas/Token", required: [token], properties: {token: {type: string}}}}}}
+        "201": {description: Its secret is shown this once., content: {application/json: {schema: {$ref: "#/components/schemas/Token", required: [token, in_words], properties: {token: {type: string}, in_words: {type: string}}}}}}
         default: *problem
   /api/v1/tokens/{token_id}:
     delete:
-      summary: Revoke a token and end its sessions. The last one with full access is refused
+      summary: Revoke a token and end its sessions. The last owner's token is refused
       tags: [Access]
       parameters: [{name: token_id, in: path, required: true, schema: {type: string, pattern: "^[0-9a-f]{8}$"}}]
       responses: *gone

@@ -63,8 +63,11 @@ class _List(msgspec.Struct):
 
 class _NewToken(msgspec.Struct, forbid_unknown_fields=True):
     name: str = ""
+    editor: bool = False
+    analyst: bool = False
     read_only: bool = False
     survey: str | None = None
+    label: str | None = None
 
 
 @blueprint.before_request
@@ -125,6 +128,7 @@ def _created(stored: StoredSurvey) -> Response:
 
 
 @blueprint.get("/surveys/<id>/status")
+@needs("viewing")
 def status(id: str) -> Response:
     return _json(overview.status(current_store().surveys.get(id)))
 
@@ -247,14 +251,16 @@ def budgets() -> Response:
 @blueprint.get("/tokens")
 @needs("writing")
 def list_tokens() -> Response:
-    return _json(current_store().tokens.all())
+    return _json([token.row() for token in current_store().tokens.all()])
 
 
 @blueprint.post("/tokens")
 def create_token() -> Response:
     tokens = current_store().tokens
     secret = tokens.create(**msgspec.structs.asdict(body(_NewToken)))
-    return _json(msgspec.to_builtins(tokens.check(secret)) | {"token": secret}, 201)
+    token = tokens.check(secret)
+    assert token
+    return _json(token.row() | {"token": secret, "in_words": token.in_words}, 201)
 
 
 @blueprint.delete("/tokens/<token_id>")

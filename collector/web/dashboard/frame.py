@@ -24,7 +24,8 @@ from collector import report
 from collector.intake.logs import log_fault
 from collector.store import NotFound, Unavailable
 from collector.store.counts import digest
-from collector.store.sessions import SESSION_SECONDS, Sessions
+from collector.store.sessions import Sessions
+from collector.store.tokens import SESSION_SECONDS
 from collector.web.dashboard import wording
 from collector.web.http import base_url, current_store, status_of
 from collector.web.researcher.access import admit, is_public, is_reading, needs

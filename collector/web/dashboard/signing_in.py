@@ -7,6 +7,7 @@ from flask import g, redirect, request
 from werkzeug import Response
 
 from client.errors import Refusal
+from collector.store.tokens import Access
 from collector.web.dashboard.frame import (
     PREFIX,
     blueprint,
@@ -68,17 +69,20 @@ def tokens() -> Response:
     store, form, secret, error, status = current_store(), request.form, None, None, 200
     if not is_reading():
         try:
-            survey = form.get("survey")
-            secret = current_sessions().create_token(
-                form_seed(),
-                form.get("name", "").strip(),
-                read_only=form.get("access") == "read",
-                survey=store.surveys.get(survey).survey.id if survey else None,
-            )
+            access = _chosen_access()
+            [secret] = store.tokens.create_once(form_seed(), [(form["name"].strip(), access)])
         except Refusal as refusal:
             status, error = refused(refusal)
+    made = secret and store.tokens.check(secret)
     listed = {"tokens": store.tokens.all(), "surveys": store.surveys.all()}
-    return page("tokens", status, secret=secret, error=error, **listed)
+    return page("tokens", status, secret=secret, made=made, error=error, **listed)
+
+
+def _chosen_access() -> Access:
+    role, survey = request.form.get("role"), request.form.get("survey") or None
+    if role == "writer":
+        return Access("editor" if survey else "owner", survey)
+    return Access("analyst" if role == "analyst" else "viewer", survey)
 
 
 @blueprint.post("/tokens/<token_id>/revoke")

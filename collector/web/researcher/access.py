@@ -1,7 +1,7 @@
 """Who may call a researcher's route. A route is closed unless it is marked otherwise.
 
-Unmarked, a route needs a token that covers the survey in its path (every survey, if it names none),
-and for any method but GET one that is not read-only.
+Unmarked, a route needs a token that covers the survey in its path (every survey, if it names none).
+A GET needs an analyst at least, and any other method an editor or an owner.
 """
 
 from collections.abc import Callable
@@ -14,13 +14,22 @@ from collector.store import Conflict, Token
 from collector.web.http import current_store
 
 View = TypeVar("View", bound=Callable[..., Any])
-Need = Literal["no token", "any token", "writing"]
+Need = Literal["no token", "any token", "viewing", "writing"]
+
+NOT_FOR_VIEWERS = (
+    "A viewer's token reads only the questionnaire, its number of responses and its shared "
+    "results. To analyse or export, ask the owner for an analyst's token, which "
+    "`twocoin token create --analyst` makes."
+)
 
 _NEEDS: dict[Callable[..., Any], Need] = {}
 
 
 def needs(need: Need) -> Callable[[View], View]:
-    """Marks a view. One that takes "any token" must itself leave out what the token cannot see."""
+    """Marks a view. One that takes "any token" must itself leave out what the token cannot see.
+
+    One for "viewing" gives a viewer only the questionnaire, the count or the shared results.
+    """
 
     def mark(view: View) -> View:
         _NEEDS[view] = need
@@ -42,10 +51,12 @@ def admit(token: Token) -> None:
     g.token = token
     if _need() in ("no token", "any token"):
         return
-    if not token.sees((request.view_args or {}).get("id")):
+    if not token.covers((request.view_args or {}).get("id")):
         raise Forbidden(f"This token works only for the survey {token.survey!r}.")
     if token.read_only and (_need() == "writing" or not is_reading()):
-        raise Forbidden("This token is read-only.")
+        raise Forbidden(f"This token cannot change anything. {token.in_words}")
+    if token.role == "viewer" and _need() != "viewing":
+        raise Forbidden(NOT_FOR_VIEWERS)
 
 
 def current_token() -> Token:
@@ -63,8 +74,8 @@ def is_restricted() -> bool:
 def revoke(token_id: str) -> None:
     """Without a terminal, nothing could replace the last token that makes others."""
     tokens = current_store().tokens
-    if [t.id for t in tokens.all() if not (t.read_only or t.survey)] == [token_id]:
-        raise Conflict("This is the last token with full access. Create another one first.")
+    if [t.id for t in tokens.all() if t.role == "owner"] == [token_id]:
+        raise Conflict("This is the last owner's token. Create another one first.")
     tokens.revoke(token_id)
 
 

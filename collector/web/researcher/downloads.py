@@ -21,7 +21,7 @@ from collector.report import html_report
 from collector.store import StoredSurvey
 from collector.web.http import base_url, current_store
 from collector.web.researcher import models
-from collector.web.researcher.access import current_token, is_restricted
+from collector.web.researcher.access import current_token, is_restricted, needs
 from collector.web.researcher.inputs import Arguments, Format, query
 from collector.web.respondent import assets, pages
 from collector.web.respondent.embedding import collector_tag
@@ -97,6 +97,7 @@ def _allowed(id: str, asked: StoredRequest) -> dict[str, Any]:
     return msgspec.structs.asdict(asked)
 
 
+@needs("viewing")
 def survey_file(id: str) -> Response:
     return attachment(f"{id}.toml", exact_source(current_store().surveys.get(id).file))
 
@@ -132,6 +133,7 @@ def _export_options() -> dict[str, Any]:
     }
 
 
+@needs("viewing")
 def column_table(id: str) -> Response:
     asked = analysis()
     return table(
@@ -147,15 +149,18 @@ def report(id: str) -> Response:
     return attachment(f"{id}-report.html", page)
 
 
+@needs("viewing")
 def ethics(id: str) -> Response:
     file = current_store().surveys.get(id).file
     return attachment(f"{id}-ethics.html", ethics_page(file))
 
 
+@needs("viewing")
 def preview(id: str) -> Response:
     return pages.render_preview(current_store().surveys.get(id).survey)
 
 
+@needs("viewing")
 def form_script(id: str) -> Response:
     return attachment(f"{id}.js", assets.form_script(current_store().surveys.get(id).survey))
 
@@ -177,6 +182,7 @@ def link_rows(stored: StoredSurvey) -> list[dict[str, Any]]:
     ]
 
 
+@needs("viewing")
 def links(id: str) -> Response:
     rows = link_rows(current_store().surveys.get(id))
     if query(Format).format == "csv":
@@ -184,6 +190,7 @@ def links(id: str) -> Response:
     return table(f"{id}-links", rows)
 
 
+@needs("viewing")
 def qr_code(id: str, kind: str) -> Response:
     """The query gives the groups. `link.to` cannot be one, because it has a dot."""
     import segno

@@ -69,6 +69,7 @@ def query(shape: type[S], arguments: Arguments | None = None) -> S:
 
 
 def body(shape: type[S]) -> S:
+    g.parameters = {*g.get("parameters", ()), *shape.__struct_fields__}
     try:
         return msgspec.json.decode(request.get_data() or b"{}", type=shape)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
