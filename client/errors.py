@@ -8,28 +8,43 @@ from typing import Any, Self
 Spelling = Callable[[str], str | None]
 """What an interface calls an option, or None where it has no such option."""
 
+Naming = Callable[[Any], str | None]
+"""What a page calls a question, label or subgroup, or None to quote its id."""
+
 _OPTION = re.compile(r"\{(\w+)\}")
 
 
 class Remark(str):
-    """A statement and its remedy, which names options in braces. As text it is worded for Python.
+    """A note or a warning: a statement, its remedy, and the typed `subjects` that it is about.
 
-    A remedy is always our own sentence, and never holds a user's text.
+    The remedy names options in braces. Given subjects, so does the statement name those, and it
+    then holds no user's text of its own. As a string a remark is worded for Python.
 
     >>> note = Remark("-99 is a number.", "Name it with {missing}.")
     >>> print(note); print(worded(note, "--{}".format)); print(worded(note, no_options))
     -99 is a number. Name it with missing=.
     -99 is a number. Name it with --missing.
     -99 is a number.
+    >>> empty = Remark("There are no responses from {labels}.", labels=["n", "s"])
+    >>> print(worded(empty, no_options, {"n": "North"}.get))
+    There are no responses from North and 's'.
     """
 
     statement: str
     remedy: str
+    subjects: dict[str, Any]
 
-    def __new__(cls, statement: str, remedy: str = "") -> Self:
-        remark = super().__new__(cls, _join(statement, remedy, "{}=".format))
-        remark.statement, remark.remedy = statement, remedy
+    def __new__(cls, statement: str, remedy: str = "", **subjects: Any) -> Self:
+        text = _join(_filled(statement, subjects, _keyword, no_options), remedy, _keyword)
+        remark = super().__new__(cls, text)
+        remark.statement, remark.remedy, remark.subjects = statement, remedy, subjects
         return remark
+
+
+def prefixed(prefix: str, message: str, **subjects: Any) -> Remark:
+    """The message after a prefix that names these subjects, as in "In wave {wave}: "."""
+    inner = message if isinstance(message, Remark) else Remark(message)
+    return Remark(prefix + "{message}", message=inner, **subjects)
 
 
 class Refusal(ValueError):
@@ -45,7 +60,7 @@ class Refusal(ValueError):
         self.field = (field,) if isinstance(field, str) else tuple(field)
 
     def __str__(self) -> str:
-        return _join(self.problem, self.remedy, "{}=".format)
+        return _join(self.problem, self.remedy, _keyword)
 
     @property
     def options(self) -> list[str]:
@@ -57,17 +72,32 @@ class Refusal(ValueError):
         return self
 
 
-def worded(message: str | Refusal, spelling: Spelling) -> str:
+def no_options(option: str) -> None:
+    """The spelling of a page or a file, which offers no option."""
+
+
+def worded(message: str | Refusal, spelling: Spelling, naming: Naming = no_options) -> str:
     """The message in an interface's own terms. A remedy that it does not offer is left out."""
     if isinstance(message, Refusal):
         return _join(message.problem, message.remedy, spelling)
     if isinstance(message, Remark):
-        return _join(message.statement, message.remedy, spelling)
+        statement = _filled(message.statement, message.subjects, spelling, naming)
+        return _join(statement, message.remedy, spelling)
     return message
 
 
-def no_options(option: str) -> None:
-    """The spelling of a page or a file, which offers no option."""
+def _keyword(option: str) -> str:
+    return f"{option}="
+
+
+def _filled(statement: str, subjects: dict[str, Any], spelling: Spelling, naming: Naming) -> str:
+    def name(subject: Any) -> str:
+        if isinstance(subject, Remark):
+            return worded(subject, spelling, naming)
+        return names(subject if isinstance(subject, list) else [subject], naming=naming)
+
+    named = {key: name(subject) for key, subject in subjects.items()}
+    return statement.format_map(named) if named else statement
 
 
 def _join(statement: str, remedy: str, spelling: Spelling) -> str:
@@ -96,14 +126,14 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f"Known: {shown or 'none'}{', ...' if len(names) > 20 else ''}."
 
 
-def names(items: Iterable[Any], most: int = 8) -> str:
+def names(items: Iterable[Any], most: int = 8, naming: Naming = no_options) -> str:
     """A short list for a sentence.
 
     >>> names("abc", most=2)
     "'a', 'b' and 1 more"
     """
     values = list(items)
-    quoted = [repr(str(value)[:70]) for value in values[:most]]
+    quoted = [naming(value) or repr(str(value)[:70]) for value in values[:most]]
     if len(values) > most:
         quoted.append(f"{len(values) - most:,} more")
     return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))

@@ -20,6 +20,7 @@ from estimator.analysis.remarks import plan_notes, plan_warnings, reading_notes
 from estimator.analysis.shares import check_anytime, result_rows
 from estimator.data.answers import Answers
 from estimator.data.factor import Indices
+from estimator.data.keys import AnswerRef, AnyOfName
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample
 from estimator.inference.confidence import Confidence
@@ -46,7 +47,7 @@ class AnyOf:
     def __init__(self, responses: Responses, asked: Sequence[str]) -> None:
         if isinstance(asked, str):
             asked = [asked]
-        self.name, self.responses = f"any_of({', '.join(asked)})", responses.whole()
+        self.name, self.responses = AnyOfName(*map(AnswerRef.parse, asked)), responses.whole()
         found = [each for name in asked for each in self._yes_no(name)]
         self.answers = list({each.name: each for each in found}.values())
 

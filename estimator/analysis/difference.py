@@ -12,6 +12,7 @@ from client.errors import Refusal, names, nearest
 from client.question import Question
 from estimator.analysis.shares import MEAN, Estimates, estimates, summary
 from estimator.data.factor import Factor, label_text
+from estimator.data.keys import Contrast
 from estimator.data.responses import Responses
 from estimator.inference.binomials import Binomials
 from estimator.inference.confidence import Confidence
@@ -124,7 +125,7 @@ def two_labels(pair: Sequence[Any] | None, known: Sequence[str | None], what: st
         if label not in known:
             known_ones = nearest(label, map(str, known))
             raise Refusal(f"There is no {what} {label[:70]!r}. {known_ones}", field="difference")
-    return labels
+    return [label_text(known[known.index(label)]) for label in labels]
 
 
 def alike(*sides: Estimates) -> bool:
@@ -151,7 +152,7 @@ def compared(result: Result, contrasts: Sequence[Row], confidence: Confidence) -
 def _differences(pairs: Sequence[tuple[Side, Side]], confidence: Confidence) -> list[Row]:
     return [
         contrast([first, second], option, confidence)
-        | {"group": f"{first.label} minus {second.label}"}
+        | {"group": Contrast(first.label, second.label)}
         for first, second in pairs
         for option in first.found.options
         if option in second.found.options

@@ -16,6 +16,7 @@ from client.question import in_language
 from client.survey import Survey
 from estimator.analysis.difference import Side, alike, compared, contrast, two_labels
 from estimator.analysis.shares import Estimates, summary
+from estimator.data.keys import Contrast, PerUnit
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Column
 from estimator.data.timeline import Timeline, timeline
@@ -169,7 +170,7 @@ def _change(
     withheld = next(filter(None, (rows[wave].get("withheld") for wave in step)), None)
     compared_sides = [sides[wave] for wave in step]
     row = contrast(compared_sides, option, confidence, blank=bool(withheld), repeated=True)
-    return _in_wave(row, " minus ".join(step)) | ({"withheld": withheld} if withheld else {})
+    return _in_wave(row, Contrast(*step)) | ({"withheld": withheld} if withheld else {})
 
 
 def _trend(
@@ -192,7 +193,7 @@ def _trend(
         blank=len(known) < 2,
         repeated=True,
     )
-    return _in_wave(row, f"per {line.unit}")
+    return _in_wave(row, PerUnit(line.unit))
 
 
 def _explain_trend(result: Result, line: Timeline, contrasts: Sequence[Row]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from client.chance import Marks
+from estimator.data.keys import Crossed
 from estimator.files.spelling import spelling
 
 Indices = NDArray[np.intp]
@@ -57,6 +58,8 @@ class Pools(NamedTuple):
 
 
 def label_text(label: Any) -> str:
+    if isinstance(label, Crossed):
+        return label
     return spelling(label) if isinstance(label, float) else str(label)
 
 

@@ -14,6 +14,7 @@ from client.chance import Marks
 from client.errors import Refusal, Remark, names, nearest
 from client.surveyfile.sampling import SamplingPlan, check_margins
 from estimator.data.factor import EVERYONE, Factor, Indices, Pools, label_text
+from estimator.data.keys import Crossed
 from estimator.inference.share import Floats
 
 if TYPE_CHECKING:
@@ -268,7 +269,7 @@ class Sample:
         if count := np.count_nonzero(self.usable & (codes < 0)):
             self.notes.append(f"{count:,} row{' is' if count == 1 else 's are'} in no group.")
         labels = product(*(each.labels for each in factors))
-        return Factor([" / ".join(map(str, key)) for key in labels], codes)
+        return Factor([Crossed(*key) if key[1:] else key[0] for key in labels], codes)
 
     def _sorted_groups(self, column: Column) -> Factor:
         counted = self._data is None and self.frequency is not None

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
-from client.errors import Refusal, Spelling, nearest, worded
+from client.errors import Naming, Refusal, Spelling, nearest, no_options, worded
 from estimator.output.rows import Row as Row
 from estimator.output.rows import plain
 
@@ -60,10 +60,10 @@ class Result(Sequence[Record]):
         self.notes = list(dict.fromkeys(self.notes + other.notes))
         self.warnings = list(dict.fromkeys(self.warnings + other.warnings))
 
-    def word(self, spelling: Spelling) -> None:
-        """Put the remedies of the notes and warnings in an interface's own terms."""
-        self.notes = [worded(note, spelling) for note in self.notes]
-        self.warnings = [worded(warning, spelling) for warning in self.warnings]
+    def word(self, spelling: Spelling, naming: Naming = no_options) -> None:
+        """Put the notes and warnings in an interface's own terms: its options, and its names."""
+        self.notes = [worded(note, spelling, naming) for note in self.notes]
+        self.warnings = [worded(warning, spelling, naming) for warning in self.warnings]
 
     def with_rows(self, rows: Iterable[Row], **changes: Any) -> Self:
         return replace(self, rows=Rows(rows), **changes)
