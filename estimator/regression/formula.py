@@ -8,16 +8,18 @@ import itertools
 import math
 import re
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 import formulaic
 import numpy as np
 import pandas as pd
 from formulaic.errors import DataMismatchWarning, FormulaicError
+from formulaic.parser import DefaultFormulaParser, DefaultOperatorResolver
 from formulaic.parser.algos.tokenize import tokenize
-from formulaic.parser.types import Factor, Term
+from formulaic.parser.types import Factor, Operator, Term
 from formulaic.transforms import TRANSFORMS
 
 from client.errors import Refusal
@@ -26,6 +28,8 @@ from estimator.data.factor import label_text
 from estimator.data.sample import Sample
 
 MOST_TERMS = 500
+MOST_CHARACTERS = 20_000
+_MOST_PRODUCTS = 20_000  # Of terms, before duplicates are dropped: (a + b + c)**2 takes nine.
 
 _QUOTED = r"`[^`]*`|'[^']*'|\"[^\"]*\""
 _DOTTED = re.compile(rf"({_QUOTED})|(?<![\w.])([^\W\d]\w*(?:\.\w+)+)(?![\w.]|\s*\()")
@@ -48,6 +52,11 @@ class Formula:
     """
 
     def __init__(self, text: str) -> None:
+        if len(text) > MOST_CHARACTERS:
+            raise Refusal(
+                f"The formula is too long. The limit is {MOST_TERMS} terms, in "
+                f"{MOST_CHARACTERS:,} characters."
+            )
         text, cluster = _without_intercept(text)
         if any_of := _ANY_OF.match(text):
             text = f"outcome ~ {text[any_of.end() :]}"
@@ -56,9 +65,11 @@ class Formula:
             # R's power is Python's exclusive or, which formulaic would apply inside I().
             text = re.sub(rf"({_QUOTED})|\^", lambda match: match[1] or "**", text)
             tokens = [token.token for token in tokenize(text)]
-            _check_expansion(tokens)
+            if "." in tokens:
+                raise Refusal("Name each covariate in the formula, in place of the dot.")
             _check_powers(tokens)
-            parsed = formulaic.Formula(text)
+            parser = DefaultFormulaParser(operator_resolver=_LimitedOperators())
+            parsed = formulaic.Formula(text, _parser=parser)
             sides = [getattr(parsed, side, None) for side in ("lhs", "rhs")]
             if not all(isinstance(side, formulaic.SimpleFormula) and side for side in sides):
                 raise Refusal('A formula has an outcome and covariates, as in "y ~ x + z".')
@@ -203,15 +214,28 @@ def _without_intercept(text: str) -> tuple[str, str | None]:
     return text, found[0][2].strip("`") if found else None
 
 
-def _check_expansion(tokens: list[str]) -> None:
-    """formulaic multiplies out every product before its terms can be counted."""
-    if "." in tokens:
-        raise Refusal("Name each covariate in the formula, in place of the dot.")
-    pairs = itertools.pairwise(tokens)
-    powers = [float(power) for sign, power in pairs if sign == "**" and power.isdecimal()]
-    work = max(powers, default=0) * math.log10(tokens.count("+") + tokens.count("*") + 1)
-    if work > 5 or "*" * 10 in "".join(sign for sign in tokens if sign in ("*", "+")):
-        raise Refusal(f"The formula has too many interactions. The limit is {MOST_TERMS} terms.")
+class _LimitedOperators(DefaultOperatorResolver):
+    """formulaic's operators, which refuse an expansion that is too large before they make it."""
+
+    _products = 0
+
+    @property
+    def operators(self) -> list[Operator]:
+        operators = super().operators
+        for operator in operators:
+            if not operator.structural:
+                operator.to_terms = partial(self._expand, operator.symbol, operator.to_terms)
+        return operators
+
+    def _expand(self, symbol: str, expand: Callable[..., Any], *sides: Any, **given: Any) -> Any:
+        if symbol == "**":
+            powers = [int(str(term)) for term in sides[1] if str(term).isdecimal()]
+            self._products += max(len(sides[0]), 2) ** min(max(powers, default=0), 64)
+        elif symbol in ("*", ":"):
+            self._products += math.prod(map(len, sides))
+        if self._products > _MOST_PRODUCTS or len(terms := expand(*sides, **given)) > MOST_TERMS:
+            raise Refusal(f"The formula expands to too many terms. The limit is {MOST_TERMS}.")
+        return terms
 
 
 def _check_powers(tokens: list[str]) -> None:
@@ -257,6 +281,8 @@ def explained() -> Iterator[None]:
             yield
     except Refusal:
         raise
+    except RecursionError:
+        raise Refusal("The formula is nested too deeply, or has too many terms.") from None
     except (FormulaicError, DataMismatchWarning, SyntaxError, TypeError, ValueError) as error:
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         if isinstance(error, SyntaxError):

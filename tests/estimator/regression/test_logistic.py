@@ -185,9 +185,19 @@ def test_a_predicted_shares_error_is_its_linearisation_over_the_clusters():
     assert predicted(data.w).se == pytest.approx(np.std(nudged, ddof=1) * 6**0.5 / 1e-4, rel=1e-2)
 
 
+def added(letter, count):
+    return f"({'+'.join(f'{letter}{i}' for i in range(count))})"
+
+
 @pytest.mark.parametrize(
     ("terms", "message"),
     [
+        pytest.param(f"{added('a', 250)} * {added('b', 250)}", "limit is 500", id="product"),
+        pytest.param(":".join(added(c, 40) for c in "abc"), "limit is 500", id="interaction"),
+        pytest.param("*".join(added(c, 2) for c in "abcdefghij"), "limit is 500", id="brackets"),
+        pytest.param(f"({added('a', 20)}**2)**2", "limit is 500", id="powers"),
+        pytest.param(added("a", 2000), "limit is 500", id="sum"),
+        pytest.param(added("a", 63_000), "limit is 500", id="long"),
         ("(x + site)**40", "limit is 500"),
         ("*".join("abcdefghijklmnopqrstuvwxyz"), "limit is 500"),
         ("poly(x, 100000)", "limit is 500"),
