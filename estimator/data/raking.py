@@ -8,6 +8,7 @@ import numpy as np
 
 from client.errors import Refusal, names, nearest
 from estimator.data.factor import Factor, Indices, crossed, label_text
+from estimator.files.spelling import folded
 from estimator.inference.share import Floats
 
 MOST_LABELS = 2_000
@@ -25,12 +26,14 @@ class RakingMargin(NamedTuple):
 
     @classmethod
     def of(cls, name: str, factor: Factor, sizes: Mapping[Any, float], rows: Indices) -> Self:
-        """The labels of these rows must be exactly those that have a size."""
+        """The labels of these rows must be those that have a size, in any case or spacing."""
         given = {label_text(label): size for label, size in sizes.items()}
         held = np.bincount(np.asarray(factor.codes)[rows], minlength=len(factor.labels))
         present = [label_text(factor.labels[place]) for place in np.flatnonzero(held).tolist()]
         # Our own CSV puts an apostrophe before a label such as +65, which looks like a formula.
         present = [label if label in given else label.removeprefix("'") for label in present]
+        spare = {folded(label): label for label in given.keys() - {*present}}
+        present = [each if each in given else spare.pop(folded(each), each) for each in present]
         for label in present:
             if label not in given:
                 unused = [other for other in given if other not in present]

@@ -65,7 +65,7 @@ class Weighting:
         if pools:
             self._pool(pools)
         if strata or clusters:
-            self._check_lone_units(strata, declared="declared" in plan)
+            self._note_lone_units(strata)
         self._finite = self._units
         if size:
             people = self._units.weights * size / (self.weights @ standing)
@@ -222,19 +222,16 @@ class Weighting:
                 "figure singles them out (min_group)."
             )
 
-    def _check_lone_units(self, strata: Factor | None, declared: bool) -> None:
-        """A declared plan goes on, since a survey in the field often has a lone cluster."""
+    def _note_lone_units(self, strata: Factor | None) -> None:
+        """The analysis goes on, since a survey in the field often has a lone cluster."""
         units = self._units
         used = np.bincount(units.strata[self._rows], minlength=units.counts.size) > 0
         if not (lone := np.flatnonzero((units.counts == 1) & used).tolist()):
             return
         place = f"Stratum {names(strata.labels[i] for i in lone)}" if strata else "The sample"
-        problem = f"{place} has only one {'row' if units.clusters is None else 'cluster'}, so "
-        if not declared:
-            remedy = " Merge it with a similar stratum." if strata else ""
-            raise Refusal(f"{problem}its variance is unknown.{remedy}")
-        outcome = "is overstated" if strata else "is unknown"
-        self.notes.append(f"{problem}its variance {outcome}.")
+        unit = "row" if units.clusters is None else "cluster"
+        outcome = "overstated" if strata else "unknown"
+        self.notes.append(f"{place} has only one {unit}, so its variance is {outcome}.")
 
 
 def _with_blanks(

@@ -13,14 +13,18 @@ import pandas as pd
 
 from client.errors import Refusal, names
 from estimator.files.delimited import read_delimited
-from estimator.files.header import Layout, TextRows, find_column, layout_at, matches, wide_rows
+from estimator.files.header import Layout, TextRows, layout_at, matches, wide_rows
 from estimator.files.nonrespondents import TOTALS, check_edges, previews, totals_row
+from estimator.files.packages import PACKAGES
 from estimator.files.spelling import folded
-from estimator.files.table import PACKAGES, as_text, read_table, reading
-from estimator.files.workbook import WORKBOOKS, head, read_sheets
+from estimator.files.table import as_text, read_table, reading
+from estimator.files.workbook import WORKBOOKS, has_part, head, read_sheets
+
+MOST_COLUMNS = 16_384  # Excel's own limit. It sometimes saves them all, empty.
 
 _ADDRESS = re.compile(r"(?:[^@<>]*<)?([^\s@<>]+@[^\s@<>]+\.[^\s@<>]+)>?")
-_CONTACT = re.compile(rf"{_ADDRESS.pattern}|\d{{5,}}|\+?(?:[ ()./-]*\d){{9,}}")
+_EMAIL = re.compile(r"(?<![\w.+'-])[\w.+'-]++@[\w-]++(?:\.[\w-]++)+")
+_NUMBER = re.compile(r"\d{5,}|\+?(?:[ ()./-]*\d){9,}")  # An id, or a phone number.
 _HEADING = re.compile(
     r"(?i)((first|last|full|given|family|sur)[ _]?)?name|e?-?mail([ _]address)?|phone|mobile|id"
 )
@@ -35,7 +39,7 @@ def read_mailing_list(
     """
     path = Path(path)
     if path.suffix.lower() in PACKAGES:
-        people = read_table(path)
+        people = read_table(path, encoding=encoding)
     with reading(path):
         if path.suffix.lower() in WORKBOOKS:
             people = _from_workbook(path, groups)
@@ -50,7 +54,7 @@ def read_mailing_list(
 def _from_workbook(path: Path, groups: Collection[str]) -> pd.DataFrame:
     """Every visible sheet that is a list, one after another. A cover sheet is none."""
     grids = read_sheets(path)
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if has_part(path, "xl/workbook.xml"):
         _apply_digit_masks(path, grids)
     heads = {name: head(grid) for name, grid in grids.items()}
     lists = [name for name, rows in heads.items() if _is_list(rows, groups)] or list(grids)
@@ -115,7 +119,7 @@ def _is_list(rows: TextRows, groups: Collection[str]) -> bool:
 
 
 def _has_contact(row: Collection[str]) -> bool:
-    return any(map(_CONTACT.fullmatch, row))
+    return any(_NUMBER.fullmatch(cell) or _holds_addresses(cell) for cell in row)
 
 
 def _headings(row: Any, groups: Collection[str]) -> int:
@@ -126,13 +130,15 @@ def _headings(row: Any, groups: Collection[str]) -> int:
 
 def _layout(rows: TextRows, groups: Collection[str]) -> Layout:
     """The header has the usual names, or is the one row above the first contact, or is absent."""
+    if (width := max(map(len, rows), default=0)) > MOST_COLUMNS:
+        raise Refusal(f"The list has over {MOST_COLUMNS:,} columns. Give each person a row.")
     wide = wide_rows(rows)
     first = next((at for at, row in enumerate(rows) if _has_contact(row)), None)
     header = max(wide, key=lambda at: _headings(rows[at], groups))
     if _headings(rows[header], groups):
-        width = sum(map(bool, rows[header]))
+        named = sum(map(bool, rows[header]))
         for at, row in enumerate(rows[:header]):
-            if _has_contact(row) and sum(map(bool, row)) >= width and not row[0].endswith(":"):
+            if _has_contact(row) and sum(map(bool, row)) >= named and not row[0].endswith(":"):
                 raise Refusal(
                     f"Row {at + 1} could be a person, or a note above the header in row "
                     f"{header + 1}. Move it below the header, or delete it."
@@ -142,7 +148,7 @@ def _layout(rows: TextRows, groups: Collection[str]) -> Layout:
     if not above:
         note = "The list has no header, so its first row is a person."
         start = min(at for at in wide if wide[at] or at == first)
-        return Layout([""] * max(map(len, rows)), start, [note])
+        return Layout([""] * width, start, [note])
     layout = layout_at(rows, above[0])
     if first is not None and above[-1] >= layout.start:
         raise Refusal(
@@ -155,45 +161,79 @@ def _layout(rows: TextRows, groups: Collection[str]) -> Layout:
 
 
 def _people(cells: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    """The rows under the header. A column without a name is given one."""
-    notes = layout.notes
+    """The rows under the header, indexed by row number. A column without a name is given one."""
     body = pd.DataFrame({at: as_text(column) for at, (_, column) in enumerate(cells.items())})
     filled = body.to_numpy() != ""
     kept = [at for at, name in enumerate(layout.names) if name or filled[:, at].any()]
-    body, address = body[kept], _address_column(body)
+    body, header = body[kept], [layout.names[at] for at in kept]
+    nobody = ~filled.any(axis=1)
+    address = _address_column(body)
     titles = [layout.names[at] or f"column {at + 1}" for at in kept]
     if address is not None and not layout.names[address] and not matches(titles, ["email"]):
         titles[kept.index(address)] = "email"
-    body.columns = [find_column(titles, title) for title in titles]
-    nobody = ~filled.any(axis=1)
-    header = [layout.names[at] for at in kept]
+    for title, count in Counter(titles).most_common(1):
+        if count > 1:
+            raise Refusal(f"{count} columns are named {title!r}. Rename all but one.")
     for at in np.flatnonzero(body.iloc[:, 0].to_numpy() == header[0]).tolist():
         nobody[at] |= body.iloc[at].tolist() == header
-    nobody[previews(body, layout.status, ())] = True
+    named = body.set_axis(titles, axis=1)
+    nobody[previews(named, layout.status, ())] = True
     for at in totals_row(body, None):
         total = folded(body.iat[at, 0]).rstrip(":") in (*TOTALS, "sum")
         nobody[at] |= total and not any(map(_ADDRESS.fullmatch, body.iloc[at]))
-    if skipped := [layout.start + at + 1 for at in np.flatnonzero(nobody & filled.any(axis=1))]:
-        notes.append(f"Skipped totals, previews or repeated headers, in rows {names(skipped)}.")
-    last = np.flatnonzero(~nobody)[-5:]
-    for at in last[1:]:
-        apart = nobody[at - 1] and filled[at:].sum(axis=1).max() == 1 < len(kept)
-        if apart and not _has_contact(body.iloc[at]):
-            raise Refusal(
-                f"Row {layout.start + at + 1:,} could be a person, or a note below the list. "
-                "Delete it, or the gap above it."
-            )
-    check_edges(people := body[~nobody])
-    people.attrs["notes"] = notes
+    numbers = np.arange(len(body)) + layout.start + 1
+    if skipped := numbers[nobody & filled.any(axis=1)].tolist():
+        layout.notes.append(
+            f"Skipped totals, previews or repeated headers, in rows {names(skipped)}."
+        )
+    people = named.set_axis(numbers)[~nobody]
+    check_edges(people)
+    if address is not None:
+        own = [kept.index(address)] if any(header) else slice(None)
+        _check_one_address(people.iloc[:, own])
+    _check_last_row(people, addressed=address is not None)
+    people.attrs["notes"] = layout.notes
     return people
+
+
+def _check_one_address(cells: pd.DataFrame) -> None:
+    """Several addresses in a row's `cells` would share one single-use link."""
+    for number, text in zip(cells.index, map(" ".join, cells.to_numpy().tolist()), strict=True):
+        if text.count("@") > 1 and len(found := sorted({*_EMAIL.findall(text.lower())})) > 1:
+            raise Refusal(
+                f"Row {number:,} has the addresses {names(found, 3)}, which would share one link. "
+                "Give each person a row. Any other address needs its own column, under a header."
+            )
+
+
+def _check_last_row(people: pd.DataFrame, addressed: bool) -> None:
+    """Refuse a last row that could be a note: one with no contact that is at least half empty.
+
+    A name directly under the list, with half of its cells filled, is a person without an address.
+    """
+    if len(people) < 2:
+        return
+    row, counts = people.iloc[-1].tolist(), (people.to_numpy() != "").sum(axis=1)
+    usual = max(np.quantile(counts, 0.75, method="higher"), 2 * addressed)
+    a_name = row[0].istitle() and people.index[-1] - people.index[-2] == 1 and len(row) > 1
+    sparse = 2 * counts[-1] < usual or (2 * counts[-1] == usual and not a_name)
+    if row[0].endswith(":") or (sparse and not _has_contact(row)):
+        raise Refusal(
+            f"Row {people.index[-1]:,} could be a person, or a note below the list. Delete any "
+            "notes. If it is a person, move it above a fuller row."
+        )
 
 
 def _address_column(people: pd.DataFrame) -> Any:
     """The one with the most different email addresses, as a manager's is shared by many."""
     found = Counter[Any]()
-    for name, column in people.head(1000).items():
-        found[name] = sum(map(bool, map(_ADDRESS.fullmatch, set(column))))
+    for name, column in zip(people, people.head(1000).to_numpy().T.tolist(), strict=True):
+        found[name] = sum(map(_holds_addresses, set(column)))
     return next((name for name, count in found.most_common(1) if count), None)
+
+
+def _holds_addresses(cell: str) -> bool:
+    return bool(_ADDRESS.fullmatch(cell) or _EMAIL.match(cell) or len(_EMAIL.findall(cell)) > 1)
 
 
 def _each_once(people: pd.DataFrame) -> pd.DataFrame:

@@ -10,14 +10,12 @@ import pandas as pd
 
 from client.errors import Refusal, check_type, nearest
 from estimator.files.delimited import HASH, read_delimited
-from estimator.files.header import find_column, layout_at, matches
-from estimator.files.labels import labelled
+from estimator.files.header import find_column, matches
 from estimator.files.nonrespondents import blank_rows, check_edges, previews, totals_row
 from estimator.files.numbers import as_numbers
+from estimator.files.packages import PACKAGES, labelled, read_package
 from estimator.files.spelling import listed, spelling, spellings
 from estimator.files.workbook import WORKBOOKS, cell_text, read_workbook
-
-PACKAGES = {".dta": "read_dta", ".sav": "read_sav", ".zsav": "read_sav", ".por": "read_por"}
 
 
 def read_table(
@@ -66,8 +64,7 @@ def read_table(
         if path.suffix.lower() in WORKBOOKS:
             cells, layout = read_workbook(path, wanted, sheet)
         elif path.suffix.lower() in PACKAGES:
-            cells, labels = _read_package(path)
-            layout = layout_at([list(cells)], 0)
+            cells, layout, labels = read_package(path, encoding)
         else:
             parsed = () if decimal == "," else set(numbers) - set(missing)
             cells, layout, delimiter = read_delimited(
@@ -125,17 +122,6 @@ def reading(path: Path) -> Iterator[None]:
         raise Refusal(f"Cannot read {path}: {error.strerror or error}.") from None
     except Refusal as refusal:
         raise refusal.within(str(path)) from None
-
-
-def _read_package(path: Path) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The codes, and each labelled column's labels."""
-    import pyreadstat
-
-    try:
-        cells, about = getattr(pyreadstat, PACKAGES[path.suffix.lower()])(str(path))
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise Refusal(f"This is not a Stata or SPSS file that can be read: {error}") from None
-    return cells, about.variable_value_labels
 
 
 def _hash_columns(cells: pd.DataFrame, taken: Collection[str]) -> dict[str, pd.Series]:

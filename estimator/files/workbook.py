@@ -5,7 +5,7 @@ from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
@@ -39,7 +39,7 @@ def read_sheets(path: Path, sheet: str | None = None) -> dict[str, list[list[Any
     """The rows of `sheet`, or of each visible sheet. A merged cell counts in each of its rows."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    grids, opendocument = {}, path.suffix.lower() == ".ods"
+    grids, opendocument = {}, has_part(path, "content.xml")
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             if sheet is not None and sheet not in book.sheet_names:
@@ -54,11 +54,23 @@ def read_sheets(path: Path, sheet: str | None = None) -> dict[str, list[list[Any
                 for (top, left), (bottom, _) in ranges:
                     for row in grid[top + 1 : bottom + 1]:
                         row[left : left + 1] = grid[top][left : left + 1]
-    except (CalamineError, ElementTree.ParseError) as error:
+    except BaseException as error:
+        panic = type(error).__name__ == "PanicException"  # Rust's, as for a date far out of range.
+        if not (panic or isinstance(error, CalamineError | ElementTree.ParseError | BadZipFile)):
+            raise
         raise Refusal(f"This is not a workbook that can be read: {error}.") from None
     if not any(grids.values()):
         raise Refusal("The file is empty.")
     return {name: grid for name, grid in grids.items() if grid}
+
+
+def has_part(path: Path, name: str) -> bool:
+    """Whether the file is a zip archive with this member, which tells its kind of workbook."""
+    try:
+        with ZipFile(path) as archive:
+            return name in archive.namelist()
+    except BadZipFile:
+        return False
 
 
 def _opendocument_merges(path: Path) -> dict[str, list[_Range]]:
@@ -99,4 +111,6 @@ def cell_text(value: Any) -> str:
         return ""
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    if isinstance(value, float):  # Spreadsheets show 15 digits, so 0.1 + 0.2 is 0.3.
+        return str(value).removesuffix(".0") if value.is_integer() else f"{value:.15g}"
+    return str(value)

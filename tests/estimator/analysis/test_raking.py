@@ -94,7 +94,7 @@ def test_trimming_caps_the_weights_and_says_so():
     [
         ({"rake": {"sex": {"f": 1, "m": 1, "x": 1}}}, "In 'sex', 'x' has no reports"),
         ({"rake": {"sex": {"f": 1}}}, r"no size for 'm' in 'sex'\.$"),
-        ({"rake": {"sex": {"f": 1, "M": 1}}}, "no size for 'm' in 'sex'. Did you mean 'M'"),
+        ({"rake": {"sex": {"f": 1, "mm": 1}}}, "no size for 'm' in 'sex'. Did you mean 'mm'"),
         ({"rake": MARGINS | {"sex": {"f": 51, "m": 49}}}, "margins disagree"),
         ({"rake": {"sex": {"f": 1, "m": 0}}}, "positive number"),
         ({"rake": {"sex": {"f": 1, "m": 1}, "twin": {"f": 1.5, "m": 0.5}}}, "does not converge"),

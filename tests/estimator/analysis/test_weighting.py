@@ -89,8 +89,6 @@ def test_rows_that_lack_a_weight_are_reported():
         ({"weights": [1, np.inf, 1, 1]}, "must hold numbers"),
         ({"weights": [1, "heavy", 1, 1]}, "not 'heavy'"),
         ({"weights": [0, 0, 0, 0]}, "no reports that can be used"),
-        ({"strata": list("aaab")}, "Stratum 'b' has only one row"),
-        ({"clusters": list("aaaa")}, "only one cluster"),
         ({"post_strata": list("aabb")}, "needs both"),
         ({"post_strata": list("aabb"), "population": {"a": 1}}, "no size for 'b'"),
         ({"post_strata": list("aaaa"), "population": {"a": 1, "b": 1}}, "'b' has no reports"),

@@ -95,6 +95,11 @@ def test_people_without_an_address_are_kept_even_if_alike():
     assert invite(f"name,email\nCy,\nCy,\nTotal,{A}\n")[1:] == [["Cy", ""]] * 2 + [["Total", A]]
 
 
+def test_a_last_person_may_lack_an_address_and_a_manager_may_be_shared():
+    assert invite(f"{TEXT}Cy Marsh,\n")[3] == ["Cy Marsh", ""]
+    assert len(invite(f"manager,email\n{C},{A}\n{C},{B} <{B}>\n")) == 3
+
+
 @pytest.mark.parametrize(
     ("encoding", "name"),
     [("cp1251", "Иван Петров"), ("cp1252", "Søren Müller"), ("cp1250", "Łukasz Wiśniewski")],
@@ -120,6 +125,18 @@ def test_a_phone_number_keeps_its_plus_and_nothing_runs_as_a_formula():
         (f"{TEXT}Anne,{A.upper()}\n", "could be one person or two"),
         (f"Cy,{C}\n{TEXT}", "Row 1 could be a person, or a note above"),
         (f"{TEXT}\nExported on Monday\n", "Row 5 could be a person, or a note below"),
+        (f"{TEXT}Checked by HR,\n", "Row 4 could be a person, or a note below"),
+        (f"{TEXT}Contact:,{C}\n", "Row 4 could be a person, or a note below"),
+        (f"email\n{A}\n{B}\nConfidential\n", "Row 4 could be a person, or a note below"),
+        (HERE / "notes-below.csv", "Row 6 could be a person, or a note below"),
+        (HERE / "one-line.csv", "Row 1 has the addresses"),
+        (HERE / "outlook-line.csv", "Row 1 has the addresses"),
+        (HERE / "two-in-cell.csv", "Row 2 has the addresses"),
+        (f"{A} {B}\n", "would share one link"),
+        (f"{A},{B}\n{C},d@example.org\n", "would share one link"),
+        (f"Quill, Ann <{A}>; Oakes, Bo <{B}>\n", "would share one link"),
+        ({"Staff": [["team", "email"], ["north", f"{A}\n{B}"]]}, "would share one link"),
+        pytest.param(",".join(map(str, range(100_000))), "over 16,384 columns", id="wide"),
         (f"Курс,Статистика\nИмя,Почта\nАня,{A}\n", "Rows 1 and 2 could each be the header"),
         (f'name,email\n"Ann,{A}\nBo,{B}\n', "quotation mark is never closed"),
         (f'name,email\n"Ann,{A}\nBo,{B}\n"Cy",{C}\n', "quotation mark on line 2"),

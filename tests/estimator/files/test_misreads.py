@@ -1,5 +1,6 @@
 """Files that are easily misread give the right figure, or a refusal that names the cause."""
 
+import io
 import shlex
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pyreadstat
 import pytest
 
 from client import Refusal
+from estimator import Design, estimate
 from estimator.files.table import read_table
 from tests.support import ROOT, rows, run
 
@@ -107,6 +109,119 @@ def test_a_labelled_code_beyond_a_scale_is_never_a_number(labels):
     for code in "9", "refused":
         read = read_table("data.sav", numbers=["x"], missing={"x": [code]})["x"]
         assert read.fillna(0).tolist() == [1, 2, 3, 4, 5, 0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "code", "declared"),
+    [
+        ("sav", 9, {"missing_ranges": {"x": [9]}}),
+        ("sav", 6, {"missing_ranges": {"x": [6]}}),
+        ("sav", -9, {"missing_ranges": {"x": [{"lo": -9, "hi": -1}]}}),
+        ("dta", "a", {"missing_user_values": {"x": ["a"]}}),
+    ],
+)
+def test_a_labelled_missing_code_leaves_a_scale_its_numbers(kind, code, declared):
+    coded, labels = (
+        pd.DataFrame({"x": [1, 2, 3, 4, 5, code]}),
+        {1: "No", 5: "Full", code: "Refused"},
+    )
+    write = getattr(pyreadstat, f"write_{kind}")
+    write(coded, f"data.{kind}", variable_value_labels={"x": labels}, **declared)
+    read = read_table(f"data.{kind}", numbers=["x"], keep_blank=True)["x"]
+    assert read.fillna(0).tolist() == [1, 2, 3, 4, 5, 0]
+
+
+def test_an_old_stata_file_is_read_in_the_stated_encoding():
+    town = "Москва".encode("cp1251").decode("latin-1")
+    pd.DataFrame({"town": [town], "y": [1]}).to_stata("old.dta", version=114, write_index=False)
+    assert shares("old.dta --column y --where town=Москва --encoding cp1251") == [(1, 1)]
+    with pytest.raises(Refusal, match="Give its encoding"):
+        read_table("old.dta", encoding="klingon")
+
+
+def test_a_number_matches_as_its_program_shows_it():
+    doses = pd.DataFrame({"dose": [0.1, 0.1, 0.1 + 0.2, None], "y": [1, 0, 1, 0]})
+    doses.astype("float32").to_stata("doses.dta", write_index=False)
+    pyreadstat.write_sav(doses, "doses.sav")
+    for name in "doses.dta", "doses.sav":
+        assert shares(f"{name} --column y --where dose=0.1") == [(2, 0.5)]
+        assert shares(f"{name} --column y --where dose=0.3") == [(1, 1)]
+
+
+@pytest.mark.parametrize("kind", ["dta", "sav", "xlsx"])
+@pytest.mark.parametrize("day", [1e13, -1e7, 1e300])
+def test_an_impossible_date_in_another_column_does_no_harm(kind, day):
+    table = pd.DataFrame({"born": [day, 20_000.0], "y": [1, 0]})
+    if kind == "xlsx":
+        with pd.ExcelWriter("data.xlsx", engine="openpyxl") as writer:
+            table.to_excel(writer, index=False)
+            writer.book.active["A2"].number_format = "yyyy-mm-dd"
+    else:
+        form = {"born": "%td" if kind == "dta" else "DATE11"}
+        getattr(pyreadstat, f"write_{kind}")(table, f"data.{kind}", variable_format=form)
+    assert shares(f"data.{kind} --column y") == [(2, 0.5)]
+
+
+def test_a_date_that_stops_the_workbook_reader_is_refused():
+    book = openpyxl.Workbook()
+    book.active.cell(1, 1, -1e13).number_format = "yyyy-mm-dd"
+    book.save("data.xlsx")
+    with pytest.raises(Refusal, match="not a workbook that can be read"):
+        read_table("data.xlsx")
+
+
+def test_a_workbook_is_read_whichever_workbook_its_name_says():
+    Path("merged.ods").write_bytes((HERE / "merged.xlsx").read_bytes())
+    assert shares("merged.ods --column cheated --by site") == [(4, 0.25), (4, 0.75)]
+
+
+MARGINS = "column,label,size\nsex,f,510\nsex,m,490\nband,young,600\nband,old,400\n"
+
+
+def raked(margins, **options):
+    if not margins.endswith(".csv"):
+        Path("typed.csv").write_text(margins, encoding="utf-8")
+        margins = "typed.csv"
+    line = f"sample.csv --column q {DIRECT} --rake {margins} --format csv"
+    return run("estimate", *words(line), **options)
+
+
+@pytest.mark.parametrize(
+    "margins",
+    [
+        *(f"margins-{name}.csv" for name in ("name-once", "case", "percent", "zero")),
+        MARGINS.replace("f,510", "F,510").replace("young", "Young"),
+        MARGINS.replace("510", "51 %").replace("490", "49 %"),
+        MARGINS.replace(",", ";").replace("510", "51,0%").replace("490", "49,0%"),
+    ],
+)
+def test_margins_as_people_type_them_give_the_same_result(margins):
+    typed, clean = (pd.read_csv(io.StringIO(raked(each).stdout)) for each in (margins, MARGINS))
+    pd.testing.assert_frame_equal(typed, clean)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("sex,f", ",f", "which column the label 'f'"),
+        ("490", "many", "size of 'm' in 'sex'"),
+        ("490", "-490", "size of 'm' in 'sex'"),
+        ("490", "49%", "'m' in 'sex' mixes percentages"),
+        ("490", "0", "The margins disagree"),
+    ],
+)
+def test_a_faulty_margin_is_named(old, new, cause):
+    assert cause in raked(MARGINS.replace(old, new), ok=False).stderr
+
+
+def test_a_stratum_with_one_cluster_is_adjusted_for_as_in_a_stored_survey():
+    line = f"lonely.csv --column q {DIRECT} --strata str --cluster psu"
+    data, plan = pd.read_csv(HERE / "lonely.csv"), {"strata": "str", "clusters": "psu"}
+    stored = estimate(
+        "q", Design(yes_given_yes=1, yes_given_no=0), data=data, **plan, declared=True
+    )
+    assert rows("estimate", *words(line))[0]["se"] == stored.se == pytest.approx(0.02**0.5)
+    assert "'C' has only one cluster" in run("estimate", *words(line)).stderr
 
 
 def test_qualtrics_previews_are_left_out_and_counted():
