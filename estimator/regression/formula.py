@@ -214,14 +214,14 @@ def _without_intercept(text: str) -> tuple[str, str | None]:
     return text, found[0][2].strip("`") if found else None
 
 
-class _LimitedOperators(DefaultOperatorResolver):
+class _LimitedOperators(DefaultOperatorResolver):  # type: ignore[misc]
     """formulaic's operators, which refuse an expansion that is too large before they make it."""
 
     _products = 0
 
     @property
     def operators(self) -> list[Operator]:
-        operators = super().operators
+        operators: list[Operator] = super().operators
         for operator in operators:
             if not operator.structural:
                 operator.to_terms = partial(self._expand, operator.symbol, operator.to_terms)
