@@ -1,11 +1,11 @@
 // A card for each question, or for each grid of them.
 
-import { below, system } from "./chance.js";
 import { complaint, controls, guidance, readAnswer } from "./controls.js";
+import { below, system } from "./core/chance.js";
+import { NOT_ASKED, SKIP } from "./core/questionnaire.js";
 import { explain } from "./explain.js";
 import { prose } from "./markdown.js";
 import { mark } from "./promise.js";
-import { NOT_ASKED, SKIP } from "./questionnaire.js";
 import { el } from "./words.js";
 
 /** @typedef {{question: Question, box: HTMLElement, link: HTMLElement, read: () => any,

@@ -1,6 +1,6 @@
 // The inputs of one question, and the true answer that they hold.
 
-import { SKIP } from "./questionnaire.js";
+import { SKIP } from "./core/questionnaire.js";
 import { el } from "./words.js";
 
 /**

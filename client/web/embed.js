@@ -1,10 +1,10 @@
 // The script that other sites load. The collector joins these modules into one file, and puts
 // BUNDLED before them: the style sheet, every translation and, for a host's form, the survey.
 
+import { readSurvey } from "./core/survey.js";
 import { askForHost, fillHostForm } from "./host.js";
 import { address, readLink } from "./link.js";
 import { respond } from "./respondent.js";
-import { readSurvey } from "./survey.js";
 import { startingLanguage, View } from "./view.js";
 import { base, el } from "./words.js";
 

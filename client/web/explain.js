@@ -1,6 +1,6 @@
-import { decimal } from "./chance.js";
-import { reach } from "./questionnaire.js";
-import { answerOdds, marked, tossPart } from "./survey.js";
+import { decimal } from "./core/chance.js";
+import { reach } from "./core/questionnaire.js";
+import { answerOdds, marked, tossPart } from "./core/survey.js";
 import { el } from "./words.js";
 
 const FACES = { firstCoin: "1", secondCoin: "2", die: "⁙", linkedCoins: "∞" };

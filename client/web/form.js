@@ -2,10 +2,10 @@
 // so turning one or taking a branch sends nothing, stores nothing and leaves no history.
 
 import { questionCard } from "./cards.js";
+import { applies, idsOf } from "./core/questionnaire.js";
 import { bar } from "./explain.js";
 import { prose } from "./markdown.js";
 import { isUniform, promise } from "./promise.js";
-import { applies, idsOf } from "./questionnaire.js";
 import { el } from "./words.js";
 
 /** @typedef {{page: number, orders: Map<string, string[]>, touched: boolean, refresh?: Function}}

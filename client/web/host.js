@@ -1,9 +1,9 @@
 // Noisy answers for another platform's form. Whatever fails, the platform gets blanks.
 
+import { idsOf } from "./core/questionnaire.js";
+import { drawReport } from "./core/survey.js";
 import { padded } from "./delivery.js";
 import { askToKeep, memory } from "./memory.js";
-import { idsOf } from "./questionnaire.js";
-import { drawReport } from "./survey.js";
 import { askInTurn } from "./tablet.js";
 import { el } from "./words.js";
 

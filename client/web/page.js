@@ -1,6 +1,6 @@
+import { readSurvey } from "./core/survey.js";
 import { address, readLink } from "./link.js";
 import { respond } from "./respondent.js";
-import { readSurvey } from "./survey.js";
 import { takesTurns } from "./tablet.js";
 import { startingLanguage, View } from "./view.js";
 

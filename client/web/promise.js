@@ -1,6 +1,6 @@
 // What the page tells a person before it asks anything. Every figure comes from the real coins.
 
-import { decimal } from "./chance.js";
+import { decimal } from "./core/chance.js";
 import { bar, mostSure, odds, practice } from "./explain.js";
 import { el } from "./words.js";
 

@@ -1,8 +1,8 @@
-import { pick } from "./chance.js";
+import { pick } from "./core/chance.js";
+import { drawReport } from "./core/survey.js";
 import { deliver, padded } from "./delivery.js";
 import { linkProblem, notOpen, readGroups, reloadForNewInvitation } from "./link.js";
 import { askToKeep, memory } from "./memory.js";
-import { drawReport } from "./survey.js";
 import { answerInTurn, openQueues, takesTurns } from "./tablet.js";
 
 /** @typedef {{report?: object, receipt?: object, links?: number[], arm?: Survey}} Person */

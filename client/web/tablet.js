@@ -1,8 +1,8 @@
-import { pick } from "./chance.js";
+import { pick } from "./core/chance.js";
+import { drawReport } from "./core/survey.js";
 import { deliver, padded } from "./delivery.js";
 import { linkProblem, notOpen, readGroups } from "./link.js";
 import { askToKeep, isPrivateWindow, memory } from "./memory.js";
-import { drawReport } from "./survey.js";
 
 const IDLE = { warning: 90000, limit: 120000 };
 

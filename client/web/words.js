@@ -1,4 +1,4 @@
-import { NOT_ASKED, SKIP } from "./questionnaire.js";
+import { NOT_ASKED, SKIP } from "./core/questionnaire.js";
 
 /**
  * An element, named as "tag.class". Text is only ever added as text.

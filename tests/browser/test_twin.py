@@ -21,10 +21,10 @@ from collector.web.respondent import assets
 from estimator.audit import audit
 from tests.client.test_vectors import ACCEPTED, REJECTED
 from tests.fieldwork import survey_of
-from tests.support import EVERY_TYPE, YES_NO
+from tests.support import EVERY_TYPE, ROOT, YES_NO
 
 _HARNESS = """async () => {
-  const { answerOdds, drawReport, readSurvey } = await import("/survey.js");
+  const { answerOdds, drawReport, readSurvey } = await import("/core/survey.js");
   const { encode } = await import("/delivery.js");
   const answers = (truth) => new Map(Object.entries(truth));
   window.replay = async (definition, cases, pin) => {
@@ -85,11 +85,13 @@ def twin(page, site):
     """Loads the twin, with a fault planted if one is given, and gives a way to call it."""
 
     def load(file=None, right="", wrong="", beside=()):
-        for name in ("chance", "linked", "mechanisms", "questionnaire", "survey", "delivery"):
-            site.files[f"/{name}.js"] = assets.read(f"{name}.js")
+        web = ROOT / "client/web"
+        for name in (path.relative_to(web).as_posix() for path in web.rglob("*.js")):
+            site.files[f"/{name}"] = assets.read(name)
         if file:
-            assert assets.read(file).count(right) == 1
-            site.files[f"/{file}"] = assets.read(file).replace(right, wrong)
+            path = f"/core/{file}"
+            assert site.files[path].count(right) == 1
+            site.files[path] = site.files[path].replace(right, wrong)
         page.goto(site.show(site.add_package(*beside)))
         page.evaluate(_HARNESS)
         call = "async ([name, text]) => JSON.stringify(await window[name](...JSON.parse(text)))"

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import posixpath
 import re
 import unicodedata
 from functools import cache, lru_cache
@@ -13,10 +14,10 @@ from client.survey import Survey, survey_of
 from client.surveyfile.reading import SurveyFile
 
 _WEB = files("client") / "web"
-_IMPORT = re.compile(r'^import [^;]* from "\./(\w+\.js)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^import [^;]* from "\./([\w/]+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 _INDENT = re.compile(r"^ +", re.MULTILINE)
-_COMMENT = re.compile(r"^ *(/\*\*.*?\*/|//(?! \w+\.js\n)[^\n]*)\n", re.MULTILINE | re.DOTALL)
+_COMMENT = re.compile(r"^ *(/\*\*.*?\*/|//(?! [\w/]+\.js\n)[^\n]*)\n", re.M | re.S)
 
 
 @cache
@@ -34,7 +35,7 @@ def joined(entry: str) -> str:
 
     def add(name: str) -> None:
         for imported in _IMPORT.findall(read(name)):
-            add(imported)
+            add(posixpath.join(posixpath.dirname(name), imported))
         ordered.setdefault(name, _EXPORT.sub("", _IMPORT.sub("", read(name))).lstrip())
 
     add(entry)
