@@ -1,4 +1,4 @@
-"""Single-use links, as rows ready for mail merge. Names and addresses pass through unkept."""
+"""Single-use links, as rows ready for mail merge. No name or address is stored."""
 
 import re
 import secrets
@@ -47,8 +47,8 @@ class Mailing:
         to = self.batch.destination
         if all(stored.invite_only for stored in to.surveys):
             return self.notes
-        shut = f"From now on {to.name} takes only invited answers: its open link no longer works."
-        return [*self.notes, shut]
+        note = f"From now on {to.name} takes only invited responses: its open link no longer works."
+        return [*self.notes, note]
 
     def rows(self) -> Iterator[dict[str, Any]]:
         to, links = self.batch.destination, dict[tuple[str, ...], str]()
@@ -75,19 +75,51 @@ class Mailing:
         yield "]"
 
 
-def invite(store: Store, id: str, base_url: str, **options: Any) -> Invited:
-    """Make one batch of links, with the options of `prepare`.
+def invite(
+    store: Store,
+    id: str,
+    base_url: str,
+    *,
+    count: int | None = None,
+    people: str | Path | None = None,
+    encoding: str | None = None,
+    groups: Mapping[str, str] | None = None,
+    arms: bool = False,
+    secret: bytes | None = None,
+) -> Invited:
+    """Make one batch of single-use links. From then on only invited responses are taken.
 
-    From then on the survey, or every arm of the experiment, takes only invited reports.
+    Parameters
+    ----------
+    store, id
+        The open database, and a survey or an experiment in it.
+    base_url
+        Where people reach the collector.
+    count, people
+        How many links to make, or else a mailing list with a row for each person.
+    encoding
+        The list's encoding, such as "cp1252". By default it is detected.
+    groups
+        A label for all these people, by group. Other groups come from the list's columns.
+    arms
+        Let a survey's id stand for its whole experiment.
+    secret
+        The same secret gives the same codes. By default it is random.
+
+    Returns
+    -------
+    Invited
+        The `batch` number, the list's `rows` each with its `link`, and `warnings` and `notes`.
     """
-    mailing = prepare(store, id, base_url, **options)
+    who: dict[str, Any] = {"count": count, "people": people, "encoding": encoding, "groups": groups}
+    mailing = prepare(store, id, base_url, arms=arms, secret=secret, **who)
     with issuing(store, mailing) as number:
         return Invited(number, list(mailing.rows()), mailing.warnings, mailing.notes_once_made)
 
 
 @contextmanager
 def issuing(store: Store, mailing: Mailing) -> Iterator[int]:
-    """Hand the links over in this block. They work if it ends well, and otherwise none does."""
+    """Write the links in this block. They are activated only if it raises no exception."""
     try:
         yield store.invitations.stage(mailing.batch)
         store.invitations.activate(mailing.batch)
@@ -108,12 +140,7 @@ def prepare(
     arms: bool = False,
     secret: bytes | None = None,
 ) -> Mailing:
-    """`count` links, or one for each row of the file `people`. Nothing is stored yet.
-
-    `id` is a survey or an experiment; with `arms`, a survey stands for its experiment. Each group's
-    label comes from `groups`, or else from the file's column of that name. The same `secret` gives
-    the same codes. `encoding` is that of a text file, where it is not to be detected.
-    """
+    """The links that `invite` would make, with its parameters. Nothing is stored yet."""
     Hosting(base_url)
     to = store.invitations.destination(id, arms=arms)
     survey, fixed = _answerable(to), dict(groups or {})
@@ -158,7 +185,7 @@ def response_rate(store: Store, stored: StoredSurvey) -> str:
     return (
         f"The response rate of {to.name!r} is {answered / invited:.1%}: {answered:,} of "
         f"{invited:,} invitations. "
-        + ("Answers from a batch that was later revoked still count. " if revoked else "")
+        + ("Responses from a batch that was later revoked still count. " if revoked else "")
         + "Those who did not answer may differ."
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,6 +15,7 @@ from collector.cli.sampling import PlanColumns, plan_options
 from estimator.data.answers import read_options, read_yes_no
 from estimator.data.direct import add_exported
 from estimator.data.fingerprint import DESIGN_FIELD
+from estimator.data.keys import columns_in
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Sample, many_labelled
 from estimator.files.spelling import spelling, yes_no
@@ -50,17 +52,16 @@ class Reader:
         covariates: Sequence[str] = (),
     ) -> Responses:
         """The file's columns of noisy `answers`. Two `groups` may each have their own design."""
-        plans, splits = designs.plans(), self._splits(path, by)
+        plans = designs.plans()
         plan = plan.under(plans)
         unplanned = many_labelled(designs.survey) if designs.survey and plans[0] is None else []
         hosted = {name.casefold(): id for id, name in designs.fields.items()}
-        labels = [*splits, wave] if wave else splits
-        ordinary = [*labels, *covariates, *plan.columns]
+        ordinary = [*columns_in(by), *filter(None, [wave]), *covariates, *plan.columns]
         check_ordinary(designs.survey, *(hosted.get(name.casefold(), name) for name in ordinary))
         by_group = bool(by and len(answers) == 1 and designs.several)
         noisy = [] if forced else [name for name in answers if name not in designs.whole(answers)]
         data, subset = self._frame(
-            path, designs, plan, answers, noisy, labels, wave, covariates, unplanned, by_group
+            path, designs, plan, answers, noisy, by, wave, covariates, unplanned, by_group
         )
         sampling: Any = plan.sampling(data) | {"subset": subset, "not_missing": self.not_missing}
         sample = Sample(data.index.to_numpy(), data, **sampling)
@@ -76,20 +77,6 @@ class Reader:
             add_exported(sample, designs.survey, data)
         return Responses(found, sample, designs.survey)
 
-    def _splits(self, path: str, by: str | None) -> list[str]:
-        """The columns of --by. A column's own name may hold a comma."""
-        if not by or "," not in by:
-            return [by] if by else []
-        from estimator.files.table import read_table
-
-        parts = [name.strip() for name in by.split(",")]
-        table = read_table(path, optional=[by, *parts], keep_blank=True, **self._reading)
-        return [by] if by in table else parts
-
-    @property
-    def _reading(self) -> dict[str, Any]:
-        return {str(each.name): getattr(self, str(each.name)) for each in FILE_OPTIONS}
-
     def _frame(
         self,
         path: str,
@@ -97,7 +84,7 @@ class Reader:
         plan: PlanColumns,
         answers: Sequence[str],
         noisy: Sequence[str],
-        labels: Sequence[str],
+        by: str | None,
         wave: str | None,
         covariates: Sequence[str],
         optional: Sequence[str],
@@ -105,19 +92,28 @@ class Reader:
     ) -> tuple[Any, Any]:
         """The columns in use, with `noisy` as 1 and 0, and any subset of the rows to analyse."""
         from estimator.data.host_form import columns_to_read, direct_columns, from_host_form
+        from estimator.files.header import find_column
         from estimator.files.labels import tidied
+        from estimator.files.table import reading
 
         numbers = [*covariates, plan.weight, plan.inclusion, *designs.columns]
         asked, surveys = designs.asked(answers), designs.loaded
-        text = [*(() if asked else answers), *labels, *plan.columns, *self._filters()]
-        ordinary = [*labels, *covariates, *plan.columns]
+        splits, waves = columns_in(by), [wave] if wave else []
+        text = [*(() if asked else answers), *waves, *plan.columns, *self._filters()]
+        ordinary = [*splits, *waves, *covariates, *plan.columns]
         direct = direct_columns(surveys, ordinary)
+        by_columns = [name for name in (by, *splits) if name and name not in direct]
         everyone = self._read(
             path,
             [name for name in text if name and name not in direct],
             [name for name in numbers if name and name not in (*noisy, *direct)],
-            [*columns_to_read(surveys, asked, designs.fields, ordinary), *optional],
+            [*by_columns, *columns_to_read(surveys, asked, designs.fields, ordinary), *optional],
         )
+        if by in by_columns and by in everyone:  # A column's own name may hold a comma.
+            splits, ordinary = [str(by)], [str(by), *ordinary[len(splits) :]]
+        with reading(Path(path)):
+            for name in (each for each in splits if each not in direct):
+                find_column(everyone, name, everyone.attrs["header"])
         kept = self._kept(everyone)
         data, notes = from_host_form(
             kept,
@@ -139,7 +135,7 @@ class Reader:
             data[column] = yes_no(data[column], yes=self.yes_value, no=self.no_value)
         groups = designs.survey.groups if designs.survey else ()
         exact = [*answers, plan.keywords.get("clusters"), *groups]
-        for label in dict.fromkeys([*labels, *covariates, *plan.labelled]):
+        for label in dict.fromkeys([*splits, *waves, *covariates, *plan.labelled]):
             if label not in (*exact, *direct):
                 data[label], notes = tidied(data[label])
                 say(*notes)
@@ -149,11 +145,9 @@ class Reader:
         from estimator.files.table import read_table
 
         columns = list(dict.fromkeys([*text, *numbers]))
-        reading: dict[str, Any] = self._reading | {
-            "numbers": numbers,
-            "missing": self._missing([*columns, *optional]),
-        }
-        data = read_table(path, columns, optional=optional, hashes=True, keep_blank=True, **reading)
+        how = {str(each.name): getattr(self, str(each.name)) for each in FILE_OPTIONS}
+        how |= {"numbers": numbers, "missing": self._missing([*columns, *optional])}
+        data = read_table(path, columns, optional=optional, hashes=True, keep_blank=True, **how)
         say(*data.attrs.pop("notes"))
         if len(data.columns) and data.empty:
             raise Refusal(f"{path} has a header but no rows.")
@@ -219,8 +213,10 @@ def analysis_options(command: Command) -> Command:
 count_options = bundle(
     "counts",
     lambda count, n: (count, n),
-    click.Option(["--count"], type=int, multiple=True, help="Without FILE: the yes reports."),
-    click.Option(["--n"], type=int, multiple=True, help="Without FILE: all the reports."),
+    click.Option(
+        ["--count"], type=int, multiple=True, help="Without FILE: the responses that say yes."
+    ),
+    click.Option(["--n"], type=int, multiple=True, help="Without FILE: all the responses."),
 )
 
 

@@ -116,8 +116,8 @@ def _manage(
     if revoke is not None:
         store.invitations.revoke(to, revoke)
         say(
-            f"Revoked batch {revoke} of {to.name}. Answers that it has brought still count, and "
-            "the open link stays shut."
+            f"Revoked batch {revoke} of {to.name}. Its responses so far still count, and the "
+            "open link stays disabled."
         )
     if listing:
         batches = [asdict(batch) for batch in store.invitations.batches(to)]

@@ -166,7 +166,7 @@ def _people(cells: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     filled = body.to_numpy() != ""
     kept = [at for at, name in enumerate(layout.names) if name or filled[:, at].any()]
     body, header = body[kept], [layout.names[at] for at in kept]
-    nobody = ~filled.any(axis=1)
+    skip = ~filled.any(axis=1)
     address = _address_column(body)
     titles = [layout.names[at] or f"column {at + 1}" for at in kept]
     if address is not None and not layout.names[address] and not matches(titles, ["email"]):
@@ -175,18 +175,18 @@ def _people(cells: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         if count > 1:
             raise Refusal(f"{count} columns are named {title!r}. Rename all but one.")
     for at in np.flatnonzero(body.iloc[:, 0].to_numpy() == header[0]).tolist():
-        nobody[at] |= body.iloc[at].tolist() == header
+        skip[at] |= body.iloc[at].tolist() == header
     named = body.set_axis(titles, axis=1)
-    nobody[previews(named, layout.status, ())] = True
+    skip[previews(named, layout.status, ())] = True
     for at in totals_row(body, None):
         total = folded(body.iat[at, 0]).rstrip(":") in (*TOTALS, "sum")
-        nobody[at] |= total and not any(map(_ADDRESS.fullmatch, body.iloc[at]))
+        skip[at] |= total and not any(map(_ADDRESS.fullmatch, body.iloc[at]))
     numbers = np.arange(len(body)) + layout.start + 1
-    if skipped := numbers[nobody & filled.any(axis=1)].tolist():
+    if skipped := numbers[skip & filled.any(axis=1)].tolist():
         layout.notes.append(
             f"Skipped totals, previews or repeated headers, in rows {names(skipped)}."
         )
-    people = named.set_axis(numbers)[~nobody]
+    people = named.set_axis(numbers)[~skip]
     check_edges(people)
     if address is not None:
         own = [kept.index(address)] if any(header) else slice(None)

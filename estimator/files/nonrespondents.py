@@ -1,4 +1,4 @@
-"""Rows under the header that are nobody: totals, blanks and a platform's own tests."""
+"""Rows under the header that are not respondents: totals, blanks and a platform's previews."""
 
 import math
 import re

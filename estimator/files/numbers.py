@@ -6,17 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from babel.numbers import parse_decimal
 from numpy.typing import NDArray
 
 from client.errors import Refusal
 from estimator.files.spelling import MISSING
 
-_NAMES = {".": "point", ",": "comma"}
-_DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_GROUPED = {
-    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{other} '’\xa0\u202f]\d{{3}})+([{mark}]\d*)?")
-    for mark, other in (".,", ",.")
-}
+_LOCALES = {".": "en", ",": "de"}  # By decimal mark, one that groups thousands with the other.
+_SPACED = re.compile(r"[ '’\xa0\u202f](?=\d{3})")
 
 
 def as_numbers(cells: pd.Series, decimal: str | None, delimiter: str) -> pd.Series:
@@ -45,26 +42,27 @@ def each_number(
     """
 
     def read(text: str) -> float:
-        if not decimal and ("," in text or delimiter == ";") and _DOUBTFUL.fullmatch(text):
-            return math.nan
-        for mark in decimal or ".,":
-            if isinstance(number := _number(text, mark), float) and math.isfinite(number):
-                return number
-        return math.nan
+        numbers = (_number(text, mark) for mark in decimal or ".,")
+        found = (each for each in numbers if isinstance(each, float) and math.isfinite(each))
+        first = next(found, math.nan)
+        return math.nan if ("," in text or delimiter == ";") and {*found} - {first} else first
 
     return np.fromiter(map(read, texts), float, len(texts))
 
 
 def _number(text: str, mark: str) -> float | str:
+    """The text's value if `mark` is the decimal mark, or else the text."""
+    group = "," if mark == "." else "."
     plain = text.replace("\u2212", "-").replace("\uff0e", ".")  # A true minus; a full-width point.
-    if _GROUPED[mark].fullmatch(plain):
-        plain = re.sub(rf"[^-\d{mark}]", "", plain)
-    if ("." if mark == "," else ",") in plain or "_" in plain:
-        return text
     try:
-        return float(plain.replace(mark, ".") or "nan")
-    except ValueError:
-        return text
+        if group not in plain and "_" not in plain and not _SPACED.search(plain):
+            return float(plain.replace(mark, ".") or "nan")
+        plain = _SPACED.sub(group, plain).removeprefix("+")
+        if len(plain.partition(mark)[0].rpartition(group)[2]) == 3:  # Babel is slow to refuse.
+            return float(parse_decimal(plain, _LOCALES[mark], strict=True))
+    except (ValueError, ArithmeticError):
+        pass
+    return text
 
 
 def _decimal_mark(texts: list[str], delimiter: str, column: str) -> str:
@@ -72,17 +70,15 @@ def _decimal_mark(texts: list[str], delimiter: str, column: str) -> str:
     if delimiter != ";" and not any("," in text for text in texts):
         return "."
     doubtful = None
-    for text in texts:
-        if _DOUBTFUL.fullmatch(text):
-            doubtful = text
-        elif found := re.fullmatch(r"[-+\u2212\d\s.,'’]*([.,])\d+([eE][+-]?\d+)?", text):
-            repeated = text.count(found[1]) > 1
-            return ("," if found[1] == "." else ".") if repeated else found[1]
+    for text in (each for each in texts if "." in each or "," in each):
+        marks = [mark for mark in _LOCALES if _number(text, mark) != text]
+        if len(marks) == 1:
+            return marks[0]
+        doubtful = text if marks else doubtful
     if doubtful is None or (delimiter == ";" and "," in doubtful):
         return "," if doubtful else "."
     raise Refusal(
-        f"In column {column!r}, the {_NAMES[doubtful[-4]]} of {doubtful} could mark decimals or "
-        "thousands.",
+        f"In column {column!r}, the mark in {doubtful} could separate decimals or thousands.",
         field="decimal",
         remedy="Say with {decimal} whether the point or the comma is the decimal mark.",
     )

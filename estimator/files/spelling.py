@@ -24,10 +24,26 @@ def yes_no(
     no: Collection[Any] = (),
     missing: Collection[Any] = (),
 ) -> NDArray[np.float64]:
-    """1 for yes, 0 for no and NaN for a missing answer.
+    """Turn a column of answers into 1 for yes, 0 for no and NaN for a missing answer.
 
     yes/no, Y/N, true/false and 1/0 are known, in any case. Any other spelling must be listed.
 
+    Parameters
+    ----------
+    values
+        One answer for each respondent.
+    yes, no
+        The values that mean yes and no. Each replaces the usual spellings of its side.
+    missing
+        Values that mean no answer, beside an empty cell, "NA" and the like.
+
+    Returns
+    -------
+    numpy.ndarray
+        A float for each answer.
+
+    Examples
+    --------
     >>> yes_no([" Yes", "FALSE", None]).tolist(), yes_no([1, 2], yes=[2], no=[1]).tolist()
     ([1.0, 0.0, nan], [0.0, 1.0])
     """

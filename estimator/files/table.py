@@ -34,20 +34,44 @@ def read_table(
     keep_blank: bool = False,
     guess: bool = True,
 ) -> pd.DataFrame:
-    """The named `columns` of a file, or all of them, as text without its padding.
+    """Read a CSV, Excel, OpenDocument, Stata or SPSS file as text without its padding.
 
-    "NA" stays "NA", "007" stays "007" and an empty cell is "". Only a column's `missing` codes are
-    emptied, and only columns listed in `numbers` become floats, where they hold numbers. A text
-    file's `categories` are read faster, as Categoricals, and left as they are. Stata and SPSS files
-    give their value labels, or with `codes` the codes.
+    "NA" stays "NA", "007" stays "007" and an empty cell is "". Qualtrics' previews are skipped
+    unless their status column is asked for.
 
-    `optional` columns come too if the file has them, and with `hashes` so does any column with a
-    cell of 32 hexadecimal digits, as a design's fingerprint is.
+    Parameters
+    ----------
+    path
+        The file. Its ending gives its kind, and any other ending means delimited text.
+    columns
+        The columns to read, in any case or spacing. By default, all of them.
+    optional
+        Further columns to read if the file has them.
+    hashes
+        Also read any column with a cell of 32 hexadecimal digits, as a design's fingerprint is.
+    numbers
+        The columns that become floats, where they hold numbers.
+    categories
+        A text file's columns to read faster, as Categoricals, and to leave as they are.
+    missing
+        For each column, the codes that mean no answer. They are emptied.
+    encoding
+        That of a text, Stata or SPSS file, such as "cp1251". By default it is detected.
+    decimal
+        "." or ",", where the numbers themselves do not tell.
+    sheet
+        A workbook's sheet. By default, the one visible sheet that has the columns.
+    codes
+        Give Stata's and SPSS's codes in place of their value labels.
+    keep_blank
+        Keep a row of empty cells, as somebody who answered nothing.
+    guess
+        If false, no row decides how another is read: no encoding or row of totals is inferred.
 
-    A row of empty cells is skipped, or with `keep_blank` is somebody who answered nothing.
-    Qualtrics' previews are skipped unless their status column is asked for. `attrs["notes"]` says
-    which rows were skipped; show it to the user. With `guess=False` no row decides how another is
-    read: the encoding is never inferred, nor a row of totals.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each record. `attrs["notes"]` says which were skipped; show it to the user.
     """
     check_type(missing, Mapping | None, "missing", "a dict of each column's codes")
     if decimal not in (None, ".", ","):
