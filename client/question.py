@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from client import limits
 from client.chance import Marks
 from client.errors import Refusal, nearest
+from client.mistake import Mistake
 
 Text = str | dict[str, str]
 """Wording in the survey's own language, or by language tag."""
@@ -75,19 +76,26 @@ class Question(msgspec.Struct, frozen=True, dict=True):
         if not least <= len(self.options) <= most:
             raise Refusal(
                 f"a {self.type} question takes from {least} to {most} options, "
-                f"not {len(self.options)}."
+                f"not {len(self.options)}.",
+                field="options",
             )
-        taken = {SKIP: "is reserved: use optional = true"}
+        if any(option.id == SKIP for option in self.options):
+            raise Mistake(
+                f"in options, {SKIP!r} is reserved: use optional = true.",
+                "To offer “prefer not to say”, tick its box. Remove it from the options.",
+                field="options",
+            )
+        taken = {}
         if self.show_if:
             taken[NOT_ASKED] = "is reserved for those who are not shown a follow-up"
         if self.type == "scale":
             taken["mean"] = "is reserved for the scale's mean: give the option another id"
         for option in self.options:
             if option.id in taken:
-                raise Refusal(f"in options, {option.id!r} {taken[option.id]}.")
+                raise Refusal(f"in options, {option.id!r} {taken[option.id]}.", field="options")
             taken[option.id] = "appears twice"
         if self.type == "number" and not (self.numbered and self.values[0] < self.values[-1]):
-            raise Refusal("min must be a number below max.")
+            raise Refusal("min must be a number below max.", field="max")
 
     @property
     def exclusive(self) -> bool:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from client.chance import Marks
-from client.errors import Refusal, names, nearest
+from client.errors import Refusal, Remark, names, nearest
+from client.mistake import Mistake
 from client.question import Branch, Question, Text
 
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
@@ -138,7 +139,7 @@ class Questionnaire:
 
     def _check_score(self, score: Question) -> None:
         def refuse(problem: str) -> Refusal:
-            return Refusal(f"Score {score.id!r}: {problem}.", field=("scores", score.id))
+            return Refusal(f"Score {score.id!r}: {problem}.", field=("scores", score.id, "sum_of"))
 
         if not score.items or len(set(score.items)) < len(score.items):
             raise refuse("it needs a list of items, each one once")
@@ -157,34 +158,37 @@ class Questionnaire:
                 raise refuse(f"the options of {item.id!r} must be written as plain numbers")
 
     def _check_branch(self, question: Question, earlier: tuple[Question, ...]) -> None:
-        def refuse(problem: str) -> Refusal:
-            field = ("questions", question.id, "show_if")
-            return Refusal(f"Question {question.id!r}: {problem}", field=field)
-
         assert question.show_if
         id, options = question.show_if.question, question.show_if.options
+
+        def refuse(statement: str, more: str = "", **subjects: Any) -> Refusal:
+            said = Remark(statement, gate=id, **subjects)
+            problem = f"Question {question.id!r}: {said} {more}".strip()
+            return Mistake(problem, said, field=("questions", question.id, "show_if"))
+
         items = [item for grid in self.grids if grid.id == id for item in grid.questions]
         if items and id not in self._by_id:
-            raise refuse(f"it cannot depend on the whole grid {id!r}. Name one of {names(items)}.")
+            raise refuse("It cannot depend on the whole grid {gate}. Name one of {ids}.", ids=items)
         if id not in self._by_id:
-            raise refuse(f"it depends on {id!r}, which is no question. {nearest(id, self._by_id)}")
+            raise refuse("It depends on {gate}, which is no question.", nearest(id, self._by_id))
         gate = self._by_id[id]
         if not any(each is gate for each in earlier):
-            raise refuse(f"it can depend only on a question that is asked before it, not {id!r}.")
+            raise refuse("It can depend only on a question that is asked before it, not {gate}.")
         if question.direct and not gate.direct:
             raise refuse(
-                f"a direct question cannot depend on the protected question {id!r}: whether it "
+                "A direct question cannot depend on the protected question {gate}: whether it "
                 "was answered would give that answer away."
             )
         if gate.type == "number":
-            raise refuse(f"it cannot depend on the number {id!r}. Make that a scale or a choice.")
+            raise refuse("It cannot depend on the number {gate}. Make that a scale or a choice.")
         if id in self.items and question.id not in self.items:
-            raise refuse(f"{id!r} is a score's item, so only other items can depend on it.")
+            raise refuse("{gate} is a score's item, so only other items can depend on it.")
         for option in options or ("",):
             if option not in gate.choices:
-                raise refuse(f"{id!r} has no option {option!r}. {nearest(option, gate.choices)}")
+                unknown = f"It has no option {option!r}. {nearest(option, gate.choices)}"
+                raise refuse("Choose among the answers to {gate}.", unknown)
         if gate.type == "checklist" and not gate.direct and len(options) > 1:
-            raise refuse(f"it can depend on one box of the protected checklist {id!r}, not more.")
+            raise refuse("It can depend on one box of the protected checklist {gate}, not more.")
 
     def _check_layout(self) -> None:
         order = [question.id for question in self.asked]

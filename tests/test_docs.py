@@ -5,7 +5,7 @@ from subprocess import CalledProcessError
 import pytest
 
 from client import Refusal, parse_survey
-from client.surveyfile.format import QuestionEntry, SurveyEntry
+from tests import key_tables
 from tests.manual import NOT_RUN, Reader, fences, furnish
 from tests.support import ROOT, run
 
@@ -78,11 +78,11 @@ def test_few_examples_are_left_out_and_the_rest_use_the_one_import():
             assert not re.search(r"(?m)^(from|import) (client|estimator|collector)\b", text)
 
 
-def test_the_survey_file_page_has_a_valid_example_and_every_key():
+def test_the_survey_file_page_has_a_valid_example_and_current_tables():
     page = ROOT / "docs" / "survey-file.md"
     assert parse_survey(blocks(page, "toml")[0]).survey.id == "campus"
-    for key in (*SurveyEntry.__struct_fields__, *QuestionEntry.__struct_fields__):
-        assert re.search(rf"[`\[]{key}[`\]]", page.read_text(encoding="utf-8")), key
+    text = page.read_text(encoding="utf-8")
+    assert text == key_tables.updated(text), "Run: python -m tests.key_tables"
 
 
 def test_the_tutorial_has_the_example_file_and_quotes_its_check():

@@ -16,8 +16,9 @@ from client.mechanisms.members import Member
 from client.mechanisms.search import Choice, Demand, Limit, choose, link
 from client.question import Question
 from client.survey import Part, spans
-from client.surveyfile.entries import coins_of, naming, question_of
+from client.surveyfile.entries import coins_of, question_of
 from client.surveyfile.format import QuestionEntry
+from client.surveyfile.schema import naming
 
 DEFAULT_EPSILON = math.log(4)
 DEFAULT_CHECKLIST_TOTAL = 3.0
@@ -146,7 +147,7 @@ class Allowance:
             return self._choice(aims).scores
         [entry], [question], channel = self.entries, self.questions, self._alone().channel
         a, b = map(float, channel.rates)
-        return [entry.importance * aims(question, entry).variance(a, b, channel.size)]
+        return [entry.weight * aims(question, entry).variance(a, b, channel.size)]
 
     def build(self) -> Part:
         """The most accurate part within this allowance. Coins in the file stay as written."""
@@ -184,7 +185,7 @@ class Allowance:
         demands: list[Demand] = []
         for entry, question in zip(self.entries, self.questions, strict=True):
             aim, sets = aims(question, entry), entry.type in ("choice", "scale")
-            demands += [Demand(cells, aim, entry.importance, sets) for cells in question.answers]
+            demands += [Demand(cells, aim, entry.weight, sets) for cells in question.answers]
         return choose(tuple(demands), self._limits, self.total)
 
     @property

@@ -1,7 +1,6 @@
 """From the entries of a survey file to questions and coins."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from decimal import Decimal
 
 import msgspec
@@ -11,17 +10,8 @@ from client.errors import Refusal
 from client.mechanisms import Coins
 from client.mechanisms.rounding import best_points
 from client.question import Branch, Option, Question, Text
-from client.surveyfile.format import CoinsEntry, OptionEntry, QuestionEntry, check_label, check_text
-from client.surveyfile.toml import convert
-
-
-@contextmanager
-def naming(place: str, *field: str) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        refusal.problem += "" if refusal.problem.endswith((".", "?")) else "."
-        raise refusal.within(place, *field) from None
+from client.surveyfile.format import CoinsEntry, OptionEntry, QuestionEntry
+from client.surveyfile.schema import check_text, convert, naming
 
 
 def coins_of(entry: QuestionEntry) -> Coins:
@@ -56,8 +46,8 @@ def _labelled(points: list[str], labels: dict[str, Text]) -> Iterator[Option]:
     """A label is part of its point's wording, so that results show it too."""
     for point, label in labels.items():
         if point not in points:
-            raise Refusal(f"in labels, {point[:70]!r} is not a point of the scale")
-        check_text(label, f"the label of {point}", needed=True)
+            raise Refusal(f"in labels, {point[:70]!r} is not a point of the scale", field="labels")
+        check_text(label, f"the label of {point}", needed=True, field="labels")
     for point in points:
         label = labels.get(point, "")
         if isinstance(label, dict):
@@ -70,15 +60,13 @@ def _options(entry: QuestionEntry, epsilon: float) -> Iterator[Option]:
     if entry.type == "number" or (entry.type == "scale" and entry.options is None):
         yield from _labelled(_points(entry, epsilon), entry.labels or {})
     elif entry.labels is not None:
-        raise Refusal("labels go with min and max. Options have their own text")
+        raise Refusal("labels go with min and max. Options have their own text", field="labels")
     elif entry.min is not None or entry.max is not None:
-        raise Refusal("give options, or min and max, not both")
+        raise Refusal("give options, or min and max, not both", field="options")
     for given in entry.options or ():
         with naming("options", "options"):
             plain = not isinstance(given, dict)
             option = convert({"id": given, "text": str(given)} if plain else given, OptionEntry)
-        check_label(str(option.id), "options")
-        check_text(option.text, f"the text of option {option.id!r}", needed=True)
         yield Option(str(option.id), option.text)
 
 

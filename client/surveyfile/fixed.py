@@ -40,7 +40,7 @@ def _demand(entry: QuestionEntry, question: Question) -> list[Any]:
     if entry.type == "number":  # Its points come from the fitting, and its blanks do not.
         size = [entry.min, entry.max, size - len(question.options)]
     limits = [entry.coins, entry.epsilon, entry.total_epsilon]
-    return [entry.type, entry.optional, size, limits, entry.importance, entry.target]
+    return [entry.type, entry.optional, size, limits, entry.weight, entry.target]
 
 
 def fixed_of(survey: Survey, request: str) -> FixedEntry:

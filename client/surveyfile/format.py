@@ -1,61 +1,50 @@
-"""The keys of a survey file, as written. `reading` turns them into a survey."""
+"""The keys of a survey file. Each is declared here once: see `schema.Key`."""
 
 import re
 from datetime import datetime
-from functools import cache
-from typing import Annotated, Any, ClassVar, Literal
+from functools import cache, partial
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
-import msgspec
+from msgspec import Meta, Struct
 
 from client import limits
-from client.errors import Refusal, nearest
+from client.errors import Naming, Refusal, nearest, no_options, worded
+from client.mistake import Mistake
 from client.question import Kind, Text
 from client.surveyfile.sampling import SamplingPlan
+from client.surveyfile.schema import Key, check_text, keys
 
-_LANGUAGE = re.compile(r"[a-z]{2,3}(-[A-Za-z0-9]{2,8}){0,3}")
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _CONTROL = r"[\x00-\x1f\x7f\ud800-\udfff]"
 _LINK_WORDS = ("lang", "preview", "shared")
 
-Epsilon = Annotated[float, msgspec.Meta(ge=limits.LEAST_EPSILON, le=limits.EPSILON)]
-Bound = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
+Epsilon = Annotated[float, Meta(ge=limits.LEAST_EPSILON, le=limits.EPSILON)]
+Bound = Annotated[float, Meta(ge=-1e15, le=1e15)]
+Ids = Annotated[list[str], Meta(max_length=limits.QUESTIONS)]
+Tables = Annotated[list[Any], Meta(max_length=limits.QUESTIONS)]
+SomeTables = Annotated[list[Any], Meta(min_length=1, max_length=limits.QUESTIONS)]
 
 
-def _field(key: str) -> tuple[str, ...]:
-    """A message may describe its place in a phrase, which is no field."""
-    return (key,) if key.isidentifier() else ()
-
-
-def check_name(name: str, key: str, *field: str) -> None:
+def check_name(name: str, key: str) -> None:
     """Names go into links, columns and commands, so they keep to what is safe in all three."""
     if not NAME.fullmatch(name):
         raise Refusal(
             f"{key} {name[:70]!r} must be up to 64 letters (a-z), digits, - or _, "
-            "and start with a letter or digit",
-            field=field or key,
+            "and start with a letter or digit.",
+            field=key,
         )
 
 
-def check_label(label: str, key: str, *field: str) -> None:
+def check_label(label: str | int, key: str) -> None:
+    label = str(label)
     if not 0 < len(label) <= 200 or label != label.strip() or re.search(_CONTROL, label):
         raise Refusal(
             f"in {key}, {label[:70]!r} must be 1 to 200 characters on one line, "
-            "with no space at either end",
-            field=field or key,
+            "with no space at either end.",
+            field=key,
         )
-
-
-def check_text(text: Text, key: str, *, needed: bool = False) -> None:
-    for tag in text if isinstance(text, dict) else ():
-        if not _LANGUAGE.fullmatch(tag):
-            raise Refusal(
-                f"in {key}, {tag!r} is not a language tag such as en or pt-BR", field=_field(key)
-            )
-    wordings = list(text.values()) if isinstance(text, dict) else [text]
-    if not wordings or (needed and not all(wording.strip() for wording in wordings)):
-        raise Refusal(f"{key} is empty", field=_field(key))
 
 
 @cache
@@ -63,133 +52,400 @@ def time_zones() -> list[str]:
     return ["UTC", *sorted(name for name in available_timezones() if "/" in name)]
 
 
-class CoinsEntry(msgspec.Struct):
-    truth: float | str = 0.6
-    yes: float | str = 0.5
+def _check_zone(zone: str, key: str) -> None:
+    if zone not in time_zones():
+        raise Refusal(f"{key} is not known. {nearest(zone, time_zones())}", field=key)
 
 
-class OptionEntry(msgspec.Struct):
-    id: str | int
-    text: Text
+def _check_time(time: datetime, key: str) -> None:
+    if time.tzinfo is None:
+        raise Refusal(f"{key} needs a time zone, as in 2030-06-30T18:00:00+02:00.", field=key)
 
 
-Importance = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
-Ids = Annotated[list[str], msgspec.Meta(max_length=limits.QUESTIONS)]
-Tables = Annotated[list[Any], msgspec.Meta(max_length=limits.QUESTIONS)]
-Items = Annotated[list[Any], msgspec.Meta(min_length=1, max_length=limits.QUESTIONS)]
+def _check_address(url: str, key: str) -> None:
+    try:
+        address = urlsplit(url)
+    except ValueError:
+        address = None
+    if not (address and address.scheme in ("http", "https") and address.netloc):
+        raise Refusal(f"{key} must start with https:// or http://.", field=key)
 
 
-class ItemEntry(msgspec.Struct):
+def _check_groups(groups: dict[str, list[str | int]], key: str) -> None:
+    combinations = 1
+    for name, labels in groups.items():
+        if name in _LINK_WORDS or not NAME.fullmatch(name):
+            rule = "up to 64 letters (a to z), digits, - or _, but not lang, preview or shared"
+            why = "links use that word" if name in _LINK_WORDS else f"use {rule}"
+            problem = f"a group cannot be called {name[:70]!r}: {why}."
+            raise Mistake(problem, f"Use {rule}.", field=(key, name))
+        try:
+            if not labels or len(set(map(str, labels))) < len(labels):
+                raise Refusal(f"group {name!r} needs a list of labels, each one once.")
+            for label in labels:
+                check_label(label, f"group {name!r}")
+            if (combinations := combinations * len(labels)) > limits.GROUP_COMBINATIONS:
+                most = f"{limits.GROUP_COMBINATIONS:,} combinations"
+                raise Mistake(f"groups are over the limit of {most}.", f"Keep groups to {most}.")
+        except Refusal as refusal:
+            refusal.field = (key, name, "labels")
+            raise
+
+
+_NAMING = "Use up to 64 letters (a to z), digits, - or _, in a name that is not yet taken."
+_EPSILON = f"Give an epsilon from {limits.LEAST_EPSILON:g} to {limits.EPSILON:g}"
+_COINS = "Give each coin a chance between 0 and 1, such as 0.6, and leave the epsilon empty."
+_ENDS = (
+    "Give two numbers, the lowest below the highest. "
+    f"A scale runs in whole numbers, with up to {limits.OPTIONS} points."
+)
+
+wording_key = partial(Key, kind="wording", advice="Type its wording.")
+name_key = partial(Key, kind="name", check=check_name, advice=_NAMING)
+design_key = partial(Key, frozen=True)
+privacy_key = partial(Key, frozen=True, protected=True, panel="privacy")
+
+
+class CoinsEntry(Struct):
+    truth: Annotated[
+        float | str,
+        privacy_key(
+            "First coin",
+            "The chance of sending the true answer, such as 0.6 or 2/3.",
+            kind="share",
+        ),
+    ] = 0.6
+    yes: Annotated[
+        float | str,
+        privacy_key("Second coin", "Otherwise, the chance of sending yes.", kind="share"),
+    ] = 0.5
+
+
+class OptionEntry(Struct):
+    id: Annotated[str | int, design_key("Name in the results", panel="", check=check_label)]
+    text: Annotated[Text, wording_key("Wording", panel="")]
+
+
+Id = Annotated[str, name_key("Name in the results", frozen=True)]
+Wording = Annotated[Text, wording_key("Wording", panel="main")]
+Hint = Annotated[Text, wording_key("Hint under the question")]
+AnswerEpsilon = Annotated[
+    Epsilon | None,
+    privacy_key(
+        "Epsilon, by hand",
+        "The limit for this answer, or for one box of a checklist. Lower is more private.",
+        "It is ln 4 unless `answer_epsilon` or the budget says otherwise.",
+        placeholder="from the level",
+        advice=f"{_EPSILON} that covers any follow-ups too, or leave it empty.",
+    ),
+]
+QuestionCoins = Annotated[
+    dict[str, Any] | None,
+    privacy_key(
+        "Coins",
+        "The two coins, in place of an epsilon.",
+        example='coins = { truth = "2/3", yes = 0.5 }',
+        advice=_COINS,
+        types=("yes_no",),
+        table=CoinsEntry,
+    ),
+]
+Importance = Annotated[
+    Annotated[float, Meta(ge=1e-6, le=1e6)] | None,
+    privacy_key(
+        "Importance",
+        "A higher one gets more of the precision.",
+        "At 4 it gets a quarter of the others' variance.",
+        placeholder="1",
+        advice="Give a number above 0, or leave it empty.",
+    ),
+]
+Assumed = Annotated[
+    float | list[float] | None,
+    Key(
+        "Expected answer",
+        "For planning: the share of yes, the mean, or each option's share.",
+        kind="shares",
+        panel="privacy",
+        advice="Expect an answer that it could have, such as 10% for a share, or leave that empty.",
+    ),
+]
+
+
+class ItemEntry(Struct):
     """A row of a grid. Whatever it leaves out is the grid's."""
 
-    id: str
-    text: Text
-    hint: Text = ""
-    epsilon: Epsilon | None = None
-    coins: dict[str, Any] | None = None
-    importance: Importance | None = None
-    assume: float | list[float] | None = None
+    id: Id
+    text: Wording
+    hint: Hint = ""
+    epsilon: AnswerEpsilon = None
+    coins: QuestionCoins = None
+    importance: Importance = None
+    assume: Assumed = None
 
 
-class QuestionEntry(msgspec.Struct, kw_only=True):
-    id: str
-    text: Text
-    type: Kind = "yes_no"
-    hint: Text = ""
-    optional: bool = False
-    options: list[str | int | dict[str, Any]] | None = None
-    min: Bound | None = None
-    max: Bound | None = None
-    coins: dict[str, Any] | None = None
-    epsilon: Epsilon | None = None
-    total_epsilon: Epsilon | None = None
-    importance: Importance = 1.0
-    target: Literal["shares", "mean"] | None = None
-    assume: float | list[float] | None = None
-    direct: bool = False
-    step: Annotated[float, msgspec.Meta(gt=0, le=1e15)] | None = None
-    labels: dict[str, Text] | None = None
-    shuffle: bool | None = None
-    show_if: dict[str, str | int | list[str | int]] | None = None
-    items: Items | None = None
+class QuestionEntry(Struct, kw_only=True):
+    id: Id
+    text: Wording
+    hint: Hint = ""
+    type: Annotated[
+        Kind,
+        design_key(
+            "Type",
+            panel="",
+            choices={
+                "yes_no": "Yes or no",
+                "choice": "One option",
+                "checklist": "Checklist",
+                "scale": "Scale",
+                "number": "Number",
+            },
+        ),
+    ] = "yes_no"
+    options: Annotated[
+        list[str | int | dict[str, Any]] | None,
+        design_key(
+            "Options",
+            more="Texts, or [tables](#an-option).",
+            example='options = ["never", "often"]',
+            advice=f"Give 2 to {limits.OPTIONS} options, each once and of up to 200 characters.",
+            types=("choice", "scale", "checklist"),
+            table=OptionEntry,
+        ),
+    ] = None
+    min: Annotated[
+        Bound | None,
+        design_key(
+            "Lowest",
+            more="A scale takes whole numbers for `min` and `max`, in place of `options`.",
+            kind="amount",
+            panel="range",
+            advice=_ENDS,
+            types=("number", "scale"),
+        ),
+    ] = None
+    max: Annotated[
+        Bound | None,
+        design_key(
+            "Highest", kind="amount", panel="range", advice=_ENDS, types=("number", "scale")
+        ),
+    ] = None
+    step: Annotated[
+        Annotated[float, Meta(gt=0, le=1e15)] | None,
+        design_key(
+            "In steps of",
+            more="The distance between the values of a direct number.",
+            placeholder="1",
+            kind="amount",
+            panel="range",
+            advice=f"Give a step from lowest to highest in up to {limits.OPTIONS} values.",
+            types=("number",),
+        ),
+    ] = None
+    labels: Annotated[
+        dict[str, Text] | None,
+        Key(
+            "Labels",
+            "Words for some of the points from the lowest to the highest.",
+            example='labels = { 1 = "Never", 5 = "Always" }',
+            advice="Label only points from the lowest to the highest.",
+            types=("scale",),
+        ),
+    ] = None
+    items: Annotated[
+        SomeTables | None,
+        design_key(
+            "Items",
+            "They make the question a grid.",
+            "Each [item](#an-item-of-a-grid) is a question of its own.",
+            example='items = [{ id = "safe", text = "I feel safe here." }]',
+            advice=f"Give the grid 1 to {limits.QUESTIONS} items, each with its wording.",
+            types=("yes_no", "choice", "scale"),
+            table=ItemEntry,
+        ),
+    ] = None
+    shuffle: Annotated[
+        bool | None,
+        design_key(
+            "Show the options in random order", panel="switches", types=("choice", "checklist")
+        ),
+    ] = None
+    optional: Annotated[bool, design_key("Offer “prefer not to say”", panel="switches")] = False
+    direct: Annotated[
+        bool,
+        design_key(
+            "Ask directly, with no protection",
+            "Only for what is no secret, such as a faculty or an attitude.",
+            "The answer is recorded as given.",
+            panel="switches",
+        ),
+    ] = False
+    show_if: Annotated[
+        dict[str, str | int | list[str | int]] | None,
+        design_key(
+            "Who is asked",
+            more="Makes it a follow-up to one earlier question, its gate.",
+            placeholder="everyone",
+            example='show_if = { smokes = "yes" }',
+            advice="Choose an earlier question, and tick the answers for which this one is shown.",
+        ),
+    ] = None
+    assume: Assumed = None
+    importance: Importance = None
+    epsilon: AnswerEpsilon = None
+    total_epsilon: Annotated[
+        Epsilon | None,
+        privacy_key(
+            "Epsilon of the whole list",
+            more="Without it, the lesser of 3 and the number of boxes times `epsilon`.",
+            placeholder="from the level",
+            types=("checklist",),
+        ),
+    ] = None
+    coins: QuestionCoins = None
+    target: Annotated[
+        Literal["shares", "mean"] | None,
+        privacy_key(
+            "What is to be precise",
+            placeholder="shares",
+            panel="",
+            choices={"shares": "Each option's share", "mean": "The mean"},
+            types=("scale",),
+        ),
+    ] = None
 
-    examples: ClassVar = {
-        "options": 'options = ["never", "often"]',
-        "coins": "coins = { truth = 0.6, yes = 0.5 }",
-        "labels": 'labels = { 1 = "Never", 5 = "Always" }',
-        "show_if": 'show_if = { smokes = "yes" }',
-    }
+    @property
+    def weight(self) -> float:
+        return self.importance or 1.0
 
     def __post_init__(self) -> None:
-        check_name(self.id, "id")
-        check_text(self.text, "text", needed=True)
-        check_text(self.hint, "hint")
-        for key, kinds in ONLY_FOR.items():
-            if getattr(self, key) is not None and self.type not in kinds:
-                wanted = " or ".join(f'"{kind}"' for kind in kinds)
-                raise Refusal(f"key {key!r} needs type = {wanted}, but the type is {self.type}")
+        for name, key in keys(QuestionEntry).items():
+            if key.types and self.type not in key.types and getattr(self, name) is not None:
+                wanted = " or ".join(f'"{kind}"' for kind in key.types)
+                raise Mistake(
+                    f"key {name!r} needs type = {wanted}, but the type is {self.type}",
+                    f"A question of this type has no “{key.label}”.",
+                    field=name,
+                )
         if self.coins is not None and self.epsilon is not None:
             raise Refusal("give coins or epsilon, not both", field="coins")
         if self.direct and (self.coins, self.epsilon, self.total_epsilon) != (None, None, None):
             raise Refusal("a direct question is recorded as given, so it takes no coins or epsilon")
         if self.step is not None and not self.direct:
-            raise Refusal("key 'step' needs direct = true: a protected number is rounded at random")
+            raise Mistake(
+                "key 'step' needs direct = true: a protected number is rounded at random",
+                "Leave the step empty: a protected number is rounded at random.",
+                field="step",
+            )
         if self.show_if is not None and len(self.show_if) != 1:
-            raise Refusal('show_if names one question, as in { smokes = "yes" }')
+            raise Refusal('show_if names one question, as in { smokes = "yes" }', field="show_if")
 
 
-ONLY_FOR = {
-    "options": ("choice", "scale", "checklist"),
-    "min": ("number", "scale"),
-    "max": ("number", "scale"),
-    "coins": ("yes_no",),
-    "total_epsilon": ("checklist",),
-    "target": ("scale",),
-    "step": ("number",),
-    "labels": ("scale",),
-    "shuffle": ("choice", "checklist"),
-    "items": ("yes_no", "choice", "scale"),
-}
+ONLY_FOR = {name: key.types for name, key in keys(QuestionEntry).items() if key.types}
 
 
-class ScoreEntry(msgspec.Struct, kw_only=True):
-    id: str
-    text: Text = ""
-    sum_of: Ids = []
-    any_of: Ids = []
-    at_least: Bound | None = None
-    coins: dict[str, Any] | None = None
-    epsilon: Epsilon | None = None
-    importance: Importance = 1.0
-    assume: float | None = None
+class ScoreEntry(Struct, kw_only=True):
+    id: Id
+    text: Annotated[Text, wording_key("What it measures", panel="main", placeholder="its id")] = ""
+    sum_of: Annotated[
+        Ids,
+        design_key(
+            "Add up these answers",
+            more="Its items: scales, numbers, or yes/no questions, where yes is 1.",
+            advice="Tick the questions that it adds up.",
+        ),
+    ] = []
+    at_least: Annotated[
+        Bound | None,
+        design_key(
+            "Threshold",
+            "Only whether the sum reaches it is sent. With none, you learn the mean sum.",
+            kind="amount",
+            advice="Give a number that some sums reach and others do not, or leave it empty.",
+        ),
+    ] = None
+    any_of: Annotated[
+        Ids,
+        design_key(
+            "Any of these answers",
+            more="In place of `sum_of`: send whether any of these yes/no questions is yes.",
+            advice="Tick only yes/no questions.",
+        ),
+    ] = []
+    assume: Assumed = None
+    importance: Importance = None
+    epsilon: AnswerEpsilon = None
+    coins: QuestionCoins = None
 
     def __post_init__(self) -> None:
         if bool(self.sum_of) == bool(self.any_of):
             raise Refusal("give its items as sum_of or as any_of", field="sum_of")
         if self.any_of and self.at_least is not None:
-            raise Refusal("at_least goes with sum_of, which can count yes/no answers too")
+            problem = "at_least goes with sum_of, which can count yes/no answers too"
+            raise Refusal(problem, field="at_least")
         if self.coins is not None and self.sum_of and self.at_least is None:
-            raise Refusal("a sum takes an epsilon: coins need at_least or any_of")
+            raise Refusal("a sum takes an epsilon: coins need at_least or any_of", field="at_least")
 
 
-class SectionEntry(msgspec.Struct):
-    title: Text = ""
-    text: Text = ""
-    questions: Ids = []
+class SectionEntry(Struct):
+    title: Annotated[Text, wording_key("Heading", panel="main")] = ""
+    text: Annotated[
+        Text,
+        wording_key(
+            "Introduction to the page",
+            panel="main",
+            advice="This page is empty. Give it a question or an introduction, or remove it.",
+        ),
+    ] = ""
+    questions: Annotated[
+        Ids,
+        design_key(
+            "Questions",
+            "They are asked in this order. Every question is in one section.",
+            advice="Put each question on one page.",
+        ),
+    ] = []
 
     def __post_init__(self) -> None:
-        check_text(self.title, "title")
-        check_text(self.text, "text")
         if not (self.text or self.questions):
-            raise Refusal("it needs questions or a text")
+            raise Refusal("it needs questions or a text", field="text")
 
 
-class LinkedEntry(msgspec.Struct, kw_only=True):
-    questions: Annotated[list[str], msgspec.Meta(min_length=2, max_length=limits.QUESTIONS)]
-    total_epsilon: Epsilon
-    epsilon: Epsilon | None = None
-    steps: dict[str, Annotated[int, msgspec.Meta(ge=1, le=limits.DISTANCE)]] = {}
-    sizes: dict[str, Annotated[int, msgspec.Meta(ge=1, le=limits.OPTIONS)]] = {}
+class LinkedEntry(Struct, kw_only=True):
+    questions: Annotated[
+        list[str],
+        Meta(min_length=2, max_length=limits.QUESTIONS),
+        design_key(
+            "Questions",
+            more="Two or more. Each keeps its own `epsilon`, and a checklist its `total_epsilon`. "
+            "None may have `coins`. A protected gate is in the same set as its follow-ups.",
+        ),
+    ]
+    total_epsilon: Annotated[Epsilon, design_key("The limit for all of them together")]
+    epsilon: Annotated[
+        Epsilon | None,
+        design_key(
+            "A limit for any one answer",
+            "Where a question has its own too, the lower holds.",
+            placeholder="ln 4",
+        ),
+    ] = None
+    steps: Annotated[
+        dict[str, Annotated[int, Meta(ge=1, le=limits.DISTANCE)]],
+        design_key(
+            "A whole number for each question",
+            "Only their proportions matter: a longer step buys more precision.",
+            placeholder="chosen",
+        ),
+    ] = {}
+    sizes: Annotated[
+        dict[str, Annotated[int, Meta(ge=1, le=limits.OPTIONS)]],
+        design_key(
+            "How many options of a choice or scale are sent",
+            more="Only with `steps`.",
+            placeholder="1",
+        ),
+    ] = {}
 
     def __post_init__(self) -> None:
         if (self.steps or self.sizes) and self.steps.keys() != set(self.questions):
@@ -198,116 +454,315 @@ class LinkedEntry(msgspec.Struct, kw_only=True):
             raise Refusal("sizes names a question that is not linked here")
 
 
-class FixedEntry(msgspec.Struct):
+class GroupTextEntry(Struct):
+    name: Annotated[Text, wording_key("The group is shown as", panel="")] = ""
+    labels: Annotated[dict[str, Text], Key("Its labels are shown as")] = {}
+
+
+class FixedEntry(Struct):
     """A stored survey's exact coins, and a fingerprint of the `request` that they meet."""
 
     request: str
-    mechanisms: Annotated[list[dict[str, Any]], msgspec.Meta(max_length=limits.QUESTIONS)]
+    mechanisms: Annotated[list[dict[str, Any]], Meta(max_length=limits.QUESTIONS)]
     points: list[list[str]] = []
 
 
-class Settings(msgspec.Struct, kw_only=True):
+_UNFIT = "What was set by hand does not fit these questions. Choose a level."
+fieldwork_key = partial(Key, panel="fieldwork")
+time_key = partial(Key, panel="", check=_check_time)
+
+
+class Settings(Struct, kw_only=True):
     """What the collector needs and the public definition leaves out."""
 
-    budget: Epsilon | None = None
-    reason: str = ""
-    planned: Annotated[int, msgspec.Meta(gt=0, le=10**9)] | None = None
-    prevalence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
-    margin: Annotated[float, msgspec.Meta(ge=0.001, le=0.5)] | None = None
-    min_group: Annotated[int, msgspec.Meta(ge=1, le=10**6)] = 5
-    opens: datetime | None = None
-    closes: datetime | None = None
-    time_zone: str | None = None
-    invite_only: bool = False
-    experiment: str | None = None
-    series: str | None = None
-    wave: str | int | None = None
-    charge_to: str | None = None
-    completion_code: str | None = None
-    completion_url: str | None = None
-    sampling: SamplingPlan | None = None
+    budget: Annotated[
+        Epsilon | None,
+        design_key(
+            "Epsilon budget",
+            "The limit for all of a person’s answers together.",
+            "See [The budget](#the-budget).",
+            placeholder="3",
+            panel="epsilon",
+            advice=f"{_EPSILON}, or choose a level.",
+        ),
+    ] = None
+    reason: Annotated[
+        str, fieldwork_key("Why this level of privacy", "It is shown on the ethics page.")
+    ] = ""
+    prevalence: Annotated[
+        Annotated[float, Meta(ge=0, le=1)] | None,
+        Key(
+            "Expected yes",
+            more="The share that the builder and [`tune`](tuning.md) plan with.",
+            placeholder="0.2",
+            kind="percent",
+            panel="aim",
+            advice="Expect from 0 to 100% yes.",
+        ),
+    ] = None
+    margin: Annotated[
+        Annotated[float, Meta(ge=0.001, le=0.5)] | None,
+        Key(
+            "Margin of error",
+            more="The margin that they aim for.",
+            placeholder="0.05",
+            kind="percent",
+            panel="aim",
+            advice="Aim for a margin from 0.1 to 50 points.",
+        ),
+    ] = None
+    planned: Annotated[
+        Annotated[int, Meta(ge=1, le=10**9)] | None,
+        Key("Planned sample", more="Progress is shown against this many people.", panel="aim"),
+    ] = None
+    min_group: Annotated[
+        int,
+        Meta(ge=1, le=10**6),
+        fieldwork_key(
+            "Smallest group shown", "No figure is shown for fewer responses or invitations."
+        ),
+    ] = 5
+    opens: Annotated[
+        datetime | None,
+        time_key("Opening time", example="opens = 2030-06-01T09:00:00+02:00"),
+    ] = None
+    closes: Annotated[
+        datetime | None,
+        time_key(
+            "Closing time",
+            "The server's clock decides.",
+            example="closes = 2030-06-30T18:00:00+02:00",
+        ),
+    ] = None
+    time_zone: Annotated[
+        str | None,
+        Key(
+            "Time zone",
+            "The dashboard shows those times in it.",
+            placeholder="their offset",
+            example='time_zone = "America/New_York"',
+            panel="",
+            check=_check_zone,
+        ),
+    ] = None
+    invite_only: Annotated[
+        bool,
+        fieldwork_key(
+            "By invitation only",
+            "Each person needs a single-use link.",
+            "Making an [invitation](running-a-survey.md#invitations) has the same effect.",
+        ),
+    ] = False
+    completion_code: Annotated[
+        str | None,
+        fieldwork_key(
+            "Completion code", "For panels such as Prolific. It is shown once a response is stored."
+        ),
+    ] = None
+    completion_url: Annotated[
+        str | None,
+        fieldwork_key(
+            "Completion address",
+            "Where people go afterwards.",
+            check=_check_address,
+            advice="Start the address with https:// or http://.",
+        ),
+    ] = None
+    experiment: Annotated[
+        str | None,
+        name_key(
+            "Experiment",
+            "Surveys that name the same experiment are its arms.",
+            "They share the link `/x/NAME`.",
+            panel="fieldwork",
+        ),
+    ] = None
+    series: Annotated[
+        str | None,
+        name_key("Series", more="Surveys with the same one are its [waves](waves.md).", panel=""),
+    ] = None
+    wave: Annotated[
+        str | int | None,
+        Key(
+            "Wave",
+            "Its date or number in the series.",
+            placeholder="its id",
+            panel="",
+            check=check_label,
+        ),
+    ] = None
+    charge_to: Annotated[
+        str | None,
+        Key(
+            "Charge to the yearly budget",
+            more="That [budget](budgets.md) pays for the survey when it opens.",
+            panel="",
+            check=check_label,
+        ),
+    ] = None
+    sampling: Annotated[
+        SamplingPlan | None,
+        Key(
+            "Sampling plan",
+            more="See [its keys](#the-sampling-plan).",
+            example="[sampling]",
+            advice="Choose from the groups and direct questions that the survey has.",
+            table=SamplingPlan,
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
-        for key, time in (("opens", self.opens), ("closes", self.closes)):
-            if time and time.tzinfo is None:
-                raise Refusal(f"{key} needs a time zone, as in 2030-06-30T18:00:00+02:00")
         if self.opens and self.closes and self.closes <= self.opens:
-            raise Refusal("closes must come after opens")
-        if self.experiment is not None:
-            check_name(self.experiment, "experiment")
-        if self.series is not None:
-            check_name(self.series, "series")
-        if self.wave is not None:
-            check_label(str(self.wave), "wave")
-            if self.series is None:
-                raise Refusal("wave needs a series, the name that all the waves share")
-        if self.charge_to is not None:
-            check_label(self.charge_to, "charge_to")
-        if self.completion_url is not None:
-            address = urlsplit(self.completion_url)
-            if address.scheme not in ("http", "https") or not address.netloc:
-                raise Refusal(
-                    "completion_url must start with https:// or http://", field="completion_url"
-                )
+            advice = "The closing time must come after the opening time."
+            raise Mistake("closes must come after opens.", advice, field="closes")
+        if self.wave is not None and self.series is None:
+            problem = "wave needs a series, the name that all the waves share."
+            raise Mistake(problem, "Give the series that this is a wave of.", field="series")
 
 
 class SurveyEntry(Settings, kw_only=True):
-    id: str
-    title: Text
-    questions: list[Any]
-    description: Text = ""
-    consent: Text = ""
-    language: str = "en"
-    groups: dict[str, list[str | int]] = {}
-    linked: list[Any] = []
-    answer_epsilon: Epsilon | None = None
-    fixed: FixedEntry | None = None
-    shared_device: bool = False
-    sections: Tables = []
-    scores: Tables = []
-    group_text: dict[str, Any] = {}
-    strings: dict[str, dict[str, str]] = {}
+    id: Annotated[
+        str,
+        name_key(
+            "Name in the link",
+            "Letters, digits, - and _. It cannot change later.",
+            "Devices remember it, so never reuse one.",
+            panel="fieldwork",
+        ),
+    ]
+    title: Annotated[Text, wording_key("Title", panel="intro", advice="Give the survey a title.")]
+    description: Annotated[
+        Text,
+        wording_key(
+            "Introduction",
+            "It can hold *emphasis*, lists and [links](https://example.org).",
+            panel="intro",
+        ),
+    ] = ""
+    consent: Annotated[
+        Text,
+        wording_key(
+            "Consent text",
+            "If there is one, people must agree to it before they see the questions.",
+            panel="consent",
+        ),
+    ] = ""
+    language: Annotated[
+        str,
+        Key(
+            "Main language",
+            "The one that you write in.",
+            kind="language",
+            panel="",
+            check=lambda tag, key: check_text({tag: ""}, key),
+            advice="Give the language's name or its tag, such as Spanish or pt-BR.",
+        ),
+    ] = "en"
+    answer_epsilon: Annotated[
+        Epsilon | None,
+        design_key(
+            "Epsilon for one answer",
+            more="The limit for each answer that sets no `epsilon` or `coins`.",
+            placeholder="1.39",
+            panel="epsilon",
+            advice=f"{_EPSILON}, or choose a level.",
+        ),
+    ] = None
+    shared_device: Annotated[
+        bool,
+        fieldwork_key(
+            "Shared tablet",
+            "The next person starts afresh, and responses wait while there is no connection.",
+            "The link then takes `?shared=1`.",
+        ),
+    ] = False
+    groups: Annotated[
+        dict[str, list[str | int]],
+        Key(
+            "Groups",
+            "Labels that the link or the invitation carries, stored without noise.",
+            example='groups.site = ["north", "south"]',
+            check=_check_groups,
+            advice="Give the group its labels, each once and of up to 200 characters.",
+        ),
+    ] = {}
+    group_text: Annotated[
+        dict[str, Any],
+        Key(
+            "How groups are shown",
+            more="By group: its `name`, and a table of wordings for its `labels`.",
+            placeholder="their ids",
+            advice="Give wording only for a group's own labels.",
+            table=GroupTextEntry,
+        ),
+    ] = {}
+    strings: Annotated[
+        dict[str, dict[str, str]],
+        Key(
+            "Buttons and messages",
+            more="By language tag, your own wording of the page's [strings](translations.md).",
+            example='strings.de.yes = "Ja"',
+            advice="Keep the words in braces as the English has them.",
+        ),
+    ] = {}
+    sections: Annotated[
+        Tables,
+        design_key(
+            "Pages",
+            more="See [their keys](#a-section).",
+            example="[[sections]]",
+            advice="Put each question on one page, and keep a grid's items together.",
+            table=SectionEntry,
+        ),
+    ] = []
+    questions: Annotated[
+        SomeTables,
+        design_key(
+            "Questions",
+            more="See [their keys](#a-question).",
+            example="[[questions]]",
+            advice=f"Add at least one question, and at most {limits.QUESTIONS}.",
+            table=QuestionEntry,
+        ),
+    ]
+    scores: Annotated[
+        Tables,
+        design_key(
+            "Scores", more="See [their keys](#a-score).", example="[[scores]]", table=ScoreEntry
+        ),
+    ] = []
+    linked: Annotated[
+        list[Any],
+        design_key(
+            "Questions that share their coins",
+            more="See [The budget](#the-budget).",
+            example="[[linked]]",
+            advice=_UNFIT,
+        ),
+    ] = []
+    fixed: Annotated[
+        FixedEntry | None,
+        design_key(
+            "A stored survey's exact coins",
+            "A download adds them where the file alone would give others. They hold until a "
+            "question or a limit changes.",
+            advice=_UNFIT,
+        ),
+    ] = None
 
-    examples: ClassVar = {
-        **{key: f"[[{key}]]" for key in ("questions", "sections", "scores", "linked")},
-        **{key: f"{key} = 2030-06-30T18:00:00+02:00" for key in ("opens", "closes")},
-        "groups": 'site = ["north", "south"], under [groups]',
-        "strings": 'yes = "Ja", under [strings.de]',
-        "sampling": "[sampling]",
-        "sampling.population": "population.sex = { f = 5100, m = 4900 }",
-    }
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_name(self.id, "id")
-        check_text(self.title, "title", needed=True)
-        check_text(self.description, "description")
-        check_text(self.consent, "consent")
-        check_text({self.language: ""}, "language")
-        if self.time_zone is not None and self.time_zone not in time_zones():
-            raise Refusal(f"time_zone is not known. {nearest(self.time_zone, time_zones())}")
-        if not 1 <= len(self.questions) <= limits.QUESTIONS:
-            raise Refusal(
-                f"a survey has from 1 to {limits.QUESTIONS} questions, not {len(self.questions)}",
-                field="questions" if not self.questions else (),
-            )
-        combinations = 1
-        for name, labels in self.groups.items():
-            check_name(name, "group", "groups", name)
-            if name in _LINK_WORDS:
-                raise Refusal(
-                    f"a group cannot be called {name!r}: links use that word",
-                    field=("groups", name),
-                )
-            if not labels or len(set(map(str, labels))) < len(labels):
-                raise Refusal(
-                    f"group {name!r} needs a list of labels, each one once",
-                    field=("groups", name, "labels"),
-                )
-            for label in labels:
-                check_label(str(label), f"group {name!r}", "groups", name, "labels")
-            combinations *= len(labels)
-            if combinations > limits.GROUP_COMBINATIONS:
-                raise Refusal(
-                    f"groups are over the limit of {limits.GROUP_COMBINATIONS:,} combinations"
-                )
+def advice(refusal: Refusal, naming: Naming = no_options) -> str:
+    """A refusal of a survey file as a form words it: with no TOML, and no key's name.
+
+    `naming` says what to call a question or group, given its id.
+    """
+    if isinstance(refusal, Mistake):
+        return worded(refusal.advice, no_options, naming)
+    top, *path = refusal.field or [""]
+    key = keys(SurveyEntry).get(top)
+    if top in ("questions", "scores", "sections") and path:  # Next comes its id or its number.
+        key, path = (key if len(path) > 1 else None), path[1:]
+    if key and key.table and path:
+        key = keys(key.table).get(path[0], key if top == "group_text" else None)
+    said = key.advice if key else refusal.args[0]
+    return f"{said[:1].upper()}{said[1:]}{'' if said.endswith(('.', '?')) else '.'}"

@@ -6,8 +6,8 @@ from pathlib import Path
 from client.definition import from_definition
 from client.errors import Refusal
 from client.survey import Survey
-from client.surveyfile.entries import naming
 from client.surveyfile.reading import load_survey
+from client.surveyfile.schema import naming
 
 PUBLIC_SUFFIXES = (".json", ".js")
 _BUNDLED = re.compile(rb'^const BUNDLED = \{.*?, "survey": (\{".*\})\};\r?$', re.MULTILINE)

@@ -11,7 +11,7 @@ from client.errors import Refusal, names, nearest
 from client.question import Question
 from client.questionnaire import Grid, Questionnaire, Section
 from client.surveyfile.allowance import DEFAULT_EPSILON
-from client.surveyfile.entries import naming, question_of
+from client.surveyfile.entries import question_of
 from client.surveyfile.format import (
     ItemEntry,
     QuestionEntry,
@@ -19,7 +19,7 @@ from client.surveyfile.format import (
     SectionEntry,
     SurveyEntry,
 )
-from client.surveyfile.toml import convert
+from client.surveyfile.schema import convert, keys, naming
 
 Entries = dict[str, QuestionEntry]
 
@@ -87,10 +87,10 @@ def _entries(top: SurveyEntry) -> tuple[Entries, dict[str, Grid]]:
 def _item(grid: QuestionEntry, table: Any) -> QuestionEntry:
     with naming("items", "items"):
         if not isinstance(table, dict):
-            raise Refusal('each is a table, as in { id = "safe", text = "I feel safe here." }')
+            raise Refusal(f"each is a table, as in {keys(QuestionEntry)['items'].example}")
         given = asdict(convert(table, ItemEntry))
         own = {key: value for key, value in given.items() if value is not None}
-        return convert(asdict(grid) | {"items": None} | own, QuestionEntry)
+        return QuestionEntry(**asdict(replace(grid, items=None)) | own)
 
 
 def _spelled_out(
@@ -111,7 +111,7 @@ def _sections(tables: Sequence[Any], entries: Entries, grids: dict[str, Grid]) -
             ids = _spelled_out(entry.questions, entries, grids)
             placed.update(ids)
             if twice := [id for id in dict.fromkeys(ids) if placed[id] > 1]:
-                raise Refusal(f"{names(twice)} can be in the sections only once")
+                raise Refusal(f"{names(twice)} can be in the sections only once", field="questions")
         yield Section(entry.title, entry.text, tuple(ids))
     if tables and (left := [id for id in entries if id not in placed]):
         raise Refusal(f"No section holds {names(left)}.", field="sections")
@@ -133,7 +133,7 @@ def _score(
     """A score goes through the coins as a yes/no question does, or as a number."""
     items = [asked[id] for id in _spelled_out(score.sum_of or score.any_of, asked, grids)]
     if score.any_of and (others := [item.id for item in items if item.type != "yes_no"]):
-        raise Refusal(f"any_of takes yes/no questions, not {names(others)}")
+        raise Refusal(f"any_of takes yes/no questions, not {names(others)}", field="any_of")
     at_least = 1 if score.any_of else score.at_least
     low, high = (sum(end(item.values or (0, 1)) for item in items) for end in (min, max))
     if at_least is not None and not low < at_least <= high:
@@ -142,9 +142,9 @@ def _score(
             "would be the same for everyone",
             field="at_least",
         )
-    keys = {key: getattr(score, key) for key in ("id", "coins", "epsilon", "importance", "assume")}
-    keys |= {"type": "number", "min": low, "max": high} if at_least is None else {}
-    entry = convert(keys | {"text": score.text or score.id}, QuestionEntry)
+    own = {key: getattr(score, key) for key in ("id", "coins", "epsilon", "importance", "assume")}
+    own |= {"type": "number", "min": low, "max": high} if at_least is None else {}
+    entry = convert(own | {"text": score.text or score.id}, QuestionEntry)
     threshold = "" if at_least is None else f"{at_least:.9f}".rstrip("0").rstrip(".")
     question = question_of(entry, DEFAULT_EPSILON)
     return entry, replace(question, items=tuple(item.id for item in items), at_least=threshold)

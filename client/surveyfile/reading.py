@@ -11,19 +11,19 @@ from msgspec.structs import replace as replace_keys
 from client import limits
 from client.errors import Refusal, nearest
 from client.mechanisms import Channel
+from client.mistake import Mistake
 from client.questionnaire import Questionnaire
 from client.report import report_bytes
 from client.survey import Survey
 from client.surveyfile.allowance import Allowance, default_budget, own_total
 from client.surveyfile.doubts import doubts
-from client.surveyfile.entries import naming
 from client.surveyfile.fitting import fit
 from client.surveyfile.fixed import request_of, with_fixed
 from client.surveyfile.format import LinkedEntry, QuestionEntry, Settings, SurveyEntry
 from client.surveyfile.outline import check_cells, outline
-from client.surveyfile.sampling import SamplingPlan
+from client.surveyfile.schema import convert, naming
 from client.surveyfile.ties import tied
-from client.surveyfile.toml import check_keys, convert, parse, read_text
+from client.surveyfile.toml import parse, read_text
 from client.surveyfile.wording import group_text, strings
 
 _TABLES = ("groups", "sampling", "sections", "questions", "scores", "linked")
@@ -115,8 +115,6 @@ def _top(source: str) -> SurveyEntry:
         tables = data.get(name, [])
         for table in tables if isinstance(tables, list) else [tables]:
             _check_placed(table, name)
-    with naming("sampling", "sampling"):
-        check_keys(data.get("sampling"), SamplingPlan.__struct_fields__)
     if isinstance(data.get("wave"), date):
         data["wave"] = data["wave"].isoformat()
     return convert(data, SurveyEntry)
@@ -180,8 +178,10 @@ def _fit(asked: list[Allowance], budget: float) -> tuple[list[Allowance], tuple[
         names = ", ".join(repr(entry.id) for each in written for entry in each.entries)
         rest = " and leave too little for the other questions" if spent <= budget else ""
         cause = f"The coins and epsilons of {names} spend {spent:.4g}{rest}" if written else ""
-        raise Refusal(
-            f"{cause or 'There are too many questions'}: the budget is {budget:g}.", field="budget"
+        raise Mistake(
+            f"{cause or 'There are too many questions'}: the budget is {budget:g}.",
+            "These questions need more than the budget. Choose a level.",
+            field="budget",
         )
     fitted = fit(free, budget - spent)
     note = (

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import msgspec
 
 from client.errors import Refusal, nearest
+from client.surveyfile.schema import Key, naming
 
 Size = Annotated[float, msgspec.Meta(gt=0, le=1e15)]
 
@@ -15,24 +16,63 @@ _ROUNDING = 0.01  # Published margins are rounded, so their totals may differ by
 class SamplingPlan(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """`cluster`, `strata` and each key of `population` name a group or a direct question.
 
-    `trim` is the largest weight, as a multiple of the mean. `fpc` is the number of people that the
-    sample was drawn from, in all or in each stratum. An empty plan declares a simple sample.
+    An empty plan declares a simple sample.
     """
 
-    cluster: str | None = None
-    strata: str | None = None
-    population: dict[str, dict[str, Size]] = {}
-    trim: Annotated[float, msgspec.Meta(gt=1, le=1e6)] | None = None
-    fpc: Size | dict[str, Size] | None = None
+    cluster: Annotated[
+        str | None,
+        Key(
+            "Clusters",
+            "You drew only some of these, such as villages, and asked people in them.",
+            panel="",
+            advice="Choose something that is neither the strata nor weighted to a population.",
+        ),
+    ] = None
+    strata: Annotated[
+        str | None,
+        Key("Strata", "You drew a sample from each of these, such as regions.", panel=""),
+    ] = None
+    population: Annotated[
+        dict[str, dict[str, Size]],
+        Key(
+            "Population",
+            "To weight the results, give the real number of people with each label.",
+            example="population.sex = { f = 5100, m = 4900 }",
+            advice="Give each size as a number above 0. Each set must add up to the same total.",
+        ),
+    ] = {}
+    fpc: Annotated[
+        Size | dict[str, Size] | None,
+        Key(
+            "People that you drew from",
+            "It matters only if you ask a large part of them.",
+            "A number, or a table with one for each stratum.",
+            kind="whole",
+            advice="Give a number of people, with no clusters, or leave it empty.",
+        ),
+    ] = None
+    trim: Annotated[
+        Annotated[float, msgspec.Meta(gt=1, le=1e6)] | None,
+        Key(
+            "Largest weight",
+            "As a multiple of the mean weight.",
+            placeholder="no limit",
+            advice="Give a number above 1, with a population, or leave it empty.",
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
         if self.cluster is not None and self.cluster == self.strata:
-            raise Refusal(f"{self.cluster!r:.70} cannot be both the cluster and the strata")
+            problem = f"{self.cluster!r:.70} cannot be both the cluster and the strata"
+            raise Refusal(problem, field="cluster")
         if self.trim and not self.population and not isinstance(self.fpc, dict):
-            raise Refusal("trim limits the weights, so it needs a population")
-        check_totals(self.population)
-        check_margins(self.population, self.cluster)
-        check_fpc(self.fpc, clustered=bool(self.cluster), stratified=bool(self.strata))
+            raise Refusal("trim limits the weights, so it needs a population", field="trim")
+        with naming("population", "population"):
+            check_totals(self.population)
+        with naming("cluster", "cluster"):
+            check_margins(self.population, self.cluster)
+        with naming("fpc", "fpc"):
+            check_fpc(self.fpc, clustered=bool(self.cluster), stratified=bool(self.strata))
 
     @property
     def names(self) -> list[str]:

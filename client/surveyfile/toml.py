@@ -1,18 +1,13 @@
-"""Reading TOML that people wrote, with messages that name the key at fault."""
+"""Reading TOML that people wrote, within limits on its size."""
 
 import re
 import tomllib
-from collections.abc import Collection
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_type_hints
-
-import msgspec
+from typing import Any
 
 from client import limits
-from client.errors import Refusal, check_type, nearest
-
-S = TypeVar("S", bound=msgspec.Struct)
+from client.errors import Refusal, check_type
 
 _TOO_BIG = f"The file is over the limit of {limits.SURVEY_BYTES // 10**6} MB."
 _DEEPEST = 8
@@ -26,16 +21,6 @@ _STRING_OR_COMMENT = re.compile(
     re.DOTALL,
 )
 _LONG_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{_DEEPEST}}}")
-_PLAIN_TYPES = {
-    "str": "text in quotes",
-    "int": "a whole number",
-    "float": "a number",
-    "bool": "true or false",
-    "array": "a list",
-    "object": "a table",
-    "date": "a date",
-    "datetime": "a date and time",
-}
 
 
 def read_text(path: str | Path) -> str:
@@ -83,45 +68,3 @@ def _check_depth(text: str) -> None:
         raise Refusal(
             f"This is not valid TOML: a bracket is not closed, or over {_DEEPEST} are nested."
         )
-
-
-def check_keys(table: object, known: Collection[str]) -> None:
-    """Refuse an unknown key, with the nearest known one."""
-    for key in table if isinstance(table, dict) else ():
-        if key not in known:
-            raise Refusal(f"unknown key {key!r}. {nearest(key, known)}", field=key)
-
-
-def convert(table: object, shape: type[S]) -> S:
-    """One TOML table as a struct. Its `examples` show how to write a key of the wrong type."""
-    known = shape.__struct_encode_fields__
-    check_keys(table, known)
-    try:
-        return msgspec.convert(table, shape)
-    except msgspec.ValidationError as error:
-        problem, _, path = str(error).partition(" - at ")
-        problem = problem.replace("Object missing required field", "missing key")
-        problem = re.sub(r"`([^`]*)`", _in_plain_words, problem).removesuffix(".")
-        key = path.split("$")[-1].strip(".`")
-        if isinstance(table, dict) and key in known and problem.startswith("Invalid enum"):
-            choices = get_args(get_type_hints(shape)[shape.__struct_fields__[known.index(key)]])
-            problem = f"{table[key]!r:.70} is not known. {nearest(table[key], choices)}"
-            raise Refusal(f"key {key!r}: {problem}", field=key) from None
-        if not key:
-            own = error.__cause__.field if isinstance(error.__cause__, Refusal) else None
-            missing = [name for name in known if problem == f"missing key {name!r}"]
-            stop = "" if problem.endswith((".", "?")) else "."
-            raise Refusal(problem + stop, field=own or missing) from None
-        field = key.partition("[")[0].split(".")
-        place = f"in {key.replace('[...]', '')!r}" if "[...]" in key else f"key {key!r}"
-        example = getattr(shape, "examples", {}).get(".".join(field))
-        if example and re.search(", got |RFC3339", problem):
-            problem += f". Write it as in {example}"
-        raise Refusal(f"{place}: {problem}.", field=field) from None
-
-
-def _in_plain_words(match: re.Match[str]) -> str:
-    names = [name for name in match[1].split(" | ") if name != "null"]
-    if match.string.startswith("missing key"):
-        return repr(match[1])
-    return " or ".join(_PLAIN_TYPES.get(name, name) for name in names)

@@ -7,9 +7,8 @@ from importlib.resources import files
 
 from client.errors import Refusal, names, nearest
 from client.survey import GroupText
-from client.surveyfile.entries import naming
-from client.surveyfile.format import SurveyEntry, check_text
-from client.surveyfile.toml import convert
+from client.surveyfile.format import GroupTextEntry, SurveyEntry
+from client.surveyfile.schema import check_text, convert, naming
 
 _BLANK = re.compile(r"\{\w+\}")
 _LANGUAGES = files("client") / "web" / "lang"
@@ -42,10 +41,10 @@ def group_text(top: SurveyEntry) -> dict[str, GroupText]:
         with naming(f"group_text.{name[:70]}", "group_text", name):
             if name not in top.groups:
                 raise Refusal(f"there is no such group. {nearest(name, top.groups)}")
-            found[name], known = convert(table, GroupText), list(map(str, top.groups[name]))
-            check_text(found[name].name, "name")
-            for label, text in found[name].labels.items():
+            entry, known = convert(table, GroupTextEntry), list(map(str, top.groups[name]))
+            found[name] = GroupText(entry.name, entry.labels)
+            for label, text in entry.labels.items():
                 if label not in known:
                     raise Refusal(f"it has no label {label[:70]!r}. {nearest(label, known)}")
-                check_text(text, f"the text of {label!r}", needed=True)
+                check_text(text, f"the text of {label!r}", needed=True, field="labels")
     return found

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from client.survey import Survey
-from client.surveyfile.entries import naming
 from client.surveyfile.format import NAME
 from client.surveyfile.loading import PUBLIC_SUFFIXES, load_coins
 from client.surveyfile.reading import SurveyFile, load_survey, read_allowances
 from client.surveyfile.sampling import SamplingPlan
+from client.surveyfile.schema import naming
 from client.surveyfile.toml import read_text
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 from client.mechanisms.coins import Coins
-from client.surveyfile.entries import naming
+from client.surveyfile.schema import naming
 from client.surveyfile.toml import read_text
 from collector.cli.common import emit, format_option, write_output
 from collector.cli.planning import explain, level_option, refuse_given

@@ -36,7 +36,7 @@ class _Attempt(NamedTuple):
 
     def cost(self) -> float:
         entries = self.file.entries
-        return float(max(row["n"] * entries[row["question"]].importance for row in self.rows))
+        return float(max(row["n"] * entries[row["question"]].weight for row in self.rows))
 
     def inflation(self, prevalence: float) -> dict[str, float]:
         """Each follow-up's variance over what it would be if everyone were asked it.
@@ -142,7 +142,7 @@ def _spending(file: SurveyFile, budget: float) -> list[str]:
         for part in file.survey.parts
         if len(part.questions) > 1
     ]
-    if len({entry.importance for entry in file.entries.values()}) > 1:
+    if len({entry.weight for entry in file.entries.values()}) > 1:
         notes.append("The more important questions get a narrower margin, at the others' expense.")
     if file.survey.epsilon < budget - 0.01:
         notes.append(

@@ -12,8 +12,8 @@ import numpy as np
 
 from client.errors import Refusal, nearest
 from client.surveyfile import toml as toml_file
-from client.surveyfile.entries import naming
 from client.surveyfile.format import check_label, check_name
+from client.surveyfile.schema import convert, naming
 from estimator.publishing.columns import Column, check_distinct
 from estimator.publishing.geography import Geography
 from estimator.publishing.plan_format import GeographyEntry, ModelEntry, PlanEntry, TableEntry
@@ -83,20 +83,20 @@ def load_plan(path: str | Path, name: str | None = None) -> Plan:
 
 def parse_plan(text: str, name: str | None = None) -> Plan:
     written = toml_file.parse(text)
-    entry = toml_file.convert(written if name is None else {**written, "name": name}, PlanEntry)
+    entry = convert(written if name is None else {**written, "name": name}, PlanEntry)
     if not entry.tables and entry.model is None:
         raise Refusal("The plan releases nothing. Add [[tables]] or a [model].")
     columns = {}
     for column, declared in entry.columns.items():
         with naming(f"column {column!r}", "columns", column):
             check_label(column, "columns")
-            columns[column] = toml_file.convert(declared, Column)
+            columns[column] = convert(declared, Column)
     with naming("geography", "geography"):
         geography, shares = _geography(entry)
     tables: list[Table] = []
     for number, declared in enumerate(entry.tables, 1):
         with naming(f"table {declared.get('name', number)!r}", "tables"):
-            tables.append(_table(toml_file.convert(declared, TableEntry), columns, geography))
+            tables.append(_table(convert(declared, TableEntry), columns, geography))
             check_distinct([table.name for table in tables])
             if not shares[len(tables[-1].geography.levels) - 1]:
                 raise Refusal("its finest level has no share of the budget")
@@ -111,7 +111,7 @@ def _geography(entry: PlanEntry) -> tuple[Geography, list[float]]:
     if entry.geography is None:
         declared = GeographyEntry(levels=["all"], places=None)
     else:
-        declared = toml_file.convert(entry.geography, GeographyEntry)
+        declared = convert(entry.geography, GeographyEntry)
     names, totals = declared.levels, {}
     for name in names:
         check_label(name, "levels")
@@ -181,7 +181,7 @@ def _axis(entry: TableEntry, name: str, column: Column) -> tuple[Factor, list[st
 def _model(entry: PlanEntry, columns: dict[str, Column]) -> ModelEntry | None:
     if entry.model is None:
         return None
-    model = toml_file.convert(entry.model, ModelEntry)
+    model = convert(entry.model, ModelEntry)
     _check_known([model.outcome, *model.features], columns, "column")
     check_distinct([model.outcome, *model.features])
     if columns[model.outcome].categories is None:

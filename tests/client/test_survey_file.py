@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from client import Coins, LinkedCoins, Refusal, limits, load_survey, parse_survey
 from client.definition import from_definition, to_definition
 from client.report import encode, new_report, report_bytes
+from client.surveyfile.format import advice
 from collector.intake.checking import Checker
 from tests.support import EVERY_TYPE, YES_NO
 
@@ -33,7 +34,7 @@ def choice(options, **more):
         (source({"coins": {"truth": 1}}), "Question 'q0': coins: truth must lie strictly"),
         (source({"coins": {"truth": "60%"}}), "Question 'q0': coins: truth must be a probability"),
         (source({"coins": {}, "epsilon": 1}), "Question 'q0': give coins or epsilon"),
-        (source({"epsilon": "1"}), "Question 'q0': key 'epsilon': Expected a number, got text"),
+        (source({"epsilon": "1"}), "key 'epsilon' must be a number from 0.001 to 10, not '1'"),
         (source({"epsilon": 0}), "Question 'q0': key 'epsilon'"),
         (source({"epsilon": math.nan}), "Question 'q0': key 'epsilon'"),
         (source({"type": "yesno"}), "Question 'q0': key 'type'.*'yes_no'"),
@@ -53,7 +54,7 @@ def choice(options, **more):
         (source({"epsilon": 4}, {}, budget=4), "leave too little"),
         (source({"coins": {"truth": 0.99999}}), "the budget is 10"),
         (source({}, budget=11), "key 'budget'"),
-        (source(*[{}] * 201), "from 1 to 200 questions"),
+        (source(*[{}] * 201), "1 to 200 questions, not this list of 201"),
         (source({}, groups={"a": list(range(40)), "b": list(range(26))}), "1,000 combinations"),
         (source({}, groups={"lang": ["a"]}), "links use that word"),
         (source({}, completion_url="javascript:alert(1)"), "completion_url must start with"),
@@ -66,10 +67,13 @@ def choice(options, **more):
         (YES_NO + "\nbudget = 2", "'budget' is the survey's own, but stands under 'questions'"),
         (source({}, groups={"series": "climate"}), "'series' .* above the first"),
         (source({}, sampling={"clusters": "site"}), "sampling: .*Did you mean 'cluster'"),
-        (source({}, sampling={"population": {"f": 1}}), "in 'sampling.population'.*population.sex"),
+        (
+            source({}, sampling={"population": {"f": 1}}),
+            "sampling: key 'population'.*population.sex",
+        ),
         (YES_NO.replace("[[questions]]", "[questions]"), r"as in \[\[questions]]"),
-        (source({}, {"show_if": {"q0": True}}), 'in .show_if.*{ smokes = "yes" }'),
-        (source({"type": "likert"}), "'likert' is not known. Known: 'yes_no'"),
+        (source({}, {"show_if": {"q0": True}}), 'key .show_if.*{ smokes = "yes" }'),
+        (source({"type": "likert"}), "'likert' is not known. Known: .*'yes_no'"),
         (source({"items": ["a", "b"]}), "items: each is a table"),
         (
             source({"items": [{"id": "a", "text": "?"}]}, {"show_if": {"q0": "yes"}}),
@@ -84,6 +88,33 @@ def choice(options, **more):
 def test_a_bad_file_is_refused_with_its_cause(text, message):
     with pytest.raises(Refusal, match=message):
         parse_survey(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "field", "said"),
+    [
+        (source({}, planned=0), ("planned",), "Give a whole number from 1 to 1,000,000,000, or"),
+        (source({}, title=" "), ("title",), "Give the survey a title."),
+        (source({"text": ""}), ("questions", "q0", "text"), "Type its wording."),
+        (source({"coins": {"truth": 1}}), ("questions", "q0", "coins"), "Give each coin a chance"),
+        (source({"shuffle": True}), ("questions", "q0", "shuffle"), "A question of this type has"),
+        (source(choice(["a", "a"])), ("questions", "q0", "options"), "Give 2 to 256 options"),
+        (source({}, groups={"a": []}), ("groups", "a", "labels"), "Give the group its labels"),
+        (source({}, sampling={"trim": 0}), ("sampling", "trim"), "Give a number above 1"),
+        (source({}, sections=[{}]), ("sections", "1", "text"), "This page is empty."),
+        (
+            source({}, {"direct": True, "show_if": {"q0": "yes"}}),
+            ("questions", "q1", "show_if"),
+            "A direct question cannot depend on the protected question Q0",
+        ),
+    ],
+    ids=lambda value: ".".join(value) if isinstance(value, tuple) else "",
+)
+def test_a_refusal_has_the_path_of_its_key_and_words_for_a_form(text, field, said):
+    with pytest.raises(Refusal) as refused:
+        parse_survey(text)
+    assert refused.value.field[: len(field)] == field
+    assert advice(refused.value, str.upper).startswith(said)
 
 
 def test_a_wave_can_be_a_bare_date_and_a_group_can_have_the_name_of_a_setting():

@@ -103,7 +103,7 @@ def _in_question(draft: Draft, card: Card, keys: list[str], said: str) -> tuple[
         gates = draft.gates(card, draft.cards())
         if gate in gates and not (options and draft.answers(gates[gate]).keys() >= set(options)):
             return "when", "Tick the answers for which it is shown."
-    if keys:
+    if keys and keys != ["options"]:
         return _advised(keys[0], said)
     if SKIP in draft.answers(card.question):
         return "options", "To offer “prefer not to say”, tick its box below. Remove it from here."

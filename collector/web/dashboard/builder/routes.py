@@ -10,9 +10,9 @@ from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal
-from client.surveyfile.format import check_text
 from client.surveyfile.keeping import exact_source
 from client.surveyfile.reading import parse_survey
+from client.surveyfile.schema import check_text
 from client.surveyfile.toml import decode_text
 from client.surveyfile.wording import english
 from collector.store import StoredSurvey
