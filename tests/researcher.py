@@ -1,5 +1,7 @@
 """A researcher at the dashboard and the API of an application in this process, without scripts."""
 
+from urllib.parse import urljoin
+
 import numpy as np
 from bs4 import BeautifulSoup
 from werkzeug.datastructures import MultiDict
@@ -27,7 +29,8 @@ class Page:
         """Submits the form of this button as a browser would, after typing into its fields."""
         button = self.soup.find("button", value=label) if ":" in label else None
         button = button or next(b for b in self.soup("button") if _label(b) == label)
-        form, data = button.find_parent("form"), MultiDict()
+        owner, data = button.get("form"), MultiDict()
+        form = self.soup.find(id=owner) if owner else button.find_parent("form")
         for field in [*form.select("input, textarea, select"), button]:
             if field.has_attr("name") and not field.has_attr("disabled"):
                 for value in _values(field):
@@ -35,7 +38,8 @@ class Page:
         for name, value in (typed or {}).items():
             assert form.select_one(f'[name="{name}"]:not([disabled])'), f"no field {name}"
             data.setlist(name, value if isinstance(value, list) else [value])
-        reply = self.client.post(form.get("action", self.path), data=data, follow_redirects=True)
+        url = urljoin(self.path, button.get("formaction") or form.get("action", ""))
+        reply = self.client.post(url, data=data, follow_redirects=True)
         return Page(self.client, reply)
 
 

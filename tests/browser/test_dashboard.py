@@ -95,6 +95,7 @@ def test_a_whole_study_with_no_terminal_after_serve(serve, device, axe):
 
     page.get_by_role("link", name="Results").click()
     expect(page.locator("#figures b").first).to_have_text("2")
+    page.once("dialog", lambda dialog: dialog.accept())
     button(page, "Close survey").click()
     expect(page.locator(".finding h2")).to_have_text(["Have you ever cheated?", "How often?"])
     rows = list(csv.DictReader(downloaded(page, "Estimates as CSV").splitlines()))
@@ -235,19 +236,82 @@ def test_the_builder_works_by_keyboard_and_keeps_the_focus(study, page):
     assert [(q.text, q.type) for q in questions] == [("Ever?", "yes_no"), ("How many?", "number")]
 
 
-def test_unsaved_work_outlives_its_session(study, page):
+def test_unsaved_work_outlives_its_session_and_an_unreachable_server(study, page):
     alerts = []
     page.on("dialog", lambda dialog: (alerts.append(dialog.message), dialog.accept()))
     sign_in(page, study, "/new")
     page.get_by_label("Title").fill("Patient")
     page.get_by_label("Wording").fill("Still here?")
     page.context.clear_cookies()
-    with page.expect_event("dialog"):
-        button(page, "Save as draft").click()
-    assert "sign in on another tab" in alerts[0]
+    for offline, words in ((True, "cannot be reached"), (False, "sign in on another tab")):
+        page.context.set_offline(offline)
+        for name in ("Download file", "Save as draft", "Scale"):
+            with page.expect_event("dialog"):
+                button(page, name).click()
+            assert words in alerts.pop()
     sign_in(page.context.new_page(), study)
+    with page.expect_download() as download:
+        button(page, "Download file").click()
+    assert download.value.suggested_filename == "survey.toml"
+    assert "Still here?" in download.value.path().read_text()
     button(page, "Save as draft").click()
     expect(page.get_by_role("heading", name="Patient")).to_be_visible()
+
+
+def test_nothing_is_lost_by_typing_early_by_the_type_menu_or_by_removing_a_gate(study, page):
+    sign_in(page, study, "/new")
+    held, card = [], page.locator(".question").nth(1)
+    page.route("**/new", lambda route: held.append(route))
+    button(page, "One option").click()
+    keys(page, "How often, in all?\tnever\nonce")
+    page.get_by_label("Title").fill("Hasty")
+    page.unroute_all()  # Lets the held requests through.
+    expect(card.get_by_label("Wording")).to_have_value("How often, in all?")
+    expect(page.get_by_label("Title")).to_be_focused()
+    expect(page.get_by_label("Title")).to_have_value("Hasty")
+    assert held
+
+    card.get_by_label("Type").focus()
+    for key, kind in (("ArrowUp", "Yes or no"), ("End", "Grid of yes"), ("Home", "Yes or no")):
+        page.keyboard.press(key)
+        expect(card.locator(".gist small")).to_contain_text(kind)
+    page.keyboard.press("ArrowDown")
+    expect(card.get_by_label("Option 2", exact=True)).to_have_value("once")
+
+    card.get_by_label("Who is asked").select_option("q1")
+    expect(card.locator(".gist small")).to_contain_text("follow-up")
+    page.locator(".question summary").first.click()
+    button(page, "Remove question 1").click()
+    expect(page.locator(".gist small").last).to_contain_text("of a removed question")
+    button(page, "Save as draft").click()
+    expect(page.get_by_label("Who is asked")).to_be_focused()
+
+
+def test_two_tabs_and_the_settings_lose_nothing_unasked(study, page):
+    alerts = []
+    with Store(study.db) as store:
+        store.surveys.copy("campus", "twice")
+    sign_in(page, study, "/surveys/twice/edit")
+    other = page.context.new_page()
+    other.on("dialog", lambda dialog: (alerts.append(dialog.message), dialog.dismiss()))
+    other.goto(f"{study.url}/dashboard/surveys/twice/settings")
+    other.get_by_label("Opens").fill("2099-05-01T18:00")
+    other.get_by_label("Its name in the link").fill("thrice")
+    button(other, "Copy survey").click()
+    assert alerts == ["Save your changes first."]
+    button(other, "Open survey").click()
+    expect(other.locator(".named .pill")).to_have_text("Scheduled")
+
+    page.get_by_label("Title").fill("Mine")
+    button(page, "Save").click()
+    expect(page.locator("#asking")).to_contain_text("the opening time")
+    button(page, "Yes or no").click()
+    page.keyboard.type("Ever?")
+    expect(page.locator(".gist b").last).to_have_text("Ever?")
+    button(page, "Save").click()
+    expect(page.locator("#asking")).to_be_focused()
+    with Store(study.db) as store:
+        assert store.surveys.get("twice").status == "scheduled"
 
 
 def test_going_back_leaves_no_tick_on_a_question_that_is_marked_protected(study, page):
@@ -256,8 +320,8 @@ def test_going_back_leaves_no_tick_on_a_question_that_is_marked_protected(study,
     direct = page.get_by_label("Ask directly").first
     direct.click()
     expect(page.locator(".question .pill").first).to_have_text("Direct")
-    page.get_by_role("link", name="Budgets").click()
-    page.wait_for_url("**/budgets")
+    page.get_by_role("link", name="Coin lab").click()
+    page.wait_for_url("**/lab")
     page.go_back()
     expect(page.locator(".question .pill").first).to_have_text("Protected")
     assert not direct.is_checked()

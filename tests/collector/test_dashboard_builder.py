@@ -159,11 +159,12 @@ def test_a_change_of_type_drops_what_the_new_type_cannot_have(collector, page):
     assert len(data["questions"][3]["options"]) == 3
 
 
-def test_a_removal_or_a_change_of_type_can_be_undone(collector, page):
-    page = page.press("Remove question 1", {"title": "Kept"}).press("Undo")
+def test_every_step_can_be_undone_and_redone(collector, page):
+    page = page.press("Remove question 1", {"title": "Kept"}).press("Remove question 1")
     page = page.press("Update question 1", {"q0.type": "number"})
-    assert page.value("q0.max") == "10"
-    saved(collector, page.press("Undo"))
+    for verb in ("Undo", "Undo", "Undo", "Undo", "Redo"):
+        page = page.press(verb)
+    saved(collector, page)
     assert collector.source("hand") == WRITTEN.replace("By hand", "Kept")
 
 
@@ -234,11 +235,18 @@ def test_a_new_survey_never_replaces_an_old_one(collector):
     assert collector.source("hand") == WRITTEN
 
 
-def test_an_edit_made_elsewhere_is_not_overwritten_unawares(collector, page):
-    page.press("Save", {"title": "Theirs"})
-    page = page.press("Save", {"title": "Mine"})
-    assert (page.status, "Theirs" in collector.source("hand")) == (409, True)
-    assert saved(collector, page)["title"]["en"] == "Mine"
+def test_a_warning_names_what_was_saved_elsewhere_and_stands_until_it_is_answered(collector, page):
+    theirs = page.press("Save", {"title": "Theirs", "q1.text": "Their B?"})
+    page = page.press("Save", {"q0.text": "Mine?"})
+    assert "which are to: the title; the question “Their B?”." in page.text
+    page = page.press("Yes or no")
+    assert "changed elsewhere" in page.text
+    page = page.press("Save", {"q4.text": "E?"})
+    theirs.press("Save", {"title": "Theirs again"})
+    page = page.press("Confirm and save")  # It agreed to replace the earlier version only.
+    assert "Theirs again" in collector.source("hand")
+    page.press("Confirm and save")
+    assert "Mine?" in collector.source("hand")
 
 
 def test_coins_follow_the_level_and_those_set_by_hand_stay_until_one_is_chosen(collector, page):

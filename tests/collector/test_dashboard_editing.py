@@ -47,7 +47,9 @@ def visit(collector):
 @pytest.fixture
 def translated(visit):
     page = visit("/surveys/often/edit").press("Translate", {"new_language": "Spanish"})
-    return page.press("Save", {"title": "Hábitos", "q0.options": list(SPANISH.values())})
+    page = page.press("Save", {"title": "Hábitos", "q0.options": list(SPANISH.values())})
+    assert page.value("title") == "Hábitos"
+    return page.press("English")
 
 
 def survey(collector, id="often"):
@@ -127,6 +129,7 @@ def test_a_scales_labels_keep_its_numbers_and_their_translations(collector, visi
     page = visit("/surveys/often/edit").press("Save", {"q1.label.1": "Bad", "q1.label.3": "Good"})
     assert survey(collector).design == parse_survey(OFTEN).survey.design
     page = page.press("Translate", {"new_language": "es"}).press("Save", {"q1.label.1": "Mal"})
+    page = page.press("English")
     page = page.press("Save", {"q1.label.1": "Good", "q1.label.3": "Bad", "q1.max": "2,5"})
     assert "A scale runs in whole numbers" in page.text
     page = page.press("Save", {"q1.max": "4"})
@@ -170,12 +173,12 @@ def test_the_expected_share_and_margin_last_and_hold_everywhere(collector, visit
 
 def test_every_title_gets_a_free_id_and_a_double_click_one_survey(collector, visit):
     collector.store.surveys.delete("campus")
-    for title in ("Опрос", "Анкета", "Often", "Campus", "A b c d one", "A b c d two"):
+    for title in ("Опрос", "استبيان", "Often", "Campus", "A b c d one", "A b c d two"):
         page, typed = visit("/new"), {"title": title, "q0.text": "?"}
         first, second = (page.press("Save as draft", typed) for _ in range(2))
         assert (first.status, second.status, first.path) == (200, 200, second.path)
     ids = {stored.survey.id for stored in collector.store.surveys.all()}
-    assert ids == {"often", "survey", "survey-2", "often-2", "campus-2", "a-b-c-d", "a-b-c-d-2"}
+    assert ids == {"often", "opros", "stbyn", "often-2", "campus-2", "a-b-c-d", "a-b-c-d-2"}
     assert [first.press("Save", {"title": "New"}).status for _ in range(2)] == [200, 200]
 
 
@@ -200,6 +203,15 @@ def test_a_schedule_keeps_its_zone(collector, visit):
     source = collector.source("often")
     assert visit("/surveys/often/settings").press("Save schedule").value("opens")[-5:] == "10:00"
     assert collector.source("often") == source
+
+
+def test_every_button_of_the_settings_keeps_a_typed_schedule(collector, visit):
+    stale = visit("/surveys/often/settings")
+    stale.press("Save series", {"series": "habits", "closes": "2099-07-10T09:00"})
+    stale.press("Open survey", {"opens": "2099-01-10T09:00"})
+    stored = collector.store.surveys.get("often")
+    assert (stored.status, stored.settings.series) == ("scheduled", "habits")
+    assert (stored.settings.opens.month, stored.settings.closes.month) == (1, 7)
 
 
 def test_a_closing_time_in_the_past_is_confirmed_first(collector, visit):

@@ -11,6 +11,7 @@ from hatchling.builders.wheel import WheelBuilder
 
 from client import limits, load_survey, parse_survey
 from collector.web.dashboard.builder.starting import EXAMPLES
+from collector.web.dashboard.wording import TYPES
 from tests.researcher import Collector
 from tests.support import ROOT
 
@@ -105,6 +106,38 @@ def test_a_direct_question_is_marked_and_a_new_one_never_is(collector):
 
 def test_a_question_of_another_type_leaves_the_sampling_plan(collector):
     assert "sampling" not in saved(collector, collector.page, {"q0.type": "checklist"})
+
+
+def test_no_change_of_type_or_protection_loses_anything_until_it_is_saved(collector):
+    page = collector.page.press("Update question 2", {"q1.truth": "0.5", "q1.assume": "10%"})
+    before = tomllib.loads(page.value("source"))
+    for kind in TYPES:
+        typed = {f"q{place}.type": kind for place in range(3)}
+        page = page.press("Update question 1", typed | {"q0.direct": "", "q1.direct": "on"})
+    typed = {"q0.type": "choice", "q1.type": "yes_no", "q2.type": "scale_grid"}
+    before["questions"][1]["type"] = "yes_no"
+    assert saved(collector, page, typed | {"q0.direct": "on", "q1.direct": ""}) == before
+
+
+def test_a_follow_up_whose_gate_is_gone_is_not_saved_until_someone_says_who_is_asked(collector):
+    page = collector.page.press("Remove question 2").press("page:0:yes_no")
+    assert "follow-up of a removed question" in page.text
+    page = page.press("Save", {"q1.text": "New?"})
+    assert (page.status, page.soup.select_one("[aria-invalid]")["id"]) == (400, "q3.show_if")
+    assert "show_if" not in saved(collector, page, {"q3.show_if": ""})["questions"][3]
+
+
+def test_a_page_is_asked_directly_and_a_scale_labelled_with_one_press_each(collector):
+    page = collector.page.press("page:0:scale").press("Agreement", {"q2.text": "Fair?"})
+    first, second, scale, *rest = saved(collector, page.press("Ask all 3 on page 1 directly"))[
+        "questions"
+    ]
+    assert [each.get("direct") for each in (first, second, scale, *rest)] == [True] * 3 + [None] * 2
+    assert list(scale["labels"].values())[1:4] == [
+        "Disagree",
+        "Neither agree nor disagree",
+        "Agree",
+    ]
 
 
 def test_a_follow_up_that_sets_the_sample_size_is_named(collector):

@@ -1,6 +1,6 @@
 """Asking first, when a step cannot be taken back: it charges a budget, or it shuts people out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from flask import request
@@ -17,20 +17,26 @@ from collector.web.researcher.access import current_token
 
 @dataclass
 class Unconfirmed(Exception):
-    """What the step would do. The button that agrees sends `key`, which fits these words alone."""
+    """What a step would do to the survey at this `revision`.
+
+    The button that agrees sends `key`, which fits only these words and this revision.
+    """
 
     consequences: list[str]
+    revision: str
 
     @property
     def key(self) -> str:
-        return digest(*self.consequences).hex()
+        return digest(self.revision, *self.consequences).hex()
 
 
-def save_confirmed(stored: StoredSurvey, file: SurveyFile, done: str) -> str:
-    """Save the file once its consequences are confirmed. Gives the key of what to say then."""
+def save_confirmed(
+    stored: StoredSurvey, file: SurveyFile, done: str, warnings: Sequence[str] = ()
+) -> str:
+    """Save the file once `warnings` and its consequences are confirmed. Returns a key of `DONE`."""
     editing.check_reach(stored, file)
     file = stored.revised_to(file)
-    consequences, before = list(_charges(file, opening=False)), stored.status
+    consequences, before = [*warnings, *_charges(file, opening=False)], stored.status
     after = replace(stored, settings=file.settings).status
     if after == "closed" != before and file.settings.closes:
         closes = wording.moment(file.settings.closes)
@@ -38,19 +44,19 @@ def save_confirmed(stored: StoredSurvey, file: SurveyFile, done: str) -> str:
     unanswered = before in ("open", "closed") and not current_store().counts.total(stored)
     if unanswered and stored.source != file.source and strands(stored.survey, file.survey):
         consequences.append(STRANDED)
-    _require_confirmation(consequences)
+    _require_confirmation(stored, consequences)
     current_store().surveys.save(file)
     return done if after == before else "ended" if after == "closed" else after
 
 
 def open_confirmed(stored: StoredSurvey) -> StoredSurvey:
     if stored.settings.charge_to:
-        _require_confirmation(list(_charges(stored.file, opening=True)))
+        _require_confirmation(stored, list(_charges(stored.file, opening=True)))
     return current_store().surveys.open(stored.survey.id)
 
 
-def _require_confirmation(consequences: list[str]) -> None:
-    asking = Unconfirmed(consequences)
+def _require_confirmation(stored: StoredSurvey, consequences: list[str]) -> None:
+    asking = Unconfirmed(consequences, stored.revision)
     if consequences and request.form.get("confirmed") != asking.key:
         raise asking
 

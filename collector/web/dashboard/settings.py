@@ -11,6 +11,7 @@ from werkzeug import Response
 
 from client.errors import Refusal
 from client.surveyfile.format import Settings, time_zones
+from collector.store import StoredSurvey
 from collector.web.dashboard import typed, wording
 from collector.web.dashboard.confirming import Unconfirmed, open_confirmed, save_confirmed
 from collector.web.dashboard.frame import blueprint, go, refused
@@ -28,35 +29,28 @@ _FIELD = "%Y-%m-%dT%H:%M"
 def settings(id: str, status: int = 200, error: str | None = None, **more: Any) -> Response:
     stored = current_store().surveys.get(id)
     zone, times = _saved(stored.settings)
-    shown = {key: f"{time:{_FIELD}}" if time else "" for key, time in times.items()}
-    shown |= {"zone": zone} | request.form.to_dict()
+    saved = {key: f"{time:{_FIELD}}" if time else "" for key, time in times.items()}
+    for key in ("series", "wave"):
+        saved[key] = "" if (value := getattr(stored.settings, key)) is None else str(value)
+    saved["zone"] = zone
     return survey_page(
         "settings",
         stored,
         status,
-        shown=shown,
+        saved=saved,
+        shown=saved | {name: request.form[name] for name in request.form if _is_changed(name)},
         times=times,
-        saved_zone=zone,
         unchosen=not (any(times.values()) or stored.settings.time_zone or "zone" in request.form),
-        zones=dict.fromkeys([shown["zone"], *time_zones()]),
+        zones=dict.fromkeys([request.form.get("zone", zone), *time_zones()]),
         error=error,
         **more,
     )
 
 
-@blueprint.post("/surveys/<id>/schedule")
-def schedule(id: str) -> Response:
-    stored, name = current_store().surveys.get(id), request.form.get("zone", "")
+@blueprint.post("/surveys/<id>/settings")
+def save_settings(id: str) -> Response:
     try:
-        saved_zone, saved = _saved(stored.settings)
-        opens, closes = (
-            getattr(stored.settings, key)
-            if time and (name, request.form.get(key)) == (saved_zone, f"{time:{_FIELD}}")
-            else _time(key, _zone(name))
-            for key, time in saved.items()
-        )
-        file = editing.scheduled(stored, opens, closes, name if "/" in name else None)
-        return go("settings", id=id, done=save_confirmed(stored, file, "times"))
+        return go("settings", id=id, done=_save(current_store().surveys.get(id)))
     except Unconfirmed as asking:
         return settings(id, asking=asking)
     except Refusal as refusal:
@@ -65,24 +59,18 @@ def schedule(id: str) -> Response:
 
 @blueprint.post("/surveys/<id>/open")
 def open_survey(id: str) -> Response:
-    stored = current_store().surveys.get(id)
+    """On the settings page this button sends the settings too, and they are saved first."""
+    surveys = current_store().surveys
     try:
-        return go("share", id=id, done=open_confirmed(stored).status)
+        _save(surveys.get(id))
+        try:
+            return go("share", id=id, done=open_confirmed(surveys.get(id)).status)
+        except Unconfirmed as asking:
+            return survey_page("open", surveys.get(id), asking=asking)
     except Unconfirmed as asking:
-        return survey_page("open", stored, asking=asking)
+        return settings(id, asking=asking)
     except Refusal as refusal:
         return settings(id, *refused(refusal))
-
-
-@blueprint.post("/surveys/<id>/series")
-def save_series(id: str) -> Response:
-    stored = current_store().surveys.get(id)
-    try:
-        file = editing.with_keys(stored, series=_name("series") or None, wave=_wave("wave"))
-        editing.replace_survey(stored, file)
-    except Refusal as refusal:
-        return settings(id, *refused(refusal))
-    return go("settings", id=id, done="series")
 
 
 @blueprint.post("/surveys/<id>/copy")
@@ -92,6 +80,27 @@ def copy_survey(id: str) -> Response:
     except Refusal as refusal:
         return settings(id, *refused(refusal))
     return go("settings", id=copy.survey.id, done="copied")
+
+
+def _save(stored: StoredSurvey) -> str:
+    """Write only the fields that were changed, so that a stale page undoes nobody's work."""
+    name, keys = request.form.get("zone", "UTC"), dict[str, object]()
+    zone = _zone(name)
+    for key in ("opens", "closes"):
+        if _is_changed(key) or (_is_changed("zone") and request.form.get(key)):
+            keys[key] = _time(key, zone)
+    if keys:
+        timed = any(keys.get(key, getattr(stored.settings, key)) for key in ("opens", "closes"))
+        keys["time_zone"] = name if timed and "/" in name else None
+    if _is_changed("series"):
+        keys["series"] = _name("series") or None
+    if _is_changed("wave"):
+        keys["wave"] = _wave("wave")
+    return save_confirmed(stored, editing.with_keys(stored, **keys), "saved") if keys else "saved"
+
+
+def _is_changed(field: str) -> bool:
+    return field in request.form and request.form[field] != request.form.get(f"was.{field}")
 
 
 def _name(field: str) -> str:

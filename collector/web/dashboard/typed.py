@@ -1,10 +1,10 @@
 """Reading what people type into a form. What is ambiguous is left as it is, for a check to name."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from functools import cache
 
+from anyascii import anyascii
 from babel import Locale
 
 from client.surveyfile.format import NAME
@@ -83,18 +83,17 @@ def shares(typed: str) -> int | float | str | list[int | float | str]:
 
 
 def words(text: str) -> list[str]:
-    """Its words in the letters a to z, without accents."""
-    return re.findall(r"[a-z0-9]+", _unaccented(text))
+    """Its words, transliterated into the letters a to z."""
+    return re.findall(r"[a-z0-9]+", anyascii(text).lower().replace("'", "").replace("`", ""))
 
 
 def name(typed: str, between: str = "_") -> str:
-    """A name that fits in links and columns, unless making one would drop letters.
+    """A name that fits in links and columns.
 
     >>> name("Year of study"), name("Año"), name("Site"), name("学年 2")
-    ('year_of_study', 'ano', 'Site', '学年 2')
+    ('year_of_study', 'ano', 'Site', 'xuenian_2')
     """
-    foreign = any(letter.isalpha() and not letter.isascii() for letter in _unaccented(typed))
-    return typed if NAME.fullmatch(typed) or foreign else between.join(words(typed)) or typed
+    return typed if NAME.fullmatch(typed) else between.join(words(typed)) or typed
 
 
 def language(typed: str) -> str:
@@ -105,7 +104,7 @@ def language(typed: str) -> str:
     """
     first, *rest = re.split("[-_]", typed)
     if first.lower() not in Locale("en").languages:
-        return _tags().get(_unaccented(typed), typed)
+        return _tags().get(name(typed).lower(), typed)
     return "-".join([first.lower(), *(part.upper() if len(part) == 2 else part for part in rest)])
 
 
@@ -113,9 +112,4 @@ def language(typed: str) -> str:
 def _tags() -> dict[str, str]:
     own = [(tag, strings["language"]) for tag, strings in translations().items()]
     known = [*Locale("en").languages.items(), *own]
-    return {_unaccented(called): tag.replace("_", "-") for tag, called in known}
-
-
-def _unaccented(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text).casefold()
-    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return {name(called).lower(): tag.replace("_", "-") for tag, called in known}

@@ -35,8 +35,6 @@ DONE = {
     "closed": "The survey is closed, and the order in which reports came has been erased.",
     "closing": "The survey is closed. The order of its reports is erased once others stop reading.",
     "ended": "Saved. The closing time has passed, so the survey is closed.",
-    "times": "The schedule is saved.",
-    "series": "The series and the wave are saved.",
     "copied": "This is the copy: a draft with the same questions and coins, and no schedule.",
     "deleted": "The survey and its counts have been deleted.",
     "deleting": "The survey is gone. Its counts are erased from the disk once others stop reading.",

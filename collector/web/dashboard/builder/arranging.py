@@ -3,8 +3,7 @@
 from copy import deepcopy
 
 from client.errors import Refusal
-from client.surveyfile.editing import Data
-from client.surveyfile.format import ONLY_FOR
+from client.surveyfile.editing import Data, put
 from collector.web.dashboard.builder.draft import Card, Draft
 from collector.web.dashboard.builder.fields import keep
 
@@ -85,6 +84,12 @@ def remove_page(draft: Draft, page: int) -> str:
     return "undo"
 
 
+def mark_page(draft: Draft, page: int, mode: str) -> str:
+    for card in draft.pages()[page]:
+        put(card.question, "direct", mode == "direct" or None)
+    return f"page{page}.mode"
+
+
 def add_score(draft: Draft) -> str:
     scores = draft.tables("scores")
     draft.data["scores"] = [*scores, {"id": draft.free_id("score"), "sum_of": []}]
@@ -99,21 +104,21 @@ def remove_score(draft: Draft, place: int) -> str:
 
 
 def retype(question: Data, kind: str) -> None:
-    """Drop the keys that the new type cannot have, and give it those that it needs."""
-    type = kind.removesuffix("_grid")
-    if type != question.get("type", "yes_no"):
+    """Give it the keys that the new type needs. An expected answer belongs to its type."""
+    old, type = question.get("type", "yes_no"), kind.removesuffix("_grid")
+    items = question.pop("items", None) or question.pop("_items", [])
+    if type != old:
         question["type"] = type
-        unfit = ["assume", *(key for key, types in ONLY_FOR.items() if type not in types)]
-        for table in (*question.get("items", ()), question):
-            for key in unfit:
-                table.pop(key, None)
-    if type in ("scale", "number") and "options" not in question:
+        for table in (question, *items):
+            put(table, f"_assume_{old}", table.pop("assume", None))
+            put(table, "assume", table.pop(f"_assume_{type}", None))
+    if type == "number" or (type == "scale" and "options" not in question):
         question.setdefault("min", 1 if type == "scale" else 0)
         question.setdefault("max", 5 if type == "scale" else 10)
     if type == kind:
-        question.pop("items", None)
+        keep(question, "_items", items)
     else:
-        question.setdefault("items", [])
+        question["items"] = items
 
 
 def _pages(draft: Draft) -> Pages:

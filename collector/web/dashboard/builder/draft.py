@@ -1,6 +1,7 @@
 """A survey's file as the form sees it: pages of questions, and the references between them."""
 
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import msgspec
 from client import limits
 from client.errors import Refusal
 from client.surveyfile.editing import Data, put
+from client.surveyfile.format import ONLY_FOR
 from client.surveyfile.toml import parse
 from collector.web.dashboard import typed
 from collector.web.dashboard.builder import fields, lists, translating
@@ -30,6 +32,7 @@ class _Question(_Item):
     type: str = ""
     options: list[Any] = []
     items: list[_Item] = []
+    _items: list[_Item] = []
     coins: Data = {}
     labels: Data = {}
     show_if: dict[str, str | int | list[str | int]] = {}
@@ -81,19 +84,30 @@ class Card(NamedTuple):
         return f"q{self.place}"
 
     @property
+    def id(self) -> str:
+        return self.ids[0]
+
+    @property
+    def type(self) -> str:
+        return str(self.question.get("type", "yes_no"))
+
+    @property
     def ids(self) -> list[str]:
         """Its own, then its items'."""
         return [each.get("id", "") for each in (self.question, *self.question.get("items", ()))]
 
     @property
     def kind(self) -> str:
-        type = str(self.question.get("type", "yes_no"))
-        return f"{type}_grid" if "items" in self.question else type
+        return f"{self.type}_grid" if "items" in self.question else self.type
 
 
 @dataclass
 class Draft:
-    """A file's data, with wording shown and written in one `language` (by default its own)."""
+    """A file's data, with wording shown and written in one `language` (by default its own).
+
+    Changing a question's type or protection erases nothing, so that changing it back restores all.
+    Keys that no longer apply stay, or are set aside under a leading _, until it is `finished`.
+    """
 
     data: Data
     language: str = ""
@@ -107,6 +121,25 @@ class Draft:
             raise Refusal(f"The form cannot show this file: {error}.") from None
         draft = cls(data, "" if language == data.get("language", "en") else language)
         draft.check_size()
+        return draft
+
+    def finished(self) -> "Draft":
+        """A copy without what the questions' present types and protection have no use for."""
+        draft = Draft(deepcopy(self.data), self.language)
+        for card in draft.cards():
+            question, direct = card.question, card.question.get("direct")
+            draft.follow(dict.fromkeys(item.get("id", "") for item in question.get("_items", ())))
+            unfit = {key for key, types in ONLY_FOR.items() if card.type not in types}
+            unfit |= {"coins", "epsilon", "total_epsilon"} if direct else {"step"}
+            if card.type == "scale" and "options" in question:
+                unfit |= {"min", "max", "labels"}
+            for table in (*question.get("items", ()), question):
+                for key in [key for key in table if key in unfit or key.startswith("_")]:
+                    del table[key]
+            if direct:
+                draft.relink(dict.fromkeys(card.ids))
+            if not direct or card.type == "checklist":
+                draft.resample(dict.fromkeys(card.ids))
         return draft
 
     def check_size(self) -> None:
@@ -186,8 +219,9 @@ class Draft:
         return gate, list(map(str, given if isinstance(given, list) else [given]))
 
     def free_id(self, stem: str, start: int = 1) -> str:
-        taken = {*self.wordings(), *self.data.get("groups", ())}
-        return next(id for number in count(start) if (id := f"{stem}{number}") not in taken)
+        """An id that the file does not mention, not even as the gate that a follow-up has lost."""
+        mentioned = repr(self.data)
+        return next(id for n in count(start) if f"'{(id := f'{stem}{n}')}'" not in mentioned)
 
     def survey_ids(self) -> Iterator[str]:
         """Ever more ids that read like the title."""
@@ -196,11 +230,17 @@ class Draft:
         yield from (f"{stem}-{number}" for number in count(2))
 
     def follow(self, renamed: Renamed) -> None:
-        """Carry changes of questions' and groups' ids into all that names them."""
+        """Carry changes of questions' and groups' ids into all that names them.
+
+        A follow-up keeps a gate that is gone, and cannot be saved until someone says who is asked.
+        """
+        if not renamed:
+            return
+        gates = {old: new for old, new in renamed.items() if new}
         for table in (*self.tables("sections"), *self.tables("scores")):
             _rename_lists(table, renamed)
         for question in self.tables("questions"):
-            keep(question, "show_if", _renamed_keys(question.get("show_if", {}), renamed))
+            keep(question, "show_if", _renamed_keys(question.get("show_if", {}), gates))
         keep(self.data, "group_text", _renamed_keys(self.data.get("group_text", {}), renamed))
         self.relink(renamed)
         self.resample(renamed)

@@ -77,6 +77,8 @@ def _fill_score(draft: Draft, score: Data, fields: Fields, cards: list[Card]) ->
     if rows := fields.rows("items"):
         in_whole_grids = {id for card in cards if card.ids[0] in rows for id in card.ids[1:]}
         ticked = [id for id in rows if id and id not in in_whole_grids]
+        aside = [item.get("id") for card in cards for item in card.question.get("_items", ())]
+        ticked += [id for id in score.get(key, ()) if id in aside]
         if set(ticked) != set(score.get(key, ())):
             score[key] = ticked
     if key == "sum_of" or fields.changed("at_least", "1") is not None:
@@ -101,32 +103,20 @@ def _fill_question(draft: Draft, card: Card, fields: Fields, stage: Stage) -> No
         lists.fill_items(question, fields, stage, set(draft.wordings()))
     if kind := fields.changed("type", card.kind):
         retype(question, kind)
-    _drop_what_no_longer_fits(draft, before, card)
+    if any(question.get(key) != before.question.get(key) for key in ("epsilon", "coins")):
+        draft.relink(dict.fromkeys(before.ids))
     if before.ids != card.ids:
         _change_items(draft, before, card)
     _fill_id(draft, question, fields)
 
 
-def _drop_what_no_longer_fits(draft: Draft, before: Card, card: Card) -> None:
-    """A direct question has no coins. Links and the sampling plan were for the old question."""
-    keys = ("type", "direct", "epsilon", "coins")
-    changed = {key for key in keys if card.question.get(key) != before.question.get(key)}
-    if "direct" in changed:
-        for table in (card.question, *card.question.get("items", ())):
-            for key in ("coins", "epsilon", "total_epsilon", "step"):
-                table.pop(key, None)
-    if changed:
-        draft.relink(dict.fromkeys(before.ids))
-    if "direct" in changed or card.kind != before.kind:
-        draft.resample(dict.fromkeys(before.ids))
-
-
 def _change_items(draft: Draft, before: Card, card: Card) -> None:
     """A section may list a grid item by item. Its own id holds any that are new."""
     for section in draft.tables("sections"):
-        listed = [card.ids[0] if id in before.ids else id for id in section.get("questions", ())]
+        listed = [card.id if id in before.ids else id for id in section.get("questions", ())]
         keep(section, "questions", list(dict.fromkeys(listed)))
-    draft.follow({id: None for id in before.ids if id not in card.ids})
+    kept = [*card.ids, *(item.get("id") for item in card.question.get("_items", ()))]
+    draft.follow({id: None for id in before.ids if id not in kept})
 
 
 def _fill_id(draft: Draft, table: Data, fields: Fields) -> None:

@@ -25,7 +25,11 @@ def variables(draft: Draft) -> list[Variable]:
         found.append(Variable(name, text, {str(label): str(label) for label in labels}))
     for card in draft.cards():
         if card.question.get("direct") and card.kind in ("yes_no", "choice", "scale"):
-            found.append(Variable(card.ids[0], wordings[card.ids[0]], draft.answers(card.question)))
+            # A size that was given for an earlier type's answer stays in view, to be emptied.
+            sized = draft.data.get("sampling", {}).get("population", {}).get(card.id, {})
+            labels = draft.answers(card.question)
+            labels |= {label: label for label in sized if label not in labels}
+            found.append(Variable(card.id, wordings[card.id], labels))
     return found
 
 

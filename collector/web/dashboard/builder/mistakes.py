@@ -101,6 +101,8 @@ def _in_question(draft: Draft, card: Card, keys: list[str], said: str) -> tuple[
     if keys[:1] == ["show_if"]:
         gate, options = draft.branch(card.question)
         gates = draft.gates(card, draft.cards())
+        if gate not in draft.wordings():
+            return "show_if", "The question that it depended on is gone. Choose who is asked."
         if gate in gates and not (options and draft.answers(gates[gate]).keys() >= set(options)):
             return "when", "Tick the answers for which it is shown."
     if keys and keys != ["options"]:

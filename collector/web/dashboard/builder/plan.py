@@ -50,6 +50,7 @@ def plan_of_file(source: str, revised: Revising) -> StudyPlan:
 
 def plan_of(draft: Draft, revised: Revising, *, choosing: bool) -> StudyPlan:
     """While a level can be chosen, each has its figure, even if the present coins do not fit."""
+    draft = draft.finished()
     source, level = _unworded(draft), level_of({"questions": []} | draft.data)
     plan = StudyPlan(coins=level.name if level else "own")
     try:

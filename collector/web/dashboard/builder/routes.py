@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from flask import request
 from werkzeug import Response
-from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal
@@ -19,7 +18,7 @@ from collector.store import StoredSurvey
 from collector.web.dashboard import typed, wording
 from collector.web.dashboard.builder import arranging, filling, grouping, lists, starting
 from collector.web.dashboard.builder.draft import Card, Draft
-from collector.web.dashboard.builder.edit import Edit, fingerprint
+from collector.web.dashboard.builder.edit import Edit
 from collector.web.dashboard.builder.mistakes import Mistake, mistake
 from collector.web.dashboard.builder.plan import plan_of, plan_of_file
 from collector.web.dashboard.builder.translating import option_table
@@ -38,6 +37,7 @@ _STEPS = {"up": -1, "down": 1}
 _HELPERS = {
     "levels": PRIVACY_LEVELS,
     "examples": starting.EXAMPLES,
+    "label_sets": starting.LABEL_SETS,
     "english": english,
     "option_table": option_table,
     "labelled_points": lists.labelled_points,
@@ -59,7 +59,11 @@ def new() -> Response:
 @needs("writing")
 def edit(id: str) -> Response:
     stored = current_store().surveys.get(id)
-    return _show(Edit(stored, stored.source, fingerprint(stored))) if is_reading() else _act(stored)
+    if not is_reading():
+        return _act(stored)
+    source, language = typed.lines(stored.source), request.args.get("language", "")
+    known = language in stored.survey.languages
+    return _show(Edit(stored, source, source, language=language if known else ""))
 
 
 @blueprint.post("/upload")
@@ -76,17 +80,16 @@ def upload() -> Response:
 
 def _act(stored: StoredSurvey | None) -> Response:
     form = request.form
-    source, language = typed.lines(form.get("source", "")), form.get("shown_language", "")
-    edit = Edit(stored, source, form.get("seen", ""), "as_file" in form, language)
+    source, base = (typed.lines(form.get(name, "")) for name in ("source", "base"))
+    undo, redo = (list(map(typed.lines, form.getlist(name))) for name in ("earlier", "later"))
+    edit = Edit(stored, source, base, "as_file" in form, form.get("shown_language", ""), undo, redo)
     action, *arguments = form.get("action", "save").split(":")
-    # A change that reshapes a question is a step of its own, so that it can be undone.
-    fields = MultiDict(pair for pair in form.items(multi=True) if [pair[0]] != arguments)
     try:
-        draft = None if edit.as_file else edit.filled(fields if action == "change" else form)
+        draft = None if edit.as_file else edit.filled(form)
         if action == "plan":
             return page("builder/plan", **_values(edit, draft))
         if draft:
-            edit.take(draft)
+            edit.take(draft.data)
         match action:
             case "save":
                 return _save(edit)
@@ -96,23 +99,22 @@ def _act(stored: StoredSurvey | None) -> Response:
                 return _download(edit)
         _change(edit, action, arguments)
     except (Refusal, Forbidden) as refusal:
-        if edit.frozen and edit.source != source:
-            edit.before = source  # The form can add no option now, so a removed one needs Undo.
         return _show(edit, refusal)
     except Unconfirmed as asking:
-        edit.asking, edit.focus = asking, "asking"
+        edit.focus = "asking"
+        return _show(edit, asking=asking)
     return _show(edit)
 
 
 def _save(edit: Edit) -> Response:
     id, done = edit.save()
-    return go("edit", id=id, done=done)
+    return go("edit", id=id, done=done, language=edit.language or None)
 
 
 def _preview(edit: Edit) -> Response:
     """It has a tab of its own, so a refusal must not open a second form there."""
     try:
-        return pages.render_preview(edit.revised(parse_survey(edit.named())).survey)
+        return pages.render_preview(edit.revised(parse_survey(edit.finished())).survey)
     except Refusal as refusal:
         message = str(refusal) if edit.as_file else mistake(edit.draft(), refusal).message
         return page("error", 400, heading="Nothing to preview yet", message=message)
@@ -120,7 +122,7 @@ def _preview(edit: Edit) -> Response:
 
 def _download(edit: Edit) -> Response:
     """Work in progress can be downloaded too, though it is no survey yet."""
-    source = edit.named()
+    source = edit.finished()
     with suppress(Refusal):
         source = exact_source(edit.revised(parse_survey(source)))
     name = edit.stored.survey.id if edit.stored else "survey"
@@ -130,17 +132,17 @@ def _download(edit: Edit) -> Response:
 def _change(edit: Edit, action: str, arguments: list[str]) -> None:
     """Every button but those that leave the page. The focus goes where the work goes on."""
     form = request.form
-    if action in ("change", "level") or "remove" in arguments:
-        edit.before = edit.source
     match [action, *arguments]:
         case ["undo"]:
-            edit.source, edit.focus = typed.lines(form.get("before", "")), "save"
-        case ["change", name]:
-            edit.take(edit.filled(MultiDict({name: form.getlist(name)})))
-            edit.focus = name
+            edit.travel(edit.undo, edit.redo)
+            edit.focus = "undo" if edit.undo else "redo"
+        case ["redo"]:
+            edit.travel(edit.redo, edit.undo)
+            edit.focus = "redo" if edit.redo else "undo"
         case ["show", name]:
             edit.focus = name
         case ["file"]:
+            edit.take(edit.draft().finished().data)
             edit.as_file, edit.focus = True, "source"
         case ["form"]:
             edit.draft()
@@ -152,7 +154,7 @@ def _change(edit: Edit, action: str, arguments: list[str]) -> None:
         case _:
             draft = edit.draft()
             edit.focus = _rearrange(draft, [action, *arguments])
-            edit.take(draft)
+            edit.take(draft.data)
 
 
 def _rearrange(draft: Draft, action: list[str]) -> str:
@@ -167,6 +169,8 @@ def _rearrange(draft: Draft, action: list[str]) -> str:
             return arranging.add_page(draft)
         case ["page", place, kind] if kind in wording.TYPES:
             return arranging.add(draft, _at(range(len(draft.pages())), place), kind)
+        case ["page", place, "direct" | "protected" as mode]:
+            return arranging.mark_page(draft, _at(range(len(draft.pages())), place), mode)
         case ["page", place, "up" | "down" | "remove" as verb]:
             number = _at(range(len(draft.tables("sections"))), place)
             if verb == "remove":
@@ -188,6 +192,9 @@ def _rearrange_question(draft: Draft, card: Card, action: list[str]) -> str:
             return arranging.move_to(draft, card, number)
         case ["copy"]:
             return arranging.duplicate(draft, card)
+        case ["labels", name] if name in starting.LABEL_SETS:
+            starting.label_scale(card.question, name)
+            return f"{card.name}.labels.{name}"
         case ["remove"]:
             return arranging.remove(draft, card)
         case ["options" | "items" as key, "up" | "down" as way, row]:
@@ -214,11 +221,16 @@ def _values(edit: Edit, draft: Draft | None) -> dict[str, Any]:
     return _HELPERS | {"edit": edit, "draft": draft, "plan": plan}
 
 
-def _show(edit: Edit, refusal: Refusal | Forbidden | None = None) -> Response:
+def _show(
+    edit: Edit, refusal: Refusal | Forbidden | None = None, asking: Unconfirmed | None = None
+) -> Response:
     draft, status, error = None, 200, None
     if not edit.as_file:
         with suppress(Refusal):
             draft = edit.draft()
+    with suppress(Refusal):
+        if edit.stored and not asking and (conflicts := edit.conflicts()):
+            asking = Unconfirmed(conflicts, edit.stored.revision)
     if isinstance(refusal, Forbidden):
         status, error = 403, Mistake("", refusal.description)
     elif refusal:
@@ -229,5 +241,5 @@ def _show(edit: Edit, refusal: Refusal | Forbidden | None = None) -> Response:
     budgets = [] if current_token().survey else current_store().ledger.all()
     values = _values(edit, draft) | {"error": error, "budgets": [each.name for each in budgets]}
     if edit.stored:
-        return survey_page("builder/page", edit.stored, status, **values)
+        return survey_page("builder/page", edit.stored, status, asking=asking, **values)
     return page("builder/page", status, **values)

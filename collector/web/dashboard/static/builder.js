@@ -4,8 +4,14 @@ import { all, announce, byId, failure, fields, inTurn, load, problem } from "./p
 
 const SIGNED_OUT = "You are signed out. Please sign in on another tab, and carry on here.";
 const UNREACHABLE = "The collector cannot be reached. Your work is still here: try again.";
+const TIMEOUT_MS = 60_000;
 
 let timer = 0;
+/** The request whose reply will replace the form. @type {{ redraw: boolean } | null} */
+let pending = null;
+
+/** Takes what is typed while a new question or page is on its way. */
+const typeahead = Object.assign(document.createElement("textarea"), { ariaLabel: "New text" });
 
 /** Why a reply is not the one that was asked for. @type {(page: any) => string | undefined} */
 const trouble = (page) => (page?.ledTo ? SIGNED_OUT : problem(page));
@@ -16,12 +22,13 @@ const trouble = (page) => (page?.ledTo ? SIGNED_OUT : problem(page));
  */
 async function send(form, body) {
   const url = form.getAttribute("action");
-  const page = await load(url, { method: "POST", body });
+  const post = () => load(url, { method: "POST", body, signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const page = await post();
   const guard = page.querySelector(".top [name=csrf]")?.value ?? form.csrf.value;
   if (guard === form.csrf.value) return page;
   for (const field of all("[name=csrf]")) field.value = guard;
   body.set("csrf", guard);
-  return load(url, { method: "POST", body });
+  return post();
 }
 
 /** @type {(action: string) => URLSearchParams} */
@@ -31,12 +38,17 @@ function builderFields(action) {
   return body;
 }
 
+/** What the fields hold, for telling whether they changed. @type {(body: any) => string} */
+const typed = (body) => JSON.stringify([...body].filter(([name]) => name !== "csrf"));
+
 const replan = inTurn(async () => {
   const form = byId("builder");
   const body = builderFields("plan");
+  const sent = typed(body);
+  for (const history of ["earlier", "later"]) body.delete(history);
   const page = await send(form, body).catch(() => null);
   if (!form.isConnected) return;
-  if (`${body}` !== `${builderFields("plan")}`) return replan();
+  if (sent !== typed(builderFields("plan"))) return replan();
   const plan = page?.getElementById("plan");
   const focused = byId("plan").querySelector(":focus")?.id;
   for (const figures of all("#plan, .odds")) {
@@ -49,33 +61,104 @@ const replan = inTurn(async () => {
 });
 
 /**
- * Presses one of the builder's buttons without leaving the page.
+ * Presses one of the builder's buttons without leaving the page. The form stays usable meanwhile:
+ * if its fields change before the reply, the request is made again, since only saving stores anything.
  * @type {(action: string, confirmed?: string) => Promise<void>}
  */
 async function act(action, confirmed = "") {
   const form = byId("builder");
-  const body = builderFields(action);
-  body.set("confirmed", confirmed);
+  const focused = document.activeElement;
+  const request = { redraw: action.startsWith("show:") };
+  const current = () => new URLSearchParams([...builderFields(action), ["confirmed", confirmed]]);
+  pending = request;
   clearTimeout(timer);
-  form.inert = true;
-  const page = await send(form, body).catch(() => null);
+  form.inert = action === "save";
+  form.dataset.busy = "";
+  let body, page;
+  do {
+    body = current();
+    page = await send(form, body).catch(() => null);
+    if (pending !== request) return;
+  } while (page && !form.inert && typed(body) !== typed(current()));
   const fresh = page?.getElementById("builder");
   if (fresh && page.ledTo) {
     delete form.dataset.unsaved;
     return location.replace(page.ledTo);
   }
+  pending = null;
   form.inert = false;
-  if (!fresh) {
-    replan();
-    return alert(trouble(page) ?? UNREACHABLE);
-  }
+  delete form.dataset.busy;
+  if (fresh) return replaceForm(form, fresh, action, focused);
+  replan();
+  alert(trouble(page) ?? UNREACHABLE);
+}
+
+/**
+ * Shows the reply to an action. The focus goes where the server says, unless it has left `focused`.
+ * @type {(form: any, fresh: any, action: string, focused: Element) => void}
+ */
+function replaceForm(form, fresh, action, focused) {
+  const active = document.activeElement;
+  const { id, name, selectionStart, selectionEnd } = active;
+  const place = all("[name]", form)
+    .filter((it) => it.name === name)
+    .indexOf(active);
+  const hasMoved = active !== focused && form.contains(active) && !action.startsWith("question:");
+  const wasTyping = typeahead.isConnected;
   if (!action.startsWith("language")) keepFolds(form, fresh, /^page:\d+:/.test(action));
   const top = window.scrollY;
   form.replaceWith(fresh);
   if ("unsaved" in fresh.dataset) byId("done")?.classList.add("stale");
   window.scrollTo({ top });
-  goTo(byId(fresh.dataset.focus) ?? all("button", fresh).findLast((it) => it.value === action));
+  const same = byId(id) ?? all("[name]", fresh).filter((it) => it.name === name)[place];
+  const pressed = all("button", fresh).findLast((it) => it.value === action);
+  goTo(byId(fresh.dataset.focus) ?? pressed);
+  if (wasTyping) flushTypeahead();
+  if (hasMoved && same) {
+    goTo(same);
+    if (typeof selectionStart === "number") same.setSelectionRange(selectionStart, selectionEnd);
+  }
   announce(fresh);
+}
+
+/** Moves the early typing into the focused field, and what follows each Tab into the next one. */
+function flushTypeahead() {
+  const first = document.activeElement;
+  typeahead.remove();
+  if (!first.matches("textarea")) return;
+  for (const [place, text] of typeahead.value.split("\t").entries()) {
+    const boxes = all("textarea, input:not([type])", first.closest(".card"));
+    const box = boxes.filter((it, at) => at <= place && it.checkVisibility()).at(-1);
+    box.focus();
+    if (!text) continue;
+    box.value = box.matches("input") ? text : box.value + text;
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  typeahead.value = "";
+}
+
+/** Fetches the file, so that a failure leaves the page as it is. */
+async function download() {
+  const page = await send(byId("builder"), builderFields("download")).catch(() => null);
+  if (!page?.file) return alert(trouble(page) ?? UNREACHABLE);
+  const href = URL.createObjectURL(page.file);
+  Object.assign(document.createElement("a"), { href, download: page.file.name }).click();
+}
+
+/** @type {(event: SubmitEvent) => void} */
+function submit(event) {
+  const { name, value, dataset, parentElement } = event.submitter;
+  if (event.target !== byId("builder") || value === "preview") return;
+  event.preventDefault();
+  if (value === "download") return download();
+  // A button names places in the form as it is, which the pending reply may change.
+  if (pending && !pending.redraw) return;
+  if ("adds" in dataset) {
+    parentElement.before(typeahead);
+    typeahead.focus();
+  }
+  if (name === "confirmed") act("save", value);
+  else act(value);
 }
 
 /**
@@ -98,7 +181,7 @@ function goTo(control) {
 }
 
 /** A mistake goes once its field is changed. @type {(field: HTMLElement) => void} */
-function forgive(field) {
+function clearMistake(field) {
   const around = byId("problem")?.closest(".ends, .field, fieldset");
   if (!around?.contains(field)) return;
   byId("problem").remove();
@@ -145,13 +228,12 @@ function labelRow(name, point) {
 }
 
 function runBuilder() {
-  let leaving = false;
-  const unsaved = () => "unsaved" in byId("builder").dataset;
   addEventListener("input", ({ target }) => {
+    if (target === typeahead) return;
     byId("builder").dataset.unsaved = "";
-    for (const outdated of all("#undo, #asking")) outdated.remove();
+    byId("redo")?.remove();
     byId("done")?.classList.add("stale");
-    forgive(target);
+    clearMistake(target);
     if (!byId("builder").shown_language?.value && /^q\d+\.text$/.test(target.id)) {
       byId(target.id.replace("text", "gist")).textContent = target.value;
     }
@@ -160,7 +242,7 @@ function runBuilder() {
     clearTimeout(timer);
     if ("grows" in target.dataset) grow(target);
     if (/\.(min|max)$/.test(target.id)) offerLabels(target.id.split(".")[0]);
-    if ("redraws" in target.dataset) act(`change:${target.id}`);
+    if ("redraws" in target.dataset && !pending) act(`show:${target.id}`);
     else timer = setTimeout(replan, 250);
   });
   addEventListener("online", replan);
@@ -172,6 +254,10 @@ function runBuilder() {
   });
   addEventListener("keydown", (event) => {
     const { dataset, name, parentElement } = event.target;
+    if (event.target === typeahead && event.key === "Tab" && pending) {
+      typeahead.value += "\t";
+      event.preventDefault();
+    }
     if (event.key !== "Enter" || event.isComposing) return;
     if (dataset.presses) byId(dataset.presses).click();
     else if (event.target.matches(".rows textarea"))
@@ -179,23 +265,7 @@ function runBuilder() {
     else if (name !== "title") return;
     event.preventDefault();
   });
-  addEventListener("submit", (event) => {
-    const { submitter, target } = event;
-    if ("needsSaving" in submitter.dataset && unsaved()) {
-      event.preventDefault();
-      alert("Save your changes first.");
-    } else if (target === byId("builder") && !/^(preview|download)$/.test(submitter.value)) {
-      event.preventDefault();
-      if (submitter.name === "confirmed") act("save", submitter.value);
-      else act(submitter.value);
-    } else if (target === byId("builder")) {
-      leaving = submitter.value === "download";
-    }
-  });
-  addEventListener("beforeunload", (event) => {
-    if (unsaved() && !leaving) event.preventDefault();
-    leaving = false;
-  });
+  addEventListener("submit", submit);
 }
 
 runBuilder();

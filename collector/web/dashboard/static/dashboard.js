@@ -106,6 +106,26 @@ function limitSize(field) {
   });
 }
 
+/** Leaving the page asks first while a form has `data-unsaved`, and no other form is sent. */
+function guardUnsaved() {
+  const unsaved = () => document.querySelector("form[data-unsaved]");
+  for (const form of all("form[data-guarded]")) {
+    form.addEventListener("input", () => form.toggleAttribute("data-unsaved", true));
+    form.addEventListener("submit", (event) => {
+      if (!event.defaultPrevented) delete form.dataset.unsaved;
+    });
+  }
+  const refuseOthers = (event) => {
+    if (!unsaved() || unsaved() === event.target || event.target.closest(".top")) return;
+    event.preventDefault();
+    event.stopPropagation();
+    alert("Save your changes first.");
+  };
+  addEventListener("submit", refuseOthers, { capture: true });
+  addEventListener("beforeunload", (event) => unsaved() && event.preventDefault());
+}
+
+guardUnsaved();
 all("[data-most-bytes]").forEach(limitSize);
 all("[data-slides]").forEach(slide);
 all("[data-live]").forEach(keepLive);

@@ -7,11 +7,17 @@ export const byId = (id) => document.getElementById(id);
 /** @type {(form: HTMLFormElement) => URLSearchParams} */
 export const fields = (form) => new URLSearchParams(new FormData(form));
 
-/** @type {(url: string, options?: RequestInit) => Promise<Document & { ledTo: any }>} */
+/**
+ * The reply as a page, with the address that it `ledTo` if it was redirected, or its `file`.
+ * @type {(url: string, options?: RequestInit) => Promise<Document & { ledTo: any, file: any }>}
+ */
 export async function load(url, options) {
   const reply = await fetch(url, options);
-  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-  return Object.assign(page, { ledTo: reply.redirected && reply.url });
+  const text = await reply.text();
+  const name = reply.headers.get("Content-Disposition")?.split("filename=")[1];
+  const page = new DOMParser().parseFromString(name ? "" : text, "text/html");
+  const file = name && new File([text], name, { type: reply.headers.get("Content-Type") });
+  return Object.assign(page, { ledTo: reply.redirected && reply.url, file });
 }
 
 /**
