@@ -23,7 +23,7 @@ from collector.findings import findings
 from collector.store import Store
 from estimator.audit import python_device
 from estimator.output.rows import Row
-from estimator.planning.population import assume, people
+from estimator.planning.population import assume
 from estimator.planning.simulation import simulate
 from estimator.planning.survey_tuning import tune_survey
 from tests.support import TWOCOIN, Server
@@ -65,7 +65,8 @@ def batch_errors(source: str, ids: set[str]) -> np.ndarray:
     file = parse_survey(source)
     truths = assume(file, 0.2)
     true = np.hstack([truth.shares for id, truth in truths.items() if id in ids])
-    crowd = people(truths, CONNECTIONS * BATCHES, np.random.default_rng())
+    drawn = draw_people(file.survey, truths, CONNECTIONS * BATCHES, np.random.default_rng())
+    crowd = [person.answers for person in drawn.each()]
     bodies, totals = python_device(file.survey)(crowd), [[0.0] * len(true)]
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder), source, options=("--rate-limit", 0))

@@ -22,6 +22,7 @@ from .files.spelling import yes_no as yes_no
 from .files.table import read_table as read_table
 from .output.result import Result as Result
 from .planning.fieldwork import Fieldwork as Fieldwork
+from .planning.power import simulate_power as simulate_power
 from .planning.sample_size import Comparison as Comparison
 from .planning.sample_size import Detection as Detection
 from .planning.sample_size import Margin as Margin

@@ -29,6 +29,7 @@ TAKE_A_SURVEY = {
     "form_tag": lambda f, survey: f(survey, "campus.js"),
     "python_device": lambda f, survey: f(survey),
     "regress": lambda f, survey: f("cheated ~ x", survey, data=DATA),
+    "simulate_power": lambda f, survey: f(survey, model="cheated ~ 1", runs=1),
     "simulate_survey": lambda f, survey: f(survey, n=500, runs=50),
     "tune_survey": lambda f, survey: f(survey, budget=3),
 }

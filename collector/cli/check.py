@@ -8,7 +8,7 @@ import click
 from client.errors import Refusal
 from client.surveyfile.reading import SurveyFile
 from collector.cli.common import db_option, emit, format_option, say, warn, write_output
-from collector.cli.planning import explain
+from collector.cli.planning import PlannedTest, explain, power_options
 from collector.cli.sources import find_file
 from estimator.output.explanation import privacy_rows, summary, total_in_words
 from estimator.planning.levels import PRIVACY_LEVELS
@@ -26,12 +26,14 @@ _HTML = (".html", ".htm")
     metavar="[PAGE.html]",
     help="Write a page for an ethics board, by default to ID-ethics.html.",
 )
+@power_options
 @db_option
 @format_option
-def check(file: str, ethics: str | None, db: str, form: str) -> None:
+def check(file: str, ethics: str | None, test: PlannedTest, db: str, form: str) -> None:
     """Check a survey file, and explain its privacy in plain words.
 
-    `epsilon` limits what a report reveals about one answer, and `total_epsilon` about all of them.
+    `epsilon` limits what a response reveals about one answer, and `total_epsilon` about all of
+    them. With --against or --model, the ethics page also carries the power of that test.
     """
     if ethics and not ethics.lower().endswith(_HTML):
         raise click.BadParameter("the page's name must end in .html", param_hint="--ethics")
@@ -40,11 +42,14 @@ def check(file: str, ethics: str | None, db: str, form: str) -> None:
     say("")
     emit(privacy_rows(loaded.survey), form)
     explain([*summary(loaded), *outlook(loaded), *_levels(loaded)])
+    power = test.power(loaded, db, seed=0) if any(test) else None
+    if power is not None:
+        explain([*power.sentences(), *power.notes])
     if ethics is not None:
         from collector.ethics import ethics_page
 
         path = ethics or f"{loaded.survey.id}-ethics.html"
-        write_output(path, [ethics_page(loaded)], _HTML, source=file)
+        write_output(path, [ethics_page(loaded, power)], _HTML, source=file)
         say("", f"Wrote {path}.")
         if not loaded.settings.reason.strip():
             warn(['The page gives no reason for this epsilon. Add reason = "..." to the file.'])
@@ -54,9 +59,7 @@ def _levels(file: SurveyFile) -> Iterator[str]:
     """A level that the survey cannot have, or whose aim nobody could reach, is left out."""
     yield "With no coins or epsilons of their own, the questions can follow a level of privacy:"
     for level in PRIVACY_LEVELS.values():
-        keys = f"budget = {level.budget:g}"
-        if level.answer_epsilon:
-            keys += f", answer_epsilon = {level.answer_epsilon:g}"
         with suppress(Refusal):
             needed = level.respondents(file.source)
-            yield f"{level.name.title()} ({keys}) needs {needed:,} respondents. {level.meaning}"
+            name = f"{level.name.title()} ({level.keys})"
+            yield f"{name} needs {needed:,} respondents. {level.meaning}"

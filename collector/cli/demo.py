@@ -27,7 +27,7 @@ from collector.intake.links import survey_link
 from collector.store import Store
 from collector.web import server
 from estimator.output.result import Result
-from estimator.planning.crowd import Person, crowds
+from estimator.planning.simulated_people import Person, simulate_people
 
 # These would keep simulated people out, or pay for them.
 _REAL_ONLY = ("opens", "closes", "invite_only", "charge_to", "completion_code", "completion_url")
@@ -72,7 +72,7 @@ def demo(
     if keep and ("://" in keep or os.path.lexists(keep)):
         raise Refusal("Simulated reports never join real ones. Give --keep a new file's name.")
     surveys = list(map(_simulated, find_files(name, db))) if name else [_example()]
-    people = crowds(surveys, n, sizes(effects, "--effect", "term"))
+    people = simulate_people(surveys, n, sizes(effects, "--effect", "term"))
     stay = sys.stdin.isatty() and sys.stdout.isatty() and not keep
 
     def show(base: str) -> None:

@@ -12,7 +12,14 @@ from client.mechanisms.coins import Coins
 from client.surveyfile.format import Settings
 from client.surveyfile.reading import SurveyFile
 from collector.cli.common import db_option, emit, format_option, named_values, say
-from collector.cli.planning import level_option, refuse_given, seed_option
+from collector.cli.planning import (
+    PlannedTest,
+    explain,
+    level_option,
+    power_options,
+    refuse_given,
+    seed_option,
+)
 from collector.cli.progress import progress
 from collector.cli.sources import find_file
 from estimator.output.rows import Row
@@ -55,13 +62,16 @@ _DEFAULT_N = 1000
     help='The share who always answer "no". Their device still flips the coins.',
 )
 @click.option(
-    "--dodging", default=0.0, help='The share who report "no" whatever the coins say, as on paper.'
+    "--dodging", default=0.0, help='The share who respond "no" whatever the coins say, as on paper.'
 )
 @click.option(
-    "--runs", type=int, help="Surveys to simulate.  [default: 10000; for a file, up to 2000]"
+    "--runs",
+    type=int,
+    help="Surveys to simulate.  [default: 10000; for a file, up to 2000; for power, 400]",
 )
 @click.option("--show", is_flag=True, help="Print one small survey, person by person.")
 @click.option("--plot", metavar="FILE", help="Draw error against privacy: .png, .svg or .pdf.")
+@power_options
 @level_option
 @seed_option
 @db_option
@@ -77,6 +87,7 @@ def simulate(
     runs: int | None,
     show: bool,
     plot: str | None,
+    test: PlannedTest,
     db: str,
     form: str,
     **setting: Any,
@@ -84,25 +95,32 @@ def simulate(
     """See how coins, or a whole survey, would perform.
 
     Prints the mean, bias and root mean square error of the estimate, and how often its interval
-    covers the truth and how wide it is.
+    covers the truth and how wide it is. With --against or --model, prints the power of that test.
     """
     if file:
         refuse_given(("truth", "yes", "show"), "does not go with a survey file")
     else:
-        refuse_given(("assume",), "needs a survey file")
+        refuse_given(("assume", *test._fields), "needs a survey file")
     coins = _grid(truth, yes, whole_range=bool(plot))
     planned = find_file(file, db) if file else None
+    assumed = {id: _figures(written) for id, written in assume.items()}
+    if runs is not None:
+        setting["runs"] = runs
+    if planned and any(test):
+        refuse_given(("always_no", "dodging", "plot"), "does not go with --against or --model")
+        power = test.power(planned, db, n=n, assumed=assumed, **setting)
+        emit(power.rows, form)
+        explain(power.notes)
+        return
     settings = planned.settings if planned else Settings()
     setting["prevalence"] = aim_of(settings, setting["prevalence"])[0]
     if show:
         _show(coins, 10 if n is None else n, form, setting)
         return
     setting["reluctance"] = simulation.Reluctance(always_no=always_no, dodging=dodging)
-    if runs is not None:
-        setting["runs"] = runs
     if n is None:
         n = settings.planned or _DEFAULT_N
-    survey = _survey_rows(planned, n, assume, setting) if planned else []
+    survey = _survey_rows(planned, n, assumed, setting) if planned else []
     grid: Sequence[Row] = []
     if plot or not file:
         grid = simulation.simulate(coins, n=n, progress=progress("Simulating"), **setting).rows
@@ -119,18 +137,17 @@ def _show(coins: list[Coins], n: int, form: str, setting: dict[str, Any]) -> Non
     refuse_given(("plot", "runs", "always_no", "dodging"), "does not go with --show")
     if len(coins) > 1:
         raise Refusal("--show takes one value of --truth and one of --yes.")
-    rows, working = simulation.lesson(coins[0], n=n, **setting)
+    rows, working = simulation.worked_example(coins[0], n=n, **setting)
     emit(rows, form)
     say("", working)
 
 
 def _survey_rows(
-    file: SurveyFile, n: int, assume: dict[str, str], setting: dict[str, Any]
+    file: SurveyFile, n: int, assumed: dict[str, Any], setting: dict[str, Any]
 ) -> Sequence[Row]:
-    from estimator.planning.survey_simulation import simulate_survey, usual_runs
+    from estimator.planning.survey_simulation import default_runs, simulate_survey
 
-    say(f"Simulating {setting.get('runs', usual_runs(file.survey)):,} surveys.")
-    assumed = {id: _figures(written) for id, written in assume.items()}
+    say(f"Simulating {setting.get('runs', default_runs(file.survey)):,} surveys.")
     found = simulate_survey(file, n=n, assumed=assumed, progress=progress("Simulating"), **setting)
     say(*found.notes)
     return found.rows

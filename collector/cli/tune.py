@@ -17,15 +17,15 @@ from estimator.planning.sample_size import Comparison, Detection, Margin, Target
 
 _LIMITS = ("epsilon", "epsilon_yes", "epsilon_no", "posterior", "prior")
 _FIELDWORK = ("response_rate", "subgroup", "icc", "cluster_size")
-_TESTS = ("power", "null", "versus", "one_sided")
+_TESTS = ("power", "null", "versus", "one_sided", "direct_control")
 _MARGIN_OR_POWER = "does not go with a test: aim for a margin or for power"
 
 
 @click.command()
 @click.argument("file", metavar="[SURVEY.toml]", required=False)
-@click.option("--epsilon", type=float, help="The most that a report may reveal.  [default: ln 4]")
-@click.option("--epsilon-yes", type=float, help='The limit for a "yes" report alone.')
-@click.option("--epsilon-no", type=float, help='The limit for a "no" report alone.')
+@click.option("--epsilon", type=float, help="The most that a response may reveal.  [default: ln 4]")
+@click.option("--epsilon-yes", type=float, help='The limit for a "yes" response alone.')
+@click.option("--epsilon-no", type=float, help='The limit for a "no" response alone.')
 @click.option("--posterior", type=float, help='The highest chance of the trait after a "yes".')
 @click.option("--prior", type=float, help="The chance before it.  [default: the prevalence]")
 @click.option("--truth", metavar="P", help="Use this first coin, in place of a limit.")
@@ -34,11 +34,14 @@ _MARGIN_OR_POWER = "does not go with a test: aim for a margin or for power"
     "--prevalence", default=0.2, show_default=True, help="The true share of yes that you expect."
 )
 @click.option(
-    "--margin", default=0.05, show_default=True, help="Half the width of the interval wanted."
+    "--margin", default=0.05, show_default=True, help="The margin of error wanted, as in ±0.05."
 )
 @click.option("--power", type=float, help="Aim for a test with this power, such as 0.8.")
 @click.option("--null", type=float, help="The share that the test is to rule out.  [default: 0]")
 @click.option("--versus", type=float, help="Test against a second group with this true share.")
+@click.option(
+    "--direct-control", is_flag=True, help="That second group is an arm that is asked directly."
+)
 @click.option("--one-sided", is_flag=True, help="Test in the expected direction only.")
 @click.option("--n", type=int, help="Show what this many respondents achieve instead.")
 @click.option("--response-rate", default=1.0, help="The share of those invited who will answer.")
@@ -89,6 +92,7 @@ def _target(given: dict[str, Any]) -> Target:
         return Margin(margin=given["margin"], **common)
     refuse_given(("margin",), _MARGIN_OR_POWER)
     if "versus" not in test:
+        refuse_given(("direct_control",), "needs --versus, the share who say yes in that arm")
         return Detection(**common, **test)
     refuse_given(("null",), "does not go with --versus")
     return Comparison(**common, **test)
@@ -99,7 +103,7 @@ def _tune_file(file: str, fieldwork: Fieldwork, form: str, given: dict[str, Any]
 
     output = given["output"]
     source = click.get_current_context().get_parameter_source
-    keys = ("budget", "prevalence", "margin", "level", "versus", "power")
+    keys = ("budget", "prevalence", "margin", "level", "versus", "power", "direct_control")
     aims = {key: given[key] for key in keys if source(key) is not ParameterSource.DEFAULT}
     with naming(file):
         text = read_text(file)

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from estimator.inference.binomials import Binomials, falling_root
-from estimator.inference.share import Floats
 
 
 def wald(
@@ -47,17 +45,3 @@ def likelihood_ratio(
     low = falling_root(lambda gap: least - profile(gap), -1, best)
     high = falling_root(lambda gap: profile(gap) - least, best, 1)
     return low, high, special.chdtrc(1, max(2 * (top - profile(0)), 0))
-
-
-def equal_shares_p(
-    count: ArrayLike, n: ArrayLike, other_count: ArrayLike, other_n: ArrayLike, a: float, b: float
-) -> Floats:
-    """The `p` of `likelihood_ratio` for many pairs of samples with one design. Broadcasts."""
-
-    def best(k: Floats, size: Floats) -> Any:
-        rate = np.clip(k / size, min(a, b), max(a, b))
-        return special.xlogy(k, rate) + special.xlog1py(size - k, -rate)
-
-    k1, n1, k2, n2 = (np.asarray(x, np.float64) for x in (count, n, other_count, other_n))
-    gain = best(k1, n1) + best(k2, n2) - best(k1 + k2, n1 + n2)
-    return np.asarray(special.erfc(np.sqrt(np.maximum(gain, 0))))

@@ -1,4 +1,4 @@
-"""The distribution of a count of reports."""
+"""The distribution of a count of responses."""
 
 import math
 

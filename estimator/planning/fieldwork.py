@@ -1,4 +1,4 @@
-"""From the reports that a simple sample needs to the people, clusters and invitations."""
+"""From the responses that a simple sample needs to the people, clusters and invitations."""
 
 import math
 from dataclasses import dataclass
@@ -8,15 +8,24 @@ from scipy import special
 from client.chance import exact
 from client.errors import Refusal
 from estimator.planning.checks import MOST_PEOPLE, check_share
-from estimator.planning.sample_size import Comparison, Margin, Rates, Target, least
+from estimator.planning.sample_size import Comparison, Margin, Rates, Target, smallest_n
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fieldwork:
-    """`subgroup` is the share of respondents in the smallest group that must meet the target.
+    """How a survey is fielded, which `tune` and `tune_survey` allow for.
 
-    Where they come in clusters of `cluster_size`, `icc` is the intraclass correlation of their true
-    answers. The subgroup is spread over the clusters, and two compared groups share none.
+    Parameters
+    ----------
+    response_rate : float
+        The share of those invited who will answer.
+    subgroup : float
+        The share of respondents in the smallest subgroup that must meet the target. It is taken
+        to be spread over all the clusters.
+    icc : float, optional
+        The intraclass correlation of the true answers within a cluster.
+    cluster_size : int, optional
+        The respondents in each cluster. Two compared groups share no cluster.
     """
 
     response_rate: float = 1
@@ -40,25 +49,27 @@ class Fieldwork:
 
     def effect_on(self, target: Target, rates: Rates) -> float:
         """The design effect of the share, or the difference, that a target is about."""
-        shares = [target.prevalence]
+        groups = [(target.prevalence, rates)]
         if isinstance(target, Comparison):
-            shares.append(target.versus)
-        true_variance = sum(share * (1 - share) for share in shares)
-        return self.design_effect(true_variance, sum(map(rates.variance, shares)))
+            groups = target.groups(rates)
+        true_variance = sum(share * (1 - share) for share, _ in groups)
+        return self.design_effect(true_variance, sum(own.variance(share) for share, own in groups))
 
     def needed(self, target: Target, rates: Rates) -> int:
         """The respondents, of all groups together, that a share with these coins needs."""
         return self.respondents(target.needed(rates), target, self.effect_on(target, rates))
 
     def respondents(self, needed: int, target: Target, effect: float) -> int:
-        """Those, in whole clusters, who are worth a simple sample of `needed` in each group."""
+        """The respondents, in whole clusters, for an effective size of `needed` in each group."""
         if not (size := self.cluster_size):
             return groups_of(target) * math.ceil(needed / exact(self.subgroup, "subgroup"))
-        clusters = least(lambda count: self.worth(count * size, target, effect) >= needed)
+        clusters = smallest_n(
+            lambda count: self.effective_n(count * size, target, effect) >= needed
+        )
         return groups_of(target) * clusters * size
 
-    def worth(self, respondents: int, target: Target, effect: float) -> int:
-        """The simple sample that does as well as one group. Few clusters cost some more."""
+    def effective_n(self, respondents: int, target: Target, effect: float) -> int:
+        """One group's effective sample size, less the loss from few degrees of freedom."""
         in_subgroup = math.floor(respondents * exact(self.subgroup, "subgroup"))
         if not self.cluster_size:
             return in_subgroup
@@ -82,7 +93,7 @@ def groups_of(target: Target) -> int:
 
 
 def quantile_levels(target: Target) -> list[float]:
-    """The chances whose quantiles add up to the standard errors that a target spans."""
+    """The probabilities whose normal quantiles add up to the target, in standard errors."""
     if isinstance(target, Margin):
         return [(1 + target.level) / 2]
     return [target.level if target.one_sided else (1 + target.level) / 2, target.power]

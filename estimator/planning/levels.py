@@ -12,7 +12,7 @@ from client.surveyfile.editing import Data, put
 from client.surveyfile.reading import parse_survey
 from client.surveyfile.toml import parse
 from estimator.output.explanation import most_sure
-from estimator.planning.precision import needs
+from estimator.planning.precision import respondents_needed
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,13 @@ class PrivacyLevel:
         """How many people this survey file needs at this level, for the margin that it aims at."""
         data = parse(source)
         self.apply(data)
-        return int(max(row["n"] for row in needs(parse_survey(tomlkit.dumps(data)))))
+        return respondents_needed(parse_survey(tomlkit.dumps(data)))
+
+    @property
+    def keys(self) -> str:
+        """The level as a survey file writes it."""
+        each = f", answer_epsilon = {self.answer_epsilon:g}" if self.answer_epsilon else ""
+        return f"budget = {self.budget:g}{each}"
 
 
 PRIVACY_LEVELS = {

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from client.errors import Refusal, names
 from client.surveyfile.reading import SurveyFile
 from estimator.output.explanation import rounded_up
-from estimator.planning.population import aim_of, assume
-from estimator.planning.precision import needs
-from estimator.planning.singling_out import exposures, sample_size
+from estimator.planning.alternatives import alternatives
+from estimator.planning.feasibility import FOOTNOTE, feasibility
+from estimator.planning.population import assume
+from estimator.planning.reidentification import exposures, sample_size
 
 
 def outlook(file: SurveyFile) -> list[str]:
@@ -21,7 +22,7 @@ def _direct(file: SurveyFile) -> Iterator[str]:
             f"Recorded as given, with no coins: {names(each.id for each in found)}. Among "
             f"{sample_size(file):,} respondents, {alone} would have a "
             "combination of these answers that nobody else has. Whoever knows those answers "
-            "can find that person's noisy report, which the coins still protect."
+            "can find that person's noisy response, which the coins still protect."
         )
 
 
@@ -42,17 +43,25 @@ def score_notes(file: SurveyFile) -> Iterator[str]:
 
 
 def _respondents(file: SurveyFile) -> Iterator[str]:
-    margin = aim_of(file.settings)[1]
+    if not file.survey.questions:
+        return
     try:
-        needed = {row["question"]: row["n"] for row in needs(file)}
+        plan = feasibility(file)
     except Refusal as refusal:
         yield f"The respondents that it needs cannot be counted. {refusal.problem}"
         return
+    yield plan.verdict
     truths = assume(file)
     for question in (each for each in file.survey.questions if each.show_if):
         yield (
             f"The follow-up {question.id!r} is estimated among those who are asked it. If they are "
-            f"{truths[question.id].asked:.1%} of people, as assumed, a margin of {margin:g} needs "
-            f"{needed[question.id]:,} respondents in all."
+            f"{truths[question.id].asked:.1%} of people, as assumed, it needs "
+            f"{plan.needed[question.id]:,} respondents in all."
         )
-    yield f"A margin of {margin:g} needs {max(needed.values()):,} respondents."
+    if not plan.workable and (changes := alternatives(file, plan)):
+        yield "These changes would help, and the first saves the most people:"
+        yield from (f"{place}. {change}" for place, change in enumerate(changes, 1))
+    yield f"What {plan.n:,} respondents can and cannot show:"
+    for figures, ids in plan.alike().items():
+        yield f"{', '.join(ids)}: {' '.join(said for each in figures for said in each.sentences())}"
+    yield FOOTNOTE

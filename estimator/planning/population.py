@@ -190,13 +190,6 @@ def _most_even(values: Floats, mean: float) -> Floats:
     return chances
 
 
-def people(truths: Mapping[str, Truth], n: int, rng: np.random.Generator) -> list[dict[str, Any]]:
-    """The true answers of `n` people as they would type them, each question drawn on its own."""
-    truths = {id: truth for id, truth in truths.items() if not truth.question.items}
-    columns = [as_typed(truth.question, truth.draw(n, rng)) for truth in truths.values()]
-    return [dict(zip(truths, answers, strict=True)) for answers in zip(*columns, strict=True)]
-
-
 def as_typed(question: Question, drawn: NDArray[Any]) -> list[Any]:
     """Answers in the form that `Survey.randomize` takes, in the form that `Survey.draw` takes."""
     if _is_rounded(question):

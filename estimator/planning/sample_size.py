@@ -1,4 +1,4 @@
-"""How many reports a margin of error or a test needs, by the intervals and tests that we use.
+"""How many responses a margin of error or a test needs, by the intervals and tests that we use.
 
 Counts are whole numbers, so power does not rise steadily with n: it climbs a saw-tooth, and the
 first n to reach a target is followed by some that miss it (Chernick and Liu, 2002). The n given
@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import special
 
 from client.errors import Refusal
 from estimator.inference.confidence import check_level
+from estimator.inference.margin import margin_of
 from estimator.inference.share import Floats, shares
-from estimator.inference.tests import equal_shares_p
 from estimator.planning import binomial
 from estimator.planning.checks import MOST_PEOPLE, check_share
 
@@ -25,13 +26,25 @@ _STEADY = 32  # Sample sizes in a row that must deliver, where no bound vouches 
 
 
 class Rates(NamedTuple):
-    """The chance of a yes report, given a true yes and given a true no."""
+    """The chance of a yes response, given a true yes and given a true no."""
 
     a: float
     b: float
 
     def of_yes(self, share: Any) -> Any:
         return self.b + (self.a - self.b) * share
+
+    def estimate(self, rate: Any) -> Any:
+        """The maximum-likelihood share, where this share of the responses say yes."""
+        return np.clip((rate - self.b) / (self.a - self.b), 0, 1)
+
+    def loglik(self, count: Any, n: int, share: Any) -> Any:
+        rate = self.of_yes(share)
+        return special.xlogy(count, rate) + special.xlog1py(n - count, -rate)
+
+    def score(self, count: Any, n: int, share: Any) -> Any:
+        """The slope of `loglik`."""
+        return (count - n * self.of_yes(share)) / (self.a - self.b) / self.variance(share)
 
     def variance(self, share: Any) -> Any:
         """Of the unbiased estimate, per respondent."""
@@ -44,7 +57,20 @@ DIRECT = Rates(1.0, 0.0)
 
 @dataclass(frozen=True, kw_only=True)
 class Margin:
-    """Half the interval's width is to be at most `margin`: on average, and at the typical count."""
+    """A target for `tune`: the margin of error, if the survey comes out as expected.
+
+    The margin is the distance from the estimate to the further end of its interval, which is what
+    a report prints after the ± sign.
+
+    Parameters
+    ----------
+    prevalence : float
+        The true share of yes that you expect.
+    margin : float
+        The largest margin that will do, such as 0.05 for five percentage points.
+    level : float
+        The confidence level of the interval.
+    """
 
     prevalence: float
     margin: float
@@ -60,34 +86,39 @@ class Margin:
             )
 
     def achieved(self, rates: Rates, n: int) -> float:
-        """The average margin of error."""
-        counts, chances = binomial.chances(n, rates.of_yes(self.prevalence), 256)
-        return float(self._halves(rates, counts, n) @ chances)
+        return expected_margin(rates, self.prevalence, n, self.level)
 
     def needed(self, rates: Rates) -> int:
         return _for_margin(self, rates)
 
-    def _typical(self, rates: Rates, n: int) -> float:
-        """Half a count to either side covers the rounding, and so has no saw-tooth."""
-        counts = n * rates.of_yes(self.prevalence) + np.array([-0.5, 0, 0.5])
-        return float(self._halves(rates, counts.clip(0, n), n).max())
 
-    def _halves(self, rates: Rates, counts: ArrayLike, n: int) -> Floats:
-        found = shares(counts, n, *rates, self.level)
-        return (found.high - found.low) / 2
+def expected_margin(rates: Rates, share: float, n: float, level: float = 0.95) -> float:
+    """At the expected count. Half a count to either side covers its rounding."""
+    counts = n * rates.of_yes(share) + np.array([-0.5, 0, 0.5])
+    return float(margin_of(shares(counts.clip(0, n), n, *rates, level)).max())
 
 
 @lru_cache(maxsize=1024)
 def _for_margin(target: Margin, rates: Rates) -> int:
-    n = least(lambda n: target._typical(rates, n) <= target.margin)
-    return least(lambda n: target.achieved(rates, n) <= target.margin, n)
+    return smallest_n(lambda n: target.achieved(rates, n) <= target.margin)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Detection:
-    """With chance `power`, the interval is to rule out `null` on the side of the truth.
+    """A target for `tune`: the interval is to rule out a share, on the side of the truth.
 
-    A one-sided test reads that end of the interval whose level is 1 - 2 * (1 - level).
+    Parameters
+    ----------
+    prevalence : float
+        The true share of yes that you expect.
+    null : float
+        The share to rule out.
+    power : float
+        The chance that the interval rules it out.
+    level : float
+        The confidence level of the interval.
+    one_sided : bool
+        Test in the expected direction only, with the interval of level 1 - 2 * (1 - level).
     """
 
     prevalence: float
@@ -105,7 +136,7 @@ class Detection:
 
     def needed(self, rates: Rates) -> int:
         """Power with one count to spare lies under the whole saw-tooth. Walk back from there."""
-        n = least(lambda n: self._power(rates, np.array(n), spare=1) >= self.power)
+        n = smallest_n(lambda n: self._power(rates, np.array(n), spare=1) >= self.power)
         for _ in range(16):
             sizes = np.arange(max(1, n - 128), n)
             failing = sizes[self._power(rates, sizes) < self.power]
@@ -124,26 +155,57 @@ class Detection:
         return binomial.at_least(first + spare, n, 1 - rate)
 
 
+def detectable_share(rates: Rates, n: int, power: float, level: float = 0.95) -> float | None:
+    """The smallest true share whose interval excludes zero with chance `power`, if any does."""
+    first = _first(lambda k: shares(k, n, *rates, level).low > 0, np.array(0), n)
+    share = (special.betaincinv(first, n - first + 1, power) - rates.b) / (rates.a - rates.b)
+    return float(share) if share <= 1 else None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """With chance `power`, two groups of n each are to differ significantly, the right way."""
+    """A target for `tune`: two equal groups are to differ significantly, in the true direction.
+
+    Parameters
+    ----------
+    prevalence, versus : float
+        The true share of yes that you expect in the first group, and in the second.
+    power : float
+        The chance that the difference is significant.
+    level : float
+        The confidence level of the difference's interval.
+    one_sided : bool
+        Test in the expected direction only.
+    direct_control : bool
+        The second group is a control arm that is asked directly, with no coins. `versus` is then
+        the share who say yes to the direct question.
+    """
 
     prevalence: float
     versus: float
     power: float = 0.8
     level: float = 0.95
     one_sided: bool = False
+    direct_control: bool = False
 
     def __post_init__(self) -> None:
         _check_test(self.prevalence, self.versus, "versus", self.power, self.level)
 
+    def groups(self, rates: Rates) -> list[tuple[float, Rates]]:
+        """Each group's true share and coins."""
+        return [(self.prevalence, rates), (self.versus, DIRECT if self.direct_control else rates)]
+
     def achieved(self, rates: Rates, n: int) -> float:
         """The power of `compare_counts`, summed over the counts of the group with fewer yes."""
-        lower, higher = sorted(map(rates.of_yes, (self.prevalence, self.versus)))
+        (lower, its_rates), (higher, other_rates) = sorted(self.groups(rates))
         size = (1 - self.level) * (2 if self.one_sided else 1)
-        counts, chances = binomial.chances(n, lower, 2048)
-        first = _first(lambda k: equal_shares_p(counts, n, k, n, *rates) < size, counts, n)
-        return float(binomial.at_least(first, n, higher) @ chances)
+        counts, chances = binomial.chances(n, its_rates.of_yes(lower), 2048)
+        # The count with which the other group has the same estimate, where the search starts.
+        even = np.floor(n * other_rates.of_yes(its_rates.estimate(counts / n))).astype(np.int64)
+        first = _first(
+            lambda k: equal_shares_p(counts, k, n, its_rates, other_rates) < size, even, n
+        )
+        return float(binomial.at_least(first, n, other_rates.of_yes(higher)) @ chances)
 
     def needed(self, rates: Rates) -> int:
         return _for_comparison(self, rates)
@@ -151,12 +213,28 @@ class Comparison:
 
 @lru_cache(maxsize=1024)
 def _for_comparison(target: Comparison, rates: Rates) -> int:
-    n = size = least(lambda n: target.achieved(rates, n) >= target.power)
+    n = size = smallest_n(lambda n: target.achieved(rates, n) >= target.power)
     while size < n + _STEADY:
         size += 1
         if target.achieved(rates, size) < target.power:
             n = size + 1
     return n
+
+
+def equal_shares_p(
+    count: Any, other_count: Any, n: int, rates: Rates, other_rates: Rates
+) -> Floats:
+    """The likelihood-ratio p-value of `compare_counts`, for many pairs of groups of n each."""
+    groups = (count, rates), (other_count, other_rates)
+    pooled = rates.estimate((count + other_count) / 2 / n)
+    if rates != other_rates:  # The pooled estimate has no closed form, so bisect its score.
+        pooled = np.full(pooled.shape, 0.5)
+        for step in 0.5 ** np.arange(2, 22):
+            pooled += step * np.sign(sum(own.score(k, n, pooled) for k, own in groups))
+    gain = sum(
+        own.loglik(k, n, own.estimate(k / n)) - own.loglik(k, n, pooled) for k, own in groups
+    )
+    return np.asarray(special.erfc(np.sqrt(np.maximum(gain, 0))))
 
 
 Target = Margin | Detection | Comparison
@@ -172,8 +250,8 @@ def _check_test(prevalence: float, other: float, name: str, power: float, level:
         raise Refusal(f"prevalence and {name} are both {other:g}: there is nothing to detect.")
 
 
-def least(delivers: Callable[[int], Any], start: int = 2) -> int:
-    """Where `delivers` turns true, from `start` on: doubling steps, then bisection."""
+def smallest_n(delivers: Callable[[int], Any], start: int = 2) -> int:
+    """The first n from `start` on that `delivers`, by doubling steps and then bisection."""
     low, high = start - 1, start
     while not delivers(high):
         if high >= MOST_PEOPLE:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 YesNo = Coins | Channel | Design
 Seed = int | np.random.Generator | None
 OnProgress = Callable[[float], None]
-"""Is told which share of the work is done."""
+"""Called with the share of the work that is done."""
 
 MOST_COINS = 10_000
 MOST_SHOWN = 1_000
@@ -31,10 +31,14 @@ ERROR_PLOT = {"value": "rmse", "axis": "Error (root mean square)", "percent": Fa
 
 @dataclass(frozen=True, kw_only=True)
 class Reluctance:
-    """Shares of the respondents who hide behind a "no", whatever is true of them.
+    """The shares of respondents who say "no" whatever is true of them, for a simulation.
 
-    Those who are `always_no` answer "no", and their device flips its coins as ever. Those who are
-    `dodging` report "no" whatever the coins say, as one can with real coins and paper.
+    Parameters
+    ----------
+    always_no : float
+        They answer "no", and their device flips its coins as usual.
+    dodging : float
+        They respond "no" whatever the coins say, as one can with real coins and paper.
     """
 
     always_no: float = 0
@@ -46,7 +50,7 @@ class Reluctance:
         check_share(self.always_no + self.dodging, "always_no and dodging together")
 
     def rate(self, share: ArrayLike, a: float, b: float) -> Floats:
-        """The chance that a report says yes, given the true share."""
+        """The chance that a response says yes, given the true share."""
         candid = 1 - self.always_no - self.dodging
         return np.asarray(b * (1 - self.dodging) + (a - b) * max(candid, 0) * np.asarray(share))
 
@@ -55,7 +59,7 @@ CANDID = Reluctance()
 
 
 @dataclass(frozen=True)
-class Spread:
+class SamplingDistribution:
     """What simulated surveys found: entry i of `estimates` came up `times[i]` times."""
 
     truth: float
@@ -92,7 +96,7 @@ def check_run(n: int, runs: int, level: float, reluctance: Reluctance) -> None:
     check_level(level)
 
 
-def spread(
+def sampling_distribution(
     coins: YesNo,
     *,
     n: int,
@@ -101,10 +105,10 @@ def spread(
     level: float = 0.95,
     reluctance: Reluctance = CANDID,
     seed: Seed = None,
-) -> Spread:
+) -> SamplingDistribution:
     """The estimates of `runs` surveys of `n` people each.
 
-    A survey's count of yes reports is binomial, so no person is drawn, and each count that comes
+    A survey's count of yes responses is binomial, so no person is drawn, and each count that comes
     up is estimated once.
     """
     check_run(n, runs, level, reluctance)
@@ -112,7 +116,7 @@ def spread(
     a, b = yes_no_rates(coins)
     rate = float(reluctance.rate(prevalence, a, b))
     counts, times = binomial.draw(n, rate, runs, np.random.default_rng(seed))
-    return Spread(prevalence, shares(counts, n, a, b, level), times)
+    return SamplingDistribution(prevalence, shares(counts, n, a, b, level), times)
 
 
 class Simulation(Result):
@@ -136,8 +140,35 @@ def simulate(
     seed: Seed = None,
     progress: OnProgress | None = None,
 ) -> Result:
-    """A row for each pair of coins, or design: bias, error, and the interval's coverage and width.
+    """Simulate many surveys of one yes/no question, and score the estimates.
 
+    Parameters
+    ----------
+    coins : Coins or Design, or a sequence of them
+        How the answer is randomized.
+    n : int
+        The respondents in each survey.
+    prevalence : float
+        The true share of yes.
+    runs : int
+        The number of surveys.
+    level : float
+        The confidence level of the intervals.
+    reluctance : Reluctance
+        The shares who say "no" whatever is true. By default, nobody.
+    seed : int or numpy.random.Generator, optional
+        Gives the same figures every time.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Result
+        A row for each of `coins`: the estimate's `mean`, `bias` and `rmse`, and the interval's
+        `coverage` and `width`.
+
+    Examples
+    --------
     >>> [row] = simulate(Coins(truth=0.6, yes=0.5), n=1000, prevalence=0.2, seed=1)
     >>> round(row["mean"], 2), round(row["rmse"], 2), round(row["width"], 2)
     (0.2, 0.02, 0.1)
@@ -146,7 +177,7 @@ def simulate(
     check_count(len(grid), "The number of pairs of coins", MOST_COINS)
     rng, rows = np.random.default_rng(seed), Rows()
     for done, pair in enumerate(grid, 1):
-        found = spread(
+        found = sampling_distribution(
             pair,
             n=n,
             prevalence=prevalence,
@@ -174,7 +205,7 @@ def coin_columns(coins: YesNo) -> Row:
     return figures(yes_given_yes=a, yes_given_no=b, epsilon=coins.epsilon)
 
 
-def lesson(
+def worked_example(
     coins: Coins, *, n: int, prevalence: float, level: float = 0.95, seed: Seed = None
 ) -> tuple[list[dict[str, Any]], str]:
     """One small survey, a row a person, and the working that recovers the share from it."""
@@ -184,18 +215,18 @@ def lesson(
     rng = np.random.default_rng(seed)
     true = rng.random(n) < prevalence
     first, second = coins.toss(n, rng.bytes)
-    reports = np.where(first, true, second)
+    responses = np.where(first, true, second)
     rows = [
         {
             "person": i + 1,
             "true_answer": "yes" if true[i] else "no",
             "first_coin": "use the answer" if first[i] else "use coin two",
             "second_coin": "yes" if second[i] else "no",
-            "report": "yes" if reports[i] else "no",
+            "report": "yes" if responses[i] else "no",
         }
         for i in range(n)
     ]
-    working = _working(coins, int(reports.sum()), n, level)
+    working = _working(coins, int(responses.sum()), n, level)
     truth = f"In truth {true.sum()} of these {n} have the trait, and {prevalence:g} of all people."
     return rows, f"{working}\n{truth}"
 
@@ -205,9 +236,9 @@ def _working(coins: Coins, count: int, n: int, level: float) -> str:
     found = shares(count, n, a, b, level)
     limited = f", limited to {found.estimate:.0f}" if not 0 <= found.unbiased <= 1 else ""
     return (
-        f"The researcher sees only the last column: {count} of {n} reports say yes.\n"
+        f"The researcher sees only the last column: {count} of {n} responses say yes.\n"
         f"The second coin alone makes (1 - {a - b:.4g}) x {float(coins.yes):.4g} = {b:.4g} of the "
-        f"reports say yes, and {a - b:.4g} of the reports are true answers.\n"
+        f"responses say yes, and {a - b:.4g} of the responses are true answers.\n"
         f"Estimate: ({count}/{n} - {b:.4g}) / {a - b:.4g} = {found.unbiased:.3f}{limited}, "
         f"with a {level * 100:g}% interval from {found.low:.3f} to {found.high:.3f}."
     )

@@ -13,7 +13,7 @@ from client.surveyfile.reading import SurveyFile
 from estimator.collected import cell_shares, mean_score, rates
 from estimator.inference.share import Floats, Shares
 from estimator.output.result import Result, Rows
-from estimator.planning import binomial, branches
+from estimator.planning import binomial, follow_ups
 from estimator.planning.checks import check_count
 from estimator.planning.population import Assumption, Truth, assume
 from estimator.planning.simulation import (
@@ -21,8 +21,8 @@ from estimator.planning.simulation import (
     ERROR_PLOT,
     OnProgress,
     Reluctance,
+    SamplingDistribution,
     Seed,
-    Spread,
     check_run,
     score,
     score_terms,
@@ -32,10 +32,10 @@ Score = tuple[str, float, dict[str, float]]
 """An option, its truth, and how well it was estimated."""
 
 _BLOCK = 2**16  # Counts drawn at once, which keeps memory flat however many runs there are.
-_PEOPLE, _WHOLE_CELLS, _FEWEST_RUNS = 100_000, 5 * 10**7, 20  # For whole reports.
+_PEOPLE, _WHOLE_CELLS, _FEWEST_RUNS = 100_000, 5 * 10**7, 20  # For whole responses.
 
 
-def usual_runs(survey: Survey) -> int:
+def default_runs(survey: Survey) -> int:
     """2,000, or fewer for long lists, whose cost is their options times the size of their sets."""
     channels = (survey.channel(question.id) for question in survey.questions if question.exclusive)
     return min(2_000, max(50, 20_000_000 // (1 + sum(each.cells * each.size for each in channels))))
@@ -53,14 +53,40 @@ def simulate_survey(
     seed: Seed = None,
     progress: OnProgress | None = None,
 ) -> Result:
-    """A row for each row of the survey's results: bias, error, coverage and width.
+    """Simulate a whole survey many times, and score its estimates.
 
     A question's estimates read only its own counts, so these are drawn directly, linked or not.
-    `reluctance` acts where there is a "no": on yes/no questions and checklists.
+
+    Parameters
+    ----------
+    file : SurveyFile
+        What `load_survey` or `parse_survey` returns.
+    n : int
+        The respondents in each survey.
+    prevalence : float, optional
+        The true share of yes where a question assumes none. By default the file's, or 0.2.
+    assumed : dict, optional
+        By question, a true share, shares or mean in place of its key `assume`.
+    runs : int, optional
+        The number of surveys. By default 2,000, or fewer for long lists of options.
+    level : float
+        The confidence level of the intervals.
+    reluctance : Reluctance
+        The shares who say "no" whatever is true, on yes/no questions and checklists.
+    seed : int or numpy.random.Generator, optional
+        Gives the same figures every time.
+    progress : callable, optional
+        Called with the share of the work that is done.
+
+    Returns
+    -------
+    Result
+        A row for each row of the survey's results: the `assumed` truth, the estimate's `mean`,
+        `bias` and `rmse`, and the interval's `coverage` and `width`.
     """
     check_type(file, SurveyFile, "file", "what load_survey or parse_survey returns")
     check_type(assumed, Mapping | None, "assumed", "a dict by question")
-    runs = usual_runs(file.survey) if runs is None else runs
+    runs = default_runs(file.survey) if runs is None else runs
     check_run(n, runs, level, reluctance)
     rng, rows, survey = np.random.default_rng(seed), Rows(), file.survey
     work, done = survey.cells * runs, 0
@@ -76,10 +102,10 @@ def simulate_survey(
     truths, notes = assume(file, prevalence, assumed), list(file.notes)
     if (plan := file.settings.sampling) and (plan.names or plan.fpc):
         notes.append("These are simple samples: the file's sampling plan is not simulated.")
-    follow_ups: dict[str, list[Score]] = {}
+    behind_gates: dict[str, list[Score]] = {}
     if any(question.show_if for question in survey.reported):
         fewer = min(runs, max(_FEWEST_RUNS, _WHOLE_CELLS // (n * (survey.cells + 25))))
-        follow_ups = _follow_ups(survey, truths, n, fewer, level, rng)
+        behind_gates = _follow_ups(survey, truths, n, fewer, level, rng)
         notes.append(
             f"Follow-ups are scored on {fewer:,} surveys of candid people, among those who are "
             "asked. Their errors leave out any survey that gave no estimate."
@@ -88,7 +114,7 @@ def simulate_survey(
         truth, channel = truths[question.id], survey.channel(question.id)
         scores: Iterable[Score]
         if question.show_if:
-            scores = follow_ups[question.id]
+            scores = behind_gates[question.id]
             advance(len(question.cells) * runs)
         elif channel.exclusive:
             scores = _options(truth, channel, n, runs, level, rng, advance)
@@ -110,13 +136,13 @@ def _follow_ups(
     level: float,
     rng: np.random.Generator,
 ) -> dict[str, list[Score]]:
-    """Their figures read several answers of each report, so whole reports are drawn."""
+    """Their figures read several answers of each response, so whole responses are drawn."""
     check_count(n, "n, in a survey with follow-ups,", _WHOLE_CELLS // survey.cells)
     step, found = max(1, _PEOPLE // n), defaultdict(list)
     for start in range(0, runs, step):
-        responses = branches.simulated(survey, truths, n * min(step, runs - start), rng)
-        for id, option, figures in branches.surveys(responses, n, level):
-            true = branches.true_figure(truths[id], option)
+        responses = follow_ups.simulated(survey, truths, n * min(step, runs - start), rng)
+        for id, option, figures in follow_ups.surveys(responses, n, level):
+            true = follow_ups.true_figure(truths[id], option)
             found[id, option, true].append(
                 score_terms(figures.estimate, figures.low, figures.high, true)
             )
@@ -140,7 +166,7 @@ def _boxes(
         rate = float(reluctance.rate(share, *rates(channel)))
         counts, times = binomial.draw(n, rate, runs, rng)
         found = Shares(*map(np.ravel, cell_shares(channel, counts[:, None], n, level)))
-        yield cell, share, Spread(share, found, times).score()
+        yield cell, share, SamplingDistribution(share, found, times).score()
 
 
 def _options(
@@ -172,7 +198,7 @@ def _options(
 def die_counts(
     die: Channel, shares: Floats, n: int, runs: int, rng: np.random.Generator
 ) -> binomial.Integers:
-    """How many of `n` reports mark each option, a row a survey, with their exact joint chances.
+    """How many of `n` responses mark each option, a row a survey, with their exact joint chances.
 
     One answer alone behaves as a die: a coin keeps it or not, and the rest of the set is random.
     The set can be drawn by walking down the options, and marking each with the chance

@@ -28,7 +28,7 @@ class Tuned(Result):
     source: str
 
 
-class _Attempt(NamedTuple):
+class _Candidate(NamedTuple):
     """A tuned file, and what each of its questions needs."""
 
     file: SurveyFile
@@ -63,12 +63,41 @@ def tune_survey(
     link: bool = True,
     versus: float | None = None,
     power: float = 0.8,
+    direct_control: bool = False,
 ) -> Tuned:
-    """Fit a survey file, or its text, to `budget`, by default its own, for the fewest respondents.
+    """Fit a survey's coins to its budget, for the fewest respondents.
 
-    Every limit in the file is kept or tightened. With `link` off, no questions are newly linked.
-    The rows are those of `needs` for the tuned file, with `even_n` for an even split. With
-    `versus`, `n` has that `power` to tell apart two equal groups with this share and `prevalence`.
+    Every limit in the file is kept or tightened.
+
+    Parameters
+    ----------
+    source : SurveyFile or str
+        What `load_survey` returns, or the text of a survey file.
+    budget : float, optional
+        The total epsilon. By default, the file's.
+    prevalence : float, optional
+        The true share of yes where a question assumes none. By default the file's, or 0.2.
+    margin : float, optional
+        The margin of error to reach on every question. By default the file's, or 0.05.
+    level : float
+        The confidence level.
+    fieldwork : Fieldwork
+        The response rate, subgroups and clusters. By default, a simple sample.
+    link : bool
+        Whether questions may be newly linked.
+    versus : float, optional
+        Aim to tell apart two equal groups, whose shares are `prevalence` and this.
+    power : float
+        The power of that comparison.
+    direct_control : bool
+        The group whose share is `versus` is a control arm that is asked directly.
+
+    Returns
+    -------
+    Result
+        A row for each protected question: its `epsilon`, its `variance`, the `n` that it needs,
+        and those with no coins (`direct_n`) and with an even split of the budget (`even_n`).
+        The attribute `source` is the text of the tuned file.
     """
     check_type(source, str | SurveyFile, "source", "what load_survey returns, or a file's text")
     source = source if isinstance(source, str) else source.source
@@ -76,24 +105,32 @@ def tune_survey(
     prevalence, margin = aim_of(top, prevalence, margin)
     target: Margin | Comparison = Margin(prevalence=prevalence, margin=margin, level=level)
     if versus is not None:
-        target = Comparison(prevalence=prevalence, versus=versus, power=power, level=level)
+        target = Comparison(
+            prevalence=prevalence,
+            versus=versus,
+            power=power,
+            level=level,
+            direct_control=direct_control,
+        )
+    elif direct_control:
+        raise Refusal("A control arm needs the share who say yes in it.", remedy="Give {versus}.")
     budget = top.budget if budget is None else float(budget)
     if budget is not None and not limits.LEAST_EPSILON <= budget <= limits.EPSILON:
         span = f"from {limits.LEAST_EPSILON} to {limits.EPSILON:g}"
         raise Refusal(f"The budget is a total epsilon {span}, not {budget:g}.")
 
-    def attempt(inflation: Mapping[str, float]) -> _Attempt:
+    def candidate(inflation: Mapping[str, float]) -> _Candidate:
         divide = partial(tuned, prevalence=prevalence, inflation=inflation, link=link)
         file = parse_survey(with_allowances(source, within(asked, budget, divide), budget))
-        return _Attempt(file, needs_for(file, prevalence, target, fieldwork))
+        return _Candidate(file, needs_for(file, prevalence, target, fieldwork))
 
-    best = attempt({})
+    best = candidate({})
     if inflation := best.inflation(prevalence):
-        best = min(best, attempt(inflation), key=_Attempt.cost)
+        best = min(best, candidate(inflation), key=_Candidate.cost)
     file, rows = best
     even = _with_coins(file, within(asked, budget, even_split))
-    rivals = needs_for(even, prevalence, target, fieldwork)
-    rows = [row | {"even_n": rival["n"]} for row, rival in zip(rows, rivals, strict=True)]
+    even_rows = needs_for(even, prevalence, target, fieldwork)
+    rows = [row | {"even_n": even_row["n"]} for row, even_row in zip(rows, even_rows, strict=True)]
     notes = [total_in_words(file.survey), _savings(rows, target, fieldwork)]
     notes += _spending(file, budget or default_budget(asked))
     notes += crossing_notes(file.survey)
@@ -122,6 +159,7 @@ def _savings(rows: list[dict[str, Any]], target: Margin | Comparison, fieldwork:
         aim = f"A margin of {target.margin:g}"
     else:
         aim = f"A power of {target.power:g} to tell {target.prevalence:g} from {target.versus:g}"
+        aim += " in a direct control arm" if target.direct_control else ""
     note = f"{aim} on every question needs {n:,} respondents"
     if fieldwork.cluster_size:
         note += f" in {n // fieldwork.cluster_size:,} clusters"

@@ -42,10 +42,22 @@ def choose_coins(
 ) -> Coins:
     """The most accurate coins within every limit given.
 
-    `epsilon` limits either report, `epsilon_yes` a "yes" and `epsilon_no` a "no". `posterior` is
-    the most that a "yes" may raise a suspicion of `prior` to. A report with no limit of its own
-    gets the other's.
+    Parameters
+    ----------
+    epsilon : float, optional
+        The limit for either response. With no limit at all, it is ln 4.
+    epsilon_yes, epsilon_no : float, optional
+        The limit for a "yes" alone, and for a "no" alone. One that is left out takes the other's.
+    posterior, prior : float, optional
+        A "yes" may raise a suspicion of `prior` to at most `posterior`.
 
+    Returns
+    -------
+    Coins
+        With six decimals, rounded toward more privacy.
+
+    Examples
+    --------
     >>> choose_coins(posterior=0.5, prior=0.2) == Coins(truth=0.6, yes=0.5)
     True
     """
@@ -54,7 +66,7 @@ def choose_coins(
         for limit in (epsilon, epsilon_yes, epsilon_no)
     )
     if both and max(both + yes + no) > both[0]:
-        raise Refusal("epsilon limits both reports, so a limit for one cannot be higher.")
+        raise Refusal("epsilon limits both responses, so a limit for one cannot be higher.")
     if posterior is not None:
         yes.append(_odds_of_posterior(posterior, prior))
     if not both + yes + no:
@@ -84,7 +96,7 @@ def _odds_of_posterior(posterior: float, prior: float | None) -> Fraction:
     if odds < odds_within(limits.LEAST_EPSILON):
         raise Refusal(
             f"posterior ({posterior:g}) must be above the prior ({prior:g}): "
-            "a report that changes nobody's mind tells the researcher nothing either."
+            "a response that changes nobody's mind tells the researcher nothing either."
         )
     return min(odds, limits.ODDS)
 
@@ -94,9 +106,25 @@ def tune(
 ) -> Tuning:
     """The respondents that these coins need for a target; or, given `n`, what those achieve.
 
-    `n` counts all respondents: a comparison has half of them in each group. `direct_n` is what a
-    question without coins would need for the same, if everyone answered it truthfully.
+    Parameters
+    ----------
+    coins : Coins or Design
+        How the yes/no answer is randomized.
+    target : Margin, Detection or Comparison
+        What the survey is to achieve.
+    fieldwork : Fieldwork
+        The response rate, subgroups and clusters. By default, a simple sample.
+    n : int, optional
+        The respondents, of both groups together in a comparison.
 
+    Returns
+    -------
+    Result
+        One row, which is also a mapping: `n`, `invite`, and the `margin` or `power` achieved.
+        `direct_n` is what a direct question would need, if everyone answered it truthfully.
+
+    Examples
+    --------
     >>> row = tune(choose_coins(epsilon=1), Margin(prevalence=0.2, margin=0.05))
     >>> row["truth"], row["n"], row["direct_n"]
     (0.462117, 1702, 266)
@@ -112,7 +140,7 @@ def tune(
         n, direct = (fieldwork.needed(target, each) for each in (rates, DIRECT))
     else:
         check_count(n, "n", MOST_PEOPLE)
-    analysed = fieldwork.worth(n // groups, target, effect)
+    analysed = fieldwork.effective_n(n // groups, target, effect)
     if analysed < 2:
         raise Refusal(f"n = {n} leaves fewer than two respondents to estimate a share from.")
     row = coin_columns(coins) | {"n": n, "direct_n": direct, "invite": fieldwork.invitations(n)}

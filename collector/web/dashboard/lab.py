@@ -8,7 +8,8 @@ from collector.report.axis import Axis
 from collector.web.dashboard.frame import blueprint, page
 from collector.web.researcher.access import needs
 from collector.web.researcher.inputs import Trial, query
-from estimator.planning.simulation import Spread, spread
+from estimator.planning.sample_size import Rates, expected_margin
+from estimator.planning.simulation import SamplingDistribution, sampling_distribution
 
 _MOST_BARS = 48
 
@@ -18,7 +19,9 @@ _MOST_BARS = 48
 def lab() -> Response:
     trial = query(Trial)
     coins = Coins(truth=trial.truth, yes=trial.yes)
-    found = spread(coins, n=trial.n, prevalence=trial.prevalence, runs=trial.runs, seed=trial.seed)
+    found = sampling_distribution(
+        coins, n=trial.n, prevalence=trial.prevalence, runs=trial.runs, seed=trial.seed
+    )
     score = found.score()
     direct = (trial.prevalence * (1 - trial.prevalence) / trial.n) ** 0.5
     # An axis that moves in steps lets a change in the spread be seen as one.
@@ -29,13 +32,14 @@ def lab() -> Response:
         trial=trial,
         coins=coins,
         score=score,
+        margin=expected_margin(Rates(*map(float, coins.rates)), trial.prevalence, trial.n),
         direct=direct,
         axis=axis,
         bars=_bars(found, axis, step=1 / (trial.n * trial.truth)),
     )
 
 
-def _bars(found: Spread, axis: Axis, step: float) -> list[tuple[float, float, float]]:
+def _bars(found: SamplingDistribution, axis: Axis, step: float) -> list[tuple[float, float, float]]:
     """Each bar's start, end and height. Estimates lie `step` apart, and a bar holds whole steps."""
     low, high = axis.ticks[0], axis.ticks[-1]
     width = step * np.ceil((high - low) / _MOST_BARS / step)

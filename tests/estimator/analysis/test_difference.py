@@ -6,7 +6,6 @@ from scipy import stats
 
 from client import Coins, Refusal
 from estimator import Design, compare, compare_counts
-from estimator.inference.tests import equal_shares_p
 
 COINS = Coins(truth=0.6, yes=0.5)
 
@@ -25,7 +24,6 @@ def test_the_interval_and_the_test_agree(yes, no, other_yes, other_no, rates):
     result = compare_counts([yes, other_yes], n, design)
     assert -1 <= result.low <= result.estimate <= result.high <= 1
     assert (result.p < 0.05) == (result.low > 0 or result.high < 0)
-    assert result.p == pytest.approx(equal_shares_p(yes, n[0], other_yes, n[1], *rates), abs=1e-4)
 
 
 def test_waves_with_different_coins_are_compared_by_their_true_shares():

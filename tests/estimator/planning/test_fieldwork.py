@@ -5,10 +5,10 @@ import pytest
 
 from client import Coins, Refusal, parse_survey
 from estimator import compare, estimate, mean_score
-from estimator.inference.tests import equal_shares_p
+from estimator.inference.margin import margin_of
 from estimator.planning.fieldwork import Fieldwork
 from estimator.planning.population import assume
-from estimator.planning.sample_size import Comparison, Margin
+from estimator.planning.sample_size import Comparison, Margin, Rates, equal_shares_p
 from estimator.planning.survey_tuning import tune_survey
 from estimator.planning.tuning import tune
 from tests.fieldwork import source_of
@@ -36,12 +36,12 @@ def test_clusters_deliver_the_margin():
         tune(COINS, Margin(prevalence=0.3, margin=0.06), VILLAGES),
         np.random.default_rng(0),
     )
-    halves = []
+    margins = []
     for _ in range(200):
         reports, village = village_reports(random, plan["clusters"], 0.3)
         found = estimate(reports, COINS, clusters=village)
-        halves.append((found.high - found.low) / 2)
-    assert 0.057 < np.mean(halves) < 0.0605
+        margins.append(margin_of(found))
+    assert 0.057 < np.mean(margins) < 0.0605
 
 
 def test_clusters_deliver_the_power():
@@ -72,7 +72,8 @@ def test_a_survey_file_delivers_the_power_of_each_comparison():
         return marks[:, survey.columns[id]].reshape(runs, n, -1).sum(axis=1), np.full(runs, n)
 
     (one, n), (other, _) = counts("x", 0.2, 0), counts("x", 0.35, 0)
-    p = equal_shares_p(one[:, 0], n, other[:, 0], n, *map(float, survey.channel("x").rates))
+    coins = Rates(*map(float, survey.channel("x").rates))
+    p = equal_shares_p(one[:, 0], other[:, 0], n, coins, coins)
     assert np.mean(p < 0.05) == pytest.approx(0.8, abs=0.04)
     one, other = (
         mean_score(question, survey.channel("y"), *counts("y", 0, shift), 0.95)

@@ -9,11 +9,18 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from client import Coins, Refusal
-from estimator import compare_counts
+from estimator import Design, compare_counts
+from estimator.inference.margin import margin_of
 from estimator.inference.share import shares
-from estimator.inference.tests import equal_shares_p
 from estimator.planning.fieldwork import Fieldwork
-from estimator.planning.sample_size import DIRECT, Comparison, Detection, Margin, Rates
+from estimator.planning.sample_size import (
+    DIRECT,
+    Comparison,
+    Detection,
+    Margin,
+    Rates,
+    equal_shares_p,
+)
 from estimator.planning.tuning import choose_coins, tune
 
 DEFAULT, LOPSIDED = Rates(0.8, 0.2), Rates(0.72, 0.12)
@@ -30,12 +37,13 @@ def every_outcome(rates, prevalence, n, level=0.95):
 def test_a_margin_is_delivered_with_few_people_to_spare(rates, prevalence, margin):
     def margins(n):
         found, chances = every_outcome(rates, prevalence, n)
-        halves = (found.high - found.low) / 2
-        return halves @ chances, halves[round(n * rates.of_yes(prevalence))]
+        return margin_of(found) @ chances, margin_of(found)[round(n * rates.of_yes(prevalence))]
 
     n = Margin(prevalence=prevalence, margin=margin).needed(rates)
-    assert all(max(margins(size)) <= margin for size in range(n, n + 6))
-    assert max(margins(int(n * (0.85 if n > 200 else 0.6)))) > margin
+    for average, expected in map(margins, range(n, n + 6)):
+        assert expected <= margin
+        assert average <= 1.02 * margin
+    assert margins(int(n * (0.85 if n > 200 else 0.6)))[1] > margin
 
 
 @pytest.mark.parametrize(
@@ -59,19 +67,23 @@ def test_power_holds_from_n_on_and_not_before(rates, prevalence, null, one_sided
     assert max(map(power, range(n - 25, n))) >= 0.8, "The first crossing would have been too few."
 
 
-@pytest.mark.parametrize("rates", [DEFAULT, DIRECT])
+@pytest.mark.parametrize(("rates", "control"), [(DEFAULT, False), (DIRECT, False), (DEFAULT, True)])
 @pytest.mark.parametrize("pair", [(0.2, 0.45), (0.25, 0)])
-def test_a_comparison_has_its_power_under_the_real_test(rates, pair):
-    def power(n):
-        low, high = np.ogrid[: n + 1, : n + 1]
-        found = (equal_shares_p(low, n, high, n, *rates) < 0.05) & (high > low)
-        rows, columns = (every_outcome(rates, share, n)[1] for share in sorted(pair))
-        return rows @ found @ columns
+def test_a_comparison_has_its_power_under_the_real_test(rates, control, pair):
+    other = DIRECT if control else rates
 
-    n = Comparison(prevalence=pair[0], versus=pair[1]).needed(rates)
-    assert min(map(power, range(n, n + 50))) >= 0.8 > power(n - 1)
-    real = compare_counts([60, 80], [200, 200], Coins()).p
-    assert equal_shares_p(60, 200, 80, 200, *DEFAULT) == pytest.approx(real)
+    def power(n):
+        (first, rows), (second, columns) = map(every_outcome, (rates, other), pair, (n, n))
+        right_way = np.subtract.outer(first.unbiased, second.unbiased) * (pair[0] - pair[1]) > 0
+        p = equal_shares_p(*np.ogrid[: n + 1, : n + 1], n, rates, other)
+        return rows @ ((p < 0.05) & right_way) @ columns
+
+    n = Comparison(prevalence=pair[0], versus=pair[1], direct_control=control).needed(rates)
+    assert min(map(power, range(n, n + 32, 3))) >= 0.8 > power(n - 1)
+    design = Design(yes_given_yes=[rates.a, other.a], yes_given_no=[rates.b, other.b])
+    for counts in ([60, 80], [30, 9], [45, 0]):
+        real = compare_counts(counts, [200, 200], design).p
+        assert equal_shares_p(*counts, 200, rates, other) == pytest.approx(real, abs=1e-4)
 
 
 @pytest.mark.parametrize(

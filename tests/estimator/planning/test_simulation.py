@@ -4,8 +4,9 @@ from scipy import stats
 
 from client import Coins, Die, Refusal, parse_survey
 from estimator.inference.share import shares
-from estimator.planning.population import assume, people
-from estimator.planning.simulation import Reluctance, lesson, simulate
+from estimator.planning.population import assume
+from estimator.planning.simulated_people import draw_people
+from estimator.planning.simulation import Reluctance, simulate, worked_example
 from estimator.planning.survey_simulation import die_counts, simulate_survey
 from tests.support import EVERY_TYPE
 
@@ -65,7 +66,10 @@ def test_every_type_recovers_what_is_assumed():
 
 def test_simulated_people_give_answers_that_the_client_takes():
     truths = assume(FILE, 0.3, {"missed": [0, 1, 0], "drinks": [0, 0, 1, 0]})
-    crowd = people(truths, 2000, np.random.default_rng(1))
+    crowd = [
+        one.answers
+        for one in draw_people(FILE.survey, truths, 2000, np.random.default_rng(1)).each()
+    ]
     assert {(each["missed"], each["drinks"]) for each in crowd} == {(10, "weekly")}
     assert np.mean([each["cheated"] == "yes" for each in crowd]) == pytest.approx(0.3, abs=0.04)
     assert FILE.survey.draw(crowd[0]).keys() == truths.keys()
@@ -88,8 +92,8 @@ def test_impossible_assumptions_are_refused(assumed, cause):
         assume(FILE, given=assumed)
 
 
-def test_the_lesson_follows_its_coins():
-    shown, working = lesson(Coins(), n=200, prevalence=0.3, seed=1)
+def test_the_worked_example_follows_its_coins():
+    shown, working = worked_example(Coins(), n=200, prevalence=0.3, seed=1)
     for row in shown:
         source = "true_answer" if row["first_coin"] == "use the answer" else "second_coin"
         assert row["report"] == row[source]

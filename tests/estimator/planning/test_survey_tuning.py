@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from client import Refusal, Respondent, parse_survey
 from client.surveyfile.reading import read_allowances
-from estimator.planning.population import assume, people
 from estimator.planning.precision import needs
+from estimator.planning.simulated_people import simulate_people
 from estimator.planning.survey_simulation import simulate_survey
 from estimator.planning.survey_tuning import tune_survey
 from tests.support import EVERY_TYPE, rows
@@ -111,7 +111,7 @@ def test_ten_tuned_questions_keep_their_variance_through_the_real_client_and_ser
     """The standard errors of 300 people fix the variance to about 1%; an even split has 11.19."""
     source, n = tune_survey(survey(*[""] * 10), budget=3).source, 300
     server = serve(source, options=("--rate-limit", 0))
-    answers = people(assume(parse_survey(source)), n, np.random.default_rng(1))
+    answers = [person.answers for person in simulate_people([parse_survey(source)], n, {}, 1)[0]]
 
     def respond(i):
         return Respondent(f"{server.url}/s/s", memory=tmp_path / str(i)).answer(answers[i]).status

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 from client import parse_survey
-from estimator.planning.crowd import crowds
+from estimator.planning.simulated_people import simulate_people
 from tests.fieldwork import source_of
 from tests.support import ROOT, run
 
@@ -12,7 +12,9 @@ SURVEY = source_of('[groups]\nsite = ["a", "b"]', q="assume = 0.5", old="direct 
 
 def test_effects_add_to_the_log_odds():
     effects = {"site.b": 1, "old.yes": -2, "wave": 0.5}
-    for wave, crowd in enumerate(crowds([parse_survey(SURVEY)] * 2, 4000, effects, seed=1)):
+    for wave, crowd in enumerate(
+        simulate_people([parse_survey(SURVEY)] * 2, 4000, effects, seed=1)
+    ):
         for site, old, odds in (("a", "no", 0), ("b", "no", 1), ("b", "yes", -1)):
             said = [a["q"] == "yes" for g, a in crowd if (g["site"], a["old"]) == (site, old)]
             assert np.mean(said) == pytest.approx(expit(odds + wave / 2), abs=0.05)
