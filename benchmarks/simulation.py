@@ -24,6 +24,7 @@ from collector.store import Store
 from estimator.audit import python_device
 from estimator.output.rows import Row
 from estimator.planning.population import assume
+from estimator.planning.simulated_people import draw_people
 from estimator.planning.simulation import simulate
 from estimator.planning.survey_tuning import tune_survey
 from tests.support import TWOCOIN, Server

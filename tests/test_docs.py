@@ -89,6 +89,6 @@ def test_the_tutorial_has_the_example_file_and_quotes_its_check():
     page, example = ROOT / "docs" / "tutorial.md", ROOT / "examples" / "exams.toml"
     assert blocks(page, "toml") == ["# exams.toml\n" + example.read_text("utf-8")]
     checked = " ".join(run("survey", "check", example).output.split())
-    for figure in ("80%", "95%", "961 respondents"):
+    for figure in ("80%", "95%", "995 respondents"):
         assert figure in page.read_text("utf-8")
         assert figure in checked

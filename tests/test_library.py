@@ -15,6 +15,7 @@ from tests.fieldwork import survey_of
 from tests.support import ROOT
 
 FILE = twocoin.load_survey(ROOT / "examples" / "campus.toml")
+ARM = twocoin.load_survey(ROOT / "examples" / "exams.toml")
 COINS = twocoin.Coins(truth=0.6, yes=0.5)
 DATA = pd.DataFrame({"cheated": [1, 0, 0, 1, 1, 0, 0] * 20, "x": range(140), "g": ["a", "b"] * 70})
 MARGIN = twocoin.Margin(prevalence=0.2, margin=0.05)
@@ -29,7 +30,7 @@ TAKE_A_SURVEY = {
     "form_tag": lambda f, survey: f(survey, "campus.js"),
     "python_device": lambda f, survey: f(survey),
     "regress": lambda f, survey: f("cheated ~ x", survey, data=DATA),
-    "simulate_power": lambda f, survey: f(survey, model="cheated ~ 1", runs=1),
+    "simulate_power": lambda f, survey: f(survey, against=ARM, runs=1),
     "simulate_survey": lambda f, survey: f(survey, n=500, runs=50),
     "tune_survey": lambda f, survey: f(survey, budget=3),
 }

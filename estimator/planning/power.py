@@ -107,7 +107,8 @@ def simulate_power(
         f"Power is the share of {runs:,} simulated studies in which p was below {1 - level:.3g}, "
         "with no correction for the number of tests. They were simple samples of candid people."
     )
-    rows = Rows(_power(study, runs, level, progress))
+    if not (rows := Rows(_power(study, runs, level, progress))):
+        raise Refusal("That model or comparison has nothing to test.")
     return Power(rows=rows, notes=notes, level=level, plotting=dict(_PLOT))
 
 

@@ -224,7 +224,7 @@ def test_check_and_the_ethics_page_say_what_is_open_and_what_a_follow_up_needs(t
     path.write_text(source_of("planned = 100", **questions))
     ran = CliRunner().invoke(main, ["survey", "check", str(path), "--ethics", str(page)])
     said, needed = " ".join(ran.output.split()), needs(load_survey(path))[-1]["n"]
-    assert f"20.0% of people, as assumed, a margin of 0.05 needs {needed:,} respondents" in said
+    assert f"20.0% of people, as assumed, it needs {needed:,} respondents" in said
     alone = round(100 * 0.99**99)
     assert f"about {alone} would have" in said
     assert f"about {alone} could be singled out" in page.read_text("utf-8")

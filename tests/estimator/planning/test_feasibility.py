@@ -68,13 +68,14 @@ def test_the_smallest_differences_have_the_stated_power():
     assert tune(Coins(), halves, n=3000)["power"] == pytest.approx(0.8, abs=0.01)
     counts = np.arange(76)
     rest = round(2925 * 0.32)
-    named = stats.hypergeom.sf(counts - 0.5, 3000, rest + counts, 75) < 0.025 / 40
+    tails = stats.hypergeom.sf([counts - 1, counts], 3000, rest + counts, 75)
+    named = tails.mean(axis=0) < 0.025 / 40
     chances = stats.binom.pmf(counts, 75, 0.32 + 0.6 * team.difference)
     assert (team.n, chances @ named) == (75, pytest.approx(0.8, abs=0.06))
 
 
 def test_a_plan_that_cannot_work_gets_changes_in_the_order_of_the_people_that_they_save(tmp_path):
-    source = source_of("planned = 3000", **HARD)
+    source = source_of("planned = 3000\nbudget = 2", **HARD)
     file = parse_survey(source)
     plan = feasibility(file)
     changes = alternatives(file, plan)
@@ -87,7 +88,9 @@ def test_a_plan_that_cannot_work_gets_changes_in_the_order_of_the_people_that_th
     }
     needed = {(each.kind, each.ids): each.needed for each in changes}
     for change, questions in by_hand.items():
-        assert needed[change] == respondents_needed(parse_survey(source_of(**questions)))
+        assert needed[change] == respondents_needed(
+            parse_survey(source_of("budget = 2", **questions))
+        )
     said = checked(tmp_path, source)
     assert "This plan cannot meet its aim" in said
     assert f"1. {changes[0]}" in said
