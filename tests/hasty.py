@@ -25,4 +25,4 @@ elif __name__ == "__mp_main__":
 
     from collector.web import front
 
-    front.BODY_SECONDS = 1
+    front.BODY_SECONDS = front.STALLED_SECONDS = 1

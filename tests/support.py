@@ -79,6 +79,32 @@ def fetch(url, body=None, headers=None, method=None):
         return reply.status, reply.headers, reply.read()
 
 
+def status_of(url):
+    """None while nothing answers there."""
+    try:
+        return fetch(url)[0]
+    except OSError:
+        return None
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def descendants(pid):
+    """Each generation of a process's descendants, without multiprocessing's own tracker."""
+    children = [
+        int(child)
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        for child in (task / "children").read_text().split()
+        if b"resource_tracker" not in Path(f"/proc/{child}/cmdline").read_bytes()
+    ]
+    return [*children, *(each for child in children for each in descendants(child))]
+
+
 class Server:
     """A `twocoin serve` process on loopback. All that it prints goes to the file `log`."""
 

@@ -6,13 +6,16 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
+from http.client import HTTPConnection
 from importlib.resources import files
-from pathlib import Path
+from urllib.parse import urlsplit
 
 import click
 
 from client.errors import Refusal
+from client.report import encode, new_report, report_bytes
 from client.respondent import Respondent
 from client.surveyfile.editing import put, rewritten
 from client.surveyfile.keeping import exact_source
@@ -31,6 +34,7 @@ from estimator.planning.simulated_people import Person, simulate_people
 
 # These would keep simulated people out, or pay for them.
 _REAL_ONLY = ("opens", "closes", "invite_only", "charge_to", "completion_code", "completion_url")
+_DEVICES = 32
 
 
 @click.command()
@@ -135,18 +139,30 @@ def _serve(db: str, address: str, port: int, show: Callable[[str], None], stay: 
             shown.append(stage.submit(show, f"http://{address}:{port}"))
             shown[0].add_done_callback(partial(stop_unless_wanted, stop))
 
-        server.run(db, address, port, 1, Hosting(rate_limit=0), start)
+        signalled = server.run(db, address, port, 1, Hosting(rate_limit=0), start, drain_seconds=1)
     for showing in shown:
+        if signalled and showing.exception():  # The crowd lost its server.
+            raise click.Abort
         showing.result()
 
 
 def _answer(id: str, crowd: Sequence[Person], base: str, folder: str) -> None:
-    def answer(number: int, person: Person) -> None:
-        device = Respondent(survey_link(base, id, person.groups), memory=Path(folder, str(number)))
-        device.answer(person.answers)
+    """Each person's response is drawn from the served definition, and sent as a device sends it."""
+    survey = Respondent(survey_link(base, id, crowd[0].groups), memory=folder).survey
+    length = report_bytes(survey)
 
-    with ThreadPoolExecutor(8) as devices:
-        list(devices.map(answer, range(len(crowd)), crowd))
+    def send(people: Sequence[Person]) -> None:
+        with closing(HTTPConnection(urlsplit(base).netloc, timeout=60)) as connection:
+            for person in people:
+                noisy = new_report(survey, survey.draw(person.answers), person.groups)
+                body = encode(noisy, length)
+                connection.request("POST", f"/api/v1/surveys/{id}/reports", body)
+                reply = connection.getresponse()
+                if (text := reply.read()) and reply.status != 201:
+                    raise Refusal(f"A simulated response was refused: {text.decode()}")
+
+    with ThreadPoolExecutor(_DEVICES) as devices:
+        list(devices.map(send, (crowd[start::_DEVICES] for start in range(_DEVICES))))
 
 
 def _print_beside_truth(found: Result, crowd: Sequence[Person], form: str) -> None:

@@ -87,6 +87,7 @@ def serve(
     base = (public_url or own_url(address, port)).rstrip("/")
     preload_sqlite_utils()
     with Store(db, create=True) as store:
+        store.require_restored()
         for file in loaded:
             with telling_of_lockouts(store, file.survey.id):
                 served = store.surveys.serve(file)

@@ -1,11 +1,15 @@
 """Where a collector sits on the network, and what it believes of a proxy in front of it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlsplit
 
 from client.errors import Refusal
 from collector.intake.rate_limit import DEFAULT_RATE_LIMIT
+
+ROUTES = re.compile(r"/(s|x|assets|api/v1|dashboard)/.*|/healthz|/offline\.js")
+"""The shape of the application's own paths."""
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,17 @@ class Hosting:
         return urlsplit(self.public_url or "").path.rstrip("/")
 
     def local(self, path: str) -> str:
-        """The path within the application, whether or not the proxy took the prefix off."""
-        inside = self.prefix and f"{path}/".startswith(f"{self.prefix}/")
-        return path.removeprefix(self.prefix) if inside else path
+        """The path within the application, whether or not the proxy took the prefix off.
+
+        A prefix may look like one of the application's own paths:
+
+        >>> [Hosting("https://example.org/s").local(path) for path in ("/s/a", "/s/s/a")]
+        ['/s/a', '/s/a']
+        """
+        if not (self.prefix and f"{path}/".startswith(f"{self.prefix}/")):
+            return path
+        rest = path.removeprefix(self.prefix)
+        return path if ROUTES.fullmatch(path) and not ROUTES.fullmatch(rest) else rest
 
     def sender(self, peer: str, forwarded_for: str) -> str:
         """The caller's address. Each trusted proxy adds one entry; any before those is hearsay."""

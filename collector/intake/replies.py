@@ -27,6 +27,11 @@ class Reply(NamedTuple):
     retry_after: int = 0
 
     @property
+    def detail(self) -> str:
+        """A problem's sentence."""
+        return str(msgspec.json.decode(self.body)["detail"])
+
+    @property
     def headers(self) -> dict[str, str]:
         kind = "application/json" if self.status < 400 else "application/problem+json"
         wait = {"Retry-After": str(self.retry_after)} if self.retry_after else {}
@@ -53,4 +58,12 @@ def acknowledgement(settings: Settings, *, new: bool) -> Reply:
 NO_SURVEY = problem(404, "There is no such survey.")
 TOO_LARGE = problem(413, f"A report is at most {limits.REPORT_BYTES // 1000} kB.")
 BUSY = problem(503, "The collector cannot use its database just now. Try again.", retry_after=2)
-FAULT = problem(500, "The collector made an error, and has logged it.")
+FAULT = problem(500, "The collector made an error, and has logged it. Tell whoever runs it.")
+OUT_OF_MEMORY = problem(
+    503, "The collector ran out of memory. Ask for less at once, or give its machine more."
+)
+
+
+def fault(error: Exception) -> Reply:
+    """The reply to an exception that no code expected."""
+    return OUT_OF_MEMORY if isinstance(error, MemoryError) else FAULT

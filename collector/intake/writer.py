@@ -20,6 +20,8 @@ _BATCH = 1000
 _QUEUE = 4000
 _CHORES_EVERY = 15.0
 _QUIET_SECONDS = 600.0
+_TRIAL_EVERY = 0.1  # Anyone may ask for a health check.
+_REFUSING = "Responses get 503 until it recovers."
 
 _Waiting = tuple[Submission, Callable[[Reply], None]]
 
@@ -35,6 +37,7 @@ class Writer:
         self._ready: SimpleQueue[str] = SimpleQueue()  # The queues that no thread has taken.
         self._queued = 0
         self._started = False
+        self._next_trial = 0.0
         self._quiet_until: dict[str, float] = {}
 
     def start(self) -> None:
@@ -65,8 +68,17 @@ class Writer:
         return reply.result()
 
     def is_healthy(self) -> bool:
-        """Whether a report could be stored now. It queues one that names no survey."""
-        return self.take(Submission("", b"")) == replies.NO_SURVEY
+        """Whether a response could be stored now: the queue moves, and the database has room."""
+        if self.take(Submission("", b"")) != replies.NO_SURVEY:
+            return False
+        if time.monotonic() >= self._next_trial:
+            try:
+                self._intake.store.database.check_space()
+            except Unavailable as outage:
+                self._log_outage(outage, _REFUSING)
+                return False
+            self._next_trial = time.monotonic() + _TRIAL_EVERY
+        return True
 
     def _run(self) -> None:
         while True:
@@ -79,13 +91,14 @@ class Writer:
         try:
             decided = self._intake.take([submission for submission, _ in waiting])
         except Unavailable as outage:
-            self._log_outage(outage, "Reports get 503 until it recovers.")
+            self._next_trial = 0
+            self._log_outage(outage, _REFUSING)
             # Those who came meanwhile are told too, or they would wait as long again.
             waiting += self._dequeue(name, _QUEUE) + self._dequeue_untaken()
             decided = [replies.BUSY] * len(waiting)
         except Exception as error:
             log_fault(error)
-            decided = [replies.FAULT] * len(waiting)
+            decided = [replies.fault(error)] * len(waiting)
         for (_, answer), reply in zip(waiting, decided, strict=True):
             answer(reply)
         self._release(name)

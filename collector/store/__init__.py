@@ -53,6 +53,15 @@ class Store:
             "title": in_language(survey.title, survey.language),
         }
 
+    def require_restored(self) -> None:
+        """Refuse to collect with a backup, which predates any later revocation or closing."""
+        if self.database.is_backup():
+            raise Refusal(
+                f"{self.database.name} is a backup, in which tokens that you revoked since would "
+                "work again. Run `twocoin restore BACKUP --db DATABASE` first: both may name this "
+                "file. It lists what to check before you serve."
+            )
+
     def close(self) -> None:
         self.database.close()
 

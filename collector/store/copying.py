@@ -19,7 +19,7 @@ from collector.store.database import Connection, placeholders
 from collector.store.files import new_file
 from collector.store.invitations import SHOWN, UNSPENT, WITHHELD
 from collector.store.schema import KEYS, bring_up_to_date
-from collector.store.sqlite import SQLite
+from collector.store.sqlite import SQLite, mark_as_backup
 
 _FEWEST = 5
 _AT_A_TIME = 5000
@@ -55,6 +55,7 @@ def back_up(store: Store, path: Path) -> None:
             _show_what_is_safe(store)
         with store.database.reading() as source, copy.writing() as target:
             copy_tables(source, target, IN_A_BACKUP)
+            mark_as_backup(target, True)
 
 
 def transfer(store: Store, target: Store) -> None:

@@ -17,6 +17,9 @@ PATIENCE = 2.5
 MOMENT = 0.05
 """Seconds for which housekeeping may wait for a lock, since reports queue behind it."""
 
+TRIAL_BYTES = 256_000
+"""The size of a health check's trial write: more than storing any one response takes."""
+
 _ROWS_A_STATEMENT = 2000
 
 
@@ -115,6 +118,14 @@ class Database(ABC):
 
     def is_held(self) -> bool:
         """Whether a reader would keep the old rows alive, and make a rewrite cost space."""
+        return False
+
+    @abstractmethod
+    def check_space(self) -> None:
+        """Write `TRIAL_BYTES` and roll them back. Raises Unavailable if there is no room."""
+
+    def is_backup(self) -> bool:
+        """Whether this is a backup that `restore` has not made into a working database."""
         return False
 
     def prepare(self) -> None:  # noqa: B027

@@ -2,12 +2,12 @@
 
 import selectors
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 from client.errors import Refusal
-from collector.store.database import MOMENT, PATIENCE, Connection, Database, Record
+from collector.store.database import MOMENT, PATIENCE, TRIAL_BYTES, Connection, Database, Record
 from collector.store.schema import KEYS, RESPONDENT_TABLES, REWRITTEN
 
 try:
@@ -44,6 +44,7 @@ _SESSION = f"""
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
 """
+_BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _BEGIN_ALONGSIDE = """
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '30s'
@@ -70,8 +71,28 @@ _TABLE = """
 _BRIEF_BYTES = 2_000_000
 """A table that CLUSTER copies too quickly for a report to notice."""
 
+_PROMPT_SECONDS, _READ_SECONDS = 5.0, 60.0
+"""How long the server may take to begin or count, and to read. A suspended one never answers."""
+
+# ANALYZE would copy sample values into pg_statistic, where they outlive their rows. Setting a
+# column's type, even to the same one, is how its owner drops the samples that are there.
+_STOP_SAMPLING = """
+    SELECT format('ALTER TABLE %%s ALTER %%I SET STATISTICS 0, ALTER %%2$I TYPE %%s',
+        attrelid::regclass, attname, atttypid::regtype)
+    FROM pg_attribute
+    WHERE attrelid IN (SELECT to_regclass(name) FROM unnest(?::text[]) AS name)
+        AND attnum > 0 AND NOT attisdropped AND attstattarget IS DISTINCT FROM 0
+"""
 
 _T = TypeVar("_T")
+
+
+class _Driver(psycopg.Connection[Record]):
+    timeout: float | None = _PROMPT_SECONDS
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        """Every statement waits here. A timeout is an OperationalError."""
+        return super().wait(gen, interval, timeout or self.timeout)
 
 
 class _Statement(NamedTuple):
@@ -87,8 +108,14 @@ class _Connection(Connection):
         self._connect()
 
     def _connect(self) -> None:
-        self._raw = psycopg.connect(autocommit=True, prepare_threshold=None, **self._settings)
+        self._raw = _Driver.connect(autocommit=True, prepare_threshold=None, **self._settings)
         self._raw.execute(_SESSION)
+
+    def begin(self, statement: str, timeout: float | None) -> None:
+        """Run a first statement, which must be answered promptly. Later ones get `timeout`."""
+        self._raw.timeout = _PROMPT_SECONDS
+        self.run(statement)
+        self._raw.timeout = timeout
 
     def _reconnecting(self, action: Callable[[], _T]) -> _T:
         """Connects again if the server has gone away since the last transaction."""
@@ -130,6 +157,7 @@ class _Connection(Connection):
         yield from statement.records
 
     def stream(self, sql: str, *values: Any) -> Iterator[Record]:
+        self._raw.timeout = None  # A large table may have to be sorted first.
         with self._raw.cursor("stream") as cursor:
             cursor.itersize = 5000
             yield from cursor.execute(sql.replace("?", "%s"), values)
@@ -171,7 +199,8 @@ def _next_result(pgconn: psycopg.pq.abc.PGconn) -> psycopg.pq.abc.PGresult | Non
         unsent = selectors.EVENT_WRITE if pgconn.flush() else 0
         with selectors.DefaultSelector() as selector:
             selector.register(pgconn.socket, selectors.EVENT_READ | unsent)
-            selector.select()
+            if not selector.select(_PROMPT_SECONDS):
+                raise psycopg.OperationalError("it does not answer")
         pgconn.consume_input()
     return pgconn.get_result()
 
@@ -196,9 +225,10 @@ class Postgres(Database):
 
     @contextmanager
     def begin(self, connection: Connection, *, write: bool) -> Iterator[None]:
-        connection.run(
-            _BEGIN_WRITING if write else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        )
+        if write:
+            cast(_Connection, connection).begin(_BEGIN_WRITING, None)
+        else:
+            cast(_Connection, connection).begin(_BEGIN_READING, _READ_SECONDS)
         yield
 
     def counting(self, numbers: Collection[int]) -> AbstractContextManager[Connection]:
@@ -216,15 +246,28 @@ class Postgres(Database):
     def migrate(self, connection: Connection, statements: Sequence[str], version: int) -> None:
         for statement in statements:
             connection.run(statement.replace("INTEGER", "BIGINT").replace("BLOB", "BYTEA"))
+        for (statement,) in connection.run(_STOP_SAMPLING, list(KEYS)):
+            connection.run(statement)
         connection.run("CREATE TABLE IF NOT EXISTS twocoin (version BIGINT PRIMARY KEY)")
         connection.insert("twocoin", [(version,)])
+
+    def check_space(self) -> None:
+        """A new table needs new blocks, which the rollback frees. Some roles may not make one."""
+        with self.borrowed() as connection:
+            cast(_Connection, connection).begin("BEGIN", _PROMPT_SECONDS)
+            with suppress(psycopg.errors.InsufficientPrivilege):
+                connection.run(
+                    "CREATE TEMPORARY TABLE trial AS"
+                    f" SELECT repeat(' ', 1000) FROM generate_series(1, {TRIAL_BYTES // 1000})"
+                )
+            connection.run("ROLLBACK")
 
     def rewrite(self, numbers: Sequence[int], unchanged: Sequence[str]) -> bool:
         """Gives the rows one transaction id. Only these surveys are locked, so others collect."""
         if not numbers:
             return True
         with self.borrowed() as connection:
-            connection.run(_BEGIN_ALONGSIDE)
+            cast(_Connection, connection).begin(_BEGIN_ALONGSIDE, None)
             sql = "SELECT 1 FROM surveys WHERE revision = ANY (?) FOR UPDATE SKIP LOCKED"
             safe = len(connection.run(sql, list(unchanged))) == len(set(unchanged))
             for table in RESPONDENT_TABLES if safe else ():
@@ -239,6 +282,7 @@ class Postgres(Database):
     def purge(self, *, collecting: bool) -> bool:
         """CLUSTER writes a new file, but locks the table; VACUUM frees the old rows in place."""
         with self.borrowed() as connection:
+            cast(_Connection, connection).begin("SELECT 1", None)
             if connection.run(_OLD_ROWS_NEEDED) != [(False,)]:
                 return False
             for table in RESPONDENT_TABLES:

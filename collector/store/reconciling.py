@@ -36,12 +36,12 @@ class Differences:
 
 
 def reconcile(copy: Store, present: Store, found: Differences) -> None:
-    """A database that has never held anything knows nothing of what happened since."""
+    """Neither a new database nor another backup knows all that has happened since."""
     with present.database.reading() as now:
         used = any(_rows(now, table) for table in ("surveys", "deleted", "tokens", "budgets"))
         if not used and copy.surveys.all():
             return
-        found.compared = True
+        found.compared = not present.database.is_backup()
         with copy.database.writing() as then:
             _keep_ledger(then, now, found)
             _replace(then, "scripts", _rows(now, "scripts"))

@@ -15,7 +15,7 @@ from collector.store.database import Connection, Record
 from collector.store.erasing import order_erasure
 from collector.store.reconciling import Differences, reconcile, summarise
 from collector.store.schema import KEYS
-from collector.store.sqlite import SQLite
+from collector.store.sqlite import SQLite, mark_as_backup
 
 _WATCHED = ("surveys", "tallies", "batches", "tokens", "budgets", "charges", "shares")
 """If these have not changed, neither has anything that a restore lists."""
@@ -50,6 +50,8 @@ class Restore:
                     target.run(f"DELETE FROM {table}")
                 copy_tables(source, target)
                 order_erasure(target)
+                if isinstance(store.database, SQLite):
+                    mark_as_backup(target, False)
             return store.surveys.eraser.finish()
 
 
@@ -64,7 +66,7 @@ def restoring(backup: Path, db: str, revive: Collection[str] = ()) -> Iterator[R
         raise Refusal(f"There is no folder {path.parent}.")
     if path and path.is_dir():
         raise Refusal(f"{db} is a folder.", remedy="Name the database's file with {db}.")
-    if path and path.exists() and path.samefile(backup):
+    if path and path.exists() and path.samefile(backup) and not _is_backup(path):
         raise Refusal(
             f"{backup} is the database itself.", remedy="Name the one to replace with {db}."
         )
@@ -102,6 +104,11 @@ def _opened_copy(backup: Path, path: Path) -> Store:
     except Refusal as refusal:
         refusal.problem = refusal.problem.replace(str(path), str(backup))
         raise
+
+
+def _is_backup(path: Path) -> bool:
+    with Store(path) as store:
+        return store.database.is_backup()
 
 
 def _is_sound(path: Path) -> bool:

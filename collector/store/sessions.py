@@ -40,10 +40,10 @@ class Sessions:
         with self._database.writing() as connection:
             connection.run("DELETE FROM sessions WHERE hash = ?", digest(secret))
 
-    def first_code(self) -> str | None:
-        """The code of a one-time sign-in link, if there is no token to sign in with."""
+    def first_code(self, *, even_with_tokens: bool = False) -> str | None:
+        """The code of a one-time sign-in link. By default, only while there is no token."""
         with self._database.writing() as connection:
-            if select_tokens(connection, "1 = 1"):
+            if not even_with_tokens and select_tokens(connection, "1 = 1"):
                 return None
             return _insert(connection, None, LINK_SECONDS)
 

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import quote
@@ -14,15 +14,21 @@ import sqlite_utils
 
 from client.errors import Refusal
 from collector.store import files, wal
-from collector.store.database import MOMENT, PATIENCE, Connection, Database, Record
+from collector.store.database import MOMENT, PATIENCE, TRIAL_BYTES, Connection, Database, Record
 from collector.store.errors import NotFound
 from collector.store.turns import Turns
 
 _APPLICATION_ID = int.from_bytes(b"2coi")
 
 # Each receipt lands on a random page, which is written whole, so small pages save a third of a
-# commit's time. On macOS only fullfsync reaches the disk itself.
-_SETTINGS = "PRAGMA page_size = 1024; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+# commit's time. On macOS only fullfsync reaches the disk itself. Sorts and statement journals
+# would otherwise spill rows into the system's temporary folder.
+_SETTINGS = """
+    PRAGMA page_size = 1024; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+    PRAGMA temp_store = MEMORY;
+"""
+_BACKUP_MARK = "twocoin_backup"
+"""A view that only backups have. Being in the file, it survives copying and opening."""
 _WRITE_HEADER = f"PRAGMA application_id = {_APPLICATION_ID}"
 
 
@@ -34,9 +40,13 @@ class _Connection(Connection):
         self._raw = sqlite3.connect(
             path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
         )
-        self.file = sqlite_utils.Database(self._raw, execute_plugins=False)
-        self.file.executescript(_SETTINGS)
-        self.has_log = self.file.journal_mode == "wal"
+        try:
+            self.file = sqlite_utils.Database(self._raw, execute_plugins=False)
+            self.file.executescript(_SETTINGS)
+            self.has_log = self.file.journal_mode == "wal"
+        except BaseException:
+            self._raw.close()  # Windows cannot move or delete a file that is open.
+            raise
 
     def run(self, sql: str, *values: Any) -> list[Record]:
         return self._raw.execute(sql, values).fetchall()
@@ -48,12 +58,19 @@ class _Connection(Connection):
         self.file.close()
 
     @contextmanager
-    def hurried(self) -> Iterator[None]:
-        self.run(f"PRAGMA busy_timeout = {MOMENT * 1000:.0f}")
+    def using(self, **pragmas: str | int) -> Iterator[None]:
+        """Change these settings for the length of a block."""
+        before = {name: self.run(f"PRAGMA {name}") or [("",)] for name in pragmas}
         try:
+            for name, value in pragmas.items():
+                self.run(f"PRAGMA {name} = {self.file.quote(str(value))}")
             yield
         finally:
-            self.run(f"PRAGMA busy_timeout = {PATIENCE * 1000:.0f}")
+            for name, [(value,)] in before.items():
+                self.run(f"PRAGMA {name} = {self.file.quote(str(value))}")
+
+    def hurried(self) -> AbstractContextManager[None]:
+        return self.using(busy_timeout=round(MOMENT * 1000))
 
 
 class SQLite(Database):
@@ -176,12 +193,34 @@ class SQLite(Database):
     def migrate(self, connection: Connection, statements: Sequence[str], version: int) -> None:
         self.check(connection)
         files.restrict(self.path)
+        if version > 1 and self._is_unmarked_backup(connection):
+            mark_as_backup(connection, True)
         for statement in statements:
             table = statement.startswith("CREATE TABLE")
             # A rowid would number the rows in the order that they came.
             connection.run(f"{statement} STRICT, WITHOUT ROWID" if table else statement)
         connection.run(_WRITE_HEADER)
         connection.run(f"PRAGMA user_version = {version}")
+
+    def _is_unmarked_backup(self, connection: Connection) -> bool:
+        """A backup of format 1 or 2 has neither a log nor a stamp, until it is first opened.
+
+        Nor has a new database, but that is empty.
+        """
+        if cast(_Connection, connection).has_log or wal.stamp_of(self.path) >= wal.LEAST_STAMP:
+            return False
+        return bool(connection.run("SELECT 1 FROM surveys UNION ALL SELECT 1 FROM tokens LIMIT 1"))
+
+    def is_backup(self) -> bool:
+        with self.reading() as connection:
+            return _BACKUP_MARK in cast(_Connection, connection).file.view_names()
+
+    def check_space(self) -> None:
+        """With so small a cache the pages go to the log, where the next commit overwrites them."""
+        with self.writing() as connection, cast(_Connection, connection).using(cache_size=1):
+            connection.run("SAVEPOINT trial")
+            connection.run("INSERT INTO scripts VALUES ('', ?)", " " * TRIAL_BYTES)
+            connection.run("ROLLBACK TO trial")
 
     def prepare(self) -> None:
         """WAL lets readers and the writer work at once. A backup comes without it.
@@ -207,11 +246,15 @@ class SQLite(Database):
         [(self._stamp,)] = connection.run("PRAGMA schema_version")
 
     def rewrite(self, numbers: Sequence[int], unchanged: Sequence[str]) -> bool:
-        """VACUUM rewrites everything, through a temporary copy and the log."""
+        """VACUUM rewrites everything, through a temporary copy beside the file and the log."""
         with self._whole() as connection, self._turns.take_long():
-            if shutil.disk_usage(self.path.parent).free < 2 * self.path.stat().st_size:
+            [(size,)] = connection.run(
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            )
+            if shutil.disk_usage(self.path.parent).free < 2 * size:
                 raise OSError("its disk has no room to rebuild it")
-            connection.file.vacuum()
+            with connection.using(temp_store="FILE", temp_store_directory=str(self.path.parent)):
+                connection.file.vacuum()
         return True
 
     def is_held(self) -> bool:
@@ -235,6 +278,12 @@ class SQLite(Database):
                 raise Refusal(f"{self.name} is in use. Stop its collector first.") from None
             yield connection
         self.close()
+
+
+def mark_as_backup(connection: Connection, is_backup: bool) -> None:
+    connection.run(f"DROP VIEW IF EXISTS {_BACKUP_MARK}")
+    if is_backup:
+        connection.run(f"CREATE VIEW {_BACKUP_MARK} AS SELECT 1")
 
 
 def _empty_log(connection: _Connection) -> bool:

@@ -14,6 +14,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+LEAST_STAMP = 2**20
+
 _MAGIC = b"SQLite format 3\0"
 _HEADER, _LOG_HEADER, _FRAME_HEADER = 100, 32, 24
 _DRIFT = 1000
@@ -21,7 +23,7 @@ _DRIFT = 1000
 
 
 def new_stamp() -> int:
-    return 2**20 + secrets.randbits(30)
+    return LEAST_STAMP + secrets.randbits(30)
 
 
 def log_of(path: Path) -> Path:

@@ -46,18 +46,19 @@ def create_app(
     from as many `proxies` as are given. `rate_limit` is in reports a minute from one address.
     `workers` is how many processes run the application, each with its own count of addresses.
     """
-    hosting, store = Hosting(public_url, proxies, rate_limit, workers), Store(db, create=True)
-    with store:
-        store.scripts.keep(assets.version(), assets.embed_script())
-    return _application(store, hosting)
+    hosting = Hosting(public_url, proxies, rate_limit, workers)
+    return _application(Store(db, create=True), hosting)
 
 
 def reopen_app(db: str | Path, hosting: Hosting) -> Flask:
-    """A further process's application. It never makes a database where one was moved away."""
+    """A server process's application. It never makes a database where one was moved away."""
     return _application(Store(db), hosting)
 
 
 def _application(store: Store, hosting: Hosting) -> Flask:
+    with store:
+        store.require_restored()
+        store.scripts.keep(assets.version(), assets.embed_script())
     for suffix, kind in _STATIC_TYPES.items():
         mimetypes.add_type(kind, suffix)
     app = Flask(__name__, static_folder=None)
@@ -86,7 +87,7 @@ def _explain(error: Exception) -> Response:
     if isinstance(error, Refusal):
         return respond(problem(status_of(error), worded(error, parameter), field=error.field))
     log_fault(error)
-    return respond(replies.FAULT)
+    return respond(replies.fault(error))
 
 
 def _protect(response: Response) -> Response:

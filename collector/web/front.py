@@ -7,10 +7,12 @@ researchers from a process of its own, so that respondents never wait for them.
 
 import asyncio
 import re
+import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
+from contextlib import asynccontextmanager, suppress
 from functools import lru_cache, partial
 from itertools import count
 from typing import Any
@@ -21,49 +23,78 @@ from granian.rsgi.impl import AsyncIORSGIApp
 from werkzeug.exceptions import HTTPException
 
 from client import limits
+from client.errors import Refusal
 from collector.intake import replies
 from collector.intake.deciding import Submission
 from collector.intake.hosting import Hosting
+from collector.intake.logs import logger
 from collector.intake.replies import Reply, problem
 from collector.intake.writer import Writer
 from collector.web.app import UPLOAD_BYTES
 from collector.web.caching import ReplyCache, Visit
-from collector.web.relay import Broken, Headers, Process, Threads, WsgiCall
+from collector.web.relay import Broken, Headers, Piece, Process, Threads, WsgiCall
 
 BODY_SECONDS = 15.0
+STALLED_SECONDS = 5.0
+"""A researcher in the queue gets 503 once no request has finished for this long."""
+ABANDONED_SECONDS = 2.0
+"""How long a request may go on computing after its reader has left."""
 
+_RESEARCHERS_AT_ONCE = 6
 _DRAIN_BYTES = 16_000_000
 _RESPONDENTS = ("pages.", "public.")
 _SHARED = re.compile(r"/(s|x|assets)/.*|/offline\.js|/api/v1/surveys/[^/]+")
 _REPORTS = re.compile(r"/api/v1/surveys/([^/]+)/reports")
 _TOO_SLOW = problem(408, "The request took too long to arrive.")
 _TOO_LARGE = problem(413, "The request is too large.")
-_TOO_LARGE_FOR_A_FORM = (
+_TOO_LARGE_FOR_A_FORM = problem(
+    413,
     f"This file is over the limit of {UPLOAD_BYTES // 10**6} MB, or you are signed out. "
-    "Go back, and divide it or sign in."
+    "Go back, and divide it or sign in.",
+)
+_OVERLOADED = problem(
+    503, "The collector is busy with other analyses. Try again shortly.", retry_after=10
 )
 
 
 class Front:
-    """`make_app` makes the same application as `app`, in the researchers' process."""
+    """`make_app` is called here, and again in the researchers' process.
 
-    def __init__(self, app: Flask, make_app: Callable[[], Flask]) -> None:
-        self._routes, self._tickets = app.url_map.bind(""), count()
+    While it is refused, as when the database is down, every request gets 503.
+    """
+
+    def __init__(self, make_app: Callable[[], Flask]) -> None:
+        self._make_app, self._researchers = make_app, Process(make_app)
+        self._tickets, self._finished = count(), 0
+        self._slots = asyncio.Semaphore(_RESEARCHERS_AT_ONCE)
+        self._deadlines: dict[HTTPProtocol, tuple[float, Any]] = {}
+        self._is_open = False
+        try:
+            self._open()
+        except Refusal as refusal:
+            logger.error("%s Requests get 503 until it recovers.", refusal)
+        threading.Thread(target=self._keep_time, name="twocoin-clock", daemon=True).start()
+
+    def _open(self) -> None:
+        app = self._make_app()
+        self._routes = app.url_map.bind("")
         # The cache has a thread of its own, so pages never queue behind a health check.
         self._cache, self._public = ReplyCache(app), Threads(app, 6)
-        self._researchers = Process(make_app)
         self._hosting: Hosting = app.extensions["twocoin.hosting"]
         self._writer: Writer = app.extensions["twocoin.writer"]
-        self._deadlines: dict[HTTPProtocol, tuple[float, Any]] = {}
         self._writer.start()
-        threading.Thread(target=self._keep_time, name="twocoin-clock", daemon=True).start()
+        self._is_open = True
+
+    def __rsgi_init__(self) -> None:
+        """Granian calls this after setting its signal handlers. Only the main process stops us."""
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     async def __call__(self, scope: Scope, exchange: Any) -> None:
         path, headers = self._hosting.local(scope.path), _joined_headers(scope)
         report = _REPORTS.fullmatch(path) if scope.method == "POST" else None
         body = await _read(scope, exchange, limits.REPORT_BYTES if report else _allowance(scope))
         if body is _TOO_LARGE and path.startswith("/dashboard/"):
-            return _refuse_form(exchange)
+            return _write_as_text(exchange, _TOO_LARGE_FOR_A_FORM)
         if isinstance(body, Reply):
             return _write(exchange, replies.TOO_LARGE if report and body is _TOO_LARGE else body)
         if report:
@@ -79,13 +110,62 @@ class Front:
                 piece = await asyncio.wrap_future(self._cache.fetch(visit, request))
                 exchange.write_bytes(piece.status, piece.headers, piece.chunk)
             else:
-                runner = self._runner(path, scope.method)
-                await _relay(runner, next(self._tickets), request, exchange)
-        except Broken:
-            _write(exchange, replies.BUSY)
+                await self._relay(self._runner(path, scope.method), request, exchange)
+        except Broken as broken:
+            (_write_as_text if path.startswith("/dashboard/") else _write)(exchange, broken.reply)
+
+    async def _relay(self, runner: Threads | Process, request: WsgiCall, exchange: Any) -> None:
+        ticket = next(self._tickets)
+        try:
+            if runner is self._public:
+                piece = await asyncio.wrap_future(runner.start(ticket, request))
+            else:
+                piece = await self._ask_researchers(ticket, request, exchange)
+            if piece.more:
+                await _stream(piece, partial(runner.advance, ticket), exchange)
+            else:
+                exchange.write_bytes(piece.status, piece.headers, piece.chunk)
+        finally:
+            runner.drop(ticket)
+
+    async def _ask_researchers(self, ticket: int, request: WsgiCall, exchange: Any) -> Piece:
+        """A reply's first piece, a few at a time. A read is given up soon after its reader."""
+        is_read = request.environ["REQUEST_METHOD"] in ("GET", "HEAD")
+        left = asyncio.ensure_future(exchange.watch()) if is_read else asyncio.Future()
+        try:
+            async with self._slot():
+                if left.done():
+                    raise TimeoutError
+                piece = asyncio.wrap_future(self._researchers.start(ticket, request))
+                await asyncio.wait([piece, left], return_when=asyncio.FIRST_COMPLETED)
+                return await asyncio.wait_for(piece, ABANDONED_SECONDS)
+        except TimeoutError:
+            raise Broken(_OVERLOADED) from None
+        finally:
+            left.cancel()
+
+    @asynccontextmanager
+    async def _slot(self) -> AsyncIterator[None]:
+        """Raises TimeoutError if the queue for one has stalled."""
+        while True:
+            finished = self._finished
+            try:
+                await asyncio.wait_for(self._slots.acquire(), STALLED_SECONDS)
+                break
+            except TimeoutError:
+                if finished == self._finished:
+                    raise
+        try:
+            yield
+        finally:
+            self._finished += 1
+            self._slots.release()
 
     def take_shortcut(self, scope: Scope, protocol: HTTPProtocol) -> bool:
         """Deal with a cached reply or a report of a known length by callbacks. False for others."""
+        if not self._is_open:
+            _write(protocol, replies.BUSY)
+            return True
         path = self._hosting.local(scope.path)
         if scope.method == "GET":
             if piece := self._cache.find(Visit(path, scope.query_string, _joined_headers(scope))):
@@ -112,6 +192,10 @@ class Front:
                 stop_reading()
 
     def _keep_time(self) -> None:
+        while not self._is_open:
+            time.sleep(0.5)
+            with suppress(Refusal):
+                self._open()
         while True:
             time.sleep(1)
             self._cache.expire()
@@ -148,10 +232,10 @@ def _write(exchange: Any, reply: Reply) -> None:
     exchange.write_bytes(reply.status, _headers(reply), reply.body)
 
 
-def _refuse_form(exchange: Any) -> None:
-    """In a sentence, because a person's browser shows the reply as it is."""
-    headers = dict(_headers(_TOO_LARGE)) | {"Content-Type": "text/plain; charset=utf-8"}
-    exchange.write_bytes(_TOO_LARGE.status, list(headers.items()), _TOO_LARGE_FOR_A_FORM.encode())
+def _write_as_text(exchange: Any, reply: Reply) -> None:
+    """A problem as a sentence, because a person's browser shows the reply as it is."""
+    headers = dict(_headers(reply)) | {"Content-Type": "text/plain; charset=utf-8"}
+    exchange.write_bytes(reply.status, list(headers.items()), reply.detail.encode())
 
 
 def _length(scope: Scope) -> int:
@@ -220,21 +304,15 @@ def _environ(scope: Scope, headers: dict[str, str], body: bytes) -> dict[str, An
     }
 
 
-async def _relay(runner: Threads | Process, ticket: int, request: WsgiCall, exchange: Any) -> None:
-    piece = await asyncio.wrap_future(runner.start(ticket, request))
-    if not piece.more:
-        exchange.write_bytes(piece.status, piece.headers, piece.chunk)
-        return
+async def _stream(piece: Piece, advance: Callable[[], Future[Piece]], exchange: Any) -> None:
     try:
         stream = exchange.writer(piece.status, piece.headers)
         await stream.write_bytes(piece.chunk)
         while piece.more:
-            piece = await asyncio.wrap_future(runner.advance(ticket))
+            piece = await asyncio.wrap_future(advance())
             await stream.write_bytes(piece.chunk)
     except RSGIProtocolClosed:
         pass
     except Broken:
         # A download that merely ended would pass for a whole one.
         stream.abort()
-    finally:
-        runner.drop(ticket)

@@ -6,6 +6,7 @@ reports gives up at every SQL statement and then waits to get back. So it gets a
 
 import io
 import multiprocessing
+import os
 import signal
 import sys
 import threading
@@ -15,17 +16,20 @@ from contextlib import suppress
 from contextvars import Context
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from wsgiref.types import WSGIApplication
 
 from client.errors import Refusal
-from collector.intake.logs import log_fault
+from collector.intake import replies
+from collector.intake.logs import log_fault, logger
+from collector.intake.replies import Reply, problem
 from collector.store.preloading import preload_sqlite_utils
 
 Headers = list[tuple[str, str]]
 
 _CHUNK_BYTES = 65_536
-_RESEARCHER_THREADS = 6
+_RESEARCHER_THREADS = 12  # Twice what the front lets compute, so downloads never wait.
+_NO_DATABASE = 75  # The child's exit status.
 
 
 class WsgiCall(NamedTuple):
@@ -43,14 +47,17 @@ class Piece(NamedTuple):
 
 
 class Broken(Exception):
-    """The reply cannot be finished."""
+    """The reply cannot be finished. `reply` says why."""
+
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(reply)
+        self.reply = reply
 
 
 class Threads:
     """A thread only ever makes a reply's next piece, so a slow reader holds none.
 
-    A ticket names one reply: `start` it, `advance` while there is more, and `drop` it if its
-    reader leaves first.
+    A ticket names one reply: `start` it, `advance` while there is more, and `drop` it at the end.
     """
 
     def __init__(self, app: WSGIApplication, threads: int) -> None:
@@ -75,19 +82,24 @@ class Threads:
         except Exception as error:
             log_fault(error)
             self._replies.pop(ticket, None)
-            raise Broken from None
+            raise Broken(replies.fault(error)) from None
         if not piece.more:
             self._replies.pop(ticket, None)
         return piece
 
 
 class Process:
-    """`Threads` in a child process. It starts with the first request, and again if it has died."""
+    """`Threads` in a child process. It starts with the first request, and again if it has died.
+
+    A thread cannot be stopped. So if a reply is dropped while it is being computed, later requests
+    go to a new child, and the old one is killed once it has nothing else to finish.
+    """
 
     def __init__(self, make_app: Callable[[], WSGIApplication]) -> None:
         self._make_app = make_app
-        self._child: _Child | None = None
-        self._sender = ThreadPoolExecutor(1)
+        self._current: _Child | None = None
+        self._owners: dict[int, _Child] = {}
+        self._sender = ThreadPoolExecutor(1)  # Starting a process and filling a pipe both block.
 
     def start(self, ticket: int, request: WsgiCall) -> Future[Piece]:
         return self._ask("start", ticket, request)
@@ -96,7 +108,7 @@ class Process:
         return self._ask("advance", ticket)
 
     def drop(self, ticket: int) -> None:
-        self._sender.submit(self._send, None, "drop", ticket)
+        self._sender.submit(self._drop, ticket)
 
     def _ask(self, verb: str, ticket: int, *request: WsgiCall) -> Future[Piece]:
         piece = Future[Piece]()
@@ -104,72 +116,100 @@ class Process:
         self._sender.submit(self._send, piece, verb, ticket, *request)
         return piece
 
-    def _send(
-        self, piece: Future[Piece] | None, verb: str, ticket: int, *request: WsgiCall
-    ) -> None:
-        """Runs on a thread, as starting a process and filling a pipe both block."""
-        if verb == "start" and (self._child is None or self._child.ended):
+    def _send(self, piece: Future[Piece], verb: str, ticket: int, *request: WsgiCall) -> None:
+        if verb == "start" and (self._current is None or self._current.ended):
             try:
-                self._child = _Child(self._make_app)
+                self._current = _Child(self._make_app)
             except OSError as error:
-                log_fault(error)
-        if self._child and self._child.expect(ticket, piece):
-            with suppress(OSError):
-                self._child.pipe.send((verb, ticket, *request))
-        elif piece:
-            piece.set_exception(Broken())
+                detail = f"The collector cannot start a process for researchers: {error}."
+                return piece.set_exception(Broken(problem(503, detail)))
+        child = self._owners.setdefault(ticket, cast(_Child, self._current))
+        child.expect(ticket, piece)
+        child.send(verb, ticket, *request)
+
+    def _drop(self, ticket: int) -> None:
+        if (child := self._owners.pop(ticket, None)) is None:
+            return
+        if ticket not in child.waiting:
+            child.send("drop", ticket)
+        elif child is self._current:
+            self._current = None
+        if child is not self._current and child not in self._owners.values():
+            child.kill()
 
 
 class _Child:
     def __init__(self, make_app: Callable[[], WSGIApplication]) -> None:
-        self.ended = False
-        self._waiting: dict[int, Future[Piece]] = {}
-        self._lock = threading.Lock()
+        self.ended: Reply | None = None
+        self.waiting: dict[int, Future[Piece]] = {}
+        self._lock, self._wanted = threading.Lock(), True
         spawn = multiprocessing.get_context("spawn")
-        self.pipe, theirs = spawn.Pipe()
+        self._pipe, theirs = spawn.Pipe()
+        self._process = spawn.Process(target=_work, args=(make_app, theirs), daemon=True)
         with theirs:
-            spawn.Process(target=_work, args=(make_app, theirs), daemon=True).start()
+            self._process.start()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def expect(self, ticket: int, piece: Future[Piece] | None) -> bool:
-        """Whether `piece` will get its result, or its error, from here."""
+    def expect(self, ticket: int, piece: Future[Piece]) -> None:
         with self._lock:
-            if piece and not self.ended:
-                self._waiting[ticket] = piece
-            return not self.ended
+            if self.ended:
+                piece.set_exception(Broken(self.ended))
+            else:
+                self.waiting[ticket] = piece
+
+    def send(self, *message: object) -> None:
+        with suppress(OSError):
+            self._pipe.send(message)
+
+    def kill(self) -> None:
+        self._wanted = False
+        self._process.kill()
 
     def _listen(self) -> None:
         with suppress(EOFError, OSError):
             while True:
-                ticket, piece = self.pipe.recv()
-                waiting = self._waiting.pop(ticket)
-                if piece is None:
-                    waiting.set_exception(Broken())
-                else:
-                    waiting.set_result(piece)
+                ticket, made = self._pipe.recv()
+                waiting = self.waiting.pop(ticket)
+                (waiting.set_result if isinstance(made, Piece) else waiting.set_exception)(made)
+        self._process.join()
         with self._lock:
-            self.ended = True
-        for waiting in self._waiting.values():
-            waiting.set_exception(Broken())
+            self.ended = _cause_of_exit(self._process.exitcode)
+        if self.waiting and self._wanted and self.ended != replies.BUSY:
+            logger.error("%s", self.ended.detail)
+        for waiting in self.waiting.values():
+            waiting.set_exception(Broken(self.ended))
+
+
+def _cause_of_exit(status: int | None) -> Reply:
+    if status == _NO_DATABASE:
+        return replies.BUSY
+    how = "was killed, which usually means that the machine ran out of memory"
+    if status != -9:
+        how = f"crashed with status {status}"
+    detail = f"The process that serves researchers {how}. Responses are not affected. Try again."
+    return problem(503, detail, retry_after=2)
 
 
 def _work(make_app: Callable[[], WSGIApplication], pipe: Connection) -> None:
-    """The child's life. Ctrl+C reaches it too, but it ends only with its worker."""
+    """The child's main function. Ctrl+C reaches it too, but it ends only with its worker."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     preload_sqlite_utils()
     sending = threading.Lock()
 
     def answer(ticket: int, made: Future[Piece]) -> None:
         with sending, suppress(OSError):
-            pipe.send((ticket, None if made.exception() else made.result()))
+            pipe.send((ticket, made.exception() or made.result()))
 
-    # If the database is refused, the request gets a 503 and the next one tries again.
-    with suppress(EOFError, OSError, Refusal):
+    try:
         threads = Threads(make_app(), _RESEARCHER_THREADS)
+    except Refusal:
+        sys.exit(_NO_DATABASE)
+    with suppress(EOFError, OSError):
         while True:
             verb, ticket, *request = pipe.recv()
             if made := getattr(threads, verb)(ticket, *request):
                 made.add_done_callback(partial(answer, ticket))
+    os._exit(0)  # Without waiting for analyses that nobody is left to read.
 
 
 def whole_reply(app: WSGIApplication, request: WsgiCall) -> Piece:
@@ -177,7 +217,7 @@ def whole_reply(app: WSGIApplication, request: WsgiCall) -> Piece:
         pieces = list(_pieces(app, request))
     except Exception as error:
         log_fault(error)
-        raise Broken from None
+        raise Broken(replies.fault(error)) from None
     return pieces[-1]._replace(chunk=b"".join(piece.chunk for piece in pieces))
 
 

@@ -9,7 +9,8 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,7 @@ from granian.constants import HTTPModes, Interfaces
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from granian.rsgi import impl
-from granian.server import Server
+from granian.server import MPServer
 
 from client.errors import Refusal
 from collector.intake.hosting import Hosting
@@ -30,14 +31,29 @@ _HEADER_MILLISECONDS = 15_000
 
 IN_CONTAINER = bool(os.environ.get("TWOCOIN_IN_CONTAINER"))
 # Docker kills ten seconds after asking to stop, and erasing the order of arrival comes last.
-_DRAIN_SECONDS = 3 if IN_CONTAINER else 20
+DRAIN_SECONDS = 3 if IN_CONTAINER else 20
 
 Stop = Callable[[], None]
 
 
+class _Server(MPServer):
+    was_signalled = False
+
+    def signal_handler_interrupt(self, *signalled: object) -> None:
+        """A signal handler, and so it writes without Python's buffer."""
+        if signalled and not self.interrupt_signal:
+            self.was_signalled = True
+            with suppress(OSError):  # The terminal may be gone.
+                os.write(2, b"\nStopping: finishing the requests in hand.\n")
+        super().signal_handler_interrupt()  # type: ignore[no-untyped-call]
+
+
 def first_sign_in(store: Store, base_url: str) -> str | None:
-    """A link that signs one person in, once, if the store has no token yet."""
-    code = Sessions(store.database).first_code()
+    """A link that signs one person in, once.
+
+    Once there are tokens it is only for a terminal, since other output may be kept in a log.
+    """
+    code = Sessions(store.database).first_code(even_with_tokens=sys.stdout.isatty())
     return code and f"{base_url.rstrip('/')}/dashboard/sign-in?code={code}"
 
 
@@ -60,15 +76,21 @@ def claim(host: str, port: int) -> tuple[str, int]:
 
 
 def run(
-    db: str, address: str, port: int, workers: int, hosting: Hosting, ready: Callable[[Stop], None]
-) -> None:
+    db: str,
+    address: str,
+    port: int,
+    workers: int,
+    hosting: Hosting,
+    ready: Callable[[Stop], None],
+    drain_seconds: int = DRAIN_SECONDS,
+) -> bool:
     """Serve until SIGINT, SIGTERM or SIGHUP, then finish the requests in hand.
 
     `ready` is called on another thread once connections are being accepted, with a function
-    that stops the server as those signals do.
+    that stops the server as those signals do. Returns whether a signal stopped it.
     """
     _allow_many_connections()
-    server = Server(
+    server = _Server(
         "twocoin",
         address=address,
         port=port,
@@ -81,7 +103,7 @@ def run(
         http1_settings=HTTP1Settings(header_read_timeout=_HEADER_MILLISECONDS),
         log_level=LogLevels.error,
         respawn_failed_workers=True,
-        workers_kill_timeout=_DRAIN_SECONDS,
+        workers_kill_timeout=drain_seconds,
     )
     started = partial(ready, server.signal_handler_interrupt)
     waiter = threading.Thread(target=_when_listening, args=(address, port, started), daemon=True)
@@ -94,6 +116,7 @@ def run(
     server.serve(
         target_loader=partial(_worker, db, replace(hosting, workers=workers)), wrap_loader=False
     )
+    return server.was_signalled
 
 
 def _worker(db: str, hosting: Hosting) -> Any:
@@ -104,12 +127,12 @@ def _worker(db: str, hosting: Hosting) -> Any:
     gc.disable()
     preload_sqlite_utils()
 
-    from collector.web.app import create_app, reopen_app
+    from collector.web.app import reopen_app
     from collector.web.front import Dispatcher, Front
 
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
-    front = Front(create_app(db, **asdict(hosting)), partial(reopen_app, db, hosting))
+    front = Front(partial(reopen_app, db, hosting))
     # Granian has no setting for this. It looks the class up once it has the application.
     impl.AsyncIORSGIApp = Dispatcher  # type: ignore[misc]
     # Or each full collection would stop all requests to walk the libraries' objects again.

@@ -4,19 +4,21 @@ import json
 import random
 import shutil
 import signal
+import zipfile
 from fractions import Fraction
 from itertools import count
 
 import pytest
 
-from client import parse_survey
+from client import Refusal, parse_survey
+from collector import create_app
 from collector.store import Conflict, Store, Unavailable, copying
 from collector.store.copying import back_up
 from collector.store.counts import labels_key
 from collector.store.restoring import restoring
 from collector.store.sessions import Sessions
 from tests.invitees import issue, read, send
-from tests.support import YES_NO, fetch, report, rows, run
+from tests.support import ROOT, YES_NO, fetch, report, rows, run
 
 SITES = [f"site{i}" for i in range(40)]
 GROUPED = f"{YES_NO}[groups]\nsite = {json.dumps(SITES)}\n"
@@ -276,6 +278,28 @@ def test_a_survey_that_a_new_database_was_started_with_gives_way(saved, any_db):
         store.surveys.serve(parse_survey(YES_NO))
     assert "gives way" in run("restore", saved[1], "--db", any_db, "--yes").output
     assert reports(any_db) == [1]
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_backup_put_in_place_is_served_only_after_a_restore(saved, moved):
+    db, path = saved
+    (shutil.move if moved else shutil.copy)(path, db)
+    assert reports(db) == [1]
+    assert "twocoin restore" in run("serve", "--db", db, "--port", 0, ok=False).output
+    with pytest.raises(Refusal, match="is a backup"):
+        create_app(db)
+    assert "(analyst) works" in run("restore", db if moved else path, "--db", db).output
+    assert create_app(db).test_client().get("/s/campus").status_code == 200
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_the_releases_backups_are_told_from_their_databases(tmp_path, format):
+    with zipfile.ZipFile(ROOT / "tests" / f"format_{format}" / "written.zip") as archive:
+        archive.extractall(tmp_path)
+    create_app(tmp_path / "twocoin.db")
+    assert reports(tmp_path / "backup.db")
+    with pytest.raises(Refusal, match="is a backup"):
+        create_app(tmp_path / "backup.db")
 
 
 def test_a_folder_is_not_taken_for_a_damaged_database(saved, tmp_path):

@@ -20,7 +20,7 @@ from collector.web import front
 from tests.crowd import Crowd
 from tests.hasty import use_short_deadlines
 from tests.postgres import Postgres
-from tests.support import YES_NO, fetch, report, run
+from tests.support import YES_NO, descendants, fetch, report, run, status_of, wait_until
 
 SURVEY = parse_survey(YES_NO).survey
 UNLIMITED = ["--rate-limit", 0]
@@ -53,11 +53,12 @@ def test_two_workers_share_a_file_and_a_backup_under_load_is_consistent(serve, t
         )
     assert len(set(figures)) == 1
     assert figures[0] >= before
+    run("restore", tmp_path / "backup.db", "--db", tmp_path / "backup.db")
     restored = serve(db=tmp_path / "backup.db")
     assert fetch(restored.url + REPORTS, crowd.acknowledged[0])[0] == 200
 
 
-def test_a_postgres_crash_under_two_collectors_loses_nothing(serve):
+def test_a_postgres_crash_under_two_collectors_and_a_workers_death_meanwhile_lose_nothing(serve):
     postgres = Postgres()
     try:
         db = postgres.new_database()
@@ -67,7 +68,11 @@ def test_a_postgres_crash_under_two_collectors_loses_nothing(serve):
             postgres.crash()
             crowd.wait_for(503, 20)
             assert fetch(f"{servers[0].url}/healthz")[0] == 503
+            os.kill(descendants(servers[0].process.pid)[0], signal.SIGKILL)
+            wait_until(lambda: "Requests get 503" in servers[0].log.read_text())
+            wait_until(lambda: status_of(f"{servers[0].url}/s/campus") == 503)
             postgres.start()
+            wait_until(lambda: status_of(f"{servers[0].url}/healthz") == 200)
             crowd.wait_for(201, 300)
         crowd.check(db)
     finally:
@@ -87,10 +92,15 @@ def test_a_full_disk_gives_503_and_collection_resumes_when_there_is_room(serve):
     with Crowd(SURVEY, [server.port]) as crowd:
         leave_room(300_000)
         crowd.wait_for(503, 100)
+        assert fetch(f"{server.url}/healthz")[0] == 503
         leave_room(resource.RLIM_INFINITY)
         crowd.wait_for(201, 100)
+    for room, status in [(50_000, 503), (resource.RLIM_INFINITY, 200)]:
+        leave_room(room)  # With no response to show it.
+        time.sleep(0.15)
+        assert [fetch(f"{server.url}/healthz")[0] for _ in range(3)] == [status] * 3
     crowd.check(server.db)
-    assert server.log.read_text().count("Reports get 503") == 1
+    assert server.log.read_text().count("Responses get 503") == 1
 
 
 def test_a_locked_database_gives_503_with_retry_after(serve, monkeypatch):

@@ -1,10 +1,11 @@
 """Erasing never harms other surveys, and is never recorded as done when it is not."""
 
 import sqlite3
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -253,3 +254,41 @@ def test_the_api_says_when_erasing_has_to_wait(file):
     done = client.delete("/api/v1/surveys/other", headers=token)
     said = [(r.status_code, r.headers.get("Twocoin-Erasure")) for r in (closed, deleted, done)]
     assert said == [(200, "pending"), (204, "pending"), (204, None)]
+
+
+def test_postgres_keeps_no_samples_of_any_table_and_drops_those_that_it_had(url, monkeypatch):
+    def samples():
+        with psycopg.connect(url, autocommit=True) as admin:
+            admin.execute("ANALYZE")
+            sql = "SELECT DISTINCT tablename FROM pg_stats WHERE schemaname = 'public'"
+            return {table for (table,) in admin.execute(sql)} & set(schema.KEYS)
+
+    filled(url).close()
+    assert samples() == set()
+    with psycopg.connect(url) as admin:  # As format 2 had it.
+        admin.execute("ALTER TABLE receipts ALTER hash SET STATISTICS -1")
+    assert samples() == {"receipts"}
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, []])
+    Store(url).close()
+    assert samples() == set()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_sqlite_is_rebuilt_beside_itself(tmp_path, monkeypatch):
+    def watched_vacuum(database):
+        database.conn.set_progress_handler(note_open_files, 1000)
+        database.execute("VACUUM")
+
+    def note_open_files():
+        for link in Path("/proc/self/fd").iterdir():
+            with suppress(OSError):
+                opened.add(link.readlink())
+
+    opened, folder = set(), tmp_path / "o'neil"
+    folder.mkdir()
+    monkeypatch.setattr(sqlite_utils.Database, "vacuum", watched_vacuum)
+    with filled(folder / "twocoin.db") as store:
+        with store.database.writing() as connection:  # More than SQLite's cache holds.
+            connection.insert("scripts", [(str(n), " " * 1000) for n in range(6000)])
+        assert store.surveys.close("campus")
+    assert {path.parent for path in opened if path.name.startswith("etilqs_")} == {folder}

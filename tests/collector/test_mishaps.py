@@ -9,17 +9,18 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psycopg
 import pytest
 
 from client import Refusal, parse_survey
+from collector import create_app
 from collector.store import Store, Unavailable, files, schema, wal
 from collector.store.copying import back_up
 from tests.collector.test_store import SURVEY, take, total
-from tests.support import YES_NO, fetch, report, run
+from tests.support import YES_NO, fetch, report, run, wait_until
 
 REPORTS = "/api/v1/surveys/campus/reports"
 NOBODY = 65534
@@ -187,6 +188,42 @@ def test_a_suspended_writer_gives_503_to_reports_and_health_checks(serve, any_db
     assert statuses == (503,) * 4
     assert max(times) - min(times) < 2, "latecomers share the first one's wait"
     assert [status(0)[0], status(1)[0]] == [200, 201]
+
+
+def test_suspended_postgres_backends_give_503_and_are_replaced(postgres, monkeypatch):
+    monkeypatch.setattr("collector.store.postgres._PROMPT_SECONDS", 0.3)
+    browser = create_app(url := postgres.new_database()).test_client()
+    with Store(url) as store:
+        store.surveys.save(parse_survey(YES_NO))
+    sql = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
+    for request in (
+        lambda: browser.get("/api/v1/surveys/campus"),
+        lambda: browser.post(REPORTS, json=report(SURVEY)),
+        lambda: browser.get("/healthz"),
+    ):
+        wait_until(lambda request=request: request().status_code < 300)
+        with psycopg.connect(url) as admin:
+            backends = admin.execute(f"{sql} AND pid <> pg_backend_pid()").fetchall()
+        try:
+            for (pid,) in backends:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGSTOP)
+            assert request().status_code == 503
+        finally:
+            for (pid,) in backends:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGCONT)
+
+
+def test_postgres_is_unhealthy_while_it_can_only_be_read(postgres):
+    """That is what hosted ones do when their disk is full."""
+    app = create_app(url := postgres.new_database())
+    with psycopg.connect(url, autocommit=True) as admin:
+        for setting, status in [("on", 503), ("off", 200)]:
+            name = admin.info.dbname
+            admin.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = {setting}")
+            app.extensions["twocoin.store"].close()
+            assert app.test_client().get("/healthz").status_code == status
 
 
 def test_the_first_request_after_postgres_has_dropped_its_connections_works(postgres):

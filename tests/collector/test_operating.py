@@ -4,22 +4,27 @@ import configparser
 import mimetypes
 import os
 import re
+import select
 import signal
+import socket
 import sqlite3
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
 
 from client import parse_survey
 from collector import create_app
+from collector.store import Store
+from collector.store.sessions import Sessions
 from collector.web.relay import Broken, Process, WsgiCall
+from collector.web.server import first_sign_in
 from tests.hasty import use_short_deadlines
-from tests.support import ROOT, TWOCOIN, YES_NO, fetch, report, rows, run
+from tests.support import ROOT, TWOCOIN, YES_NO, descendants, fetch, report, rows, run, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
@@ -27,27 +32,39 @@ SURVEY = parse_survey(YES_NO).survey
 REPORTS = "/api/v1/surveys/campus/reports"
 
 
-def descendants(pid):
-    """Each generation of a process's descendants, without multiprocessing's own tracker."""
-    children = [
-        int(child)
-        for task in Path(f"/proc/{pid}/task").iterdir()
-        for child in (task / "children").read_text().split()
-        if b"resource_tracker" not in Path(f"/proc/{child}/cmdline").read_bytes()
-    ]
-    return [*children, *(each for child in children for each in descendants(child))]
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except OSError:
+        return True
 
 
-def wait_until_ended(pid):
-    deadline = time.monotonic() + 60
-    while True:
-        try:
-            if Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z"):
-                return
-        except OSError:
-            return
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+def bearer(server):
+    return {"Authorization": f"Bearer {run('token', 'create', '--db', server.db).stdout.strip()}"}
+
+
+@contextmanager
+def at_a_terminal(*arguments):
+    """Runs twocoin on a pseudo-terminal. Gives the process, and a wait for a pattern's output."""
+    ours, theirs = os.openpty()
+    printed = bytearray()
+
+    def expect(pattern):
+        while not (found := re.search(pattern, printed.decode(errors="replace"))):
+            assert select.select([ours], [], [], 90)[0], printed
+            printed.extend(os.read(ours, 4096))
+        return found
+
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
+    command = list(map(str, [*TWOCOIN, *arguments]))
+    process = subprocess.Popen(command, start_new_session=True, **streams)
+    try:
+        yield process, expect
+    finally:
+        process.terminate()
+        process.wait(60)
+        os.close(ours)
+        os.close(theirs)
 
 
 def hangup(disposition):
@@ -97,28 +114,87 @@ def test_under_nohup_it_goes_on_with_the_same_processes(serve):
     assert descendants(server.process.pid) == processes
 
 
-def test_respondents_are_served_while_researchers_make_no_progress_at_all(serve):
+def test_respondents_are_served_while_researchers_make_no_progress_at_all(serve, monkeypatch):
+    use_short_deadlines(monkeypatch)
     server = serve(YES_NO)
-    token = {"Authorization": f"Bearer {run('token', 'create', '--db', server.db).stdout.strip()}"}
-    heavy = f"{server.url}/api/v1/surveys/campus/report.html"
-    assert fetch(f"{server.url}/api/v1/surveys", headers=token)[0] == 200
+    token, surveys = bearer(server), f"{server.url}/api/v1/surveys"
+    assert fetch(surveys, headers=token)[0] == 200
     worker, researchers = descendants(server.process.pid)
     os.kill(researchers, signal.SIGSTOP)
-    with ThreadPoolExecutor(8) as pool:
+    with ThreadPoolExecutor(7) as pool:
         try:
-            waiting = [pool.submit(fetch, heavy, headers=token) for _ in range(8)]
+            waiting = [pool.submit(fetch, surveys, headers=token) for _ in range(7)]
+            status, headers, body = next(as_completed(waiting)).result()
+            assert (status, headers["Retry-After"], b"busy" in body) == (503, "10", True)
             for path in ("/healthz", "/api/v1/surveys/campus", "/s/campus", "/offline.js"):
                 assert fetch(server.url + path)[0] == 200
             assert fetch(server.url + REPORTS, method="OPTIONS")[0] == 200
             assert fetch(server.url + REPORTS, report(SURVEY))[0] == 201
-            assert not any(each.done() for each in waiting)
+            assert sum(each.done() for each in waiting) == 1
         finally:
             os.kill(researchers, signal.SIGKILL)
-    assert {each.result()[0] for each in waiting} <= {200, 503}
-    assert fetch(f"{server.url}/api/v1/surveys", headers=token)[0] == 200
+    assert sum(b"was killed" in each.result()[2] for each in waiting) == 6
+    assert fetch(surveys, headers=token)[0] == 200
+    assert server.log.read_text().count("ran out of memory") == 1
     _, researchers = descendants(server.process.pid)
     os.kill(worker, signal.SIGKILL)
-    wait_until_ended(researchers)
+    wait_until(lambda: has_ended(researchers))
+
+
+def test_abandoned_analyses_are_stopped_and_the_dashboard_answers(serve):
+    server = serve(YES_NO)
+    [(name, token)] = bearer(server).items()
+    assert fetch(f"{server.url}/dashboard/")[0] == 200
+    _, researchers = descendants(server.process.pid)
+    os.kill(researchers, signal.SIGSTOP)  # As slow as an analysis can be.
+    request = f"GET /api/v1/surveys/campus/results HTTP/1.1\r\nHost: a\r\n{name}: {token}\r\n\r\n"
+    with ExitStack() as readers:
+        for _ in range(8):
+            reader = readers.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+            reader.sendall(request.encode())
+        assert fetch(f"{server.url}/healthz")[0] == 200
+    assert fetch(f"{server.url}/dashboard/")[0] == 200
+    wait_until(lambda: has_ended(researchers))
+    assert not re.search("killed|Traceback|ERROR", server.log.read_text())
+
+
+@pytest.mark.parametrize("path", ["/api/v1/surveys", "/dashboard/"])
+def test_running_out_of_memory_is_named(tmp_path, monkeypatch, path):
+    browser = create_app(tmp_path / "twocoin.db").test_client()
+    browser.set_cookie("twocoin_session", "0" * 48)
+    monkeypatch.setattr("collector.store.sqlite.SQLite.begin", lambda *_, **__: bytes(2**60))
+    reply = browser.get(path, headers={"Authorization": "Bearer tc_0_0"})
+    assert (reply.status_code, "ran out of memory" in reply.text) == (503, True)
+
+
+def test_a_terminal_always_gets_a_sign_in_link_and_a_log_only_the_first_time(serve, tmp_path):
+    run("token", "create", "--db", db := tmp_path / "twocoin.db")
+    with at_a_terminal("serve", "--db", db, "--port", 0) as (_, expect):
+        code = expect(r"sign-in\?code=(\w+) ")[1]
+    with Store(db) as store:
+        assert store.tokens.check(Sessions(store.database).redeem(code))
+        assert first_sign_in(store, "") is None
+
+
+def test_ctrl_c_stops_the_demo_in_the_middle_of_its_crowd_and_says_so():
+    with at_a_terminal("demo", "--n", 20_000) as (process, expect):
+        expect("flipping their coins")
+        os.killpg(process.pid, signal.SIGINT)
+        assert not re.search("Unexpected|Traceback|truth", expect(r"(?s).*Stopping.*Aborted")[0])
+        assert process.wait(60) == 1
+
+
+@pytest.mark.parametrize("prefix", ["/s", "/x", "/api", "/api/v1", "/assets", "/dashboard", "/a/b"])
+def test_any_prefix_works_whether_or_not_the_proxy_takes_it_off(tmp_path, prefix):
+    app = create_app(tmp_path / "twocoin.db", public_url=f"https://example.org{prefix}")
+    hosting = app.extensions["twocoin.hosting"]
+    for rule in app.url_map.iter_rules():
+        path = re.sub("<.*?>", "campus", rule.rule)
+        assert path == "/" or hosting.local(prefix + path) == hosting.local(path) == path
+    app.extensions["twocoin.store"].surveys.save(parse_survey(YES_NO))
+    for start in ("", prefix):
+        assert app.test_client().get(f"{start}/s/campus").status_code == 200
+        assert app.test_client().post(start + REPORTS, json=report(SURVEY)).status_code == 201
 
 
 def endless(environ, start_response):
@@ -145,10 +221,7 @@ def test_a_download_from_the_other_process_is_closed_when_left_and_breaks_when_i
         process.advance(1).result(60)
     assert not closed.exists()
     process.drop(0)
-    deadline = time.monotonic() + 60
-    while not closed.exists():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    wait_until(closed.exists)
 
 
 def test_output_in_a_windows_code_page(serve):

@@ -22,6 +22,7 @@ from werkzeug.exceptions import Forbidden, HTTPException
 from client.errors import Refusal, Spelling, no_options, worded
 from collector import report
 from collector.intake.logs import log_fault
+from collector.intake.replies import fault
 from collector.store import NotFound, Unavailable
 from collector.store.counts import digest
 from collector.store.sessions import Sessions
@@ -135,10 +136,7 @@ def _explain(error: Exception) -> Response:
         status, message = error.code or 500, error.description or ""
     else:
         log_fault(error)
-        status, message = (
-            500,
-            "The collector made an error, and has logged it. Tell whoever runs it.",
-        )
+        status, message = fault(error).status, fault(error).detail
     heading = _HEADINGS.get(status, "That did not work")
     return page("error", status, heading=heading, message=message)
 
