@@ -341,9 +341,6 @@ class QuestionEntry(Struct, kw_only=True):
             raise Refusal('show_if names one question, as in { smokes = "yes" }', field="show_if")
 
 
-ONLY_FOR = {name: key.types for name, key in keys(QuestionEntry).items() if key.types}
-
-
 class ScoreEntry(Struct, kw_only=True):
     id: Id
     text: Annotated[Text, wording_key("What it measures", panel="main", placeholder="its id")] = ""
@@ -738,6 +735,7 @@ class SurveyEntry(Settings, kw_only=True):
             more="See [The budget](#the-budget).",
             example="[[linked]]",
             advice=_UNFIT,
+            table=LinkedEntry,
         ),
     ] = []
     fixed: Annotated[

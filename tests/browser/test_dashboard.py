@@ -151,7 +151,7 @@ def test_a_long_study_is_built_answered_on_a_phone_and_read(study, device, axe):
     add("Yes or no", "")
     button(page, "Save as draft").click()
     expect(card.get_by_label("Wording")).to_be_focused()
-    expect(card.locator("#problem")).to_have_text("Question 8: Type its wording.")
+    expect(card.locator("#problem")).to_have_text("“Question 8”: Type its wording.")
     assert axe(page) == []
     page.keyboard.type("Did you falsify data?")
     expect(page.locator("#problem")).to_have_count(0)
@@ -304,7 +304,7 @@ def test_two_tabs_and_the_settings_lose_nothing_unasked(study, page):
 
     page.get_by_label("Title").fill("Mine")
     button(page, "Save").click()
-    expect(page.locator("#asking")).to_contain_text("the opening time")
+    expect(page.locator("#asking")).to_contain_text("opening time")
     button(page, "Yes or no").click()
     page.keyboard.type("Ever?")
     expect(page.locator(".gist b").last).to_have_text("Ever?")

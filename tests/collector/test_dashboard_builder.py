@@ -238,7 +238,7 @@ def test_a_new_survey_never_replaces_an_old_one(collector):
 def test_a_warning_names_what_was_saved_elsewhere_and_stands_until_it_is_answered(collector, page):
     theirs = page.press("Save", {"title": "Theirs", "q1.text": "Their B?"})
     page = page.press("Save", {"q0.text": "Mine?"})
-    assert "which are to: the title; the question “Their B?”." in page.text
+    assert "which are to: title; the question “Their B?”." in page.text
     page = page.press("Yes or no")
     assert "changed elsewhere" in page.text
     page = page.press("Save", {"q4.text": "E?"})

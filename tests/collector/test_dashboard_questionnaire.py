@@ -154,7 +154,7 @@ def test_a_form_that_is_full_stays_a_form(collector, monkeypatch):
 
 def test_a_score_is_built_from_ticks(collector):
     page = collector.page.press("Remove score 1").press("Add a score")
-    saved(collector, page, {"score0.items": ["q3", "q3_1"], "score0.at_least": "3"})
+    saved(collector, page, {"score0.sum_of": ["q3", "q3_1"], "score0.at_least": "3"})
     [score] = collector.store.surveys.get("study").survey.scores
     assert (score.items, score.at_least) == (("q3_1", "q3_2"), "3")
 
@@ -182,24 +182,24 @@ def test_a_sampling_plan_is_typed_in(collector):
 
 MISTAKES = [
     ({"title": ""}, "title", "a title"),
-    ({"q1.text": ""}, "q1.text", "Question 2: Type"),
+    ({"q1.text": ""}, "q1.text", "“Question 2”: Type"),
     ({"q1.id": "q1"}, "q1.id", "“Ever cheated?”"),
-    ({"q1.when": ""}, "q1.when", "Tick the answers"),
+    ({"q1.when": ""}, "q1.show_if", "Choose among the answers"),
     ({"q3.direct": "on"}, "q3.show_if", "protected question “Ever cheated?”"),
     ({"q1.truth": "7"}, "q1.truth", "between 0 and 1"),
-    ({"q0.options": ["junior", "senior", "junior"]}, "q0.options", "twice"),
+    ({"q0.options": ["junior", "senior", "junior"]}, "q0.options", "each once"),
     ({"q0.options": ["junior", "senior", "prefer_not_to_say"]}, "q0.options", "tick its box"),
     ({"q2.options": ["Never", ""]}, "q2.options", "“How often?”"),
-    ({"q2.items": ["", ""]}, "q2.items", "at least one item"),
+    ({"q2.items": ["", ""]}, "q2.items", "1 to 200 items"),
     ({"score0.at_least": "9"}, "score0.at_least", "“Low mood”"),
-    ({"score0.items": ""}, "score0.items", "Tick the questions"),
+    ({"score0.sum_of": ""}, "score0.sum_of", "Tick the questions"),
     ({"group1.id": "year"}, "group1.labels", "its labels"),
-    ({"budget": "1", "q1.epsilon": "2"}, "level", "Choose a level"),
+    ({"budget": "1", "q1.epsilon": "2"}, "budget", "Choose a level"),
     ({"budget": "99"}, "budget", "from 0.001 to 10"),
-    ({"sampling.size0.0": "5"}, "sampling.population", "margins disagree"),
-    ({"group0.id": "q1"}, "group0.id", "not yet taken"),
+    ({"sampling.size0.0": "5"}, "sampling.population", "same total"),
+    ({"group0.id": "q1"}, "group0.id", "up to 64 letters"),
     ({"planned": "many"}, "planned", "whole number"),
-    ({"sampling.cluster": "q1"}, "sampling.cluster", "“Your rank?” cannot be both"),
+    ({"sampling.cluster": "q1"}, "sampling.cluster", "neither the strata"),
     ({"language": "Klingonese"}, "language", "such as Spanish"),
 ]
 

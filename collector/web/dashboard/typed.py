@@ -1,7 +1,7 @@
 """Reading what people type into a form. What is ambiguous is left as it is, for a check to name."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import cache
 
 from anyascii import anyascii
@@ -9,8 +9,7 @@ from babel import Locale
 
 from client.surveyfile.format import NAME
 from collector.web.respondent.assets import translations
-
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
+from estimator.files.numbers import each_number
 
 
 def lines(typed: str) -> str:
@@ -28,15 +27,12 @@ def is_unchanged(typed: str, shown: str) -> bool:
 
 
 def number(typed: str) -> int | float | str:
-    """A number below a thousand, so a comma can only be a decimal one.
+    """With either decimal mark. What could be two numbers is left as it is.
 
-    >>> number("2,5"), number("1,386"), number("7"), number("2/3")
-    (2.5, 1.386, 7, '2/3')
+    >>> number("2,5"), number("1.386"), number("7"), number("2/3"), number("1,000")
+    (2.5, 1.386, 7, '2/3', '1,000')
     """
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(typed.replace(",", "."))
-    return typed.strip()
+    return _one_of(typed, each_number([typed]))
 
 
 def whole_number(typed: str) -> int | float | str:
@@ -44,21 +40,23 @@ def whole_number(typed: str) -> int | float | str:
     >>> whole_number("1,000"), whole_number("1.000"), whole_number("12 500")
     (1000, 1000, 12500)
     """
-    grouped = _THOUSANDS.fullmatch(typed)
-    return number(typed.replace(grouped[1], "") if grouped else typed)
+    readings = [each_number([typed], mark)[0] for mark in ".,"]
+    return _one_of(typed, sorted((each for each in readings if each.is_integer()), reverse=True))
 
 
-def bound(typed: str) -> int | float | str:
+def amount(typed: str) -> int | float | str:
     """A number of any size. Nobody ends three decimals in a zero, so that marks thousands.
 
-    >>> bound("2,500"), bound("2,5"), bound("0,125"), bound("2,125")
+    >>> amount("2,500"), amount("2,5"), amount("0,125"), amount("2,125")
     (2500, 2.5, 0.125, '2,125')
     """
-    grouped = _THOUSANDS.fullmatch(typed)
-    if not grouped or (grouped[1] == "." and not grouped[2]):
-        return number(typed)
-    certain = grouped[1] != "," or grouped[2] or typed.endswith("0")
-    return whole_number(typed) if certain else typed
+    is_grouped = isinstance(read := number(typed), str) and typed.endswith("0")
+    return whole_number(typed) if is_grouped else read
+
+
+def _one_of(typed: str, readings: Iterable[float]) -> int | float | str:
+    value = next((float(each) for each in readings if abs(each) < 1e18), None)
+    return typed.strip() if value is None else int(value) if value.is_integer() else value
 
 
 def percent(typed: str) -> float | str:

@@ -12,7 +12,7 @@ from collector.store import StoredSurvey
 from collector.web.http import current_store
 from collector.web.researcher.access import current_token, is_restricted
 
-_BEYOND_ONE_SURVEY = {
+BEYOND_ONE_SURVEY = {
     "experiment": "affects other surveys",
     "series": "affects other surveys",
     "wave": "affects other surveys",
@@ -26,7 +26,7 @@ def check_reach(stored: StoredSurvey, file: SurveyFile) -> None:
     """Refuse a new version of a survey's file that goes further than the request's token."""
     if file.survey.id != stored.survey.id:
         raise Refusal(f"The id of a saved survey cannot change: it must be {stored.survey.id!r}.")
-    for key, why in _BEYOND_ONE_SURVEY.items() if current_token().survey else ():
+    for key, why in BEYOND_ONE_SURVEY.items() if current_token().survey else ():
         if getattr(file.settings, key) != getattr(stored.settings, key):
             raise Forbidden(f"{key} {why}, so a token for one survey cannot change it.")
     replanned = file.settings.sampling != stored.settings.sampling

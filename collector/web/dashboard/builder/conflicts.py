@@ -4,14 +4,10 @@ from contextlib import suppress
 from typing import Any
 
 from client.errors import Refusal
+from client.surveyfile.format import SurveyEntry
+from client.surveyfile.schema import keys
 from collector.web.dashboard.builder.draft import Draft
 
-_LABELS = {
-    "opens": "the opening time",
-    "closes": "the closing time",
-    "description": "the introduction",
-    "sections": "the pages",
-}
 _MOST_NAMED = 8
 
 
@@ -38,8 +34,9 @@ def _parts(source: str) -> dict[tuple[str, ...], tuple[str, Any]]:
     parts: dict[tuple[str, ...], tuple[str, Any]] = {}
     with suppress(Refusal):
         draft = Draft.read(source)
-        for key in (key for key in draft.data if key != "questions"):
-            parts[key,] = _LABELS.get(key, f"the {key.replace('_', ' ')}"), draft.data[key]
+        for name, key in keys(SurveyEntry).items():
+            if name != "questions":
+                parts[name,] = key.label.lower(), draft.data.get(name)
         wordings = draft.wordings()
         for card in draft.cards():
             parts["questions", card.id] = f"the question “{wordings[card.id]}”", card.question

@@ -4,72 +4,39 @@ from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
 
 from client import limits
 from client.errors import Refusal
 from client.surveyfile.editing import Data, put
-from client.surveyfile.format import ONLY_FOR
+from client.surveyfile.format import QuestionEntry, SurveyEntry
+from client.surveyfile.schema import keys
 from client.surveyfile.toml import parse
 from collector.web.dashboard import typed
-from collector.web.dashboard.builder import fields, lists, translating
-from collector.web.dashboard.builder.fields import keep
+from collector.web.dashboard.builder import lists, translating
+from collector.web.dashboard.builder.fields import applies, keep
 from collector.web.dashboard.builder.translating import Language, option_table
 
 Renamed = Mapping[str, str | None]
 """The new id for each old one, or None where it is gone."""
 
 _LISTS = ("questions", "sections", "scores")
+_NAMES = ("id", "type", "language", "cluster", "strata")
 
 
-class _Item(msgspec.Struct):
-    id: str = ""
-
-
-class _Question(_Item):
-    type: str = ""
-    options: list[Any] = []
-    items: list[_Item] = []
-    _items: list[_Item] = []
-    coins: Data = {}
-    labels: Data = {}
-    show_if: dict[str, str | int | list[str | int]] = {}
-
-
-class _Listing(_Item):
-    """A section, a score or a linked set."""
-
-    questions: list[str] = []
-    sum_of: list[str] = []
-    any_of: list[str] = []
-    steps: Data = {}
-    sizes: Data = {}
-
-
-class _GroupText(msgspec.Struct):
-    labels: Data = {}
-
-
-class _Sampling(msgspec.Struct):
-    cluster: str = ""
-    strata: str = ""
-    population: dict[str, Data] = {}
-
-
-class _Outline(_Item):
-    """As much as a file needs for the form to show it."""
-
-    language: str = ""
-    questions: list[_Question] = []
-    sections: list[_Listing] = []
-    scores: list[_Listing] = []
-    linked: list[_Listing] = []
-    groups: dict[str, list[Any]] = {}
-    group_text: dict[str, _GroupText] = {}
-    strings: dict[str, dict[str, str]] = {}
-    sampling: _Sampling | None = None
+def _check_shape(table: Any, shape: type[msgspec.Struct]) -> None:
+    """The form needs lists, tables and names to be such. Any other mistake it can show."""
+    types = get_type_hints(shape)  # Without their limits.
+    for name, value in msgspec.convert(table, Data).items():
+        key = keys(shape).get(name.removeprefix("_"))
+        if key and (key.kind == "structure" or name in _NAMES):
+            msgspec.convert(value, Data if name in ("sampling", "fixed") else types[key.name])
+        if key and key.table:
+            inner = [*value.values()] if name == "group_text" else value
+            for each in inner if isinstance(inner, list) else [inner]:
+                _check_shape(option_table(each) if name == "options" else each, key.table)
 
 
 class Card(NamedTuple):
@@ -116,7 +83,7 @@ class Draft:
     def read(cls, source: str, language: str = "") -> "Draft":
         data = parse(source)
         try:
-            msgspec.convert(data, _Outline)
+            _check_shape(data, SurveyEntry)
         except msgspec.ValidationError as error:
             raise Refusal(f"The form cannot show this file: {error}.") from None
         draft = cls(data, "" if language == data.get("language", "en") else language)
@@ -129,10 +96,9 @@ class Draft:
         for card in draft.cards():
             question, direct = card.question, card.question.get("direct")
             draft.follow(dict.fromkeys(item.get("id", "") for item in question.get("_items", ())))
-            unfit = {key for key, types in ONLY_FOR.items() if card.type not in types}
-            unfit |= {"coins", "epsilon", "total_epsilon"} if direct else {"step"}
-            if card.type == "scale" and "options" in question:
-                unfit |= {"min", "max", "labels"}
+            unfit = [
+                name for name, key in keys(QuestionEntry).items() if not applies(key, question)
+            ]
             for table in (*question.get("items", ()), question):
                 for key in [key for key in table if key in unfit or key.startswith("_")]:
                     del table[key]
@@ -162,9 +128,6 @@ class Draft:
 
     def tables(self, key: str) -> list[Data]:
         return list(self.data.get(key, []))
-
-    def show(self, table: Data, key: str) -> str:
-        return fields.shown(table, key, self.shown)
 
     def pages(self) -> list[list[Card]]:
         """The questions of each section. Any that no section holds are shown in the last."""

@@ -1,4 +1,4 @@
-"""One field of the form and one key of the file.
+"""Showing a declared key in a field of the form, and reading it back.
 
 A field writes its key only when what was typed differs from what was shown. So the file keeps all
 that the form does not show, and holds any mistake until a check names it.
@@ -6,43 +6,46 @@ that the form does not show, and holds any mistake until a check names it.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
+from msgspec import Struct
 from werkzeug.datastructures import MultiDict
 
 from client.surveyfile.editing import Data, put
-from client.surveyfile.format import Settings
+from client.surveyfile.schema import Control, Key, keys
 from collector.web.dashboard import typed
-from collector.web.dashboard.builder.translating import WORDING, Language
-from estimator.planning.population import aim_of
+from collector.web.dashboard.builder.translating import Language
 
-_SWITCHES = ("invite_only", "shared_device", "optional", "direct", "shuffle")
-_AIM = dict(zip(("prevalence", "margin"), aim_of(Settings()), strict=True))
-_READERS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(("budget", "answer_epsilon", "epsilon", "total_epsilon"), typed.number),
-    **dict.fromkeys(("importance", "trim"), typed.number),
-    **dict.fromkeys(("planned", "min_group", "fpc"), typed.whole_number),
-    **dict.fromkeys(("min", "max", "step", "at_least"), typed.bound),
-    **dict.fromkeys(_AIM, typed.percent),
-    **dict.fromkeys(("truth", "yes"), typed.share),
-    **dict.fromkeys(_SWITCHES, bool),
-    "experiment": partial(typed.name, between="-"),
-    "assume": typed.shares,
-    "id": typed.name,
+_READERS: dict[Control | None, Callable[[str], Any]] = {
+    "switch": bool,
+    "name": typed.name,
     "language": typed.language,
+    "number": typed.number,
+    "whole": typed.whole_number,
+    "amount": typed.amount,
+    "percent": typed.percent,
+    "share": typed.share,
+    "shares": typed.shares,
 }
 
 
-def shown(table: Data, key: str, language: Language) -> str:
-    value = table.get(key, _AIM.get(key, ""))
-    if key in WORDING:
+def shown(key: Key, value: Any, language: Language) -> str:
+    """A key's value as its field holds it."""
+    if key.kind == "wording":
         return language.read(value)
-    if key in _SWITCHES:
+    if key.kind == "switch":
         return "on" if value is True else ""
-    if key in _AIM and isinstance(value, int | float) and 0 <= value <= 1e9:
-        return f"{value * 100:.10g}"
+    if key.kind == "percent" and isinstance(number := typed.number(str(value)), int | float):
+        return f"{min(number, 1e9) * 100:.10g}"
     return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def applies(key: Key, question: Data) -> bool:
+    """Whether this question, as it now is, has a use for the key."""
+    if key.name == "step" and not question.get("direct"):
+        return False
+    is_listed = question.get("type") == "scale" and "options" in question
+    return key.applies(question) and not (is_listed and key.name in ("min", "max", "labels"))
 
 
 @dataclass(frozen=True)
@@ -56,30 +59,28 @@ class Fields:
     def under(self, name: str) -> "Fields":
         return replace(self, prefix=f"{self.prefix}{name}.")
 
-    def get(self, name: str) -> str | None:
-        return self.form.get(self.prefix + name)
-
     def rows(self, name: str) -> list[str]:
         return self.form.getlist(self.prefix + name)
 
     def changed(self, name: str, before: str) -> str | None:
         """What was typed, unless the field was not sent or still holds what it showed."""
-        given = self.get(name)
+        given = self.form.get(self.prefix + name)
         if given is None or typed.is_unchanged(given, before):
             return None
         return typed.lines(given).strip()
 
-    def write(self, table: Data, *keys: str) -> None:
-        """An emptied field takes its key out."""
-        for key in keys:
-            value: Any = self.changed(key, shown(table, key, self.language))
-            if value is None:
+    def write(self, table: Data, shape: type[Struct], *also: str) -> None:
+        """Write each key that has a panel, and `also` these. An emptied field takes its key out."""
+        for name, key in keys(shape).items():
+            before = table.get(name, "")
+            given = self.changed(name, shown(key, before, self.language))
+            if given is None or not (key.panel or name in also):
                 continue
-            if key in WORDING:
-                value = self.language.written(table.get(key, ""), value)
-            elif key in _READERS:
-                value = _READERS[key](value)
-            put(table, key, None if value == "" or value is False else value)
+            if key.kind == "wording":
+                value = self.language.written(before, given)
+            else:
+                value = _READERS.get(key.kind, str)(given)
+            put(table, name, None if value == "" or value is False else value)
 
     def write_text(self, texts: Data, key: str, name: str, default: str = "") -> None:
         """Wording under any key. While there is none, the main language has the `default`."""

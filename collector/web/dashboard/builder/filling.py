@@ -2,34 +2,34 @@
 
 from copy import deepcopy
 
+from msgspec import Struct
 from werkzeug.datastructures import MultiDict
 
 from client.surveyfile.editing import Data, put
+from client.surveyfile.format import (
+    CoinsEntry,
+    QuestionEntry,
+    ScoreEntry,
+    SectionEntry,
+    SurveyEntry,
+)
 from client.surveyfile.wording import english
+from collector.web.dashboard import typed
 from collector.web.dashboard.builder import grouping, lists, translating
 from collector.web.dashboard.builder.arranging import retype
 from collector.web.dashboard.builder.draft import Card, Draft
 from collector.web.dashboard.builder.fields import Fields, keep
 from collector.web.dashboard.builder.lists import Stage
 
-_SURVEY = (
-    *("title", "description", "consent", "id", "budget", "answer_epsilon", "reason", "planned"),
-    *("min_group", "prevalence", "margin", "invite_only", "shared_device", "experiment"),
-    *("charge_to", "completion_code", "completion_url"),
-)
-_QUESTION = (
-    *("text", "hint", "optional", "direct", "shuffle", "min", "max", "step"),
-    *("epsilon", "total_epsilon", "importance", "assume"),
-)
-
 
 def fill(draft: Draft, form: MultiDict[str, str], stage: Stage = "draft") -> None:
     """The form names things by the ids that it showed, so references come before renaming."""
     fields, cards = Fields(form, draft.shown), draft.cards()
-    fields.write(draft.data, *_SURVEY)
+    main = draft.main.main
+    fields.write(draft.data, SurveyEntry, "charge_to")
     _fill_strings(draft, fields.under("strings"))
     for number, section in enumerate(draft.tables("sections")):
-        fields.under(f"page{number}").write(section, "title", "text")
+        fields.under(f"page{number}").write(section, SectionEntry)
     grouping.fill_sampling(draft, fields.under("sampling"))
     for card in cards:
         _fill_branch(draft, card, fields.under(card.name))
@@ -39,14 +39,9 @@ def fill(draft: Draft, form: MultiDict[str, str], stage: Stage = "draft") -> Non
     for card in cards:
         _fill_question(draft, card, fields.under(card.name), stage)
     # Last, because the wording was shown in the main language as it was.
-    main = draft.main.main
-    fields.write(draft.data, "language")
+    if (language := fields.changed("language", main)) is not None:
+        put(draft.data, "language", typed.language(language) or None)
     translating.change_main_language(draft.data, main, draft.main.main)
-
-
-def threshold(score: Data) -> Data:
-    """The form has one kind of score: any yes is a sum of at least 1."""
-    return {"at_least": 1} if "any_of" in score else score
 
 
 def _fill_strings(draft: Draft, fields: Fields) -> None:
@@ -74,26 +69,21 @@ def _fill_branch(draft: Draft, card: Card, fields: Fields) -> None:
 
 def _fill_score(draft: Draft, score: Data, fields: Fields, cards: list[Card]) -> None:
     key = "any_of" if "any_of" in score else "sum_of"
-    if rows := fields.rows("items"):
+    if rows := fields.rows(key):
         in_whole_grids = {id for card in cards if card.ids[0] in rows for id in card.ids[1:]}
         ticked = [id for id in rows if id and id not in in_whole_grids]
         aside = [item.get("id") for card in cards for item in card.question.get("_items", ())]
         ticked += [id for id in score.get(key, ()) if id in aside]
         if set(ticked) != set(score.get(key, ())):
             score[key] = ticked
-    if key == "sum_of" or fields.changed("at_least", "1") is not None:
-        if key == "any_of":
-            score |= {"sum_of": score.pop(key), "at_least": 1}
-        fields.write(score, "at_least")
-    fields.write(score, "text")
-    _fill_id(draft, score, fields)
+    _rename(draft, score, _fill_keys(score, ScoreEntry, fields))
 
 
 def _fill_question(draft: Draft, card: Card, fields: Fields, stage: Stage) -> None:
     question, before = card.question, card._replace(question=deepcopy(card.question))
-    fields.write(question, *_QUESTION)
+    new_id = _fill_keys(question, QuestionEntry, fields)
     coins = dict(question.get("coins", {}))
-    fields.write(coins, "truth", "yes")
+    fields.write(coins, CoinsEntry)
     keep(question, "coins", coins)
     if card.kind.startswith("scale") and "options" not in question:
         lists.fill_labels(question, fields, stage)
@@ -107,7 +97,7 @@ def _fill_question(draft: Draft, card: Card, fields: Fields, stage: Stage) -> No
         draft.relink(dict.fromkeys(before.ids))
     if before.ids != card.ids:
         _change_items(draft, before, card)
-    _fill_id(draft, question, fields)
+    _rename(draft, question, new_id)
 
 
 def _change_items(draft: Draft, before: Card, card: Card) -> None:
@@ -119,11 +109,17 @@ def _change_items(draft: Draft, before: Card, card: Card) -> None:
     draft.follow({id: None for id in before.ids if id not in kept})
 
 
-def _fill_id(draft: Draft, table: Data, fields: Fields) -> None:
+def _fill_keys(table: Data, shape: type[Struct], fields: Fields) -> str:
+    """Write all but the id. Returns the id that was typed, or the old one if that is empty."""
+    old = table.get("id", "")
+    fields.write(table, shape)
+    new, table["id"] = table.get("id", old), old
+    return str(new)
+
+
+def _rename(draft: Draft, table: Data, new: str) -> None:
     """A grid's items are renamed with it, where their names begin with its own."""
-    old, typed = table.get("id", ""), {"id": table.get("id", "")}
-    fields.write(typed, "id")
-    new = typed.get("id", old)
+    old = table["id"]
     if new == old:
         return
     # A name that is taken is marked, for the check to object to, and no reference is confused.

@@ -4,6 +4,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from client.surveyfile.editing import Data, put
+from client.surveyfile.sampling import SamplingPlan
 from collector.web.dashboard import typed
 from collector.web.dashboard.builder.draft import Draft
 from collector.web.dashboard.builder.fields import Fields, keep
@@ -35,14 +36,14 @@ def variables(draft: Draft) -> list[Variable]:
 
 def fill_sampling(draft: Draft, fields: Fields) -> None:
     plan = dict(draft.data.get("sampling", {}))
-    fields.write(plan, "cluster", "strata", "trim", "fpc")
+    fields.write(plan, SamplingPlan, "cluster", "strata")
     margins = dict(plan.get("population", {}))
     for number, variable in enumerate(variables(draft)):
         sizes = dict(margins.get(variable.id, {}))
         for place, label in enumerate(variable.labels):
             given = fields.changed(f"size{number}.{place}", str(sizes.get(label, "")))
             if given is not None:
-                put(sizes, label, typed.bound(given.removesuffix("%")) if given else None)
+                put(sizes, label, typed.amount(given.removesuffix("%")) if given else None)
         keep(margins, variable.id, sizes)
     keep(plan, "population", margins)
     keep(draft.data, "sampling", plan)

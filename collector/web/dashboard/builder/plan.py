@@ -14,7 +14,7 @@ from client.surveyfile.editing import Data
 from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.toml import parse
 from collector.web.dashboard.builder.draft import Draft
-from collector.web.dashboard.builder.mistakes import Mistake, mistake
+from collector.web.dashboard.builder.mistakes import FieldError, field_error
 from collector.web.researcher import overview
 from collector.web.researcher.inputs import PlanQuery
 from estimator.planning.levels import PRIVACY_LEVELS, level_of
@@ -31,7 +31,7 @@ class StudyPlan:
     rows: dict[str, dict[str, Any]] = field(default_factory=dict)
     coins: str = "own"
     needed_at: dict[str, int] = field(default_factory=dict)
-    obstacle: Mistake | None = None
+    obstacle: FieldError | None = None
 
     def hardest(self, ids: list[str] | None = None) -> dict[str, Any] | None:
         """The row that needs the most respondents, of these questions or of all."""
@@ -44,7 +44,7 @@ def plan_of_file(source: str, revised: Revising) -> StudyPlan:
     try:
         _measure(plan, source, revised)
     except Refusal as refusal:
-        plan.obstacle = Mistake("source", str(refusal))
+        plan.obstacle = FieldError("source", str(refusal))
     return plan
 
 
@@ -56,7 +56,7 @@ def plan_of(draft: Draft, revised: Revising, *, choosing: bool) -> StudyPlan:
     try:
         _measure(plan, source, revised)
     except Refusal as refusal:
-        plan.obstacle = mistake(draft, refusal)
+        plan.obstacle = field_error(draft, refusal)
     for name in PRIVACY_LEVELS if choosing else ():
         with suppress(Refusal):
             plan.needed_at[name] = _needed(source, name)

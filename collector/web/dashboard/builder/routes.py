@@ -9,24 +9,26 @@ from werkzeug import Response
 from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal
+from client.surveyfile import format
 from client.surveyfile.keeping import exact_source
 from client.surveyfile.reading import parse_survey
-from client.surveyfile.schema import check_text
+from client.surveyfile.sampling import SamplingPlan
+from client.surveyfile.schema import check_text, keys
 from client.surveyfile.toml import decode_text
 from client.surveyfile.wording import english
 from collector.store import StoredSurvey
 from collector.web.dashboard import typed, wording
-from collector.web.dashboard.builder import arranging, filling, grouping, lists, starting
+from collector.web.dashboard.builder import arranging, fields, grouping, lists, starting
 from collector.web.dashboard.builder.draft import Card, Draft
 from collector.web.dashboard.builder.edit import Edit
-from collector.web.dashboard.builder.mistakes import Mistake, mistake
+from collector.web.dashboard.builder.mistakes import FieldError, field_error
 from collector.web.dashboard.builder.plan import plan_of, plan_of_file
 from collector.web.dashboard.builder.translating import option_table
 from collector.web.dashboard.confirming import Unconfirmed
 from collector.web.dashboard.frame import blueprint, go, page, refused
 from collector.web.dashboard.surveys import survey_page
 from collector.web.http import current_store
-from collector.web.researcher import downloads
+from collector.web.researcher import downloads, editing
 from collector.web.researcher.access import current_token, is_reading, needs
 from collector.web.respondent import pages
 from estimator.planning.levels import PRIVACY_LEVELS
@@ -35,14 +37,16 @@ T = TypeVar("T")
 
 _STEPS = {"up": -1, "down": 1}
 _HELPERS = {
+    "keys": keys,
+    "entries": format,
+    "SamplingPlan": SamplingPlan,
     "levels": PRIVACY_LEVELS,
-    "examples": starting.EXAMPLES,
-    "label_sets": starting.LABEL_SETS,
     "english": english,
+    "fields": fields,
+    "grouping": grouping,
+    "lists": lists,
+    "starting": starting,
     "option_table": option_table,
-    "labelled_points": lists.labelled_points,
-    "threshold": filling.threshold,
-    "variables": grouping.variables,
 }
 
 
@@ -116,7 +120,7 @@ def _preview(edit: Edit) -> Response:
     try:
         return pages.render_preview(edit.revised(parse_survey(edit.finished())).survey)
     except Refusal as refusal:
-        message = str(refusal) if edit.as_file else mistake(edit.draft(), refusal).message
+        message = str(refusal) if edit.as_file else field_error(edit.draft(), refusal).message
         return page("error", 400, heading="Nothing to preview yet", message=message)
 
 
@@ -232,14 +236,20 @@ def _show(
         if edit.stored and not asking and (conflicts := edit.conflicts()):
             asking = Unconfirmed(conflicts, edit.stored.revision)
     if isinstance(refusal, Forbidden):
-        status, error = 403, Mistake("", refusal.description)
+        status, error = 403, FieldError("", refusal.description)
     elif refusal:
         status, message = refused(refusal)
-        error = mistake(draft, refusal) if draft and status in (400, 409) else Mistake("", message)
+        error = (
+            field_error(draft, refusal)
+            if draft and status in (400, 409)
+            else FieldError("", message)
+        )
     if error:
         edit.focus = error.control
     budgets = [] if current_token().survey else current_store().ledger.all()
     values = _values(edit, draft) | {"error": error, "budgets": [each.name for each in budgets]}
+    values["locked"] = {"id"} if edit.stored else set()
+    values["locked"] |= set(editing.BEYOND_ONE_SURVEY if current_token().survey else ())
     if edit.stored:
         return survey_page("builder/page", edit.stored, status, asking=asking, **values)
     return page("builder/page", status, **values)
