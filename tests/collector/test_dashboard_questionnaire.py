@@ -144,6 +144,17 @@ def test_a_follow_up_that_sets_the_sample_size_is_named(collector):
     assert "The follow-up “ Did you report it? ” needs the most" in collector.page.text
 
 
+def test_a_plan_says_what_it_cannot_show_and_what_would_help(collector):
+    page = collector.page.press("Save", {"planned": "600", "q1.assume": "2%"})
+    changes = [item.text for item in page.soup.select("#alternatives li")]
+    assert "more than the 600 that you plan for" in page.text
+    assert any(each.startswith("Drop the follow-up “Did you report it?”") for each in changes)
+    foot = page.soup.find(id="q1.odds").text
+    assert "the assumed 2% cannot" in foot
+    assert "For each label of 'site', with about 300 people" in foot
+    assert re.search("you expect for “Ever cheated.”.* is too rare", page.text)
+
+
 def test_a_form_that_is_full_stays_a_form(collector, monkeypatch):
     page = collector.page.press("Add a page").press("Add a page")
     monkeypatch.setattr(limits, "QUESTIONS", 4)

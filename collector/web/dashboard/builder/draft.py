@@ -1,6 +1,6 @@
 """A survey's file as the form sees it: pages of questions, and the references between them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import count
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_type_hints
 import msgspec
 
 from client import limits
-from client.errors import Refusal
+from client.errors import Refusal, names
 from client.surveyfile.editing import Data, put
 from client.surveyfile.format import QuestionEntry, SurveyEntry
 from client.surveyfile.schema import keys
@@ -158,6 +158,11 @@ class Draft:
             found[score.get("id", "")] = self._called(score, f"Score {number}")
         return found
 
+    def quoted(self, ids: Sequence[str]) -> str:
+        """Questions or scores as a sentence lists them, by their wording."""
+        wordings = self.wordings()
+        return names(ids, most=3, naming=lambda id: f"“{wordings.get(id, id)}”")
+
     def answers(self, question: Data) -> dict[str, str]:
         """The wording of each answer that can be picked, by id."""
         if question.get("type", "yes_no") == "yes_no":
@@ -166,6 +171,9 @@ class Draft:
             return {str(point): str(point) for point in lists.points(question)}
         options = map(option_table, question.get("options", ()))
         return {str(each.get("id")): self.main.read(each.get("text", "")) for each in options}
+
+    def group_name(self, name: str) -> str:
+        return self.main.read(self.data.get("group_text", {}).get(name, {}).get("name", name))
 
     def gates(self, card: Card, cards: list[Card]) -> dict[str, Data]:
         """The earlier questions that this one may depend on. An item stands with its grid."""

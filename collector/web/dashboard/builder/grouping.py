@@ -8,6 +8,7 @@ from client.surveyfile.sampling import SamplingPlan
 from collector.web.dashboard import typed
 from collector.web.dashboard.builder.draft import Draft
 from collector.web.dashboard.builder.fields import Fields, keep
+from collector.web.dashboard.wording import as_labels
 
 
 class Variable(NamedTuple):
@@ -22,8 +23,7 @@ def variables(draft: Draft) -> list[Variable]:
     """All that a sampling plan may name."""
     found, wordings = [], draft.wordings()
     for name, labels in draft.data.get("groups", {}).items():
-        text = draft.main.read(draft.data.get("group_text", {}).get(name, {}).get("name", name))
-        found.append(Variable(name, text, {str(label): str(label) for label in labels}))
+        found.append(Variable(name, draft.group_name(name), as_labels(map(str, labels))))
     for card in draft.cards():
         if card.question.get("direct") and card.kind in ("yes_no", "choice", "scale"):
             # A size that was given for an earlier type's answer stays in view, to be emptied.

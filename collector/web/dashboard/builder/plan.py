@@ -17,6 +17,8 @@ from collector.web.dashboard.builder.draft import Draft
 from collector.web.dashboard.builder.mistakes import FieldError, field_error
 from collector.web.researcher import overview
 from collector.web.researcher.inputs import PlanQuery
+from estimator.planning.alternatives import Alternative, alternatives
+from estimator.planning.feasibility import Feasibility, feasibility
 from estimator.planning.levels import PRIVACY_LEVELS, level_of
 
 Revising = Callable[[SurveyFile], SurveyFile]
@@ -32,6 +34,8 @@ class StudyPlan:
     coins: str = "own"
     needed_at: dict[str, int] = field(default_factory=dict)
     obstacle: FieldError | None = None
+    outlook: Feasibility | None = None
+    alternatives: list[Alternative] = field(default_factory=list)
 
     def hardest(self, ids: list[str] | None = None) -> dict[str, Any] | None:
         """The row that needs the most respondents, of these questions or of all."""
@@ -55,6 +59,8 @@ def plan_of(draft: Draft, revised: Revising, *, choosing: bool) -> StudyPlan:
     plan = StudyPlan(coins=level.name if level else "own")
     try:
         _measure(plan, source, revised)
+        if choosing and plan.outlook and not plan.outlook.workable:
+            plan.alternatives = _alternatives(source)
     except Refusal as refusal:
         plan.obstacle = field_error(draft, refusal)
     for name in PRIVACY_LEVELS if choosing else ():
@@ -67,7 +73,7 @@ def _measure(plan: StudyPlan, source: str, revised: Revising) -> None:
     fitted = parse_survey(source)
     file = revised(fitted)
     plan.rows = {row["question"]: row for row in overview.plan_rows(file, PlanQuery())}
-    plan.file = file
+    plan.file, plan.outlook = file, feasibility(file)
     if file.survey.design != fitted.survey.design or "fixed" in parse(source):
         plan.coins = "kept"
 
@@ -75,6 +81,12 @@ def _measure(plan: StudyPlan, source: str, revised: Revising) -> None:
 @lru_cache(maxsize=12)
 def _needed(source: str, level: str) -> int:
     return PRIVACY_LEVELS[level].respondents(source)
+
+
+@lru_cache(maxsize=4)
+def _alternatives(source: str) -> list[Alternative]:
+    file = parse_survey(source)
+    return alternatives(file, feasibility(file))
 
 
 def _unworded(draft: Draft) -> str:

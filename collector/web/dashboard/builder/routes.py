@@ -31,6 +31,7 @@ from collector.web.http import current_store
 from collector.web.researcher import downloads, editing
 from collector.web.researcher.access import current_token, is_reading, needs
 from collector.web.respondent import pages
+from estimator.planning.feasibility import FOOTNOTE
 from estimator.planning.levels import PRIVACY_LEVELS
 
 T = TypeVar("T")
@@ -42,6 +43,7 @@ _HELPERS = {
     "SamplingPlan": SamplingPlan,
     "levels": PRIVACY_LEVELS,
     "english": english,
+    "footnote": FOOTNOTE,
     "fields": fields,
     "grouping": grouping,
     "lists": lists,
@@ -247,9 +249,10 @@ def _show(
     if error:
         edit.focus = error.control
     budgets = [] if current_token().survey else current_store().ledger.all()
-    values = _values(edit, draft) | {"error": error, "budgets": [each.name for each in budgets]}
-    values["locked"] = {"id"} if edit.stored else set()
-    values["locked"] |= set(editing.BEYOND_ONE_SURVEY if current_token().survey else ())
+    locked = ["id"] if edit.stored else []
+    locked += editing.BEYOND_ONE_SURVEY if current_token().survey else ()
+    values = _values(edit, draft) | {"error": error, "locked": locked}
+    values["budgets"] = [each.name for each in budgets]
     if edit.stored:
         return survey_page("builder/page", edit.stored, status, asking=asking, **values)
     return page("builder/page", status, **values)

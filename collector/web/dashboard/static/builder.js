@@ -182,7 +182,7 @@ function goTo(control) {
 
 /** A mistake goes once its field is changed. @type {(field: HTMLElement) => void} */
 function clearMistake(field) {
-  const around = byId("problem")?.closest(".range, .field, fieldset");
+  const around = byId("problem")?.closest(".panel-range, .field, fieldset");
   if (!around?.contains(field)) return;
   byId("problem").remove();
   for (const wrong of all("[aria-invalid]", around)) wrong.ariaInvalid = null;
