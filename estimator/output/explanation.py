@@ -24,16 +24,16 @@ class Band(NamedTuple):
 
 
 BANDS = (
-    Band(0.1, "very strong", "up to 0.1", "a report says next to nothing about its sender"),
+    Band(0.1, "very strong", "up to 0.1", "a response says next to nothing about its sender"),
     Band(1, "strong", "under 1", "the range advised for medical or financial secrets"),
-    Band(3, "moderate", "1 to 3", "a report is evidence, but can be denied"),
-    Band(8, "weak", "3 to 8", "a report can be strong evidence"),
+    Band(3, "moderate", "1 to 3", "a response is evidence, but can be denied"),
+    Band(8, "weak", "3 to 8", "a response can be strong evidence"),
     Band(math.inf, "nominal", "8 to 10", "protection in name only"),
 )
 
 SCALE = (
-    "For scale: a whole report's epsilon of 0.1 is very strong, under 1 is advised for medical or "
-    "financial secrets, and 10 is protection in name only."
+    "For scale: a whole response's epsilon of 0.1 is very strong, under 1 is advised for medical "
+    "or financial secrets, and 10 is protection in name only."
 )
 
 
@@ -57,7 +57,7 @@ def rounded_up(epsilon: float) -> str:
 
 
 def most_sure(odds: Fraction, prior: Fraction = Fraction(1, 2)) -> str:
-    """How sure, out of 100, a report with these odds can make anyone. Rounded toward more sure.
+    """How sure, out of 100, a response with these odds can make anyone. Rounded toward more sure.
 
     >>> most_sure(Fraction(4)), most_sure(Fraction(4), Fraction(1, 10)), most_sure(Fraction(999))
     ('80', '31', '99.9')
@@ -77,9 +77,9 @@ def out_of_100(chance: Fraction) -> str:
 
 
 def privacy_rows(survey: Survey) -> list[dict[str, Any]]:
-    """`epsilon` limits one answer (of a checklist, one box); `total_epsilon` the whole report.
+    """`epsilon` limits one answer (of a checklist, one box); `total_epsilon` the whole response.
 
-    `strength` is the whole report's, as that is all that protects a trait behind several answers.
+    `strength` is the whole response's, as that is all that protects a trait behind several answers.
     """
     total = survey.epsilon
     return [
@@ -96,7 +96,7 @@ def privacy_rows(survey: Survey) -> list[dict[str, Any]]:
 
 
 def odds_in_words(survey: Survey, id: str) -> str:
-    """What the coins do to one question's answer, and what its report can reveal."""
+    """What the coins do to one question's answer, and what its response can reveal."""
     question = survey.question(id)
     if question.direct:
         return "This is a direct question: the answer is recorded as given, with no coins."
@@ -111,11 +111,11 @@ def odds_in_words(survey: Survey, id: str) -> str:
 
 
 def coins_in_words(coins: Coins, prior: float) -> str:
-    """What each report of one pair of coins does to a suspicion of `prior`."""
+    """What each response of one pair of coins does to a suspicion of `prior`."""
     (a, b), before = coins.rates, exact(prior, "prior")
     yes, no = (rounded_up(math.log(odds)) for odds in (a / b, (1 - b) / (1 - a)))
     return (
-        f'A "yes" report (epsilon {yes}) raises a suspicion of {prior:.1%} to '
+        f'A "yes" response (epsilon {yes}) raises a suspicion of {prior:.1%} to '
         f'{float(_after(a / b, before)):.1%}. A "no" (epsilon {no}) '
         f"lowers it to {float(_after((1 - a) / (1 - b), before)):.1%}."
     )
@@ -134,19 +134,19 @@ def _what_is_sent(survey: Survey, id: str) -> str:
     a, b = map(out_of_100, channel.worst_rates)
     if question.type == "number":
         sent = (
-            f"The number is rounded at random to one of {len(question.options)} values. The report "
-            f"names that value about {a} times in 100, and any given other one about {b}."
+            f"The number is rounded at random to one of {len(question.options)} values. The "
+            f"response names that value about {a} times in 100, and any given other one about {b}."
         )
     elif question.exclusive:
         sent = (
-            f"The report names {channel.size} of the {channel.cells} options. It names the "
+            f"The response names {channel.size} of the {channel.cells} options. It names the "
             f"true one about {a} times in 100, and any given other one about {b}."
         )
     elif question.type == "checklist":
-        sent = f"A ticked box is reported as ticked about {a} times in 100, an empty one about {b}."
+        sent = f"A ticked box is recorded as ticked about {a} times in 100, an empty one about {b}."
     else:
         sent = (
-            f'A true "yes" is reported as "yes" about {a} times in 100, and a true "no" about {b}.'
+            f'A true "yes" is recorded as "yes" about {a} times in 100, and a true "no" about {b}.'
         )
     if len(mechanism.channels) == 1:
         return sent
@@ -168,10 +168,10 @@ def alike(survey: Survey) -> dict[str, list[str]]:
 
 
 def how_sure(survey: Survey) -> str:
-    """What the whole sheet can reveal, which is the first thing to say of a survey's privacy."""
+    """What the whole response can reveal, which is the first thing to say of a survey's privacy."""
     who = "Direct answers have no coins. Apart from those, whoever" if survey.direct else "Whoever"
     return (
-        f"{who} saw one person's whole report could go from a toss-up to at most "
+        f"{who} saw one person's whole response could go from a toss-up to at most "
         f"{most_sure(survey.odds)}% sure of anything about them, however many answers bear on it. "
         f"A suspicion of 10% could rise to at most {most_sure(survey.odds, Fraction(1, 10))}%."
     )
@@ -181,13 +181,13 @@ def total_in_words(survey: Survey) -> str:
     band = strength(survey.epsilon)
     return (
         f"{how_sure(survey)} That protection is {band.name}: {band.meaning}. Epsilon measures it: "
-        "a report multiplies anyone's odds by at most e to that power, so lower is safer. A whole "
-        f"report has epsilon {rounded_up(survey.epsilon)}, which a survey's budget limits."
+        "a response multiplies anyone's odds by at most e to that power, so lower is safer. A "
+        f"whole response has epsilon {rounded_up(survey.epsilon)}, which a survey's budget limits."
     )
 
 
 def crossing_notes(survey: Survey) -> Iterator[str]:
-    """Where linking spoils cross-tables, which cannot be mended once people have answered."""
+    """Where linking spoils cross-tables, which cannot be fixed once people have answered."""
     for part in survey.parts:
         kept, answers = part.mechanism.least_signal, len(part.mechanism.channels)
         if kept < FAINT_SIGNAL:
