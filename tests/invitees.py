@@ -6,7 +6,7 @@ from contextlib import closing
 import msgspec
 
 from client.report import new_report
-from collector.intake.deciding import Intake, Submission
+from collector.intake.ingest import Intake, Submission
 from collector.store.batches import NewBatch
 from collector.store.counts import labels_key
 from collector.store.invitations import invitation_hash

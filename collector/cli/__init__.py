@@ -9,33 +9,48 @@ import click
 from client.errors import Refusal, nearest, worded
 from collector.cli.progress import stopwatch
 
-# Name: the module that defines it, and its line in the help.
-COMMANDS = {
-    "demo": ("demo", "Rehearse a survey with simulated respondents."),
-    "serve": ("serve", "Collect reports and serve the dashboard."),
-    "survey": ("survey", "Check, create, copy, open, close and delete surveys."),
-    "invite": ("invite", "Make single-use links."),
-    "embed": ("embed", "Put a survey into another site or form."),
-    "respond": ("respond", "Answer a survey without a browser."),
-    "results": ("results", "Estimate the true shares of a collected survey."),
-    "export": ("results", "Write a survey's noisy reports."),
-    "report": ("report", "Write an HTML report of findings, plots and methods."),
-    "estimate": ("estimate", "Estimate a share from counts or from a data file."),
-    "regress": ("regress", "Fit a regression with a noisy answer."),
-    "compare": ("compare", "Test the difference between two groups or waves."),
-    "correlate": ("compare", "Correlate a noisy answer with another column."),
-    "dodging": ("dodging", "See what people who always say no do to an estimate."),
-    "tune": ("tune", "Choose coins and a sample size."),
-    "simulate": ("simulate", "See how coins would perform."),
-    "audit": ("audit", "Measure a survey's privacy from its real reports."),
-    "token": ("token", "Create, list and revoke researchers' tokens."),
-    "backup": ("database", "Copy the database while it collects."),
-    "restore": ("database", "Make the database what a backup holds."),
-    "transfer": ("database", "Copy a SQLite database into PostgreSQL."),
-    "budget": ("budget", "Set and inspect yearly privacy budgets."),
-    "publish": ("publish", "Release tables from records that you hold."),
-    "anonymity": ("anonymity", "Measure how identifiable the rows of a file are."),
+# By job, each command's module and its line in the help.
+_SECTIONS = {
+    "Try it": {
+        "demo": ("demo", "Rehearse a survey with simulated respondents."),
+    },
+    "Plan a study": {
+        "tune": ("tune", "Choose coins and a sample size."),
+        "simulate": ("simulate", "See how coins would perform."),
+        "audit": ("audit", "Measure a survey's privacy from its real responses."),
+    },
+    "Collect responses": {
+        "survey": ("survey", "Check, create, copy, open, close and delete surveys."),
+        "serve": ("serve", "Collect responses and serve the dashboard."),
+        "invite": ("invite", "Make single-use links."),
+        "embed": ("embed", "Put a survey into another site or form."),
+        "respond": ("respond", "Answer a survey without a browser."),
+    },
+    "Analyse a collected survey": {
+        "results": ("results", "Estimate the true shares of a collected survey."),
+        "report": ("report", "Write an HTML report of findings, plots and methods."),
+        "regress": ("regress", "Fit a regression with a noisy answer."),
+        "export": ("results", "Write a survey's noisy responses."),
+    },
+    "Analyse a data file": {
+        "estimate": ("estimate", "Estimate a share from counts or from a data file."),
+        "compare": ("compare", "Test the difference between two groups or waves."),
+        "correlate": ("compare", "Correlate a noisy answer with another column."),
+        "dodging": ("dodging", "See what people who always say no do to an estimate."),
+    },
+    "Run a collector": {
+        "token": ("token", "Create, list and revoke researchers' tokens."),
+        "backup": ("database", "Copy the database while it collects."),
+        "restore": ("database", "Make the database what a backup holds."),
+        "transfer": ("database", "Copy a SQLite database into PostgreSQL."),
+    },
+    "Advanced: publish records that you already hold, within a privacy budget": {
+        "budget": ("budget", "Set and inspect yearly privacy budgets."),
+        "publish": ("publish", "Release tables from records that you hold."),
+        "anonymity": ("anonymity", "Measure how identifiable the rows of a file are."),
+    },
 }
+COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
 
 # These run until they are stopped, or use the terminal in ways of their own.
 _UNTIMED = ("demo", "serve", "respond", "survey", "token", "embed")
@@ -64,8 +79,12 @@ class _Commands(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+        width = max(map(len, COMMANDS))
+        for job, section in _SECTIONS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), line) for name, (_, line) in section.items()]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -6,7 +6,7 @@ import click
 
 from client.errors import Refusal
 from collector.cli.common import db_option, say
-from collector.store import Store, copying
+from collector.store import Store, backups
 from collector.store.restoring import restoring
 
 
@@ -16,10 +16,10 @@ from collector.store.restoring import restoring
 def backup(file: Path, db: str) -> None:
     """Copy the database to a new SQLite file, while it goes on collecting.
 
-    It holds every report. `twocoin restore` makes it a working database again.
+    It holds every response. `twocoin restore` makes it a working database again.
     """
     with Store(db) as store:
-        copying.back_up(store, file)
+        backups.back_up(store, file)
     say(f"Wrote {file}.")
 
 
@@ -70,5 +70,5 @@ def transfer(target: str, db: str) -> None:
             "The target must be a postgresql:// URL. To copy to a file, use `twocoin backup`."
         )
     with Store(db) as store, Store(target) as other:
-        copying.transfer(store, other)
+        backups.transfer(store, other)
         say(f"Copied {db} to the database {other.database.name}. Serve from there from now on.")

@@ -54,7 +54,7 @@ _DEVICES = 32
     help="Add to the log odds of each protected yes: for a label, as in rank.junior=0.5; for each "
     "further wave, as in wave=-0.2; or at random by group, with an sd, as in village=1.",
 )
-@click.option("--keep", metavar="FILE", help="Keep the simulated reports in this new database.")
+@click.option("--keep", metavar="FILE", help="Keep the simulated responses in this new database.")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
 @format_option
 @db_option
@@ -74,7 +74,7 @@ def demo(
     the server then keeps running, for you to answer in a browser.
     """
     if keep and ("://" in keep or os.path.lexists(keep)):
-        raise Refusal("Simulated reports never join real ones. Give --keep a new file's name.")
+        raise Refusal("Simulated responses never join real ones. Give --keep a new file's name.")
     surveys = list(map(_simulated, find_files(name, db))) if name else [_example()]
     people = simulate_people(surveys, n, sizes(effects, "--effect", "term"))
     stay = sys.stdin.isatty() and sys.stdout.isatty() and not keep
@@ -86,7 +86,7 @@ def demo(
             if not stay:
                 store.surveys.close(file.survey.id)
         if keep:
-            say(f"Kept the simulated reports in {keep}. To analyse them, give --db {keep}.")
+            say(f"Kept the simulated responses in {keep}. To analyse them, give --db {keep}.")
         elif name:
             emit(findings(store, name if surveys[1:] else surveys[0].survey.id).rows, form)
         else:

@@ -9,7 +9,7 @@ from typing import TextIO
 
 import click
 
-_PATIENCE = 2.0
+_DELAY_SECONDS = 2.0
 _STOP = "twocoin.stop_stopwatch"
 
 
@@ -17,7 +17,7 @@ def progress(label: str, clock: Callable[[], float] = time.monotonic) -> Callabl
     """Reports the share done, for work that knows it: in place on a terminal."""
     make_way(sys.stderr)
     live = sys.stderr.isatty()
-    due, shown = clock() + _PATIENCE, False
+    due, shown = clock() + _DELAY_SECONDS, False
 
     def report(done: float) -> None:
         nonlocal due, shown
@@ -36,7 +36,7 @@ def stopwatch(context: click.Context) -> Iterator[None]:
 
     def tick() -> None:
         line = ""
-        while not stopped.wait(0.25 if line else _PATIENCE):
+        while not stopped.wait(0.25 if line else _DELAY_SECONDS):
             line = f"Working: {time.monotonic() - start:.0f} s"
             click.echo(f"\r{line}", err=True, nl=False)
         if line:

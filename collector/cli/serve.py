@@ -66,7 +66,7 @@ _STAYS_DELETED = (
     default=DEFAULT_RATE_LIMIT,
     show_default=True,
     metavar="N",
-    help="Reports a minute from one address to an open link, per worker. 0 turns the limit off.",
+    help="Responses a minute from one address to an open link, per worker. 0 turns the limit off.",
 )
 def serve(
     files: tuple[str, ...],
@@ -78,7 +78,7 @@ def serve(
     proxies: int,
     rate_limit: int,
 ) -> None:
-    """Collect reports for every survey in the database, after creating or updating the files'."""
+    """Collect responses for every survey in the database, after creating or updating the files'."""
     hosting = Hosting(public_url, proxies, rate_limit)
     loaded = [load_survey(file) for file in files]
     if len({file.survey.id for file in loaded}) < len(loaded):
@@ -114,7 +114,7 @@ def serve(
 def _erase_order(store: Store) -> None:
     """However the server ended, the order of arrival is erased, or the operator is told."""
     try:
-        if not store.surveys.eraser.retire():
+        if not store.surveys.eraser.after_shutdown():
             warn([NOT_YET_ERASED])
     except Unavailable as outage:
         raise Refusal(

@@ -1,1 +1,1 @@
-"""Taking reports: checking one, deciding, group commit and the rate limit. No web framework."""
+"""Receiving responses: validation, storing, group commit and the rate limit. No web framework."""

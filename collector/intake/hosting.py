@@ -48,6 +48,6 @@ class Hosting:
         return path if ROUTES.fullmatch(path) and not ROUTES.fullmatch(rest) else rest
 
     def sender(self, peer: str, forwarded_for: str) -> str:
-        """The caller's address. Each trusted proxy adds one entry; any before those is hearsay."""
+        """The caller's address. Each trusted proxy adds one entry; earlier ones may be forged."""
         hops = forwarded_for.split(",") if forwarded_for else []
         return hops[-self.proxies].strip() if 0 < self.proxies <= len(hops) else peer

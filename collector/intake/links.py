@@ -17,7 +17,7 @@ def survey_link(
 
 
 def with_invitation(link: str, code: str) -> str:
-    """The code rides in the fragment, which a browser sends to no server and no proxy."""
+    """The code is in the fragment, which a browser sends to no server and no proxy."""
     return f"{link}#invitation={code}"
 
 

@@ -1,4 +1,4 @@
-"""Counting the reports that each address sends to an open link, in memory and for a while."""
+"""Counting the responses that each address sends to an open link, in memory and for a while."""
 
 import math
 import secrets
@@ -8,10 +8,10 @@ from hashlib import blake2b
 from ipaddress import IPv6Address
 
 DEFAULT_RATE_LIMIT = 2000
-"""Reports a minute: room for the largest lecture hall behind one address, all at once."""
+"""Responses a minute: room for the largest lecture hall behind one address, all at once."""
 
 BUSY_AFTER = 30
-"""An address that has sent this many reports is busy. Its later ones are counted apart."""
+"""An address that has sent this many responses is busy. Its later ones are counted apart."""
 
 _MEMORY_SECONDS = 55 * 60  # With the waits for the minute's end and for `forget`, under an hour.
 _SLOTS = 2**22
@@ -34,9 +34,9 @@ class RateLimit:
         self._minute_ends = self._hour_ends = -math.inf
 
     def count(self, survey: int, address: str) -> tuple[int, bool]:
-        """The seconds that this report must wait, and whether its address is busy.
+        """The seconds that this response must wait, and whether its address is busy.
 
-        A report that need not wait is counted.
+        A response that need not wait is counted.
         """
         if not self._limit:
             return 0, False

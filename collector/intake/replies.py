@@ -1,4 +1,4 @@
-"""What the collector answers, free of any framework. No reply repeats any part of a report."""
+"""What the collector answers, free of any framework. No reply repeats any part of a response."""
 
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -56,7 +56,7 @@ def acknowledgement(settings: Settings, *, new: bool) -> Reply:
 
 
 NO_SURVEY = problem(404, "There is no such survey.")
-TOO_LARGE = problem(413, f"A report is at most {limits.REPORT_BYTES // 1000} kB.")
+TOO_LARGE = problem(413, f"A response is at most {limits.REPORT_BYTES // 1000} kB.")
 BUSY = problem(503, "The collector cannot use its database just now. Try again.", retry_after=2)
 FAULT = problem(500, "The collector made an error, and has logged it. Tell whoever runs it.")
 OUT_OF_MEMORY = problem(

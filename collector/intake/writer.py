@@ -1,4 +1,4 @@
-"""Group commit: a thread stores whatever has queued up, so many reports share one fsync.
+"""Group commit: a thread stores whatever has queued up, so many responses share one fsync.
 
 Where the database can count several surveys at once, each has a queue of its own.
 """
@@ -11,14 +11,14 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from collector.intake import replies
-from collector.intake.deciding import Intake, Submission
+from collector.intake.ingest import Intake, Submission
 from collector.intake.logs import log_fault, logger
 from collector.intake.replies import Reply
 from collector.store import Unavailable
 
 _BATCH = 1000
 _QUEUE = 4000
-_CHORES_EVERY = 15.0
+_MAINTENANCE_EVERY = 15.0
 _QUIET_SECONDS = 600.0
 _TRIAL_EVERY = 0.1  # Anyone may ask for a health check.
 _REFUSING = "Responses get 503 until it recovers."
@@ -27,7 +27,7 @@ _Waiting = tuple[Submission, Callable[[Reply], None]]
 
 
 class Writer:
-    """The threads start with the first report, so they are made after any fork."""
+    """The threads start with the first response, so they are made after any fork."""
 
     def __init__(self, intake: Intake) -> None:
         self._intake = intake
@@ -43,12 +43,12 @@ class Writer:
     def start(self) -> None:
         with self._lock:
             if not self._started:
-                for work in [self._run] * self._threads + [self._keep_house]:
+                for work in [self._run] * self._threads + [self._maintain]:
                     threading.Thread(target=work, name="twocoin-writer", daemon=True).start()
                 self._started = True
 
     def submit(self, submission: Submission, answer: Callable[[Reply], None]) -> None:
-        """Queue a report. `answer` is called, on any thread, once its fate is on disk."""
+        """Queue a response. `answer` is called, on any thread, after the commit or refusal."""
         if not self._started:
             self.start()
         if self._queued >= _QUEUE:
@@ -62,7 +62,7 @@ class Writer:
             self._queued += 1
 
     def take(self, submission: Submission) -> Reply:
-        """Queue a report and wait for its reply."""
+        """Queue a response and wait for its reply."""
         reply: Future[Reply] = Future()
         self.submit(submission, reply.set_result)
         return reply.result()
@@ -84,7 +84,7 @@ class Writer:
         while True:
             self._intake.rate_limit.forget()
             with suppress(Empty):
-                self._store(self._ready.get(timeout=_CHORES_EVERY))
+                self._store(self._ready.get(timeout=_MAINTENANCE_EVERY))
 
     def _store(self, name: str) -> None:
         waiting = self._dequeue(name, _BATCH)
@@ -126,13 +126,13 @@ class Writer:
             else:
                 del self._queues[name]
 
-    def _keep_house(self) -> None:
+    def _maintain(self) -> None:
         """On a thread of its own, as erasing one survey's order must not hold up the others."""
         while True:
-            self._do_chores()
-            time.sleep(_CHORES_EVERY)
+            self._run_maintenance()
+            time.sleep(_MAINTENANCE_EVERY)
 
-    def _do_chores(self) -> None:
+    def _run_maintenance(self) -> None:
         surveys = self._intake.store.surveys
         try:
             for id in surveys.close_unpaid():
@@ -146,7 +146,7 @@ class Writer:
             log_fault(error)
 
     def _log_outage(self, outage: Unavailable, consequence: str) -> None:
-        """Now and then, as a line for each refused report would record when it came."""
+        """Now and then, as a line for each refused response would record when it came."""
         if (now := time.monotonic()) >= self._quiet_until.get(consequence, 0):
             self._quiet_until[consequence] = now + _QUIET_SECONDS
             logger.error("%s %s", outage, consequence)

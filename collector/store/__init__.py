@@ -22,9 +22,17 @@ __all__ = ["ChargeDue", "Conflict", "NotFound", "Store", "StoredSurvey", "Token"
 
 
 class Store:
-    """`db` is a SQLite file, made if missing only with `create`, or a postgresql:// URL.
+    """A collector's database: its surveys, responses, invitations, tokens and budgets.
 
-    Threads can share a store. It holds no connection until it is used, so it survives a fork.
+    Opening one migrates it to the current format. Threads can share a store. It holds no
+    connection until it is used, so it survives a fork.
+
+    Parameters
+    ----------
+    db : str or Path
+        A SQLite file, or a postgresql:// URL.
+    create : bool, default False
+        Make the SQLite file if it is missing.
     """
 
     def __init__(self, db: str | Path, *, create: bool = False) -> None:

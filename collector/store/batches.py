@@ -1,7 +1,7 @@
 """Batches of invitations: making, listing and revoking them, and the response rate.
 
 Nothing here depends on which invitations were used. How much of one batch was used would also
-tell, by subtraction from the number of reports, how much of the others was, however small they are.
+tell, by subtraction from the number of responses, how much of the others was, however small.
 """
 
 import hmac
@@ -25,7 +25,7 @@ from collector.store.ledger import today
 from collector.store.stored import StoredSurvey, SurveyReader, experiment_number
 
 _AT_A_TIME = 5000
-"""Rows in one transaction, and so the most that a report waits for."""
+"""Rows in one transaction, and so the most that a response waits for."""
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def due(connection: Connection, survey: Survey, settings: Settings) -> list[Char
 
 
 def owed(connection: Connection, survey: Survey, settings: Settings) -> ChargeDue | None:
-    """What must be paid before an open survey's next report can count."""
+    """What must be paid before an open survey's next response can count."""
     year = years(settings)[:1]
     return next((each for each in due(connection, survey, settings) if each.year in year), None)
 

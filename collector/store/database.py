@@ -11,11 +11,11 @@ from collector.store.errors import Unavailable
 
 Record = tuple[Any, ...]
 
-PATIENCE = 2.5
+LOCK_TIMEOUT = 2.5
 """Seconds to wait for a lock that another program holds, so that a refusal comes within 3."""
 
-MOMENT = 0.05
-"""Seconds for which housekeeping may wait for a lock, since reports queue behind it."""
+BRIEF_LOCK_TIMEOUT = 0.05
+"""Seconds for which housekeeping may wait for a lock, since responses queue behind it."""
 
 TRIAL_BYTES = 256_000
 """The size of a health check's trial write: more than storing any one response takes."""
@@ -70,7 +70,7 @@ def look_up(
 
 
 class Database(ABC):
-    """Lends out connections inside transactions, to any thread. Writers take turns."""
+    """A thread-safe pool of connections, handed out inside transactions. Writes are serial."""
 
     name: str
     """For messages: never holds a password."""
@@ -89,7 +89,7 @@ class Database(ABC):
 
     @abstractmethod
     def is_outage(self, error: Exception) -> bool:
-        """Whether this error is the database's trouble rather than a fault of ours."""
+        """Whether this error is an outage of the database rather than a bug in twocoin."""
 
     @abstractmethod
     def begin(self, connection: Connection, *, write: bool) -> AbstractContextManager[None]:
@@ -113,10 +113,10 @@ class Database(ABC):
     def purge(self, *, collecting: bool) -> bool:
         """Drop the old copies of rewritten and deleted rows. False while a reader needs them.
 
-        `collecting` says that some survey is taking reports, which must not be held up.
+        `collecting` says that some survey is taking responses, which must not be held up.
         """
 
-    def is_held(self) -> bool:
+    def has_readers(self) -> bool:
         """Whether a reader would keep the old rows alive, and make a rewrite cost space."""
         return False
 
@@ -133,7 +133,7 @@ class Database(ABC):
 
     @contextmanager
     def outages(self) -> Iterator[None]:
-        """Turn the database's troubles into a refusal that names it."""
+        """Raise Unavailable, with the database's name, for any outage."""
         try:
             yield
         except Exception as error:
@@ -167,7 +167,7 @@ class Database(ABC):
         return self._transaction(partial(self.begin, write=True))
 
     def counting(self, numbers: Collection[int]) -> AbstractContextManager[Connection]:
-        """Like `writing`, for counting reports: others may count at once under other `numbers`."""
+        """Like `writing`, for counting: others may count at the same time under other `numbers`."""
         return self.writing()
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""Erasing the order in which a closed survey's reports came, and the rows of a deleted one.
+"""Erasing the order in which a closed survey's responses came, and the rows of a deleted one.
 
 Rows are first rewritten, once. Their old copies go when no reader needs them, which can be asked
 again and again at no cost. The column `rebuilt` records each step only after it is done.
@@ -17,8 +17,8 @@ from collector.store.stored import StoredSurvey, SurveyReader
 _ATTEMPTS, _PAUSE_SECONDS = 6, 0.2
 
 
-def order_erasure(connection: Connection) -> None:
-    """Leave word that rows which belong to no closed survey are still to be erased."""
+def schedule_erasure(connection: Connection) -> None:
+    """Schedule the erasure of rows that belong to no closed survey, such as a deleted one's."""
     connection.insert("erasures", [(secrets.token_hex(8), DUE)])
 
 
@@ -27,7 +27,7 @@ class Eraser:
         self._database, self._surveys = database, surveys
 
     def finish(self) -> bool:
-        """Erase whatever is due, outwaiting brief readers. False if some must be left for later."""
+        """Erase whatever is due, waiting briefly for readers. False if some is left for later."""
         try:
             for _ in range(_ATTEMPTS):
                 if self.attempt():
@@ -37,11 +37,11 @@ class Eraser:
             logging.getLogger("twocoin").error("%s Erasing has to wait.", outage)
         return False
 
-    def retire(self) -> bool:
-        """After a collector has stopped, SQLite also erases the order of open surveys' reports."""
+    def after_shutdown(self) -> bool:
+        """After a collector has stopped, SQLite also erases the order in open surveys."""
         if self._database.rewrites_whole:
             with self._database.writing() as connection:
-                order_erasure(connection)
+                schedule_erasure(connection)
         return self.finish()
 
     def attempt(self) -> bool:
@@ -64,13 +64,13 @@ class Eraser:
             orders = _at(connection, DUE, "erasures")
             if not (orders or self._closed(connection)):
                 return True
-        # As the writer, so that a report that came just before the closing time is in.
+        # As the writer, so that a response that came just before the closing time is in.
         with self._database.writing() as connection:
             due, numbers, unchanged = self._plan(connection)
         if not (due or orders):
             return True
         # A deleted survey does not wait: SQLite then finishes by itself when its last user leaves.
-        if not orders and self._database.is_held():
+        if not orders and self._database.has_readers():
             return False
         if not self._database.rewrite(numbers, unchanged):
             return False

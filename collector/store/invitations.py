@@ -24,7 +24,7 @@ def invitation_hash(labels: str, code: str) -> bytes:
 
 
 def cohort_of(labels: str) -> int:
-    """Tells apart the people of a batch whose reports can be told apart by their groups."""
+    """Tells apart the people of a batch whose responses can be told apart by their groups."""
     return int.from_bytes(digest("cohort", labels)[:6])
 
 
@@ -43,7 +43,7 @@ def unspent(
 def spend(
     connection: Connection, stored: StoredSurvey, used: Sequence[tuple[int, bytes, str]]
 ) -> None:
-    """Spend what `unspent` found, given each report's labels: format 1's codes have no cohort yet.
+    """Spend what `unspent` found, given each response's labels: format 1's codes have no cohort.
 
     Every row exists. Unlike an UPDATE, an upsert is sure to find each one by its key.
     """

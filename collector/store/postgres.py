@@ -7,7 +7,14 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 from client.errors import Refusal
-from collector.store.database import MOMENT, PATIENCE, TRIAL_BYTES, Connection, Database, Record
+from collector.store.database import (
+    BRIEF_LOCK_TIMEOUT,
+    LOCK_TIMEOUT,
+    TRIAL_BYTES,
+    Connection,
+    Database,
+    Record,
+)
 from collector.store.schema import KEYS, RESPONDENT_TABLES, REWRITTEN
 
 try:
@@ -20,12 +27,12 @@ except ImportError:
     ) from None
 
 _WRITERS_LOCK = int.from_bytes(b"twocoin")
-"""A writer holds this alone. Those who count share it, and take turns by a survey's number."""
+"""Exclusive for a writer. Counting takes it shared, with an exclusive lock on each survey."""
 
 # Without an encoding, a database that was made in the C locale gives its text as bytes.
 _DEFAULTS = {
     "client_encoding": "UTF8",
-    "connect_timeout": int(PATIENCE),
+    "connect_timeout": int(LOCK_TIMEOUT),
     "tcp_user_timeout": 15_000,
 }
 _OUTAGES = (
@@ -39,7 +46,7 @@ _OUTAGES = (
 # A collector that hangs in a transaction must not stop the others. Values stay out of the
 # server's log, and a commit waits for the disk even where the server's default does not.
 _SESSION = f"""
-    SET lock_timeout = '{PATIENCE}s';
+    SET lock_timeout = '{LOCK_TIMEOUT}s';
     SET log_parameter_max_length_on_error = 0;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
@@ -69,7 +76,7 @@ _TABLE = """
     WHERE oid = to_regclass(?)
 """
 _BRIEF_BYTES = 2_000_000
-"""A table that CLUSTER copies too quickly for a report to notice."""
+"""A table that CLUSTER copies too quickly for a response to notice."""
 
 _PROMPT_SECONDS, _READ_SECONDS = 5.0, 60.0
 """How long the server may take to begin or count, and to read. A suspended one never answers."""
@@ -309,7 +316,7 @@ def _begin_counting(numbers: Collection[int], connection: Connection) -> Iterato
 
 
 def _clustered(connection: Connection, table: str) -> bool:
-    connection.run(f"{_BEGIN_ALONGSIDE}; SET LOCAL lock_timeout = '{MOMENT}s'")
+    connection.run(f"{_BEGIN_ALONGSIDE}; SET LOCAL lock_timeout = '{BRIEF_LOCK_TIMEOUT}s'")
     try:
         connection.run(f"CLUSTER {table} USING {table}_pkey")
     except psycopg.errors.LockNotAvailable:

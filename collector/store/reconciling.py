@@ -7,7 +7,7 @@ from itertools import islice
 
 from client.errors import Refusal, nearest
 from collector.store import Store, StoredSurvey, Token, counts, ledger
-from collector.store.copying import IN_A_BACKUP, invitations_query
+from collector.store.backups import IN_A_BACKUP, invitations_query
 from collector.store.database import Connection, Record, placeholders
 from collector.store.invitations import UNSPENT
 
@@ -72,7 +72,7 @@ def summarise(copy: Store, found: Differences) -> None:
         )
     if hidden > 0:
         found.notes.append(
-            f"Up to {hidden:,} of the people whose reports it holds could answer again from "
+            f"Up to {hidden:,} of the people whose responses it holds could answer again from "
             "another device, because a backup shows invitations as used only five at a time. That "
             "is up to four in a group of a batch, or more if nearly all of it has answered or "
             "min_group is above 5."
@@ -113,11 +113,11 @@ def _keep_surveys(copy: Store, present: Store, found: Differences) -> None:
         then, reports = restored.get(id), present.counts.total(now)
         if then is None or then.number != now.number:
             fate = "is not in the backup" if then is None else "gives way to an older namesake"
-            found.lost.append(f"Survey {id!r} {fate}, and is lost with its {_reports(reports)}.")
+            found.lost.append(f"Survey {id!r} {fate}, and is lost with its {_responses(reports)}.")
             if reports:
                 gone[id] = 1
         elif lost := max(reports - copy.counts.total(then), _missing(copy, present, now)):
-            found.lost.append(f"Survey {id!r} loses {_reports(lost)} that came after the backup.")
+            found.lost.append(f"Survey {id!r} loses {_responses(lost)} that came after the backup.")
         if then:
             _keep_shut(copy, then, now, found)
     with copy.database.writing() as connection:
@@ -142,7 +142,7 @@ def _keep_shut(copy: Store, then: StoredSurvey, now: StoredSurvey, found: Differ
     if found.holds(id, f"Survey {id!r}", state):
         copy.surveys.close(id)
         if now.status != "closed":
-            found.notes.append(f"To that end {id!r} is closed. Mend its settings and open it.")
+            found.notes.append(f"Survey {id!r} was closed. Fix its settings and reopen it.")
 
 
 def _missing(copy: Store, present: Store, stored: StoredSurvey) -> int:
@@ -213,5 +213,5 @@ def _named(token: Token) -> str:
     return f"{token.id} ({token.name})" if token.name else token.id
 
 
-def _reports(count: int) -> str:
-    return f"{count:,} report{'' if count == 1 else 's'}"
+def _responses(count: int) -> str:
+    return f"{count:,} response{'' if count == 1 else 's'}"

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from client.errors import Refusal
 from collector.store import Conflict, Store, Unavailable, ledger, wal
-from collector.store.copying import copy_tables
+from collector.store.backups import copy_tables
 from collector.store.database import Connection, Record
-from collector.store.erasing import order_erasure
+from collector.store.erasing import schedule_erasure
 from collector.store.reconciling import Differences, reconcile, summarise
 from collector.store.schema import KEYS
 from collector.store.sqlite import SQLite, mark_as_backup
@@ -49,7 +49,7 @@ class Restore:
                 for table in KEYS:
                     target.run(f"DELETE FROM {table}")
                 copy_tables(source, target)
-                order_erasure(target)
+                schedule_erasure(target)
                 if isinstance(store.database, SQLite):
                     mark_as_backup(target, False)
             return store.surveys.eraser.finish()
@@ -80,7 +80,7 @@ def restoring(backup: Path, db: str, revive: Collection[str] = ()) -> Iterator[R
         elif path is None or path.exists():
             with Store(db) as present:
                 if isinstance(present.database, SQLite):
-                    with present.database.alone():
+                    with present.database.exclusive():
                         pass
                 with present.database.reading() as connection:
                     seen = _state(connection)

@@ -16,21 +16,21 @@ MIGRATIONS = [
             rebuilt INTEGER NOT NULL,
             served TEXT,
             PRIMARY KEY (id))""",
-        # Apart from `surveys`, which every batch of reports reads.
+        # Apart from `surveys`, which every batch of responses reads.
         """CREATE TABLE definitions (
             survey INTEGER NOT NULL,
             definition TEXT NOT NULL,
             settings TEXT NOT NULL,
             source TEXT NOT NULL,
             PRIMARY KEY (survey))""",
-        # How many reports marked each cell. Cell -1 counts the reports themselves.
+        # How many responses marked each cell. Cell -1 counts the responses themselves.
         """CREATE TABLE tallies (
             survey INTEGER NOT NULL,
             labels TEXT NOT NULL,
             cell INTEGER NOT NULL,
             count INTEGER NOT NULL,
             PRIMARY KEY (survey, labels, cell))""",
-        # How many reports marked exactly these cells, one bit each, lowest first.
+        # How many responses marked exactly these cells, one bit each, lowest first.
         """CREATE TABLE patterns (
             survey INTEGER NOT NULL,
             labels TEXT NOT NULL,
@@ -102,7 +102,7 @@ MIGRATIONS = [
             size INTEGER NOT NULL,
             state TEXT NOT NULL,
             PRIMARY KEY (survey, number))""",
-        # How many reports came by invitation.
+        # How many responses came by invitation.
         """CREATE TABLE turnout (
             survey INTEGER NOT NULL,
             count INTEGER NOT NULL,
@@ -165,7 +165,7 @@ KEYS = {
 """Every table, with its primary key."""
 
 RESPONDENT_TABLES = ("tallies", "patterns", "receipts", "invitations", "turnout")
-"""The tables that reports change."""
+"""The tables that responses change."""
 
 DUE, ERASED, REWRITTEN = 0, 1, 2
 """What `rebuilt` says of the order of arrival. Rewritten rows still have old copies."""

@@ -14,9 +14,16 @@ import sqlite_utils
 
 from client.errors import Refusal
 from collector.store import files, wal
-from collector.store.database import MOMENT, PATIENCE, TRIAL_BYTES, Connection, Database, Record
+from collector.store.database import (
+    BRIEF_LOCK_TIMEOUT,
+    LOCK_TIMEOUT,
+    TRIAL_BYTES,
+    Connection,
+    Database,
+    Record,
+)
 from collector.store.errors import NotFound
-from collector.store.turns import Turns
+from collector.store.locks import WriteLock
 
 _APPLICATION_ID = int.from_bytes(b"2coi")
 
@@ -38,7 +45,7 @@ class _Connection(Connection):
     def __init__(self, path: Path) -> None:
         # A path and not a URI, in which SQLite refuses the host of a Windows network path.
         self._raw = sqlite3.connect(
-            path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
+            path, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
         )
         try:
             self.file = sqlite_utils.Database(self._raw, execute_plugins=False)
@@ -69,8 +76,8 @@ class _Connection(Connection):
             for name, [(value,)] in before.items():
                 self.run(f"PRAGMA {name} = {self.file.quote(str(value))}")
 
-    def hurried(self) -> AbstractContextManager[None]:
-        return self.using(busy_timeout=round(MOMENT * 1000))
+    def without_waiting(self) -> AbstractContextManager[None]:
+        return self.using(busy_timeout=round(BRIEF_LOCK_TIMEOUT * 1000))
 
 
 class SQLite(Database):
@@ -79,7 +86,7 @@ class SQLite(Database):
     def __init__(self, path: str | Path, *, create: bool) -> None:
         super().__init__()
         self.name, self.path = str(path), Path(path).resolve()
-        self._turns, self._restamp = Turns(self.path), create
+        self._lock, self._restamp = WriteLock(self.path), create
         with self.outages():
             self._refuse_stale_log()
         if create:
@@ -88,22 +95,22 @@ class SQLite(Database):
             raise NotFound(f"There is no database at {path}.", remedy="Name one with {db}.")
         self._seen = self.path.stat()
         self._stamp: int | None = None
-        self._bystander: sqlite3.Connection | None = None
+        self._read_only: sqlite3.Connection | None = None
 
     def _refuse_stale_log(self) -> None:
         if not wal.is_stale(self.path):
             return
-        with self._turns.take() if self.path.exists() else nullcontext():
+        with self._lock.acquire() if self.path.exists() else nullcontext():
             if wal.is_stale(self.path):  # Again, as another process may have been restamping.
                 raise Refusal(
                     f"{self.name}-wal is the log of another database, which was moved, deleted or "
-                    "replaced, so nothing was opened. To keep that database's latest reports, put "
+                    "replaced, so nothing was opened. To keep its latest responses, put "
                     f"the two files together again. To use {self.name} as it is (a backup, say), "
                     f"stop any collector and delete {self.name}-wal and {self.name}-shm."
                 )
 
     def connect(self) -> Connection:
-        self._stay_in_place(None)
+        self._check_file(None)
         had_log = wal.log_size(self.path) is not None
         connection = _Connection(self.path)
         if connection.has_log:
@@ -112,15 +119,15 @@ class SQLite(Database):
                 files.restrict(wal.log_of(self.path))
         return connection
 
-    def _stay_in_place(self, connection: Connection | None) -> None:
+    def _check_file(self, connection: Connection | None) -> None:
         """An open file can still be written after it was moved, or another was copied over it."""
         try:
             now = self.path.stat()
         except FileNotFoundError:
-            if connection:  # Its log stays behind, so the file is given every report.
+            if connection:  # Its log stays behind, so the file is given every response.
                 connection.run("PRAGMA wal_checkpoint(PASSIVE)")
             raise OSError("it was moved or deleted while in use") from None
-        replaced = self._bystander or not os.path.samestat(now, self._seen)
+        replaced = self._read_only or not os.path.samestat(now, self._seen)
         written = now.st_ctime_ns != self._seen.st_ctime_ns
         if replaced or (written and self._is_overwritten(cast(_Connection | None, connection))):
             raise OSError("it was replaced while in use. Stop the collector")
@@ -133,15 +140,15 @@ class SQLite(Database):
             self._stamp = wal.stamp_of(self.path)  # Or it would drift away over the years.
             return False
         # The last connection to close would write the old log into the file, unless it only reads.
-        self._bystander = sqlite3.connect(f"file:{quote(str(self.path))}?mode=ro", uri=True)
+        self._read_only = sqlite3.connect(f"file:{quote(str(self.path))}?mode=ro", uri=True)
         with suppress(sqlite3.DatabaseError):
-            self._bystander.execute("PRAGMA schema_version")
+            self._read_only.execute("PRAGMA schema_version")
         return True
 
     def close(self) -> None:
         """Closing writes to the file too."""
         with suppress(IndexError, OSError, sqlite3.Error), closing(self._idle.pop()) as connection:
-            self._stay_in_place(connection)
+            self._check_file(connection)
         super().close()
 
     def is_outage(self, error: Exception) -> bool:
@@ -152,12 +159,12 @@ class SQLite(Database):
 
     @contextmanager
     def begin(self, connection: Connection, *, write: bool) -> Iterator[None]:
-        self._stay_in_place(connection)
+        self._check_file(connection)
         if not write:
             connection.run("BEGIN")
             yield
             return
-        with self._turns.take():
+        with self._lock.acquire():
             connection.run("BEGIN IMMEDIATE")
             self._begin_log(connection)
             yield
@@ -171,10 +178,10 @@ class SQLite(Database):
             raise OSError("its log was moved or deleted while in use")
 
     @contextmanager
-    def _whole(self) -> Iterator[_Connection]:
+    def _outside_transaction(self) -> Iterator[_Connection]:
         """A connection outside any transaction."""
         with self.borrowed() as connection:
-            self._stay_in_place(connection)
+            self._check_file(connection)
             yield cast(_Connection, connection)
 
     def version(self, connection: Connection) -> int:
@@ -227,13 +234,13 @@ class SQLite(Database):
 
         A collector also stamps the file afresh if it is alone, and so tells it from older copies.
         """
-        with self._whole() as connection:
+        with self._outside_transaction() as connection:
             if not connection.has_log:
-                with self._turns.take():
+                with self._lock.acquire():
                     self._start_log(connection)
             elif self._restamp:
-                with suppress(TimeoutError), self._turns.take(patience=0):
-                    with suppress(sqlite3.OperationalError), connection.hurried():
+                with suppress(TimeoutError), self._lock.acquire(timeout=0):
+                    with suppress(sqlite3.OperationalError), connection.without_waiting():
                         connection.file.disable_wal()
                     self._start_log(connection)
 
@@ -247,7 +254,7 @@ class SQLite(Database):
 
     def rewrite(self, numbers: Sequence[int], unchanged: Sequence[str]) -> bool:
         """VACUUM rewrites everything, through a temporary copy beside the file and the log."""
-        with self._whole() as connection, self._turns.take_long():
+        with self._outside_transaction() as connection, self._lock.acquire_for_long():
             [(size,)] = connection.run(
                 "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
             )
@@ -257,17 +264,17 @@ class SQLite(Database):
                 connection.file.vacuum()
         return True
 
-    def is_held(self) -> bool:
-        with self._whole() as connection, self._turns.take():
+    def has_readers(self) -> bool:
+        with self._outside_transaction() as connection, self._lock.acquire():
             self._begin_log(connection)  # Or a reader that came to an empty log would not show.
             return not _empty_log(connection)
 
     def purge(self, *, collecting: bool) -> bool:
-        with self._whole() as connection, self._turns.take_long():
+        with self._outside_transaction() as connection, self._lock.acquire_for_long():
             return _empty_log(connection)
 
     @contextmanager
-    def alone(self) -> Iterator[Connection]:
+    def exclusive(self) -> Iterator[Connection]:
         """A view that no other process shares. Refused while a collector has the file open."""
         self.close()
         with self.borrowed() as connection:
@@ -288,6 +295,6 @@ def mark_as_backup(connection: Connection, is_backup: bool) -> None:
 
 def _empty_log(connection: _Connection) -> bool:
     """Move the log's pages into the file. False if a reader still needs the ones they replace."""
-    with connection.hurried():
+    with connection.without_waiting():
         [result] = connection.file.query("PRAGMA wal_checkpoint(TRUNCATE)")
     return not result["busy"]

@@ -16,7 +16,7 @@ from client.surveyfile.toml import parse
 from collector.store import charging
 from collector.store.charging import ChargeDue
 from collector.store.database import Connection, Database
-from collector.store.erasing import Eraser, order_erasure
+from collector.store.erasing import Eraser, schedule_erasure
 from collector.store.errors import Conflict
 from collector.store.frozen import Past, check_design, check_groups, remembered
 from collector.store.schema import DUE, RESPONDENT_TABLES
@@ -225,7 +225,7 @@ class Surveys(SurveyReader):
             _forget_if_armless(connection, experiment := stored.settings.experiment)
             # The experiment's invitations may have been waiting for this arm to close.
             connection.run("UPDATE surveys SET rebuilt = ? WHERE experiment = ?", DUE, experiment)
-            order_erasure(connection)
+            schedule_erasure(connection)
         return self.eraser.finish()
 
 

@@ -12,8 +12,8 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from client import limits
 from client.errors import Refusal, worded
 from collector.intake import replies
-from collector.intake.deciding import Intake
 from collector.intake.hosting import Hosting
+from collector.intake.ingest import Intake
 from collector.intake.logs import log_fault
 from collector.intake.rate_limit import DEFAULT_RATE_LIMIT
 from collector.intake.replies import problem
@@ -40,11 +40,25 @@ def create_app(
     rate_limit: int = DEFAULT_RATE_LIMIT,
     workers: int = 1,
 ) -> Flask:
-    """The collector on this SQLite file (made if missing) or postgresql:// URL.
+    """The whole collector as a WSGI application.
 
-    `public_url` is where people reach it, with any sub-path. Forwarded headers are believed only
-    from as many `proxies` as are given. `rate_limit` is in reports a minute from one address.
-    `workers` is how many processes run the application, each with its own count of addresses.
+    Parameters
+    ----------
+    db : str or Path
+        A SQLite file, which is made if it is missing, or a postgresql:// URL.
+    public_url : str, optional
+        Where people reach the collector, with any sub-path.
+    proxies : int, default 0
+        How many reverse proxies in front to believe X-Forwarded headers from.
+    rate_limit : int, default 2000
+        Responses a minute from one address to one open link. 0 turns the limit off.
+    workers : int, default 1
+        How many processes run the application, each with its own count of addresses.
+
+    Returns
+    -------
+    flask.Flask
+        The respondents' pages, the API and the dashboard.
     """
     hosting = Hosting(public_url, proxies, rate_limit, workers)
     return _application(Store(db, create=True), hosting)

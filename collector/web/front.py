@@ -1,7 +1,7 @@
 """A thin front for `twocoin serve`, in RSGI, granian's own and quickest interface.
 
 It reads every body itself, with a size cap and a deadline, so a stalled upload holds no thread.
-Reports go straight to the writer; all else is answered by the Flask application, which serves
+Responses go straight to the writer; all else is answered by the Flask application, which serves
 researchers from a process of its own, so that respondents never wait for them.
 """
 
@@ -25,8 +25,8 @@ from werkzeug.exceptions import HTTPException
 from client import limits
 from client.errors import Refusal
 from collector.intake import replies
-from collector.intake.deciding import Submission
 from collector.intake.hosting import Hosting
+from collector.intake.ingest import Submission
 from collector.intake.logs import logger
 from collector.intake.replies import Reply, problem
 from collector.intake.writer import Writer
@@ -73,7 +73,7 @@ class Front:
             self._open()
         except Refusal as refusal:
             logger.error("%s Requests get 503 until it recovers.", refusal)
-        threading.Thread(target=self._keep_time, name="twocoin-clock", daemon=True).start()
+        threading.Thread(target=self._tick, name="twocoin-clock", daemon=True).start()
 
     def _open(self) -> None:
         app = self._make_app()
@@ -162,7 +162,7 @@ class Front:
             self._slots.release()
 
     def take_shortcut(self, scope: Scope, protocol: HTTPProtocol) -> bool:
-        """Deal with a cached reply or a report of a known length by callbacks. False for others."""
+        """Handle a cached reply or a response of known length by callbacks. False for others."""
         if not self._is_open:
             _write(protocol, replies.BUSY)
             return True
@@ -191,7 +191,7 @@ class Front:
             if stop_reading := pending[1]:
                 stop_reading()
 
-    def _keep_time(self) -> None:
+    def _tick(self) -> None:
         while not self._is_open:
             time.sleep(0.5)
             with suppress(Refusal):
@@ -216,7 +216,7 @@ class Front:
 
 
 class Dispatcher(AsyncIORSGIApp):
-    """Granian's own gives each request an asyncio task, which costs more than storing a report."""
+    """Granian's own gives each request an asyncio task, which costs more than storing its body."""
 
     def __init__(self, front: Front, *others: Any) -> None:
         super().__init__(front, *others)  # type: ignore[no-untyped-call]
@@ -243,7 +243,7 @@ def _length(scope: Scope) -> int:
 
 
 def _allowance(scope: Scope) -> int:
-    """Only a caller with some credential gets to send more than a report's worth."""
+    """Only a caller with some credential gets to send more than a response's worth."""
     credentials = "authorization" in scope.headers or "cookie" in scope.headers
     return UPLOAD_BYTES if credentials else limits.REPORT_BYTES
 

@@ -1,7 +1,7 @@
 """Running requests through the Flask application, in pieces: on threads, or in another process.
 
 A researcher's report can compute for seconds. On a thread it would hold the GIL, which storing
-reports gives up at every SQL statement and then waits to get back. So it gets a process.
+responses gives up at every SQL statement and then waits to get back. So it gets a process.
 """
 
 import io

@@ -60,7 +60,7 @@ def first_sign_in(store: Store, base_url: str) -> str | None:
 def claim(host: str, port: int) -> tuple[str, int]:
     """The address and the port to serve on; port 0 picks a free one.
 
-    Granian shares a busy port without a word, which would split reports between two databases.
+    Granian shares a busy port without a word, which would split responses between two databases.
     """
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]

@@ -12,7 +12,7 @@ from client import Coins, LinkedCoins, Refusal, limits, load_survey, parse_surve
 from client.definition import from_definition, to_definition
 from client.report import encode, new_report, report_bytes
 from client.surveyfile.format import advice
-from collector.intake.checking import Checker
+from collector.intake.validation import Checker
 from tests.support import EVERY_TYPE, YES_NO
 
 

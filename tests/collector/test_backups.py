@@ -12,8 +12,8 @@ import pytest
 
 from client import Refusal, parse_survey
 from collector import create_app
-from collector.store import Conflict, Store, Unavailable, copying
-from collector.store.copying import back_up
+from collector.store import Conflict, Store, Unavailable, backups
+from collector.store.backups import back_up
 from collector.store.counts import labels_key
 from collector.store.restoring import restoring
 from collector.store.sessions import Sessions
@@ -83,13 +83,13 @@ def test_two_backups_and_the_mail_merge_file_name_nobody(store, backup, monkeypa
     send(store, *random.Random(1).sample(people, 20))
     after = backup()
     assert read(after, people) == (read(before, people)[0], 20)
-    monkeypatch.setattr(copying, "IN_A_BACKUP", {})
+    monkeypatch.setattr(backups, "IN_A_BACKUP", {})
     assert narrowest([before, backup()], people) == 1, "a plain copy does name them"
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_no_series_of_backups_narrows_anyone_to_fewer_than_five(store, backup, monkeypatch, seed):
-    monkeypatch.setattr(copying, "_AT_A_TIME", 5)
+    monkeypatch.setattr("collector.store.backups._AT_A_TIME", 5)
     store.surveys.save(parse_survey(GROUPED))
     chance, people, waiting, backups = random.Random(seed), [], [], []
     for sizes in ([5, 9, 23], [6, 12, 5]):
@@ -221,13 +221,13 @@ def test_a_restore_asks_before_it_loses_reports(store, backup, restore):
     later = backup()
     for answer in ("", "n\n"):
         said = restore(path, input=answer, ok=False)
-    assert "'campus' loses 2 reports" in said
+    assert "'campus' loses 2 responses" in said
     assert "'newer' is not in the backup" in said
     assert total(store) == 3
     restore(path, input="y\n")
     assert (total(store), len(store.surveys.all())) == (1, 1)
     send(store, ANYONE)
-    assert "'campus' loses 1 report that" in restore(later, "--yes")
+    assert "'campus' loses 1 response that" in restore(later, "--yes")
     assert total(store) == 3
 
 
@@ -310,7 +310,7 @@ def test_a_folder_is_not_taken_for_a_damaged_database(saved, tmp_path):
 def test_a_restore_waits_for_the_collector_and_is_sound_after_a_crash(
     saved, serve, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("collector.store.sqlite.PATIENCE", 0.1)
+    monkeypatch.setattr("collector.store.sqlite.LOCK_TIMEOUT", 0.1)
     db, path = saved
     server, survey = serve(db=db), parse_survey(YES_NO).survey
     for _ in range(20):
@@ -323,7 +323,7 @@ def test_a_restore_waits_for_the_collector_and_is_sound_after_a_crash(
     by_hand = tmp_path / "by-hand.db"
     shutil.copy(path, by_hand)
     shutil.copy(f"{db}-wal", f"{by_hand}-wal")
-    assert "loses 20 reports" in run("restore", path, "--db", db, "--yes").output
+    assert "loses 20 responses" in run("restore", path, "--db", db, "--yes").output
     assert "cannot be read" in run("restore", path, "--db", by_hand, "--yes").output
     assert reports(db) == reports(by_hand) == [1]
 

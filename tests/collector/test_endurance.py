@@ -18,8 +18,8 @@ from client import parse_survey
 from collector.store import Store
 from collector.web import front
 from tests.crowd import Crowd
-from tests.hasty import use_short_deadlines
 from tests.postgres import Postgres
+from tests.short_deadlines import use_short_deadlines
 from tests.support import YES_NO, descendants, fetch, report, run, status_of, wait_until
 
 SURVEY = parse_survey(YES_NO).survey

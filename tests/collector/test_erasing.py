@@ -15,10 +15,10 @@ import sqlite_utils
 
 from client import parse_survey
 from collector import create_app
-from collector.intake.deciding import Intake
+from collector.intake.ingest import Intake
 from collector.intake.writer import Writer
 from collector.store import Conflict, Store, erasing, schema
-from collector.store.database import PATIENCE
+from collector.store.database import LOCK_TIMEOUT
 from tests.collector.test_store import SURVEY, take
 from tests.invitees import issue
 from tests.support import YES_NO, fetch, report, run
@@ -118,7 +118,7 @@ def test_sqlite_waits_for_a_reader_at_no_cost(file, log_is_empty):
 def test_reports_outwait_a_long_rebuild(file, monkeypatch):
     def slow_vacuum(_):
         begun.set()
-        time.sleep(PATIENCE + 0.5)
+        time.sleep(LOCK_TIMEOUT + 0.5)
 
     begun = threading.Event()
     monkeypatch.setattr(sqlite_utils.Database, "vacuum", slow_vacuum)
@@ -133,7 +133,7 @@ def test_a_full_disk_is_not_filled_further_and_nothing_is_recorded(file, monkeyp
     with monkeypatch.context() as full:
         full.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
         assert not file.surveys.close("campus")
-        Writer(Intake(file))._do_chores()
+        Writer(Intake(file))._run_maintenance()
     logged = [line for line in caplog.messages if file.database.name in line]
     assert [("no room" in line, "503" in line) for line in logged] == [(True, False)] * 2
     assert (file.surveys.get("campus").status, is_erased(file)) == ("closed", False)

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from client import parse_survey
-from collector.intake.deciding import Intake, Submission
+from collector.intake.ingest import Intake, Submission
 from collector.store import Conflict, Store
 from collector.store.frozen import strands
 from tests.fieldwork import source_of

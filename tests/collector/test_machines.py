@@ -8,8 +8,8 @@ import psycopg
 import pytest
 
 from client import parse_survey
-from collector.intake.checking import Checker
-from collector.intake.deciding import Intake, Submission
+from collector.intake.ingest import Intake, Submission
+from collector.intake.validation import Checker
 from collector.intake.writer import Writer
 from collector.store import Store, counts, invitations, postgres
 from tests.invitees import issue

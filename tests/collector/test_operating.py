@@ -23,7 +23,7 @@ from collector.store import Store
 from collector.store.sessions import Sessions
 from collector.web.relay import Broken, Process, WsgiCall
 from collector.web.server import first_sign_in
-from tests.hasty import use_short_deadlines
+from tests.short_deadlines import use_short_deadlines
 from tests.support import ROOT, TWOCOIN, YES_NO, descendants, fetch, report, rows, run, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")

@@ -15,7 +15,7 @@ from collector.cli.respond import _interview
 from collector.export import export_lines
 from collector.findings import findings
 from collector.guards.screening import Screening
-from collector.intake.deciding import Intake, Submission
+from collector.intake.ingest import Intake, Submission
 from collector.store import Store
 from estimator import Responses, analyse
 from estimator.planning.precision import needs

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from client import limits, parse_survey
 from collector import Store, create_app
 from collector.intake import writer
-from collector.intake.checking import Checker
-from collector.intake.deciding import Intake, Submission
 from collector.intake.hosting import Hosting
+from collector.intake.ingest import Intake, Submission
 from collector.intake.rate_limit import DEFAULT_RATE_LIMIT, RateLimit
+from collector.intake.validation import Checker
 from collector.web.respondent import assets
 from tests.support import EVERY_TYPE, YES_NO, Server, fetch, report, rows, run
 

@@ -15,9 +15,9 @@ import pytest
 
 from client import Coins, Refusal, parse_survey
 from client.survey import Part
-from collector.intake.deciding import Intake, Submission
+from collector.intake.ingest import Intake, Submission
 from collector.store import Conflict, NotFound, Store, Unavailable, counts, schema
-from collector.store.copying import back_up, transfer
+from collector.store.backups import back_up, transfer
 from tests.invitees import issue
 from tests.support import EVERY_TYPE, YES_NO, report, run
 
@@ -377,7 +377,7 @@ def test_closing_erases_the_order_of_arrival_from_postgres_rows(postgres):
 def test_transfer_moves_everything_once_and_only_from_a_stopped_collector(
     tmp_path, postgres, monkeypatch
 ):
-    monkeypatch.setattr("collector.store.sqlite.PATIENCE", 0.1)
+    monkeypatch.setattr("collector.store.sqlite.LOCK_TIMEOUT", 0.1)
     path, url = tmp_path / "twocoin.db", postgres.new_database()
     with Store(path, create=True) as store:
         store.surveys.save(parse_survey(YES_NO))

@@ -11,7 +11,7 @@ import pytest
 from client.errors import Refusal
 from collector.export import export_lines
 from collector.findings import findings
-from collector.intake.deciding import Intake, Submission
+from collector.intake.ingest import Intake, Submission
 from collector.intake.rate_limit import RateLimit
 from collector.report import html_report
 from tests.fieldwork import find, near, source_of

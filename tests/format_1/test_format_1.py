@@ -12,7 +12,7 @@ import pytest
 
 from client import Respondent
 from collector.store import Store
-from collector.store.copying import back_up
+from collector.store.backups import back_up
 from tests.invitees import read, send
 from tests.support import YES_NO, rows, run
 

@@ -6,7 +6,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from client import limits
 from collector.intake import replies
-from collector.intake.deciding import Submission
+from collector.intake.ingest import Submission
 from collector.intake.replies import Reply
 from collector.web.http import allow_copies, current_hosting, current_store, current_writer, respond
 

@@ -45,7 +45,7 @@ def test_a_terminal_shows_seconds_until_the_rows_come(tmp_path, monkeypatch, slo
         return Result(rows=Rows([{"question": "cheated"}]))
 
     monkeypatch.setattr(results, "findings", findings)
-    monkeypatch.setattr("collector.cli.progress._PATIENCE", 0 if slow else 600)
+    monkeypatch.setattr("collector.cli.progress._DELAY_SECONDS", 0 if slow else 600)
     with redirect_stdout(terminal), redirect_stderr(terminal):
         main(["results", "campus", "--db", str(db)], standalone_mode=False)
     *ticks, rest = terminal.getvalue().split("\r")

@@ -1,13 +1,13 @@
-"""Taking reports: the one place that decides what is counted. Knows no web framework."""
+"""Taking responses: the one place that decides what is counted. Knows no web framework."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from collector.intake import replies
-from collector.intake.checking import Checker
 from collector.intake.rate_limit import RateLimit
 from collector.intake.replies import Reply, problem
+from collector.intake.validation import Checker
 from collector.store import Store, StoredSurvey, counts, invitations
 from collector.store.database import Connection
 
@@ -43,7 +43,7 @@ class _Checked(NamedTuple):
 
 
 class Intake:
-    """Threads can share one, if no two take reports for the same survey at once."""
+    """Threads can share one, if no two take responses for the same survey at once."""
 
     def __init__(self, store: Store, rate_limit: int = 0, workers: int = 1) -> None:
         self.store = store
@@ -53,9 +53,9 @@ class Intake:
     def take(self, batch: Sequence[Submission]) -> list[Reply]:
         """The reply to each submission, once all that were accepted are on disk.
 
-        Reports are checked before any lock is taken. Then one transaction reads the survey, checks
-        the receipts, spends the invitations and adds to the tallies, so nothing can close, change
-        or be used twice in between. If the survey has changed, its reports go round again.
+        Responses are checked before any lock is taken. Then one transaction reads the survey,
+        checks the receipts, spends the invitations and adds to the tallies, so nothing can close,
+        change or be used twice in between. If the survey has changed, they are checked again.
         """
         waiting: dict[str, dict[int, Submission]] = defaultdict(dict)
         for place, submission in enumerate(batch):
@@ -66,11 +66,11 @@ class Intake:
             checked = {id: self._check(id, submissions) for id, submissions in waiting.items()}
             counted = [each.stored for each in checked.values() if each.stored and each.valid]
             # A budget is shared between surveys, and an experiment's invitations between its arms.
-            alone = any(map(surveys.may_owe, counted))
-            turns = {stored.issuers[-1] for stored in counted}
-            with database.writing() if alone else database.counting(turns) as connection:
+            exclusive = any(map(surveys.may_owe, counted))
+            locks = {stored.issuers[-1] for stored in counted}
+            with database.writing() if exclusive else database.counting(locks) as connection:
                 for id, each in checked.items():
-                    if found := self._decide(connection, id, each, alone=alone):
+                    if found := self._decide(connection, id, each, exclusive=exclusive):
                         decided |= found
                         del waiting[id]
         return [decided[place] for place in range(len(batch))]
@@ -93,9 +93,9 @@ class Intake:
         return _Checked(stored, refused, valid)
 
     def _decide(
-        self, connection: Connection, id: str, checked: _Checked, *, alone: bool
+        self, connection: Connection, id: str, checked: _Checked, *, exclusive: bool
     ) -> dict[int, Reply] | None:
-        """The replies, or None if the reports must be checked again. The reads travel together."""
+        """The replies, or None if the responses must be checked again. The reads are pipelined."""
         (stored, refused, valid), surveys = checked, self.store.surveys
         known: Iterable[bytes] = ()
         usable: Iterable[tuple[bytes, int]] = ()
@@ -114,7 +114,7 @@ class Intake:
             return None
         if not (stored and valid):
             return refused
-        if alone:
+        if exclusive:
             stored = surveys.paid_up(connection, stored)
         elif surveys.may_owe(stored):
             return None
@@ -129,20 +129,24 @@ class Intake:
         usable: dict[bytes, int],
     ) -> dict[int, Reply]:
         """A known receipt comes first: a retry succeeds even after its survey has closed."""
-        number, shut, invite_only = stored.number, _NOT_OPEN.get(stored.status), stored.invite_only
+        number, not_open, invite_only = (
+            stored.number,
+            _NOT_OPEN.get(stored.status),
+            stored.invite_only,
+        )
         first, again = (replies.acknowledgement(stored.settings, new=new) for new in (True, False))
         decided, receipts, reports, spent = {}, [], [], []
         for place, receipt, invitation, marked, address in valid:
             if receipt in known:
                 decided[place] = again
-            elif shut:
-                decided[place] = shut
+            elif not_open:
+                decided[place] = not_open
             elif invite_only and invitation not in usable:
                 decided[place] = _NOT_INVITED
             else:
                 wait, busy = (0, False) if invite_only else self.rate_limit.count(number, address)
                 if wait:
-                    decided[place] = problem(429, "Too many reports from one address.", wait)
+                    decided[place] = problem(429, "Too many responses from one address.", wait)
                     continue
                 decided[place] = first
                 labels, cells = marked

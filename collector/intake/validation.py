@@ -1,4 +1,4 @@
-"""Checking a report against its survey, and reducing it to the cells that it marks."""
+"""Checking a response against its survey, and reducing it to the cells that it marks."""
 
 from collections.abc import Mapping
 
@@ -15,14 +15,14 @@ _decode = msgspec.json.Decoder(Report).decode
 
 _MALFORMED = problem(
     400,
-    'A report is a JSON object of "id" (32 hex digits), "design" and "answers", with "groups" '
+    'A response is a JSON object of "id" (32 hex digits), "design" and "answers", with "groups" '
     'and "invitation" where the survey uses them, and nothing else.',
 )
-_OTHER_DESIGN = problem(409, "This report was made for other questions or coins.")
+_OTHER_DESIGN = problem(409, "This response was made for other questions or coins.")
 
 
 class Checker:
-    """Holds a survey's look-up tables, as every report passes through here."""
+    """Holds a survey's look-up tables, as every response passes through here."""
 
     def __init__(self, survey: Survey, earlier: Mapping[str, Renaming] | None = None) -> None:
         self.survey, self._earlier = survey, earlier or {}
@@ -65,7 +65,7 @@ class Checker:
             if len(report.answers[id]) > 1 and not blanks.isdisjoint(report.answers[id]):
                 return problem(400, f"The answer to {id!r} is both given and not given.")
         if len(report.answers) > len(self._questions) or len(report.groups) > len(self._labels):
-            return problem(400, "The report has an answer or a group that the survey does not.")
+            return problem(400, "The response has an answer or a group that the survey does not.")
         for name, labels in self._labels.items():
             if report.groups.get(name) not in labels:
                 return problem(400, f"The group {name!r} is missing, or not one of its labels.")

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from collector.store import files
-from collector.store.database import PATIENCE
+from collector.store.database import LOCK_TIMEOUT
 
 if sys.platform != "win32":
     import fcntl
@@ -17,13 +17,13 @@ if sys.platform != "win32":
 _TOUCH_SECONDS = 0.25
 
 
-class Turns:
+class WriteLock:
     def __init__(self, database: Path) -> None:
         self._database, self._path = database, database.with_name(f"{database.name}-lock")
         self._waiter = threading.Lock()
 
     @contextmanager
-    def take(self, patience: float = PATIENCE) -> Iterator[None]:
+    def acquire(self, timeout: float = LOCK_TIMEOUT) -> Iterator[None]:
         """Raises TimeoutError rather than wait for a writer that is stuck or suspended."""
         if sys.platform == "win32":
             yield
@@ -34,7 +34,7 @@ class Turns:
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 touched = os.fstat(descriptor).st_mtime_ns
-                while not self._wait(descriptor, time.monotonic() + patience):
+                while not self._wait(descriptor, time.monotonic() + timeout):
                     before, touched = touched, os.fstat(descriptor).st_mtime_ns
                     if touched == before:
                         raise TimeoutError("another program is writing to it") from None
@@ -43,8 +43,8 @@ class Turns:
             os.close(descriptor)
 
     @contextmanager
-    def take_long(self) -> Iterator[None]:
-        """A turn that others wait for however long it takes, unless this process is suspended.
+    def acquire_for_long(self) -> Iterator[None]:
+        """Others wait for this holder however long it takes, unless its process is suspended.
 
         It shows that it is running by touching the lock file.
         """
@@ -55,7 +55,7 @@ class Turns:
                     os.utime(self._path)
 
         done = threading.Event()
-        with self.take():
+        with self.acquire():
             threading.Thread(target=touch, daemon=True).start()
             try:
                 yield

@@ -18,7 +18,7 @@ import pytest
 from client import Refusal, parse_survey
 from collector import create_app
 from collector.store import Store, Unavailable, files, schema, wal
-from collector.store.copying import back_up
+from collector.store.backups import back_up
 from tests.collector.test_store import SURVEY, take, total
 from tests.support import YES_NO, fetch, report, run, wait_until
 

@@ -1,9 +1,9 @@
-"""Backups, and moving between databases. Every copy is in key order, whatever order reports had.
+"""Backups, and moving between databases. Every copy is in key order, whatever order responses had.
 
-Two backups differ by the reports that came between them, each with its groups. If they also
-differed by those people's invitations, the mail-merge file would put names to the reports. So a
+Two backups differ by the responses that came between them, each with its groups. If they also
+differed by those people's invitations, the mail-merge file would put names to the responses. So a
 cohort, the people of one batch who share their groups, is shown as spent only five at a time, and
-for good. Nor may fewer than five stay unshown, as the next report would be one of theirs.
+for good. Nor may fewer than five stay unshown, as the next response would be one of theirs.
 """
 
 import secrets
@@ -61,11 +61,11 @@ def back_up(store: Store, path: Path) -> None:
 def transfer(store: Store, target: Store) -> None:
     """Copy a SQLite store into an empty one, all or nothing.
 
-    Refused while a collector has it open, as reports that came after the copy would be left behind.
+    Refused while a collector has it open, as later responses would be left behind.
     """
     if not isinstance(store.database, SQLite):
         raise Refusal("Only a SQLite file can be transferred. `twocoin backup` makes one.")
-    with store.database.alone() as source, target.database.writing() as connection:
+    with store.database.exclusive() as source, target.database.writing() as connection:
         if any(connection.run(f"SELECT 1 FROM {table} LIMIT 1") for table in KEYS):
             raise Refusal(f"The database {target.database.name} is not empty. Nothing was copied.")
         copy_tables(source, connection)
@@ -116,7 +116,7 @@ def _showable(withheld: int, unspent: int, fewest: int) -> int:
 
 
 def _show(store: Store, issuer: int, hashes: list[bytes]) -> None:
-    """In pieces that hold up no report, each large enough to be seen alone."""
+    """In pieces that hold up no response, each large enough to be seen alone."""
     starts = range(0, max(len(hashes) - _AT_A_TIME, 0) + 1, _AT_A_TIME) if hashes else ()
     for start, end in pairwise([*starts, len(hashes)]):
         piece = hashes[start:end]

@@ -1,4 +1,4 @@
-"""`python -m tests.hasty` is `twocoin` with short deadlines, for tests that wait for one to pass.
+"""Run as a module, this is `twocoin` with short deadlines, for tests that wait for one to pass.
 
 A worker runs the main module again, under another name, and so gets the same deadlines.
 """
@@ -18,10 +18,10 @@ def use_short_deadlines(monkeypatch):
 
 
 if __name__ == "__main__":
-    database.PATIENCE = 0.2
+    database.LOCK_TIMEOUT = 0.2
     run()
 elif __name__ == "__mp_main__":
-    database.PATIENCE = 0.2
+    database.LOCK_TIMEOUT = 0.2
 
     from collector.web import front
 
