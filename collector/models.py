@@ -1,28 +1,34 @@
-"""From the store to a regression, through the same guards as every other figure."""
+"""From the store to a regression."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
+import numpy as np
 
 from client.errors import Refusal, nearest
 from client.question import in_language
 from client.survey import Survey
-from collector.findings import ask_if_sampled, screened
-from collector.guards.breakdowns import Withheld
-from collector.guards.direct import check_joint
-from collector.guards.screening import Busy, Screening
-from collector.store import Store
-from estimator.analysis.request import about
-from estimator.data.responses import check_ordinary
-from estimator.output.result import Result
+from collector.screening import Busy, Screening
+from collector.store import Store, StoredSurvey
+from estimator.analysis.dispatch import tallies_suffice
+from estimator.analysis.remarks import explain_suppression
+from estimator.analysis.request import Request, about
+from estimator.data.responses import Responses, check_ordinary
+from estimator.data.suppression import TOO_FEW, Breakdown
+from estimator.output.result import Result, Row
 from estimator.regression import View
 
 if TYPE_CHECKING:
+    from estimator.regression.fitted import Fitted
     from estimator.regression.formula import Formula
     from estimator.regression.logistic import Errors
 
 MOST_CHOSEN = 50
+
+_KEPT = ("term", "question", "option", "group", "reference", "n")
+"""All that the row of a small category keeps."""
 
 _WHOLE = {"yes_no": "Yes", "checklist": "Any box", "scale": "The mean", "number": "The mean"}
 
@@ -95,51 +101,78 @@ def regress_stored(
     errors: "Errors | None" = None,
     level: float = 0.95,
     busy: Busy | None = None,
-    restricted: bool = False,
 ) -> Result:
     """One table of `regress` on the survey `id`, under its sampling plan.
 
-    Predictions are `at` these settings, or else for everyone and for each label. A `restricted`
-    reader is refused a model that rests on rows which breakdowns hide.
+    Predictions are `at` these settings, or else for everyone and for each label. A category with
+    fewer than `min_group` responses gets no figure.
     """
-    from collector.guards.models import ModelGuard
     from estimator.regression.formula import Formula
     from estimator.regression.outcomes import regress
 
     model = Formula(formula) if isinstance(formula, str) else formula
-    screening = Screening(store, store.surveys.get(id), busy)
-    survey = screening.stored.survey
+    stored = store.surveys.get(id)
+    survey = stored.survey
     check_ordinary(survey, *model.ordinary)
     _check(model.covariates, covariates(survey), "term")
     _check(model.ordinary, covariates(survey), "cluster")
-    if restricted:
-        check_joint(screening.stored, model.ordinary)
-
-    def fitted(chosen: Sequence[tuple[Screening, Busy]]) -> Result:
-        [(_, choice)] = chosen
-        if not screening.used(choice):
-            raise Refusal("There are no reports yet.")
-        guard = ModelGuard(screening, choice, model)
-        if guard.hidden():
-            raise Refusal(f"Too few reports: a model needs {screening.least:,} (min_group).")
-        # Pooling by many terms would undo the plan, and guards nothing from one who can export.
-        pooled_by = model.ordinary if restricted else ()
-        responses = screening.responses(choice, pooled_by, model.answers)
-        if restricted and guard.hides_any(model, responses):
-            raise Withheld(
-                "This token cannot fit this model: some combination of its terms has fewer "
-                f"than {screening.least:,} reports (min_group), or would give such a one away. "
-                "Choose fewer terms, or ask someone with full access."
-            )
-        model.never_reference = {name: guard.hidden(name) for name in model.covariates}
-        fit = regress(model, responses, errors=errors, level=level)
-        settings = (at or [{}, *fit.model.covariates.categories]) if show == "predictions" else ()
-        return guard.withhold(fit, fit.view(show, settings), settings)
-
-    result = screened([screening], fitted)
-    ask_if_sampled(result, screening, model.ordinary)
-    if screening.stored.status == "open":
+    screening = Screening(store, stored, busy, whole=not _tallies_suffice(stored, model))
+    responses = screening.responses()
+    _check_enough(responses, model)
+    model.never_reference = _small_labels(responses, model)
+    fit = regress(model, responses, errors=errors, level=level)
+    settings = (at or [{}, *fit.model.covariates.categories]) if show == "predictions" else ()
+    result = _without_small(fit.view(show, settings), fit, settings, responses.min_group)
+    screening.qualify(result)
+    if stored.status == "open":
         result.notes.append(
             "Collection is still open. Do not let these figures decide when it ends."
         )
+    return result
+
+
+def _tallies_suffice(stored: StoredSurvey, model: "Formula") -> bool:
+    """They do for a protected yes/no question by groups."""
+    plain = [q.id for q in stored.survey.questions if q.type == "yes_no"]
+    if model.outcome not in plain or model.computes:
+        return False
+    request = Request(by=",".join(model.ordinary) or None)
+    return tallies_suffice(stored.survey, stored.settings.sampling, request)
+
+
+def _check_enough(responses: Responses, model: "Formula") -> None:
+    if not responses.sample.usable.any():
+        raise Refusal("There are no responses yet.")
+    whole = Breakdown(responses)
+    if any(whole.table(responses.find(name)).suppressed for name in model.answers):
+        raise Refusal(f"Too few responses: a model needs {responses.min_group:,} (min_group).")
+
+
+def _small_labels(responses: Responses, model: "Formula") -> dict[str, list[str | None]]:
+    """By covariate. As the reference, one of these would be part of every other label's term."""
+    sample, small = responses.relating(*filter(None, map(responses.find, model.answers))), {}
+    for name in model.covariates:
+        factor = sample.factors[name]
+        rows, codes = factor.members(np.flatnonzero(sample.usable))
+        sizes = np.bincount(codes, sample.times(rows))
+        small[name] = list(compress(factor.labels, sizes < responses.min_group))
+    return small
+
+
+def _without_small(
+    table: Result, fit: "Fitted", settings: Sequence[Mapping[str, Any]], least: int
+) -> Result:
+    """One of a model's tables, with no figure for a term, label or cluster of few responses."""
+    covariates, small = fit.model.covariates, fit.model.formula.never_reference
+    sizes = dict(zip(covariates.terms, covariates.times @ (covariates.matrix != 0), strict=True))
+    rows: list[Row] = []
+    for place, row in enumerate(table.rows):
+        setting = settings[place] if settings else {}
+        size = sizes.get(row["term"], least) if "term" in row else row.get("n", least)
+        if size < least or any(str(v).strip() in small.get(k, ()) for k, v in setting.items()):
+            row = {k: v if k in _KEPT else None for k, v in row.items()} | {"withheld": TOO_FEW}
+        rows.append(row)
+    said: Any = {k: getattr(table, k) for k in ("notes", "warnings", "level", "intervals")}
+    result = Result(plotting=table.plotting, **said).with_rows(rows)
+    explain_suppression(result, least)
     return result

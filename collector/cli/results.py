@@ -9,7 +9,7 @@ from client.errors import Refusal
 from collector.cli.common import db_option, say, warn, write_output, written
 from collector.cli.options import Output, output_options, request_options
 from collector.findings import StoredRequest, findings, select
-from collector.guards.screening import Screening
+from collector.screening import Screening
 from collector.store import Store
 
 _TEXTS = (".csv", ".json", ".txt")

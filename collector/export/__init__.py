@@ -3,6 +3,5 @@
 from collector.export.columns import codebook
 from collector.export.database import export_database
 from collector.export.lines import export_lines
-from collector.export.reports import why_withheld
 
-__all__ = ["codebook", "export_database", "export_lines", "why_withheld"]
+__all__ = ["codebook", "export_database", "export_lines"]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from client.errors import Refusal
 from collector.export.reports import Export
-from collector.guards.screening import Busy
+from collector.screening import Busy
 from collector.store import Store
 from estimator.output.rows import BYTE_ORDER_MARK, csv_line
 
@@ -34,17 +34,15 @@ def export_lines(
     arms: bool = False,
     waves: bool = False,
     busy: Busy | None = None,
-    restricted: bool = False,
 ) -> Iterator[str]:
     """The file in pieces, as "csv", "json" or "table". The keywords are those of `findings`.
 
     The store is read before this returns, so the pieces can be streamed after it is closed. Only
-    the distinct patterns of answers are held in memory, however many reports share them. A
-    `restricted` reader is refused direct answers, and a file that shows more than results would.
+    the distinct patterns of answers are held in memory, however many reports share them.
     """
     if form not in _LAYOUTS:
         raise Refusal(f"An export is csv, json or table, not {form!r:.40}.")
-    export = Export(store, id, arms=arms, waves=waves, busy=busy, restricted=restricted)
+    export = Export(store, id, arms=arms, waves=waves, busy=busy)
     layout = _LAYOUTS[form](export.values)
     rows = _rows(export, layout)
     return _json_array(rows) if form == "json" else chain([layout.head], rows)

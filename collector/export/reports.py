@@ -11,8 +11,7 @@ from client.chance import Marks
 from client.survey import Survey
 from collector.export.columns import answer_columns, columns_of, names_one_option
 from collector.findings import select
-from collector.guards.breakdowns import Withheld
-from collector.guards.screening import Busy, Screening
+from collector.screening import Busy, Screening
 from collector.store import Store
 from estimator.data.fingerprint import DESIGN_FIELD
 from estimator.data.tally import Patterns
@@ -32,14 +31,11 @@ class Export:
         arms: bool = False,
         waves: bool = False,
         busy: Busy | None = None,
-        restricted: bool = False,
     ) -> None:
         self.selection = select(store, id, arms=arms, waves=waves)
-        screenings = [Screening(store, each, busy) for each in self.selection.surveys]
-        for screening in screenings:
-            if reason := why_withheld(screening, restricted=restricted):
-                raise Withheld(reason)
-        self._patterns = [each.patterns(each.choices[0]) for each in screenings]
+        self._patterns = [
+            Screening(store, each, busy, whole=True).patterns() for each in self.selection.surveys
+        ]
         self.columns = columns_of(self.selection)
         own = [{column.name: column.labels for column in columns} for columns in self.columns]
         names = sorted(chain(*own), key=lambda name: name == DESIGN_FIELD)
@@ -64,29 +60,6 @@ class Export:
                 indices = np.tile(offsets + starts, (len(codes), 1))
                 indices[:, own] += codes
                 yield table[indices].tolist(), counts
-
-
-def why_withheld(screening: Screening, *, restricted: bool) -> str | None:
-    """The reason to refuse this survey's export, if there is one. None is ever thinned."""
-    survey, choice, least = screening.stored.survey, screening.choices[0], screening.least
-    if survey.direct and restricted:
-        return (
-            f"Only a token with full access can export {survey.id!r}: its rows hold direct "
-            "answers, by which people may be recognised."
-        )
-    small = any(tally.n < least for tally in screening.tallies(choice))
-    if restricted and (small or screening.hidden(choice, list(survey.groups))):
-        return (
-            f"A read-only token cannot export {survey.id!r}: the file would single out a group of "
-            f"fewer than {least:,} reports (min_group). Someone with full access can."
-        )
-    strays = (c for c in screening.cells if c.n < least and not screening.uses(c, "exclude"))
-    if choice != screening.default and any(strays):
-        return (
-            f"Some groups of {survey.id!r} have fewer than {least:,} busy reports (min_group), "
-            "which two exports would single out. Export it without choosing on busy reports."
-        )
-    return None
 
 
 def _codes(

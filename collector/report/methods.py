@@ -7,10 +7,10 @@ from typing import Any
 
 from client.errors import names
 from client.survey import Part, Survey
-from collector.guards.screening import Screening
 from collector.intake.rate_limit import BUSY_AFTER
 from collector.report.sampling import sampling_sentences
 from collector.report.study import Arm, Study
+from collector.screening import Screening
 from estimator.collected import is_shrunken
 from estimator.output.explanation import how_sure, rounded_up
 
@@ -150,10 +150,9 @@ def _screening(screening: Screening) -> Iterator[str]:
             "different": ", differed from the rest (p < 0.000001)",
             "impossible": ", could not all have come from the randomizer (p < 0.000001)",
         }[screening.verdict]
-        ways = " and also ".join(f"{choice}d" for choice in screening.choices)
         yield (
             f"Of these, {screening.apart:,} came from network addresses that had already sent "
-            f"about {BUSY_AFTER}{finding}, and were {ways}."
+            f"about {BUSY_AFTER}{finding}, and were {screening.choice}d."
         )
 
 

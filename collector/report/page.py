@@ -60,11 +60,9 @@ def html_report(
         headlines = results.with_rows([*analysed(always_no=None, **_UNSPLIT).rows, *groups])
     numbered = sections(_in_time(headlines, study), surveys, asked.by)
     paragraph, references = methods(study, _done(asked, study, results, crossing, bool(models)))
-    results.word(no_options)
+    results.word(no_options, crossing.name if crossing else no_options)
     for model in (models or {}).values():
         model.word(no_options)
-    if crossing:
-        crossing.reword(results)
     return TEMPLATES.get_template("report.html").render(
         study=study,
         title=in_language(first.title, first.language),
@@ -150,10 +148,10 @@ def _sensitivity(
         options = {**options, **_UNSPLIT, "always_no": list(ASSUMED)}
     table: dict[str, dict[float, float | None]] = {}
     for row in study.analyse(**options).rows:
-        id, busy = row["question"], row.get("busy")
+        id = row["question"]
         if id in shown and row["estimate"] is not None:
             box = first.labels(id)[row["option"]] if first.question(id).options else None
-            names = first.wording(id), box, row["group"], busy and f"busy addresses {busy}"
+            names = first.wording(id), box, row["group"]
             label = f"{shown.index(id) + 1}. {' · '.join(filter(None, names))}"
             table.setdefault(label, {})[row["always_no"]] = row["estimate"]
     return table

@@ -15,12 +15,12 @@ from collector.report.axis import Axis
 from collector.report.templating import TEMPLATES
 from estimator.analysis.shares import is_mean
 from estimator.data.direct import column_names
+from estimator.data.keys import AnswerRef, Subgroup
 from estimator.output.result import Result, Row
 
 MOST_DRAWN = 300
 COLORS = 5
 
-_BUSY = {"included": "with busy addresses", "excluded": "without busy addresses"}
 _NO_ANSWER = {SKIP: "preferred not to say", NOT_ASKED: "were not asked"}
 
 
@@ -54,7 +54,7 @@ class Crossing(NamedTuple):
 
     @staticmethod
     def of(survey: Survey, by: str | None) -> "Crossing | None":
-        id, _, option = (by or "").partition(".")
+        id, option = AnswerRef.parse(by or "")
         noisy = id in [question.id for question in survey.questions]
         if not (noisy or by in column_names(survey.direct)):
             return None
@@ -75,16 +75,11 @@ class Crossing(NamedTuple):
         branch = survey.question(id).show_if
         return bool(self.noisy and branch and not survey.question(branch.question).direct)
 
-    def reword(self, result: Result) -> None:
+    def name(self, subject: object) -> str | None:
         """The estimator's remarks name a subgroup by its ids, which readers never saw."""
-        result.notes = list(map(self._reworded, result.notes))
-        result.warnings = list(map(self._reworded, result.warnings))
-
-    def _reworded(self, remark: str) -> str:
-        for cell, label in self.labels.items():
-            remark = remark.replace(f"{self.by} = {cell!r}", f"who {label}")
-        remark = remark.replace("so n counts all reports", "so the groups have no sizes")
-        return remark.replace(f"answer to {self.by!r}", f"answer to “{self.wording}”")
+        if isinstance(subject, Subgroup):
+            return f"who {self.labels[subject.label]}"
+        return f"“{self.wording}”" if subject == AnswerRef.parse(self.by) else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -267,14 +262,12 @@ def _panels(
 
 def _group(row: Row, labels: Mapping[str, str], grouped: bool) -> str:
     group = row.get("group") or ""
-    parts = [labels.get(group, group) or ("everyone" if grouped or "busy" in row else "")]
+    parts = [labels.get(group, group) or ("everyone" if grouped else "")]
     if "wave" in row:
         parts = [*(parts if grouped else ()), row["wave"]]
     if "always_no" in row:
         share = row["always_no"]
         parts.append(f"if {share * 100:g}% always say no" if share else "if all are frank")
-    if "busy" in row:
-        parts.append(_BUSY[row["busy"]])
     return " · ".join(filter(None, parts))
 
 

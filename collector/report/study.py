@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from client import Survey
 from client.errors import Refusal
 from collector.findings import StoredRequest, findings, response_rates, select, turnout
-from collector.guards.screening import Screening
+from collector.screening import Screening
 from collector.store import Store
 from estimator.analysis.dispatch import analyse
 from estimator.analysis.waves import Waves
@@ -34,7 +34,7 @@ class Arm(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
-    """`analyse` takes a request's options. For a store it is `findings`, with all its guards."""
+    """`analyse` takes a request's options. For a store it is `findings`."""
 
     name: str
     arms: Sequence[Arm]

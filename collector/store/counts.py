@@ -4,16 +4,15 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby
-from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from collector.store.database import Connection, Database, look_up
 from collector.store.stored import StoredSurvey
-from estimator.data.tally import Patterns, Tally, merged
+from estimator.data.tally import Packed, Patterns, Tally, merged, unpack
 
 Marked = tuple[str, tuple[int, ...]]
 """One report as it is counted: its `labels_key`, and the cells that it marks."""
@@ -22,11 +21,15 @@ _REPORTS = -1
 _BUSY = "!busy"  # Stored as a further label. No group can have this name, and it sorts first.
 
 
-class Apart(NamedTuple):
-    """One moment's tallies with the busy reports apart, and each kind's most repeated reports."""
+class Reading(NamedTuple):
+    """One moment of a survey, with its busy responses apart.
+
+    `commonest` has the most repeated responses of each kind. `packed` has them all, if asked for.
+    """
 
     tallies: list[Tally]
     commonest: dict[bool, Patterns]
+    packed: list[Packed] | None
 
 
 def labels_key(groups: Mapping[str, str]) -> str:
@@ -85,67 +88,63 @@ class Counts:
             return sum(count for (count,) in connection.run(sql, stored.number, _REPORTS))
 
     def tallies(self, stored: StoredSurvey) -> list[Tally]:
-        """One for each combination of groups that has reports. As quick for millions as for ten."""
+        """One for each combination of groups that has responses. As quick for millions as ten."""
         with self._database.reading() as connection:
-            return merged(_tallies(connection, stored))
+            return merged(self._tallies(connection, stored))
 
-    def apart(self, stored: StoredSurvey) -> Apart:
+    def read(self, stored: StoredSurvey, *, whole: bool = False) -> Reading:
+        """In one transaction: the tallies, and with `whole` every distinct response too."""
         with self._database.reading() as connection:
-            tallies = _tallies(connection, stored)
-            commonest = {
-                busy: _commonest(connection, stored, busy) for busy in {t.busy for t in tallies}
-            }
-        return Apart(tallies, commonest)
+            tallies = self._tallies(connection, stored)
+            kinds = {tally.busy for tally in tallies}
+            commonest = {busy: _commonest(connection, stored, busy) for busy in kinds}
+            return Reading(tallies, commonest, self._packed(connection, stored) if whole else None)
 
-    def patterns(self, stored: StoredSurvey, only: Iterable[Tally] | None = None) -> list[Patterns]:
-        """The distinct reports of each combination of groups, or of `only` these tallies."""
-        wanted = None if only is None else {(tally.key, tally.busy) for tally in only}
-        found: dict[tuple[tuple[str, str], ...], Counter[bytes]] = {}
-        with self._database.reading() as connection:
-            for groups, busy, counts in _by_labels(connection, "patterns", "marks", stored):
-                key = tuple(sorted(groups.items()))
-                if wanted is None or (key, busy) in wanted:
-                    found.setdefault(key, Counter()).update(counts)
-        return [_unpacked(stored, dict(key), found[key]) for key in sorted(found)]
+    def _tallies(self, connection: Connection, stored: StoredSurvey) -> list[Tally]:
+        tallies = []
+        for groups, busy, cells, counts in self._by_labels(connection, stored, "tallies", "cell"):
+            row = np.zeros(stored.survey.cells + 1, np.int64)
+            row[_numbers(cells)] = counts
+            tallies.append(Tally(groups, int(row[_REPORTS]), row[:_REPORTS], busy))
+        return sorted(tallies, key=lambda tally: (tally.key, tally.busy))
 
+    def _packed(self, connection: Connection, stored: StoredSurvey) -> list[Packed]:
+        marks = self._database.hex_sql.format("marks")
+        found = [
+            Packed(groups, _bits(bytes.fromhex(text), stored), counts, busy)
+            for groups, busy, text, counts in self._by_labels(connection, stored, "patterns", marks)
+        ]
+        return sorted(found, key=lambda each: (sorted(each.groups.items()), each.busy))
 
-def _tallies(connection: Connection, stored: StoredSurvey) -> list[Tally]:
-    tallies = []
-    for groups, busy, counts in _by_labels(connection, "tallies", "cell", stored):
-        row = np.zeros(stored.survey.cells + 1, np.int64)
-        row[list(counts)] = list(counts.values())
-        tallies.append(Tally(groups, int(row[_REPORTS]), row[:_REPORTS], busy))
-    return sorted(tallies, key=lambda tally: (tally.key, tally.busy))
+    def _by_labels(
+        self, connection: Connection, stored: StoredSurvey, table: str, key: str
+    ) -> Iterator[tuple[dict[str, str], bool, str, NDArray[np.int64]]]:
+        """Each combination of groups, whether it is the busy part, its keys and their counts.
+
+        The database joins each column into one text, so no record becomes a Python object.
+        """
+        keys, counts = (self._database.join_sql.format(each, key=key) for each in (key, "count"))
+        sql = f"SELECT labels, {keys}, {counts} FROM {table} WHERE survey = ? GROUP BY labels"
+        for labels, joined_keys, joined_counts in connection.stream(sql, stored.number):
+            groups = msgspec.json.decode(labels)
+            yield groups, groups.pop(_BUSY, None) is not None, joined_keys, _numbers(joined_counts)
 
 
 def _commonest(connection: Connection, stored: StoredSurvey, busy: bool) -> Patterns:
-    """Reports that came once are passed over, which spares a long survey a large sort."""
+    """Responses that came once are passed over, which spares a long survey a large sort."""
     records = connection.run(
         "SELECT marks, CAST(sum(count) AS BIGINT) FROM patterns WHERE survey = ? AND count > 1"
         f" AND labels {'' if busy else 'NOT'} LIKE ? GROUP BY marks ORDER BY 2 DESC, 1 LIMIT 10",
         *(stored.number, f'{{"{_BUSY}"%'),
     )
-    return _unpacked(stored, {}, dict(records))
+    counts = np.array([count for _, count in records], np.int64)
+    packed = Packed({}, _bits(b"".join(marks for marks, _ in records), stored), counts)
+    return Patterns({}, unpack([packed], stored.survey.cells), counts)
 
 
-def _unpacked(
-    stored: StoredSurvey, groups: Mapping[str, str], counts: Mapping[bytes, int]
-) -> Patterns:
-    cells, order = stored.survey.cells, sorted(counts)
-    packed = np.frombuffer(b"".join(order), np.uint8).reshape(-1, -(-cells // 8))
-    bits = np.unpackbits(packed, axis=1, count=cells, bitorder="little")
-    return Patterns(groups, bits.view(np.bool_), np.array([counts[k] for k in order], np.int64))
+def _bits(joined: bytes, stored: StoredSurvey) -> NDArray[np.uint8]:
+    return np.frombuffer(joined, np.uint8).reshape(-1, -(-stored.survey.cells // 8))
 
 
-def _by_labels(
-    connection: Connection, table: str, column: str, stored: StoredSurvey
-) -> Iterator[tuple[dict[str, str], bool, dict[Any, int]]]:
-    """Each combination of groups, whether these are its busy reports, and their counts."""
-    records = connection.stream(
-        f"SELECT labels, {column}, count FROM {table} WHERE survey = ? ORDER BY 1, 2",
-        stored.number,
-    )
-    for labels, run in groupby(records, key=itemgetter(0)):
-        groups = msgspec.json.decode(labels)
-        busy = groups.pop(_BUSY, None) is not None
-        yield groups, busy, {key: count for _, key, count in run}
+def _numbers(joined: str) -> NDArray[np.int64]:
+    return np.fromstring(joined, np.int64, sep=" ")

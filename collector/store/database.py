@@ -81,6 +81,9 @@ class Database(ABC):
     counts_at_once = 1
     """How many `counting` transactions one process should have under way."""
 
+    hex_sql, join_sql = "hex({})", "group_concat({}, ' ')"
+    """How to spell bytes in hexadecimal, and to join a group's values in the order of its `key`."""
+
     def __init__(self) -> None:
         self._idle: list[Connection] = []
 

@@ -214,6 +214,7 @@ def _next_result(pgconn: psycopg.pq.abc.PGconn) -> psycopg.pq.abc.PGresult | Non
 
 class Postgres(Database):
     counts_at_once = 4
+    hex_sql, join_sql = "encode({}, 'hex')", "string_agg(CAST({} AS TEXT), ' ' ORDER BY {key})"
 
     def __init__(self, url: str) -> None:
         super().__init__()

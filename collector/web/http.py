@@ -6,7 +6,6 @@ from typing import cast
 from flask import Response, current_app, request
 
 from client.errors import Refusal
-from collector.guards.breakdowns import Withheld
 from collector.intake.hosting import Hosting
 from collector.intake.replies import Reply
 from collector.intake.writer import Writer
@@ -43,8 +42,6 @@ def allow_copies(languages: Sequence[str] = ()) -> None:
 
 
 def status_of(refusal: Refusal) -> int:
-    if isinstance(refusal, Withheld):
-        return 403
     return 409 if isinstance(refusal, Conflict) else 400
 
 

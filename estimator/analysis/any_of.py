@@ -16,13 +16,14 @@ import numpy as np
 from client.errors import Refusal, names
 from client.mechanisms.protocol import NO_SIGNAL
 from estimator.analysis.pooling import Pooled
-from estimator.analysis.remarks import plan_notes, plan_warnings, reading_notes
+from estimator.analysis.remarks import plan_notes, reading_notes
 from estimator.analysis.shares import check_anytime, result_rows
 from estimator.data.answers import Answers
 from estimator.data.factor import Indices
 from estimator.data.keys import AnswerRef, AnyOfName
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample
+from estimator.data.suppression import Breakdown
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import Moments, fieller, pseudo_variances
 from estimator.inference.share import Floats
@@ -50,11 +51,11 @@ class AnyOf:
         self.name, self.responses = AnyOfName(*map(AnswerRef.parse, asked)), responses.whole()
         found = [each for name in asked for each in self._yes_no(name)]
         self.answers = list({each.name: each for each in found}.values())
+        self.one_gate = len({each.direct_branch for each in self.answers}) == 1
 
     def sample(self) -> Sample:
         """Those who were asked, if one direct gate leads to all the answers; or else everyone."""
-        one_gate = len({each.direct_branch for each in self.answers}) == 1
-        return self.responses.relating(*self.answers, among=self.answers if one_gate else ())
+        return self.responses.relating(*self.answers, among=self.answers if self.one_gate else ())
 
     @property
     def notes(self) -> list[str]:
@@ -137,11 +138,12 @@ def _by_degree(events: list[_Event]) -> list[Any]:
     return sums
 
 
-def any_of_shares(any_of: AnyOf, by: str | None, confidence: Confidence) -> Result:
+def any_of_shares(breakdown: Breakdown, asked: Sequence[str], confidence: Confidence) -> Result:
     """The share in each group, with Student's interval."""
+    any_of = AnyOf(breakdown.responses, asked)
     sample = any_of.sample()
     check_anytime(sample, confidence)
-    groups = sample.groups(by)
+    groups, suppressed, _ = breakdown.table(any_of.answers[0] if any_of.one_gate else None)
     if sample.usable.any():
         sample.settle()
     pooled, kind = Pooled(any_of.answers[0], sample, groups), confidence.approximate
@@ -154,14 +156,15 @@ def any_of_shares(any_of: AnyOf, by: str | None, confidence: Confidence) -> Resu
         moments[:, group] = *means, *(covariances + pseudo_variances(means, pooled.n[group]))
         degrees[group] = weighting.degrees_of_freedom(rows)
     figures = fieller(Moments(*moments), degrees, confidence.level_at(pooled.n))
+    table = result_rows(any_of.name, {"yes": (kind, figures)}, groups.labels, pooled.n, suppressed)
     result = Result(
-        rows=Rows(result_rows(any_of.name, {"yes": (kind, figures)}, groups.labels, pooled.n)),
+        rows=Rows(table),
         notes=[*sample.notes, *confidence.notes, *plan_notes(sample), *any_of.notes],
-        warnings=plan_warnings(sample) if pooled.n.any() else ["There are no reports yet."],
+        warnings=[] if pooled.n.any() or suppressed else ["There are no responses yet."],
         level=confidence.level,
         intervals=frozenset([kind]),
     )
     for row in result.rows:
-        if row["n"]:
+        if row["n"] and "withheld" not in row:
             result.warnings += any_of.warnings(row["se"], row["group"])
     return result

@@ -12,14 +12,13 @@ from itertools import groupby
 
 import numpy as np
 
-from client.errors import Refusal, names
+from client.errors import Refusal, Remark, names
 from client.mechanisms.protocol import FAINT_SIGNAL, NO_SIGNAL
 from client.question import NOT_ASKED
 from estimator.analysis.pooling import Pooled
 from estimator.analysis.remarks import (
     count_warnings,
     plan_notes,
-    plan_warnings,
     reading_notes,
     sample_notes,
 )
@@ -32,9 +31,11 @@ from estimator.analysis.shares import (
 )
 from estimator.collected import on_scale, scores, with_estimate
 from estimator.data.answers import Answers
-from estimator.data.factor import EVERYONE, Indices
+from estimator.data.factor import Indices
+from estimator.data.keys import AnswerRef, Subgroup
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample
+from estimator.data.suppression import Breakdown, Suppressed, suppressed_labels
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import PSEUDO_COUNT, Moments, fieller, pseudo_variances
 from estimator.inference.share import Floats, Shares
@@ -79,42 +80,65 @@ class _Subgroups:
 def cross_table(responses: Responses, by: str, confidence: Confidence) -> Result:
     """The other questions within each true answer to `by`: a question, or QUESTION.OPTION."""
     check_anytime(responses.sample, confidence)
-    everyone = [Pooled(each, responses.having(each), EVERYONE) for each in responses.noisy]
-    responses = responses.whole()
+    whole, reference = Breakdown(responses.whole()), AnswerRef.parse(by)
+    everyone = [Pooled.of(whole, each) for each in responses.noisy]
     splitting = responses.find(by) or responses.yes_no(by)
     if any(each.varies for each in responses.answers):
         raise Refusal("A cross-table needs one design for all rows.")
     subgroups, (others, warnings) = _Subgroups(splitting), _crossable(responses, splitting, by)
     check_size(others, len(subgroups.labels))
     used = [(each, responses.relating(each, splitting, among=[each])) for each in others]
-    kind, lost = confidence.approximate, dict[str, dict[str | None, None]]()
+    kind, lost = confidence.approximate, dict[str, dict[AnswerRef, None]]()
     result = Result(level=confidence.level, intervals=frozenset([kind]))
+    tables = _suppressed(used, subgroups, whole)
     for answers, n, (moments, df) in _moments(used, subgroups):
+        suppressed = next(tables)
         figures, mean = _figures(answers, fieller(moments, df, confidence.level_at(n)))
         options = by_option(answers, kind, figures, kind, mean)
         if answers.gate and not answers.behind_coins:
             options.pop(NOT_ASKED, None)
-        for row in result_rows(answers.name, options, subgroups.labels, [n] * len(figures.se)):
+        sizes = [0 if label in suppressed else n for label in subgroups.labels]
+        for row in result_rows(answers.name, options, subgroups.labels, sizes, suppressed):
             result.rows.append(row)
             ends = answers.scored.values if answers.scored and row["option"] == "mean" else (0, 1)
-            if row["n"] and row["low"] <= min(ends) and row["high"] >= max(ends):
-                lost.setdefault(row["group"], {})[answers.name] = None
+            if row["low"] is not None and row["low"] <= min(ends) and row["high"] >= max(ends):
+                lost.setdefault(row["group"], {})[AnswerRef(str(answers.name))] = None
     widest = max((sample for _, sample in used), key=lambda sample: sample.rows.size)
-    result.warnings = count_warnings(everyone) + warnings + plan_warnings(widest)
+    result.warnings = count_warnings(everyone) + warnings
     result.warnings += (
-        f"The subgroup {by} = {label!r} is too small to estimate {names(ids)} through the noise."
+        Remark(
+            "The subgroup {subgroup} is too small to estimate {ids} through the noise.",
+            subgroup=Subgroup(reference, label),
+            ids=list(ids),
+        )
         for label, ids in lost.items()
     )
-    result.notes = sample_notes(used) + _notes(splitting, by) + confidence.notes
+    result.notes = sample_notes(used) + _notes(splitting, reference) + confidence.notes
     result.notes += [*plan_notes(widest), *reading_notes(responses.noisy)]
     return result
+
+
+def _suppressed(
+    used: Sequence[tuple[Answers, Sample]], subgroups: _Subgroups, whole: Breakdown
+) -> Iterator[dict[str | None, Suppressed]]:
+    """Each question's. A subgroup's size is not known, so the rule counts those that mark it."""
+    labels, least = subgroups.labels, whole.responses.min_group
+    for sample, pairs in groupby(used, key=lambda pair: pair[1]):
+        rows = np.flatnonzero(sample.usable)
+        times = sample.times(rows)
+        small = suppressed_labels(labels, times @ subgroups.marked(rows), least)
+        for answers, _ in pairs:
+            if everything := whole.table(answers).suppressed:
+                yield dict.fromkeys(labels, everything[None])
+            else:
+                yield {k: Suppressed(each.reason, int(times.sum())) for k, each in small.items()}
 
 
 def _crossable(
     responses: Responses, splitting: Answers, by: str
 ) -> tuple[list[Answers], list[str]]:
     """The answers that can be crossed with `by`, and warnings about its linked coins."""
-    others, (id, _, box) = [], by.partition(".")
+    others, (id, box) = [], AnswerRef.parse(by)
     for each in responses.noisy:
         if each.name not in (by, id):
             others.append(each)
@@ -259,10 +283,13 @@ def _planned(answers: Answers, sample: Sample, subgroups: _Subgroups) -> tuple[M
     return Moments(*moments), weighting.degrees_of_freedom(rows)
 
 
-def _notes(splitting: Answers, by: str) -> list[str]:
-    notes = [
-        f"Groups are by true answer to {by!r}. Nobody knows who is in which, so n counts all "
-        "reports. The intervals are Fieller's, and approximate."
+def _notes(splitting: Answers, by: AnswerRef) -> list[str]:
+    notes: list[str] = [
+        Remark(
+            "Groups are by true answer to {by}. Nobody knows who is in which, so all responses "
+            "count towards each. The intervals are Fieller's, and approximate.",
+            by=by,
+        )
     ]
     if not splitting.exclusive and len(splitting.cells) > 1:
         notes.append("Someone who ticked several boxes is in several groups.")

@@ -14,6 +14,7 @@ from estimator.analysis.shares import MEAN, Estimates, estimates, summary
 from estimator.data.factor import Factor, label_text
 from estimator.data.keys import Contrast
 from estimator.data.responses import Responses
+from estimator.data.suppression import REVEALING, Breakdown, Suppressed
 from estimator.inference.binomials import Binomials
 from estimator.inference.confidence import Confidence
 from estimator.inference.share import Floats
@@ -45,6 +46,13 @@ class Side(NamedTuple):
     @property
     def n(self) -> int:
         return int(self.found.pooled.n[self.group])
+
+    @property
+    def suppressed(self) -> Suppressed | None:
+        return self.found.pooled.suppressed.get(self.label)
+
+    def has_figure(self, option: str) -> bool:
+        return bool(self.n and np.isfinite(self.figure(option, "estimate")))
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -79,9 +87,9 @@ class Side(NamedTuple):
         return self.found.pooled.binomials(self.group, self.cell(option) or 0)
 
 
-def group_difference(responses: Responses, groups: Factor, confidence: Confidence) -> Result:
+def group_difference(breakdown: Breakdown, confidence: Confidence) -> Result:
     """Two groups, and the first minus the second."""
-    found = estimates(responses, groups, confidence)
+    found = estimates(breakdown, confidence)
     pairs = [(Side(each, 0), Side(each, 1)) for each in found]
     return compared(summary(found, confidence), _differences(pairs, confidence), confidence)
 
@@ -96,7 +104,7 @@ def arm_differences(
     labels = two_labels(pair, list(arms), "arm") if pair else list(arms)
     result, found = Result(level=confidence.level), {}
     for label in labels:
-        own = estimates(arms[label], Factor([label], None), confidence)
+        own = estimates(Breakdown(arms[label], Factor([label], None)), confidence)
         result.add(summary(own, confidence))
         found[label] = {each.pooled.answers.name: each for each in own}
     pairs: list[tuple[Side, Side]] = []
@@ -165,7 +173,6 @@ def contrast(
     confidence: Confidence,
     *,
     slope: Floats | None = None,
-    blank: bool = False,
     repeated: bool = False,
 ) -> Row:
     """The first side minus the second; or their sum with the coefficients of a `slope`.
@@ -178,6 +185,7 @@ def contrast(
     own, unbiased = ([s.figure(option, name) for s in sides] for name in ("estimate", "unbiased"))
     if answers.exclusive and not scored:  # Its own counts, as the interval has, and no others.
         own = list(np.clip(unbiased, 0, 1))
+    blank = not all(side.has_figure(option) for side in sides)
     estimate, gap = (np.nan, np.nan) if blank else (factors @ own, factors @ unbiased)
     if abs(gap) < _ROUNDING:  # Such as that of a margin which every wave is raked to.
         estimate = gap = 0.0
@@ -193,12 +201,15 @@ def contrast(
             low, high, p = wald(gap, se, level, degrees)
     span = (np.ptp(scored.values) if scored else 1) * np.abs(factors).sum() / 2
     low, high = np.clip(low, -span, estimate), np.clip(high, estimate, span)
+    sizes: Any = [side.suppressed.size if side.suppressed else side.n for side in sides]
     return (
-        {"question": answers.name, "option": option, "group": sides[0].label, "n": n}
+        {"question": answers.name, "option": option, "group": sides[0].label}
+        | {"n": None if None in sizes else sum(sizes)}
         | figures(estimate=estimate, se=se, low=low, high=high, unbiased=gap)
         | {"interval": confidence.approximate}
         | figures(p=None if confidence.anytime else p)
         | {"kind": "difference" if slope is None else "trend"}
+        | ({"withheld": REVEALING} if any(side.suppressed for side in sides) else {})
     )
 
 

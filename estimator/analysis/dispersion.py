@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from estimator.analysis.pooling import Pooled
-from estimator.data.factor import Factor
 from estimator.data.responses import Responses
 from estimator.data.sample import MANY_GROUPS
+from estimator.data.suppression import Breakdown
 from estimator.output.result import Result
 
 _FEWEST_REPORTS = 5  # In one group, for the chi-squared approximation.
@@ -17,24 +17,23 @@ _FAR = 1.5
 
 
 def ask_if_clustered(result: Result, responses: Responses, used: Collection[str]) -> None:
-    """Of a file's groups that no plan names, and that the analysis has not `used`."""
+    """Without a plan, figures across many unlike groups speak only for those very groups.
+
+    This looks at the groups that may be clusters, and that the analysis has not `used`.
+    """
     sample = responses.sample
     for name in () if sample.sampling else sample.unplanned:
-        if name not in used:
-            codes, labels = sample.labels(name, ordinary=False)
-            warn_if_unlike(result, responses, name, Factor(labels, codes))
-
-
-def warn_if_unlike(result: Result, responses: Responses, name: str, groups: Factor) -> None:
-    """Without a plan, figures across many unlike groups speak only for those very groups."""
-    if ratio := _overdispersion(responses, groups):
-        result.warnings.append(
-            f"The labels of {name!r} differ far more than chance allows. Were they sampled "
-            f"from a larger number? Then intervals may need to be {ratio**0.5:.1f} times as "
-            f'wide: add [sampling] with cluster = "{name}" to the survey file. If they are '
-            "all that the figures should speak for, declare them as its strata."
-        )
-        call_approximate(result)
+        if name in used:
+            continue
+        if ratio := _overdispersion(Breakdown(responses, sample.copy().factor(name))):
+            warning = (
+                f"The labels of {name!r} differ far more than chance allows. Were they sampled "
+                f"from a larger number? Then intervals may need to be {ratio**0.5:.1f} times as "
+                f'wide: add [sampling] with cluster = "{name}" to the survey file. If they are '
+                "all that the figures should speak for, declare them as its strata."
+            )
+            result.warnings.append(warning)
+            call_approximate(result)
 
 
 def call_approximate(result: Result) -> None:
@@ -45,16 +44,16 @@ def call_approximate(result: Result) -> None:
     result.intervals = frozenset(doubted.get(kind, kind) for kind in result.intervals)
 
 
-def _overdispersion(responses: Responses, groups: Factor) -> float | None:
+def _overdispersion(breakdown: Breakdown) -> float | None:
     """How many times the variance of chance lies between many groups, if that is far above 1.
 
     It is Pearson's chi-squared over its degrees of freedom, for the share where that is largest.
     """
-    if len(groups.labels) < MANY_GROUPS:
+    if len(breakdown.groups.labels) < MANY_GROUPS:
         return None
     found = []
-    for answers in responses.answers:
-        pooled = Pooled(answers, responses.having(answers), groups)
+    for answers in (each for each in breakdown.answers if not each.direct_branch):
+        pooled = Pooled.of(breakdown, answers)
         large = pooled.n >= _FEWEST_REPORTS
         if answers.varies or (count := np.count_nonzero(large)) < MANY_GROUPS:
             continue

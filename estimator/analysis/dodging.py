@@ -6,12 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from client.errors import Refusal
+from client.errors import Refusal, prefixed
 from estimator.analysis.pooling import Pooled
-from estimator.analysis.shares import result_rows, shares
+from estimator.analysis.shares import check_size, result_rows, shares
 from estimator.data.answers import Answers
 from estimator.data.factor import Factor
 from estimator.data.responses import Responses
+from estimator.data.suppression import Breakdown
 from estimator.inference.confidence import Confidence
 from estimator.inference.noncompliance import noncompliance
 from estimator.inference.share import Shares
@@ -21,6 +22,7 @@ Model = Literal["noncompliance", "false-no"]
 """A non-complier reports "no" whatever the coins say. A false no goes through the coins."""
 
 ASSUMED = (0.0, 0.05, 0.1, 0.2)
+MOST_ASSUMED = 101
 
 _MODELS = {
     "noncompliance": ("dodging", 'report "no" whatever the truth and the coins (noncompliance)'),
@@ -29,11 +31,7 @@ _MODELS = {
 
 
 def sensitivity_table(
-    responses: Responses,
-    groups: Factor,
-    confidence: Confidence,
-    assumed: Sequence[float],
-    model: Model,
+    breakdown: Breakdown, confidence: Confidence, assumed: Sequence[float], model: Model
 ) -> Result:
     """Each share of yes among the others, if each of the `assumed` shares of people dodge.
 
@@ -41,19 +39,25 @@ def sensitivity_table(
     """
     if model not in _MODELS or not len(assumed):
         raise Refusal(f"Give at least one share who dodge, and a model: {' or '.join(_MODELS)}.")
+    if len(assumed) > MOST_ASSUMED:
+        raise Refusal(f"Give at most {MOST_ASSUMED} shares who dodge, not {len(assumed):,}.")
+    responses = breakdown.responses
     if not (asked := [each for each in responses.noisy if not (each.exclusive or each.gate)]):
         raise Refusal("There is no yes/no question or checklist that everyone is asked.")
+    check_size(asked, len(breakdown.groups.labels) * len(assumed))
     column, deed = _MODELS[model]
     note = f"Each figure is the share among the others, if the share {column!r} of people {deed}."
     result = Result(level=confidence.level, notes=[note])
     for share in map(float, assumed):
         dodged = replace(responses, answers=[_dodged(each, share, model) for each in asked])
-        found = shares(dodged, groups, confidence)
+        found = shares(replace(breakdown, responses=dodged), confidence)
         for row in found.rows:
             least = (1 - share) * np.float64(row["estimate"])
             row.update(figures(**{column: share}, least=least, most=least + share))
         if share:
-            found.warnings = [f"If {share * 100:g}% dodge: {each}" for each in found.warnings]
+            found.warnings = [
+                prefixed(f"If {share * 100:g}% dodge: ", each) for each in found.warnings
+            ]
         result.add(found)
     return result.by_question()
 

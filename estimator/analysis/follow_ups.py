@@ -9,18 +9,10 @@ import numpy as np
 
 from estimator.analysis.pooling import Pooled
 from estimator.data.answers import Answers
-from estimator.data.factor import Factor, Indices
+from estimator.data.factor import Indices
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import Moments, fieller, pseudo_variances
 from estimator.inference.share import Floats, Shares
-
-
-def among_asked(answers: Answers, groups: Factor) -> Factor:
-    """The groups, less the reports whose direct answers show that they were not asked."""
-    if not answers.direct_branch:
-        return groups
-    codes = 0 if groups.codes is None else groups.codes
-    return Factor(groups.labels, np.where(answers.shown, codes, -1))
 
 
 def ratios(pooled: Pooled, confidence: Confidence) -> Shares:

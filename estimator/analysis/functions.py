@@ -16,8 +16,10 @@ from estimator.analysis.waves import Waves
 from estimator.data.answers import Forced
 from estimator.data.design import AnyDesign
 from estimator.data.factor import Factor
+from estimator.data.keys import AnswerRef
 from estimator.data.responses import COUNTED, Responses, check_ordinary
 from estimator.data.sample import Column, Sampling
+from estimator.data.suppression import Breakdown
 from estimator.inference.confidence import Confidence
 from estimator.output.result import Result
 
@@ -79,8 +81,8 @@ def estimate_question(
     """The shares, and any mean, of one of a survey's questions, from its exported reports."""
     by = options.get("by")
     noisy = [question.id for question in survey_of(survey).questions]
-    crossed = isinstance(by, str) and by.partition(".")[0] in noisy
-    ids = list(dict.fromkeys([id, str(by).partition(".")[0]])) if crossed else [id]
+    splitting = AnswerRef.parse(by).question if isinstance(by, str) else id
+    ids = [id, splitting] if splitting in noisy and splitting != id else [id]
     return estimate(Responses.from_export(data, survey, ids), **options)
 
 
@@ -142,9 +144,8 @@ def sensitivity(
     Under "noncompliance" they report it whatever the coins. Under "false-no" they enter it, and it
     goes through the coins, which is all that twocoin's own page allows.
     """
-    responses = _responses(reports, design, options)
-    groups = responses.sample.groups(by)
-    return _plain(sensitivity_table(responses, groups, Confidence(**options), dodging, model))
+    breakdown = Breakdown.of(_responses(reports, design, options), by)
+    return _plain(sensitivity_table(breakdown, Confidence(**options), dodging, model))
 
 
 def sensitivity_counts(count: int, n: int, design: AnyDesign, **options: Any) -> Result:

@@ -1,14 +1,16 @@
 """One question's counts in each group, and what they say before any estimate is made."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from estimator.data.answers import Answers
 from estimator.data.factor import Factor, Indices
 from estimator.data.sample import Sample
+from estimator.data.suppression import Breakdown, Suppressed
 from estimator.inference.binomials import Binomials
 from estimator.inference.share import Floats, outside_the_coins, surprising
 
@@ -18,6 +20,13 @@ class Pooled:
     answers: Answers
     sample: Sample
     groups: Factor
+    suppressed: Mapping[str | None, Suppressed] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, breakdown: Breakdown, answers: Answers) -> Self:
+        """From the merged table, in which a suppressed label has no records."""
+        groups, suppressed, _ = breakdown.shown(answers)
+        return cls(answers, breakdown.responses.having(answers), groups, suppressed)
 
     @cached_property
     def n(self) -> Floats:

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from client.errors import names
+from client.errors import Remark, names
 from estimator.analysis.pooling import Pooled
 from estimator.data.answers import Answers
 from estimator.data.sample import Sample
-
-_MOST_MERGED = 0.25
+from estimator.data.suppression import REVEALING
+from estimator.output.result import Result
 
 
 def plan_notes(sample: Sample, *, corrected: bool = False) -> Iterator[str]:
@@ -34,26 +34,28 @@ def plan_notes(sample: Sample, *, corrected: bool = False) -> Iterator[str]:
         )
 
 
-def plan_warnings(sample: Sample) -> list[str]:
-    if not (sample.sampling and sample.usable.any()):
-        return []
-    if (share := sample.weighting.merged_share) < _MOST_MERGED:
-        return []
-    return [
-        f"{share:.0%} of the reports are in clusters too small to be told apart (min_group), so "
-        "the intervals may be too narrow. An analysis of the export can tell them apart."
-    ]
-
-
 def count_warnings(pooled: Sequence[Pooled]) -> list[str]:
-    """Groups without reports, and counts that no true share explains."""
-    n = np.max([each.n for each in pooled], axis=0)
-    if not n.any():
-        return ["There are no reports yet."]
-    empty = [label for label, size in zip(pooled[0].groups.labels, n, strict=True) if not size]
-    warnings = [f"There are no reports from {names(empty)}."] if empty else []
+    """Groups without responses, and counts that no true share explains."""
+    n, labels = np.max([each.n for each in pooled], axis=0), pooled[0].groups.labels
+    suppressed = {label for each in pooled for label in each.suppressed}
+    if not (n.any() or suppressed):
+        return ["There are no responses yet."]
+    empty = [k for k, size in zip(labels, n, strict=True) if not (size or k in suppressed)]
+    warnings = [Remark("There are no responses from {labels}.", labels=empty)] if empty else []
     tests = sum(each.counts.size for each in pooled)
-    return warnings + [warning for each in pooled for warning in each.warnings(tests)]
+    return [*warnings, *(warning for each in pooled for warning in each.warnings(tests))]
+
+
+def explain_suppression(result: Result, least: int) -> None:
+    """If any row is suppressed, say so first, and end every row with the column `withheld`."""
+    if not (reasons := {row.get("withheld") for row in result.rows} - {None}):
+        return
+    for row in result.rows:
+        row["withheld"] = row.pop("withheld", None)
+    said = f"Too few responses: no figure is given for fewer than {least:,} (min_group)."
+    if REVEALING in reasons:
+        said += " Nor is one from which such a figure could be worked out."
+    result.warnings.insert(0, said)
 
 
 def sample_notes(used: Sequence[tuple[Answers, Sample]]) -> list[str]:

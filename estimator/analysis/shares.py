@@ -7,21 +7,19 @@ import numpy as np
 
 from client.errors import Refusal, names
 from client.question import NOT_ASKED, SKIP, Question
-from estimator.analysis.follow_ups import among_asked, ratios
+from estimator.analysis.follow_ups import ratios
 from estimator.analysis.pooling import Pooled
 from estimator.analysis.remarks import (
     branch_notes,
     count_warnings,
     plan_notes,
-    plan_warnings,
     reading_notes,
     sample_notes,
 )
 from estimator.collected import cell_estimates, is_shrunken, mean_score, with_estimate
 from estimator.data.answers import Answers
-from estimator.data.factor import Factor
-from estimator.data.responses import Responses
 from estimator.data.sample import Sample
+from estimator.data.suppression import Breakdown, Suppressed
 from estimator.inference.confidence import Confidence
 from estimator.inference.share import Floats, Shares
 from estimator.inference.simplex import nearest_shares
@@ -44,8 +42,8 @@ class Estimates:
     effects: Mapping[str, Floats] = field(default_factory=dict)
 
     def rows(self) -> Iterator[Row]:
-        pooled = self.pooled
-        rows = result_rows(pooled.answers.name, self.options, pooled.groups.labels, pooled.n)
+        pooled, labels = self.pooled, self.pooled.groups.labels
+        rows = result_rows(pooled.answers.name, self.options, labels, pooled.n, pooled.suppressed)
         if not self.effects:
             return rows
         effects = np.concatenate([self.effects[option] for option in self.options]).tolist()
@@ -57,17 +55,13 @@ def _design_effect(row: Row, effect: float) -> Row:
     return dict(zip(EFFECTS, (effect, row["n"] / effect) if known else (None, None), strict=True))
 
 
-def shares(responses: Responses, groups: Factor, confidence: Confidence) -> Result:
-    return summary(estimates(responses, groups, confidence), confidence)
+def shares(breakdown: Breakdown, confidence: Confidence) -> Result:
+    return summary(estimates(breakdown, confidence), confidence)
 
 
-def estimates(responses: Responses, groups: Factor, confidence: Confidence) -> list[Estimates]:
-    check_size(responses.answers, len(groups.labels))
-    pooled = (
-        Pooled(each, responses.having(each), among_asked(each, groups))
-        for each in responses.answers
-    )
-    return [_estimates(each, confidence) for each in pooled]
+def estimates(breakdown: Breakdown, confidence: Confidence) -> list[Estimates]:
+    check_size(breakdown.answers, len(breakdown.chosen or breakdown.groups.labels))
+    return [_estimates(Pooled.of(breakdown, each), confidence) for each in breakdown.answers]
 
 
 def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
@@ -87,7 +81,7 @@ def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
     return Result(
         rows=Rows(row for each in found for row in each.rows()),
         notes=notes + branch_notes(answers) + reading_notes(answers),
-        warnings=count_warnings(pooled) + plan_warnings(pooled[0].sample) + _one_cluster(found),
+        warnings=count_warnings(pooled) + _one_cluster(found),
         level=confidence.level,
         intervals=frozenset(kind for each in found for kind, _ in each.options.values()),
     )
@@ -204,16 +198,18 @@ def result_rows(
     options: Mapping[str, tuple[str, Shares]],
     groups: Sequence[str | None],
     n: Iterable[float],
+    suppressed: Mapping[str | None, Suppressed] | None = None,
 ) -> Iterator[Row]:
-    """A row for each option and group."""
+    """A row for each option and group. A `suppressed` group has an `n` of 0, and so no figures."""
     sizes = np.fromiter(n, np.int64)
+    instead = {k: {"n": size, "withheld": why} for k, (why, size) in (suppressed or {}).items()}
     for option, (kind, figures) in options.items():
         table = np.array(figures)
         columns = np.where(np.isfinite(table) & (sizes > 0), table.astype(object), np.array(None))
         for group, size, estimate, se, low, high, unbiased in zip(
             groups, sizes.tolist(), *columns.tolist(), strict=True
         ):
-            yield {
+            row = {
                 "question": question,
                 "option": option,
                 "group": group,
@@ -225,3 +221,4 @@ def result_rows(
                 "unbiased": unbiased,
                 "interval": kind,
             }
+            yield row | instead[group] if group in instead else row

@@ -4,39 +4,34 @@ Rows gain a `wave`. The trend is the slope of the least-squares line through the
 figures. Each wave counts the same, so it has that meaning whether or not they lie on a line.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from client.errors import Refusal, names
+from client.errors import Refusal, names, prefixed
 from client.question import in_language
 from client.survey import Survey
 from estimator.analysis.difference import Side, alike, compared, contrast, two_labels
-from estimator.analysis.shares import Estimates, summary
+from estimator.analysis.shares import Estimates, estimates, summary
 from estimator.data.keys import Contrast, PerUnit
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Column
+from estimator.data.suppression import Breakdown
 from estimator.data.timeline import Timeline, timeline
 from estimator.inference.confidence import Confidence
 from estimator.output.result import Result, Row, Rows
 
 MOST_WAVES = 200
 
-Guard = Callable[[Result], None]
-
 
 @dataclass(frozen=True)
 class Waves:
-    """Each wave's responses by its name, with its own coins and sampling plan.
-
-    A wave's guard takes figures out of its rows. No change or trend then rests on those.
-    """
+    """Each wave's responses by its name, with its own coins and sampling plan."""
 
     responses: Mapping[str, Responses]
-    guards: Mapping[str, Guard] = field(default_factory=dict)
 
     @classmethod
     def split(cls, responses: Responses, wave: Column) -> Self:
@@ -58,43 +53,25 @@ class Waves:
 
 
 def series(
-    waves: Waves,
-    estimated: Callable[[Responses], list[Estimates]],
-    pair: Sequence[str] | None,
-    confidence: Confidence,
+    waves: Mapping[str, Breakdown], pair: Sequence[str] | None, confidence: Confidence
 ) -> Result:
     """Every wave, or only the two that `pair` names. Questions, options and groups match by id."""
-    line = timeline(list(waves.responses))
+    line = timeline(list(waves))
     labels = two_labels(pair, list(line.times), "wave") if pair else list(line.times)
-    found = {label: estimated(waves.responses[label]) for label in labels}
-    own = {label: summary(found[label], confidence) for label in labels}
-    for label in waves.guards.keys() & labels:
-        waves.guards[label](own[label])
-    result = _together(own, confidence)
+    found = {label: estimates(waves[label], confidence) for label in labels}
+    result = _together({label: summary(found[label], confidence) for label in labels}, confidence)
     asked = _by_question(found, result)
     result.warnings += _rewordings(waves, asked)
-    shown = {_key(row): row for row in result.rows}
     contrasts = []
     for by_wave in asked.values():
         for option, sides in _tracks(by_wave):
-            rows = {
-                wave: shown[side.name, option, side.label, wave] for wave, side in sides.items()
-            }
             steps = pairwise(sides) if pair else (step[::-1] for step in pairwise(sides))
-            contrasts += [_change(sides, rows, option, step, confidence) for step in steps]
+            contrasts += [_change(sides, option, step, confidence) for step in steps]
             if line.unit and len(sides) > 2:
-                contrasts.append(_trend(sides, rows, option, line, confidence))
+                contrasts.append(_trend(sides, option, line, confidence))
     if len(labels) > 2:
         _explain_trend(result, line, contrasts)
-    result = compared(result, contrasts, confidence)
-    if any("withheld" in row for row in result.rows):
-        for row in result.rows:
-            row["withheld"] = row.pop("withheld", None)
-    return replace(result, plotting={"times": line.times})
-
-
-def _key(row: Row) -> tuple[Any, ...]:
-    return row["question"], row["option"], row["group"], row["wave"]
+    return replace(compared(result, contrasts, confidence), plotting={"times": line.times})
 
 
 def _in_wave(row: Row, wave: str) -> Row:
@@ -110,7 +87,7 @@ def _together(own: Mapping[str, Result], confidence: Confidence) -> Result:
             for remark in getattr(each, kind):
                 holding.setdefault(remark, []).append(wave)
         return [
-            remark if len(where) == len(own) else f"In {_waves(where)}: {remark}"
+            remark if len(where) == len(own) else prefixed(_in_waves(where), remark, waves=where)
             for remark, where in holding.items()
         ]
 
@@ -125,6 +102,10 @@ def _together(own: Mapping[str, Result], confidence: Confidence) -> Result:
         level=confidence.level,
         intervals=frozenset().union(*(each.intervals for each in own.values())),
     )
+
+
+def _in_waves(labels: Sequence[str]) -> str:
+    return "In waves {waves}: " if labels[1:] else "In wave {waves}: "
 
 
 def _waves(labels: Sequence[str]) -> str:
@@ -161,38 +142,23 @@ def _tracks(by_wave: Mapping[str, Estimates]) -> Iterator[tuple[str, dict[str, S
 
 
 def _change(
-    sides: Mapping[str, Side],
-    rows: Mapping[str, Row],
-    option: str,
-    step: Sequence[str],
-    confidence: Confidence,
+    sides: Mapping[str, Side], option: str, step: Sequence[str], confidence: Confidence
 ) -> Row:
-    withheld = next(filter(None, (rows[wave].get("withheld") for wave in step)), None)
-    compared_sides = [sides[wave] for wave in step]
-    row = contrast(compared_sides, option, confidence, blank=bool(withheld), repeated=True)
-    return _in_wave(row, Contrast(*step)) | ({"withheld": withheld} if withheld else {})
+    pair = [sides[wave] for wave in step]
+    row = contrast(pair, option, confidence, repeated=True)
+    if suppressed := pair[0].suppressed or pair[1].suppressed:
+        row["withheld"] = suppressed.reason
+    return _in_wave(row, Contrast(*step))
 
 
-def _trend(
-    sides: Mapping[str, Side],
-    rows: Mapping[str, Row],
-    option: str,
-    line: Timeline,
-    confidence: Confidence,
-) -> Row:
+def _trend(sides: Mapping[str, Side], option: str, line: Timeline, confidence: Confidence) -> Row:
     """Over the waves that have a figure."""
-    known = [wave for wave in sides if rows[wave]["estimate"] is not None]
+    known = [wave for wave, side in sides.items() if side.has_figure(option)]
     used = known if len(known) > 1 else list(sides)
     times = np.array([line.times[wave] for wave in used], np.float64)
     times -= times.mean()
-    row = contrast(
-        [sides[wave] for wave in used],
-        option,
-        confidence,
-        slope=times / (times @ times),
-        blank=len(known) < 2,
-        repeated=True,
-    )
+    slope = times / (times @ times)
+    row = contrast([sides[wave] for wave in used], option, confidence, slope=slope, repeated=True)
     return _in_wave(row, PerUnit(line.unit))
 
 
@@ -210,9 +176,11 @@ def _explain_trend(result: Result, line: Timeline, contrasts: Sequence[Row]) -> 
         )
 
 
-def _rewordings(waves: Waves, asked: Mapping[Any, Mapping[str, Estimates]]) -> Iterator[str]:
+def _rewordings(
+    waves: Mapping[str, Breakdown], asked: Mapping[Any, Mapping[str, Estimates]]
+) -> Iterator[str]:
     for id, by_wave in asked.items():
-        surveys = {wave: survey for wave in by_wave if (survey := waves.responses[wave].survey)}
+        surveys = {wave: survey for wave in by_wave if (survey := waves[wave].responses.survey)}
         for (earlier, old), (later, new) in pairwise(surveys.items()):
             if old is new:
                 continue

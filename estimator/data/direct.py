@@ -1,10 +1,11 @@
 """Direct answers as ordinary columns, which serve wherever a group does."""
 
 from collections.abc import Container, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from client.chance import Marks
 from estimator.data.answers import Answers, export_columns, read_alone
 from estimator.data.factor import Factor
 from estimator.data.sample import Sample
@@ -32,9 +33,11 @@ def add_columns(sample: Sample, direct: Iterable[Answers]) -> None:
     for answers in direct:
         question, marks = answers.question, answers.marks
         assert question
-        given, codes = len(question.choices), [marks.argmax(axis=1)]
-        if not question.exclusive:
-            blank = marks[:, given:] @ (2 + np.arange(len(question.cells) - given))
+        given = len(question.choices)
+        if question.exclusive:
+            codes = [_marked(marks, 0)]
+        else:
+            blank = _marked(marks[:, given:], 2)
             codes = [box + blank for box in marks[:, :given].T]
         if answers.missing is not None:
             codes = [np.where(answers.missing, -1, each) for each in codes]
@@ -44,3 +47,11 @@ def add_columns(sample: Sample, direct: Iterable[Answers]) -> None:
         if question.scored:
             values = [*question.values, *[np.nan] * (len(question.cells) - given)]
             sample.values = {**sample.values, question.id: values}
+
+
+def _marked(marks: Marks, first: int) -> Any:
+    """The number of each record's marked column, counting from `first`; or 0 where it has none."""
+    codes = np.zeros(len(marks), np.int16)
+    for code, column in enumerate(marks.T, first):
+        codes += column * np.int16(code)
+    return codes

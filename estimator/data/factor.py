@@ -45,18 +45,6 @@ class Factor(NamedTuple):
 EVERYONE = Factor([None], None)
 
 
-class Pools(NamedTuple):
-    """Each record's pool. No figure may tell the records of one pool apart.
-
-    A marked record must not be known by its stratum, or by its cluster.
-    """
-
-    for_estimates: Indices
-    for_variances: Indices
-    without_stratum: Marks
-    without_cluster: Marks
-
-
 def label_text(label: Any) -> str:
     if isinstance(label, Crossed):
         return label

@@ -1,6 +1,6 @@
 """The one dataset that every analysis reads, whether it came from counts, a file or the store."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -19,16 +19,9 @@ from estimator.data.design import AnyDesign, rates_of
 from estimator.data.direct import add_columns, add_exported
 from estimator.data.factor import Factor, label_text
 from estimator.data.fingerprint import check_export
-from estimator.data.sample import (
-    Column,
-    Pooling,
-    Sample,
-    Sampling,
-    declared,
-    many_labelled,
-    named_columns,
-)
-from estimator.data.tally import Patterns, Tally
+from estimator.data.keys import AnswerRef
+from estimator.data.sample import Column, Sample, Sampling, declared, many_labelled
+from estimator.data.tally import Packed, Patterns, Tally, unpack
 
 if TYPE_CHECKING:
     from client.surveyfile.reading import SurveyFile
@@ -47,13 +40,14 @@ class Responses:
 
     A record stands for one report, for several identical ones, or, where `tallied`, for all the
     reports of one combination of groups. Tallies serve every figure about a single question.
+    No figure is given for fewer than `min_group` responses.
     """
 
     answers: Sequence[Answers]
     sample: Sample
     survey: "Survey | None" = None
     tallied: bool = False
-    patterns: Callable[[], Sequence[Patterns]] | None = None
+    min_group: int = 1
 
     @classmethod
     def from_counts(cls, count: Any, n: Any, design: AnyDesign) -> Self:
@@ -121,25 +115,32 @@ class Responses:
         return cls(answers, sample, survey)
 
     @classmethod
-    def from_tallies(
-        cls,
-        survey: "Survey | SurveyFile",
-        tallies: Sequence[Tally],
-        patterns: Callable[[], Sequence[Patterns]] | None = None,
-    ) -> Self:
-        """A collector's counts. `patterns` is called only where whole reports are needed."""
+    def from_tallies(cls, survey: "Survey | SurveyFile", tallies: Sequence[Tally]) -> Self:
+        """A collector's counts for each combination of groups."""
         plan, survey = _plan_of(survey), survey_of(survey)
         n = np.array([tally.n for tally in tallies], np.float64)
         counts = np.reshape([tally.counts for tally in tallies], (-1, survey.cells))
         groups = [tally.groups for tally in tallies]
         built = cls._of_survey(survey, counts / np.maximum(n, 1)[:, None], n, groups, 1)
-        return replace(built, tallied=True, patterns=patterns).with_declared(plan)
+        return replace(built, tallied=True).with_declared(plan)
 
     @classmethod
     def from_patterns(cls, survey: "Survey | SurveyFile", patterns: Sequence[Patterns]) -> Self:
+        """A collector's whole responses."""
+        cells = survey_of(survey).cells
+        marks = np.vstack([np.empty((0, cells), bool), *(each.marks for each in patterns)])
+        return cls._of_whole(survey, np.asfortranarray(marks), patterns)
+
+    @classmethod
+    def from_packed(cls, survey: "Survey", packed: Sequence[Packed]) -> Self:
+        """The same, as they are stored."""
+        return cls._of_whole(survey, unpack(packed, survey.cells), packed)
+
+    @classmethod
+    def _of_whole(
+        cls, survey: "Survey | SurveyFile", marks: Any, patterns: Sequence[Patterns | Packed]
+    ) -> Self:
         plan, survey = _plan_of(survey), survey_of(survey)
-        marks = np.vstack([np.empty((0, survey.cells), bool), *(each.marks for each in patterns)])
-        marks = np.asfortranarray(marks)  # Analyses read one question at a time.
         n = np.concatenate([np.empty(0), *(each.counts for each in patterns)])
         groups, runs = [each.groups for each in patterns], [len(each.counts) for each in patterns]
         built = cls._of_survey(survey, marks, n, groups, runs)
@@ -169,8 +170,10 @@ class Responses:
     def find(self, name: str) -> Answers | None:
         """The noisy answers of this name, which may be QUESTION.OPTION."""
         known = {each.name: each for each in self.noisy}
-        id, dot, option = name.partition(".")
-        return known.get(name) or (known[id].option(option) if dot and id in known else None)
+        id, option = AnswerRef.parse(name)
+        if name in known or option is None or id not in known:
+            return known.get(name)
+        return known[id].option(option)
 
     def yes_no(self, name: str | None = None) -> Answers:
         """The yes/no answers of this name, or the only ones."""
@@ -217,26 +220,18 @@ class Responses:
         return sample
 
     def with_plan(self, **sampling: Unpack[Sampling]) -> Self:
-        """With these changes to the plan. Tallies give way to whole reports if it needs those."""
-        lacking = self.patterns and set(named_columns(sampling)) - set(self.sample.factors)
-        source = self.whole() if lacking else self
-        return replace(source, sample=source.sample.copy(**sampling))
+        """With these changes to the plan."""
+        return replace(self, sample=self.sample.copy(**sampling))
 
-    def with_declared(self, plan: "SamplingPlan | None", pooling: Pooling | None = None) -> Self:
-        """Under a survey file's plan. Before the first report there is nothing to apply it to."""
-        planned = self.with_plan(**declared(plan if self.sample.usable.any() else None))
-        planned.sample.pooling = pooling
-        return planned
+    def with_declared(self, plan: "SamplingPlan | None") -> Self:
+        """Under a survey file's plan. Before the first response there is nothing to apply it to."""
+        return self.with_plan(**declared(plan if self.sample.usable.any() else None))
 
     def whole(self) -> Self:
-        """With a record for each distinct report, which relating two answers needs."""
-        if not self.tallied:
-            return self
-        if self.survey and self.patterns:
-            whole = self.from_patterns(self.survey, self.patterns())
-            whole.sample.pooling = self.sample.pooling
-            return whole.with_plan(**self.sample.sampling)
-        raise Refusal("This analysis needs whole reports, and counts do not hold them.")
+        """Itself, if it has a record for each distinct response, as relating two answers needs."""
+        if self.tallied:
+            raise Refusal("This analysis needs whole responses, and counts do not hold them.")
+        return self
 
 
 def _plan_of(survey: "Survey | SurveyFile") -> "SamplingPlan | None":
@@ -261,7 +256,7 @@ def check_ordinary(survey: "Survey | None", *columns: Any) -> None:
     """Refuse to take a survey's noisy reports at face value."""
     noisy = {q.id.casefold() for q in survey.questions} if survey else set()
     for column in columns:
-        if isinstance(column, str) and column.casefold().partition(".")[0] in noisy:
+        if isinstance(column, str) and AnswerRef.parse(column.casefold()).question in noisy:
             raise Refusal(
                 f"{column!r} is itself noisy, so it cannot serve as an ordinary column. "
                 "A correlation or a cross-table relates two noisy answers."

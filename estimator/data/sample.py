@@ -1,7 +1,7 @@
 """Respondents' rows: their columns, which rows are usable, and how they were sampled."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import product
@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from client.chance import Marks
 from client.errors import Refusal, Remark, names, nearest
 from client.surveyfile.sampling import SamplingPlan, check_margins
-from estimator.data.factor import EVERYONE, Factor, Indices, Pools, label_text
-from estimator.data.keys import Crossed
+from estimator.data.factor import EVERYONE, Factor, Indices, label_text
+from estimator.data.keys import Crossed, columns_in
 from estimator.inference.share import Floats
 
 if TYPE_CHECKING:
@@ -77,13 +77,10 @@ def named_columns(sampling: Mapping[str, Any], *keys: str) -> list[str]:
     found: list[str] = []
     for key in keys or ("weights", "strata", "clusters", "post_strata", "rake"):
         if isinstance(given := sampling.get(key), str):
-            found += map(str.strip, given.split(","))
+            found += columns_in(given)
         elif key == "rake":
             found += given or ()
     return found
-
-
-Pooling = Callable[["Sample"], Pools]
 
 
 class Sample:
@@ -91,8 +88,7 @@ class Sample:
 
     A record stands for `frequency` reports, or for one. `factors` are a survey's own groups
     and direct answers, and `values` hold the number of each label of a scale or a number.
-    A collector sets `pooling`, so that no plan singles out a few reports. A file's
-    `unplanned` columns may be clusters that nobody declared.
+    The `unplanned` columns may be clusters that nobody declared.
     """
 
     def __init__(self, first: Column, data: Any = None, **sampling: Unpack[Sampling]) -> None:
@@ -102,7 +98,6 @@ class Sample:
         self.factors: Mapping[str, Factor] = {}
         self.values: Mapping[str, Sequence[float]] = {}
         self.unplanned: Collection[str] = ()
-        self.pooling: Pooling | None = None
         self.notes: list[str] = []
         self._drawn: Marks | bool = True
         self._aside: Marks | bool = False
@@ -139,7 +134,7 @@ class Sample:
     def repeated(self, rows: Indices) -> "Sample":
         """A sample of single reports, each with the groups of one of these records."""
         sample = Sample(rows, **self.sampling)
-        sample.pooling, sample.values, sample.usable = self.pooling, self.values, self.usable[rows]
+        sample.values, sample.usable = self.values, self.usable[rows]
         sample.factors = {
             name: Factor(labels, np.asarray(codes)[rows])
             for name, (labels, codes) in self.factors.items()
@@ -255,7 +250,7 @@ class Sample:
                 'To cross columns, name them as in "site,year".'
             )
         crossed = isinstance(by, str) and "," in by and by not in getattr(self._data, "columns", ())
-        columns = dict.fromkeys(map(str.strip, str(by).split(","))) if crossed else [by]
+        columns: Sequence[Column] = columns_in(by) if crossed else [by]
         factors = [self._sorted_groups(column) for column in columns]
         size = math.prod(len(each.labels) for each in factors)
         if size > MOST_GROUPS:
@@ -312,7 +307,6 @@ class Sample:
         check_margins(named_columns(plan, "post_strata", "rake"), plan.get("clusters"))
         if not self.rows.size:
             raise Refusal(" ".join(["There are no reports that can be used.", *self.notes]))
-        grouped = plan.keys() - {"fpc", "declared"}
         weighting = Weighting(
             plan,
             self.rows,
@@ -322,7 +316,6 @@ class Sample:
             strata=strata,
             clusters=clusters,
             margins=margins,
-            pools=self.pooling(self) if self.pooling and grouped else None,
         )
         self.notes += [note for note in weighting.notes if note not in self.notes]
         return weighting

@@ -1,6 +1,6 @@
 """What a collector knows of a survey's reports: counts, and nothing about people."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,3 +44,38 @@ class Patterns:
     groups: Mapping[str, str]
     marks: Marks
     counts: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Packed:
+    """The same as it is stored: a row of `bits` has a bit for each cell, lowest first."""
+
+    groups: Mapping[str, str]
+    bits: NDArray[np.uint8]
+    counts: NDArray[np.int64]
+    busy: bool = False
+
+
+def unpack(packed: Sequence[Packed], cells: int) -> Marks:
+    """The marks of them all, laid out by column, as analyses read one question at a time."""
+    size = sum(len(each.counts) for each in packed)
+    by_byte, start = np.empty((-(-cells // 8), size), np.uint8), 0
+    for each in packed:
+        by_byte[:, start : start + len(each.counts)] = each.bits.T
+        start += len(each.counts)
+    marks = np.empty((cells, size), np.uint8)
+    for bit in range(8):
+        np.right_shift(by_byte[: len(marks[bit::8])], bit, out=marks[bit::8])
+    marks &= 1
+    return marks.view(np.bool_).T
+
+
+def unpacked(packed: Iterable[Packed], cells: int) -> list[Patterns]:
+    """One for each combination of groups, whether its responses were busy or not."""
+    by_groups: dict[tuple[tuple[str, str], ...], list[Packed]] = {}
+    for each in packed:
+        by_groups.setdefault(tuple(sorted(each.groups.items())), []).append(each)
+    return [
+        Patterns(dict(key), unpack(own, cells), np.concatenate([each.counts for each in own]))
+        for key, own in sorted(by_groups.items())
+    ]

@@ -12,7 +12,7 @@ from client.chance import Marks
 from client.errors import Refusal, names
 from client.question import NOT_ASKED, SKIP
 from client.surveyfile.sampling import check_fpc, check_totals
-from estimator.data.factor import Factor, Indices, Pools, crossed
+from estimator.data.factor import Factor, Indices
 from estimator.data.raking import RakingMargin, check_sizes, raking_factors, trimmed
 from estimator.data.variance import Domains, Units, adding
 from estimator.inference.share import Floats
@@ -24,8 +24,7 @@ class Weighting:
     Without clusters each report is one. A row without an answer still belongs to the plan, as in
     R's `survey`: `rows` are the records in use, and each record has `times` reports.
     Margins describe those that are `answering`, and a declared plan's the whole sample.
-    `notes` say what was done to the weights, and `merged_share` is the share of reports whose
-    clusters count as one.
+    `notes` say what was done to the weights.
     """
 
     def __init__(
@@ -39,7 +38,6 @@ class Weighting:
         strata: Factor | None,
         clusters: Factor | None,
         margins: Mapping[str, tuple[Factor, Any]],
-        pools: Pools | None,
     ) -> None:
         check_fpc(plan.get("fpc"), clustered=bool(clusters), stratified=bool(strata))
         self._rows, self._times, self.weights, self.notes = rows, times, weights, list[str]()
@@ -61,9 +59,7 @@ class Weighting:
             margins=labels,
             unraked=unraked,
         )
-        self.merged_share, self._strata, self._clusters = 0.0, strata, clusters
-        if pools:
-            self._pool(pools)
+        self._strata, self._clusters = strata, clusters
         if strata or clusters:
             self._note_lone_units(strata)
         self._finite = self._units
@@ -94,8 +90,7 @@ class Weighting:
             return {}
         found, sampled = self._domain(rows).deviations(influence), np.flatnonzero(units.times)
         examples = sampled[np.unique(units.unit[sampled], return_index=True)[1]]
-        # Clusters that were merged have no label, and are like none of another sample.
-        labels = [*clusters.labels, object()]
+        labels = clusters.labels
         return {
             (strata and strata.labels[units.strata[i]], labels[units.clusters[i]]): deviation
             for i, deviation in zip(examples, found[units.unit[examples]].tolist(), strict=True)
@@ -194,34 +189,6 @@ class Weighting:
                 f"{', so the margins are no longer met exactly' if raked else ''}."
             )
 
-    def _pool(self, pools: Pools) -> None:
-        """Treat the records of each pool alike, so that no figure can tell them apart."""
-        units, before = self._units, self.weights
-        self.weights = _averaged(before, pools.for_estimates, units.times)
-        largest = np.bincount(units.strata, units.times).argmax()
-        changes = {
-            name: _averaged(values, pools.for_variances, units.times)
-            for name in ("weights", "unraked", "margins")
-            if (values := getattr(units, name)) is not None
-        }
-        changes["strata"] = np.where(pools.without_stratum, largest, units.strata)
-        merged = np.zeros(before.size, np.bool_)
-        if units.clusters is not None:
-            merged = pools.without_cluster
-            changes["clusters"] = np.where(merged, -1, units.clusters)
-        self._units = replace(units, **changes)
-        if count := units.times[~np.isclose(before, self.weights, rtol=1e-9, atol=0)].sum():
-            self.notes.append(
-                f"{count:,.0f} reports share their weights, so that no figure singles out a small "
-                "group (min_group). The margins are then met only roughly."
-            )
-        self.merged_share = float(units.times[merged].sum() / units.times.sum())
-        if count := units.times[merged].sum():
-            self.notes.append(
-                f"{count:,.0f} reports of the smallest clusters count as one cluster, so that no "
-                "figure singles them out (min_group)."
-            )
-
     def _note_lone_units(self, strata: Factor | None) -> None:
         """The analysis goes on, since a survey in the field often has a lone cluster."""
         units = self._units
@@ -257,11 +224,3 @@ def _having(times: Floats, *factors: Factor | None) -> Floats:
 
 def _codes(factor: Factor | None, size: int) -> Indices:
     return np.maximum(np.asarray(factor.codes), 0) if factor else np.zeros(size, np.intp)
-
-
-def _averaged(values: Any, pools: Indices, times: Floats) -> Any:
-    """Each record's value, or row of values, replaced by the mean of its pool."""
-    pools, example = crossed(pools)
-    shares = times / np.maximum(np.bincount(pools, times), 1)[pools]
-    means = adding(pools, example.size, shares) @ values
-    return (means.tocsr() if sparse.issparse(means) else means)[pools]

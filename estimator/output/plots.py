@@ -23,7 +23,7 @@ FORMATS = ("png", "svg", "pdf")
 MOST_ROWS = 300
 
 _DODGING = ("dodging", "always_no")
-_NAMING = ("question", "option", "group", "term", "busy", *_DODGING)
+_NAMING = ("question", "option", "group", "term", *_DODGING)
 
 
 class _NotebookFigure(Figure):

@@ -22,7 +22,7 @@ def wave_plot(rows: Sequence[Row], times: Mapping[str, float]) -> Figure:
     panels: dict[tuple[str, str], Tracks] = {}
     for row in rows:
         if row["kind"] != "difference":
-            name = " · ".join(filter(None, [row["group"], row.get("busy")]))
+            name = row["group"] or ""
             tracks = panels.setdefault((row["question"], row["option"]), {})
             tracks.setdefault(name, []).append(row)
     if len(panels) > MOST_PANELS:

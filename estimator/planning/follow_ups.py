@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from client.survey import Survey
-from estimator.analysis.follow_ups import among_asked, asked_scores
+from estimator.analysis.follow_ups import asked_scores
 from estimator.analysis.shares import MEAN, estimates
 from estimator.collected import scores
 from estimator.data.answers import Answers
-from estimator.data.factor import EVERYONE, Factor
+from estimator.data.factor import Factor
 from estimator.data.responses import Responses
+from estimator.data.suppression import Breakdown
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import Moments
 from estimator.inference.share import Shares
@@ -34,7 +35,7 @@ def surveys(responses: Responses, n: int, level: float) -> Iterator[tuple[str, s
     """Each follow-up and option, with its figures in every run of `n` of these responses."""
     codes = np.arange(responses.sample.size) // n
     runs = Factor([str(run) for run in range(codes[-1] + 1)], codes)
-    for each in estimates(responses, runs, Confidence(level)):
+    for each in estimates(Breakdown(responses, runs), Confidence(level)):
         for option, (_, figures) in each.options.items():
             yield str(each.pooled.answers.name), option, figures
 
@@ -64,8 +65,7 @@ def _moments(answers: Answers, truth: Truth) -> Moments:
         true, share = np.array([true @ score / answering]), share * answering
     elif answers.exclusive:
         tops, true = tops[:, :-1], true[:-1]
-    if (codes := among_asked(answers, EVERYONE).codes) is not None:
-        tops, bottom = tops * (codes == 0)[:, None], bottom * (codes == 0)
+    tops, bottom = tops * answers.shown[:, None], bottom * answers.shown
     tops, bottoms = tops - true * share, (bottom - share)[:, None]
     spread = (np.mean(each, axis=0) for each in (tops * tops, tops * bottoms, bottoms * bottoms))
     return Moments(true * share, np.array([share]), *spread)

@@ -10,7 +10,7 @@ from client.survey import Survey
 from estimator.analysis.any_of import AnyOf
 from estimator.analysis.dispersion import ask_if_clustered
 from estimator.analysis.pooling import Pooled
-from estimator.analysis.remarks import plan_notes, plan_warnings
+from estimator.analysis.remarks import plan_notes
 from estimator.data.factor import EVERYONE, Indices
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample, Sampling
@@ -55,7 +55,6 @@ def regress(
     responses = as_responses(design, data, formula.answers, formula.ordinary, sampling)
     fit = _fitted(formula, responses, errors, level)
     fit.notes += plan_notes(fit.model.sample)
-    fit.warnings += plan_warnings(fit.model.sample)
     ask_if_clustered(fit, responses, formula.ordinary)
     return fit
 

@@ -115,24 +115,6 @@ def test_a_series_with_awkward_names_stays_text(tmp_path):
     assert [row["series.wave"] for row in blanks] == ["w1", "w2"]
 
 
-def test_the_database_is_refused_to_whoever_is_refused_the_rows(collector):
-    store, base = collector.store, "/api/v1/surveys"
-    store.surveys.save(parse_survey(source_of(id="few", q="")))
-    collect(store, "few", np.ones((2, 1), bool))
-    store.surveys.save(parse_survey(source_of(id="direct", q="", rank="direct = true")))
-    for id, scope, status in (
-        ("few", {}, 200),
-        ("few", {"read_only": True}, 403),
-        ("direct", {"survey": "direct"}, 403),
-        ("wellbeing", {"read_only": True}, 200),
-    ):
-        api = collector.api(**scope)
-        for path in ("export", "export.db"):
-            assert api.get(f"{base}/{id}/{path}").status_code == status
-        assert api.get(f"{base}/{id}/codebook").status_code == 200
-    assert "The study as SQLite" in collector.signed_in()("/surveys/wellbeing").text
-
-
 def test_no_database_is_replaced_and_none_is_left_half_made(collector, tmp_path):
     (other := tmp_path / "backup.db").write_bytes(b"precious")
     command = ["export", "wellbeing", "--db", tmp_path / "twocoin.db"]

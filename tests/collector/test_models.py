@@ -85,52 +85,28 @@ def test_the_store_gives_the_models_of_its_export(store, tmp_path, plan):
     assert ("sandwich" in " ".join(regress_stored(store, "s", "y ~ sex").notes)) == bool(plan)
 
 
-def test_a_small_label_and_the_one_that_covers_it_get_no_term(store):
-    fill(store, crossing(a=100, b=200, c=300, odd=1))
-    hidden = withheld(findings(store, "s", by="site"))
-    assert set(hidden) == {"a", ODD}
-    for formula in ("y ~ site", "y ~ site + sex", "mood ~ C(site)", "any_of(y, z) ~ 0 + site"):
+def test_a_small_category_gets_no_figure_and_is_never_the_reference(store):
+    fill(store, crossing(a=1, b=200, c=300, odd=100))
+    for formula in ("y ~ site", "y ~ site + sex", "mood ~ site", "any_of(y, z) ~ site"):
         found = regress_stored(store, "s", formula)
-        assert [
-            term.rpartition("[")[2].removeprefix("T.")[:-1].strip() for term in withheld(found)
-        ] == [
-            ODD,
-            "a",
-        ]
-        assert sum(row.se is not None for row in found) == len(found) - 2
+        assert withheld(found) == ["site[T.a]"]
+        assert sum(row.se is not None for row in found) == len(found) - 1
         assert "min_group" in found.warnings[0]
-        assert "import" not in str(found.warnings)
     for show in ("odds_ratios", "likelihood_ratios"):
-        assert len(withheld(regress_stored(store, "s", "y ~ site", show=show))) == 2
+        assert withheld(regress_stored(store, "s", "y ~ site", show=show)) == ["site[T.a]"]
     predicted = regress_stored(store, "s", "y ~ site", show="predictions")
-    assert withheld(predicted) == [None, f"site= {ODD}", "site=a"]
-    assert predicted["site=b"].estimate == pytest.approx(
-        findings(store, "s", by="site")["b"].estimate
-    )
-    assert set(withheld(regress_stored(store, "s", "y ~ (1|site)", show="clusters"))) == {"a", ODD}
-    assert len(withheld(regress_stored(store, "s", "y ~ I(site != 'a')"))) == 2
+    assert withheld(predicted) == ["site=a"]
+    assert withheld(regress_stored(store, "s", "y ~ (1|site)", show="clusters")) == ["a"]
 
 
-def test_a_saturated_model_predicts_no_cell_that_the_breakdown_hides(store):
+def test_a_small_cell_gets_no_interaction(store):
     fill(store, crossing(a=100, b=200, c=300) | {("b", "m"): 3})
-    hidden = set(withheld(findings(store, "s", by="site,sex")))
-    cells = [{"site": site, "sex": sex} for site in "abc" for sex in "fm"]
-    found = regress_stored(store, "s", "y ~ site * sex", show="predictions", at=cells)
-    assert {
-        " / ".join(c.values()) for c, row in zip(cells, found, strict=True) if row.withheld
-    } == hidden
-    assert "site[T.b]:sex[T.m]" in withheld(regress_stored(store, "s", "y ~ site * sex"))
+    assert withheld(regress_stored(store, "s", "y ~ site * sex")) == ["site[T.b]:sex[T.m]"]
     assert not withheld(regress_stored(store, "s", "y ~ site + sex"))
-    with pytest.raises(Refusal, match="full access"):
-        regress_stored(store, "s", "y ~ site + sex", restricted=True)
-    assert (
-        regress_stored(store, "s", "y ~ site", restricted=True).rows
-        == regress_stored(store, "s", "y ~ site").rows
-    )
 
 
 @pytest.mark.parametrize(
-    ("sizes", "cause"), [({}, "no reports yet"), (crossing(a=2), "Too few reports")]
+    ("sizes", "cause"), [({}, "no responses yet"), (crossing(a=2), "Too few responses")]
 )
 def test_a_survey_with_too_few_reports_has_no_model(store, sizes, cause):
     fill(store, sizes)
@@ -167,7 +143,6 @@ def test_the_api_takes_names_and_runs_none_of_them(collector, tmp_path):
     assert api.get(path, query_string=asked).json["rows"] == right.rows
     table = api.get(f"{path}-table", query_string=asked | {"format": "csv"}).text
     assert table.count("\n") == len(right) + 1
-    assert collector.api(read_only=True).get(path, query_string=asked).status_code == 403
     code = f"I(open({str(tmp_path / 'ran')!r}, 'w'))"
     for name in ("outcome", "term", "cluster", "show"):
         assert api.get(path, query_string={"outcome": "y", name: code}).status_code == 400
@@ -200,9 +175,6 @@ def test_the_dashboard_fits_what_is_ticked(collector):
         in visit("/surveys/s/models?outcome=mood&term=site&term=sex&term=site:sex").text
     )
     assert "needs an outcome" in visit("/surveys/s/models?cluster=&show=coefficients").text
-    refused = collector.signed_in(read_only=True)("/surveys/s/models?outcome=y&term=site&term=sex")
-    assert refused.status == 403
-    assert refused.soup.select_one("#choice")
     assert "any_of(y, z)" in visit("/surveys/s?any_of=y&any_of=z&by=sex").text
     assert "takes no waves" in visit("/surveys/s/models?outcome=y&waves=true").text
 
@@ -226,7 +198,7 @@ def test_a_report_holds_the_model_that_it_is_given(collector, tmp_path):
         assert api.get(f"/api/v1/surveys/s/report.html?{query}").status_code == 200
 
 
-def test_direct_questions_are_covariates_and_their_gates_are_guarded(store, tmp_path):
+def test_direct_questions_are_covariates_and_a_rare_follow_up_has_no_model(store, tmp_path):
     source = source_of(
         shift='type = "choice"\noptions = ["day", "night", "boss"]\ndirect = true',
         year='type = "scale"\noptions = ["1", "2", "3"]\ndirect = true\noptional = true',
@@ -244,12 +216,12 @@ def test_direct_questions_are_covariates_and_their_gates_are_guarded(store, tmp_
         exported = rows("regress", file, formula, "--survey", toml)
         assert rows("regress", "s", formula, *db) == [close(row, rel=1e-6) for row in exported]
     found = regress_stored(store, "s", "y ~ shift + year")
-    assert withheld(found) == ["shift[T.night]", "shift[T.boss]"]
+    assert withheld(found) == ["shift[T.boss]"]
     assert found["year"].low > 0
     for outcome in "bribed", "any_of(y, bribed)":
-        with pytest.raises(Refusal, match="Too few reports"):
+        with pytest.raises(Refusal, match="Too few responses"):
             regress_stored(store, "s", f"{outcome} ~ 1")
-    assert findings(store, "s", any_of=["y", "bribed"]).estimate is None
+    assert findings(store, "s", any_of=["bribed"]).estimate is None
 
 
 def test_references_follow_the_survey_and_numbered_groups_say_how_they_are_taken(store, tmp_path):
@@ -290,17 +262,3 @@ def test_a_covariate_with_many_values_leaves_the_plan_whole(store, tmp_path, mar
         assert rows("regress", "s", model, *db) == [close(row, rel=1e-4) for row in exported]
     run("report", "s", "--model", "y ~ age", "--output", tmp_path / "r.html", *db)
     assert "Covariate randomized response models" in (tmp_path / "r.html").read_text("utf-8")
-
-
-@pytest.mark.parametrize(("both", "shown"), [(50, True), (2, False)])
-def test_a_follow_up_is_crossed_only_where_its_gate_hides_nothing(store, both, shown):
-    """Its rows tell how the nights answered `y`, and the days' row would then give the rest."""
-    shift = 'type = "choice"\noptions = ["day", "night", "both"]\ndirect = true'
-    source = source_of(shift=shift, y="epsilon = 2", z="", slept='show_if = { shift = "night" }')
-    survey, random = store.surveys.save(parse_survey(source)).survey, np.random.default_rng(1)
-    truths = {id: random.random(700 + both) < 0.5 for id in ("y", "z", "slept")}
-    truths["shift"] = np.repeat([0, 1, 2], [400, 300, both])
-    collect(store, "s", survey.randomize(survey.resolve(truths), random.bytes))
-    found = {row["question"]: row for row in findings(store, "s", by="y").rows}
-    assert (found["slept"]["estimate"] is not None, found["slept"]["n"]) == (shown, 300)
-    assert found["z"]["estimate"] is not None

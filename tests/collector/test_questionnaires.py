@@ -14,13 +14,12 @@ from collector.cli import main
 from collector.cli.respond import _interview
 from collector.export import export_lines
 from collector.findings import findings
-from collector.guards.screening import Screening
 from collector.intake.ingest import Intake, Submission
+from collector.screening import Screening
 from collector.store import Store
 from estimator import Responses, analyse
 from estimator.planning.precision import needs
 from tests.fieldwork import collect, find, near, patterns, source_of
-from tests.researcher import Collector
 from tests.support import ROOT
 
 SHIFT = 'type = "choice"\noptions = ["day", "night", "both"]\ndirect = true\n'
@@ -156,33 +155,6 @@ def test_an_export_and_a_hosts_export_give_the_stores_figures(store, mixed, tmp_
         stored = find(findings(store, "s", by=by), "reported", group=group)
         for rows in (json.loads(ran.stdout), analyse(responses, by=by)):
             assert find(rows, "reported", group=group)["se"] == pytest.approx(stored["se"])
-
-
-def test_rows_with_direct_answers_need_full_access_and_results_do_not(mixed, tmp_path):
-    collector = Collector(tmp_path / "t.db")
-    for scope, status in (({"read_only": True}, 403), ({"survey": "s"}, 403), ({}, 200)):
-        api = collector.api(**scope)
-        assert api.get("/api/v1/surveys/s/export").status_code == status
-        assert api.get("/api/v1/surveys/s/results?by=shift").status_code == 200
-    page = collector.signed_in(read_only=True)("/surveys/s?by=tools.saw")
-    assert "Only a token with full access" in page.text
-
-
-def withheld(result, question="secret"):
-    return {row["group"] for row in result.rows if row["question"] == question and row["withheld"]}
-
-
-def test_min_group_holds_within_and_between_direct_questions(store):
-    night = 'show_if = { shift = "both" }'
-    survey = save(store, shift=SHIFT, twin=SHIFT, secret="", rare=night)
-    shift = np.repeat([0, 1, 2], [60, 40, 2])
-    twin = np.r_[1, np.minimum(shift[1:], 1)]
-    fill(store, survey, {"shift": shift, "twin": twin, "secret": shift > 0, "rare": shift > 0})
-    assert withheld(findings(store, "s", by="shift")) == {"night", "both"}
-    # Its days are those of shift, but for one person.
-    assert withheld(findings(store, "s", by="twin")) == {"day", "night"}
-    whole = findings(store, "s")
-    assert (withheld(whole), withheld(whole, "rare")) == (set(), {None})
 
 
 def test_the_integrity_example_can_be_split_by_any_question(store):

@@ -89,7 +89,7 @@ def test_an_experiment_shows_each_wording(store):
 def test_a_survey_without_reports_has_a_report(store):
     store.surveys.save(parse_survey(source_of(x='type = "scale"\nmin = 1\nmax = 30', y="")))
     page = html_report(store, "s")
-    assert "are no reports yet" in page
+    assert "are no responses yet" in page
     assert "<svg" not in page
     assert "a random set of 6 of the 30 options" in methods_of(page)
 

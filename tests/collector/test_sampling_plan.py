@@ -104,11 +104,11 @@ def test_a_part_of_an_export_keeps_the_weights_of_the_whole(villages):
     assert figures(part[0]) == pytest.approx(figures(findings(store, "s", by="sex")["f"]))
 
 
-def test_small_cells_cost_weights_that_a_request_chooses_little(villages):
+def test_a_request_can_rake_a_clustered_survey(villages):
     sizes = parse_survey(source(f"[sampling]\n{SIZES}")).settings.sampling.population
     found = findings(villages(CLUSTERED).store, "s", rake=sizes)[0]
     assert found.estimate == pytest.approx(0.310946, abs=1e-6)
-    assert 1e-4 < abs(found.se - 0.037464) < 1e-3
+    assert found.se == pytest.approx(0.037464, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -175,40 +175,14 @@ def test_the_first_reports_of_a_clustered_survey(tmp_path, people):
     assert collector.signed_in()("/surveys/s").reply.status_code == 200
 
 
-@pytest.mark.parametrize(
-    "plan",
-    [
-        "",
-        CLUSTERED,
-        '[sampling]\nstrata = "village"\nfpc = { a = 99, b = 99, c = 99, d = 99 }',
-        CLUSTERED + "population.sex = { f = 1, m = 3 }",
-    ],
-)
-@pytest.mark.parametrize("top", ["", "min_group = 1"])
-def test_no_plan_or_weight_tells_a_small_village_from_the_one_that_covers_it(tmp_path, plan, top):
-    """Two reports of the small village trade answers with two of the next smallest."""
-    village = np.repeat(list("abcd"), [60, 50, 20, 2])
-    people = pd.DataFrame({"village": village, "sex": ["f", "m"] * 66})
-    lopsided = {"a": 1, "b": 1, "c": 1, "d": 10**9}
-    found = []
-    for yes in ([110, 111], [130, 131]):
-        people["hunted"] = np.where((people.index < 30) | people.index.isin(yes), "yes", "no")
-        (path := tmp_path / str(yes[0])).mkdir()
-        store = filled(path, source(plan, {"village": "abcd", "sex": "fm"}, top), people).store
-        requests = [{}, {"by": "sex"}, {"rake": {"sex": {"f": 1, "m": 10**9}}}]
-        if CLUSTERED not in plan:
-            requests += [{"rake": {"village": lopsided}}, {"by": "village", "population": lopsided}]
-        results = [findings(store, "s", **options) for options in requests]
-        assert all(result[0].se > 0 for result in results)
-        found.append([row for result in results for row in result.rows])
-    alike = found[0] == [pytest.approx(row) for row in found[1]]
-    assert alike == (not top)
-
-
-def test_mostly_small_clusters_are_warned_of(tmp_path):
+def test_small_clusters_keep_their_own_place_in_the_plan(tmp_path):
     people = VILLAGES[VILLAGES.groupby("village").cumcount() < np.where(VILLAGES.index < 99, 9, 3)]
-    store = filled(tmp_path, source(CLUSTERED), people).store
-    assert "may be too narrow" in " ".join(findings(store, "s").warnings)
+    found = []
+    for folder, top in (("default", ""), ("open", "min_group = 1")):
+        (tmp_path / folder).mkdir()
+        store = filled(tmp_path / folder, source(CLUSTERED + SIZES, top=top), people).store
+        found.append(findings(store, "s").rows)
+    assert found[0] == found[1]
 
 
 @pytest.mark.parametrize(

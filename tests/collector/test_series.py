@@ -73,7 +73,7 @@ def test_no_change_or_trend_rests_on_too_few_reports(collector, sizes):
     assert {row.estimate for row in after if "2029" in row.wave} == {None}
     trends = [[(r.estimate, r.se) for r in each if r.kind == "trend"] for each in (before, after)]
     assert trends[0] == trends[1]
-    assert after.warnings[0].startswith("In wave '2029'")
+    assert after.warnings[0].startswith("Too few responses" if any(sizes) else "In wave '2029'")
     assert after.plot().axes
 
 

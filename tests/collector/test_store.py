@@ -16,6 +16,7 @@ import pytest
 from client import Coins, Refusal, parse_survey
 from client.survey import Part
 from collector.intake.ingest import Intake, Submission
+from collector.screening import Screening
 from collector.store import Conflict, NotFound, Store, Unavailable, counts, schema
 from collector.store.backups import back_up, transfer
 from tests.invitees import issue
@@ -64,7 +65,8 @@ def test_tallies_and_patterns_hold_exactly_what_was_sent(store):
     reports = every_type_reports(300)
     for start in range(0, 300, 100):
         assert set(take(store, *reports[start : start + 100], id="wellbeing")) == {201}
-    pairs = list(zip(store.counts.tallies(stored), store.counts.patterns(stored), strict=True))
+    whole = Screening(store, stored, whole=True).patterns()
+    pairs = list(zip(store.counts.tallies(stored), whole, strict=True))
     assert [tally.groups for tally, _ in pairs] == [{"site": "north"}, {"site": "south"}]
     for tally, patterns in pairs:
         sent = [json.dumps(r["answers"]) for r in reports if r["groups"] == tally.groups]

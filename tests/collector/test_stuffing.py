@@ -14,7 +14,7 @@ from collector.findings import findings
 from collector.intake.ingest import Intake, Submission
 from collector.intake.rate_limit import RateLimit
 from collector.report import html_report
-from tests.fieldwork import find, near, source_of
+from tests.fieldwork import near, source_of
 from tests.researcher import Collector
 from tests.support import YES_NO, fetch, report, rows, run
 
@@ -70,7 +70,7 @@ def test_what_honest_coins_cannot_have_made_is_left_out_and_said(any_db):
     [row], [warning] = found.rows, found.warnings
     assert (row["n"], row["interval"]) == (1030, "approximate")
     assert row["estimate"] < 0.2
-    assert "1,970 of the 3,000 reports" in warning
+    assert "1,970 of the 3,000 responses" in warning
     assert "busy address" in warning
     assert survey.exported().total() == 1030
     survey.store.close()
@@ -100,30 +100,18 @@ def test_one_option_decides_everywhere(stuffed):
         stuffed.found(busy=True)
 
 
-def test_plausible_noisy_reports_that_differ_give_both_figures(db):
+def test_possible_responses_that_differ_stay_in_with_a_warning(db):
     survey = Survey(db, x="", y="")
     survey.honest(1000, 0.1)
     survey.honest(500, 0.9, "203.0.113.7")
     found = survey.found()
-    both = [(row["busy"], row["n"], row["interval"]) for row in found.rows[:2]]
-    assert both == [("included", 1500, "approximate"), ("excluded", 1030, "approximate")]
-    assert near(found.rows[1], 0.1)
+    assert [(row["n"], row["interval"]) for row in found.rows] == [(1500, "approximate")] * 2
     assert "differ from the rest" in found.warnings[0]
-    assert [row["n"] for row in survey.found(by="y").rows] == [1500, 1030] * 2
-    assert [row["n"] for row in survey.found(busy="exclude").rows] == [1030] * 2
+    assert [row["n"] for row in survey.found(by="y").rows] == [1500] * 2
+    without = survey.found(busy="exclude")
+    assert (without[0].n, near(without[0], 0.1)) == (1030, True)
     for page in html_report(survey.store, "s"), survey.signed_in()("/surveys/s").text:
-        assert "with busy addresses" in page
-        assert "without busy addresses" in page
-
-
-def test_a_label_with_only_busy_reports_can_still_be_weighted(db):
-    survey = Survey(db, SITES)
-    survey.honest(300, 0.1, site="north")
-    survey.honest(30, 0.1, "203.0.113.7", site="north")
-    survey.honest(300, 0.9, "203.0.113.7", site="south")
-    found = survey.found(population={"north": 1, "south": 1})
-    assert [(row["n"], row["interval"]) for row in found.rows] == [(630, "approximate")]
-    assert "no figures without the busy reports" in found.warnings[-1]
+        assert "differ from the rest" in page
 
 
 def test_a_classroom_is_included_without_a_word(db):
@@ -181,19 +169,7 @@ def test_two_sheets_in_turn_from_one_address_are_impossible(db):
     assert survey.found().rows[0]["n"] == 330
 
 
-def test_the_option_never_singles_out_a_few_busy_reports(db):
-    survey = Survey(db, SITES)
-    survey.honest(100, 0.3, "203.0.113.1", site="north")
-    survey.honest(32, 0.3, "203.0.113.2", site="south")
-    ways = [survey.found(by="site", busy=busy) for busy in ("include", "exclude")]
-    assert [[row["n"] for row in way.rows] for way in ways] == [[100, 32], [30, 32]]
-    assert find(ways[0], "x", group="south") == find(ways[1], "x", group="south")
-    assert "2 of the busy reports stay in" in " ".join(ways[1].notes)
-    difference = survey.exported(busy="include") - survey.exported(busy="exclude")
-    assert {line.split(",")[0] for line in difference} == {"north"}
-
-
-def test_stuffing_spread_thinly_over_groups_is_left_out_and_never_singled_out(db):
+def test_stuffing_spread_thinly_over_groups_is_left_out(db):
     sites = [f"site{i}" for i in range(40)]
     survey = Survey(db, f"[groups]\nsite = {json.dumps(sites)}")
     survey.send([{"x": "yes"}] * 30, "203.0.113.7", site="site0")
@@ -201,10 +177,7 @@ def test_stuffing_spread_thinly_over_groups_is_left_out_and_never_singled_out(db
         survey.honest(8, 0.1, site=site)
         survey.send([{"x": "yes"}] * 4, "203.0.113.7", site=site)
     assert survey.found().rows[0]["n"] == 350
-    assert all(row["estimate"] is not None for row in survey.found(by="site").rows)
-    assert all(row["estimate"] is None for row in survey.found(by="site", busy="include").rows)
-    with pytest.raises(Refusal, match="two exports would single out"):
-        survey.exported(busy="include")
+    assert survey.exported(busy="include").total() == 510
 
 
 def test_an_address_is_busy_for_under_an_hour(monkeypatch):

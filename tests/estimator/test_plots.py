@@ -22,7 +22,7 @@ def test_users_text_is_drawn_as_written_and_never_as_mathematics(result, tmp_pat
 
 
 def test_figures_with_and_without_busy_reports_are_told_apart():
-    rows = [{"question": "q", "estimate": 0.3, "busy": way} for way in ("included", "excluded")]
+    rows = [{"question": "q", "estimate": 0.3, "group": way} for way in ("included", "excluded")]
     labels = interval_plot(rows).axes[0].get_yticklabels()
     assert [label.get_text() for label in labels] == ["included", "excluded"]
 

@@ -13,7 +13,7 @@ from client import Refusal
 from collector import create_app
 from collector.cli.options import request_options
 from collector.findings import StoredRequest, findings
-from collector.guards.screening import Screening
+from collector.screening import Screening
 from collector.store import Store
 from estimator import Design, Responses, analyse
 from estimator.analysis.request import Request, about, options_of
@@ -42,8 +42,8 @@ def store(folder, table):
 
 @pytest.fixture(scope="module")
 def sources(table, store):
-    tallied = Screening(store, store.surveys.get("study")).responses("include")
-    return Responses.from_export(table, study.SURVEY), tallied, tallied.whole()
+    whole = Screening(store, store.surveys.get("study"), whole=True).responses()
+    return Responses.from_export(table, study.SURVEY), whole
 
 
 def same(first, *others):
@@ -85,16 +85,17 @@ def test_a_request_gives_the_same_figures_from_every_source(options, sources, st
         lambda responses: estimator.regress("cheated ~ year", responses),
     ],
 )
-def test_so_does_every_analysis_under_a_sampling_plan(analysis, plan, sources):
+def test_a_planned_analysis_gives_the_same_figures_from_every_source(analysis, plan, sources):
     same(*(analysis(each.with_plan(**plan)) for each in sources))
 
 
-def test_tallies_alone_give_a_weighted_mean_of_single_options(table, store):
+@pytest.mark.parametrize("plan", [{"post_strata": "site", "population": SIZES}, {"strata": "site"}])
+def test_tallies_alone_give_weighted_shares_and_means_of_single_options(table, store, plan):
     stored = store.surveys.get("study")
     tallied = Responses.from_tallies(stored.survey, store.counts.tallies(stored))
-    tallied = Responses([tallied.find("missed")], tallied.sample, tallied=True)
-    plan = {"post_strata": "site", "population": SIZES}
-    whole = Responses.from_export(table, study.SURVEY, ["missed"], **plan)
+    ids = ["cheated", "drinks", "used", "missed"]
+    tallied = Responses(list(map(tallied.find, ids)), tallied.sample, tallied=True)
+    whole = Responses.from_export(table, study.SURVEY, ids, **plan)
     for options in ({}, {"by": "year", "difference": ["first", "second"]}):
         same(analyse(tallied.with_plan(**plan), **options), analyse(whole, **options))
 

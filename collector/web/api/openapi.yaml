@@ -95,7 +95,6 @@ components:
           least: *figure
           most: *figure
           withheld: {enum: [too few reports, would reveal a smaller group, null], description: Why the row has no figure.}
-          busy: {enum: [included, excluded], description: Where each figure is given with and without the reports from busy addresses.}
     Token:
       type: object
       required: [id, name, read_only, survey, created, role, label]

@@ -5,18 +5,16 @@ from collections.abc import Iterator
 from flask import jsonify, request
 from werkzeug import Response
 
-from client.errors import Refusal
+from client.errors import Refusal, no_options
 from client.survey import Survey
-from collector.export import why_withheld
 from collector.findings import StoredRequest, needs_anytime, select, turnout
-from collector.guards.screening import Screening
 from collector.report.plots import Crossing, sections
+from collector.screening import Screening
 from collector.web.dashboard import controls
 from collector.web.dashboard.frame import blueprint, refused
 from collector.web.dashboard.surveys import survey_page
 from collector.web.http import current_store
 from collector.web.researcher import downloads, overview
-from collector.web.researcher.access import is_restricted
 from collector.web.researcher.inputs import Arguments
 from estimator.output.result import Result
 
@@ -40,14 +38,11 @@ def results(id: str) -> Response:
         found = downloads.analyse(id, asked)
     except Refusal as refusal:
         status, error = refused(refusal, controls.MENUS.get)
-    found.word(controls.MENUS.get)
-    if crossing:
-        crossing.reword(found)
+    found.word(controls.MENUS.get, crossing.name if crossing else no_options)
     questions = {id: survey.wording(id) for survey in surveys for id in survey.columns}
     only = request.args.get("question")
     rows = [row for row in found.rows if only in (None, "", row["question"])]
     screenings = [Screening(store, arm, asked.busy) for arm in arms]
-    refusals = (why_withheld(each, restricted=is_restricted()) for each in screenings)
     return survey_page(
         "results",
         stored,
@@ -62,7 +57,6 @@ def results(id: str) -> Response:
         screenings=screenings,
         turnout=turnout(store, arms),
         surveys=surveys,
-        no_export=next(filter(None, refusals), None),
         questions={} if asked.any_of else questions,
         left_out=max(0, len(rows) - MOST_LINES),
         cards=sections(found.with_rows(rows[:MOST_LINES]), surveys, asked.by),

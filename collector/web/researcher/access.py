@@ -63,14 +63,6 @@ def current_token() -> Token:
     return cast(Token, g.token)
 
 
-def is_restricted() -> bool:
-    """Whether the token may learn no more than breakdowns show. Direct answers need full access."""
-    token = current_token()
-    if token.survey and not token.read_only:
-        return bool(current_store().surveys.get(token.survey).survey.direct)
-    return token.read_only
-
-
 def revoke(token_id: str) -> None:
     """Without a terminal, nothing could replace the last token that makes others."""
     tokens = current_store().tokens

@@ -14,14 +14,13 @@ from client.errors import Refusal
 from client.surveyfile.keeping import exact_source
 from collector.ethics import ethics_page
 from collector.export import codebook, export_database, export_lines
-from collector.findings import StoredRequest, findings, select
-from collector.guards.direct import check_joint
+from collector.findings import StoredRequest, findings
 from collector.intake.links import group_combinations, survey_link
 from collector.report import html_report
 from collector.store import StoredSurvey
 from collector.web.http import base_url, current_store
 from collector.web.researcher import models
-from collector.web.researcher.access import current_token, is_restricted, needs
+from collector.web.researcher.access import current_token, needs
 from collector.web.researcher.inputs import Arguments, Format, query
 from collector.web.respondent import assets, pages
 from collector.web.respondent.embedding import collector_tag
@@ -85,19 +84,9 @@ def analysis(arguments: Arguments | None = None) -> StoredRequest:
 
 
 def analyse(id: str, asked: StoredRequest) -> Result:
-    return findings(current_store(), id, **_allowed(id, asked))
+    return findings(current_store(), id, **msgspec.structs.asdict(asked))
 
 
-def _allowed(id: str, asked: StoredRequest) -> dict[str, Any]:
-    """The request's options, unless they tell reports apart more finely than the token may."""
-    if is_restricted():
-        names = [name.strip() for name in (asked.by or "").split(",")] + list(asked.rake or ())
-        for stored in select(current_store(), id, arms=asked.arms, waves=asked.waves).surveys:
-            check_joint(stored, names)
-    return msgspec.structs.asdict(asked)
-
-
-@needs("viewing")
 def survey_file(id: str) -> Response:
     return attachment(f"{id}.toml", exact_source(current_store().surveys.get(id).file))
 
@@ -129,7 +118,6 @@ def _export_options() -> dict[str, Any]:
         "arms": asked.arms,
         "waves": asked.waves,
         "busy": asked.busy,
-        "restricted": is_restricted(),
     }
 
 
@@ -142,7 +130,7 @@ def column_table(id: str) -> Response:
 
 
 def report(id: str) -> Response:
-    options = _allowed(id, analysis())
+    options = msgspec.structs.asdict(analysis())
     questions = [each for each in request.args.getlist("question") if each]
     fitted = dict([models.fitted(id)]) if "outcome" in request.args else {}
     page = html_report(current_store(), id, questions=questions, models=fitted, **options)

@@ -10,7 +10,7 @@ from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.toml import parse
 from collector.store import StoredSurvey
 from collector.web.http import current_store
-from collector.web.researcher.access import current_token, is_restricted
+from collector.web.researcher.access import current_token
 
 BEYOND_ONE_SURVEY = {
     "experiment": "affects other surveys",
@@ -29,12 +29,6 @@ def check_reach(stored: StoredSurvey, file: SurveyFile) -> None:
     for key, why in BEYOND_ONE_SURVEY.items() if current_token().survey else ():
         if getattr(file.settings, key) != getattr(stored.settings, key):
             raise Forbidden(f"{key} {why}, so a token for one survey cannot change it.")
-    replanned = file.settings.sampling != stored.settings.sampling
-    if replanned and is_restricted() and current_store().counts.total(stored):
-        raise Forbidden(
-            "The sampling plan decides which direct answers tokens can split by, so now that "
-            "there are reports a token for one survey cannot change it."
-        )
 
 
 def replace_survey(stored: StoredSurvey, file: SurveyFile) -> StoredSurvey:

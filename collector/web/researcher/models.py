@@ -4,7 +4,6 @@ from client.errors import Refusal
 from collector.findings import StoredRequest
 from collector.models import ModelRequest, regress_stored
 from collector.web.http import current_store
-from collector.web.researcher.access import is_restricted
 from collector.web.researcher.inputs import query
 from estimator.output.result import Result
 
@@ -24,5 +23,4 @@ def fitted(id: str) -> tuple[str, Result]:
         show=chosen.show,
         level=asked.level,
         busy=asked.busy,
-        restricted=is_restricted(),
     )

@@ -119,7 +119,7 @@ def test_notes_give_the_response_rate_and_whether_collection_goes_on(store):
 
 
 def test_plain_results_read_no_patterns_and_load_nothing_heavy(store, wellbeing, monkeypatch):
-    monkeypatch.delattr(type(store.counts), "patterns")
+    monkeypatch.delattr(type(store.counts), "_packed")
     assert findings(store, "wellbeing", by="site").rows
     # The store is left out: sqlite-utils imports pandas of its own accord.
     script = (

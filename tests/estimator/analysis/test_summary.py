@@ -75,7 +75,7 @@ def test_figures_that_do_not_exist_are_none(n, anytime):
     json.dumps(results.rows, allow_nan=False)
     row = find(results, "y", "3")
     assert (row["n"], row["estimate"] is None, row["se"] is None) == (n, n < 1, n < 2)
-    assert ("no reports" in " ".join(results.warnings)) == (n == 0)
+    assert ("no responses" in " ".join(results.warnings)) == (n == 0)
 
 
 def test_groups_are_pooled_by_label():
@@ -90,7 +90,7 @@ def test_groups_are_pooled_by_label():
     both = from_tallies(survey, tallies, by="site,year")
     sizes = {row["group"]: row["n"] for row in both.rows}
     assert sizes == {"n / 1": 100, "n / 2": 300, "s / 1": 50, "s / 2": 0}
-    assert both.warnings == ["There are no reports from 's / 2'."]
+    assert both.warnings == ["There are no responses from 's / 2'."]
     with pytest.raises(Refusal, match="Did you mean 'site'"):
         from_tallies(survey, tallies, by="sit")
 

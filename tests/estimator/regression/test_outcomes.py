@@ -82,8 +82,7 @@ def study():
         Patterns({"site": site}, *np.unique(own, axis=0, return_counts=True))
         for site, own in marks.items()
     ]
-    tallies = [tally(own, site=site) for site, own in marks.items()]
-    return Responses.from_tallies(survey, tallies, lambda: whole), people, marks
+    return Responses.from_patterns(survey, whole), people, marks
 
 
 def test_any_of_gives_one_share_plainly_and_from_a_saturated_model(study):
@@ -121,7 +120,9 @@ def test_a_model_of_a_mean_is_about_those_who_answered(study, question):
 @pytest.mark.parametrize("errors", ["observed", "sandwich"])
 @pytest.mark.parametrize(("outcome", "cell"), [("cheated", 0), ("drinks.never", 1)])
 def test_tallies_give_the_fit_of_their_reports_from_four_records(study, errors, outcome, cell):
-    responses, _, marks = study
+    whole, _, marks = study
+    tallies = [tally(own, site=site) for site, own in marks.items()]
+    responses = Responses.from_tallies(whole.survey, tallies)
     data = pd.concat(
         [pd.DataFrame({"y": own[:, cell], "site": site}) for site, own in marks.items()]
     )

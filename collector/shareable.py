@@ -1,0 +1,103 @@
+"""The results that a viewer may be given: the whole sample, and at most one breakdown."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from client.errors import Refusal, Remark, names, nearest
+from client.question import Question
+from client.survey import Survey
+from collector.findings import response_rates
+from collector.screening import Screening
+from collector.store import Store, StoredSurvey
+from estimator.analysis.dispatch import answer
+from estimator.analysis.request import Request
+from estimator.data.direct import column_names
+from estimator.data.factor import crossed
+from estimator.data.keys import AnswerRef
+from estimator.data.suppression import Breakdown
+from estimator.output.result import Result
+
+
+class Shareable(NamedTuple):
+    """Two results from one reading of the store. `screening` has that reading's counts."""
+
+    whole: Result
+    breakdown: Result | None
+    screening: Screening
+
+
+def shareable(
+    store: Store, stored: StoredSurvey, by: str | None = None, *, weighted: bool = True
+) -> Shareable:
+    """Without whatever combines several direct answers. Refused where weights could single out."""
+    survey, plan = stored.survey, stored.settings.sampling if weighted else None
+    if by is not None and by not in (known := shareable_columns(survey)):
+        raise Refusal(
+            f"Shared results can be split by one group or direct question, not by {by[:70]!r}. "
+            + nearest(by, known),
+            field="by",
+        )
+    screening = Screening(store, stored, whole=True)
+    responses = screening.responses(planned=weighted)
+    combined = [q.id for q in survey.reported if combines_direct_answers(survey, q)]
+    if not (kept := [each for each in responses.answers if each.name not in combined]):
+        raise Refusal("Every question combines several direct answers, so none can be shared.")
+    responses = replace(responses, answers=kept)
+    if plan and plan.names:
+        _check_weighting_cells(Breakdown.of(responses.with_plan(), by), plan.names)
+    notes = response_rates(store, [stored])
+    if combined:
+        left_out = "Shared results leave out whatever combines several direct answers: {ids}."
+        notes.append(Remark(left_out, ids=list(map(AnswerRef, combined))))
+
+    def finished(request: Request) -> Result:
+        result = answer(responses, request)
+        screening.qualify(result)
+        result.notes += notes
+        if plan:
+            return result.with_rows({k: _rounded(v) for k, v in row.items()} for row in result.rows)
+        return result
+
+    return Shareable(finished(Request()), finished(Request(by=by)) if by else None, screening)
+
+
+def shareable_columns(survey: Survey) -> list[str]:
+    """What shared results can be split by."""
+    single = (each for each in survey.direct if not combines_direct_answers(survey, each))
+    return [*survey.groups, *column_names(single)]
+
+
+def combines_direct_answers(survey: Survey, question: Question) -> bool:
+    """Whether its figures, less those of other questions, could give one person's answers."""
+    if question.direct and question.items:
+        return True
+    branch = question.show_if
+    return bool(branch and combines_direct_answers(survey, survey.question(branch.question)))
+
+
+def _check_weighting_cells(breakdown: Breakdown, columns: list[str]) -> None:
+    """Responses with a weight, stratum or cluster of their own can be told from the rest."""
+    sample, least = breakdown.responses.sample, breakdown.responses.min_group
+    planned, _ = crossed(*(np.asarray(sample.factor(name).codes) for name in columns))
+    tables = {id(table): table for table in map(breakdown.table, breakdown.responses.answers)}
+    for groups, _, merged in tables.values():
+        rows, cells = groups.members(sample.rows)
+        parts = [(rows, crossed(cells, planned[rows])[0])]
+        if merged is not None:
+            parts.append((np.flatnonzero(merged), planned[merged]))
+        for rows, cells in parts:
+            sizes = np.bincount(cells, sample.times(rows))
+            if np.any((sizes > 0) & (sizes < least)):
+                raise Refusal(
+                    f"The sampling plan rests on {names(columns)}, which sets apart fewer than "
+                    f"{least:,} responses of some row. Weighted figures could give their answers "
+                    "away.",
+                    remedy="To share without the sampling plan, use {unweighted}.",
+                )
+
+
+def _rounded(value: Any) -> Any:
+    """The last bits of a weighted sum depend on its order, and so on the suppressed labels."""
+    return float(f"{value:.10g}") if isinstance(value, float) else value
