@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from client.errors import Refusal, nearest
+from client.question import in_language
 from client.survey import GroupText, Survey
 from collector.intake.hosting import Hosting
 from collector.intake.links import survey_link, with_invitation
@@ -154,6 +155,7 @@ def prepare(
         raise Refusal("Give either a number of invitations or a file of people.")
     if people is not None:
         rows, columns, notes = _read_people(people, survey, needed, encoding)
+        _check_agreement(survey, rows, fixed)
         labelled = _label(survey, rows, columns, fixed)
         for row, labels in zip(rows, labelled, strict=True):
             row.update({name: labels[name] for name in fixed if name not in row})
@@ -251,6 +253,32 @@ def _heading(survey: Survey, group: str, columns: list[str]) -> str:
     return next((name for name in names if name and matches(columns, [name])), group)
 
 
+def _check_agreement(survey: Survey, rows: list[dict[str, Any]], fixed: dict[str, str]) -> None:
+    """Refuse one label for everyone where the list's own column gives somebody another."""
+    from estimator.files.header import matches
+
+    for name, label in fixed.items():
+        headings = [name, _heading(survey, name, list(rows[0]))]
+        for column in (each for each in rows[0] if matches([each], headings)):
+            for value in dict.fromkeys(row[column] for row in rows):
+                if value and _labels_like(survey, name, value) != _labels_like(survey, name, label):
+                    raise Refusal(
+                        f"The list's column {column!r} has {value[:70]!r}, but {label!r} was "
+                        "chosen for everyone. Leave out that choice, or the column. Nobody was "
+                        "invited."
+                    )
+
+
+def _labels_like(survey: Survey, group: str, value: str) -> list[str]:
+    """The label that this is, or else those that it spells in any case or as they are shown."""
+    labels, texts = survey.groups[group], survey.group_text.get(group, GroupText()).labels
+    shown = {label: in_language(texts.get(label, label), survey.language) for label in labels}
+    alike = [
+        each for each in labels if value.casefold() in (each.casefold(), shown[each].casefold())
+    ]
+    return [value] if value in labels else alike
+
+
 def _label(
     survey: Survey, rows: list[dict[str, Any]], columns: dict[str, str], fixed: dict[str, str]
 ) -> list[dict[str, str]]:
@@ -262,14 +290,13 @@ def _label(
         if written not in known:
             known[written] = {}
             for (name, labels), value in zip(survey.groups.items(), written, strict=True):
-                alike = [label for label in labels if label.casefold() == value.casefold()]
-                if value not in labels and len(alike) != 1:
+                if len(alike := _labels_like(survey, name, value)) != 1:
                     place = "" if name in fixed else f"Person {number:,} in the file: "
                     raise Refusal(
                         f"{place}{value[:70]!r} is not a label of the group {name!r}. "
                         f"{nearest(value, labels)} Nobody was invited."
                     )
-                known[written][name] = value if value in labels else alike[0]
+                known[written][name] = alike[0]
         labelled.append(known[written])
     return labelled
 

@@ -1,5 +1,6 @@
 """Yearly privacy budgets, what has been charged to them, and the releases that were paid for."""
 
+import json
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from fractions import Fraction
@@ -123,6 +124,10 @@ def _names(connection: Connection) -> list[str]:
     return sorted(name for (name,) in connection.run("SELECT name FROM budgets"))
 
 
+def _folded(name: str) -> list[str]:
+    return name.casefold().split()
+
+
 def require(connection: Connection, name: str) -> Budget:
     if name not in (names := _names(connection)):
         raise NotFound(
@@ -168,6 +173,11 @@ class Ledger:
             if name in _names(connection):
                 _keep_past_limits(connection, old := require(connection, name))
                 delta = old.delta if delta is None else delta
+            elif twins := [each for each in _names(connection) if _folded(each) == _folded(name)]:
+                raise Conflict(
+                    f"There already is a budget {twins[0]!r}. A second one would let the same "
+                    "people be charged twice as much."
+                )
             connection.run("DELETE FROM budgets WHERE name = ?", name)
             connection.insert("budgets", [(name, str(epsilon), str(delta or _NONE))])
             budget = require(connection, name)
@@ -178,9 +188,23 @@ class Ledger:
                     )
             return budget
 
+    def remove(self, name: str) -> None:
+        """Remove a budget that has paid for nothing, and that no survey names."""
+        with self._database.writing() as connection:
+            if require(connection, name).charges:
+                raise Conflict(f"The budget {name!r} has charges, which must stay on record.")
+            for (settings,) in connection.run("SELECT settings FROM definitions"):
+                if json.loads(settings).get("charge_to") == name:
+                    raise Conflict(f"A survey is to be charged to the budget {name!r}.")
+            connection.run("DELETE FROM budgets WHERE name = ?", name)
+
     def get(self, name: str) -> Budget:
         with self._database.reading() as connection:
             return require(connection, name)
+
+    def names(self) -> list[str]:
+        with self._database.reading() as connection:
+            return _names(connection)
 
     def all(self) -> list[Budget]:
         with self._database.reading() as connection:

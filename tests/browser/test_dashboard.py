@@ -13,7 +13,7 @@ from collector.store import Store
 from estimator.planning.precision import needs
 from tests.browser.support import fill, says, send
 from tests.researcher import fill_every_type
-from tests.support import EVERY_TYPE, YES_NO, Server
+from tests.support import EVERY_TYPE, YES_NO, Server, report
 
 # axe takes a control that happens to lie half under the bar with Save for one that is too small.
 TALL = {"width": 1280, "height": 6000}
@@ -374,6 +374,7 @@ def test_a_schedule_and_invitations_are_made_in_the_researchers_zone(study, devi
     with page.expect_download() as download:
         button(page, "Download the links").click()
     assert download.value.path().read_text().count("?site=north#invitation=") == 3
+    expect(page.get_by_role("heading", name="3 invitations made")).to_be_visible()
     assert axe(page) == []
 
 
@@ -432,6 +433,26 @@ def test_no_figures_stay_under_an_input_that_they_are_not_for(study, page):
     expect(page.locator("#plan b:visible, .odds p:visible")).to_have_count(0)
     page.context.set_offline(False)
     expect(page.locator("#epsilon")).to_have_text("1")
+
+
+def test_a_room_sees_the_count_and_then_the_recorded_share_become_the_true_one(study, device, axe):
+    with Store(study.db) as store:
+        survey = store.surveys.save(parse_survey(YES_NO.replace('"campus"', '"hall"'))).survey
+    page = device(reduced_motion="no-preference")
+    page.clock.install()
+    sign_in(page, study, "/surveys/hall/share")
+    page.get_by_role("link", name="Show on a projector").click()
+    assert page.get_by_role("img").bounding_box()["height"] > 500
+    assert axe(page) == []
+    for answer in ["yes"] * 7 + ["no"] * 13:
+        body = report(survey) | {"answers": {"cheated": answer}}
+        page.request.post(f"{study.url}/api/v1/surveys/hall/reports", data=body)
+    page.clock.fast_forward(6000)
+    expect(page.locator("#count")).to_have_text("20")
+    button(page, "Close the survey and show the results").click()
+    expect(page.locator(".reveal b")).to_have_text(["35%", "35%"])
+    page.clock.fast_forward(5000)
+    expect(page.locator(".reveal b")).to_have_text(["35%", "25%"])
 
 
 def test_a_charge_is_confirmed_in_the_builder(study, device, axe):

@@ -270,6 +270,7 @@ def test_coins_follow_the_level_and_those_set_by_hand_stay_until_one_is_chosen(c
 
 def test_unsaved_work_can_be_previewed_and_downloaded(collector, page):
     assert "Only a thought" in page.press("Preview", {"q0.text": "Only a thought"}).reply.text
+    assert page.press("Português").press("Preview").soup.html["lang"] == "pt"
     file = page.press("Download file", {"q0.text": "So?"}).reply
     assert file.text == WRITTEN.replace("'A?'", '"So?"')
     assert collector.source("hand") == WRITTEN

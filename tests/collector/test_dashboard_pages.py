@@ -18,6 +18,8 @@ from tests.fieldwork import collect, every_type_people, source_of
 from tests.researcher import Collector, fill_every_type
 from tests.support import EVERY_TYPE, YES_NO, report
 
+REVEAL = "Close the survey and show the results"
+
 
 @pytest.fixture
 def collector(tmp_path):
@@ -191,6 +193,53 @@ def test_the_builder_charges_a_budget_once_there_is_one(collector, visit):
     assert (page.status, "Nothing was charged" in page.text) == (409, True)
     assert "0.6137 of epsilon 2 left" in visit("/budgets").text
     assert "survey one" in visit("/budgets").text
+
+
+def test_a_budget_has_no_twin_and_can_be_removed_until_it_is_used(collector, visit):
+    def create(name, epsilon):
+        return visit("/budgets").press("Create budget", {"name": name, "epsilon": epsilon})
+
+    assert "Budgets" not in visit("/").text
+    assert [create(*each).status for each in (("a", "1,000"), ("students", "2,5"))] == [400, 200]
+    assert "already is a budget 'students'" in create("Students", "2,5").text
+    assert "Budgets" in visit("/").text
+    typed = {"title": "One", "q0.text": "?", "charge_to": "students"}
+    draft = visit("/new").press("Save as draft", typed)
+    assert visit("/budgets").press("Remove students").status == 409
+    draft.press("Save", {"charge_to": ""})
+    visit("/budgets").press("Remove students")
+    assert collector.store.ledger.all() == []
+
+
+def test_a_list_is_not_overruled_by_the_menu_and_may_spell_a_label_as_corrected(visit):
+    def upload(text, **typed):
+        typed["people"] = io.BytesIO(text.encode()), "list.csv"
+        return visit("/surveys/wellbeing/share").press("Create invitations", typed)
+
+    page = upload("name,Site\na,north\nb,south\n", **{"group.site": "north"})
+    assert (page.status, "column 'Site' has 'south'" in page.text) == (400, True)
+    visit("/surveys/wellbeing/edit").press("Save", {"group0.label0": "Northgate"})
+    assert "site: Northgate" in visit("/surveys/wellbeing/share").text
+    assert "?site=north#" in invited(upload("name,site\na,Northgate\nb,south\n"))[0]["link"]
+
+
+def test_a_classroom_sees_only_protected_questions_that_everyone_was_asked(collector, visit):
+    follow_up = 'id = "caught"\ntext = "Caught?"\nshow_if = { cheated = "yes" }'
+    direct = 'id = "year"\ntext = "First year?"\ndirect = true'
+    source = "\n[[questions]]\n".join([YES_NO.replace('"campus"', '"room"'), follow_up, direct])
+    survey = collector.store.surveys.save(parse_survey(source)).survey
+    assert "nothing to show" in visit("/surveys/campus/classroom").press(REVEAL).text
+    random = np.random.default_rng(1)
+    truths = {id: random.random(200) < 0.3 for id in ("cheated", "caught")}
+    marks = survey.randomize(survey.resolve(truths | {"year": [0] * 200}), random.bytes)
+    collect(collector.store, "room", marks)
+    page = visit("/surveys/room/classroom")
+    assert "Recorded" not in page.text
+    page = page.press(REVEAL)
+    assert [each.text for each in page.soup.select("h2")] == [survey.wording("cheated")]
+    shown = [float(bar["value"]) for bar in page.soup("progress")]
+    estimate = findings(collector.store, "room").rows[0]["estimate"]
+    assert shown == pytest.approx([marks[:, 0].mean(), estimate])
 
 
 def test_the_lab_responds_to_every_control_and_bounds_its_work(visit):

@@ -4,6 +4,7 @@
 from collector.web.dashboard import (  # noqa: F401
     budgets,
     builder,
+    classroom,
     invitations,
     lab,
     models,

@@ -1,13 +1,16 @@
-"""The yearly privacy budgets: what each has paid for, and making or changing one."""
+"""The yearly privacy budgets: what each has paid for, and making, changing or removing one."""
 
+from contextlib import suppress
 from fractions import Fraction
+from typing import Any
 
 from flask import request
 from werkzeug import Response
 
 from client.errors import Refusal
-from collector.store import Conflict
+from collector.store import Conflict, NotFound, Unavailable
 from collector.store.ledger import today
+from collector.web.dashboard import typed
 from collector.web.dashboard.frame import blueprint, go, page, refused
 from collector.web.http import current_store
 from estimator.publishing.composition import amount, spelled
@@ -35,6 +38,27 @@ def set_budget() -> Response:
     return go("budgets", done="saved")
 
 
+@blueprint.post("/budgets/remove")
+def remove_budget() -> Response:
+    try:
+        with suppress(NotFound):  # The form was sent twice.
+            current_store().ledger.remove(request.form.get("name", ""))
+    except Refusal as refusal:
+        return budgets(*refused(refusal))
+    return go("budgets", done="removed")
+
+
+@blueprint.context_processor
+def _offer_in_the_menu() -> dict[str, Any]:
+    return {"has_budgets": _has_budgets}
+
+
+def _has_budgets() -> bool:
+    with suppress(Unavailable):  # The error page has the menu too.
+        return bool(current_store().ledger.names())
+    return False
+
+
 def _typed(name: str) -> Fraction:
-    """An amount is below a thousand, so a comma can only be a decimal one."""
-    return amount(request.form.get(name, "").strip().replace(",", ".") or "0", name)
+    text = request.form.get(name, "").strip() or "0"
+    return amount(typed.number(text) if "," in text else text, name)

@@ -31,13 +31,14 @@ DONE = {
     "saved": "Saved.",
     "reworded": "Saved. Some wording that you changed has translations: check that they still fit.",
     "open": "The survey is open. Share its link.",
-    "scheduled": "The survey will start taking answers at its opening time.",
-    "closed": "The survey is closed, and the order in which reports came has been erased.",
-    "closing": "The survey is closed. The order of its reports is erased once others stop reading.",
+    "scheduled": "The survey will start taking responses at its opening time.",
+    "closed": "The survey is closed, and the order of its responses has been erased.",
+    "closing": "The survey is closed. Its responses' order is erased once others stop reading.",
     "ended": "Saved. The closing time has passed, so the survey is closed.",
+    "removed": "The budget is removed.",
     "copied": "This is the copy: a draft with the same questions and coins, and no schedule.",
-    "deleted": "The survey and its counts have been deleted.",
-    "deleting": "The survey is gone. Its counts are erased from the disk once others stop reading.",
+    "deleted": "The survey and its responses have been deleted.",
+    "deleting": "The survey is gone. It is erased from the disk once others stop reading.",
     "batch": "The batch is revoked. Its links no longer work, and the open link stays shut.",
     "revoked": "The token is revoked, and whoever used it is signed out.",
 }
@@ -60,6 +61,14 @@ def names(survey: Survey) -> dict[str, str]:
         for cell in question.cells:
             found[f"{question.id}.{cell}"] = f"“{labels[cell]}”: {text:.200}"
     return found
+
+
+def group_labels(survey: Survey, name: str) -> dict[str, str]:
+    """How each label of a group is shown."""
+    texts = survey.group_text[name].labels if name in survey.group_text else {}
+    return {
+        each: in_language(texts.get(each, each), survey.language) for each in survey.groups[name]
+    }
 
 
 def kind(question: Question) -> str:

@@ -248,11 +248,10 @@ def _show(
         )
     if error:
         edit.focus = error.control
-    budgets = [] if current_token().survey else current_store().ledger.all()
+    budgets = [] if current_token().survey else current_store().ledger.names()
     locked = ["id"] if edit.stored else []
     locked += editing.BEYOND_ONE_SURVEY if current_token().survey else ()
-    values = _values(edit, draft) | {"error": error, "locked": locked}
-    values["budgets"] = [each.name for each in budgets]
+    values = _values(edit, draft) | {"error": error, "locked": locked, "budgets": budgets}
     if edit.stored:
         return survey_page("builder/page", edit.stored, status, asking=asking, **values)
     return page("builder/page", status, **values)

@@ -60,7 +60,7 @@ function showCount(count, reports) {
   count.textContent = reports.toLocaleString("en");
   for (const bar of all("progress", count.parentElement)) bar.value = reports;
   byId("each-arm")?.remove();
-  byId("arrived").hidden = reports < Number(count.dataset.enough);
+  byId("arrived")?.toggleAttribute("hidden", reports < Number(count.dataset.enough));
 }
 
 /** Ties a slider to its number field. @type {(slider: HTMLInputElement) => void} */
@@ -106,6 +106,21 @@ function limitSize(field) {
   });
 }
 
+/**
+ * A download leaves its page as it was, so this asks until the server has a new state for the form.
+ * @type {(form: any) => void}
+ */
+function followDownload(form) {
+  form.addEventListener("submit", async () => {
+    for (let wait = 250; wait < 100_000 && form.isConnected; wait *= 2) {
+      await new Promise((resume) => setTimeout(resume, wait));
+      const options = { method: "POST", body: new FormData(form) };
+      const fresh = (await load(form.dataset.then, options).catch(() => null))?.forms[form.id];
+      if (fresh && !fresh.dataset.then) form.replaceWith(fresh);
+    }
+  });
+}
+
 /** Leaving the page asks first while a form has `data-unsaved`, and no other form is sent. */
 function guardUnsaved() {
   const unsaved = () => document.querySelector("form[data-unsaved]");
@@ -126,6 +141,7 @@ function guardUnsaved() {
 }
 
 guardUnsaved();
+all("[data-then]").forEach(followDownload);
 all("[data-most-bytes]").forEach(limitSize);
 all("[data-slides]").forEach(slide);
 all("[data-live]").forEach(keepLive);
