@@ -5,7 +5,7 @@ COPY estimator /source/estimator
 COPY twocoin /source/twocoin
 COPY collector /source/collector
 COPY examples /source/examples
-RUN pip install --no-cache-dir "/source[postgres]" \
+RUN pip install --no-cache-dir "/source[https,postgres]" \
     && rm -r /source \
     && useradd --create-home twocoin \
     && install -d -o twocoin -m 700 /data

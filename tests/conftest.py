@@ -7,6 +7,9 @@ from hypothesis import settings
 from tests.postgres import Postgres
 from tests.support import Server
 
+# No test may order a certificate from a real authority.
+os.environ["TWOCOIN_ACME_DIRECTORY"] = "https://127.0.0.1:1/directory"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

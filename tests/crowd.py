@@ -14,8 +14,8 @@ from tests.support import report
 class Crowd:
     """Sends to these loopback ports until the block ends, or for `seconds` at the most."""
 
-    def __init__(self, survey, ports, devices=16, seconds=120):
-        self.survey, self.ports = survey, ports
+    def __init__(self, survey, ports, devices=16, seconds=120, trust=None):
+        self.survey, self.ports, self._trust = survey, ports, trust
         self.acknowledged, self.replies = [], []
         self._leaving, self._deadline = False, time.monotonic() + seconds
         self._devices = [threading.Thread(target=self._device) for _ in range(devices)]
@@ -42,7 +42,13 @@ class Crowd:
                 time.sleep(0.05)
 
     def _post(self, sent):
-        connection = http.client.HTTPConnection("127.0.0.1", random.choice(self.ports), timeout=30)
+        port = random.choice(self.ports)
+        if self._trust:
+            connection = http.client.HTTPSConnection(
+                "localhost", port, timeout=30, context=self._trust
+            )
+        else:
+            connection = http.client.HTTPConnection("127.0.0.1", port, timeout=30)
         try:
             connection.request(
                 "POST", f"/api/v1/surveys/{self.survey.id}/reports", json.dumps(sent)

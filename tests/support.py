@@ -66,13 +66,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def fetch(url, body=None, headers=None, method=None):
+def fetch(url, body=None, headers=None, method=None, context=None):
     """The status, headers and body of the reply. A dict is sent as JSON."""
     data = json.dumps(body).encode() if isinstance(body, dict) else body
     headers = {"Content-Type": "application/json", **(headers or {})}
     try:
         request = urllib.request.Request(url, data, headers, method=method)
-        reply = urllib.request.urlopen(request, timeout=30)
+        reply = urllib.request.urlopen(request, timeout=30, context=context)
     except urllib.error.HTTPError as error:
         reply = error
     with reply:
@@ -106,12 +106,16 @@ def descendants(pid):
 
 
 class Server:
-    """A `twocoin serve` process on loopback. All that it prints goes to the file `log`."""
+    """A `twocoin serve` process on loopback. All that it prints goes to the file `log`.
 
-    def __init__(self, folder, *sources, db=None, port=None, options=(), **popen):
+    `trust` is the SSL context of its clients, if its options make it serve HTTPS.
+    """
+
+    def __init__(self, folder, *sources, db=None, port=None, options=(), trust=None, **popen):
         self.db = str(db or folder / "twocoin.db")
         self.port = port or free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.trust = trust
+        self.url = f"https://localhost:{self.port}" if trust else f"http://127.0.0.1:{self.port}"
         self.log = folder / f"server-{self.port}.log"
         files = [folder / f"survey-{self.port}-{i}.toml" for i in range(len(sources))]
         for file, source in zip(files, sources, strict=True):
@@ -129,7 +133,7 @@ class Server:
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
                 announced = b"Dashboard:" in self.log.read_bytes()[start:]
-                if announced and fetch(f"{self.url}/healthz")[0] == 200:
+                if announced and fetch(f"{self.url}/healthz", context=self.trust)[0] == 200:
                     return
             except OSError:
                 pass

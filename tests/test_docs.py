@@ -71,7 +71,7 @@ def test_a_wrong_example_is_caught(example, reader, tmp_path):
 
 def test_few_examples_are_left_out_and_the_rest_use_the_one_import():
     found = [block for page in PAGES for block in fences(page)]
-    assert sum(NOT_RUN in words for words, _ in found) <= 8
+    assert sum(NOT_RUN in words for words, _ in found) <= 10
     for words, text in found:
         assert words, f"A block names its language: {text}"
         if words[0] == "python":

@@ -98,7 +98,7 @@ def demo(
             say(f"See the dashboard:   {sign_in}", "Press Ctrl+C to stop.")
 
     address, port = server.claim("127.0.0.1", port)
-    with tempfile.TemporaryDirectory(prefix="twocoin-demo-") as folder:
+    with tempfile.TemporaryDirectory(prefix="twocoin-demo-", ignore_cleanup_errors=True) as folder:
         path = keep or os.path.join(folder, "demo.db")
         with Store(path, create=True) as store:
             for file in surveys:
@@ -139,7 +139,7 @@ def _serve(db: str, address: str, port: int, show: Callable[[str], None], stay: 
             shown.append(stage.submit(show, f"http://{address}:{port}"))
             shown[0].add_done_callback(partial(stop_unless_wanted, stop))
 
-        signalled = server.run(db, address, port, 1, Hosting(rate_limit=0), start, drain_seconds=1)
+        signalled = server.run(db, address, port, Hosting(rate_limit=0), start, drain_seconds=1)
     for showing in shown:
         if signalled and showing.exception():  # The crowd lost its server.
             raise click.Abort

@@ -5,14 +5,19 @@ it leaves Flask and SciPy to them.
 """
 
 import io
+import sys
+from contextlib import nullcontext
 from ipaddress import ip_address
+from pathlib import Path
+from typing import Any
 
 import click
 import ifaddr
 
 from client.errors import Refusal
-from client.surveyfile.reading import load_survey
+from client.surveyfile.reading import SurveyFile, load_survey
 from collector.cli.common import db_option, say, warn
+from collector.cli.https import LETS_ENCRYPT, Https
 from collector.cli.storing import NOT_YET_ERASED, telling_of_lockouts
 from collector.intake.hosting import Hosting
 from collector.intake.links import group_combinations, survey_link
@@ -22,6 +27,7 @@ from collector.store.preloading import preload_sqlite_utils
 from collector.web import server
 
 _LINKS_SHOWN = 12
+_PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
 _STAYS_DELETED = (
     "Survey {id} was deleted, and stays deleted. To start it afresh, give its file another id, or "
     "run `twocoin survey create` on it."
@@ -32,17 +38,36 @@ _STAYS_DELETED = (
 @click.argument("files", nargs=-1, metavar="[SURVEY.toml]...")
 @db_option
 @click.option(
+    "--domain",
+    envvar="TWOCOIN_DOMAIN",
+    show_envvar=True,
+    metavar="NAME",
+    help="Serve HTTPS under this public name, with a certificate that is ordered and renewed.",
+)
+@click.option(
+    "--acme-directory",
+    envvar="TWOCOIN_ACME_DIRECTORY",
+    show_envvar=True,
+    default=LETS_ENCRYPT,
+    metavar="URL",
+    help="The authority to order it from. Default: Let's Encrypt.",
+)
+@click.option("--cert", type=_PEM, help="Serve HTTPS with this certificate chain instead.")
+@click.option("--key", type=_PEM, help="That certificate's private key.")
+@click.option(
     "--host",
-    default="127.0.0.1",
-    show_default=True,
-    help="The address to listen on. 0.0.0.0 lets other devices in.",
+    help="The address to listen on. 0.0.0.0 lets other devices in. "
+    "Default: 127.0.0.1, or every address with HTTPS.",
 )
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
-    default=8000,
-    show_default=True,
-    help="The port to listen on. 0 picks a free one.",
+    help="The port to listen on. 0 picks a free one. Default: 8000, or 443 with HTTPS.",
+)
+@click.option(
+    "--http-port",
+    type=click.IntRange(1, 65535),
+    help="The port that redirects to HTTPS, and that the authority checks. Default: 80.",
 )
 @click.option(
     "--workers", type=click.IntRange(1, 64), default=1, show_default=True, help="Server processes."
@@ -71,44 +96,67 @@ _STAYS_DELETED = (
 def serve(
     files: tuple[str, ...],
     db: str,
-    host: str,
-    port: int,
+    host: str | None,
+    port: int | None,
     workers: int,
     public_url: str | None,
     proxies: int,
     rate_limit: int,
+    **https_options: Any,
 ) -> None:
     """Collect responses for every survey in the database, after creating or updating the files'."""
-    hosting = Hosting(public_url, proxies, rate_limit)
+    if workers > 1 and sys.platform == "win32":
+        raise Refusal("On Windows the server has only one worker. Leave out --workers.")
+    https = Https(**https_options)
     loaded = [load_survey(file) for file in files]
     if len({file.survey.id for file in loaded}) < len(loaded):
         raise Refusal("Two of these files have the same id. Each survey needs its own.")
-    address, port = server.claim(host, port)
+    usual_host, usual_port = (server.every_address(), 443) if https else ("127.0.0.1", 8000)
+    address, port = server.claim(host or usual_host, usual_port if port is None else port)
+    public_url = public_url or (https.url(port) if https else None)
+    hosting = Hosting(public_url, proxies, rate_limit, workers)
     base = (public_url or own_url(address, port)).rstrip("/")
     preload_sqlite_utils()
     with Store(db, create=True) as store:
         store.require_restored()
         for file in loaded:
-            with telling_of_lockouts(store, file.survey.id):
-                served = store.surveys.serve(file)
-            if served is None:
-                warn([_STAYS_DELETED.format(id=file.survey.id)])
-            elif served.source != file.source:
-                say(f"Survey {file.survey.id} keeps the edits made since its file was first read.")
-            say(*store.surveys.as_saved(file).notes)
-        lines = [f"twocoin is collecting at {base}"]
-        for stored in store.surveys.all():
-            lines += describe_links(stored, base)
+            _store_file(store, file)
         if server.IN_CONTAINER and not public_url:
             say("These links are for the container's host. For others, set TWOCOIN_PUBLIC_URL.")
-        lines += ["", f"Dashboard:  {base}/dashboard/"]
-        if link := server.first_sign_in(store, base):
-            lines.append(f"  Sign in:  {link}  (works once, for 24 hours)")
-        store.close()
-        try:
-            server.run(db, address, port, workers, hosting, lambda _: click.echo("\n".join(lines)))
-        finally:
-            _erase_order(store)
+        with https.running(db, address, port, base) if https else nullcontext() as certificate:
+            greeting = _greeting(store, base)
+            store.close()
+            try:
+                server.run(
+                    db,
+                    address,
+                    port,
+                    hosting,
+                    lambda _: click.echo(greeting),
+                    certificate=certificate,
+                )
+            finally:
+                _erase_order(store)
+
+
+def _store_file(store: Store, file: SurveyFile) -> None:
+    with telling_of_lockouts(store, file.survey.id):
+        served = store.surveys.serve(file)
+    if served is None:
+        warn([_STAYS_DELETED.format(id=file.survey.id)])
+    elif served.source != file.source:
+        say(f"Survey {file.survey.id} keeps the edits made since its file was first read.")
+    say(*store.surveys.as_saved(file).notes)
+
+
+def _greeting(store: Store, base: str) -> str:
+    lines = [f"twocoin is collecting at {base}"]
+    for stored in store.surveys.all():
+        lines += describe_links(stored, base)
+    lines += ["", f"Dashboard:  {base}/dashboard/"]
+    if link := server.first_sign_in(store, base):
+        lines.append(f"  Sign in:  {link}  (works once, for 24 hours)")
+    return "\n".join(lines)
 
 
 def _erase_order(store: Store) -> None:

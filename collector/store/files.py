@@ -31,14 +31,16 @@ def create(path: Path, owner: Path) -> None:
 def restrict(path: Path) -> None:
     """Windows ignores a file's mode, and lets in whoever may read its folder."""
     if sys.platform == "win32":
-        command = ["icacls", str(path), "/inheritance:r", "/grant:r", *_WINDOWS_READERS]
+        # By its full path, or Windows would look in the current folder first.
+        icacls = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "icacls.exe")
+        command = [icacls, str(path), "/inheritance:r", "/grant:r", *_WINDOWS_READERS]
         subprocess.run(command, check=False, capture_output=True)  # FAT has no such rights.
     else:
         path.chmod(0o600)
 
 
 @contextmanager
-def new_file(path: Path) -> Iterator[Path]:
+def new_file(path: Path, *, replace: bool = False) -> Iterator[Path]:
     """An empty file that only its owner can read. It becomes `path` if the block ends well."""
     if not path.parent.is_dir():
         raise Refusal(f"There is no folder {path.parent}.")
@@ -49,6 +51,6 @@ def new_file(path: Path) -> Iterator[Path]:
         yield partial
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
-        if path.exists():
+        if path.exists() and not replace:
             raise Refusal(f"{path} was made by something else meanwhile, and was left as it is.")
-        partial.rename(path)
+        partial.replace(path)

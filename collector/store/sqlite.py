@@ -127,8 +127,10 @@ class SQLite(Database):
             if connection:  # Its log stays behind, so the file is given every response.
                 connection.run("PRAGMA wal_checkpoint(PASSIVE)")
             raise OSError("it was moved or deleted while in use") from None
-        replaced = self._read_only or not os.path.samestat(now, self._seen)
-        written = now.st_ctime_ns != self._seen.st_ctime_ns
+        seen = self._seen
+        replaced = self._read_only or not os.path.samestat(now, seen)
+        # A copy may keep its mtime, and on Windows ctime is the time of creation.
+        written = (now.st_ctime_ns, now.st_mtime_ns) != (seen.st_ctime_ns, seen.st_mtime_ns)
         if replaced or (written and self._is_overwritten(cast(_Connection | None, connection))):
             raise OSError("it was replaced while in use. Stop the collector")
         self._seen = now

@@ -7,7 +7,6 @@ researchers from a process of its own, so that respondents never wait for them.
 
 import asyncio
 import re
-import signal
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
@@ -33,6 +32,7 @@ from collector.intake.writer import Writer
 from collector.web.app import UPLOAD_BYTES
 from collector.web.caching import ReplyCache, Visit
 from collector.web.relay import Broken, Headers, Piece, Process, Threads, WsgiCall
+from collector.web.signals import ignore_terminal
 
 BODY_SECONDS = 15.0
 STALLED_SECONDS = 5.0
@@ -87,7 +87,7 @@ class Front:
 
     def __rsgi_init__(self) -> None:
         """Granian calls this after setting its signal handlers. Only the main process stops us."""
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        ignore_terminal()
 
     async def __call__(self, scope: Scope, exchange: Any) -> None:
         path, headers = self._hosting.local(scope.path), _joined_headers(scope)

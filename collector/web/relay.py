@@ -7,7 +7,6 @@ responses gives up at every SQL statement and then waits to get back. So it gets
 import io
 import multiprocessing
 import os
-import signal
 import sys
 import threading
 from collections.abc import Callable, Generator
@@ -24,6 +23,7 @@ from collector.intake import replies
 from collector.intake.logs import log_fault, logger
 from collector.intake.replies import Reply, problem
 from collector.store.preloading import preload_sqlite_utils
+from collector.web.signals import ignore_terminal
 
 Headers = list[tuple[str, str]]
 
@@ -192,7 +192,7 @@ def _cause_of_exit(status: int | None) -> Reply:
 
 def _work(make_app: Callable[[], WSGIApplication], pipe: Connection) -> None:
     """The child's main function. Ctrl+C reaches it too, but it ends only with its worker."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    ignore_terminal()
     preload_sqlite_utils()
     sending = threading.Lock()
 

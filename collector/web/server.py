@@ -4,17 +4,15 @@ import errno
 import gc
 import multiprocessing
 import os
-import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from granian.constants import HTTPModes, Interfaces
+from granian.constants import HTTPModes, Interfaces, SSLProtocols
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from granian.rsgi import impl
@@ -25,6 +23,10 @@ from collector.intake.hosting import Hosting
 from collector.store import Store
 from collector.store.preloading import preload_sqlite_utils
 from collector.store.sessions import Sessions
+from collector.web.signals import ignore_hangup, ignore_terminal, is_detached, on_terminal_event
+
+if TYPE_CHECKING:
+    from collector.web.https.certificates import Certificate
 
 _CONNECTIONS = 16_384
 _HEADER_MILLISECONDS = 15_000
@@ -38,6 +40,13 @@ Stop = Callable[[], None]
 
 class _Server(MPServer):
     was_signalled = False
+
+    def _init_shared_socket(self) -> None:
+        """On Linux each worker would have its own, and a renewal would drop its queue."""
+        super()._init_shared_socket()  # type: ignore[no-untyped-call]
+        if self._ssp and self.ssl_ctx[0]:
+            self._shd, self._ssp = self._ssp.build(), None
+            self._sso = socket.socket(fileno=self._shd.get_fd())
 
     def signal_handler_interrupt(self, *signalled: object) -> None:
         """A signal handler, and so it writes without Python's buffer."""
@@ -57,21 +66,37 @@ def first_sign_in(store: Store, base_url: str) -> str | None:
     return code and f"{base_url.rstrip('/')}/dashboard/sign-in?code={code}"
 
 
+def every_address() -> str:
+    """On Linux one IPv6 socket also takes IPv4."""
+    return "::" if sys.platform == "linux" and socket.has_dualstack_ipv6() else "0.0.0.0"
+
+
+def listen(host: str, port: int, option: str = "port") -> socket.socket:
+    """A listening socket. `option` is the one that would choose another port."""
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        return socket.create_server(address, family=family, dualstack_ipv6=address[0] == "::")
+    except (OSError, UnicodeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (")[0]
+        problem = f"Cannot listen on {host}, port {port}: {reason}."
+        if isinstance(error, PermissionError):
+            problem += (
+                " Ports below 1024 need a privilege: run this with sudo, or as the service in "
+                "deploy/twocoin.service, which is given only that one."
+            )
+        elif isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
+            remedy = f"Stop the program that uses it, or choose another with {{{option}}}."
+            raise Refusal(problem, field=option, remedy=remedy) from None
+        raise Refusal(problem) from None
+
+
 def claim(host: str, port: int) -> tuple[str, int]:
     """The address and the port to serve on; port 0 picks a free one.
 
     Granian shares a busy port without a word, which would split responses between two databases.
     """
-    try:
-        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        with socket.create_server(address, family=family) as probe:
-            address, port, *_ = probe.getsockname()
-    except (OSError, UnicodeError) as error:
-        reason = str(getattr(error, "strerror", None) or error).partition(" (")[0]
-        problem = f"Cannot listen on {host}, port {port}: {reason}."
-        if isinstance(error, OSError) and error.errno == errno.EADDRINUSE:
-            raise Refusal(problem, field="port", remedy="Choose another with {port}.") from None
-        raise Refusal(problem) from None
+    with listen(host, port) as probe:
+        address, port, *_ = probe.getsockname()
     return str(address), port
 
 
@@ -79,9 +104,10 @@ def run(
     db: str,
     address: str,
     port: int,
-    workers: int,
     hosting: Hosting,
     ready: Callable[[Stop], None],
+    *,
+    certificate: "Certificate | None" = None,
     drain_seconds: int = DRAIN_SECONDS,
 ) -> bool:
     """Serve until SIGINT, SIGTERM or SIGHUP, then finish the requests in hand.
@@ -94,7 +120,7 @@ def run(
         "twocoin",
         address=address,
         port=port,
-        workers=workers,
+        workers=hosting.workers,
         interface=Interfaces.RSGI,
         http=HTTPModes.http1,
         websockets=False,
@@ -102,27 +128,26 @@ def run(
         backpressure=_CONNECTIONS,
         http1_settings=HTTP1Settings(header_read_timeout=_HEADER_MILLISECONDS),
         log_level=LogLevels.error,
+        ssl_cert=certificate.chain if certificate else None,
+        ssl_key=certificate.key if certificate else None,
+        ssl_protocol_min=SSLProtocols.tls12,
         respawn_failed_workers=True,
         workers_kill_timeout=drain_seconds,
     )
-    started = partial(ready, server.signal_handler_interrupt)
-    waiter = threading.Thread(target=_when_listening, args=(address, port, started), daemon=True)
-    if sys.platform != "win32":
-        # This replaces granian's handler, which reloads. Under nohup the signal stays ignored.
-        ignored = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-        on_hangup = signal.SIG_IGN if ignored else server.signal_handler_interrupt
-        server.on_startup(partial(signal.signal, signal.SIGHUP, on_hangup))
-    server.on_startup(waiter.start)
-    server.serve(
-        target_loader=partial(_worker, db, replace(hosting, workers=workers)), wrap_loader=False
-    )
+    stop = server.signal_handler_interrupt
+    tasks = [partial(_when_listening, address, port, partial(ready, stop))]
+    if certificate:  # A reload starts each new worker before it drains the old one.
+        tasks.append(partial(certificate.watch, server.signal_handler_reload))
+    # This replaces granian's handler for SIGHUP, which reloads.
+    server.on_startup(ignore_hangup if is_detached() else partial(on_terminal_event, stop))
+    for task in tasks:
+        server.on_startup(threading.Thread(target=task, daemon=True).start)
+    server.serve(target_loader=partial(_worker, db, hosting), wrap_loader=False)
     return server.was_signalled
 
 
 def _worker(db: str, hosting: Hosting) -> Any:
-    if sys.platform != "win32":
-        # A closing terminal signals every process. The main one stops its workers in good order.
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    ignore_terminal()
     # Imports make many objects and no garbage.
     gc.disable()
     preload_sqlite_utils()

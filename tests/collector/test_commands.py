@@ -67,7 +67,7 @@ def test_serve_restarts_with_the_same_file_and_refuses_changed_coins(serve, tmp_
     fetch(f"{server.url}/api/v1/surveys/campus/reports", report(parse_survey(YES_NO).survey))
     refused = run("serve", "--port", server.port, "--db", server.db, ok=False).output
     assert "Cannot listen" in refused
-    assert "Choose another with --port." in refused
+    assert "choose another with --port." in refused
     assert server.stop() == 0
     assert f"{server.url}/s/campus?preview=1" in server.log.read_text()
     serve(YES_NO, port=server.port).stop()

@@ -265,4 +265,5 @@ def test_windows_is_told_who_may_read_a_file(monkeypatch):
     monkeypatch.setattr(subprocess, "run", lambda command, **_: commands.append(command))
     monkeypatch.setattr(sys, "platform", "win32")
     files.restrict(Path("twocoin.db"))
-    assert commands[0][:4] == ["icacls", "twocoin.db", "/inheritance:r", "/grant:r"]
+    assert commands[0][0] == os.path.join(r"C:\Windows", "System32", "icacls.exe")
+    assert commands[0][1:4] == ["twocoin.db", "/inheritance:r", "/grant:r"]
