@@ -1,18 +1,22 @@
 """The methods paragraph of a paper, written from the design that was really used."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
 from client.errors import names
 from client.survey import Part, Survey
+from collector.findings import StoredRequest
 from collector.intake.rate_limit import BUSY_AFTER
+from collector.report.comparisons import Family
 from collector.report.sampling import sampling_sentences
 from collector.report.study import Arm, Study
 from collector.screening import Screening
 from estimator.collected import is_shrunken
+from estimator.data.direct import column_names
 from estimator.output.explanation import how_sure, rounded_up
+from estimator.output.result import Result
+from estimator.output.wording import Wording
 
 _SOURCES = {
     "Binder, 1983": "Binder, D. A. (1983). On the variances of asymptotically normal estimators "
@@ -24,6 +28,8 @@ _SOURCES = {
     "of Mathematical Statistics, 11, 427–444.",
     "Fieller, 1954": "Fieller, E. C. (1954). Some problems in interval estimation. Journal of the "
     "Royal Statistical Society B, 16, 175–185.",
+    "Holm, 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
+    "Scandinavian Journal of Statistics, 6, 65–70.",
     "Korn and Graubard, 1998": "Korn, E. L. and Graubard, B. I. (1998). Confidence intervals for "
     "proportions with small expected number of positive counts estimated from survey data. Survey "
     "Methodology, 24, 193–201.",
@@ -39,25 +45,13 @@ _SOURCES = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Analysis:
-    """What was done with the reports. `crossed_by` is a question.
-
-    `weighting` holds what the request changed in the sampling plan.
-    """
-
-    level: float
-    anytime: bool
-    crossed_by: str | None
-    weighting: Mapping[str, Any]
-    differences: bool
-    trends: bool
-    models: bool
-    withheld: bool
-    exact: bool
-
-
-def methods(study: Study, analysis: Analysis) -> tuple[str, list[str]]:
+def methods(
+    study: Study,
+    asked: StoredRequest,
+    results: Result,
+    family: Family,
+    models: Mapping[str, Result],
+) -> tuple[str, list[str]]:
     """The paragraph, and the works that it cites."""
     arms, answers = study.arms, "Answers to the protected questions" if study.direct else "Answers"
     sentences = [
@@ -67,9 +61,9 @@ def methods(study: Study, analysis: Analysis) -> tuple[str, list[str]]:
     ]
     if study.kind == "experiment" and len(arms) > 1:
         sentences.append(
-            f"The experiment had {len(arms)} arms. The collector does not record whether a report "
-            "came through the experiment's link, which picks an arm at random, or through an "
-            "arm's own link."
+            f"The experiment had {len(arms)} arms. The collector does not record whether a "
+            "response came through the experiment's link, which picks an arm at random, or "
+            "through an arm's own link."
         )
     noun = "Wave" if study.kind == "series" else "Arm"
     for place, arm in enumerate(arms):
@@ -81,22 +75,30 @@ def methods(study: Study, analysis: Analysis) -> tuple[str, list[str]]:
     if study.kind == "series":
         sentences.append("For someone who answered several waves, their values of ε add up.")
     sentences += study.response_rates
-    sentences += _estimation(arms, analysis)
-    plans = [{**arm.plan, **analysis.weighting} for arm in arms]
+    sentences += _estimation(arms, asked, results)
+    plans = [{**arm.plan, **_weighting(asked, study.surveys[0])} for arm in arms]
     for arm, plan in zip(arms, plans, strict=True):
         same = all(other == plan for other in plans)
         who = "Respondents" if same else f"The respondents of {arm.name!r}"
         sentences += [each for each in sampling_sentences(plan, who) if each not in sentences]
     if study.kind == "series" and sum("clusters" in plan for plan in plans) > 1:
         sentences.append("Changes allow for the covariance of clusters that were visited again.")
-    sentences += _further(analysis, planned=any(plans))
+    if Wording(study.surveys, asked.by).noisy:
+        sentences.append(
+            f"Figures within the true answers to {asked.by!r} come from the joint distribution of "
+            "the two noisy answers, with approximate intervals (Fieller, 1954)."
+        )
+    sentences += _comparisons(results, family, planned=any(plans))
+    sentences += _models() if models else ()
+    if any(row.get("withheld") for row in results.rows):
+        sentences.append("Very small groups were suppressed, with any that would reveal them.")
     paragraph = " ".join(sentences)
     return paragraph, [source for cited, source in _SOURCES.items() if cited in paragraph]
 
 
 def _collection(arm: Arm, subject: str) -> Iterator[str]:
     n = arm.received
-    yield f"{subject} received {n:,} report{'' if n == 1 else 's'}."
+    yield f"{subject} received {n:,} response{'' if n == 1 else 's'}."
     if arm.screening:
         yield from _screening(arm.screening)
 
@@ -104,16 +106,16 @@ def _collection(arm: Arm, subject: str) -> Iterator[str]:
 def _coins(survey: Survey) -> Iterator[str]:
     yield how_sure(survey)
     yield (
-        "A whole report satisfies local differential privacy with "
+        "A whole response satisfies local differential privacy with "
         f"ε = {rounded_up(survey.epsilon)}."
     )
-    asked: dict[str, list[str]] = {}
-    for part in survey.parts:
-        # Two sheets of linked coins are never described as one.
-        sheet = len(asked) if len(part.mechanism.channels) > 1 else ""
-        asked.setdefault(f"{sheet}:{_mechanism(part)}", []).extend(q.id for q in part.questions)
-    for key, ids in asked.items():
-        yield f"For {_all(ids)}, {key.partition(':')[2]}."
+    asked: dict[tuple[str, int | None], list[str]] = {}
+    for place, part in enumerate(survey.parts):
+        # Two linked sets are never described as one.
+        linked = place if len(part.mechanism.channels) > 1 else None
+        asked.setdefault((_mechanism(part), linked), []).extend(q.id for q in part.questions)
+    for (described, _), ids in asked.items():
+        yield f"For {_all(ids)}, {described}."
     yield from _structure(survey)
 
 
@@ -171,13 +173,13 @@ def _mechanism(part: Part) -> str:
     return f"{''.join(rounded)}{coins.method()} ({limits})"
 
 
-def _estimation(arms: Sequence[Arm], analysis: Analysis) -> Iterator[str]:
+def _estimation(arms: Sequence[Arm], asked: StoredRequest, results: Result) -> Iterator[str]:
     surveys = [arm.survey for arm in arms]
     questions = [question for survey in surveys for question in survey.questions]
     listed = [
         s.channel(q.id) for s in surveys for q in s.questions if q.type in ("choice", "scale")
     ]
-    level = f"{analysis.level * 100:g}%"
+    level = f"{asked.level * 100:g}%"
     yield "Shares were estimated by inverting these known probabilities, and limited to [0, 1]."
     if listed:
         long = any(map(is_shrunken, listed))
@@ -186,15 +188,15 @@ def _estimation(arms: Sequence[Arm], analysis: Analysis) -> Iterator[str]:
     if any(question.optional and not question.exclusive for question in questions):
         yield "Declining a yes/no question or a checklist was counted as “no”."
     if any(arm.doubted for arm in arms):
-        kind = "confidence sequences (Robbins, 1970)" if analysis.anytime else "intervals"
-        yield f"The {level} {kind} are approximate, as some reports may have been made up."
-    elif analysis.anytime:
+        kind = "confidence sequences (Robbins, 1970)" if asked.anytime else "intervals"
+        yield f"The {level} {kind} are approximate, as some responses may have been made up."
+    elif asked.anytime:
         yield (
-            f"All intervals are {level} confidence sequences (Robbins, 1970), which allow for "
-            "looking at the results during collection; only those of single, unweighted shares "
-            "are exact."
+            f"The intervals of shares, means and their differences are {level} confidence "
+            "sequences (Robbins, 1970), which allow for looking at the results during collection; "
+            "only those of single, unweighted shares are exact."
         )
-    elif not analysis.exact:
+    elif not any(row["interval"] == "exact" for row in results.rows):
         yield f"Intervals are approximate, at the {level} level."
     else:
         yield f"Unweighted shares have exact {level} intervals (Clopper and Pearson, 1934)."
@@ -202,31 +204,39 @@ def _estimation(arms: Sequence[Arm], analysis: Analysis) -> Iterator[str]:
         yield "Means are among those who answered, with approximate intervals (Fieller, 1954)."
 
 
-def _further(analysis: Analysis, planned: bool) -> Iterator[str]:
-    if analysis.crossed_by:
-        yield (
-            f"Figures within the true answers to {analysis.crossed_by!r} come from the joint "
-            "distribution of the two noisy answers, with approximate intervals (Fieller, 1954)."
-        )
-    if analysis.differences:
+def _weighting(asked: StoredRequest, survey: Survey) -> dict[str, Any]:
+    """What the request changed in the sampling plan."""
+    changes: dict[str, Any] = {"trim": asked.trim} if asked.trim else {}
+    if asked.population:
+        by = asked.by or [*survey.groups, *column_names(survey.direct)][0]
+        return changes | {"rake": {by: asked.population}}
+    return changes | ({"rake": asked.rake} if asked.rake else {})
+
+
+def _comparisons(results: Result, family: Family, planned: bool) -> Iterator[str]:
+    kinds = {row.get("kind") for row in results.rows}
+    if "difference" in kinds:
         way = (
             "Student's t" if planned else "likelihood ratio for shares and by Student's t for means"
         )
-        yield (
-            f"Differences have approximate intervals, by {way}, "
-            "with no correction for multiple comparisons."
-        )
-    if analysis.trends:
+        yield f"Differences have approximate intervals, by {way}."
+    if "trend" in kinds:
         yield (
             "Trends are ordinary least-squares slopes through the waves' estimates, with "
             "approximate intervals by Student's t from each wave's own standard error."
         )
-    if analysis.models:
+    if len(family.tests) > 1:
         yield (
-            "Regression models are of the true answers, and allow for the coins: by maximum "
-            "likelihood for a yes/no answer (Scheers and Dayton, 1988), with any random intercept "
-            "integrated out, and by estimating equations for a mean or for any of several answers. "
-            "Their intervals are approximate, and each table names its standard errors."
+            f"The {len(family.tests):,} comparisons behind the summary of findings were corrected "
+            f"together, to a family-wise error rate of {family.risk * 100:.3g}% (Holm, 1979). "
+            "Intervals, and the p-values in tables, are not corrected."
         )
-    if analysis.withheld:
-        yield "Figures for very small groups were withheld, with any that would reveal them."
+
+
+def _models() -> Iterator[str]:
+    yield (
+        "Regression models are of the true answers, and allow for the coins: by maximum "
+        "likelihood for a yes/no answer (Scheers and Dayton, 1988), with any random intercept "
+        "integrated out, and by estimating equations for a mean or for any of several answers. "
+        "Their intervals are approximate, and each table names its standard errors."
+    )

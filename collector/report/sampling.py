@@ -16,7 +16,7 @@ def sampling_sentences(plan: Mapping[str, Any], who: str) -> Iterator[str]:
     if drawn:
         yield f"{who} were sampled {' '.join(drawn)}."
     if "weights" in plan:
-        yield "Reports were given sampling weights."
+        yield "Responses were given sampling weights."
     if isinstance(fpc := plan.get("fpc"), Mapping):
         yield "The strata were weighted to their known sizes."
         fpc = sum(fpc.values())

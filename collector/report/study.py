@@ -1,12 +1,12 @@
 """What a report is about: a stored survey, experiment or series, or a data file."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
 from client import Survey
-from client.errors import Refusal
+from client.errors import Refusal, nearest
 from collector.findings import StoredRequest, findings, response_rates, select, turnout
 from collector.screening import Screening
 from collector.store import Store
@@ -19,7 +19,7 @@ from estimator.output.result import Result
 
 
 class Arm(NamedTuple):
-    """A survey, arm or wave. Only a store knows which reports came from busy addresses."""
+    """A survey, arm or wave. Only a store knows which responses came from busy addresses."""
 
     name: str
     survey: Survey
@@ -34,7 +34,7 @@ class Arm(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
-    """`analyse` takes a request's options. For a store it is `findings`."""
+    """`analyse` takes a request's options, and `options` are those of the report."""
 
     name: str
     arms: Sequence[Arm]
@@ -43,6 +43,9 @@ class Study:
     status: str | None = None
     response_rate: float | None = None
     response_rates: Sequence[str] = ()
+    questions: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    _done: dict[str, Result] = field(default_factory=dict, init=False)
 
     @classmethod
     def stored(cls, store: Store, id: str, request: StoredRequest) -> Self:
@@ -80,6 +83,33 @@ class Study:
             arms.append(Arm(name or survey.id, survey, received, sample.sampling))
         kind = "series" if isinstance(source, Waves) else "survey"
         return cls(name=arms[0].survey.id, arms=arms, analyse=partial(analyse, source), kind=kind)
+
+    def showing(self, questions: Sequence[str], options: Mapping[str, Any]) -> Self:
+        known = [id for survey in self.surveys for id in survey.columns]
+        for id in questions:
+            if id not in known:
+                problem = f"There is no question {id[:70]!r}. {nearest(id, known)}"
+                raise Refusal(problem, field="questions")
+        return replace(self, questions=list(dict.fromkeys(questions)), options=options)
+
+    def results(self, *, tested: bool = False, **changes: Any) -> Result:
+        """Of the questions that are shown, with these changes to the report's options.
+
+        With anytime intervals a contrast has no `p`, unless it is to be `tested`.
+        """
+        options = {**self.options, "always_no": None, **changes}
+        result = self._analysed(options)
+        if tested and options.get("anytime") and any("p" in row for row in result.rows):
+            twins = zip(result.rows, self._analysed(options | {"anytime": False}).rows, strict=True)
+            result = result.with_rows(row | {"p": fixed["p"]} for row, fixed in twins)
+        rows = (row for id in self.questions for row in result.rows if row["question"] == id)
+        return result.with_rows(rows) if self.questions else result
+
+    def _analysed(self, options: Mapping[str, Any]) -> Result:
+        key = repr(sorted((name, value) for name, value in options.items() if value))
+        if key not in self._done:
+            self._done[key] = self.analyse(**options)
+        return self._done[key]
 
     @property
     def surveys(self) -> list[Survey]:

@@ -1,215 +1,268 @@
 """A report's first page: findings in plain sentences, and what this sample cannot tell."""
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from collector.report.plots import Line, Panel, QuestionCard
+from client.question import SKIP
+from collector.report.comparisons import Family
+from collector.report.figures import Figure, figures
+from collector.report.plots import QuestionCard
+from collector.report.study import Study
+from estimator.data.keys import AnyOfName, Contrast
+from estimator.inference.confidence import Confidence
+from estimator.output.panels import scale_in_words
+from estimator.output.wording import Wording
 
 MOST_FINDINGS = 6
 MOST_CLAUSES = 3
 """These two keep it to a page."""
 
-VAGUE = 0.5
-"""An interval that spans more than this part of its scale is given with no estimate."""
-
 
 class KeyFinding(NamedTuple):
-    """`headline` repeats the first figure, with its margin and its label, unless it is vague."""
+    """`arms` holds each arm's wording and figures. `headline` repeats the first figure."""
 
     card: QuestionCard
     sentences: list[str]
-    headline: tuple[str, ...] = ()
+    arms: Sequence[tuple[str, str]] = ()
+    headline: Figure | None = None
 
 
-class Summary(NamedTuple):
-    findings: list[KeyFinding]
-    more: int
-    unknown: list[str]
+@dataclass(frozen=True)
+class Summary:
+    """`cards` hold the whole sample's figures, or the arms', and the contrasts to look at."""
 
-
-class _Figure(NamedTuple):
-    """A line that has an estimate and an interval, rounded no finer than its margin warrants."""
-
-    line: Line
-    panel: Panel
-    estimate: float
-    low: float
-    high: float
+    study: Study
+    cards: Sequence[QuestionCard]
+    wording: Wording
+    confidence: Confidence
 
     @property
-    def wave(self) -> str | None:
-        return self.line.row.get("wave")
+    def more(self) -> int:
+        return len(self.cards[MOST_FINDINGS:])
 
-    @property
-    def reach(self) -> float:
-        """To the further end of the interval, in the units that are written."""
-        reach = max(self.high - self.estimate, self.estimate - self.low)
-        return reach * 100 if self.panel.percent else reach
+    @cached_property
+    def family(self) -> Family:
+        shown = self.cards[:MOST_FINDINGS]
+        return Family([test for card in shown for test in _tests(card)], self.confidence)
 
-    @property
-    def places(self) -> int:
-        return max(0, -int(f"{self.reach / 2:e}".partition("e")[2]))
+    @cached_property
+    def findings(self) -> list[KeyFinding]:
+        return list(map(self._finding, self.cards[:MOST_FINDINGS]))
 
-    @property
-    def margin(self) -> str:
-        return f"±{self.reach:,.{self.places}f}{' points' if self.panel.percent else ''}"
+    @cached_property
+    def unknown(self) -> list[str]:
+        """Questions are numbered from 1, in the order of the cards."""
+        doubts: dict[tuple[str, str], list[str]] = {}
+        for number, card in enumerate(self.cards, 1):
+            for doubt in dict.fromkeys(self._doubts(card, tested=number <= MOST_FINDINGS)):
+                doubts.setdefault(doubt, []).append(str(number))
+        return [
+            f"{before} question{'s' if len(numbers) > 1 else ''} {_listed(numbers)}{after}"
+            for (before, after), numbers in doubts.items()
+        ]
 
-    @property
-    def vague(self) -> bool:
-        span = 1 if self.panel.percent else max(self.panel.scale) - min(self.panel.scale)
-        return self.high - self.low > VAGUE * span
+    def _finding(self, card: QuestionCard) -> KeyFinding:
+        if _is_fixed(card):
+            return KeyFinding(card, ["Set by the weighting, so this is no finding."])
+        if not (estimates := _estimates(card)):
+            return KeyFinding(card, ["There are too few responses for a figure."])
+        compared = list(self._comparisons(card))
+        if self.study.kind == "experiment":
+            arms = [
+                (arm.survey.wording(card.id), f"In arm {arm.name}, {_levels(card, own, words)}.")
+                for arm in self.study.arms
+                if (own := [each for each in estimates if each.line.row["group"] == arm.name])
+                and (words := Wording([arm.survey]))
+            ]
+            return KeyFinding(card, compared, arms)
+        latest = _latest(estimates)
+        top, said = _leading(latest)[0], _levels(card, latest, self.wording)
+        said = f"In {_wave(top)}, {said}." if _wave(top) else f"{_capital(said)}."
+        earlier = [
+            f"{each} in {_wave(each)}"
+            for each in estimates
+            if each.line.label == top.line.label and each is not top
+        ]
+        what = f"“{top.line.label}”" if len(latest) > 1 else "It"
+        before = [f"{what} was {_listed(earlier[-MOST_CLAUSES:])}."] if earlier else []
+        return KeyFinding(card, [said, *before, *compared], headline=top if top.margin else None)
 
-    @property
-    def perhaps_nobody(self) -> bool:
-        return self.panel.percent and self.low <= 0
+    def _comparisons(self, card: QuestionCard) -> Iterator[str]:
+        in_time = [test for test in _tests(card) if _is_over_time(test)]
+        if in_time:
+            clear = sorted(self.family.clear(in_time), key=lambda test: test.panel.kind != "trend")
+            yield from (self._change(card, test) for test in clear[: MOST_CLAUSES - 1])
+            if not clear:
+                steps = [test for test in in_time if test.panel.kind != "trend"] or in_time
+                yield f"The waves cannot be told apart. {self._missed('change', steps)}"
+        if between := [test for test in _tests(card) if not _is_over_time(test)]:
+            clear = self.family.clear(between)
+            yield from (self._difference(card, test) for test in clear[:MOST_CLAUSES])
+            if more := len(clear[MOST_CLAUSES:]):
+                yield f"{more:,} smaller difference{'s are' if more > 1 else ' is'} clear too."
+            noun = "arms" if self.study.kind == "experiment" else "groups"
+            claimed = {test.line.row["group"] for test in clear}
+            if rest := [test for test in between if test.line.row["group"] not in claimed]:
+                which = f"other {noun}" if clear else noun
+                yield f"The {which} cannot be told apart. {self._missed('difference', rest)}"
 
-    def write(self, value: float) -> str:
-        return self.panel.write(value, self.places)
+    def _change(self, card: QuestionCard, test: Figure) -> str:
+        subject, rose = _subject(card, test), test.estimate > 0
+        if test.panel.kind == "trend":
+            size = test.size(per=test.line.row["wave"].parts[0])
+            return f"The trend is clear: {subject} {'rose' if rose else 'fell'} by {size}."
+        order = [arm.name for arm in self.study.arms]
+        later, earlier = test.line.row["wave"].parts
+        if order.index(later) < order.index(earlier):
+            later, earlier, rose = earlier, later, not rose
+        change = f"{subject} {'rose' if rose else 'fell'} by {test.size()}"
+        return f"The change from {earlier} to {later} is clear: {change}."
 
-    def __str__(self) -> str:
-        if self.vague:
-            return f"anywhere from {self.write(self.low)} to {self.write(self.high)}"
-        if self.perhaps_nobody:
-            return f"at most {self.write(self.high)}"
-        return f"about {self.write(self.estimate)} ({self.margin})"
+    def _difference(self, card: QuestionCard, test: Figure) -> str:
+        first, second = map(self._who, _sides(test))
+        when = f" in {_wave(test)}" if _wave(test) else ""
+        return (
+            f"{_capital(_subject(card, test))} is clearly "
+            f"{'higher' if test.estimate > 0 else 'lower'} for {first} than for {second}{when}, "
+            f"by {test.size()}."
+        )
 
+    def _who(self, label: str | None) -> str:
+        if label is None:
+            return "everyone else"
+        if self.study.kind == "experiment":
+            return f"arm {label}"
+        words = self.wording.group(label, in_sentence=True)
+        return words if any(each.question for each in self.wording.columns) else f"“{words}”"
 
-def summary(cards: Sequence[QuestionCard]) -> Summary:
-    """Questions are numbered from 1, in the order of `cards`."""
-    doubts: dict[str, list[str]] = {}
-    for number, card in enumerate(cards, 1):
-        for doubt in dict.fromkeys(_doubts(card)):
-            doubts.setdefault(doubt, []).append(str(number))
-    unknown = [
-        doubt.format(f"question{'s' if len(numbers) > 1 else ''} {_listed(numbers)}")
-        for doubt, numbers in doubts.items()
-    ]
-    findings = [_finding(card) for card in cards[:MOST_FINDINGS]]
-    return Summary(findings, len(cards) - len(findings), unknown)
+    def _missed(self, what: str, tests: Sequence[Figure]) -> str:
+        size, panel = self.family.missed(tests), tests[0].panel
+        question = self.wording.question(tests[0].line.row["question"])
+        span = max(question.values) - min(question.values) if question and not panel.percent else 1
+        if size >= span:
+            return f"Even the largest {what} could have been missed."
+        return f"A {what} of up to about {tests[0].amount(size)} could have been missed."
 
-
-def _figures(panel: Panel) -> list[_Figure]:
-    return [
-        _Figure(line, panel, line.estimate, line.low, line.high)
-        for line in panel.lines
-        if line.estimate is not None and line.low is not None and line.high is not None
-    ]
-
-
-def _leading(card: QuestionCard) -> list[_Figure]:
-    """The mean, or else the shares from the largest down, of the first group that has any.
-
-    In a series they are those of its latest wave.
-    """
-    figures = _figures(card.panels[0])
-    first = [each for each in figures if each.line.row["group"] == figures[0].line.row["group"]]
-    latest = [each for each in first if each.wave == first[-1].wave]
-    own = [each for each in latest if each.line.group == latest[0].line.group]
-    return sorted(own, key=lambda each: -each.estimate)
-
-
-def _contrasts(card: QuestionCard) -> list[_Figure]:
-    return [each for panel in card.panels if panel.contrast for each in _figures(panel)]
-
-
-def _is_clear(contrast: _Figure) -> bool:
-    return contrast.low > 0 or contrast.high < 0
-
-
-def _finding(card: QuestionCard) -> KeyFinding:
-    if not (leading := _leading(card)):
-        return KeyFinding(card, ["There are too few reports for a figure."])
-    top = leading[0]
-    if top.panel.percent:
-        verb = "tick" if card.question and card.question.type == "checklist" else "answer"
-        said = _listed([f"{each} {verb} “{each.line.label}”" for each in leading[:MOST_CLAUSES]])
-    else:
-        said = f"the average is {top}{top.panel.caption.removeprefix('Mean')}"
-    if card.question and card.question.show_if:
-        said = f"of those who were asked, {said}"
-    if _whom(top) not in ("", "everyone"):
-        said = f"for {_whom(top)}, {said}"
-    if top.wave:
-        said = f"in {top.wave}, {said}"
-    sentences = [f"{said[0].upper()}{said[1:]}.", *_earlier(top), *_groups(top)]
-    sentences += _differences(card)
-    if top.vague or top.perhaps_nobody:
-        return KeyFinding(card, sentences)
-    return KeyFinding(card, sentences, (top.write(top.estimate), top.margin, top.line.name))
-
-
-def _earlier(top: _Figure) -> Iterator[str]:
-    """The same figure in the waves just before."""
-    before = [
-        f"{each} in {each.wave}"
-        for each in _figures(top.panel)
-        if (each.line.label, _whom(each)) == (top.line.label, _whom(top)) and each.wave != top.wave
-    ]
-    if before:
-        what = f"“{top.line.label}”" if top.panel.percent else "It"
-        yield f"{what} was {_listed(before[-MOST_CLAUSES:])}."
+    def _doubts(self, card: QuestionCard, *, tested: bool) -> Iterator[tuple[str, str]]:
+        """The words before and after the numbers of the questions that they are true of."""
+        if _is_fixed(card):
+            return
+        if not (estimates := _estimates(card)):
+            yield "Anything about", ": there are too few responses."
+            return
+        latest = _leading(_latest(estimates))
+        if any(each.vague for each in estimates):
+            yield "Any precise figure for", ": the margins span half the scale."
+        if not (card.question and card.question.direct):
+            for each in (each for each in latest if each.perhaps_nobody and not each.vague):
+                answer = f"Whether anyone’s true answer is “{each.line.label}” in"
+                yield answer, ": the random noise alone could explain the responses."
+        one_each = card.question and card.question.type == "choice" and not latest[0].line.group
+        if one_each and len(latest) > 1 and latest[0].low <= latest[1].high:
+            yield "Which answer to", " is the commonest: the margins overlap."
+        between = tested and any(not _is_over_time(test) for test in _tests(card))
+        splits = card.id in (column.question for column in self.wording.columns)
+        if not (between or splits) and (self.wording.by or self.study.kind == "experiment"):
+            noun = "groups" if self.wording.by else "arms"
+            yield f"Whether the {noun} differ on", ": this page tests no such difference."
 
 
-def _groups(top: _Figure) -> Iterator[str]:
-    """The same figure in the other groups, or in the lowest and the highest of many."""
-    others = [
-        each
-        for each in _figures(top.panel)
-        if (each.line.label, each.wave) == (top.line.label, top.wave) and each.line is not top.line
-    ]
-    what = (
-        f"The share for “{top.line.label}”"
-        if top.panel.percent and top.line.label != "Yes"
-        else "It"
+def _is_fixed(card: QuestionCard) -> bool:
+    return any(line.fixed for panel in card.panels for line in panel.lines)
+
+
+def _is_main(card: QuestionCard, figure: Figure) -> bool:
+    """The page speaks of a mean, of "yes", or of the options. It leaves out those who decline."""
+    option, kind = figure.line.row["option"], card.question.type if card.question else "yes_no"
+    if kind in ("scale", "number"):
+        return not figure.panel.percent
+    return option not in ("no", SKIP) if kind == "yes_no" else option != SKIP
+
+
+def _estimates(card: QuestionCard) -> list[Figure]:
+    found = (each for panel in card.panels if not panel.contrast for each in figures(panel))
+    return [each for each in found if _is_main(card, each)]
+
+
+def _tests(card: QuestionCard) -> list[Figure]:
+    found = (each for panel in card.panels if panel.contrast for each in figures(panel))
+    tests = [each for each in found if _is_main(card, each) and each.line.row["p"] is not None]
+    against_rest = [each for each in tests if not _is_over_time(each) and not _sides(each)[1]]
+    if len({each.line.row["group"] for each in against_rest}) == 2:
+        tests = [each for each in tests if not _mirrors(each, against_rest)]
+    return [] if _is_fixed(card) else tests
+
+
+def _mirrors(test: Figure, others: Sequence[Figure]) -> bool:
+    """Of two groups, the lower against the rest is the same test as the higher."""
+    return test in others and any(
+        other.line.label == test.line.label
+        and math.isclose(other.estimate, -test.estimate, abs_tol=1e-9)
+        and (other.estimate, other.line.group) > (test.estimate, test.line.group)
+        for other in others
     )
-    if len(others) > MOST_CLAUSES:
-        low, *_, high = sorted(others, key=lambda each: each.estimate)
-        yield f"{what} runs from {low} for {_whom(low)} to {high} for {_whom(high)}."
-    elif others:
-        yield f"{what} is {_listed([f'{each} for {_whom(each)}' for each in others])}."
 
 
-def _whom(figure: _Figure) -> str:
-    group = " ".join(part for part in figure.line.group.split(" · ") if part != figure.wave)
-    return f"those who {group}" if figure.panel.crossing and figure.line.row["group"] else group
+def _sides(test: Figure) -> tuple[str, str | None]:
+    """The two labels of a difference. The second is None for everyone else."""
+    group = test.line.row["group"]
+    return group.parts if isinstance(group, Contrast) else (group, None)
 
 
-def _differences(card: QuestionCard) -> Iterator[str]:
-    clear = [each for each in _contrasts(card) if _is_clear(each)]
-    clear.sort(key=lambda each: each.panel.kind != "trend")
-    for each in clear[: MOST_CLAUSES - 1]:
-        what = f"“{each.line.label}”" if each.panel.percent else "the average"
-        size = f"{each.write(each.estimate)} ({each.margin})"
-        if each.wave and _whom(each) not in ("", "everyone"):
-            what += f" for {_whom(each)}"
-        if each.panel.kind == "trend":
-            yield f"The trend in {what} is clear: about {size} {each.wave}."
-        else:
-            compared = each.wave or each.line.group
-            yield f"The {each.panel.kind} in {what} is clear: {compared} is about {size}."
+def _is_over_time(test: Figure) -> bool:
+    return test.line.row["group"] is None
 
 
-def _doubts(card: QuestionCard) -> Iterator[str]:
-    """Sentences with a place for the questions that they are true of."""
-    if not (leading := _leading(card)):
-        yield "Anything about {}: there are too few reports."
-        return
-    figures, contrasts = _figures(card.panels[0]), _contrasts(card)
-    if len(figures) < len(card.panels[0].lines):
-        yield "Some groups’ answers to {}: those groups are too small."
-    if any(each.vague for each in figures):
-        yield "Some figures of {} with any precision: their margins span half the scale."
-    if any(each.perhaps_nobody for each in leading):
-        yield "Whether anybody at all gave the rarest answer to {}: its margin reaches zero."
-    if len(leading) > 1 and leading[0].low <= leading[1].high:
-        yield "Which answer to {} is the commonest: the margins overlap."
-    if contrasts and not any(map(_is_clear, contrasts)):
-        yield "Whether there is any difference on {}: there may be one, or none."
-    if len(contrasts) > 1 and any(map(_is_clear, contrasts)):
-        yield "Whether every clear difference on {} is real: among many, a few arise by chance."
-    untested = not contrasts or leading[0].wave
-    if untested and len({each.line.row["group"] for each in figures} - {None}) > 1:
-        yield "Whether the groups truly differ on {}: no difference was tested."
+def _wave(figure: Figure) -> str | None:
+    return figure.line.row.get("wave")
+
+
+def _latest(estimates: Sequence[Figure]) -> list[Figure]:
+    """Those of the last wave or arm."""
+    return [each for each in estimates if each.line.group == estimates[-1].line.group]
+
+
+def _leading(estimates: Sequence[Figure]) -> list[Figure]:
+    return sorted(estimates, key=lambda each: -each.estimate)[:MOST_CLAUSES]
+
+
+def _predicate(card: QuestionCard, label: str) -> str:
+    """What the people of a share do."""
+    if isinstance(card.id, AnyOfName):
+        return "give at least one of these answers"
+    if card.question and card.question.items:
+        return "reach this score"
+    return (
+        f"{'tick' if card.question and card.question.type == 'checklist' else 'answer'} “{label}”"
+    )
+
+
+def _subject(card: QuestionCard, figure: Figure) -> str:
+    if not figure.panel.percent:
+        return "the average"
+    return f"the share who {_predicate(card, figure.line.label)}"
+
+
+def _levels(card: QuestionCard, estimates: Sequence[Figure], wording: Wording) -> str:
+    """The mean, or the largest shares."""
+    question = wording.question(card.id)
+    if question and question.scored:
+        said = f"the average is {estimates[0]}, {scale_in_words(question, wording)}"
+    else:
+        said = _listed(
+            [
+                f"{each} {_predicate(card, wording.option(card.id, each.line.row['option']))}"
+                for each in _leading(estimates)
+            ]
+        )
+    return f"of those who were asked, {said}" if question and question.show_if else said
+
+
+def _capital(words: str) -> str:
+    return words[0].upper() + words[1:]
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from client.errors import Refusal, names
-from client.question import NOT_ASKED, SKIP, Question
+from client.question import NOT_ASKED, SKIP
 from estimator.analysis.follow_ups import ratios
 from estimator.analysis.pooling import Pooled
 from estimator.analysis.remarks import (
@@ -175,11 +175,6 @@ def _shown(answers: Answers) -> list[int]:
     """A number's grid points serve its mean, and are nobody's answer."""
     grid = answers.scored and answers.scored.type == "number"
     return [place for place, cell in enumerate(answers.cells) if not grid or cell == SKIP]
-
-
-def is_mean(question: Question, row: Row) -> bool:
-    """Whether the row holds a mean, not a share: a choice may have an option called "mean"."""
-    return question.scored and row["option"] == MEAN
 
 
 def check_size(answers: Iterable[Answers], groups: int) -> None:

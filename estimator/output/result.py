@@ -96,15 +96,15 @@ class Result(Sequence[Record]):
 
     def plot(self) -> "Figure":
         """The estimates and their intervals, as a matplotlib figure."""
+        from estimator.output.panels import panels
         from estimator.output.plots import interval_plot
         from estimator.output.wave_plot import wave_plot
+        from estimator.output.wording import Wording
 
+        drawn = list(panels(self, Wording()))
         if "times" in self.plotting:
-            return wave_plot(self.rows, self.plotting["times"])
-        usual: Row = {"axis": f"True share, with its {self.level * 100:.10g}% interval"}
-        if any(row.get("option") == "mean" for row in self.rows):
-            usual = {"axis": usual["axis"].replace("share", "share or mean"), "percent": False}
-        return interval_plot(self.rows, **usual | self.plotting)
+            return wave_plot(drawn, self.plotting["times"])
+        return interval_plot(drawn)
 
     def __repr__(self) -> str:
         frame = self.to_frame().dropna(axis=1, how="all").astype(object).fillna("-")

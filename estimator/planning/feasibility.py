@@ -108,8 +108,8 @@ class Feasibility:
         aim = f"A margin of ±{self.margin * 100:g} points"
         said = f"{aim} on every protected question needs {self.most_needed:,} respondents"
         if self.workable:
-            return f"{said}, and you plan for {self.n:,}." if self.planned else f"{said}."
-        limit = f"the {self.n:,} that you plan for" if self.planned else "most studies can reach"
+            return f"{said}, and {self.n:,} are planned." if self.planned else f"{said}."
+        limit = f"the {self.n:,} that are planned" if self.planned else "most studies can reach"
         hardest = max(self.needed, key=self.needed.__getitem__)
         cause = f" {hardest!r} needs the most." if len(set(self.needed.values())) > 1 else ""
         return f"This plan cannot meet its aim. {said}, which is more than {limit}.{cause}"

@@ -129,9 +129,10 @@ def test_no_database_is_replaced_and_none_is_left_half_made(collector, tmp_path)
 
 
 def test_a_plot_of_results_gives_no_mean_in_percent(collector):
-    [axes] = findings(collector.store, "wellbeing").plot().axes
-    assert axes.get_xlim()[1] > 5
-    assert not any("%" in text.get_text() for text in axes.texts)
+    *means, shares = findings(collector.store, "wellbeing").plot().axes
+    assert [axes.get_xlabel()[:4] for axes in means] == ["Mean", "Mean"]
+    assert not any("%" in text.get_text() for axes in means for text in axes.texts)
+    assert all("%" in text.get_text() for text in shares.texts)
 
 
 def test_the_ending_of_an_exports_name_chooses_its_format(collector, tmp_path):

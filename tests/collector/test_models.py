@@ -175,7 +175,7 @@ def test_the_dashboard_fits_what_is_ticked(collector):
         in visit("/surveys/s/models?outcome=mood&term=site&term=sex&term=site:sex").text
     )
     assert "needs an outcome" in visit("/surveys/s/models?cluster=&show=coefficients").text
-    assert "any_of(y, z)" in visit("/surveys/s?any_of=y&any_of=z&by=sex").text
+    assert "Any of: y? · z?" in visit("/surveys/s?any_of=y&any_of=z&by=sex").text
     assert "takes no waves" in visit("/surveys/s/models?outcome=y&waves=true").text
 
 

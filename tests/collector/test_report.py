@@ -47,7 +47,7 @@ def test_the_command_writes_a_self_contained_report(store, tmp_path, monkeypatch
     end = float(re.search(r'x="100.00%" y="12">(\d+)%', page)[1]) / 100
     assert f'cx="{row["estimate"] / end:.2%}"' in page
     for fact in [
-        "1,200 reports",
+        "1,200 responses",
         "'cheated', the true answer was sent with probability 0.6",
         "ε = 1.39 for one answer and 3 for all",
         "range 0 to 20",
@@ -75,15 +75,6 @@ def test_the_methods_follow_the_analysis(store, options, shown, method):
     page = html_report(store, "s", **options)
     assert shown in page
     assert method in methods_of(page)
-
-
-def test_an_experiment_shows_each_wording(store):
-    for id, yes in [("gentle", 0.2), ("blunt", 0.8)]:
-        source = source_of('experiment = "trial"', id, x=f"coins = {{ yes = {yes} }}")
-        fill(store, source.replace("x?", f"Asked the {id} way?"), {"x": np.arange(400) < 100})
-    page = html_report(store, "trial")
-    assert "Asked the gentle way?" in page
-    assert "Asked the blunt way?" in page
 
 
 def test_a_survey_without_reports_has_a_report(store):
@@ -121,34 +112,6 @@ def exactly(store, source, **yes):
     store.surveys.save(parse_survey(source))
     for label, counts in yes.items():
         collect(store, "s", np.arange(1000)[:, None] < counts, g=label)
-
-
-def test_the_first_page_gives_findings_with_margins_and_what_cannot_be_told(store):
-    source = source_of('budget = 5\ngroups.g = ["a", "b"]', gap="", even="", rare="")
-    exactly(store, source, a=[500, 380, 200], b=[320, 380, 200])
-    said = first_page(html_report(store, "s", difference=["a", "b"]))
-    for sentence in [
-        "1. gap? About 35% (±4 points) answer “Yes”. It is about 50% (±5 points) for a and about "
-        "20% (±5 points) for b. The difference in “Yes” is clear: a minus b is about +30 (±7",
-        "3. rare? At most 3% answer “Yes”.",
-        "Whether there is any difference on questions 2 and 3",
-        "Whether anybody at all gave the rarest answer to question 3",
-        "What those who did not take part would say",
-    ]:
-        assert sentence in said
-    assert said.count("is clear") == 1
-    assert "no difference was tested" in first_page(html_report(store, "s", by="g"))
-
-
-def test_the_first_page_claims_nothing_from_a_few_reports(store):
-    store.surveys.save(parse_survey(source_of(x="")))
-    collect(store, "s", np.ones((2, 1), bool))
-    said = first_page(html_report(store, "s"))
-    assert "x? There are too few reports for a figure." in said
-    assert not figures_of(html_report(store, "s"))
-    collect(store, "s", np.arange(10)[:, None] < 4)
-    said = first_page(html_report(store, "s"))
-    assert ("Anywhere from" in said, "About" in said) == (True, False)
 
 
 def test_chosen_questions_come_in_their_order_with_a_table_and_a_figure_to_paste(store):
@@ -189,7 +152,7 @@ def test_a_file_gives_the_report_that_the_store_gives(tmp_path, monkeypatch):
     assert "give --survey" in run("report", "study.csv", ok=False).output
     assert "collected survey" in run("report", *file, "--arms", ok=False).output
     run("report", *file)
-    assert "300 reports" in methods_of((tmp_path / "study.html").read_text(encoding="utf-8"))
+    assert "300 responses" in methods_of((tmp_path / "study.html").read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("n", [1, 4, 30])
@@ -231,16 +194,14 @@ def test_a_follow_up_says_whose_share_it_is(branched):
     assert re.search(r"1\. told\? Of those who were asked, about (4|5)\d%", first_page(page))
     assert "Share of those who were asked" in page
     crossed = html_report(branched, "s", by="other", questions=["told", "gate"])
-    told, _, gate = first_page(crossed).partition("2. gate?")
-    assert ("for those who answered" in told, "for those who answered" in gate) == (False, True)
+    assert "Whether the groups differ on questions 1 and 2" in first_page(crossed)
     assert "Share of people, whether asked or not" in crossed
-    assert "who answered no or were not asked" in html_report(branched, "s", by="told")
+    assert "answered no or were not asked" in html_report(branched, "s", by="told")
 
 
 def test_a_report_on_direct_answers_does_not_call_them_noisy(branched):
     page = html_report(branched, "s", by="member")
     assert "Groups are by answer to “member?”" in first_page(page)
-    assert "for those who answered yes" in first_page(page)
     assert "4,000" in BeautifulSoup(page, "html.parser").select_one(".plot").text
     assert methods_of(page).startswith("Answers to the protected questions were collected")
     assert "joint distribution" not in methods_of(page)

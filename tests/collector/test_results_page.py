@@ -73,7 +73,7 @@ def test_nobody_is_said_to_dodge_on_our_own_page(trial):
 def test_the_methods_do_not_say_how_people_reached_their_arm(trial):
     page = html_report(trial.store, "trial")
     assert "link sent each device" not in page
-    assert "does not record whether a report came through" in page
+    assert "does not record whether a response came through" in page
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def test_groups_branches_and_scores_are_named_in_the_surveys_own_words(tmp_path)
     page = submit(visit, visit("/surveys/s"), "Compare by Your rank?")
     assert "a comparison of Junior with Senior" in page.text
     assert (
-        "q3 · Yes or no, a follow-up · by answer to “ Your rank? ” Share of those who were asked"
+        "q3 · Yes or no, a follow-up · by answer to “Your rank?” Share of those who were asked"
         in page.text
     )
     assert "low · A sum of 2 answers: whether it reaches 2" in page.text

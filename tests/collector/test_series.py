@@ -61,7 +61,7 @@ def test_an_export_of_the_series_gives_the_same_figures(collector, tmp_path):
         assert rows("estimate", *file, *by) == [pytest.approx(row) for row in stored]
     (tmp_path / "s.toml").write_text(wave_of("2030", RAKED))
     file[2] = tmp_path / "s.toml"
-    assert "The trend in “Yes” is clear" in run("report", *file, "--output", "-").stdout
+    assert "The trend is clear" in run("report", *file, "--output", "-").stdout
 
 
 @pytest.mark.parametrize("sizes", [(2, 1), (600, 2), (0, 0)])

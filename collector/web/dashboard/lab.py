@@ -4,10 +4,10 @@ import numpy as np
 from werkzeug import Response
 
 from client.mechanisms.coins import Coins
-from collector.report.axis import Axis
 from collector.web.dashboard.frame import blueprint, page
 from collector.web.researcher.access import needs
 from collector.web.researcher.inputs import Trial, query
+from estimator.output.panels import Axis
 from estimator.planning.sample_size import Rates, expected_margin
 from estimator.planning.simulation import SamplingDistribution, sampling_distribution
 

@@ -6,6 +6,7 @@ from flask import g, request
 from werkzeug import Response
 
 from client.errors import Refusal, no_options
+from collector.findings import needs_anytime
 from collector.models import ModelRequest, covariates, outcomes
 from collector.report.plots import sections
 from collector.web.dashboard import wording
@@ -51,6 +52,7 @@ def models(id: str) -> Response:
         pairs={f"{a}:{b}": f"{terms[a]} × {terms[b]}" for a, b in combinations(terms, 2)},
         views=_VIEWS,
         formula=formula,
+        anytime=needs_anytime([stored]),
         key={name: names[name] for name in used if name and names.get(name, name) != name},
         panels=[panel for section in sections(found, [stored.survey]) for panel in section.panels],
         warnings=found.warnings,

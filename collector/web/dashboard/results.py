@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from flask import jsonify, request
 from werkzeug import Response
 
-from client.errors import Refusal, no_options
+from client.errors import Refusal
 from client.survey import Survey
 from collector.findings import StoredRequest, needs_anytime, select, turnout
-from collector.report.plots import Crossing, sections
+from collector.report.plots import sections
 from collector.screening import Screening
 from collector.web.dashboard import controls
 from collector.web.dashboard.frame import blueprint, refused
@@ -17,6 +17,7 @@ from collector.web.http import current_store
 from collector.web.researcher import downloads, overview
 from collector.web.researcher.inputs import Arguments
 from estimator.output.result import Result
+from estimator.output.wording import Wording
 
 MOST_LINES = 600
 """On one page. The downloads have every row."""
@@ -27,7 +28,7 @@ def results(id: str) -> Response:
     store, query = current_store(), controls.arguments()
     stored, asked = store.surveys.get(id), downloads.analysis(query)
     arms = select(store, id, arms=asked.arms, waves=asked.waves).surveys
-    surveys, crossing = [arm.survey for arm in arms], Crossing.of(stored.survey, asked.by)
+    surveys = [arm.survey for arm in arms]
     if asked.waves:
         surveys.reverse()  # The latest wording is the one to show.
     if "anytime" not in query:
@@ -38,7 +39,8 @@ def results(id: str) -> Response:
         found = downloads.analyse(id, asked)
     except Refusal as refusal:
         status, error = refused(refusal, controls.MENUS.get)
-    found.word(controls.MENUS.get, crossing.name if crossing else no_options)
+    wording = Wording(surveys, asked.by)
+    found.word(controls.MENUS.get, wording.name)
     questions = {id: survey.wording(id) for survey in surveys for id in survey.columns}
     only = request.args.get("question")
     rows = [row for row in found.rows if only in (None, "", row["question"])]
@@ -60,7 +62,7 @@ def results(id: str) -> Response:
         questions={} if asked.any_of else questions,
         left_out=max(0, len(rows) - MOST_LINES),
         cards=sections(found.with_rows(rows[:MOST_LINES]), surveys, asked.by),
-        crossing=crossing,
+        wording=wording,
     )
 
 

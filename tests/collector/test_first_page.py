@@ -1,0 +1,120 @@
+"""What a report's first page says, as a dean would read it."""
+
+import re
+
+import numpy as np
+import pytest
+from bs4 import BeautifulSoup
+from hypothesis import given
+from hypothesis import strategies as st
+
+from client import Coins, parse_survey
+from collector.report import html_report
+from collector.report.figures import figures
+from collector.report.plots import sections
+from collector.store import Store
+from estimator import compare_counts, estimate_counts
+from tests.fieldwork import collect, source_of
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "twocoin.db", create=True) as store:
+        yield store
+
+
+def first_page(*arguments, **options):
+    page = BeautifulSoup(html_report(*arguments, **options), "html.parser")
+    return " ".join(page.select_one("#summary").text.split())
+
+
+def exactly(store, source, n=1000, **yes):
+    """n responses in each group, of which so many say yes. A fifth means 0%, four fifths 100%."""
+    id = store.surveys.save(parse_survey(source)).survey.id
+    for label, counts in yes.items():
+        marks = np.random.default_rng(1).permuted(np.arange(n)[:, None] < counts, axis=0)
+        collect(store, id, marks, g=label)
+
+
+def waves(store, *counts):
+    for year, yes in enumerate(counts, 2026):
+        top = f'series = "climate"\nwave = {year}\nbudget = 9\ngroups.g = ["a"]'
+        exactly(store, source_of(top, f"w{year}", **dict.fromkeys("xyz"[: len(yes)], "")), a=yes)
+
+
+def test_findings_come_with_margins_and_with_what_cannot_be_told(store):
+    source = source_of('budget = 5\ngroups.g = ["a", "b"]', gap="", even="", rare="")
+    exactly(store, source, a=[500, 380, 200], b=[320, 380, 200])
+    said = first_page(store, "s", difference=["a", "b"])
+    for sentence in [
+        "1. gap? About 35% (±4 points) answer “Yes”. The share who answer “Yes” is clearly higher "
+        "for “a” than for “b”, by about 30 points (between 23 and 37).",
+        "2. even? About 30% (±4 points) answer “Yes”. The groups cannot be told apart. A "
+        "difference of up to about 12 points could have been missed.",
+        "3. rare? At most 3.1% answer “Yes”.",
+        "Whether anyone’s true answer is “Yes” in question 3",
+        "What those who did not take part would say",
+    ]:
+        assert sentence in said
+    assert said.count("clearly") == 1
+
+
+def test_nothing_is_claimed_from_a_few_responses(store):
+    store.surveys.save(parse_survey(source_of(x="")))
+    collect(store, "s", np.ones((2, 1), bool))
+    assert "x? There are too few responses for a figure." in first_page(store, "s")
+    collect(store, "s", np.arange(10)[:, None] < 4)
+    said = first_page(store, "s")
+    assert ("Anywhere from" in said, "About" in said) == (True, False)
+
+
+def test_a_change_is_clear_only_if_it_survives_everything_that_the_page_looked_at(store):
+    waves(store, [380, 380, 380], [334, 380, 380])  # For x alone, p = 0.032.
+    alone, among_three = (first_page(store, "climate", questions=ids) for ids in (["x"], ()))
+    assert (
+        "The change from 2026 to 2027 is clear: the share who answer “Yes” fell by about 8 points "
+        "(between 1 and 15)."
+    ) in alone
+    assert "is clear" not in among_three
+    assert among_three.count("The waves cannot be told apart. A change of up to about") == 3
+    assert "is clear" not in first_page(store, "climate", questions=["x"], anytime=True)
+
+
+@pytest.mark.parametrize("anytime", [False, True])
+def test_a_change_is_told_from_the_earlier_wave_to_the_later(store, anytime):
+    waves(store, [500], [440], [320])
+    said = first_page(store, "climate", anytime=anytime)
+    assert "The trend is clear: the share who answer “Yes” fell by about 15 points a year" in said
+    for pair in (["2026", "2028"], ["2028", "2026"]):
+        said = first_page(store, "climate", difference=pair, anytime=anytime)
+        assert "from 2026 to 2028 is clear: the share who answer “Yes” fell by about 30" in said
+
+
+def test_each_arm_stands_under_its_own_wording(store):
+    for id, yes in [("gentle", 500), ("blunt", 320)]:
+        source = source_of('experiment = "trial"\ngroups.g = ["a"]', id, x="")
+        exactly(store, source.replace("x?", f"Asked the {id} way?"), a=[yes])
+    said = first_page(store, "trial")
+    assert "Asked the gentle way? In arm gentle, about 50%" in said
+    assert "Asked the blunt way? In arm blunt, about 20%" in said
+    assert "than for arm" in said
+
+
+@given(st.integers(5, 10**6), st.floats(0, 1), st.floats(0, 1))
+def test_a_figure_in_words_agrees_with_itself_after_rounding(n, rate, other):
+    def numbers(words):
+        return [float(each.replace(",", "")) for each in re.findall(r"\d[\d,]*\.?\d*", words)]
+
+    [share] = figures(sections(estimate_counts(round(n * rate), n, Coins()))[0].panels[0])
+    said = str(share)
+    if "±" in said:
+        value, margin = numbers(said)
+        assert 0 < margin < min(value, 100 - value)
+    elif "between" in said:
+        value, low, high = numbers(said)
+        assert 0 < low <= value <= high < 100
+    counts = [round(n * rate), round(n * other)]
+    [gap] = figures(sections(compare_counts(counts, [n, n], Coins()))[0].panels[1])
+    if gap.low > 1e-9 or gap.high < -1e-9:
+        value, near, far = numbers(gap.size())
+        assert 0 < near <= value <= far
