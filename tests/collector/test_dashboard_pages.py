@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from client import parse_survey
 from collector.findings import findings
 from collector.web.dashboard import results
+from tests.collector.test_results_page import submit
 from tests.fieldwork import collect, every_type_people, source_of
 from tests.researcher import Collector, fill_every_type
 from tests.support import EVERY_TYPE, YES_NO, report
@@ -69,7 +70,7 @@ def test_intervals_are_anytime_valid_until_the_survey_closes(collector, visit):
     assert download(page, "Estimates as JSON").json[0]["interval"] == "anytime"
     page = page.press("Close survey")
     assert download(page, "Estimates as JSON").json[0]["interval"] == "exact"
-    assert len(download(page, "Noisy reports").text.splitlines()) == 1201
+    assert len(download(page, "Noisy responses").text.splitlines()) == 1201
     assert "Student wellbeing" in download(page, "Report").text
 
 
@@ -305,3 +306,27 @@ def sparse(tmp_path_factory):
 )
 def test_no_view_of_the_results_is_an_internal_error(sparse, query):
     assert sparse.get("/dashboard/surveys/wellbeing", query_string=query).status_code < 500
+
+
+def test_results_follow_a_changed_breakdown_and_a_survey_that_was_closed(collector, visit):
+    compared = visit("/surveys/wellbeing?by=site&difference=north&difference=south")
+    assert "north minus south" in compared.text
+    for by, split in (("cheated", False), ("", False), ("site", True)):
+        page = submit(visit, compared, "Update", {"by": by})
+        assert (page.status, "north" in page.soup.select_one(".finding").text) == (200, split)
+    assert "intervals are anytime-valid" in page.text
+    assert "Tick at least one" in submit(visit, page, "Download this report", {"question": []}).text
+    collector.store.surveys.close("wellbeing")
+    assert "intervals are fixed-sample" in submit(visit, page, "Update").text
+
+
+def test_results_offer_only_what_the_survey_allows_and_say_what_is_left_out(tmp_path):
+    top = 'groups.village = ["a", "b", "c"]\nsampling.cluster = "village"'
+    collector = Collector(tmp_path / "db", source_of(top, x="", y="", sex="direct = true"))
+    survey, random = collector.store.surveys.get("s").survey, np.random.default_rng(1)
+    for village in "abc":
+        truths = survey.resolve({q.id: random.integers(0, 2, 100) for q in survey.asked})
+        collect(collector.store, "s", survey.randomize(truths, random.bytes), village=village)
+    visit = collector.signed_in()
+    assert not visit("/surveys/s").soup.select("#anytime")
+    assert "Direct questions are left out" in visit("/surveys/s?by=x").text

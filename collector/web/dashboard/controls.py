@@ -12,12 +12,22 @@ from client.survey import Survey
 from collector.web.dashboard import typed, wording
 from collector.web.researcher.inputs import OPTIONS, Arguments
 from estimator.data.direct import column_names
+from estimator.data.keys import AnswerRef
 
 MENUS = {
     "by": "the menu “Break down by”",
     "anytime": "the menu “Intervals”",
     "busy": "the menu “Busy addresses”",
 }
+NAMES = MENUS | {
+    "difference": "“Compare two groups”",
+    "rake": "“Weight to the population”",
+    "always_no": "“If some always say no”",
+    "any_of": "“Any of several answers”",
+    "waves": "“Compare the waves”",
+    "arms": "“Compare the arms”",
+}
+"""What messages call each option."""
 _FORMS = ("arms", "waves", "difference", "rake", "population", "always_no", "any_of")
 PLAIN = [option for name, option in OPTIONS.items() if name not in (*MENUS, *_FORMS)]
 
@@ -42,6 +52,18 @@ def arguments() -> Arguments:
             word = f"{label}={typed.whole_number(word)}"
         found.setdefault(name, []).append(word)
     return found
+
+
+def drop_outdated(query: Arguments, survey: Survey) -> None:
+    """When the breakdown has changed from `was_by`, leave out the options that cannot follow it."""
+    by = request.args.get("by", "")
+    if request.args.get("was_by", by) == by:
+        return
+    outdated = ["population"] if "waves" in query else ["population", "difference"]
+    if AnswerRef.parse(by).question in (question.id for question in survey.questions):
+        outdated += ["always_no", "any_of"]
+    for name in outdated:
+        query.pop(name, None)
 
 
 def breakdowns(survey: Survey, *, by_question: bool) -> dict[str, dict[str, str]]:
@@ -71,7 +93,7 @@ def splitting(names: dict[str, str], by: str) -> str:
 
 def variables(survey: Survey) -> dict[str, dict[str, str]]:
     """The groups and direct questions to compare or weight by, with the words for each label."""
-    found = {name: wording.as_labels(labels) for name, labels in survey.groups.items()}
+    found = {name: wording.group_labels(survey, name) for name in survey.groups}
     for question in survey.direct:
         if question.type in ("yes_no", "choice"):
             labels = survey.labels(question.id)

@@ -26,21 +26,22 @@ MOST_LINES = 600
 @blueprint.get("/surveys/<id>")
 def results(id: str) -> Response:
     store, query = current_store(), controls.arguments()
-    stored, asked = store.surveys.get(id), downloads.analysis(query)
+    stored = store.surveys.get(id)
+    controls.drop_outdated(query, stored.survey)
+    asked = downloads.analysis(query)
     arms = select(store, id, arms=asked.arms, waves=asked.waves).surveys
     surveys = [arm.survey for arm in arms]
     if asked.waves:
         surveys.reverse()  # The latest wording is the one to show.
     if "anytime" not in query:
         asked.anytime = needs_anytime(arms)
-    query["anytime"] = [str(asked.anytime).lower()]
     found, status, error = Result(), 200, None
     try:
         found = downloads.analyse(id, asked)
     except Refusal as refusal:
-        status, error = refused(refusal, controls.MENUS.get)
+        status, error = refused(refusal, controls.NAMES.get)
     wording = Wording(surveys, asked.by)
-    found.word(controls.MENUS.get, wording.name)
+    found.word(controls.NAMES.get, wording.name)
     questions = {id: survey.wording(id) for survey in surveys for id in survey.columns}
     only = request.args.get("question")
     rows = [row for row in found.rows if only in (None, "", row["question"])]
@@ -52,6 +53,8 @@ def results(id: str) -> Response:
         error=error,
         asked=asked,
         query=dict(sorted(query.items())),
+        settled=dict(sorted((query | {"anytime": [str(asked.anytime).lower()]}).items())),
+        has_anytime=all(plan.allows_anytime for arm in arms if (plan := arm.settings.sampling)),
         offered=controls,
         departures=list(_departures(stored.survey, asked, query)),
         found=found,
@@ -64,6 +67,13 @@ def results(id: str) -> Response:
         cards=sections(found.with_rows(rows[:MOST_LINES]), surveys, asked.by),
         wording=wording,
     )
+
+
+@blueprint.get("/surveys/<id>/chosen-report.html")
+def chosen_report(id: str) -> Response:
+    if not any(request.args.getlist("question")):
+        raise Refusal("Tick at least one question for the report.")
+    return downloads.report(id)
 
 
 @blueprint.get("/surveys/<id>/count")
