@@ -9,7 +9,6 @@ from babel import Locale
 
 from client.surveyfile.format import NAME
 from collector.web.respondent.assets import translations
-from estimator.files.numbers import each_number
 
 
 def lines(typed: str) -> str:
@@ -32,7 +31,7 @@ def number(typed: str) -> int | float | str:
     >>> number("2,5"), number("1.386"), number("7"), number("2/3"), number("1,000")
     (2.5, 1.386, 7, '2/3', '1,000')
     """
-    return _one_of(typed, each_number([typed]))
+    return _one_of(typed, [_read(typed)])
 
 
 def whole_number(typed: str) -> int | float | str:
@@ -40,7 +39,7 @@ def whole_number(typed: str) -> int | float | str:
     >>> whole_number("1,000"), whole_number("1.000"), whole_number("12 500")
     (1000, 1000, 12500)
     """
-    readings = [each_number([typed], mark)[0] for mark in ".,"]
+    readings = [_read(typed, mark) for mark in ".,"]
     return _one_of(typed, sorted((each for each in readings if each.is_integer()), reverse=True))
 
 
@@ -54,8 +53,14 @@ def amount(typed: str) -> int | float | str:
     return whole_number(typed) if is_grouped else read
 
 
+def _read(typed: str, mark: str | None = None) -> float:
+    from estimator.files.numbers import each_number  # It loads pandas, which serving does not need.
+
+    return float(each_number([typed], mark)[0])
+
+
 def _one_of(typed: str, readings: Iterable[float]) -> int | float | str:
-    value = next((float(each) for each in readings if abs(each) < 1e18), None)
+    value = next((each for each in readings if abs(each) < 1e18), None)
     return typed.strip() if value is None else int(value) if value.is_integer() else value
 
 
