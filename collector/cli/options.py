@@ -60,7 +60,7 @@ class Output:
             from estimator.output.plots import save
 
             save(result.plot(), self.plot)
-        emit(result.rows, self.form)
+        emit(result.labelled_rows() if self.form == "csv" else result.rows, self.form)
         say(*result.remarks())
         warn(result.warnings)
 

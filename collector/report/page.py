@@ -81,7 +81,7 @@ def html_report(
         planned=any(EFFECTS[0] in row for row in results.rows),
         warnings=results.warnings,
         notes=results.notes,
-        cards=sections(results, surveys, asked.by),
+        cards=sections(results, surveys, wording.by),
         sensitivity=_sensitivity(study, asked, wording, numbers),
         models=[(name, each, sections(each, surveys)) for name, each in (models or {}).items()],
         methods=paragraph,
@@ -98,17 +98,20 @@ def first_page(study: Study, asked: StoredRequest) -> Summary:
     Those are the differences that were asked for, the whole sample's changes over time, and each
     group against the rest. In a series, the groups are those of its latest wave.
     """
-    wording, between_groups = Wording(study.surveys, asked.by), study.kind == "survey"
+    between_groups = study.kind == "survey"
+    wording = Wording(study.surveys, asked.by)
     unsplit = {"difference": None} if between_groups else {}
     unsplit |= {} if asked.population else {"by": None}
     whole = study.results(tested=True, **unsplit)
     rows = [row for row in whole.rows if study.kind == "experiment" or row["group"] is None]
     if between_groups and asked.difference:
-        rows += (row for row in study.results(tested=True).rows if row["kind"] == "difference")
+        compared = study.results(tested=True)
+        rows += (row for row in compared.rows if row["kind"] == "difference")
+        wording = compared.wording  # It knows the only group, where `by` is left out.
     ids = {id: place for place, id in enumerate(dict.fromkeys(row["question"] for row in rows))}
     waves = {arm.name: place for place, arm in enumerate(study.arms)}
     rows.sort(key=lambda row: (ids[row["question"]], waves.get(row.get("wave", ""), len(waves))))
-    cards = sections(whole.with_rows(rows), study.surveys, asked.by)
+    cards = sections(whole.with_rows(rows), study.surveys, wording.by)
     return Summary(study, cards, wording, Confidence(asked.level, asked.anytime))
 
 

@@ -18,6 +18,7 @@ from estimator.data.sample import WEIGHTED, declared
 from estimator.data.suppression import Breakdown
 from estimator.inference.confidence import Confidence
 from estimator.output.result import Result
+from estimator.output.wording import Wording
 
 if TYPE_CHECKING:
     from client.surveyfile.sampling import SamplingPlan
@@ -56,6 +57,9 @@ def answer(source: Source, request: Request) -> Result:
         every, result = [source], _survey(_weighted(source, request), by, request, confidence)
     for each in every:
         ask_if_clustered(result, each, columns_in(by))
+    surveys = [each.survey for each in every if each.survey]
+    latest_first = surveys[::-1] if isinstance(source, Waves) else surveys
+    result.wording = Wording(latest_first, by if isinstance(by, str) else None)
     _align(result, *EFFECTS)
     explain_suppression(result, max(each.min_group for each in every))
     return result

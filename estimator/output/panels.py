@@ -247,7 +247,7 @@ def _lines(result: Plottable, wording: Wording) -> Iterator[Line]:
     for place, row in enumerate(rows):
         id, option = row.get("question"), row.get("option")
         label = "Mean" if _is_mean(result, row, wording) else option and wording.option(id, option)
-        label = " · ".join(filter(None, [wording.title(id) if id and several else None, label]))
+        label = " · ".join(filter(None, [id if several else None, label]))
         group = _group(row, wording, grouped)
         track = row["group"] if "wave" in row else group  # One colour from wave to wave.
         colored = _kind(row) == "estimate" or "wave" in row

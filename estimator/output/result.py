@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from client.errors import Naming, Refusal, Spelling, nearest, no_options, worded
 from estimator.output.rows import Row as Row
 from estimator.output.rows import plain
+from estimator.output.wording import Wording
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,6 +48,7 @@ class Result(Sequence[Record]):
     intervals: frozenset[str] = frozenset()
     headline: int | None = None
     plotting: dict[str, Any] = field(default_factory=dict)
+    wording: Wording = field(default_factory=Wording, compare=False)
 
     @property
     def approximate(self) -> bool:
@@ -89,6 +91,10 @@ class Result(Sequence[Record]):
             return [*self.notes, f"Some of these {interval}s are exact, and some approximate."]
         return [*self.notes, f"{'Approximate' if self.approximate else 'Exact'} {interval}."]
 
+    def labelled_rows(self) -> list[Row]:
+        """The rows for a spreadsheet, with a survey's own wording beside its ids."""
+        return list(map(self.wording.beside_ids, self.rows)) if self.wording.surveys else self.rows
+
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
@@ -99,9 +105,8 @@ class Result(Sequence[Record]):
         from estimator.output.panels import panels
         from estimator.output.plots import interval_plot
         from estimator.output.wave_plot import wave_plot
-        from estimator.output.wording import Wording
 
-        drawn = list(panels(self, Wording()))
+        drawn = list(panels(self, self.wording))
         if "times" in self.plotting:
             return wave_plot(drawn, self.plotting["times"])
         return interval_plot(drawn)

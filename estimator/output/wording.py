@@ -70,9 +70,7 @@ class Wording:
 
     @cached_property
     def columns(self) -> list[Column]:
-        """Those of `by`. A difference needs no `by` where there is only one group."""
-        only = [*self.surveys[0].groups] if len(self.surveys) == 1 else []
-        return list(map(self.column, columns_in(self.by) or only[: len(only) == 1]))
+        return list(map(self.column, columns_in(self.by)))
 
     @property
     def breakdown(self) -> str:
@@ -81,7 +79,7 @@ class Wording:
             f"{'true ' if each.noisy else ''}answer to “{each.wording}”"
             if each.question
             else each.wording
-            for each in (self.columns if self.by else ())
+            for each in self.columns
         )
 
     @property

@@ -1,16 +1,20 @@
 """The one plot model, which serves the dashboard and the report."""
 
+import csv
+
 import numpy as np
 import pandas as pd
 from bs4 import BeautifulSoup
 
-from client import Coins
+from client import Coins, parse_survey
 from collector.findings import findings
 from collector.report import html_report
 from collector.report.plots import sections
-from estimator import Responses, analyse
+from estimator import Responses, Result, analyse
 from estimator.regression.outcomes import regress
+from tests.fieldwork import collect, source_of
 from tests.researcher import Collector, fill_every_type
+from tests.support import run
 
 
 def cells(panel):
@@ -52,3 +56,50 @@ def test_results_without_a_survey_are_drawn_too():
     [[odds]] = (section.panels for section in sections(model.odds_ratios()))
     line = BeautifulSoup(odds.__html__(), "html.parser").select_one("line.reference")
     assert line["x1"] == odds.axis.at(1)
+
+
+def test_results_are_in_the_surveys_own_words_wherever_people_read_them(tmp_path):
+    collector, db = Collector(tmp_path / "twocoin.db"), tmp_path / "twocoin.db"
+    top = 'groups.g = ["n", "s"]\ngroup_text.g = { name = "Site", labels = { n = "North" } }'
+    choice = 'type = "choice"\noptions = [{ id = "Medecine", text = "Medicine" }, "Law"]'
+    survey = collector.store.surveys.save(parse_survey(source_of(top, x=choice, y=""))).survey
+    truths = {"x": np.arange(100) % 2, "y": np.arange(100) < 30}
+    for label in "ns":
+        collect(
+            collector.store, "s", survey.randomize(truths, np.random.default_rng(1).bytes), g=label
+        )
+    printed = run("results", "s", "--by", "g", "--format", "csv", "--db", db).stdout
+    served = collector.api(analyst=True).get("/api/v1/surveys/s/estimates?by=g&format=csv").text
+    first = next(csv.DictReader(printed.splitlines()))
+    assert printed == served
+    assert (first["option"], first["option_text"], first["group_text"]) == (
+        "Medecine",
+        "Medicine",
+        "North",
+    )
+    compared = findings(collector.store, "s", difference=["n", "s"])
+    assert "x · Medicine · North minus s" in [
+        t.get_text() for t in compared.plot().axes[1].get_yticklabels()
+    ]
+    report = html_report(collector.store, "s", by="g", any_of=["y", "x.Medecine"])
+    text = BeautifulSoup(report, "html.parser").select_one(".card").text
+    assert all(words in text for words in ("Any of: y? · “Medicine”: x?", "by Site", "North"))
+    assert "any_of" not in text
+
+
+def test_an_odds_ratio_keeps_three_digits_at_any_size():
+    row = {"term": "g", "odds_ratio": 4.2371, "low": 0.16412, "high": 109.4}
+    look = {"value": "odds_ratio", "percent": False, "reference": 1}
+    [card] = sections(Result().with_rows([row], plotting=look))
+    assert cells(card.panels[0]) == [["g", "4.24", "0.164 to 109"]]
+
+
+def test_a_report_with_a_model_has_the_intervals_of_the_results_tab(tmp_path):
+    collector = Collector(tmp_path / "twocoin.db")
+    fill_every_type(collector.store, 200)
+    visit = collector.signed_in()
+    model = visit("/surveys/wellbeing/models?outcome=cheated&term=site")
+    report = visit(model.soup.select_one('a[href*="report.html"]')["href"])
+    tab = visit("/surveys/wellbeing")
+    assert "anytime-valid" in tab.text
+    assert report.soup.select_one(".plot") == tab.soup.select_one(".plot")

@@ -40,7 +40,7 @@ def results(id: str) -> Response:
         found = downloads.analyse(id, asked)
     except Refusal as refusal:
         status, error = refused(refusal, controls.NAMES.get)
-    wording = Wording(surveys, asked.by)
+    wording = found.wording if found.rows else Wording(surveys, asked.by)
     found.word(controls.NAMES.get, wording.name)
     questions = {id: survey.wording(id) for survey in surveys for id in survey.columns}
     only = request.args.get("question")
@@ -64,7 +64,7 @@ def results(id: str) -> Response:
         surveys=surveys,
         questions={} if asked.any_of else questions,
         left_out=max(0, len(rows) - MOST_LINES),
-        cards=sections(found.with_rows(rows[:MOST_LINES]), surveys, asked.by),
+        cards=sections(found.with_rows(rows[:MOST_LINES]), surveys, wording.by),
         wording=wording,
     )
 

@@ -92,7 +92,8 @@ def survey_file(id: str) -> Response:
 
 
 def estimates(id: str) -> Response:
-    rows = analyse(id, analysis()).rows
+    found = analyse(id, analysis())
+    rows = found.labelled_rows() if query(Format).format == "csv" else found.rows
     return table(f"{id}-estimates", rows, RESULT_COLUMNS)
 
 
@@ -132,7 +133,7 @@ def column_table(id: str) -> Response:
 def report(id: str) -> Response:
     options = msgspec.structs.asdict(analysis())
     questions = [each for each in request.args.getlist("question") if each]
-    fitted = dict([models.fitted(id)]) if "outcome" in request.args else {}
+    fitted = dict([models.fitted(id, in_report=True)]) if "outcome" in request.args else {}
     page = html_report(current_store(), id, questions=questions, models=fitted, **options)
     return attachment(f"{id}-report.html", page)
 

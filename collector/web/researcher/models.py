@@ -8,10 +8,20 @@ from collector.web.researcher.inputs import query
 from estimator.output.result import Result
 
 
-def fitted(id: str) -> tuple[str, Result]:
-    """The model in the query, written as a formula for people to read, and its table."""
+def fitted(id: str, *, in_report: bool = False) -> tuple[str, Result]:
+    """The model in the query, written as a formula for people to read, and its table.
+
+    In a report, `anytime` is for the shares beside the model.
+    """
     store, chosen, asked = current_store(), query(ModelRequest), query(StoredRequest)
-    for name in ("arms", "waves", "anytime", "population", "rake", "trim"):
+    for name in (
+        "arms",
+        "waves",
+        "population",
+        "rake",
+        "trim",
+        *(() if in_report else ["anytime"]),
+    ):
         if getattr(asked, name):
             problem = f"A model is of one survey under its declared plan, and takes no {name}."
             raise Refusal(problem, field=name)

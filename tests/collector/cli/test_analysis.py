@@ -129,7 +129,7 @@ CALLS = {
 def test_a_command_gives_the_rows_of_its_library_call(data, command):
     result = CALLS[command](data)
     assert rows(*shlex.split(command)) == [pytest.approx(row) for row in result.rows()]
-    assert len(result.plot().axes[0].patches) == len(result.rows())
+    assert sum(len(axes.patches) for axes in result.plot().axes) == len(result.rows())
 
 
 @pytest.mark.parametrize(
