@@ -36,14 +36,15 @@ class _Definition(msgspec.Struct):
 _COPIED = [
     name for name in _Definition.__struct_fields__ if name not in ("questions", "mechanisms")
 ]
-_ONLY_IF_USED = {"direct", "show_if", "shuffle", "items", "at_least"}
+_ONLY_IF_USED = {"direct", "show_if", "shuffle", "reverse", "end_if", "items", "at_least"}
 _ONLY_IF_USED |= {"scores", "sections", "grids", "group_text", "strings"}
 
 
 def to_definition(survey: Survey) -> dict[str, Any]:
     """The survey as JSON-ready data. `epsilon` is for reading: a device works out its own."""
     copied = {name: msgspec.to_builtins(getattr(survey, name)) for name in _COPIED}
-    copied["scores"] = [_used(score) for score in copied["scores"]]
+    for name in ("scores", "sections"):
+        copied[name] = list(map(_used, copied[name]))
     return _used(copied) | {
         "questions": [_used(msgspec.to_builtins(question)) for question in survey.asked],
         "mechanisms": [part.describe() for part in survey.parts],

@@ -9,6 +9,7 @@ QUESTIONS = 200
 OPTIONS = 256
 FACES = OPTIONS + 2  # With "prefer not to say" and "not asked".
 CELLS = 16_384  # A report is stored as one bit an option, which must fit in an index key.
+BRANCHES = 64  # In one condition.
 BOXES = 64
 LINKED = 256  # Answers, of which a checklist has one a box.
 DISTANCE = 4_096  # The sum of their steps.

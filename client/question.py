@@ -17,11 +17,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from client import limits
 from client.chance import Marks
-from client.errors import Refusal, nearest
+from client.condition import Condition
+from client.errors import Refusal, names, nearest
 from client.mistake import Mistake
-
-Text = str | dict[str, str]
-"""Wording in the survey's own language, or by language tag."""
+from client.options import Option as Option
+from client.options import Points, as_number, missing_in_means, points
+from client.options import Text as Text
 
 Kind = Literal["yes_no", "choice", "scale", "checklist", "number"]
 Answer = str | list[str]
@@ -40,18 +41,6 @@ def in_language(text: Text, *languages: str) -> str:
     return next((text[tag] for tag in languages if tag in text), next(iter(text.values())))
 
 
-class Option(msgspec.Struct, frozen=True):
-    id: str
-    text: Text
-
-
-class Branch(msgspec.Struct, frozen=True):
-    """A follow-up is shown where the answer to `question`, its gate, is among `options`."""
-
-    question: str
-    options: tuple[str, ...]
-
-
 class Question(msgspec.Struct, frozen=True, dict=True):
     """For a number, `options` are its grid points, from the minimum to the maximum.
 
@@ -65,8 +54,9 @@ class Question(msgspec.Struct, frozen=True, dict=True):
     optional: bool = False
     options: tuple[Option, ...] = ()
     direct: bool = False
-    show_if: Branch | None = None
+    show_if: Condition | None = None
     shuffle: bool = False
+    reverse: bool = False
     items: tuple[str, ...] = ()
     at_least: str = ""
 
@@ -94,6 +84,16 @@ class Question(msgspec.Struct, frozen=True, dict=True):
             if option.id in taken:
                 raise Refusal(f"in options, {option.id!r} {taken[option.id]}.", field="options")
             taken[option.id] = "appears twice"
+        marked = [bool(option.missing) for option in self.options]
+        if self.scored and marked.count(False) < 2:
+            raise Refusal("a scale needs two options that are not missing.", field="options")
+        if self.type == "number" and (self.reverse or any(marked)):
+            raise Refusal("a number has no missing or reversed points.")
+        if self.reverse and not self.exclusive and (self.optional or self.show_if):
+            said = "A protected yes/no question that may go unanswered cannot be reversed."
+            raise Mistake(said, said, field="reverse")
+        if self.type != "checklist" and any(option.exclusive for option in self.options):
+            raise Refusal("only a checklist has exclusive options.")
         if self.type == "number" and not (self.numbered and self.values[0] < self.values[-1]):
             raise Refusal("min must be a number below max.", field="max")
 
@@ -111,6 +111,11 @@ class Question(msgspec.Struct, frozen=True, dict=True):
     def choices(self) -> tuple[str, ...]:
         """The ids of what a respondent can pick."""
         return tuple(option.id for option in self.options) or ("yes", "no")
+
+    @cached_property
+    def gate_options(self) -> tuple[str, ...]:
+        """What a condition may name: the choices, and declining where that is recorded."""
+        return (*self.choices, SKIP) if self.direct and self.optional else self.choices
 
     @cached_property
     def cells(self) -> tuple[str, ...]:
@@ -138,15 +143,48 @@ class Question(msgspec.Struct, frozen=True, dict=True):
 
     @property
     def numbered(self) -> bool:
-        """Whether every option's id is a number."""
-        return not any(math.isnan(_number(id)) for id in self.choices)
+        """Whether the id of every option that is not missing is a number."""
+        return all(option.numbered or option.missing for option in self.options)
+
+    @cached_property
+    def score_points(self) -> Points:
+        """What each of `choices` adds to a score."""
+        if self.type == "yes_no":
+            return (0.0, 1.0) if self.reverse else (1.0, 0.0)
+        missing = [bool(option.missing) for option in self.options]
+        return points(self.options, missing, reverse=self.reverse)
+
+    @cached_property
+    def mean_points(self) -> Points:
+        """What each option counts as in a mean. Only in an old survey are these other points."""
+        if self.type != "scale":
+            return points(self.options, [False] * len(self.options))
+        return points(self.options, missing_in_means(self.options), reverse=self.reverse)
+
+    @cached_property
+    def has_points(self) -> tuple[bool, ...]:
+        """Which options count in a mean."""
+        return tuple(value is not None for value in self.mean_points)
 
     @cached_property
     def values(self) -> tuple[float, ...]:
-        """The score of each option: its id where all the ids are numbers, or else 1, 2, 3..."""
-        if self.numbered:
-            return tuple(map(float, self.choices))
-        return tuple(float(place + 1) for place in range(len(self.options)))
+        """`mean_points`, with the lowest for any option that has none: mask it by `has_points`."""
+        lowest = min((value for value in self.mean_points if value is not None), default=0.0)
+        return tuple(lowest if value is None else value for value in self.mean_points)
+
+    @cached_property
+    def addends(self) -> tuple[float, ...]:
+        """What each of `choices` adds to a score, then declining it, then not being asked it.
+
+        A missing option adds nothing. The last two add the lowest points.
+        """
+        lowest = min(value for value in self.score_points if value is not None)
+        return (*(value or 0.0 for value in self.score_points), lowest, lowest)
+
+    @property
+    def boxes_per_tick(self) -> int:
+        """Ticking a box also unticks any exclusive one, so its limit must cover both."""
+        return 2 if len(self.options) > 1 and any(o.exclusive for o in self.options) else 1
 
     @property
     def unasked(self) -> Any:
@@ -155,21 +193,21 @@ class Question(msgspec.Struct, frozen=True, dict=True):
 
     def among(self, truths: ArrayLike, options: Sequence[str]) -> Marks:
         """Whose true answer is one of these options, or has one of these boxes."""
-        given, places = np.asarray(truths), [self.choices.index(id) for id in options]
+        given, places = np.asarray(truths), [self.gate_options.index(id) for id in options]
         if self.type == "checklist":
             return np.asarray(given[:, places].any(axis=1))
         if not self.exclusive:
             given = np.where(given, 0, 1)  # The places of "yes" and "no".
         return np.isin(given, places)
 
-    def points(self, truths: NDArray[Any]) -> NDArray[np.float64]:
-        """What true answers add to a score. A skipped or hidden item adds its lowest value."""
-        if self.type == "yes_no":
-            return truths.astype(np.float64)
-        low, high = min(self.values), max(self.values)
-        if self.type == "number":
+    def added(self, truths: NDArray[Any]) -> NDArray[np.float64]:
+        """What true answers add to a score."""
+        if self.type == "number" and not self.direct:
+            low, high = self.values[0], self.values[-1]
             return np.asarray(np.where(np.isfinite(truths), truths, low).clip(low, high))
-        return np.asarray(np.array([*self.values, low, low])[truths])
+        return np.asarray(
+            np.array(self.addends)[truths if self.exclusive else np.where(truths, 0, 1)]
+        )
 
     def read(self, answer: Any) -> bool | int | float | list[bool]:
         """A person's true answer in the form that `Survey.randomize` takes.
@@ -187,10 +225,13 @@ class Question(msgspec.Struct, frozen=True, dict=True):
             if not isinstance(answer, list | tuple | set | frozenset):
                 raise Refusal(f"Question {self.id!r} takes a list of its options.")
             ticked = {self._place(box) for box in answer}
+            if len(ticked) > 1 and any(self.options[place].exclusive for place in ticked):
+                alone = names(option.id for option in self.options if option.exclusive)
+                raise Refusal(f"In question {self.id!r}, {alone} cannot go with another option.")
             return [place in ticked for place in range(len(self.cells))]
         if self.type == "number":
             low, high = self.options[0].id, self.options[-1].id
-            if math.isnan(number := _number(answer)):
+            if math.isnan(number := as_number(answer)):
                 raise Refusal(f"Question {self.id!r} takes a number, from {low} to {high}.")
             if self.direct and number not in self.values:
                 shown = ", ".join(self.choices[:3])
@@ -234,12 +275,3 @@ class Question(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def _places(self) -> dict[str, int]:
         return {option.id: place for place, option in enumerate(self.options)}
-
-
-def _number(value: Any) -> float:
-    """The finite number that this is, or NaN."""
-    try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
-    return number if math.isfinite(number) else math.nan

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from client import limits
 from client.chance import SYSTEM, Marks, Source, as_marks
+from client.condition import Branch, Condition, clauses
 from client.errors import Refusal, check_type
 from client.mechanisms import Channel, Mechanism, restore
 from client.mechanisms.rounding import round_at_random
@@ -111,8 +112,8 @@ class Survey(Questionnaire):
     shared_device: bool = False
     group_text: Mapping[str, GroupText] = field(default_factory=dict)
     strings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    doubts: Mapping[str, str] = field(default_factory=dict, compare=False)
-    """Why a question's coins, as a file gives them, may not be those of unfingerprinted reports."""
+    uncertain_coins: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """By question, why a file's coins may not be those of an export that has no fingerprint."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -128,24 +129,25 @@ class Survey(Questionnaire):
 
     @cached_property
     def odds(self) -> Fraction:
-        """The most that a whole report can multiply the odds of one sheet against another."""
+        """The most that a whole response can multiply the odds between two sets of answers."""
         return math.prod((part.mechanism.total_odds for part in self.parts), start=Fraction(1))
 
     @property
     def epsilon(self) -> float:
-        """The most that a whole report reveals about one person."""
+        """The most that a whole response reveals about one person."""
         return math.log(self.odds)
 
     def answer_odds(self, id: str) -> Fraction:
         """The same for one answer or box, with all that it changes: follow-ups and scores."""
-        if self.question(id).direct or self.reach(id) == (id,):
+        boxes = self.question(id).boxes_per_tick
+        if self.question(id).direct or (self.reach(id) == (id,) and boxes == 1):
             return self.channel(id).odds
         changed, odds = self.reach(id), Fraction(1)
         for part in self.parts:
             places: list[int] = []
             for each, own in part.places.items():
                 if each in changed:
-                    places += own[:1] if each == id else own
+                    places += own[:boxes] if each == id else own
             if places:
                 odds *= part.mechanism.joint_odds(places)
         return odds
@@ -154,7 +156,7 @@ class Survey(Questionnaire):
     def worst_answer_odds(self) -> Fraction:
         """The highest `answer_odds` of any protected answer or score."""
         protected = (q.id for q in (*self.asked, *self.scores) if not q.direct)
-        return max(map(self.answer_odds, protected))
+        return max(map(self.answer_odds, protected), default=Fraction(1))
 
     def answer_epsilon(self, id: str) -> float:
         """The limit to state for one answer."""
@@ -168,13 +170,20 @@ class Survey(Questionnaire):
         coins = [list(part.describe().values()) for part in self.parts]
         structure = [
             [q.id for q in self.direct],
-            [[q.id, q.show_if.question, q.show_if.options] for q in self.asked if q.show_if],
+            [[q.id, *_facts(q.show_if)] for q in self.asked if q.show_if],
             [[score.id, score.items, score.at_least] for score in self.scores],
             [section.questions for section in self.sections],
             [grid.questions for grid in self.grids],
             [q.id for q in self.asked if q.shuffle],
         ]
-        return _digest([shapes, coins, structure] if any(structure) else [shapes, coins])
+        rules = [
+            [[q.id, o.id, *o.flags] for q in self.asked for o in q.options if any(o.flags)],
+            [q.id for q in self.asked if q.reverse],
+            [[at, *_facts(each.end_if)] for at, each in enumerate(self.sections) if each.end_if],
+        ]
+        # Parts that a survey does not use are left out, so that earlier fingerprints stand.
+        used = 4 if any(rules) else 3 if any(structure) else 2
+        return _digest([shapes, coins, structure, rules][:used])
 
     @cached_property
     def pin(self) -> str:
@@ -225,6 +234,22 @@ class Survey(Questionnaire):
         own = {each.id: in_language(each.text, self.language) for each in self.question(id).options}
         return {"yes": "Yes", "no": "No", SKIP: "Prefer not to say", NOT_ASKED: "Not asked"} | own
 
+    def in_words(self, condition: Condition, *, by_id: bool = False) -> str:
+        """A condition, such as: role is staff or guest, and age is 18 to 99."""
+
+        def word(branch: Branch) -> str:
+            gate, labels = self.question(branch.question), self.labels(branch.question)
+            answers = [
+                id if by_id or gate.type == "number" else f"“{labels[id]}”" for id in branch.options
+            ]
+            start = gate.gate_options.index(branch.options[0])
+            run = gate.choices[start : start + len(answers)] == branch.options
+            if gate.scored and run and len(answers) > 3:
+                answers = [f"{answers[0]} to {answers[-1]}"]
+            return f"{gate.id if by_id else f'“{self.wording(gate.id)}”'} is {' or '.join(answers)}"
+
+        return "; or ".join(", and ".join(map(word, clause)) for clause in clauses(condition))
+
     def part(self, id: str) -> Part:
         """The part that hides this question."""
         if id in self._parts:
@@ -264,14 +289,15 @@ class Survey(Questionnaire):
         return np.hstack([blocks[question.id] for question in self.reported])
 
     def write(self, marks: Marks) -> dict[str, Answer]:
-        """One row of noisy marks as the `answers` of a report."""
+        """One row of noisy marks as the `answers` of a response."""
         row = marks.tolist()
         return {q.id: q.write(row[self.columns[q.id]]) for q in self.reported}
 
     def draw(self, answers: Mapping[str, Any], source: Source = SYSTEM) -> dict[str, Answer]:
-        """One person's report, from their true answers as they would type them.
+        """One person's response, from their true answers as they would type them.
 
-        An answer to a follow-up that they are not shown is ignored.
+        An answer to a follow-up that they are not shown is ignored. Raises `NotEligible` if their
+        answers end the survey early.
         """
         for id in answers:
             if self.question(id).items:
@@ -285,6 +311,12 @@ def survey_of(given: Any) -> Survey:
     survey: Survey = getattr(given, "survey", given)
     check_type(survey, Survey, "survey", "what load_survey returns")
     return survey
+
+
+def _facts(condition: Condition) -> list[Any]:
+    if isinstance(condition, Branch):
+        return [condition.question, condition.options]
+    return [[list(map(_facts, clause)) for clause in clauses(condition)]]
 
 
 def _digest(facts: list[Any]) -> str:

@@ -72,7 +72,7 @@ class Screening:
 
     def qualify(self, result: Result) -> None:
         """Say what screening found. Responses that may be made up leave no interval exact."""
-        result.warnings[:0] = self.warnings
+        result.warnings[:0] = [*self.warnings, *self.stored.warnings]
         result.notes += self.notes
         if self.verdict != "plausible":
             call_approximate(result)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from client.errors import Refusal, Remark, names, nearest
-from client.question import Question
 from client.survey import Survey
 from collector.findings import response_rates
 from collector.screening import Screening
@@ -41,7 +40,7 @@ def shareable(
         )
     screening = Screening(store, stored, whole=True)
     responses = screening.responses(planned=weighted)
-    combined = [q.id for q in survey.reported if combines_direct_answers(survey, q)]
+    combined = [q.id for q in survey.reported if survey.combines_direct(q)]
     if not (kept := [each for each in responses.answers if each.name not in combined]):
         raise Refusal("Every question combines several direct answers, so none can be shared.")
     responses = replace(responses, answers=kept)
@@ -65,16 +64,8 @@ def shareable(
 
 def shareable_columns(survey: Survey) -> list[str]:
     """What shared results can be split by."""
-    single = (each for each in survey.direct if not combines_direct_answers(survey, each))
+    single = (each for each in survey.direct if not survey.combines_direct(each))
     return [*survey.groups, *column_names(single)]
-
-
-def combines_direct_answers(survey: Survey, question: Question) -> bool:
-    """Whether its figures, less those of other questions, could give one person's answers."""
-    if question.direct and question.items:
-        return True
-    branch = question.show_if
-    return bool(branch and combines_direct_answers(survey, survey.question(branch.question)))
 
 
 def _check_weighting_cells(breakdown: Breakdown, columns: list[str]) -> None:

@@ -79,7 +79,12 @@ def mean_score(
     """The mean of a scale or number, among those who gave one. The interval is approximate."""
     channel = coins.channel if isinstance(coins, Mechanism) else coins
     moments = score_moments(question, channel, counts, n).averaged(n)
-    return on_scale(question, fieller(moments, np.subtract(n, 1), level))
+    found = fieller(moments, np.subtract(n, 1), level)
+    if question.direct:  # However few gave an answer, their mean is known.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean = np.clip(moments.top / moments.bottom, 0, 1)
+        found = found._replace(estimate=mean, unbiased=mean)
+    return on_scale(question, found)
 
 
 def score_moments(question: Question, channel: Channel, counts: ArrayLike, n: ArrayLike) -> Moments:
@@ -94,11 +99,11 @@ def score_moments(question: Question, channel: Channel, counts: ArrayLike, n: Ar
 
 
 def scores(question: Question) -> tuple[Floats, Floats]:
-    """Each cell's value scaled to [0, 1], and 1 for an answer. Declining has 0 for both."""
+    """Each cell's points scaled to [0, 1], and 1. A cell with no points has 0 for both."""
     values = np.array(question.values)
     declined = (0, len(question.cells) - len(values))
     scaled = (values - values.min()) / (np.ptp(values) or 1)
-    return np.pad(scaled, declined), np.pad(np.ones(len(values)), declined)
+    return np.pad(scaled, declined), np.pad(np.array(question.has_points, np.float64), declined)
 
 
 def on_scale(question: Question, figures: Shares) -> Shares:

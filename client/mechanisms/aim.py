@@ -10,16 +10,16 @@ class Aim:
     """The assumed share of each cell or box. The aim is the least precise of those shares, or,
     given the `values` of the cells, their mean as a share of their range.
 
-    A cell past the last value is "prefer not to say". Variances are per respondent, and those of
-    the unbiased estimate: keeping shares within [0, 1] only lowers the error. `inflation`
-    multiplies them, as for a follow-up that only some people are asked.
+    A cell with no value, or past the last one, is not in the mean. Variances are per respondent,
+    and those of the unbiased estimate: keeping shares within [0, 1] only lowers the error.
+    `inflation` multiplies them, as for a follow-up that only some people are asked.
 
     >>> round(Aim((0.2,)).variance(0.8, 0.2, size=1), 3)
     0.604
     """
 
     shares: tuple[float, ...]
-    values: tuple[float, ...] = ()
+    values: tuple[float | None, ...] = ()
     inflation: float = 1.0
 
     def variance(self, a: float, b: float, size: int) -> float:
@@ -51,8 +51,10 @@ class Aim:
     @cached_property
     def _gaps(self) -> tuple[float, float, float, float]:
         """Their sum, the sum and the mean of their squares, and the share who answer."""
-        shares, span = self.shares[: len(self.values)], max(self.values) - min(self.values) or 1
-        mean = sum(s * value for s, value in zip(shares, self.values, strict=True)) / sum(shares)
-        gaps = [(value - mean) / span for value in self.values]
+        values = [value for value in self.values if value is not None]
+        shares = [self.shares[at] for at, value in enumerate(self.values) if value is not None]
+        mean = sum(s * value for s, value in zip(shares, values, strict=True)) / sum(shares)
+        span = max(values) - min(values) or 1
+        gaps = [(value - mean) / span for value in values]
         spread = sum(share * gap**2 for share, gap in zip(shares, gaps, strict=True))
         return sum(gaps), sum(gap**2 for gap in gaps), spread, sum(shares)

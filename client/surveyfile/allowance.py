@@ -16,11 +16,11 @@ from client.mechanisms.members import Member
 from client.mechanisms.search import Choice, Demand, Limit, choose, link
 from client.question import Question
 from client.survey import Part, spans
-from client.surveyfile.entries import coins_of, question_of
+from client.surveyfile.entries import DEFAULT_EPSILON as DEFAULT_EPSILON
+from client.surveyfile.entries import coins_of, number_options
 from client.surveyfile.format import QuestionEntry
 from client.surveyfile.schema import naming
 
-DEFAULT_EPSILON = math.log(4)
 DEFAULT_CHECKLIST_TOTAL = 3.0
 DEFAULT_BUDGET = 3.0  # Shared by the questions that set no coins, in a file that sets no budget.
 DEFAULT_PREVALENCE = 0.2
@@ -40,7 +40,9 @@ def usual_aim(question: Question, entry: QuestionEntry) -> Aim:
     if question.type == "number":
         parts[0] = parts[len(question.options) - 1] = 0.5
     whole = sum(parts)
-    return Aim(tuple(part / whole for part in parts), question.values if for_mean(entry) else ())
+    return Aim(
+        tuple(part / whole for part in parts), question.mean_points if for_mean(entry) else ()
+    )
 
 
 def own_epsilon(entry: QuestionEntry) -> float:
@@ -58,7 +60,7 @@ def own_total(entry: QuestionEntry) -> float:
     return min(boxes * own_epsilon(entry), entry.total_epsilon or DEFAULT_CHECKLIST_TOTAL)
 
 
-class Tie(NamedTuple):
+class JointLimit(NamedTuple):
     """The answer to `source` changes all these questions, so its `epsilon` limits them together.
 
     With `one_box` the source is a checklist, and only one of its boxes changes.
@@ -86,7 +88,7 @@ class Allowance:
     written: bool = False
     steps: Mapping[str, int] = field(default_factory=dict)
     sizes: Mapping[str, int] = field(default_factory=dict)
-    ties: tuple[Tie, ...] = ()
+    joint: tuple[JointLimit, ...] = ()
     apart: bool = False
 
     @classmethod
@@ -102,7 +104,9 @@ class Allowance:
         """One linked set of them all."""
         entries = tuple(_without_coins(entry) for each in parts for entry in each.entries)
         asked = tuple(question for each in parts for question in each.asked)
-        return cls(entries, asked, total, ties=tuple(tie for each in parts for tie in each.ties))
+        return cls(
+            entries, asked, total, joint=tuple(limit for each in parts for limit in each.joint)
+        )
 
     @property
     def epsilon(self) -> float:
@@ -122,9 +126,7 @@ class Allowance:
         """With each number on its grid. Linked answers share a total as its square root."""
         share = self.total / math.sqrt(self.answers)
         return tuple(
-            structs.replace(
-                asked, options=question_of(entry, min(own_epsilon(entry), share)).options
-            )
+            structs.replace(asked, options=number_options(entry, min(own_epsilon(entry), share)))
             if entry.type == "number"
             else asked
             for entry, asked in zip(self.entries, self.asked, strict=True)
@@ -197,16 +199,23 @@ class Allowance:
         """One for each answer, and one for each set of answers that is limited as a whole."""
         found: list[Limit] = []
         where = self._places
+        tick = {
+            question.id: where[question.id][: question.boxes_per_tick] for question in self.asked
+        }
         for entry in self.entries:
             places = where[entry.id]
-            alone = [tie for tie in self.ties if tie.questions == (entry.id,)]
-            each = min([own_epsilon(entry), *(tie.epsilon for tie in alone)])
-            whole = min([own_total(entry), *(tie.epsilon for tie in alone if not tie.one_box)])
+            alone = [limit for limit in self.joint if limit.questions == (entry.id,)]
+            each = min([own_epsilon(entry), *(limit.epsilon for limit in alone)])
+            whole = min(
+                [own_total(entry), *(limit.epsilon for limit in alone if not limit.one_box)]
+            )
             found += [Limit((place,), each if len(places) > 1 else whole) for place in places]
+            if len(tick[entry.id]) > 1:
+                found.append(Limit(tuple(tick[entry.id]), each))
             if len(places) > 1 and whole < each * len(places):
                 found.append(Limit(tuple(places), whole))
-        for source, ids, epsilon, _, one_box in self.ties:
-            own = (where[id][:1] if one_box and id == source else where[id] for id in ids)
+        for source, ids, epsilon, _, one_box in self.joint:
+            own = (tick[id] if one_box and id == source else where[id] for id in ids)
             if len(ids) > 1:
                 found.append(Limit(tuple(place for each in own for place in each), epsilon))
         return tuple(found)

@@ -1,17 +1,22 @@
 """From the entries of a survey file to questions and coins."""
 
+import math
 from collections.abc import Iterator
 from decimal import Decimal
 
 import msgspec
 
 from client import limits
+from client.condition import Condition
 from client.errors import Refusal
 from client.mechanisms import Coins
 from client.mechanisms.rounding import best_points
-from client.question import Branch, Option, Question, Text
+from client.question import Option, Question, Text
 from client.surveyfile.format import CoinsEntry, OptionEntry, QuestionEntry
+from client.surveyfile.points import settled
 from client.surveyfile.schema import check_text, convert, naming
+
+DEFAULT_EPSILON = math.log(4)
 
 
 def coins_of(entry: QuestionEntry) -> Coins:
@@ -19,27 +24,28 @@ def coins_of(entry: QuestionEntry) -> Coins:
         return Coins(**msgspec.structs.asdict(convert(entry.coins, CoinsEntry)))
 
 
-def question_of(entry: QuestionEntry, epsilon: float) -> Question:
-    """A number's grid suits the `epsilon` that it will have."""
+def question_of(
+    entry: QuestionEntry, show_if: Condition | None = None, *, kept_points: bool = False
+) -> Question:
+    """A protected number has the points of the default epsilon, until its own is fitted."""
+    options = tuple(_options(entry))
     return Question(
         id=entry.id,
         type=entry.type,
         text=entry.text,
         hint=entry.hint,
         optional=entry.optional,
-        options=tuple(_options(entry, epsilon)),
+        options=settled(options) if entry.type == "scale" and not kept_points else options,
         direct=entry.direct,
-        show_if=_branch(entry),
+        show_if=show_if,
         shuffle=bool(entry.shuffle),
+        reverse=bool(entry.reverse),
     )
 
 
-def _branch(entry: QuestionEntry) -> Branch | None:
-    if entry.show_if is None:
-        return None
-    [(gate, given)] = entry.show_if.items()
-    options = given if isinstance(given, list) else [given]
-    return Branch(gate, tuple(dict.fromkeys(map(str, options))))
+def number_options(entry: QuestionEntry, epsilon: float) -> tuple[Option, ...]:
+    """The points that a protected number is rounded to, as many as suit this epsilon."""
+    return tuple(Option(point, point) for point in _points(entry, epsilon))
 
 
 def _labelled(points: list[str], labels: dict[str, Text]) -> Iterator[Option]:
@@ -56,9 +62,9 @@ def _labelled(points: list[str], labels: dict[str, Text]) -> Iterator[Option]:
             yield Option(point, f"{point}: {label}" if label else point)
 
 
-def _options(entry: QuestionEntry, epsilon: float) -> Iterator[Option]:
+def _options(entry: QuestionEntry) -> Iterator[Option]:
     if entry.type == "number" or (entry.type == "scale" and entry.options is None):
-        yield from _labelled(_points(entry, epsilon), entry.labels or {})
+        yield from _labelled(_points(entry, DEFAULT_EPSILON), entry.labels or {})
     elif entry.labels is not None:
         raise Refusal("labels go with min and max. Options have their own text", field="labels")
     elif entry.min is not None or entry.max is not None:
@@ -67,7 +73,8 @@ def _options(entry: QuestionEntry, epsilon: float) -> Iterator[Option]:
         with naming("options", "options"):
             plain = not isinstance(given, dict)
             option = convert({"id": given, "text": str(given)} if plain else given, OptionEntry)
-        yield Option(str(option.id), option.text)
+        exclusive = option.exclusive and entry.type == "checklist"  # Other options always are.
+        yield Option(str(option.id), option.text, option.missing, option.last, exclusive)
 
 
 def _points(entry: QuestionEntry, epsilon: float) -> list[str]:

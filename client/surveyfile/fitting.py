@@ -57,11 +57,11 @@ def _linkings(asked: Sequence[Allowance], budget: float) -> Iterator[list[Allowa
     """
     free = [each for each in asked if not each.apart and all(map(_can_link, each.entries))]
     held = [each for each in free if each.total < min(budget, _most(each))]
-    sets = [each for each in held if len(each.entries) > 1 and (each.written or not each.ties)]
+    sets = [each for each in held if len(each.entries) > 1 and (each.written or not each.joint)]
     least = min((each.total for each in held), default=math.inf)
     for apart, total in ((sets, math.inf), (held, math.inf), ([], least)):
         joining = [each for each in free if each not in apart]
-        yield [each for each in asked if each not in joining] + _sheets(joining, total)
+        yield [each for each in asked if each not in joining] + _linked_sets(joining, total)
 
 
 def _can_link(entry: QuestionEntry) -> bool:
@@ -76,23 +76,23 @@ def _most(allowance: Allowance) -> float:
     return math.fsum(own_epsilon(entry) * len(question.answers) for entry, question in pairs)
 
 
-def _sheets(joining: Sequence[Allowance], total: float) -> list[Allowance]:
+def _linked_sets(joining: Sequence[Allowance], total: float) -> list[Allowance]:
     """As few linked sets as hold them all, of about the same size."""
     count = math.ceil(sum(each.answers for each in joining) / limits.LINKED)
-    sheets: list[list[Allowance]] = [[] for _ in range(count)]
+    linked: list[list[Allowance]] = [[] for _ in range(count)]
     room = [limits.LINKED] * count
     for each in joining:
         if max(room) < each.answers:
-            sheets.append([])
+            linked.append([])
             room.append(limits.LINKED)
         place = room.index(max(room))
-        sheets[place].append(each)
+        linked[place].append(each)
         room[place] -= each.answers
-    return [sheet[0] if len(sheet) == 1 else _joined(sheet, total) for sheet in sheets]
+    return [members[0] if len(members) == 1 else _joined(members, total) for members in linked]
 
 
-def _joined(sheet: Sequence[Allowance], total: float) -> Allowance:
-    return Allowance.joining(sheet, min(total, math.fsum(each.total for each in sheet)))
+def _joined(members: Sequence[Allowance], total: float) -> Allowance:
+    return Allowance.joining(members, min(total, math.fsum(each.total for each in members)))
 
 
 def _scaled(plan: Sequence[Allowance], budget: float, narrowed: Narrowing) -> list[Allowance]:

@@ -27,7 +27,7 @@ def request_of(survey: Survey, asked: Sequence[Allowance], budget: float | None)
             [place[question.id] for question in each.asked],
             list(map(_demand, each.entries, each.asked)),
             [[each.steps.get(q.id), each.sizes.get(q.id)] for q in each.asked],
-            [[round(tie.epsilon, 9), *map(place.get, tie.questions)] for tie in each.ties],
+            [[round(limit.epsilon, 9), *map(place.get, limit.questions)] for limit in each.joint],
             round(each.total, 9),
         ]
         for each in asked
@@ -40,7 +40,8 @@ def _demand(entry: QuestionEntry, question: Question) -> list[Any]:
     if entry.type == "number":  # Its points come from the fitting, and its blanks do not.
         size = [entry.min, entry.max, size - len(question.options)]
     limits = [entry.coins, entry.epsilon, entry.total_epsilon]
-    return [entry.type, entry.optional, size, limits, entry.weight, entry.target]
+    facts = [entry.type, entry.optional, size, limits, entry.weight, entry.target]
+    return facts if question.boxes_per_tick == 1 else [*facts, "exclusive"]
 
 
 def fixed_of(survey: Survey, request: str) -> FixedEntry:
@@ -65,7 +66,7 @@ def with_fixed(survey: Survey, fixed: FixedEntry) -> Survey:
     parts = tuple(_part(fields, questions) for fields in fixed.mechanisms)
     known = {question.id: question for question in questions}
     asked, scores = (tuple(known.get(q.id, q) for q in qs) for qs in (survey.asked, survey.scores))
-    return replace(survey, asked=asked, scores=scores, parts=parts, doubts={})
+    return replace(survey, asked=asked, scores=scores, parts=parts, uncertain_coins={})
 
 
 def _part(fields: dict[str, Any], questions: Sequence[Question]) -> Part:

@@ -124,7 +124,37 @@ class CoinsEntry(Struct):
 class OptionEntry(Struct):
     id: Annotated[str | int, design_key("Name in the results", panel="", check=check_label)]
     text: Annotated[Text, wording_key("Wording", panel="")]
+    missing: Annotated[
+        bool | None,
+        design_key(
+            "Missing",
+            "It has no points, and is not in a mean.",
+            "See [Points](#points).",
+            panel="switches",
+        ),
+    ] = None
+    last: Annotated[
+        bool, design_key("Stays last", "Shuffling does not move it.", panel="switches")
+    ] = False
+    exclusive: Annotated[
+        bool,
+        design_key("Exclusive", "In a checklist, it cannot go with another box.", panel="switches"),
+    ] = False
 
+
+class RangeEntry(Struct):
+    """The answers that a condition takes, ends included."""
+
+    min: Bound | None = None
+    max: Bound | None = None
+
+    def __post_init__(self) -> None:
+        if self.min is None and self.max is None:
+            raise Refusal("a range needs min or max, as in { min = 18 }")
+
+
+_Answers = dict[str, str | int | float | list[str | int | float] | dict[str, Any]]
+_Condition = _Answers | list[_Answers] | None
 
 Id = Annotated[str, name_key("Name in the results", frozen=True)]
 Wording = Annotated[Text, wording_key("Wording", panel="main")]
@@ -160,6 +190,14 @@ Importance = Annotated[
         advice="Give a number above 0, or leave it empty.",
     ),
 ]
+Reverse = Annotated[
+    bool | None,
+    design_key(
+        "Reverse the points",
+        "The lowest answer gets the highest points, in scores and means.",
+        types=("scale", "yes_no"),
+    ),
+]
 Assumed = Annotated[
     float | list[float] | None,
     Key(
@@ -178,6 +216,7 @@ class ItemEntry(Struct):
     id: Id
     text: Wording
     hint: Hint = ""
+    reverse: Reverse = None
     epsilon: AnswerEpsilon = None
     coins: QuestionCoins = None
     importance: Importance = None
@@ -270,6 +309,7 @@ class QuestionEntry(Struct, kw_only=True):
             "Show the options in random order", panel="switches", types=("choice", "checklist")
         ),
     ] = None
+    reverse: Reverse = None
     optional: Annotated[bool, design_key("Offer “prefer not to say”", panel="switches")] = False
     direct: Annotated[
         bool,
@@ -281,10 +321,10 @@ class QuestionEntry(Struct, kw_only=True):
         ),
     ] = False
     show_if: Annotated[
-        dict[str, str | int | list[str | int]] | None,
+        _Condition,
         design_key(
             "Who is asked",
-            more="Makes it a follow-up to one earlier question, its gate.",
+            more="Makes it a follow-up, with a [condition](questionnaires.md#conditions).",
             placeholder="everyone",
             example='show_if = { smokes = "yes" }',
             advice="Choose an earlier question, and tick the answers for which this one is shown.",
@@ -337,8 +377,6 @@ class QuestionEntry(Struct, kw_only=True):
                 "Leave the step empty: a protected number is rounded at random.",
                 field="step",
             )
-        if self.show_if is not None and len(self.show_if) != 1:
-            raise Refusal('show_if names one question, as in { smokes = "yes" }', field="show_if")
 
 
 class ScoreEntry(Struct, kw_only=True):
@@ -356,7 +394,7 @@ class ScoreEntry(Struct, kw_only=True):
         Bound | None,
         design_key(
             "Threshold",
-            "Only whether the sum reaches it is sent. With none, you learn the mean sum.",
+            "The score is then only whether the sum reaches it.",
             kind="amount",
             advice="Give a number that some sums reach and others do not, or leave it empty.",
         ),
@@ -365,7 +403,7 @@ class ScoreEntry(Struct, kw_only=True):
         Ids,
         design_key(
             "Any of these answers",
-            more="In place of `sum_of`: send whether any of these yes/no questions is yes.",
+            more="In place of `sum_of`: whether any of these yes/no questions is yes.",
             advice="Tick only yes/no questions.",
         ),
     ] = []
@@ -402,6 +440,16 @@ class SectionEntry(Struct):
             advice="Put each question on one page.",
         ),
     ] = []
+    end_if: Annotated[
+        _Condition,
+        design_key(
+            "Not eligible if",
+            "The survey ends after this page for them, and nothing is sent.",
+            "See [Eligibility](questionnaires.md#eligibility).",
+            example='end_if = { adult = "no" }',
+            advice="Choose a direct question, and tick the answers that end the survey.",
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
         if not (self.text or self.questions):
@@ -736,6 +784,13 @@ class SurveyEntry(Settings, kw_only=True):
             example="[[linked]]",
             advice=_UNFIT,
             table=LinkedEntry,
+        ),
+    ] = []
+    kept_points: Annotated[
+        Ids,
+        design_key(
+            "Scales that keep their stored points",
+            more="twocoin adds this to the file of an [older survey](#points).",
         ),
     ] = []
     fixed: Annotated[

@@ -16,13 +16,13 @@ from client.questionnaire import Questionnaire
 from client.report import report_bytes
 from client.survey import Survey
 from client.surveyfile.allowance import Allowance, default_budget, own_total
-from client.surveyfile.doubts import doubts
+from client.surveyfile.first_release import uncertain_coins
 from client.surveyfile.fitting import fit
 from client.surveyfile.fixed import request_of, with_fixed
 from client.surveyfile.format import LinkedEntry, QuestionEntry, Settings, SurveyEntry
+from client.surveyfile.joint_limits import with_joint_limits
 from client.surveyfile.outline import check_cells, outline
 from client.surveyfile.schema import convert, naming
-from client.surveyfile.ties import tied
 from client.surveyfile.toml import parse, read_text
 from client.surveyfile.wording import group_text, strings
 
@@ -43,7 +43,7 @@ class SurveyFile:
 
     @property
     def budget(self) -> float:
-        """The most that the whole sheet may spend."""
+        """The most that the whole response may spend."""
         return self.settings.budget or max(default_budget(self.allowances), self.survey.epsilon)
 
     def channel(self, id: str) -> Channel:
@@ -88,11 +88,13 @@ def parse_survey(source: str) -> SurveyFile:
         group_text=group_text(top),
         strings=strings(top),
         asked=tuple(questions.get(question.id, question) for question in form.asked),
-        scores=tuple(questions[score.id] for score in form.scores),
+        scores=tuple(questions.get(score.id, score) for score in form.scores),
         sections=form.sections,
         grids=form.grids,
         parts=tuple(parts),
-        doubts=doubts(list(zip(fitted, parts, strict=True)), top.budget, fitted=bool(notes)),
+        uncertain_coins=uncertain_coins(
+            list(zip(fitted, parts, strict=True)), top.budget, fitted=bool(notes)
+        ),
     )
     if top.fixed and top.fixed.request == request_of(survey, asked, top.budget):
         with naming("fixed", "fixed"):
@@ -102,7 +104,7 @@ def parse_survey(source: str) -> SurveyFile:
     check_cells(sum(len(question.cells) for question in (*survey.asked, *survey.scores)))
     if report_bytes(survey) > limits.REPORT_BYTES:
         raise Refusal(
-            f"A report could be over the limit of {limits.REPORT_BYTES // 1000} kB. "
+            f"A response could be over the limit of {limits.REPORT_BYTES // 1000} kB. "
             "Give the options shorter ids."
         )
     settings = Settings(**{key: getattr(top, key) for key in Settings.__struct_fields__})
@@ -140,11 +142,11 @@ def _allowances(
         if top.answer_epsilon and entry.coins is None and entry.epsilon is None:
             entries[entry.id] = entry = replace_keys(entry, epsilon=top.answer_epsilon)
             alone[entry.id] = replace(Allowance.of(entry, question), written=own.written)
-    sheets = []
+    linked = []
     for table in top.linked:
         with naming("linked", "linked"):
-            sheets.append(_linked(convert(table, LinkedEntry), alone, form))
-    return tied([*sheets, *alone.values()], form, entries)
+            linked.append(_linked(convert(table, LinkedEntry), alone, form))
+    return with_joint_limits([*linked, *alone.values()], form, entries)
 
 
 def _linked(table: LinkedEntry, alone: dict[str, Allowance], form: Questionnaire) -> Allowance:
@@ -162,9 +164,9 @@ def _linked(table: LinkedEntry, alone: dict[str, Allowance], form: Questionnaire
         entries.append(replace_keys(entry, epsilon=epsilon))
         asked.append(alone.pop(id).asked[0])
     total = min(table.total_epsilon, math.fsum(map(own_total, entries)))
-    sheet = Allowance(tuple(entries), tuple(asked), total, True, table.steps, table.sizes)
-    sheet.check_linking()
-    return sheet
+    linked = Allowance(tuple(entries), tuple(asked), total, True, table.steps, table.sizes)
+    linked.check_linking()
+    return linked
 
 
 def _fit(asked: list[Allowance], budget: float) -> tuple[list[Allowance], tuple[str, ...]]:

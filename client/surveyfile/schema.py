@@ -5,8 +5,7 @@ reader, its refusals, the builder's controls and the reference page all come fro
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Literal, TypeVar
@@ -15,6 +14,7 @@ import msgspec
 from msgspec import inspect
 
 from client.errors import Refusal, nearest
+from client.mistake import naming as naming
 from client.question import Text
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -207,13 +207,3 @@ def check_text(text: Text, key: str, *, needed: bool = False, field: str = "") -
     wordings = list(text.values()) if isinstance(text, dict) else [text]
     if not wordings or (needed and not all(wording.strip() for wording in wordings)):
         raise Refusal(f"{key} is empty.", field=field or key)
-
-
-@contextmanager
-def naming(place: str, *path: str) -> Iterator[None]:
-    """Put `place` before the message of any refusal, and `path` before its field."""
-    try:
-        yield
-    except Refusal as refusal:
-        refusal.problem += "" if refusal.problem.endswith((".", "?")) else "."
-        raise refusal.within(place, *path) from None

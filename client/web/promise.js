@@ -13,7 +13,7 @@ export const mark = (words, kind) => el(`span.mark.${kind}`, {}, words.say(kind)
 
 /** @type {(words: Words, survey: Survey) => boolean} Whether one set of odds serves for all. */
 export function isUniform(words, { asked, questions }) {
-  const plain = asked.every((q) => !q.direct && !q.gate && !q.scores.length);
+  const plain = asked.every((q) => !q.direct && !q.show_if && !q.scores.length);
   return plain && new Set(questions.map((q) => odds(words, q).textContent)).size === 1;
 }
 

@@ -70,7 +70,7 @@ export class Words {
   /** @type {(question: Question, cell: string | number) => HTMLElement | string} */
   answer(question, cell) {
     if (cell === SKIP) return this.say("skip");
-    if (cell === NOT_ASKED && question.gate) return this.say("notAsked");
+    if (cell === NOT_ASKED && question.show_if) return this.say("notAsked");
     if (question.type === "yes_no") return this.say(cell);
     if (question.type === "number")
       return el("bdi", {}, this.number(Number(Number(cell).toPrecision(7))));

@@ -6,6 +6,8 @@ from contextlib import suppress
 import click
 
 from client.errors import Refusal
+from client.survey import Survey
+from client.surveyfile.points import kept_points_notes, points_in_words
 from client.surveyfile.reading import SurveyFile
 from collector.cli.common import db_option, emit, format_option, say, warn, write_output
 from collector.cli.planning import PlannedTest, explain, power_options
@@ -41,7 +43,7 @@ def check(file: str, ethics: str | None, test: PlannedTest, db: str, form: str) 
     explain([total_in_words(loaded.survey)])
     say("")
     emit(privacy_rows(loaded.survey), form)
-    explain([*summary(loaded), *outlook(loaded), *_levels(loaded)])
+    explain([*summary(loaded), *_structure(loaded.survey), *outlook(loaded), *_levels(loaded)])
     power = test.power(loaded, db, seed=0) if any(test) else None
     if power is not None:
         explain([*power.sentences(), *power.notes])
@@ -55,8 +57,27 @@ def check(file: str, ethics: str | None, test: PlannedTest, db: str, form: str) 
             warn(['The page gives no reason for this epsilon. Add reason = "..." to the file.'])
 
 
+def _structure(survey: Survey) -> Iterator[str]:
+    """Each scale's points, and who is asked what."""
+    scales: dict[str, list[str]] = {}
+    for question in survey.asked:
+        if question.type == "scale" or question.reverse:
+            scales.setdefault(points_in_words(survey, question.id), []).append(question.id)
+    yield from (f"Points of {', '.join(ids)}: {points}." for points, ids in scales.items())
+    yield from kept_points_notes(survey)
+    for section in survey.sections:
+        if section.end_if:
+            condition = survey.in_words(section.end_if, by_id=True)
+            yield f"The survey ends early, and nothing is sent, if {condition}."
+    for question in survey.asked:
+        if isinstance(question.show_if, tuple):
+            yield f"{question.id} is asked if {survey.in_words(question.show_if, by_id=True)}."
+
+
 def _levels(file: SurveyFile) -> Iterator[str]:
     """A level that the survey cannot have, or whose aim nobody could reach, is left out."""
+    if not file.survey.questions:
+        return
     yield "With no coins or epsilons of their own, the questions can follow a level of privacy:"
     for level in PRIVACY_LEVELS.values():
         with suppress(Refusal):

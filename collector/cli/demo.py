@@ -18,8 +18,8 @@ from client.errors import Refusal
 from client.report import encode, new_report, report_bytes
 from client.respondent import Respondent
 from client.surveyfile.editing import put, rewritten
-from client.surveyfile.keeping import exact_source
 from client.surveyfile.reading import SurveyFile, parse_survey
+from client.surveyfile.stored_coins import exact_source
 from client.surveyfile.toml import parse
 from collector.cli.common import db_option, emit, format_option, say
 from collector.cli.options import sizes

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import click
@@ -89,7 +89,7 @@ class Designs:
         from collector.cli.sources import find_coins
 
         found = [find_coins(name, self.db) for name in self.surveys]
-        return [replace(each, doubts={}) for each in found] if self.same_coins else found
+        return [replace(each, uncertain_coins={}) for each in found] if self.same_coins else found
 
     @property
     def survey(self) -> "client.Survey | None":
@@ -148,8 +148,7 @@ class Designs:
                 answers = replace(
                     answers, question=own.question, channel=own.channel, part=own.part
                 )
-                if branch := survey.question(id).show_if:
-                    answers = answers.behind(read_question(sample, survey, branch.question))
+                answers = answers.behind(partial(read_question, sample, survey))
             yield answers
 
     def design(

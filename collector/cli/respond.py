@@ -10,6 +10,7 @@ import click
 
 from client.errors import Refusal
 from client.question import SKIP, Question, in_language
+from client.questionnaire import NotEligible
 from client.respondent import Respondent
 from client.survey import Survey
 from collector.cli.common import named_values, say
@@ -60,11 +61,17 @@ def respond(
         say(_OTHER_DRAW[other])
         same_person = click.confirm("Was that you", default=None, err=True)
     repeat = respondent.has_drawn or bool(other and same_person)
-    if not (answers or repeat) and sys.stdin.isatty():
-        answers = _interview(respondent.survey, respondent.groups)
-    receipt = respondent.answer(answers, same_person=same_person)
+    try:
+        if not (answers or repeat) and sys.stdin.isatty():
+            answers = _interview(respondent.survey, respondent.groups)
+        receipt = respondent.answer(answers, same_person=same_person)
+    except NotEligible as ending:
+        say(str(ending))
+        return
     if repeat:
-        say("This device had already flipped its coins. Its first report is the one that counts.")
+        say("This device had already flipped its coins. Its first response is the one that counts.")
+    elif not respondent.survey.questions:
+        say("Sent. Your answers were recorded as given.")
     elif respondent.survey.direct:
         say("Sent. Only the direct answers and the noisy ones left this device.")
     else:
@@ -75,8 +82,10 @@ def respond(
 
 
 def _interview(survey: Survey, groups: dict[str, str]) -> dict[str, Any]:
-    which = " to a protected question" if survey.direct else ""
-    say(in_language(survey.title, survey.language), f"Nobody can be sure what you answered{which}.")
+    say(in_language(survey.title, survey.language))
+    if survey.questions:
+        which = " to a protected question" if survey.direct else ""
+        say(f"Nobody can be sure what you answered{which}.")
     explain([how_sure(survey)])
     say(*(f"Sent as it is, with no coins: {name} = {label}" for name, label in groups.items()))
     if survey.consent:
@@ -115,7 +124,7 @@ def _ask(survey: Survey, question: Question) -> str:
     if question.type == "number":
         say(f"  A number from {question.options[0].id} to {question.options[-1].id}")
     else:
-        order = random.sample(question.options, len(question.options))
+        order = sorted(question.options, key=lambda option: option.last or random.random())
         for option in order if question.shuffle else question.options:
             text = in_language(option.text, language)
             say(f"  {option.id}" if text == option.id else f"  {option.id}: {text}")

@@ -15,10 +15,11 @@ import click
 import ifaddr
 
 from client.errors import Refusal
-from client.surveyfile.reading import SurveyFile, load_survey
+from client.surveyfile.reading import SurveyFile
 from collector.cli.common import db_option, say, warn
 from collector.cli.https import LETS_ENCRYPT, Https
-from collector.cli.storing import NOT_YET_ERASED, telling_of_lockouts
+from collector.cli.sources import read_file
+from collector.cli.storing import NOT_YET_ERASED, reword_option, telling_of_lockouts
 from collector.intake.hosting import Hosting
 from collector.intake.links import group_combinations, survey_link
 from collector.intake.rate_limit import DEFAULT_RATE_LIMIT
@@ -93,6 +94,7 @@ _STAYS_DELETED = (
     metavar="N",
     help="Responses a minute from one address to an open link, per worker. 0 turns the limit off.",
 )
+@reword_option
 def serve(
     files: tuple[str, ...],
     db: str,
@@ -102,13 +104,14 @@ def serve(
     public_url: str | None,
     proxies: int,
     rate_limit: int,
+    reword: bool,
     **https_options: Any,
 ) -> None:
     """Collect responses for every survey in the database, after creating or updating the files'."""
     if workers > 1 and sys.platform == "win32":
         raise Refusal("On Windows the server has only one worker. Leave out --workers.")
     https = Https(**https_options)
-    loaded = [load_survey(file) for file in files]
+    loaded = [read_file(file, db) for file in files]
     if len({file.survey.id for file in loaded}) < len(loaded):
         raise Refusal("Two of these files have the same id. Each survey needs its own.")
     usual_host, usual_port = (server.every_address(), 443) if https else ("127.0.0.1", 8000)
@@ -120,7 +123,7 @@ def serve(
     with Store(db, create=True) as store:
         store.require_restored()
         for file in loaded:
-            _store_file(store, file)
+            _store_file(store, file, reword)
         if server.IN_CONTAINER and not public_url:
             say("These links are for the container's host. For others, set TWOCOIN_PUBLIC_URL.")
         with https.running(db, address, port, base) if https else nullcontext() as certificate:
@@ -139,9 +142,9 @@ def serve(
                 _erase_order(store)
 
 
-def _store_file(store: Store, file: SurveyFile) -> None:
+def _store_file(store: Store, file: SurveyFile, reword: bool) -> None:
     with telling_of_lockouts(store, file.survey.id):
-        served = store.surveys.serve(file)
+        served = store.surveys.serve(file, reword=reword)
     if served is None:
         warn([_STAYS_DELETED.format(id=file.survey.id)])
     elif served.source != file.source:

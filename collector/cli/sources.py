@@ -6,21 +6,40 @@ from typing import TYPE_CHECKING
 from client.survey import Survey
 from client.surveyfile.format import NAME
 from client.surveyfile.loading import PUBLIC_SUFFIXES, load_coins
-from client.surveyfile.reading import SurveyFile, load_survey, read_allowances
+from client.surveyfile.reading import SurveyFile, parse_survey, read_allowances
 from client.surveyfile.sampling import SamplingPlan
 from client.surveyfile.schema import naming
-from client.surveyfile.toml import read_text
+from client.surveyfile.toml import parse, read_text
 
 if TYPE_CHECKING:
     from collector.store import StoredSurvey
+
+
+def read_source(path: str, db: str) -> str:
+    """A survey file's text. If it is that of a survey in `db`, its scales keep their points."""
+    with naming(path):
+        source = read_text(path)
+        if "scale" not in source or not _exists(db):
+            return source
+        parse(source)
+    from collector.store import Store
+
+    with Store(db) as store:
+        return store.surveys.completed(source)
+
+
+def read_file(path: str, db: str) -> SurveyFile:
+    source = read_source(path, db)
+    with naming(path):
+        return parse_survey(source)
 
 
 def find_file(name: str, db: str) -> SurveyFile:
     """A survey file, or a stored survey's. A file that is stored in `db` keeps its coins."""
     if _is_id(name):
         return _stored(name, db).file
-    file = load_survey(name)
-    if file.survey.doubts and ("://" in str(db) or Path(db).exists()):
+    file = read_file(name, db)
+    if file.survey.uncertain_coins and _exists(db):
         from collector.store import Store
 
         with Store(db) as store:
@@ -41,7 +60,10 @@ def find_files(name: str, db: str) -> list[SurveyFile]:
 
 def find_coins(name: str, db: str) -> Survey:
     """Also from a public definition, or from the script of a host's form."""
-    return _stored(name, db).survey if _is_id(name) else load_coins(name)
+    if _is_id(name):
+        return _stored(name, db).survey
+    public = Path(name).suffix.lower() in PUBLIC_SUFFIXES
+    return load_coins(name) if public else read_file(name, db).survey
 
 
 def find_plan(name: str, db: str) -> SamplingPlan | None:
@@ -50,8 +72,9 @@ def find_plan(name: str, db: str) -> SamplingPlan | None:
         return _stored(name, db).settings.sampling
     if Path(name).suffix.lower() in PUBLIC_SUFFIXES:
         return None
+    source = read_source(name, db)
     with naming(name):
-        return read_allowances(read_text(name))[0].sampling
+        return read_allowances(source)[0].sampling
 
 
 def _stored(id: str, db: str) -> "StoredSurvey":
@@ -59,6 +82,10 @@ def _stored(id: str, db: str) -> "StoredSurvey":
 
     with Store(db) as store:
         return store.surveys.get(id)
+
+
+def _exists(db: str) -> bool:
+    return "://" in str(db) or Path(db).exists()
 
 
 def _is_id(name: str) -> bool:

@@ -1,15 +1,23 @@
-"""The warnings that `survey` and `serve` share."""
+"""The options and warnings that `survey` and `serve` share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import click
+
 from collector.cli.common import warn
 from collector.store import NotFound, Store
-from collector.store.frozen import STRANDED, strands
+from collector.store.edit_rules import PENDING_LOST, invalidates_pending
 
 NOT_YET_ERASED = (
     "Erasing is not finished, because another program is using the database or its disk is full. "
     "A running collector finishes it as soon as it can, and so does `twocoin survey list`."
+)
+
+reword_option = click.option(
+    "--reword",
+    is_flag=True,
+    help="Confirm new wording of questions that people have answered. Results then say so.",
 )
 
 
@@ -20,5 +28,9 @@ def telling_of_lockouts(store: Store, id: str) -> Iterator[None]:
     with suppress(NotFound):
         before = store.surveys.get(id)
     yield
-    if before and before.state != "draft" and strands(before.survey, store.surveys.get(id).survey):
-        warn([f"Survey {id}: {STRANDED}"])
+    if (
+        before
+        and before.state != "draft"
+        and invalidates_pending(before.survey, store.surveys.get(id).survey)
+    ):
+        warn([f"Survey {id}: {PENDING_LOST}"])

@@ -4,10 +4,11 @@ import sys
 
 import click
 
-from client.surveyfile.reading import SurveyFile, load_survey
+from client.surveyfile.reading import SurveyFile
 from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
-from collector.cli.storing import NOT_YET_ERASED, telling_of_lockouts
+from collector.cli.sources import read_file
+from collector.cli.storing import NOT_YET_ERASED, reword_option, telling_of_lockouts
 from collector.store import ChargeDue, Store
 
 _COLUMNS = ("id", "status", "reports", "epsilon", "title")
@@ -20,21 +21,22 @@ def survey() -> None:
 
 @survey.command()
 @click.argument("file", metavar="SURVEY.toml")
-@click.option("--draft", is_flag=True, help="Take no reports until `twocoin survey open`.")
+@click.option("--draft", is_flag=True, help="Take no responses until `twocoin survey open`.")
 @click.option(
     "--reuse-id",
     is_flag=True,
     help="Take the id of a deleted survey. Devices that answered that one will not be asked.",
 )
+@reword_option
 @db_option
-def create(file: str, draft: bool, reuse_id: bool, db: str) -> None:
+def create(file: str, draft: bool, reuse_id: bool, reword: bool, db: str) -> None:
     """Store a survey and open it. For one that exists, correct its wording and settings."""
-    loaded = load_survey(file)
+    loaded = read_file(file, db)
     with Store(db, create=True) as store:
         loaded = store.surveys.as_saved(loaded)
         charges = store.surveys.charges_due(loaded, opening=_opens(store, loaded, draft))
         with telling_of_lockouts(store, loaded.survey.id):
-            stored = store.surveys.save(loaded, draft=draft, reuse_id=reuse_id)
+            stored = store.surveys.save(loaded, draft=draft, reuse_id=reuse_id, reword=reword)
     say(*loaded.notes, f"Saved survey {stored.survey.id}. Its status is: {stored.status}.")
     _say_charged(charges)
 
@@ -49,6 +51,10 @@ def copy(id: str, new: str, wave: str | None, db: str) -> None:
     with Store(db) as store:
         stored = store.surveys.copy(id, new, wave=wave)
     say(f"Saved survey {new} as a draft, with the questions and coins of {id}.")
+    if stored.invite_only:
+        say(f"It is by invitation only, as {id} is, and needs invitations of its own.")
+    if experiment := stored.settings.experiment:
+        say(f"It has no protected question, so it stays an arm of the experiment {experiment!r}.")
     if series := stored.settings.series:
         say(f"It is the wave {stored.wave!r} of the series {series!r}.")
 
@@ -79,7 +85,7 @@ def list_surveys(db: str, form: str) -> None:
 @click.argument("id")
 @db_option
 def open_survey(id: str, db: str) -> None:
-    """Take reports for a draft, or again for a closed survey."""
+    """Take responses for a draft, or again for a closed survey."""
     with Store(db) as store:
         stored, charges = store.surveys.get(id), []
         if stored.settings.charge_to:
@@ -92,7 +98,7 @@ def open_survey(id: str, db: str) -> None:
 @click.argument("id")
 @db_option
 def close(id: str, db: str) -> None:
-    """Stop taking reports, and erase the order that they came in."""
+    """Stop taking responses, and erase the order that they came in."""
     with Store(db) as store:
         erased = store.surveys.close(id)
     say(f"Survey {id} is closed.")
@@ -109,7 +115,7 @@ def delete(id: str, sure: bool, db: str) -> None:
     with Store(db) as store:
         reports = store.counts.total(store.surveys.get(id))
         if reports and not sure and sys.stdin.isatty():
-            question = f"Delete {id} and its {reports:,} reports? They cannot be collected again"
+            question = f"Delete {id} and its {reports:,} responses? They cannot be collected again"
             click.confirm(question, abort=True, err=True)
         erased = store.surveys.delete(id)
     say(f"Deleted survey {id}." if erased else f"Survey {id} is gone, but not yet from the disk.")

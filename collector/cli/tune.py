@@ -6,10 +6,9 @@ import click
 from click.core import ParameterSource
 
 from client.mechanisms.coins import Coins
-from client.surveyfile.schema import naming
-from client.surveyfile.toml import read_text
-from collector.cli.common import emit, format_option, write_output
+from collector.cli.common import db_option, emit, format_option, write_output
 from collector.cli.planning import explain, level_option, refuse_given
+from collector.cli.sources import read_source
 from estimator.output.explanation import coins_in_words
 from estimator.planning import tuning
 from estimator.planning.fieldwork import Fieldwork
@@ -52,6 +51,7 @@ _MARGIN_OR_POWER = "does not go with a test: aim for a margin or for power"
 @click.option("--no-link", is_flag=True, help="Do not link a survey's questions.")
 @click.option("--output", metavar="TUNED.toml", help="Where to write the tuned survey file.")
 @level_option
+@db_option
 @format_option
 def tune(file: str | None, form: str, **given: Any) -> None:
     """Choose coins and a sample size, for one question or a whole survey file.
@@ -105,8 +105,7 @@ def _tune_file(file: str, fieldwork: Fieldwork, form: str, given: dict[str, Any]
     source = click.get_current_context().get_parameter_source
     keys = ("budget", "prevalence", "margin", "level", "versus", "power", "direct_control")
     aims = {key: given[key] for key in keys if source(key) is not ParameterSource.DEFAULT}
-    with naming(file):
-        text = read_text(file)
+    text = read_source(file, given["db"])
     tuned = tune_survey(text, fieldwork=fieldwork, link=not given["no_link"], **aims)
     if output:
         write_output(output, [tuned.source], [".toml"], source=file)

@@ -30,7 +30,7 @@ def ethics_page(file: SurveyFile, power: Power | None = None) -> str:
     check_type(file, SurveyFile, "file", "what load_survey returns")
     check_type(power, Power | None, "power", "what simulate_power returns")
     try:
-        plan = feasibility(file)
+        plan = feasibility(file) if file.survey.questions else None
     except Refusal:  # No number of respondents would do, which the page then says.
         plan = None
     survey = file.survey
@@ -44,7 +44,7 @@ def ethics_page(file: SurveyFile, power: Power | None = None) -> str:
         settings=file.settings,
         notes=file.notes,
         words=explanation,
-        weakest=max(protected, key=survey.answer_odds),
+        weakest=max(protected, key=survey.answer_odds, default=None),
         exposures=list(reidentification.exposures(file)),
         sample_size=reidentification.sample_size(file),
         later_items={id for grid in survey.grids for id in grid.questions[1:]},

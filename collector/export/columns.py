@@ -98,7 +98,8 @@ def _entry(stored: StoredSurvey, column: ExportColumn) -> Row:
     return row | {
         "chance_if_true": if_true,
         "chance_if_false": if_false,
-        "asked_if": question and _condition(question),
+        "points": question and _points(survey, question),
+        "asked_if": question and _condition(survey, question),
         "score": question and _score(survey, question),
     }
 
@@ -112,15 +113,27 @@ def _wording(survey: Survey, column: ExportColumn) -> str:
     return in_language((worded and worded.name) or column.name, survey.language)
 
 
-def _condition(question: Question) -> str | None:
-    if not (branch := question.show_if):
+def _points(survey: Survey, question: Question) -> str | None:
+    """Those of a scale, and of any item that is reversed."""
+    if question.type != "scale" and not question.reverse:
+        return None
+    points = survey.points(question.id).items()
+    return "; ".join(f"{id} = {'none' if value is None else f'{value:g}'}" for id, value in points)
+
+
+def _condition(survey: Survey, question: Question) -> str | None:
+    if not question.show_if:
         return None
     others = "not_asked" if question.exclusive or question.direct else "no"
-    return f"{branch.question} is {' or '.join(branch.options)}; the others count as {others}"
+    return f"{survey.in_words(question.show_if, by_id=True)}; the others count as {others}"
 
 
 def _score(survey: Survey, question: Question) -> str | None:
+    def item(id: str) -> str:
+        points = _points(survey, survey.question(id))
+        return f"{id} (“{survey.wording(id)}”{f', with the points {points}' if points else ''})"
+
     if not question.items:
         return None
-    items = " + ".join(f"{id} (“{survey.wording(id)}”)" for id in question.items)
+    items = " + ".join(map(item, question.items))
     return f"whether {items} is at least {question.at_least}" if question.at_least else items

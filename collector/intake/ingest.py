@@ -108,7 +108,7 @@ class Intake:
             now = None
         if now != stored:
             if now:
-                self._seen[id] = now, Checker(now.survey, now.past.designs)
+                self._seen[id] = now, Checker(now.survey, now.history.designs)
             else:
                 del self._seen[id]
             return None

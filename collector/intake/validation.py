@@ -1,10 +1,13 @@
 """Checking a response against its survey, and reducing it to the cells that it marks."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 
+from client.condition import Branch, holds
 from client.question import Answer
+from client.questionnaire import score_of
 from client.report import Report
 from client.survey import Survey
 from collector.intake.replies import Reply, problem
@@ -35,10 +38,25 @@ class Checker:
             boxed = question.type == "yes_no" and not question.direct
             words = {"yes": (start,), "no": ()} if boxed else single
             self._questions.append((question.id, words, places, size))
-        self._blanks = [
-            (question.id, frozenset(question.cells) - set(question.choices))
+        self._alone = [
+            (
+                question.id,
+                frozenset(question.cells) - {o.id for o in question.options if not o.exclusive},
+            )
             for question in survey.direct
             if not question.exclusive
+        ]
+        self._exits = [section.end_if for section in survey.sections if section.end_if]
+        self._scores = [
+            (
+                score,
+                {
+                    q.id: dict(zip(q.cells, q.addends, strict=False))
+                    for q in map(survey.question, score.items)
+                },
+            )
+            for score in survey.scores
+            if score.direct
         ]
         self._labels = {name: frozenset(labels) for name, labels in survey.groups.items()}
 
@@ -61,15 +79,32 @@ class Checker:
             if marked is None:
                 return problem(400, f"The answer to {id!r} is missing, or not one that it allows.")
             cells += marked
-        for id, blanks in self._blanks:
-            if len(report.answers[id]) > 1 and not blanks.isdisjoint(report.answers[id]):
-                return problem(400, f"The answer to {id!r} is both given and not given.")
+        if contradiction := self._contradiction(report.answers):
+            return problem(400, contradiction)
         if len(report.answers) > len(self._questions) or len(report.groups) > len(self._labels):
             return problem(400, "The response has an answer or a group that the survey does not.")
         for name, labels in self._labels.items():
             if report.groups.get(name) not in labels:
                 return problem(400, f"The group {name!r} is missing, or not one of its labels.")
         return report, (labels_key(report.groups), tuple(cells))
+
+    def _contradiction(self, answers: dict[str, Any]) -> str | None:
+        """Why no device could have sent these direct answers together."""
+        for id, alone in self._alone:
+            if len(answers[id]) > 1 and not alone.isdisjoint(answers[id]):
+                return f"The answer to {id!r} has a box that cannot go with another."
+        for score, items in self._scores:
+            total = sum(addends[answers[id]] for id, addends in items.items())
+            if answers[score.id] != score.cells[score_of(score, total)]:
+                return f"The score {score.id!r} is not that of its items."
+
+        def chosen(branch: Branch) -> bool:
+            given = answers[branch.question]
+            return not set(branch.options).isdisjoint([given] if isinstance(given, str) else given)
+
+        if self._exits and any(holds(condition, chosen) for condition in self._exits):
+            return "Whoever gives these answers is not eligible for the survey."
+        return None
 
 
 def _listed(

@@ -124,9 +124,10 @@ def _structure(survey: Survey) -> Iterator[str]:
         yield f"The answers to {_all(q.id for q in survey.direct)} were recorded without noise."
     for score in survey.scores:
         what = f"whether it reached {score.at_least}" if score.at_least else "that sum"
+        sent = "recorded" if score.direct else "randomized only"
         yield (
-            f"The device added up {_all(score.items)}, with a missing item at its lowest value, "
-            f"and randomized only {what}, as {score.id!r}."
+            f"The device added up {_all(score.items)}, with an unanswered item at its lowest "
+            f"value, and {sent} {what}, as {score.id!r}."
         )
     for question in survey.asked:
         if not question.direct and len(reach := survey.reach(question.id)) > 1:

@@ -1,4 +1,4 @@
-"""Counting a report that was drawn before its survey's ids or order changed.
+"""Counting a response that was drawn before its survey's ids or order changed.
 
 A device never draws twice, so it can send only what it drew. The same coins under other names are
 still the same coins: a die treats its options alike, and linked coins their answers.
@@ -6,18 +6,13 @@ still the same coins: a die treats its options alike, and linked coins their ans
 
 from collections.abc import Sequence
 
-import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
-from client.question import Answer, Branch, Option, Question, in_language
+from client.condition import Branch, branches
+from client.question import Answer, Option, Question, in_language
 from client.survey import Survey
+from collector.store.spelling import is_respelled, origins
 
 Renaming = dict[str, tuple[str, dict[str, str]]]
 """For each question as it is now: its former id, and what each of its former cells has become."""
-
-_COMPARED = 1000
-"""Characters of a wording. Comparing two takes time in the product of their lengths."""
 
 
 def renaming(old: Survey, new: Survey) -> Renaming | None:
@@ -38,14 +33,14 @@ def renaming(old: Survey, new: Survey) -> Renaming | None:
         if (cells := _cells(former[question.id], question, old.language)) is None:
             return None
         found[question.id] = former[question.id].id, cells
-    branches = (q.show_if for q in new.asked if q.show_if and q.show_if.question in found)
-    return found if all(_kept(found, branch) for branch in branches) else None
+    gated = (each for q in new.asked for each in branches(q.show_if) if each.question in found)
+    return found if all(_kept(found, branch) for branch in gated) else None
 
 
 def _role(survey: Survey, question: Question) -> object:
     """What decides a true answer, beside the question itself. No renaming reaches the items."""
     items = [survey.question(id) for id in question.items]
-    summed = [(item.id, item.type, item.choices, item.show_if) for item in items]
+    summed = [(item.id, item.type, item.choices, item.addends, item.show_if) for item in items]
     return question.direct, question.show_if, question.at_least, summed
 
 
@@ -75,45 +70,6 @@ def renamed(answers: dict[str, Answer], names: Renaming, survey: Survey) -> dict
             marked = {cells[cell] for cell in answer}
             found[question.id] = [cell for cell in question.cells if cell in marked]
     return found
-
-
-def origins(old: Sequence[str], new: Sequence[str], likeness: float = 0.66) -> dict[int, int]:
-    """The old place of each new wording that has one. The closest are paired first.
-
-    `likeness` is the least share of its characters that a wording must have kept.
-
-    >>> origins(["Daily", "Montly", "Never"], ["Monthly", "Hourly", "Daily"])
-    {2: 0, 0: 1}
-    """
-    scores = process.cdist(new, old, scorer=OSA.normalized_similarity, processor=_plain)
-    pairs = sorted(
-        np.argwhere(scores >= likeness).tolist(),
-        key=lambda p: (new[p[0]] != old[p[1]], -scores[p[0], p[1]], p[0] != p[1]),
-    )
-    found: dict[int, int] = {}
-    taken = set()
-    for now, was in pairs:
-        if now not in found and was not in taken:
-            found[now] = was
-            taken.add(was)
-    return found
-
-
-def is_respelled(old: str, new: str) -> bool:
-    """Whether the two differ by no more than a slip of the keys, or two in a long wording.
-
-    >>> is_respelled("Dialy", "daily"), is_respelled("Likely", "Unlikely")
-    (True, False)
-    >>> is_respelled("18 to 24", "18 to 29")
-    False
-    """
-    if sorted(filter(str.isdigit, old)) != sorted(filter(str.isdigit, new)):
-        return False
-    return OSA.distance(old, new, processor=_plain) <= (2 if len(new) > 8 else 1)
-
-
-def _plain(wording: str) -> str:
-    return " ".join(wording[:_COMPARED].casefold().split())
 
 
 def _cells(old: Question, new: Question, language: str) -> dict[str, str] | None:

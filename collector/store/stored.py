@@ -7,15 +7,16 @@ from typing import Any, Literal
 import msgspec
 
 from client.definition import from_definition, to_definition
-from client.errors import nearest
+from client.errors import Remark, nearest
 from client.survey import Survey
 from client.surveyfile.format import NAME, Settings
-from client.surveyfile.keeping import keeping_coins
+from client.surveyfile.points import kept_points_notes, with_kept_points
 from client.surveyfile.reading import SurveyFile, parse_survey
+from client.surveyfile.stored_coins import with_stored_coins
 from collector.store import ledger
 from collector.store.database import Connection, Database
+from collector.store.edit_rules import History, history_in
 from collector.store.errors import NotFound
-from collector.store.frozen import Past, past_in
 
 Status = Literal["draft", "scheduled", "open", "closed"]
 
@@ -27,7 +28,7 @@ class StoredSurvey:
     survey: Survey
     settings: Settings
     source: str
-    past: Past
+    history: History
     state: Literal["draft", "open", "closed"]
     has_invitations: bool
 
@@ -62,9 +63,23 @@ class StoredSurvey:
         """Its file, on the stored coins."""
         return self.revised_to(parse_survey(self.source))
 
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader of its results must know of its past."""
+        reworded = [
+            Remark(
+                "The question {question} was reworded after responses had come in. "
+                "Some people were asked {before}.",
+                question=id,
+                before=Remark(" or ".join(f"“{each}”" for each in wordings)),
+            )
+            for id, wordings in self.history.reworded.items()
+        ]
+        return [*reworded, *kept_points_notes(self.survey)]
+
     def revised_to(self, file: SurveyFile) -> SurveyFile:
         """A new version of its file, which keeps the stored coins unless it asks for others."""
-        return keeping_coins(self.survey, self.source, file)
+        return with_stored_coins(self.survey, self.source, file)
 
     def definition(self) -> dict[str, Any]:
         """All that a device is told."""
@@ -74,7 +89,7 @@ class StoredSurvey:
 class SurveyReader:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._parsed: dict[str, tuple[str, tuple[Survey, Settings, str, Past]]] = {}
+        self._parsed: dict[str, tuple[str, tuple[Survey, Settings, str, History]]] = {}
 
     def find(self, connection: Connection, id: str) -> StoredSurvey | None:
         """The survey as this transaction sees it. Each revision is parsed once."""
@@ -93,11 +108,12 @@ class SurveyReader:
             [(definition, settings, source)] = connection.run(
                 "SELECT definition, settings, source FROM definitions WHERE survey = ?", number
             )
+            survey = from_definition(definition)
             parsed = (
-                from_definition(definition),
+                survey,
                 msgspec.json.decode(settings, type=Settings),
-                source,
-                past_in(definition),
+                with_kept_points(source, survey),
+                history_in(definition),
             )
             self._parsed[id] = revision, parsed
         return StoredSurvey(number, revision, *parsed, state, bool(invited))

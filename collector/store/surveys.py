@@ -10,15 +10,16 @@ from client.definition import to_definition
 from client.errors import Refusal
 from client.survey import Survey
 from client.surveyfile.editing import put, rewritten
-from client.surveyfile.keeping import exact_source
+from client.surveyfile.points import as_written, with_kept_points
 from client.surveyfile.reading import SurveyFile, parse_survey
+from client.surveyfile.stored_coins import exact_source
 from client.surveyfile.toml import parse
 from collector.store import charging
 from collector.store.charging import ChargeDue
 from collector.store.database import Connection, Database
+from collector.store.edit_rules import History, check_design, check_groups, update_history
 from collector.store.erasing import Eraser, schedule_erasure
 from collector.store.errors import Conflict
-from collector.store.frozen import Past, check_design, check_groups, remembered
 from collector.store.schema import DUE, RESPONDENT_TABLES
 from collector.store.stored import (
     StoredSurvey,
@@ -35,25 +36,31 @@ class Surveys(SurveyReader):
         self.eraser = Eraser(database, self)
 
     def save(
-        self, file: SurveyFile, *, draft: bool = False, update: bool = True, reuse_id: bool = False
+        self,
+        file: SurveyFile,
+        *,
+        draft: bool = False,
+        update: bool = True,
+        reuse_id: bool = False,
+        reword: bool = False,
     ) -> StoredSurvey:
         """Create the survey, open unless `draft`, or update it and leave its state as it is.
 
-        Once it has a report only its wording and settings can change. The id of a deleted survey
-        that had reports is refused without `reuse_id`.
+        Once it has a response only its wording and settings can change, and rewording a question
+        needs `reword`. The id of a deleted survey that had responses needs `reuse_id`.
         """
-        survey, id, past = file.survey, file.survey.id, Past()
+        survey, id, history = file.survey, file.survey.id, History()
         with self._database.writing() as connection:
             if old := self.find(connection, id):
                 if not update:
                     raise Conflict(f"There already is a survey {id!r}.")
                 if old.source == file.source:
                     return old
-                (survey, past), number = _revised(connection, old, file), old.number
+                (survey, history), number = _revised(connection, old, file, reword), old.number
                 connection.run("DELETE FROM definitions WHERE survey = ?", number)
             else:
                 number = _created(connection, id, "draft" if draft else "open", reuse_id)
-            definition = to_definition(survey) | {"past": past}
+            definition = to_definition(survey) | {"past": history}
             texts = (msgspec.json.encode(x).decode() for x in (definition, file.settings))
             connection.insert("definitions", [(number, *texts, file.source)])
             _revise(connection, id, experiment=file.settings.experiment)
@@ -67,15 +74,18 @@ class Surveys(SurveyReader):
     def copy(self, id: str, new: str, *, wave: str | None = None) -> StoredSurvey:
         """A draft with the same questions and exactly the same coins, in the same series.
 
-        It has no schedule, and is no arm of an experiment.
+        It is by invitation only if the original is. It has no schedule. It leaves the original's
+        experiment, unless it is a control arm, which cannot stand alone.
         """
         stored = self.get(id)
         if wave is not None and stored.settings.series is None:
             raise Refusal(f"Survey {id!r} is in no series. Give it one first.", field="wave")
         source = exact_source(stored.file)
         data = parse(source) | {"id": new}
-        for key in ("opens", "closes", "experiment"):
+        for key in ("opens", "closes", *(["experiment"] if stored.survey.questions else [])):
             put(data, key, None)
+        if stored.invite_only:
+            data["invite_only"] = True
         put(data, "wave", wave)
         try:
             return self.save(parse_survey(rewritten(source, data)), draft=True, update=False)
@@ -107,6 +117,12 @@ class Surveys(SurveyReader):
             for (other,) in connection.run(sql, joined, id):
                 check_groups(self.require(connection, other).survey, stored.survey)
 
+    def completed(self, source: str) -> str:
+        """A file's text, with what it needs to keep the points of any stored survey with its id."""
+        with self._database.reading() as connection:
+            old = self.find(connection, str(parse(source).get("id")))
+        return with_kept_points(source, old.survey) if old else source
+
     def as_saved(self, file: SurveyFile) -> SurveyFile:
         """The file with the coins that saving it would give it. Changes nothing."""
         with self._database.reading() as connection:
@@ -125,7 +141,7 @@ class Surveys(SurveyReader):
                 return []
             survey = file.survey
             if old:
-                survey = old.survey if same else _revised(connection, old, file)[0]
+                survey = old.survey if same else _revised(connection, old, file, True)[0]
             return charging.due(connection, survey, file.settings)
 
     def may_owe(self, stored: StoredSurvey) -> bool:
@@ -164,7 +180,7 @@ class Surveys(SurveyReader):
         with self._database.writing() as connection:
             return [_closed(connection, stored).survey.id for stored in unpaid(connection)]
 
-    def serve(self, file: SurveyFile) -> StoredSurvey | None:
+    def serve(self, file: SurveyFile, *, reword: bool = False) -> StoredSurvey | None:
         """`save` for a file that is read at every start, so that a restart undoes no later edit.
 
         Nor does it undo a deletion: then nothing is saved, and the result is None.
@@ -183,7 +199,7 @@ class Surveys(SurveyReader):
                 "the stored survey, serve without the file. To keep the file, first run "
                 "`twocoin survey create` on it."
             )
-        stored = self.save(file)
+        stored = self.save(file, reword=reword)
         with self._database.writing() as connection:
             connection.run("UPDATE surveys SET served = ? WHERE id = ?", version, id)
         return stored
@@ -241,7 +257,7 @@ def _terms(stored: StoredSurvey) -> tuple[str, range]:
 
 
 def _version(source: str) -> str:
-    return hashlib.sha256(source.encode()).hexdigest()
+    return hashlib.sha256(as_written(source).encode()).hexdigest()
 
 
 def _created(connection: Connection, id: str, state: str, reuse_id: bool) -> int:
@@ -272,16 +288,18 @@ def _has_reports(connection: Connection, stored: StoredSurvey) -> bool:
     return bool(connection.run("SELECT 1 FROM tallies WHERE survey = ? LIMIT 1", stored.number))
 
 
-def _revised(connection: Connection, old: StoredSurvey, file: SurveyFile) -> tuple[Survey, Past]:
+def _revised(
+    connection: Connection, old: StoredSurvey, file: SurveyFile, reword: bool
+) -> tuple[Survey, History]:
     """What is stored when `file` replaces `old`, or a refusal if it comes too late for that."""
     survey, counted = old.revised_to(file).survey, _has_reports(connection, old)
     if counted or old.has_invitations:
         check_groups(old.survey, survey)
     if old.state == "draft":
-        return survey, Past()
+        return survey, History()
     if counted:
         check_design(old.survey, survey)
-    return survey, remembered(old.past, old.survey, survey, counted=counted)
+    return survey, update_history(old.history, old.survey, survey, answered=counted, reword=reword)
 
 
 def _settled(connection: Connection, stored: StoredSurvey) -> StoredSurvey:

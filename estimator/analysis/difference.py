@@ -141,7 +141,10 @@ def alike(*sides: Estimates) -> bool:
         if question is None or not question.scored:
             return question and question.type
         values = question.values  # A number's grid follows from its coins: only the ends count.
-        return question.type, (values[0], values[-1]) if question.type == "number" else values
+        return question.type, (
+            values[0],
+            values[-1],
+        ) if question.type == "number" else question.mean_points
 
     return len({shape(each.pooled.answers.question) for each in sides}) == 1
 

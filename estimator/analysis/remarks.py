@@ -88,8 +88,10 @@ def reading_notes(answers: Iterable[Answers]) -> list[str]:
         notes.append(
             f'For {ids}, "prefer not to say" counts as no: the figure is the share who said yes.'
         )
-    if ids := names(q.id for q in questions if q.optional and q.scored):
-        notes.append(f"For {ids}, the mean is among those who gave an answer.")
+    if ids := names(q.id for q in questions if q.scored and (q.optional or not all(q.has_points))):
+        notes.append(f"For {ids}, the mean is among those who gave an answer that has points.")
+    if ids := names(q.id for q in questions if q.scored and q.reverse):
+        notes.append(f"For {ids}, the points are reversed, in the mean too.")
     if ids := names(q.id for q in questions if q.type == "number" and not (q.direct or q.items)):
         notes.append(f"For {ids}, an answer outside the range counts as its nearer end.")
     if ids := names(q.id for q in questions if q.items):

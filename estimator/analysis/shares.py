@@ -16,7 +16,7 @@ from estimator.analysis.remarks import (
     reading_notes,
     sample_notes,
 )
-from estimator.collected import cell_estimates, is_shrunken, mean_score, with_estimate
+from estimator.collected import cell_estimates, is_shrunken, mean_score, scores, with_estimate
 from estimator.data.answers import Answers
 from estimator.data.sample import Sample
 from estimator.data.suppression import Breakdown, Suppressed
@@ -44,10 +44,21 @@ class Estimates:
     def rows(self) -> Iterator[Row]:
         pooled, labels = self.pooled, self.pooled.groups.labels
         rows = result_rows(pooled.answers.name, self.options, labels, pooled.n, pooled.suppressed)
+        question = pooled.answers.scored
+        if question and question.direct and not all(question.has_points):
+            sizes = dict(zip(labels, pooled.counts @ scores(question)[1], strict=True))
+            rows = (_with_size(row, sizes[row["group"]]) for row in rows)
         if not self.effects:
             return rows
         effects = np.concatenate([self.effects[option] for option in self.options]).tolist()
         return (row | _design_effect(row, each) for row, each in zip(rows, effects, strict=True))
+
+
+def _with_size(row: Row, with_points: float) -> Row:
+    """A direct mean rests only on the responses whose option has points."""
+    return (
+        row | {"n": round(with_points)} if row["option"] == MEAN and "withheld" not in row else row
+    )
 
 
 def _design_effect(row: Row, effect: float) -> Row:

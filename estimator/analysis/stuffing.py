@@ -37,6 +37,8 @@ def beyond_the_coins(survey: Survey, tallies: Sequence[Tally]) -> float:
 def too_alike(survey: Survey, n: int, commonest: Patterns) -> float:
     """For more identical reports among `n` than even people who all answer alike would send."""
     least = 0.0
+    if not survey.parts:  # With no coins, any number of people may honestly answer alike.
+        return 1.0
     for marks, count in zip(commonest.marks, commonest.counts, strict=True):
         chance, patterns = np.sum([_likeliest(survey, part, marks) for part in survey.parts], 0)
         least = min(least, float(_log_tail(count, n, math.exp(max(chance, -700)))) + patterns)

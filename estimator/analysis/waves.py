@@ -204,6 +204,6 @@ def _as_asked(survey: Survey, id: str) -> dict[str, Any]:
         "hint": in_language(question.hint, language),
         "options": ({o.id: in_language(o.text, language) for o in options}, question.optional),
         "condition": question.show_if,
-        "scoring": ([in_language(each.text, language) for each in items], question.at_least),
+        "scoring": ([(in_language(q.text, language), q.addends) for q in items], question.at_least),
         "protection": question.direct,
     }

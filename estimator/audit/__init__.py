@@ -110,6 +110,8 @@ def audit(
     whole audit with a chance of at most `FALSE_ALARM`.
     """
     survey = survey_of(survey)
+    if not survey.parts:
+        raise Refusal("This survey has only direct questions, so there are no coins to audit.")
     if trials is None:
         trials = max(10_000, min(200_000, 6_000_000 // (4 * len(survey.asked) + survey.cells)))
     check_count(trials, "trials", min(_MOST_TRIALS, _MOST_CELLS // survey.cells), least=1_000)
@@ -154,7 +156,7 @@ def _questions(everyone: Round, risk: float) -> dict[str, Finding]:
         q.id: Finding(f"Question {q.id}", survey.answer_epsilon(q.id), play(games, risk))
         for q, games in everyone.unaligned().single_answers()
     }
-    for score in survey.scores:
+    for score in (each for each in survey.scores if not each.direct):
         outcome = play(everyone.one_score(score), risk)
         found[score.id] = Finding(f"Score {score.id}", survey.answer_epsilon(score.id), outcome)
     return found

@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from client.chance import Marks
+from client.condition import branches
+from client.errors import Refusal
 from client.question import SKIP, Answer, Question
 from client.survey import Part, Survey, spans
 from estimator.audit.guesser import View
@@ -48,7 +50,8 @@ class Plant:
     """One question's part in a game: each person's pair of candidates, and which one is true.
 
     `secrets` has one row, or for a checklist a row a box. Declining a checklist is one box away
-    only from a single tick, so with its second pair all boxes but the first stay empty.
+    only from a single tick, so with its second pair all boxes but the first stay empty. Whoever
+    ticks no other box ticks the exclusive one whose secret is set, if there is one.
     """
 
     question: Question
@@ -60,7 +63,9 @@ class Plant:
         """As these people would type them."""
         pair, secrets = self.pair[people], self.secrets[:, people]
         if len(secrets) > 1:
-            ticked = zip(written(self.question, _ticks(secrets, pair)), pair.tolist(), strict=True)
+            ticked = zip(
+                written(self.question, self._ticks(secrets, pair)), pair.tolist(), strict=True
+            )
             return [boxes or self.pairs[own][0] for boxes, own in ticked]
         both = np.fromiter((answer for each in self.pairs for answer in each[:2]), object)
         return list(both[2 * pair + secrets[0]])
@@ -68,7 +73,7 @@ class Plant:
     def truths(self, secrets: Marks) -> NDArray[Any]:
         """Everyone's true answers under these secrets, as `Survey.resolve` takes them."""
         if len(secrets) > 1:
-            return _ticks(secrets, self.pair)
+            return self._ticks(secrets, self.pair)
         both = np.array([list(map(self.question.read, pair[:2])) for pair in self.pairs])
         return np.asarray(both[self.pair, secrets[0].astype(np.intp)])
 
@@ -77,11 +82,12 @@ class Plant:
         cells = np.array([pair[2:] for pair in self.pairs])
         return np.take_along_axis(places, cells[self.pair].T, axis=0)
 
-
-def _ticks(secrets: Marks, pair: NDArray[np.int16]) -> Marks:
-    ticks = secrets.T.copy()
-    ticks[pair > 0, 1:] = False
-    return ticks
+    def _ticks(self, secrets: Marks, pair: NDArray[np.int16]) -> Marks:
+        ticks = secrets.T.copy()
+        ticks[pair > 0, 1:] = False
+        for place in (at for at, option in enumerate(self.question.options) if option.exclusive):
+            ticks[:, place] &= ticks.sum(axis=1) == 1
+        return ticks
 
 
 def written(question: Question, marks: Marks) -> list[Answer]:
@@ -103,15 +109,29 @@ def plant(
             pair &= rng.random(coin.size) < 0.25
         own = rng.integers(2, size=(rows, coin.size), dtype=bool)
         plants[question.id] = Plant(question, pairs, pair, np.where(aligned, coin, own))
-    return plants
+    given = survey.resolve({id: each.truths(each.secrets) for id, each in plants.items()})
+    eligible = np.broadcast_to(survey.eligible(given), coin.size)
+    if not eligible.any():
+        raise Refusal("The audit found no direct answers with which anyone is eligible.")
+    # Whoever would be stopped sends nothing, so they take the direct answers of someone who is not.
+    people = np.where(eligible, np.arange(coin.size), eligible.argmax())
+    return {
+        id: replace(each, pair=each.pair[people]) if each.question.direct else each
+        for id, each in plants.items()
+    }
 
 
 def _no_secret(survey: Survey, question: Question) -> list[tuple[Any, Any, int, int]]:
-    """A direct answer is the same under either secret, and opens one of its branches."""
-    branches = (q.show_if for q in survey.asked if q.show_if and q.show_if.question == question.id)
-    answers = [branch.options[0] for branch in branches] or [question.choices[0]]
+    """A direct answer is the same under either secret. It opens a branch, or passes an exit."""
+    opening = (branch for q in survey.asked for branch in branches(q.show_if))
+    ending = (branch for section in survey.sections for branch in branches(section.end_if))
+    answers = [branch.options[0] for branch in opening if branch.question == question.id]
+    stops = {id for branch in ending if branch.question == question.id for id in branch.options}
+    if stops or not answers:
+        answers += [id for id in question.choices if id not in stops][:1] or question.choices
     typed = {"checklist": lambda id: [id], "number": float}.get(question.type, str)
-    return [(typed(id), typed(id), 0, 0) for id in dict.fromkeys(answers)]
+    given = (id if id == SKIP else typed(id) for id in dict.fromkeys(answers))
+    return [(answer, answer, 0, 0) for answer in given]
 
 
 @dataclass(frozen=True)
@@ -161,7 +181,13 @@ class Round:
                 ratio = sum(actual[i] - _chances(survey.parts[i], reports[i], other) for i in parts)
                 evidence = _graded(np.where(secret, ratio, -ratio), survey.answer_epsilon(id))
                 # The misses of all that the secret changes are left out: they would give it away.
-                own = sum(misses[q][box] if q == id else misses[q].sum(axis=0) for q in reach)
+                ticked = [
+                    at for at, o in enumerate(plant.question.options) if o.exclusive or at == box
+                ]
+                own = sum(
+                    misses[q][ticked if q == id and len(plant.secrets) > 1 else ...].sum(axis=0)
+                    for q in reach
+                )
                 known.append((evidence, linked - own, everywhere - own))
             games = self._option if plant.question.exclusive else self._boxes
             yield (

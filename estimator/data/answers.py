@@ -1,14 +1,17 @@
 """One question's noisy answers, with the coins that they went through."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from client.chance import Marks, Probability, exact
+from client.condition import Branch, Condition, gates, holds
 from client.errors import Refusal, names, nearest
+from client.question import Question
 from estimator.data.design import AnyDesign, rates_of
 from estimator.data.factor import Indices, label_text
 from estimator.data.sample import Column, Sample
@@ -17,11 +20,13 @@ from estimator.inference.share import Floats
 
 if TYPE_CHECKING:
     from client.mechanisms import Channel
-    from client.question import Branch, Question
     from client.survey import Part, Survey
 
 Forced = Mapping[Any, Probability]
 """Each option's chance of replacing the true answer."""
+
+_MET = Question("condition", "yes_no", "", direct=True)
+"""Stands for several gates at once: its answer is whether their condition is met."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +47,7 @@ class Answers:
     cells: tuple[str, ...] = ("yes",)
     exclusive: bool = False
     missing: Marks | None = None
-    question: "Question | None" = None
+    question: Question | None = None
     channel: "Channel | None" = None
     part: "Part | None" = None
     gate: "Answers | None" = None
@@ -91,11 +96,17 @@ class Answers:
     def opening(self) -> list[int]:
         """The places, among its gate's options, of those that lead to this follow-up."""
         branch, gate = self.question and self.question.show_if, self.gate and self.gate.question
-        return list(map(gate.choices.index, branch.options)) if branch and gate else []
+        if not (branch and gate):
+            return []
+        return (
+            list(map(gate.gate_options.index, branch.options))
+            if isinstance(branch, Branch)
+            else [0]
+        )
 
     @property
-    def direct_branch(self) -> "Branch | None":
-        """The nearest branch above this question whose gate is direct."""
+    def direct_branch(self) -> Condition | None:
+        """The nearest condition above this question whose gates are direct."""
         if self.gate and self.behind_coins:
             return self.gate.direct_branch
         return self.question.show_if if self.gate and self.question else None
@@ -112,13 +123,28 @@ class Answers:
     def repeated(self, rows: Indices) -> Self:
         return replace(self, marks=self.marks[rows], gate=self.gate and self.gate.repeated(rows))
 
-    def behind(self, gate: "Answers") -> Self:
-        """With the answers to its gate, without which a record's own are of no use."""
-        gaps = [each.missing for each in (self, gate) if each.missing is not None]
+    def behind(self, find: Callable[[str], "Answers"]) -> Self:
+        """With the answers to its gates, which `find` gives by id, if it is a follow-up."""
+        if not (self.question and (condition := self.question.show_if)):
+            return self
+        found = {id: find(id) for id in gates(condition)}
+        every: list[Answers] = [self, *found.values()]
+        gaps = [each.missing for each in every if each.missing is not None]
+        if isinstance(condition, Branch):
+            gate = found[condition.question]
+        else:
+            met = holds(condition, lambda each: found[each.question].among(each.options))
+            marks, (a, b) = np.column_stack([met, ~met]), np.array([[[1.0]], [[0.0]]])
+            layout: Any = {"cells": _MET.cells, "exclusive": True, "question": _MET}
+            gate = Answers(name=repr(condition), marks=marks, a=a, b=b, **layout)
         return replace(self, gate=gate, missing=np.any(gaps, axis=0) if gaps else None)
 
+    def among(self, options: Sequence[str]) -> Marks:
+        """The records that mark one of these cells."""
+        return np.asarray(self.marks[:, list(map(self.cells.index, options))].any(axis=1))
+
     @property
-    def scored(self) -> "Question | None":
+    def scored(self) -> Question | None:
         """The question, if these answers have a mean."""
         return self.question if self.exclusive and self.question and self.question.scored else None
 
@@ -180,14 +206,20 @@ def read_options(sample: Sample, column: Column, forced: Forced) -> Answers:
 
 def read_question(sample: Sample, survey: "Survey", id: str) -> Answers:
     """One of a survey's questions, from the columns that `twocoin export` writes."""
-    answers, branch = read_alone(sample, survey, id), survey.question(id).show_if
-    return answers.behind(read_question(sample, survey, branch.question)) if branch else answers
+
+    @cache
+    def read(id: str) -> Answers:
+        return read_alone(sample, survey, id).behind(read)
+
+    return read(id)
 
 
 def with_gates(survey: "Survey", id: str) -> list[str]:
-    """The question, its gate, the gate of that, and so on."""
-    branch = survey.question(id).show_if
-    return [id, *with_gates(survey, branch.question)] if branch else [id]
+    """The question, its gates, the gates of those, and so on."""
+    found = [id]
+    for each in found:
+        found += [gate for gate in gates(survey.question(each).show_if) if gate not in found]
+    return found
 
 
 def read_alone(sample: Sample, survey: "Survey", id: str) -> Answers:

@@ -45,7 +45,8 @@ def add_columns(sample: Sample, direct: Iterable[Answers]) -> None:
         factors = {name: Factor(labels, own) for (name, labels), own in columns}
         sample.factors = {**sample.factors, **factors}
         if question.scored:
-            values = [*question.values, *[np.nan] * (len(question.cells) - given)]
+            values = [np.nan if each is None else each for each in question.mean_points]
+            values += [np.nan] * (len(question.cells) - given)
             sample.values = {**sample.values, question.id: values}
 
 

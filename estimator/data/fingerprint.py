@@ -31,10 +31,10 @@ _BY_COLUMN = (
 def check_known(survey: "Survey", ids: Iterable[str], remedy: str = _BY_OPTION) -> None:
     """For reports with no fingerprint: refuse questions whose coins the file leaves in doubt."""
     for id in ids:
-        if id in survey.doubts:
+        if id in survey.uncertain_coins:
             raise Refusal(
                 f"These reports carry no fingerprint of their design, so the coins of {id!r} are "
-                f"not known. {survey.doubts[id]}",
+                f"not known. {survey.uncertain_coins[id]}",
                 remedy=remedy,
             )
 

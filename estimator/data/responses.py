@@ -159,8 +159,7 @@ class Responses:
         found: dict[str, Answers] = {}
         for question in (*survey.direct, *survey.questions):  # Each gate before its follow-ups.
             own = Answers.of_question(survey, question.id, marks[:, survey.columns[question.id]])
-            branch = question.show_if
-            found[question.id] = own.behind(found[branch.question]) if branch else own
+            found[question.id] = own.behind(found.__getitem__)
         return cls([found[id] for id in survey.columns], Sample.of_records(n, factors), survey)
 
     @property

@@ -169,6 +169,8 @@ def alike(survey: Survey) -> dict[str, list[str]]:
 
 def how_sure(survey: Survey) -> str:
     """What the whole response can reveal, which is the first thing to say of a survey's privacy."""
+    if not survey.questions:
+        return "Every answer is recorded as given. There are no coins, so nothing hides it."
     who = "Direct answers have no coins. Apart from those, whoever" if survey.direct else "Whoever"
     return (
         f"{who} saw one person's whole response could go from a toss-up to at most "
@@ -178,6 +180,8 @@ def how_sure(survey: Survey) -> str:
 
 
 def total_in_words(survey: Survey) -> str:
+    if not survey.questions:
+        return how_sure(survey)
     band = strength(survey.epsilon)
     return (
         f"{how_sure(survey)} That protection is {band.name}: {band.meaning}. Epsilon measures it: "
@@ -205,6 +209,8 @@ def crossing_notes(survey: Survey) -> Iterator[str]:
 def summary(file: SurveyFile) -> list[str]:
     """The rest of the design after `total_in_words`, in paragraphs."""
     paragraphs = list(file.notes)
+    if not file.survey.questions:
+        return paragraphs
     for words, ids in alike(file.survey).items():
         epsilon = rounded_up(file.survey.answer_epsilon(ids[0]))
         paragraphs.append(f"{', '.join(ids)} (epsilon {epsilon}): {words}")

@@ -298,7 +298,7 @@ def scale_in_words(question: Question, wording: Wording) -> str:
     ends = []
     for value in min(question.values), max(question.values):
         number = f"{value:,.12g}"
-        label = wording.option(question.id, question.cells[question.values.index(value)])
+        label = wording.option(question.id, question.cells[question.mean_points.index(value)])
         unlabelled = question.type == "number" or label in (number, f"{value:.12g}")
         ends.append(
             number if unlabelled else f"“{label}”" if number in label else f"{number} ({label})"

@@ -18,17 +18,19 @@ def outlook(file: SurveyFile) -> list[str]:
 def _direct(file: SurveyFile) -> Iterator[str]:
     if found := list(exposures(file)):
         alone = f"about {found[-1].alone:,}" if found[-1].alone else "hardly any"
+        noisy = "noisy response, which the coins still protect"
+        rest = noisy if file.survey.questions else "other answers"
         yield (
             f"Recorded as given, with no coins: {names(each.id for each in found)}. Among "
             f"{sample_size(file):,} respondents, {alone} would have a "
             "combination of these answers that nobody else has. Whoever knows those answers "
-            "can find that person's noisy response, which the coins still protect."
+            f"can find that person's {rest}."
         )
 
 
 def score_notes(file: SurveyFile) -> Iterator[str]:
     survey = file.survey
-    for score in survey.scores:
+    for score in (each for each in survey.scores if not each.direct):
         what = f"whether their sum is {score.at_least} or more" if score.at_least else "their sum"
         yield (
             f"The answers to {names(score.items)} never leave the device. Only {score.id!r} goes "

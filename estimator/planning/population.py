@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from client.condition import Branch, gates
 from client.errors import Refusal
 from client.mechanisms.aim import Aim
 from client.question import SKIP, Question
+from client.survey import Survey
 from client.surveyfile.allowance import DEFAULT_PREVALENCE as DEFAULT_PREVALENCE
 from client.surveyfile.allowance import for_mean
 from client.surveyfile.format import QuestionEntry, Settings
@@ -24,6 +26,7 @@ Assumption = float | Sequence[float]
 DEFAULT_MARGIN = 0.05
 
 _NUMBER_VALUES = 101
+_PILOT = 20_000
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Truth:
 
     @cached_property
     def aim(self) -> Aim:
-        return Aim(tuple(self.shares.tolist()), self.question.values if self.for_mean else ())
+        return Aim(tuple(self.shares.tolist()), self.question.mean_points if self.for_mean else ())
 
     @cached_property
     def values(self) -> Floats:
@@ -62,18 +65,25 @@ class Truth:
         return np.append(nearness @ self.chances, [0.0] * (len(self.question.cells) - points))
 
     @property
+    def counted(self) -> Any:
+        """Which of `values` count in a mean."""
+        return True if _is_rounded(self.question) else np.array(self.question.has_points)
+
+    @property
     def mean(self) -> float | None:
         """The mean of a scale or a number, among those who answer."""
         if self.question.type not in ("scale", "number"):
             return None
-        return float(np.average(self.values, weights=self.chances[: len(self.values)]))
+        return float(
+            np.average(self.values, weights=self.chances[: len(self.values)] * self.counted)
+        )
 
     def of(self, options: Sequence[str]) -> float:
         """The share who give one of these answers, or tick one of these boxes."""
         chances = self.chances
         if self.question.type == "yes_no" and not self.question.direct:
             chances = np.append(chances, 1 - chances)
-        own = chances[list(map(self.question.choices.index, options))]
+        own = chances[list(map(self.question.gate_options.index, options))]
         return float(1 - np.prod(1 - own) if self.question.type == "checklist" else own.sum())
 
     def draw(self, n: int, rng: np.random.Generator) -> NDArray[Any]:
@@ -82,6 +92,8 @@ class Truth:
             picked = rng.choice(len(self.chances), n, p=self.chances)
             return self.values[picked] if _is_rounded(self.question) else picked
         marks = rng.random((n, len(self.chances))) < self.chances
+        for place in (at for at, option in enumerate(self.question.options) if option.exclusive):
+            marks[:, place] &= marks.sum(axis=1) == 1
         return marks[:, 0] if self.question.type == "yes_no" else marks
 
 
@@ -116,10 +128,44 @@ def assume(
             if q.id not in assumed:
                 refusal.field = ("scores" if q.items else "questions", q.id, "assume")
             raise
-        if q.show_if:
+    return _as_routed(file.survey, truths)
+
+
+def _as_routed(survey: Survey, truths: dict[str, Truth]) -> dict[str, Truth]:
+    """With the share who are asked each question, and with what direct answers imply.
+
+    Several conditions, early exits and direct scores rest on several answers at once. Their shares
+    are those of simulated people.
+    """
+    gated = {id for section in survey.sections for id in gates(section.end_if)}
+    if gated or any(map(survey.combines_direct, survey.reported)):
+        people = survey.resolve(draw_answers(survey, truths, _PILOT, np.random.default_rng(0)))
+    for q in (*survey.asked, *survey.scores):
+        if q.direct and (q.items or q.id in gated):
+            marks = q.mark(people[q.id])[np.broadcast_to(survey.meets(q.show_if, people), _PILOT)]
+            chances = marks.mean(axis=0) if len(marks) else truths[q.id].chances
+            truths[q.id] = replace(truths[q.id], chances=chances)
+        if isinstance(q.show_if, Branch):
             gate = truths[q.show_if.question]
             truths[q.id] = replace(truths[q.id], asked=gate.asked * gate.of(q.show_if.options))
+        elif q.show_if:
+            asked = float(survey.meets(q.show_if, people).mean())
+            truths[q.id] = replace(truths[q.id], asked=asked)
     return truths
+
+
+def draw_answers(
+    survey: Survey, truths: Mapping[str, Truth], n: int, rng: np.random.Generator
+) -> dict[str, NDArray[Any]]:
+    """The true answers of `n` eligible people, each question drawn on its own."""
+    answers = {question.id: truths[question.id].draw(n, rng) for question in survey.asked}
+    if not any(section.end_if for section in survey.sections):
+        return answers
+    pool = {q.id: truths[q.id].draw(max(n, _PILOT), rng) for q in survey.asked}
+    if not (eligible := np.flatnonzero(survey.eligible(survey.resolve(pool)))).size:
+        raise Refusal("With the shares that are assumed, nobody is eligible.")
+    rows = rng.choice(eligible, n)
+    return answers | {q.id: pool[q.id][rows] for q in survey.asked if q.direct}
 
 
 def truth_of(
@@ -154,7 +200,7 @@ def _chances(question: Question, assumed: Assumption | None, prevalence: float) 
         return _from_one_figure(question, chances[0], name)
     if abs(chances.sum() - 1) > 0.02:
         raise Refusal(f"{name} must list shares that add up to 1, not {chances.sum():g}.")
-    if question.type == "scale" and not chances[: len(question.options)].any():
+    if question.type == "scale" and not chances[: len(question.options)] @ question.has_points:
         raise Refusal(f"{name} leaves nobody who answers.")
     padding = 0 if _is_rounded(question) else cells - len(chances)
     return np.pad(chances / chances.sum(), (0, padding))
@@ -176,7 +222,10 @@ def _from_one_figure(question: Question, figure: Any, name: str) -> Floats:
         raise Refusal(f"{name} must list a share for each of the {len(values)} options.")
     if not values.min() <= figure <= values.max():
         raise Refusal(f"{name} must be a mean from {values.min():g} to {values.max():g}.")
-    return np.pad(_most_even(values, figure), (0, padding))
+    counted = np.broadcast_to(True if _is_rounded(question) else question.has_points, len(values))
+    chances = np.zeros(len(values))
+    chances[counted] = _most_even(values[counted], figure)
+    return np.pad(chances, (0, padding))
 
 
 def _most_even(values: Floats, mean: float) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from client.surveyfile.reading import SurveyFile
-from estimator.planning.population import assume
+from estimator.planning.population import assume, draw_answers
 
 USUAL_SAMPLE = 1_000
 
@@ -36,12 +36,12 @@ def exposures(file: SurveyFile) -> Iterator[Exposure]:
     """One for each direct question, in the order in which they are asked."""
     survey, n, rng = file.survey, sample_size(file), np.random.default_rng(0)
     truths = assume(file)
-    drawn = {q.id: truths[q.id].draw(_PEOPLE, rng) for q in survey.direct}
+    drawn = survey.resolve(draw_answers(survey, truths, _PEOPLE, rng))
     chance = np.full(_PEOPLE, 1 / np.prod([len(labels) for labels in survey.groups.values()]))
-    for question in survey.direct:
+    for question in (each for each in survey.asked if each.direct):
         shares, given = truths[question.id].chances, drawn[question.id]
         own = shares[given] if question.exclusive else np.where(given, shares, 1 - shares).prod(1)
-        chance *= np.where(survey.shown(question, drawn), own, 1)
+        chance *= np.where(survey.meets(question.show_if, drawn), own, 1)
         others = 0, min(max(file.settings.min_group - 2, 0), n - 1)
         alone, few = (round(n * special.bdtr(most, n - 1, chance).mean()) for most in others)
         yield Exposure(question.id, alone, few)

@@ -57,12 +57,14 @@ def _set_limit(table: Data, allowance: Allowance) -> None:
 def _cover_coins(tables: dict[str, Data], allowance: Allowance, spent: Mapping[str, float]) -> None:
     """A gate's limit, as a file gives it, also pays for the coins of its follow-ups."""
     [entry] = allowance.entries
-    for tie in (tie for tie in allowance.ties if tie.with_coins):
-        limit = min(tie.epsilon, allowance.total) + math.fsum(spent[id] for id in tie.with_coins)
-        if entry.type == "checklist" and not tie.one_box:
-            tables[tie.source]["total_epsilon"] = min(limit, own_total(entry))
+    for joint in (each for each in allowance.joint if each.with_coins):
+        limit = min(joint.epsilon, allowance.total) + math.fsum(
+            spent[id] for id in joint.with_coins
+        )
+        if entry.type == "checklist" and not joint.one_box:
+            tables[joint.source]["total_epsilon"] = min(limit, own_total(entry))
         else:
-            tables[tie.source]["epsilon"] = limit
+            tables[joint.source]["epsilon"] = limit
 
 
 def _linked(sheet: Allowance, tables: dict[str, Data], usual: float | None) -> Data:

@@ -14,7 +14,7 @@ from estimator.data.factor import Indices
 from estimator.data.responses import Responses
 from estimator.data.tally import Patterns
 from estimator.inference.share import Floats
-from estimator.planning.population import Truth, as_typed, assume
+from estimator.planning.population import Truth, as_typed, assume, draw_answers
 
 _WAVE = "wave"
 _LARGEST = 10
@@ -100,7 +100,7 @@ class Effects:
         for name, labels, codes in columns:
             shifts = np.array([self.shifts.get(name, {}).get(x, 0) for x in labels], np.float64)
             if name in self.slopes:
-                points = truths[name].values - (truths[name].mean or 0)
+                points = (truths[name].values - (truths[name].mean or 0)) * truths[name].counted
                 shifts[: len(points)] += self.slopes[name] * points
             total = total + shifts[codes]
         return total
@@ -115,7 +115,7 @@ def draw_people(
     wave: int = 0,
 ) -> People:
     """`n` people who fall evenly into the groups. But for `effects`, answers are independent."""
-    answers = {question.id: truths[question.id].draw(n, rng) for question in survey.asked}
+    answers = draw_answers(survey, truths, n, rng)
     labels = {name: rng.integers(len(own), size=n) for name, own in survey.groups.items()}
     people = People(survey, labels, answers)
     if effects:

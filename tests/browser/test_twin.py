@@ -35,7 +35,7 @@ _HARNESS = """async () => {
       limits: Object.fromEntries(hidden.map((q) => [q.id, limit(answerOdds(survey, q))])),
       epsilon: survey.epsilon,
       cases: cases.map(({ truth, random }) => {
-        const script = random.match(/../g).map((byte) => Number.parseInt(byte, 16));
+        const script = (random.match(/../g) ?? []).map((byte) => Number.parseInt(byte, 16));
         const source = (count) => {
           if (count > script.length) throw new Error("The script ran out.");
           return Uint8Array.from(script.splice(0, count));

@@ -88,7 +88,6 @@ def test_only_the_score_is_sent_and_a_declined_item_is_its_lowest_value():
         (source_of(a='show_if = { b = "yes" }', b=""), "asked before it"),
         (source_of(a="", b='show_if = { a = "Yes" }'), "Did you mean 'yes'"),
         (source_of(a="", b='show_if = { a = "yes" }\ncoins = {}'), "too little"),
-        (source_of(g=f"{GRID}\n{DIRECT}") + score('sum_of = ["g"]'), "cannot be direct"),
         (source_of(g=GRID) + score('sum_of = ["g"]\nat_least = 7'), "between 0 and 6"),
         (source_of(g=GRID) + score('any_of = ["g"]'), "takes yes/no"),
         (source_of(g=GRID, a=""), "same id"),
@@ -118,7 +117,7 @@ def test_the_pin_covers_the_wording_that_no_coins_cover():
     assert [each.pin == survey.pin for each in changed] == [False, False, False, True, False]
 
 
-def test_an_early_report_counts_after_a_new_layout_but_not_a_new_branch_or_marking():
+def test_an_early_response_counts_after_a_new_layout_but_not_a_new_branch_or_marking():
     keys = {"a": DIRECT, "b": 'show_if = { a = "yes" }', "c": ""}
     old = survey_of(**keys)
     assert renaming(old, survey_of('[[sections]]\nquestions = ["c", "a", "b"]', **keys))

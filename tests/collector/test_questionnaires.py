@@ -213,7 +213,7 @@ def test_the_terminal_follows_branches_and_marks_direct_questions(monkeypatch, c
 def test_a_marking_or_a_branch_is_frozen_by_the_first_report(store, mixed):
     source = store.surveys.get("s").source
     for old, new, cause in (
-        ('harassed = "yes"', 'harassed = "no"', "the branch of 'reported'"),
+        ('harassed = "yes"', 'harassed = "no"', "the condition of 'reported'"),
         ('"slept?"\n', '"slept?"\ndirect = true\n', "the marking as direct of 'slept'"),
     ):
         with pytest.raises(Refusal, match=cause):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from client import Refusal, load_coins, load_survey, parse_survey
-from client.surveyfile.keeping import exact_source
+from client.surveyfile.stored_coins import exact_source
 from collector.store import Conflict, Store
 from estimator import estimate_question
 from tests.fieldwork import source_of
@@ -77,8 +77,8 @@ def test_correcting_the_wording_keeps_the_coins_and_so_does_a_download(id):
     design, source = load_coins(f"{id}.js").design, Path(f"{id}.toml").read_text()
     with Store("old.db") as store:
         assert store.surveys.serve(parse_survey(source)).survey.design == design
-        stored = store.surveys.save(parse_survey(source.replace('"a?"', '"Did you?"')))
-    assert (stored.survey.design, stored.survey.question("a").text) == (design, "Did you?")
+        stored = store.surveys.save(parse_survey(source.replace('"a?"', '"A?"')))
+    assert (stored.survey.design, stored.survey.question("a").text) == (design, "A?")
     assert parse_survey(exact_source(stored.file)).survey.design == design
     for name in (id, f"{id}.toml"):
         assert rows("survey", "check", name)[0]["total_epsilon"] == stored.survey.epsilon
@@ -103,7 +103,7 @@ def test_a_file_that_raises_no_doubt_has_the_coins_that_it_had(old):
     sure = 0
     for top, questions, design in old["designs"]:
         survey = parse_survey(source_of(top, **questions)).survey
-        if all("they are the ones" in doubt for doubt in survey.doubts.values()):
+        if all("they are the ones" in doubt for doubt in survey.uncertain_coins.values()):
             sure += 1
             assert survey.design == design, (top, questions)
     assert sure >= 20
@@ -115,9 +115,9 @@ def test_the_builder_and_the_api_keep_the_coins_too():
     for id in ("mixed", "unanswered"):
         page = visit(f"/surveys/{id}/edit")
         assert "Coins kept as they were stored" in page.text
-        page.press("Save", {"q0.text": "Did you?"})
+        page.press("Save", {"q0.text": "A?"})
         stored = collector.store.surveys.get(id)
-        assert (stored.survey.design, stored.survey.question("a").text) == (design, "Did you?")
+        assert (stored.survey.design, stored.survey.question("a").text) == (design, "A?")
         source = page.client.get(f"/dashboard/surveys/{id}/file").text
         assert parse_survey(source).survey.design == design
         reply = api.put(f"/api/v1/surveys/{id}/file", data=source.replace("b?", "B?"))

@@ -28,6 +28,8 @@ def check(db, commands=("survey list", "results staff --by team", "export staff"
     for command in commands:
         printed = rows(*command.split(), "--db", db)
         for row, old in zip(printed, PRINTED[command], strict=True):
+            if (row.get("question"), row.get("option")) == ("often", "mean"):
+                continue  # It counted "Do not know" then: see test_kept_points.py.
             assert {key: row[key] for key in old} == pytest.approx(old, abs=1e-9), command
     with Store(db) as store:
         surveys = [stored.survey for stored in store.surveys.all()]

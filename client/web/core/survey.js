@@ -2,8 +2,10 @@ import { decimal, insist, system } from "./chance.js";
 import { restore, roundAtRandom } from "./mechanisms.js";
 import {
   distinct,
+  ends,
   idsOf,
   NOT_ASKED,
+  picked,
   reach,
   readQuestionnaire,
   resolveAnswers,
@@ -41,19 +43,34 @@ async function digest(facts) {
   return hex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes), 0, 16));
 }
 
+/** @type {(condition: Condition) => any[]} */
+function factsOf(condition) {
+  if (!Array.isArray(condition)) return [condition.question, condition.options];
+  return [condition.map((clause) => clause.map(factsOf))];
+}
+
 /** @type {(survey: Survey) => Promise<string>} Of questions, options, coins and structure. */
 function fingerprint({ asked, scores, direct, sections, grids, parts }) {
   const shapes = [...asked, ...scores].map((q) => [q.id, q.type, q.optional, idsOf(q.options)]);
   const chances = parts.map(({ design, fields }) => [design.kind, design.questions, ...fields]);
   const structure = [
     idsOf(direct),
-    asked.filter((q) => q.gate).map((q) => [q.id, q.gate.id, q.show_if.options]),
+    asked.filter((q) => q.show_if).map((q) => [q.id, ...factsOf(q.show_if)]),
     scores.map((score) => [score.id, score.items, score.at_least ?? ""]),
     sections.map(({ questions }) => questions),
     grids.map(({ questions }) => questions),
     idsOf(asked.filter((q) => q.shuffle)),
   ];
-  return digest(structure.flat().length ? [shapes, chances, structure] : [shapes, chances]);
+  const flags = (q, { id, missing, last, exclusive }) =>
+    missing || last || exclusive ? [[q.id, id, !!missing, !!last, !!exclusive]] : [];
+  const rules = [
+    asked.flatMap((q) => q.options.flatMap((option) => flags(q, option))),
+    idsOf(asked.filter((q) => q.reverse)),
+    sections.flatMap(({ end_if }, at) => (end_if ? [[at, ...factsOf(end_if)]] : [])),
+  ];
+  // Parts that a survey does not use are left out, so that earlier fingerprints stand.
+  const used = rules.flat().length ? 4 : structure.flat().length ? 3 : 2;
+  return digest([shapes, chances, structure, rules].slice(0, used));
 }
 
 /** @type {(survey: Survey) => Promise<string>} The design, and all wording that no coins cover. */
@@ -94,7 +111,9 @@ export async function readSurvey(definition, pinned) {
  */
 export function answerOdds(survey, question) {
   const changed = reach(survey, question);
-  const placesOf = (each) => (each === question ? each.places.slice(0, 1) : each.places);
+  // Ticking a box also unticks any exclusive one.
+  const boxes = question.options.some(({ exclusive }) => exclusive) ? 2 : 1;
+  const placesOf = (each) => (each === question ? each.places.slice(0, boxes) : each.places);
   const inPart = (part) => part.jointOdds(changed.filter((q) => q.part === part).flatMap(placesOf));
   return product([...new Set(changed.map(({ part }) => part))].map(inPart));
 }
@@ -132,12 +151,10 @@ export function marked(question, marks) {
  * A direct answer as a report carries it. Boxes go in the options' order, however they were shown.
  * @type {(question: Question, answer: any) => string | string[]}
  */
-function recorded({ type, ids }, answer) {
-  const given = [answer].flat();
-  const isGiven = (id) => given.includes(id) || (type === "number" && answer === Number(id));
-  const cells = [...new Set([...ids, SKIP, NOT_ASKED])].filter(isGiven);
-  insist(type === "checklist" || cells.length === 1);
-  return type === "checklist" ? cells : cells[0];
+function recorded(question, answer) {
+  const cells = picked(question, answer);
+  insist(question.type === "checklist" || cells.length === 1);
+  return question.type === "checklist" ? cells : cells[0];
 }
 
 /**
@@ -146,6 +163,7 @@ function recorded({ type, ids }, answer) {
  */
 export function drawReport(survey, answers, source = system) {
   const truths = resolveAnswers(survey, answers);
+  insist(!survey.sections.some((section) => ends(survey, section, truths)));
   const tosses = new Map(survey.parts.map((part) => [part, tossPart(part, truths, source)]));
   const noisy = survey.questions.map((question) => {
     const cells = marked(question, tosses.get(question.part).marks);

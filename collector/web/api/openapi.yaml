@@ -197,7 +197,13 @@ paths:
       summary: The survey's file
       tags: [Surveys]
       responses: {"200": {description: As it was saved., content: {application/toml: {}}}, default: *problem}
-    put: {summary: "Replace the file. After the first report, only wording and settings can change, and wording cannot be swapped", tags: [Surveys], requestBody: *file, responses: *status}
+    put:
+      summary: Replace the file. After the first response only wording and settings can change, and an option can only be respelled
+      tags: [Surveys]
+      parameters:
+        - {name: reword, in: query, schema: {type: boolean, default: false}, description: Confirm new wording of questions that people have answered. Results then say so.}
+      requestBody: *file
+      responses: *status
   /api/v1/surveys/{id}/schedule:
     parameters: *id
     put:

@@ -11,6 +11,7 @@ from flask import Blueprint, Response, request, url_for
 
 from client.errors import worded
 from client.mechanisms.coins import Coins
+from client.surveyfile.points import with_kept_points
 from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.toml import decode_text
 from collector.intake.replies import problem
@@ -46,6 +47,10 @@ class _Schedule(msgspec.Struct, forbid_unknown_fields=True):
 class _NewCopy(msgspec.Struct, forbid_unknown_fields=True):
     id: str
     wave: str | None = None
+
+
+class _Replacement(msgspec.Struct):
+    reword: bool = False
 
 
 class _Invitations(msgspec.Struct, forbid_unknown_fields=True):
@@ -135,7 +140,9 @@ def status(id: str) -> Response:
 
 @blueprint.put("/surveys/<id>/file")
 def replace_file(id: str) -> Response:
-    editing.replace_survey(current_store().surveys.get(id), _sent_file())
+    stored, reword = current_store().surveys.get(id), query(_Replacement).reword
+    source = with_kept_points(decode_text(request.get_data()), stored.survey)
+    editing.replace_survey(stored, parse_survey(source), reword=reword)
     return status(id)
 
 

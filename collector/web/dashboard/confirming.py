@@ -8,7 +8,7 @@ from flask import request
 from client.surveyfile.reading import SurveyFile
 from collector.store import Conflict, StoredSurvey
 from collector.store.counts import digest
-from collector.store.frozen import STRANDED, strands
+from collector.store.edit_rules import PENDING_LOST, invalidates_pending, rewordings
 from collector.web.dashboard import wording
 from collector.web.http import current_store
 from collector.web.researcher import editing
@@ -41,11 +41,17 @@ def save_confirmed(
     if after == "closed" != before and file.settings.closes:
         closes = wording.moment(file.settings.closes)
         consequences.append(f"The closing time, {closes}, has passed: this closes the survey now.")
-    unanswered = before in ("open", "closed") and not current_store().counts.total(stored)
-    if unanswered and stored.source != file.source and strands(stored.survey, file.survey):
-        consequences.append(STRANDED)
+    if answered := current_store().counts.total(stored) > 0:
+        consequences += rewordings(stored.history, stored.survey, file.survey)
+    unanswered = before in ("open", "closed") and not answered
+    if (
+        unanswered
+        and stored.source != file.source
+        and invalidates_pending(stored.survey, file.survey)
+    ):
+        consequences.append(PENDING_LOST)
     _require_confirmation(stored, consequences)
-    current_store().surveys.save(file)
+    current_store().surveys.save(file, reword=answered)
     return done if after == before else "ended" if after == "closed" else after
 
 

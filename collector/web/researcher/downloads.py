@@ -11,7 +11,7 @@ from flask import Blueprint, Response, request
 from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal
-from client.surveyfile.keeping import exact_source
+from client.surveyfile.stored_coins import exact_source
 from collector.ethics import ethics_page
 from collector.export import codebook, export_database, export_lines
 from collector.findings import StoredRequest, findings

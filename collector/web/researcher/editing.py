@@ -31,9 +31,9 @@ def check_reach(stored: StoredSurvey, file: SurveyFile) -> None:
             raise Forbidden(f"{key} {why}, so a token for one survey cannot change it.")
 
 
-def replace_survey(stored: StoredSurvey, file: SurveyFile) -> StoredSurvey:
+def replace_survey(stored: StoredSurvey, file: SurveyFile, *, reword: bool = False) -> StoredSurvey:
     check_reach(stored, file)
-    return current_store().surveys.save(file)
+    return current_store().surveys.save(file, reword=reword)
 
 
 def scheduled(

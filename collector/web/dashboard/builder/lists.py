@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from client import limits
 from client.surveyfile.editing import Data
-from collector.store.renaming import is_respelled, origins
+from collector.store.spelling import is_respelled, origins
 from collector.web.dashboard import typed
 from collector.web.dashboard.builder.fields import Fields, keep
 from collector.web.dashboard.builder.translating import Language, option_table

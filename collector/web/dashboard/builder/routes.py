@@ -10,10 +10,10 @@ from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal
 from client.surveyfile import format
-from client.surveyfile.keeping import exact_source
 from client.surveyfile.reading import parse_survey
 from client.surveyfile.sampling import SamplingPlan
 from client.surveyfile.schema import check_text, keys
+from client.surveyfile.stored_coins import exact_source
 from client.surveyfile.toml import decode_text
 from client.surveyfile.wording import english
 from collector.store import StoredSurvey

@@ -1,6 +1,6 @@
-"""Which coins of a survey file cannot be assumed for reports that carry no fingerprint.
+"""Which coins of a survey file cannot be assumed for responses that carry no fingerprint.
 
-Such reports are those of version 0.1.0. Written and default coins are the same as then. Fitted
+Such responses are those of version 0.1.0. Written and default coins are the same as then. Fitted
 coins change with the rest of the file, and the rules for fitting and linking have changed too.
 """
 
@@ -22,10 +22,10 @@ _FITTED = (
 _CHANGED = "Version 0.1.0 fitted and linked coins by other rules, even for this very file."
 
 
-def doubts(
+def uncertain_coins(
     built: Sequence[tuple[Allowance, Part]], budget: float | None, *, fitted: bool
 ) -> dict[str, str]:
-    """For each question whose coins are in doubt, the reason."""
+    """For each question whose coins are uncertain, the reason."""
     shared = [allowance for allowance, _ in built if fitted and not allowance.written]
     found: dict[str, str] = {}
     for allowance, part in built:

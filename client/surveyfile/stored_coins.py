@@ -20,7 +20,7 @@ _KEPT = (
 _FIXED = "# The exact coins of the stored survey. They hold until a question or a limit changes.\n"
 
 
-def keeping_coins(stored: Survey, stored_source: str, file: SurveyFile) -> SurveyFile:
+def with_stored_coins(stored: Survey, stored_source: str, file: SurveyFile) -> SurveyFile:
     """The file on the stored coins, if it asks for what the stored file did. Otherwise as it is."""
     if file.survey.design == stored.design or "fixed" in parse(file.source):
         return file

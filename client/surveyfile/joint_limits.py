@@ -1,4 +1,4 @@
-"""Limits on answers that change more than one thing in a report: gates, and scores' items."""
+"""Limits on answers that change more than one thing in a response: gates, and scores' items."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,11 +7,11 @@ from dataclasses import replace
 from client import limits
 from client.errors import Refusal, names
 from client.questionnaire import Questionnaire
-from client.surveyfile.allowance import Allowance, Tie, own_epsilon, own_total
+from client.surveyfile.allowance import Allowance, JointLimit, own_epsilon, own_total
 from client.surveyfile.format import QuestionEntry
 
 
-def tied(
+def with_joint_limits(
     allowances: Sequence[Allowance], form: Questionnaire, entries: Mapping[str, QuestionEntry]
 ) -> list[Allowance]:
     """The allowances, with whatever one answer changes linked under that answer's limit.
@@ -24,27 +24,31 @@ def tied(
     found = [replace(each, apart=each.asked[0].id in coined) for each in allowances]
     sets = {question.id for each in found if len(each.asked) > 1 for question in each.asked}
     limited = {entry.id: entry for each in found for entry in each.entries}
-    for tie in _ties(form, {**entries, **limited}):
-        family = [each for each in found if any(q.id in tie.questions for q in each.asked)]
-        joined = family[0]
-        if len(family) > 1:
-            if sets.intersection(tie.questions):
+    for limit in _joint_limits(form, {**entries, **limited}):
+        affected = [each for each in found if any(q.id in limit.questions for q in each.asked)]
+        joined = affected[0]
+        if len(affected) > 1:
+            if sets.intersection(limit.questions):
                 raise Refusal(
-                    f"{names(tie.questions)} all change with the answer to {tie.source!r}, so they "
-                    "must be linked together, or none of them.",
+                    f"{names(limit.questions)} all change with the answer to {limit.source!r}, "
+                    "so they must be linked together, or none of them.",
                     field="linked",
                 )
-            joined = Allowance.joining(family, math.fsum(each.total for each in family))
-        written = any(each.written for each in family)
-        joined = replace(joined, ties=(*joined.ties, tie), written=written)
-        if not tie.one_box and len(tie.questions) == len(joined.asked):
-            joined = joined.narrowed(tie.epsilon)
+            joined = Allowance.joining(affected, math.fsum(each.total for each in affected))
+        written = any(each.written for each in affected)
+        joined = replace(joined, joint=(*joined.joint, limit), written=written)
+        if not limit.one_box and len(limit.questions) == len(joined.asked):
+            joined = joined.narrowed(limit.epsilon)
         joined.check_linking()
-        found = [joined if each is family[0] else each for each in found if each not in family[1:]]
+        found = [
+            joined if each is affected[0] else each for each in found if each not in affected[1:]
+        ]
     return found
 
 
-def _ties(form: Questionnaire, entries: Mapping[str, QuestionEntry]) -> Iterator[Tie]:
+def _joint_limits(
+    form: Questionnaire, entries: Mapping[str, QuestionEntry]
+) -> Iterator[JointLimit]:
     """Coins that the file gives stay as written, and use up their share of a limit."""
     for question in form.asked:
         entry, reach = entries[question.id], form.reach(question.id)
@@ -71,7 +75,7 @@ def _ties(form: Questionnaire, entries: Mapping[str, QuestionEntry]) -> Iterator
                 field=("questions", question.id, "epsilon"),
             )
         if question.type == "checklist":
-            yield Tie(question.id, free, each - spent, fixed, one_box=True)
+            yield JointLimit(question.id, free, each - spent, fixed, one_box=True)
             each = max(each, own_total(entry))
         if free:
-            yield Tie(question.id, free, each - spent, fixed)
+            yield JointLimit(question.id, free, each - spent, fixed)

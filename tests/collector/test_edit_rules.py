@@ -8,10 +8,10 @@ import pytest
 from client import parse_survey
 from collector.intake.ingest import Intake, Submission
 from collector.store import Conflict, Store
-from collector.store.frozen import strands
+from collector.store.edit_rules import invalidates_pending
 from tests.fieldwork import source_of
 from tests.researcher import Collector
-from tests.support import report, run
+from tests.support import free_port, report, run
 
 OFTEN = """id = "often"
 title = "Habits"
@@ -67,7 +67,7 @@ def take(store, survey, answers):
 
 
 def counted(store):
-    """The cells that reports have marked."""
+    """The cells that responses have marked."""
     stored = store.surveys.get("often")
     cells = [f"{q.id}.{cell}" for q in stored.survey.questions for cell in q.cells]
     with store.database.reading() as connection:
@@ -88,20 +88,85 @@ def counted(store):
 )
 def test_wording_cannot_pass_to_another_id(store, changes):
     survey = save(store, OFTEN)
-    for _ in ("while people are answering", "after their reports"):
+    for _ in ("while people are answering", "after their responses"):
         with pytest.raises(Conflict, match="not swapped"):
             save(store, edited(OFTEN, changes))
         assert take(store, survey, ANSWERS) == 201
     assert store.surveys.get("often").source == OFTEN
 
 
-def test_a_swap_in_steps_is_refused_and_corrections_are_not(store):
+@pytest.mark.parametrize(
+    "changes",
+    [{"Never": "Medicine"}, {"Cada mes": "Cada año"}, {"Daily": "Not daily"}, {"Never": "Ever"}],
+)
+def test_an_option_that_people_have_answered_can_only_be_respelled(store, changes):
     take(store, save(store, OFTEN), ANSWERS)
-    save(store, edited(OFTEN, {"Montly": "Monthly", "Have you ever cheated": "Did you cheat"}))
-    save(store, edited(OFTEN, {"Daily": "Every day", "Montly": "Every month"}))
-    save(store, edited(OFTEN, {"Daily": "x"}))
-    with pytest.raises(Conflict, match="belonged to the option 'd'"):
-        save(store, edited(OFTEN, {"Daily": "x", "Montly": "Daily"}))
+    save(store, edited(OFTEN, {"Montly": "monthly."}))
+    with pytest.raises(Conflict, match="Only its spelling") as refused:
+        store.surveys.save(parse_survey(edited(OFTEN, changes)), reword=True)
+    assert refused.value.field == ("questions", "drink", "options")
+    assert not store.surveys.get("often").warnings
+
+
+def test_an_option_cannot_change_in_small_steps_or_by_way_of_a_language(store):
+    take(store, save(store, OFTEN), ANSWERS)
+    save(store, edited(OFTEN, {"Never": "Newer"}))
+    with pytest.raises(Conflict, match="Only its spelling"):
+        save(store, edited(OFTEN, {"Never": "Newel"}))
+    save(store, edited(OFTEN, {'"Never"': '{ en = "Never", es = "Nunca" }'}))
+    save(store, OFTEN)
+    with pytest.raises(Conflict, match="Only its spelling"):
+        save(store, edited(OFTEN, {'"Never"': '{ en = "Never", es = "Siempre" }'}))
+    with pytest.raises(Conflict, match="Only its spelling"):
+        save(store, 'language = "sw"\n' + edited(OFTEN, {"Never": "Always"}))
+
+
+def test_the_end_labels_of_a_scale_cannot_be_swapped(store):
+    def labelled(low, high):
+        keys = f'type = "scale"\nmin = 1\nmax = 3\nlabels = {{ 1 = "{low}", 3 = "{high}" }}'
+        return source_of(id="often", q=f"{keys}\ndirect = true", a="")
+
+    take(store, save(store, labelled("Very likely", "Very unlikely")), {"q": "1", "a": "no"})
+    with pytest.raises(Conflict):
+        save(store, labelled("Very unlikely", "Very likely"))
+
+
+def test_rewording_a_question_needs_confirming_everywhere_and_results_say_so(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    collector, file = Collector("twocoin.db", OFTEN), tmp_path / "often.toml"
+    take(collector.store, parse_survey(OFTEN).survey, ANSWERS)
+    file.write_text(OFTEN.replace("an exam?", "an exma?"))
+    run("survey", "create", file)
+    assert "reworded" not in run("results", "often").output
+
+    file.write_text(OFTEN.replace("an exam?", "an exam this year?"))
+    for command in (["survey", "create", file], ["serve", file, "--port", free_port()]):
+        assert "confirm it with --reword" in " ".join(run(*command, ok=False).output.split())
+    run("survey", "create", file, "--reword")
+
+    api, path, source = collector.api(), "/api/v1/surveys/often/file", file.read_text()
+    refused = api.put(path, data=source.replace("How often", "When"))
+    assert (refused.status_code, "reword" in refused.json["detail"]) == (409, True)
+    assert (
+        api.put(f"{path}?reword=true", data=source.replace("How often", "When")).status_code == 200
+    )
+
+    asking = collector.signed_in()("/surveys/often/edit").press("Save", {"q1.text": "Any tests?"})
+    assert "would become “Any tests?”" in asking.text
+    assert "Any tests?" not in collector.source("often")
+    asking.press(asking.soup.select_one("[name=confirmed]").text.strip())
+    said = " ".join(run("results", "often").output.split())
+    assert said.count("was reworded after responses had come in") == 3
+    assert "Some people were asked “How often?”" in said
+
+
+def test_a_copy_of_a_survey_with_invitations_is_by_invitation_only(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    collector = Collector("twocoin.db", f'series = "habits"\n{OFTEN}')
+    run("invite", "often", "--count", 5, "--public-url", "https://example.org")
+    assert "by invitation only" in run("survey", "copy", "often", "one", "--wave", "2").output
+    assert collector.api().post("/api/v1/surveys/one/copy", json={"id": "two"}).status_code == 201
+    assert all(collector.store.surveys.get(id).invite_only for id in ("one", "two"))
 
 
 def test_a_swap_is_refused_by_the_command_a_restart_and_the_api(tmp_path):
@@ -131,14 +196,14 @@ def test_a_draft_can_be_reworded_at_will(store):
     assert survey.question("drink").options[2].text == "Daily"
 
 
-def test_a_report_drawn_before_typos_were_corrected_counts(store):
+def test_a_response_drawn_before_typos_were_corrected_counts(store):
     first = save(store, listing(["Dialy", "Montly", "Never"]))
     second = save(store, listing(["Dialy", "Monthly", "Never"]).replace('"a"', '"exam"'))
     save(store, listing(["Never", "Daily", "Monthly"]))
     assert take(store, first, ANSWERS | {"drink": "Daily"}) == 400
     assert take(store, first, ANSWERS | {"drink": "Montly"}) == 201
     assert counted(store) == {"a.yes", "drink.Monthly"}
-    save(store, listing(["Never", "Daily", "Monthly"]).replace("How often", "When"))
+    save(store, listing(["Never", "Daily", "Monthly"]).replace("How often", "How oftne"))
     assert take(store, second, {"exam": "no", "b": "yes", "drink": "Dialy"}) == 201
     assert counted(store) == {"a.yes", "b.yes", "drink.Monthly", "drink.Daily"}
 
@@ -164,9 +229,9 @@ def test_ticked_boxes_keep_their_meaning_in_any_new_order(store, seed):
         {'type = "choice"': 'type = "choice"\noptional = true'},
     ],
 )
-def test_a_report_for_other_coins_or_another_meaning_never_counts(store, changes):
+def test_a_response_for_other_coins_or_another_meaning_never_counts(store, changes):
     first = save(store, OFTEN)
-    assert strands(first, save(store, edited(OFTEN, changes)))
+    assert invalidates_pending(first, save(store, edited(OFTEN, changes)))
     assert take(store, first, ANSWERS) == 409
 
 
@@ -184,7 +249,7 @@ def test_items_with_one_wording_keep_their_answers_when_their_grids_change_place
         save(store, edited(grids("work", "home"), {"At home": "At work", "At work": "At home"}))
 
 
-def test_linked_questions_that_trade_their_coins_take_no_earlier_report(store):
+def test_linked_questions_that_trade_their_coins_take_no_earlier_response(store):
     def linked(one, other):
         table = f'questions = ["{one}", "{other}"], steps = {{ {one} = 1, {other} = 2 }}'
         top = f"linked = [{{ {table}, total_epsilon = 1.5 }}]"
