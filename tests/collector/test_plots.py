@@ -99,7 +99,9 @@ def test_a_report_with_a_model_has_the_intervals_of_the_results_tab(tmp_path):
     fill_every_type(collector.store, 200)
     visit = collector.signed_in()
     model = visit("/surveys/wellbeing/models?outcome=cheated&term=site")
-    report = visit(model.soup.select_one('a[href*="report.html"]')["href"])
+    report = visit(
+        model.soup.select_one('a[href*="report.html"]')["href"].removeprefix("/dashboard")
+    )
     tab = visit("/surveys/wellbeing")
     assert "anytime-valid" in tab.text
     assert report.soup.select_one(".plot") == tab.soup.select_one(".plot")
