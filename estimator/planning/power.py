@@ -16,8 +16,6 @@ from estimator.planning.population import Assumption, Truth, assume
 from estimator.planning.reidentification import sample_size
 from estimator.planning.simulated_people import Effects, draw_people
 from estimator.planning.simulation import OnProgress, Seed
-from estimator.regression.formula import Formula
-from estimator.regression.outcomes import regress
 
 DEFAULT_RUNS = 400
 
@@ -163,6 +161,9 @@ def _regression(
     n: int | None,
     rng: np.random.Generator,
 ) -> tuple[Study, list[str]]:
+    from estimator.regression.formula import Formula  # These two load pandas.
+    from estimator.regression.outcomes import regress
+
     survey, size, formula = file.survey, _size(file, n), Formula(model)
 
     def study() -> Iterable[tuple[Row, Any, Any]]:
