@@ -123,11 +123,11 @@ class Feasibility:
 
 
 def feasibility(file: SurveyFile) -> Feasibility:
-    """At the file's `planned` respondents, or else at the number that its margin needs."""
+    """At the file's `planned` respondents, or else at a realistic number for its margin."""
     (prevalence, margin), found = aim_of(file.settings), precisions(file)
     target = Margin(prevalence=prevalence, margin=margin)
     needed = {id: each.needed(target, SIMPLE) for id, each in found.items()}
-    n = file.settings.planned or max(needed.values(), default=0)
+    n = file.settings.planned or min(max(needed.values(), default=0), UNREALISTIC)
     groups = {name: len(labels) for name, labels in file.survey.groups.items() if len(labels) > 1}
     questions = {
         id: [_whole(each, n), *(_label(each, n, *group, len(found)) for group in groups.items())]

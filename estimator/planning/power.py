@@ -12,7 +12,7 @@ from estimator.analysis.dispatch import analyse
 from estimator.inference.confidence import check_level
 from estimator.output.result import Result, Row, Rows, figures
 from estimator.planning.checks import check_count
-from estimator.planning.population import Assumption, Truth, assume
+from estimator.planning.population import Assumption, Truth, aim_of, assume
 from estimator.planning.reidentification import sample_size
 from estimator.planning.simulated_people import Effects, draw_people
 from estimator.planning.simulation import OnProgress, Seed
@@ -93,13 +93,17 @@ def simulate_power(
     check_level(level)
     if (against is None) == (model is None):
         raise Refusal("Power is that of one test.", remedy="Give either {against} or {model}.")
-    rng, truths = np.random.default_rng(seed), assume(file, prevalence, assumed)
+    rng = np.random.default_rng(seed)
     if against:
         if effects:
             raise Refusal("Effects go with a model. Arms differ by what their files assume.")
-        arms = [(file, truths), (against, assume(against, prevalence))]
+        arms = [
+            (one, assume(one, prevalence, {**_as_in_other_arm(one, other, prevalence), **given}))
+            for one, other, given in ((file, against, assumed or {}), (against, file, {}))
+        ]
         study, notes = _comparison(arms, n, rng)
     else:
+        truths = assume(file, prevalence, assumed)
         study, notes = _regression(file, truths, str(model), effects or {}, n, rng)
     notes.append(
         f"Power is the share of {runs:,} simulated studies in which p was below {1 - level:.3g}, "
@@ -124,6 +128,20 @@ def _power(study: Study, runs: int, level: float, progress: OnProgress | None) -
         median = np.median(known) if known.size else None
         se = np.sqrt(power * (1 - power) / runs)
         yield dict(columns) | figures(median=median, power=power, se=se)
+
+
+def _as_in_other_arm(
+    file: SurveyFile, other: SurveyFile, prevalence: float | None
+) -> dict[str, float]:
+    """In a control arm, a direct question that assumes nothing has the prevalence, not a half."""
+    protected = {question.id for question in other.survey.questions}
+    return {
+        q.id: aim_of(file.settings, prevalence)[0]
+        for q in file.survey.direct
+        if q.id in protected
+        and q.type in ("yes_no", "checklist")
+        and file.entries[q.id].assume is None
+    }
 
 
 def _comparison(

@@ -102,6 +102,8 @@ def tune_survey(
     check_type(source, str | SurveyFile, "source", "what load_survey returns, or a file's text")
     source = source if isinstance(source, str) else source.source
     top, asked = read_allowances(source)
+    if not asked:
+        raise Refusal("This survey has no protected question, so it has no coins to tune.")
     prevalence, margin = aim_of(top, prevalence, margin)
     target: Margin | Comparison = Margin(prevalence=prevalence, margin=margin, level=level)
     if versus is not None:

@@ -17,7 +17,7 @@ from estimator.planning.sample_size import Comparison, Margin
 from estimator.planning.tuning import tune
 from tests.fieldwork import source_of
 from tests.researcher import Collector
-from tests.support import rows, run
+from tests.support import ROOT, rows, run
 
 HARD = {
     "gate": "assume = 0.1",
@@ -149,3 +149,13 @@ def test_the_ethics_page_carries_what_can_be_shown_and_the_power(tmp_path, monke
     assert "the assumed 4% cannot" in said
     assert "between the arms on 'x' (yes) has a power of 100%" in said
     assert "Arm 'other' has 1,000 respondents, and assumes 70% for 'x'" in said
+
+
+def test_a_control_arm_assumes_the_prevalence_and_has_nothing_to_tune():
+    protected, direct = (
+        ROOT / "examples" / f"validation-{arm}.toml" for arm in ("protected", "direct")
+    )
+    options = "--assume", "cheated=0.5", "--n", 4000, "--runs", 3, "--seed", 1
+    cheated, copied = rows("simulate", protected, "--against", direct, *options)
+    assert (cheated["median"], copied["median"]) == pytest.approx((0.3, 0), abs=0.03)
+    assert "no coins to tune" in run("tune", direct, ok=False).output
