@@ -1,11 +1,9 @@
 """From the store to a regression."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import compress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
-import numpy as np
 
 from client.errors import Refusal, nearest
 from client.question import in_language
@@ -17,17 +15,15 @@ from estimator.analysis.remarks import explain_suppression
 from estimator.analysis.request import Request, about
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.suppression import TOO_FEW, Breakdown
-from estimator.output.result import Result, Row
-from estimator.regression import View
+from estimator.output.result import Result
+from estimator.regression import Errors, Penalty, View
 
 if TYPE_CHECKING:
-    from estimator.regression.fitted import Fitted
     from estimator.regression.formula import Formula
-    from estimator.regression.logistic import Errors
 
 MOST_CHOSEN = 50
 
-_KEPT = ("term", "question", "option", "group", "reference", "n")
+_KEPT = ("term", "question", "option", "group", "df", "n")
 """All that the row of a small category keeps."""
 
 _WHOLE = {"yes_no": "Yes", "checklist": "Any box", "scale": "The mean", "number": "The mean"}
@@ -38,16 +34,20 @@ class ModelRequest(msgspec.Struct, kw_only=True):
 
     outcome: Annotated[
         list[str] | None,
-        about("A protected question, or QUESTION.OPTION. Several mean any of them.", "NAME"),
+        about("A question, or QUESTION.OPTION. Several protected ones mean any of them.", "NAME"),
     ] = None
     term: Annotated[
         list[str] | None,
-        about("A group or a direct question; or NAME:NAME, for their interaction.", "NAME"),
+        about("A group, a direct question or a protected yes/no answer; or NAME:NAME.", "NAME"),
     ] = None
     cluster: Annotated[
         str | None, about("The group or direct question that gets a random intercept.", "NAME")
     ] = None
     show: Annotated[View, about("Which of the model's tables to give.")] = "coefficients"
+    penalty: Annotated[
+        Penalty | None,
+        about("One method whatever the data. By default it is weak only where that is needed."),
+    ] = None
 
     def formula(self, survey: Survey) -> "Formula":
         from estimator.regression.formula import Formula
@@ -64,16 +64,17 @@ class ModelRequest(msgspec.Struct, kw_only=True):
 
 
 def outcomes(survey: Survey) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each protected question's wording, and what a model can explain of it, by name."""
-    for question in survey.questions:
-        own = {question.id: _WHOLE[question.type]} if question.type in _WHOLE else {}
+    """Each question's wording, and what a model can explain of it, by name."""
+    for question in (*survey.questions, *survey.direct):
+        whole = question.type in _WHOLE and (question.exclusive or not question.direct)
+        own = {question.id: _WHOLE[question.type]} if whole else {}
         for option in question.options if question.type != "number" else ():
             own[f"{question.id}.{option.id}"] = in_language(option.text, survey.language)
         yield in_language(question.text, survey.language), own
 
 
 def covariates(survey: Survey) -> dict[str, str]:
-    """What it can explain them by."""
+    """The groups and direct questions that it can explain them by."""
     found = {name: name for name in survey.groups}
     for question in survey.direct:
         text = in_language(question.text, survey.language)
@@ -81,6 +82,19 @@ def covariates(survey: Survey) -> dict[str, str]:
             found[question.id] = text
         for box in () if question.exclusive else question.options:
             found[f"{question.id}.{box.id}"] = f"{text} · {in_language(box.text, survey.language)}"
+    return found
+
+
+def protected_terms(survey: Survey) -> dict[str, str]:
+    """The protected answers that can explain a yes/no outcome."""
+    found = {}
+    for question in survey.questions:
+        text = in_language(question.text, survey.language)
+        if question.type == "yes_no":
+            found[question.id] = text
+        for option in question.options if question.type != "number" else ():
+            words = in_language(option.text, survey.language)
+            found[f"{question.id}.{option.id}"] = f"{text} · {words}"
     return found
 
 
@@ -98,14 +112,35 @@ def regress_stored(
     *,
     show: View = "coefficients",
     at: Sequence[Mapping[str, Any]] = (),
-    errors: "Errors | None" = None,
+    errors: Errors | None = None,
+    penalty: Penalty | None = None,
     level: float = 0.95,
     busy: Busy | None = None,
 ) -> Result:
-    """One table of `regress` on the survey `id`, under its sampling plan.
+    """One table of `regress` on a collected survey, under its sampling plan.
 
-    Predictions are `at` these settings, or else for everyone and for each label. A category with
-    fewer than `min_group` responses gets no figure.
+    Parameters
+    ----------
+    store : Store
+        The collector's database.
+    id : str
+        The survey.
+    formula : str
+        "outcome ~ covariates", from the survey's questions and groups. It is run as Python code.
+    show : str
+        The table: "coefficients", "odds_ratios", "likelihood_ratios", "joint_tests",
+        "predictions", "differences" or "clusters".
+    at : sequence of mappings
+        The covariates' values for predictions or differences. By default each label has a row.
+    errors, penalty, level
+        As for `regress`.
+    busy : str, optional
+        Overrules the survey's decision on responses from busy addresses.
+
+    Returns
+    -------
+    Result
+        The table. A category with fewer than `min_group` responses gets no figure.
     """
     from estimator.regression.formula import Formula
     from estimator.regression.outcomes import regress
@@ -113,16 +148,18 @@ def regress_stored(
     model = Formula(formula) if isinstance(formula, str) else formula
     stored = store.surveys.get(id)
     survey = stored.survey
+    model = model.protecting([name for name in model.covariates if name in protected_terms(survey)])
     check_ordinary(survey, *model.ordinary)
-    _check(model.covariates, covariates(survey), "term")
+    _check(model.covariates, covariates(survey) | protected_terms(survey), "term")
     _check(model.ordinary, covariates(survey), "cluster")
     screening = Screening(store, stored, busy, whole=not _tallies_suffice(stored, model))
     responses = screening.responses()
     _check_enough(responses, model)
-    model.never_reference = _small_labels(responses, model)
-    fit = regress(model, responses, errors=errors, level=level)
-    settings = (at or [{}, *fit.model.covariates.categories]) if show == "predictions" else ()
-    result = _without_small(fit.view(show, settings), fit, settings, responses.min_group)
+    model.min_group = responses.min_group
+    fit = regress(model, responses, errors=errors, penalty=penalty, level=level)
+    if show == "predictions":
+        at = at or [{}, *fit.model.covariates.categories]
+    result = _without_small(fit.view(show, at), fit.sizes(show, at), responses.min_group)
     screening.qualify(result)
     if stored.status == "open":
         result.notes.append(
@@ -134,7 +171,7 @@ def regress_stored(
 def _tallies_suffice(stored: StoredSurvey, model: "Formula") -> bool:
     """They do for a protected yes/no question by groups."""
     plain = [q.id for q in stored.survey.questions if q.type == "yes_no"]
-    if model.outcome not in plain or model.computes:
+    if model.outcome not in plain or model.computes or model.protected:
         return False
     request = Request(by=",".join(model.ordinary) or None)
     return tallies_suffice(stored.survey, stored.settings.sampling, request)
@@ -148,30 +185,14 @@ def _check_enough(responses: Responses, model: "Formula") -> None:
         raise Refusal(f"Too few responses: a model needs {responses.min_group:,} (min_group).")
 
 
-def _small_labels(responses: Responses, model: "Formula") -> dict[str, list[str | None]]:
-    """By covariate. As the reference, one of these would be part of every other label's term."""
-    sample, small = responses.relating(*filter(None, map(responses.find, model.answers))), {}
-    for name in model.covariates:
-        factor = sample.factors[name]
-        rows, codes = factor.members(np.flatnonzero(sample.usable))
-        sizes = np.bincount(codes, sample.times(rows))
-        small[name] = list(compress(factor.labels, sizes < responses.min_group))
-    return small
-
-
-def _without_small(
-    table: Result, fit: "Fitted", settings: Sequence[Mapping[str, Any]], least: int
-) -> Result:
+def _without_small(table: Result, sizes: Sequence[float], least: int) -> Result:
     """One of a model's tables, with no figure for a term, label or cluster of few responses."""
-    covariates, small = fit.model.covariates, fit.model.formula.never_reference
-    sizes = dict(zip(covariates.terms, covariates.times @ (covariates.matrix != 0), strict=True))
-    rows: list[Row] = []
-    for place, row in enumerate(table.rows):
-        setting = settings[place] if settings else {}
-        size = sizes.get(row["term"], least) if "term" in row else row.get("n", least)
-        if size < least or any(str(v).strip() in small.get(k, ()) for k, v in setting.items()):
-            row = {k: v if k in _KEPT else None for k, v in row.items()} | {"withheld": TOO_FEW}
-        rows.append(row)
+    rows = [
+        {k: v if k in _KEPT else None for k, v in row.items()} | {"withheld": TOO_FEW}
+        if size < least
+        else row
+        for row, size in zip(table.rows, sizes, strict=False)
+    ]
     said: Any = {k: getattr(table, k) for k in ("notes", "warnings", "level", "intervals")}
     result = Result(plotting=table.plotting, **said).with_rows(rows)
     explain_suppression(result, least)

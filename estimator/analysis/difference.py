@@ -58,7 +58,7 @@ class Side(NamedTuple):
     def degrees_of_freedom(self) -> float:
         pooled = self.found.pooled
         domains = pooled.sample.weighting.domains(pooled.groups, finite=False)
-        return float(domains.degrees_of_freedom[self.group])
+        return float(domains.jackknife_degrees[self.group])
 
     def cell(self, option: str) -> int | None:
         """None for the mean."""
@@ -195,13 +195,15 @@ def contrast(
     se = low = high = p = np.nan
     if np.isfinite(estimate):
         level = float(confidence.level_at(n))
-        se, degrees = _error(sides, factors, option, repeated)
+        se, _ = _error(sides, factors, option, repeated, jackknife=False)
         if slope is None and all(side.is_binomial(option) for side in sides):
             first, second = (side.binomials(option) for side in sides)
             low, high, p = likelihood_ratio(first, second, level)
         else:
-            se = np.maximum(se, np.linalg.norm(factors * [s.least_error(option) for s in sides]))
-            low, high, p = wald(gap, se, level, degrees)
+            least = np.linalg.norm(factors * [side.least_error(option) for side in sides])
+            error, degrees = _error(sides, factors, option, repeated, jackknife=True)
+            se, error = np.maximum([se, error], least)
+            low, high, p = wald(gap, error, level, degrees)
     span = (np.ptp(scored.values) if scored else 1) * np.abs(factors).sum() / 2
     low, high = np.clip(low, -span, estimate), np.clip(high, estimate, span)
     sizes: Any = [side.suppressed.size if side.suppressed else side.n for side in sides]
@@ -217,22 +219,24 @@ def contrast(
 
 
 def _error(
-    sides: Sequence[Side], factors: Floats, option: str, repeated: bool
+    sides: Sequence[Side], factors: Floats, option: str, repeated: bool, jackknife: bool
 ) -> tuple[float, float]:
     """The standard error of the sides' sum with these factors, and its degrees of freedom."""
     pooled = [side.found.pooled for side in sides]
     errors = factors * [side.figure(option, "se") for side in sides]
-    se = float(np.linalg.norm(errors))
     if not any(each.sample.sampling for each in pooled):
-        return se, min(side.n for side in sides) - 1
-    from estimator.analysis.weighted import cluster_deviations, difference_error
+        return float(np.linalg.norm(errors)), min(side.n for side in sides) - 1
+    from estimator.analysis.weighted import cluster_deviations, difference_error, jackknife_ratios
 
+    if jackknife:
+        errors *= [jackknife_ratios(s.found.pooled, s.cell(option))[s.group] for s in sides]
+    se = float(np.linalg.norm(errors))
     own = [side.degrees_of_freedom for side in sides]
     degrees = welch(list(errors), own)
     if not degrees or any(side.is_ratio(option) for side in sides):
         return se, degrees
     if pooled[0] is pooled[1]:
-        se, together = difference_error(pooled[0], sides[0].cell(option))
+        se, together = difference_error(pooled[0], sides[0].cell(option), jackknife)
         return se, min(degrees, together)
     if repeated and sum("clusters" in each.sample.sampling for each in pooled) > 1:
         deviations = [cluster_deviations(s.found.pooled, s.cell(option), s.group) for s in sides]

@@ -29,11 +29,12 @@ class _Linearised:
     """Each group's weighted means of every cell; or if `scored`, of the score and of giving one.
 
     Covariances have a column for each pair of `left` and `right`: each cell with itself, or the
-    three pairs of the two scores.
+    three pairs of the two scores. They are the `jackknife`'s for intervals, and not for errors.
     """
 
     pooled: Pooled
     scored: bool
+    jackknife: bool = False
 
     @cached_property
     def members(self) -> tuple[Indices, Indices]:
@@ -64,18 +65,18 @@ class _Linearised:
 
     @cached_property
     def influence(self) -> Floats:
-        return np.asarray((self._values - self.means[self.members[1]]) / self._total)
+        return np.asarray((self._values - self.means[self.members[1]]) / self._divisor)
 
     @cached_property
     def unseen(self) -> tuple[Floats | None, Floats | None]:
         """What `Domains.unseen` takes: covariances of one report's influence."""
-        within = None if self._within is None else self._within / self._total**2
+        within = None if self._within is None else self._within / self._divisor**2
         if not self.finite:
             return within, None
         # A true cell is 0 or 1, so the product of two true scores has an unbiased estimate too.
         left, right = self.pairs
         coins = self._values[:, left] * self._values[:, right] - self._products(self._unbiased)
-        return within, coins / self._total**2 + (0 if within is None else within)
+        return within, coins / self._divisor**2 + (0 if within is None else within)
 
     @cached_property
     def covariances(self) -> Floats:
@@ -103,6 +104,10 @@ class _Linearised:
         rows, groups = self.members
         totals = np.bincount(groups, self.pooled.sample.weighting.totals(rows))
         return np.asarray(totals[groups, None], np.float64)
+
+    @cached_property
+    def _divisor(self) -> Floats:
+        return self._total / self.domains.jackknife[:, None] if self.jackknife else self._total
 
     @cached_property
     def _averaging(self) -> Any:
@@ -145,24 +150,27 @@ class _Linearised:
 def weighted_estimates(pooled: Pooled, confidence: Confidence) -> Weighted:
     """Each group's shares and any mean, with their design effects."""
     cells = _Linearised(pooled, scored=False)
-    degrees = cells.domains.degrees_of_freedom  # First, as the plan may leave rows out.
+    degrees = cells.domains.jackknife_degrees  # First, as the plan may leave rows out.
     n, level, variances = pooled.n, confidence.level_at(pooled.n), np.maximum(cells.covariances, 0)
     shares = effective_shares(
         cells.means,
-        np.sqrt(variances),
+        np.sqrt(np.maximum(replace(cells, jackknife=True).covariances, 0)),
         n[:, None],
         degrees[:, None],
         *_typical(cells),
         level[:, None],
     )
+    shares = shares._replace(se=np.where(np.isnan(shares.se), np.nan, np.sqrt(variances)))
     effects = _effects(variances, cells.simple_covariances, degrees[:, None])
     if not pooled.answers.scored:
         return Weighted(shares, effects)
     score = _Linearised(pooled, scored=True)
-    moments = score.covariances + pseudo_variances(score.means, np.maximum(n, 1))
-    mean = on_scale(
-        pooled.answers.scored, fieller(Moments(*score.means.T, *moments.T), degrees, level)
+    pseudo = pseudo_variances(score.means, np.maximum(n, 1))
+    linear, jackknife = (
+        fieller(Moments(*score.means.T, *(each.covariances + pseudo).T), degrees, level)
+        for each in (score, replace(score, jackknife=True))
     )
+    mean = on_scale(pooled.answers.scored, linear._replace(low=jackknife.low, high=jackknife.high))
     factors = _paired(_ratio_slopes(score.means))
     planned, simple = (
         np.sum(factors * x, 1) for x in (score.covariances, score.simple_covariances)
@@ -170,24 +178,42 @@ def weighted_estimates(pooled: Pooled, confidence: Confidence) -> Weighted:
     return Weighted(shares, effects, mean, _effects(planned, simple, degrees))
 
 
-def difference_error(pooled: Pooled, cell: int | None) -> tuple[float, float]:
+def jackknife_ratios(pooled: Pooled, cell: int | None) -> Floats:
+    """For each group, the jackknife's error of a share or the mean, over the linearised one."""
+    each = _one_figure(pooled, cell)
+    factors = _paired(_ratio_slopes(each.means)) if cell is None else 1
+    linear, jackknife = (
+        np.sum(factors * x.covariances, 1) for x in (each, replace(each, jackknife=True))
+    )
+    ratios = np.divide(abs(jackknife), linear, out=np.ones(linear.size), where=linear > 1e-18)
+    return np.asarray(np.sqrt(ratios))
+
+
+def _one_figure(pooled: Pooled, cell: int | None) -> _Linearised:
+    if cell is not None:
+        pooled = replace(pooled, answers=pooled.answers.option(pooled.answers.cells[cell]))
+    return _Linearised(pooled, scored=cell is None)
+
+
+def difference_error(pooled: Pooled, cell: int | None, jackknife: bool) -> tuple[float, float]:
     """The standard error of the first group's share minus the second's, and its degrees of freedom.
 
     Without a cell it is that of their means. The two may share clusters, strata and margins.
     """
-    if cell is not None:
-        pooled = replace(pooled, answers=pooled.answers.option(pooled.answers.cells[cell]))
-    weighting, each = pooled.sample.weighting, _Linearised(pooled, scored=cell is None)
+    weighting, each = (
+        pooled.sample.weighting,
+        replace(_one_figure(pooled, cell), jackknife=jackknife),
+    )
     groups, signs = each.members[1], np.array([[1.0], [-1.0]])
     influence, unseen = each.influence * signs[groups], list(each.unseen)
-    if pooled.answers.scored:
+    if each.scored and pooled.answers.scored:
         slopes = _ratio_slopes(each.means)[groups] * np.ptp(pooled.answers.scored.values)
         influence = np.sum(influence * slopes, axis=1, keepdims=True)
         unseen = [x if x is None else np.sum(x * _paired(slopes), 1, keepdims=True) for x in unseen]
     both = Factor([None], np.minimum(np.asarray(pooled.groups.codes), 0))
     domain, every = weighting.domains(both, each.finite), slice(None)
     [[variance]] = domain.covariances(influence, every, every) + domain.unseen(*unseen)
-    return float(np.sqrt(max(variance, 0))), float(domain.degrees_of_freedom[0])
+    return float(np.sqrt(max(variance, 0))), float(domain.jackknife_degrees[0])
 
 
 def cluster_deviations(pooled: Pooled, cell: int | None, group: int) -> dict[Any, float]:

@@ -14,7 +14,7 @@ from client.question import NOT_ASKED, SKIP
 from client.surveyfile.sampling import check_fpc, check_totals
 from estimator.data.factor import Factor, Indices
 from estimator.data.raking import RakingMargin, check_sizes, raking_factors, trimmed
-from estimator.data.variance import Domains, Units, adding
+from estimator.data.variance import Domains, Units, adding, jackknife_loadings
 from estimator.inference.share import Floats
 
 
@@ -126,22 +126,15 @@ class Weighting:
         mean = totals @ values / totals.sum()
         return mean, (values - mean) / totals.sum()
 
-    def unreplicated(self, basis: Floats, contrasts: Floats) -> Any:
-        """Which contrasts of a regression's coefficients rest on what one unit alone shows.
+    def jackknife(
+        self, design: Floats, residuals: Floats, directions: Floats
+    ) -> tuple[Floats, Floats]:
+        """The covariance of a regression's estimates in some directions, and each one's degrees.
 
-        A unit's residuals cancel in such a direction, so the sandwich sees no variance there.
-        `basis` has the usable rows, and columns that are orthogonal with a mean square of 1.
+        A usable response's influence is its residual times its row of `design @ directions`.
         """
-        lost, sizes = np.zeros(len(contrasts), np.bool_), np.linalg.norm(contrasts, axis=1)
-        units, single = self._units.unit[self._rows], self._units.copies == 1
-        squares = np.bincount(units, np.einsum("ij,ij->i", basis, basis), single.size)
-        for unit in np.flatnonzero(single & (squares / len(basis) > 1 - 1e-8)):
-            own = basis[units == unit]
-            held, directions = np.linalg.eigh(own.T @ own / len(basis))
-            lost |= (
-                np.linalg.norm(contrasts @ directions[:, held > 1 - 1e-8], axis=1) > 1e-6 * sizes
-            )
-        return lost
+        loadings, degrees = jackknife_loadings(self._units, self._rows, design, directions)
+        return self.covariance(loadings * residuals[:, None], self._rows), degrees
 
     def _domain(self, rows: Indices) -> Domains:
         if rows is self._rows:

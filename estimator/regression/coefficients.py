@@ -1,17 +1,18 @@
 """The table that every regression ends in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from client.errors import names
-from estimator.data.sample import Sample
+from client.errors import Remark
 from estimator.inference.share import Floats
-from estimator.inference.tests import wald
 from estimator.output.result import Result, Rows, figures
+from estimator.regression.calibration import Sandwich
 from estimator.regression.covariates import Covariates
+from estimator.regression.profile import NO_TEST, Test
 
 PLOTTING = {"value": "coefficient", "axis": "Coefficient", "percent": False, "reference": 0}
 
@@ -29,52 +30,46 @@ class Regression(Result):
     def se(self) -> pd.Series:
         return pd.Series(np.sqrt(np.diag(self.covariance).clip(0)), self.coefficients.index)
 
-    def _degrees(self) -> Any:
-        """The degrees of freedom of every term, or of each."""
-        return self.degrees_of_freedom
 
-    def __post_init__(self) -> None:
-        if self.rows:
-            return
-        values, errors = self.coefficients.to_numpy(), self.se.to_numpy()
-        tests = wald(values, errors, self.level, self._degrees())
-        self.rows = Rows(
-            figures(term=term, coefficient=value, se=se, low=low, high=high, p=p)
-            for term, value, se, low, high, p in zip(
-                self.coefficients.index, values, errors, *tests, strict=True
-            )
-        )
-        self.intervals, self.plotting = frozenset(["approximate"]), PLOTTING
-
-
-def by_term(
+def coefficient_table(
     covariates: Covariates,
-    sample: Sample,
     values: Floats,
     covariance: Floats,
-    *,
-    sandwich: bool,
+    tests: Iterable[Test],
+    sandwich: Sandwich | None,
     lost: Any = False,
-    rounding: float = 1e-24,
 ) -> dict[str, Any]:
-    """A fit's figures in the formula's own terms, with NaN for those that are `lost`.
+    """A `Regression`'s fields, in the formula's own terms. Those that are `lost` have no estimate.
 
-    A variance below `rounding` is taken for none at all.
+    Parameters after the coefficients are left out.
     """
-    terms, known = covariates.terms, covariates.to_terms * np.where(lost, np.nan, 1).reshape(-1, 1)
-    alone = covariates.unreplicated(sample, covariates.to_terms) if sandwich else np.False_
-    # Where the units agree exactly, a standard error and its p would be rounding errors alone.
-    flat = np.sum(known @ covariance * known, axis=1) < rounding * np.sum(known**2, axis=1)
-    varying = known * np.where(alone | flat, np.nan, 1)[:, None]
-    warnings = []
-    if alone.any():
-        unit = "cluster" if "clusters" in sample.sampling else "report"
-        warnings.append(
-            f"There is no standard error for {names(np.array(terms)[alone])}: it rests on one "
-            f"{unit} alone, so its variance is unknown."
-        )
+    terms, size, tests = covariates.terms, len(covariates.terms), list(tests)
+    known = covariates.to_terms * np.where(lost, np.nan, 1).reshape(-1, 1)
+    estimates, covariance = known @ values[:size], covariance[:size, :size]
+    variances, warnings = np.vecdot(known @ covariance, known), []
+    if sandwich:
+        alone = np.isnan([test.p for test in tests]) & ~np.isnan(estimates)
+        # Where the units agree exactly, a standard error would be a rounding error alone.
+        flat = variances < sandwich.rounding * np.vecdot(known, known)
+        tests = [NO_TEST if none else test for test, none in zip(tests, flat, strict=True)]
+        known[alone | flat] = variances[alone | flat] = np.nan
+        if alone.any():
+            unit = "cluster" if "clusters" in sandwich.sample.sampling else "response"
+            problem = f"it rests on one {unit} alone, so its variance is unknown."
+            lone = np.array(terms)[alone].tolist()
+            warnings.append(
+                Remark("There is no standard error for {terms}: " + problem, terms=lone)
+            )
+    rows = (
+        figures(term=term, coefficient=value, se=se, **test._asdict())
+        for term, value, se, test in zip(terms, estimates, np.sqrt(variances), tests, strict=True)
+    )
     return {
-        "coefficients": pd.Series(known @ values, terms),
-        "covariance": pd.DataFrame(varying @ covariance @ varying.T, terms, terms),
+        "n": covariates.n,
+        "rows": Rows(rows),
+        "coefficients": pd.Series(estimates, terms),
+        "covariance": pd.DataFrame(known @ covariance @ known.T, terms, terms),
         "warnings": warnings,
+        "intervals": frozenset(["approximate"]),
+        "plotting": PLOTTING,
     }

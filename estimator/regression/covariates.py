@@ -1,19 +1,29 @@
 """From a formula and a sample to a matrix of covariates."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from client.errors import Refusal, names, nearest
+from estimator.data.factor import label_text
+from estimator.data.keys import Contrast, PerUnit
 from estimator.data.sample import Sample
 from estimator.inference.share import Floats
-from estimator.regression.formula import Formula, explained
+from estimator.regression.formula import Effect, Formula, explained
+
+Setting = Mapping[str, Any]
+"""A value for each of some covariates: one for everyone, or an array with each record's."""
+Comparison = tuple[str | None, str, Setting, Setting]
+"""A covariate, the name of a comparison, and the two settings that it compares."""
+
+MOST_POINTS = 12  # A number with no more values than this is predicted at each of them.
 
 
 class Covariates:
-    """The formula's matrix over the usable records, in a basis that is orthonormal over reports.
+    """The formula's matrix over the usable records, in a basis that is orthonormal over responses.
 
     Fitting in that basis makes the path to the optimum the same whatever a covariate's scale or
     origin. `to_terms` takes coefficients back to the formula's own terms.
@@ -31,7 +41,7 @@ class Covariates:
         formula.check_size(self._frame)
         with explained():
             built = formula.matrix(self._frame)
-        self._computes = formula.computes
+        self._formula = formula
         self._spec, self.terms = built.model_spec, list(map(str, built.model_spec.column_names))
         self.times = sample.times(sample.rows)
         self.n = round(self.times.sum())
@@ -52,35 +62,73 @@ class Covariates:
         return self._finite(self._spec.get_model_matrix(self._frame))
 
     @property
-    def categories(self) -> list[dict[str, str]]:
-        """A setting for each label of each covariate that has labels."""
-        labelled = self._frame.select_dtypes("category").items()
-        return [{name: each} for name, column in labelled for each in column.cat.categories]
+    def centred_columns(self) -> Floats:
+        """Each column of `matrix`, less its mean if there is an intercept, in the basis."""
+        return np.asarray(np.linalg.inv(self._turn))
 
-    def unreplicated(self, sample: Sample, contrasts: Floats) -> Any:
-        """Which contrasts of the coefficients rest on one cluster, or on one report, alone."""
-        scaled = self.basis
-        if sample.frequency is not None:
-            scaled = scaled * np.sqrt(self.times / self.times.mean())[:, None]
-        return sample.weighting.unreplicated(scaled, contrasts)
+    @cached_property
+    def mean(self) -> Floats:
+        """The mean row of the basis."""
+        return np.asarray(self.times @ self.basis / self.n)
 
-    def with_values(self, values: Mapping[str, Any]) -> Floats:
+    @cached_property
+    def effects(self) -> list[Effect]:
+        return Formula.effects(self._spec)
+
+    @property
+    def categories(self) -> list[Setting]:
+        """A setting for each label of each covariate, and for each point of a short scale."""
+        return [{name: each} for name in self._frame for each in self._levels(name)]
+
+    @property
+    def comparisons(self) -> Iterator[Comparison]:
+        """Each label against its covariate's first, and each number against itself plus 1."""
+        for name, column in self._frame.items():
+            levels = self._levels(name)
+            if column.dtype == "category" or name in self._formula.categorical or len(levels) == 2:
+                first, *others = levels
+                yield from ((name, Contrast(x, first), {name: x}, {name: first}) for x in others)
+            else:
+                yield name, PerUnit("unit"), {name: column.to_numpy() + 1}, {}
+
+    def count(self, setting: Setting) -> int:
+        """The responses that have those of the setting's values that are labels or points."""
+        matching = np.ones(len(self._frame), np.bool_)
+        for name, value in setting.items():
+            if name in self._formula.ordinary and np.isscalar(value) and self._levels(name):
+                matching &= self._frame[name] == self._value(name, value)
+        return int(self.times[np.asarray(matching)].sum())
+
+    def _levels(self, name: str) -> list[str]:
+        column = self._frame[name]
+        if name in self._formula.protected:
+            return ["no", "yes"]
+        if column.dtype == "category":
+            return list(column.cat.categories)
+        few = len(points := column.unique()) <= MOST_POINTS or name in self._formula.categorical
+        return list(map(label_text, sorted(points.tolist()))) if few else []
+
+    def _value(self, name: str, value: Any) -> Any:
+        """A setting's value as the frame holds it."""
+        if name not in self._frame:
+            raise Refusal(f"The formula has no covariate {name!r}. {nearest(name, self._frame)}")
+        if self._frame[name].dtype != "category":
+            if name in self._formula.protected and isinstance(value, str):
+                value = {"yes": 1, "no": 0}.get(value, value)
+            with explained():
+                return value if isinstance(value, np.ndarray) else float(value)
+        if (label := _shielded(value)) not in (known := self._frame[name].cat.categories):
+            raise Refusal(f"{name!r} is never {value!r}. {nearest(str(value), known)}")
+        return label
+
+    def with_values(self, values: Setting) -> Floats:
         """The basis as it would be if everyone had these values."""
         if not values:
             return self.basis
         frame = self._frame.copy(deep=False)
         for name, value in values.items():
-            if name not in frame:
-                raise Refusal(f"The formula has no covariate {name!r}. {nearest(name, frame)}")
-            if frame[name].dtype == "category":
-                known = frame[name].cat.categories
-                if (label := _shielded(value)) not in known:
-                    raise Refusal(f"{name!r} is never {value!r}. {nearest(str(value), known)}")
-                frame[name] = pd.Categorical([label] * len(frame), known)
-            else:
-                with explained():
-                    frame[name] = float(value)
-        if not self._computes:
+            frame[name] = pd.Series(self._value(name, value), frame.index, frame[name].dtype)
+        if not self._formula.computes:
             return self._in_basis(frame)
         # The real rows go along, to show up a term whose meaning depends on the other rows.
         real, changed = np.split(

@@ -8,10 +8,11 @@ import itertools
 import math
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import formulaic
 import numpy as np
@@ -22,7 +23,7 @@ from formulaic.parser.algos.tokenize import tokenize
 from formulaic.parser.types import Factor, Operator, Term
 from formulaic.transforms import TRANSFORMS
 
-from client.errors import Refusal
+from client.errors import Refusal, nearest
 from client.survey import Survey
 from estimator.data.factor import label_text
 from estimator.data.sample import Sample
@@ -37,15 +38,27 @@ _NAME = r"`[^`]+`|[\w.-]+"
 _ANY_OF = re.compile(rf"\s*any_of\(\s*((?:{_NAME})(?:\s*,\s*(?:{_NAME}))*)\s*\)\s*~")
 _RANDOM = re.compile(rf"{_QUOTED}|([~+])\s*\(\s*1\s*\|\s*({_NAME})\s*\)(?=\s*(?:[+-]|$))")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_ONE = Term([Factor("1", eval_method="literal")])
 _SQUARE = "For a square, write I(x**2) or I(x^2)."
 _CURVE = re.compile(r"(?:poly|bs|cr|cc)\(.*?(?:,|df=|degree=)\s*(\d+)")
+
+
+class Effect(NamedTuple):
+    """A term as it was written: its factors, the covariates in them, and its matrix's columns."""
+
+    label: str
+    factors: frozenset[str]
+    names: frozenset[str]
+    columns: list[int]
 
 
 class Formula:
     """`outcome ~ covariates`, as R writes it. A column's name may hold dots.
 
     `answers` are the outcome's names: one, or those in `any_of(a, b)`. `cluster` is the column of
-    a random intercept, `(1 | cluster)`. A covariate's labels in `never_reference` come last.
+    a random intercept, `(1 | cluster)`. A label with fewer than `min_group` responses is not made
+    the reference.
+    `protected` are the covariates that are themselves protected answers.
 
     >>> Formula("rr.q1 ~ C(site) + I(cov.age ** 2) + np.log(`net pay`) + (1 | town)").columns
     ['rr.q1', 'site', 'cov.age', 'net pay', 'town']
@@ -92,18 +105,20 @@ class Formula:
             frozenset(term): Term([Factor(name, eval_method="lookup") for name in term])
             for term in terms
         }
-        intercept = Term([Factor("1", eval_method="literal")])
         formula = cls.__new__(cls)
-        right = formulaic.SimpleFormula([intercept, *built.values()])
+        right = formulaic.SimpleFormula([_ONE, *built.values()])
         formula._set(answers, len(answers) > 1, right, cluster)
         return formula
 
     def _set(self, answers: Sequence[str], any_of: bool, right: Any, cluster: str | None) -> None:
         self.answers, self.any_of, self._right, self.cluster = answers, any_of, right, cluster
-        self.never_reference: Mapping[str, Collection[str | None]] = {}
+        self.min_group = 0
+        self.protected: Sequence[str] = ()
         self.outcome = f"any_of({', '.join(answers)})" if any_of else answers[0]
         self.crossings = [[n for f in term.factors for n in _variables(f)] for term in right]
         self.covariates = list(dict.fromkeys(itertools.chain(*self.crossings)))
+        forced = (factor for factor in _factors(right) if factor.expr.startswith("C("))
+        self.categorical = {name for factor in forced for name in _variables(factor)}
         self.ordinary = list(dict.fromkeys(filter(None, [*self.covariates, cluster])))
         self.columns = [*answers, *self.ordinary]
         if both := [name for name in answers if name in self.ordinary]:
@@ -116,26 +131,58 @@ class Formula:
             terms.append(f"(1|{self.cluster})")
         return f"{self.outcome} ~ {' + '.join(terms)}"
 
+    def protecting(self, names: Collection[str]) -> Self:
+        """The same formula, in which these covariates are protected answers."""
+        for name in names:
+            if name not in self.covariates:
+                problem = f"The formula has no covariate {name!r}."
+                raise Refusal(f"{problem} {nearest(name, self.covariates)}")
+        other = copy(self)
+        other.protected = [name for name in self.covariates if name in {*names, *self.protected}]
+        other.ordinary = [n for n in self.ordinary if n not in other.protected or n == self.cluster]
+        return other
+
+    @property
+    def unprotected(self) -> Self:
+        """With an intercept, and without the terms that hold a protected answer."""
+        terms = zip(self._right, self.crossings, strict=True)
+        kept = [term for term, names in terms if names and not {*names} & {*self.protected}]
+        other = copy(self)
+        other._set(self.answers, self.any_of, formulaic.SimpleFormula([_ONE, *kept]), None)
+        return other
+
+    @staticmethod
+    def effects(spec: Any) -> list[Effect]:
+        """Those of a matrix that formulaic built, with each before its interactions."""
+        return [
+            Effect(
+                str(term),
+                frozenset(factor.expr for factor in term.factors),
+                frozenset(name for factor in term.factors for name in _variables(factor)),
+                list(columns),
+            )
+            for term, columns in spec.term_indices.items()
+            if columns
+        ]
+
     @property
     def computes(self) -> bool:
-        """Whether it has a function, such as center(x), that may look at every report's value."""
+        """Whether it has a function, such as center(x), that may look at every response's value."""
         code = (f.expr for f in _factors(self._right) if f.eval_method.value == "python")
         return not all(re.fullmatch(rf"C\((?:{_NAME})\)", each) for each in code)
 
-    def gather(
-        self, sample: Sample, survey: Survey | None, without: str | None = None
-    ) -> dict[str, Any]:
-        """The covariates' columns. Rows that lack one are dropped from the sample."""
-        forced = (factor for factor in _factors(self._right) if factor.expr.startswith("C("))
-        categorical = {name for factor in forced for name in _variables(factor)}
-        kept = (name for name in self.covariates if name != without)
-        columns = {name: _covariate(sample, name, name in categorical) for name in kept}
+    def gather(self, sample: Sample, survey: Survey | None) -> dict[str, Any]:
+        """The ordinary covariates' columns. Rows that lack one are dropped from the sample."""
+        kept = (name for name in self.covariates if name not in self.protected)
+        columns = {name: _covariate(sample, name, name in self.categorical) for name in kept}
         for name, column in columns.items():
             if isinstance(column, pd.Categorical):
                 order = _in_order(list(column.categories), name, survey)
-                order.sort(key=self.never_reference.get(name, ()).__contains__)
+                rows = np.flatnonzero(sample.usable)
+                sizes = np.bincount(column.codes[rows], sample.times(rows), len(order))
+                order.sort(key=set(column.categories[sizes < self.min_group]).__contains__)
                 columns[name] = column.reorder_categories(order)
-            if survey and name not in categorical and _is_numbered_group(name, survey):
+            if survey and name not in self.categorical and _is_numbered_group(name, survey):
                 sample.notes.append(_numbered_group_note(name, column))
         return columns
 

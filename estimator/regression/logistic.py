@@ -1,42 +1,54 @@
-"""Logistic regression of a true answer on ordinary covariates, from its noisy reports."""
+"""Logistic regression of a true answer: by maximum likelihood, or else with a weak penalty."""
 
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
-from scipy import linalg, special
 
-from client.errors import Refusal, names
-from estimator.data.answers import Answers
+from client.chance import Marks
+from client.errors import Remark
 from estimator.data.sample import Sample
 from estimator.inference.share import Floats
 from estimator.output.result import Result, figures
-from estimator.regression.coefficients import by_term
-from estimator.regression.covariates import Covariates
+from estimator.regression import Errors, Penalty
+from estimator.regression.calibration import Calibration, Sandwich
+from estimator.regression.coefficients import coefficient_table
+from estimator.regression.covariates import Covariates, Setting
 from estimator.regression.fitted import Fitted, Model
 from estimator.regression.formula import Formula
-from estimator.regression.newton import ROUNDING, Likelihood, determined, maximise
-
-Errors = Literal["observed", "expected", "sandwich"]
+from estimator.regression.newton import ROUNDING, Point, Surface, climb, determined
+from estimator.regression.penalty import Penalised
+from estimator.regression.profile import Profile, Test
+from estimator.regression.targets import Contrast, Prediction, Share
 
 ERRORS = {
     "observed": "from the observed information",
     "expected": "from the expected information",
     "sandwich": "sandwich estimates",
 }
+MANY_RESPONSES = 20_000
+"""From here on, a series may stand in for the refits of a profile likelihood."""
 
-_MOST_SEARCHED = 20  # With more terms, searching each refit for a higher peak takes too long.
+_SWITCH_LEVEL = 0.95
+_ADVICE = "More responses, fewer terms or merged categories would help."
+_PENALISED = (
+    "The model has a weak penalty, which draws extreme log odds slightly toward the rest, because "
+    "{reason}."
+)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Logistic(Fitted):
-    """Coefficients are log odds of the true answer. "Any of" has no likelihood."""
+    """Coefficients are log odds of the true answer. A quasi-likelihood has no `loglik`."""
 
     option: ClassVar[str] = "yes"
 
     loglik: float | None
-    _likelihood: Any = field(compare=False)
+    penalised: bool
 
     def odds_ratios(self) -> Result:
         """Each coefficient and its interval, exponentiated."""
@@ -52,121 +64,181 @@ class Logistic(Fitted):
         return self._view(records, plotting)
 
     def likelihood_ratios(self) -> Result:
-        """The table with each `p` from refitting without its term, by the statistic `deviance`."""
-        if self.loglik is None:
-            return super().likelihood_ratios()
-        if self.model.sample.sampling and self.model.influence is not None:
-            raise Refusal("Likelihood-ratio tests cannot take weights, strata or clusters.")
-        records, search = [], len(self.coefficients) <= _MOST_SEARCHED
-        for row, term in zip(self.rows, self.model.covariates.to_terms, strict=False):
-            without = self._likelihood.within(linalg.null_space(term[None]))
-            deviance = max(2 * (self.loglik - self._highest(without, search)), 0)
-            records.append(row | figures(p=special.chdtrc(1, deviance), deviance=deviance))
-        return self._view(records, self.plotting)
-
-    def _highest(self, likelihood: Any, search: bool) -> float:
-        """A refit that stopped at a lower peak would make its term look significant."""
-        return maximise(likelihood, search)[1]
-
-    def _response(self, basis: Floats) -> tuple[Floats, Floats]:
-        shares = special.expit(basis @ self.model.values)
-        return shares, basis * (shares * (1 - shares))[:, None]
-
-    def _interval(self, mean: float, se: float) -> Any:
-        """On the log odds."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            error = np.divide(se, mean * (1 - mean))
-            error = error if error**2 > ROUNDING else math.nan
-            return special.expit(super()._interval(special.logit(mean), error))
+        """The table with each term's `deviance`: twice the log-likelihood lost without it."""
+        deviances = map(self.model.profile.deviance, self.model.contrasts[:, None])
+        rows = (
+            row | figures(deviance=each) for each, row in zip(deviances, self.rows, strict=False)
+        )
+        return self._view(rows, self.plotting)
 
 
-def likelihood_of(answers: Answers, sample: Sample, covariates: Covariates) -> Likelihood:
-    """Its weights add up to the number of reports."""
-    rows, totals = sample.rows, sample.weighting.totals(sample.rows)
-    noisy = answers.marks[rows, 0], *answers.rates(rows)
-    return Likelihood.of(covariates.basis, *noisy, totals * (covariates.n / totals.sum()))
+@dataclass(frozen=True)
+class Family(ABC):
+    """A kind of logistic model, with its data. `fit` estimates any kind in the same way."""
 
+    formula: Formula
+    sample: Sample
+    covariates: Covariates
+    errors: Errors
 
-def quasi_likelihood(unbiased: Floats, sample: Sample, covariates: Covariates) -> Likelihood:
-    """For numbers whose expected value is the true answer, such as those of "any of".
+    @property
+    @abstractmethod
+    def likelihood(self) -> Surface: ...
 
-    Scaled to [0, 1], each is like a report that is part yes and part no, so a record gets a row for
-    each part. That likelihood is not the true one, but has the true mean, which makes its peak
-    consistent (Gourieroux, Monfort and Trognon 1984). The weights allow for the real spread.
-    """
-    least, most = min(unbiased.min(), 0), max(unbiased.max(), 1)
-    yes, totals = (unbiased - least) / (most - least), sample.weighting.totals(sample.rows)
-    mean = np.average(yes, weights=totals)
-    spread = np.average((yes - mean) ** 2, weights=totals) + 1e-12
-    totals = totals / totals.sum() * covariates.n * max(mean * (1 - mean) / spread, 1)
-    a, b = np.array([1 - least, -least]) / (most - least)
-    basis, reports = np.tile(covariates.basis, (2, 1)), np.repeat([1.0, 0.0], yes.size)
-    return Likelihood.of(basis, reports, a, b, np.concatenate([totals * yes, totals * (1 - yes)]))
+    @property
+    def models(self) -> Sequence[Covariates]:
+        """The covariates of each logistic model whose coefficients are among the parameters."""
+        return [self.covariates]
 
+    @abstractmethod
+    def calibration(self, values: Floats, covariance: Floats, penalised: bool) -> Calibration: ...
 
-def fit_logistic(
-    formula: Formula,
-    likelihood: Likelihood,
-    sample: Sample,
-    covariates: Covariates,
-    errors: Errors,
-    level: float,
-) -> Logistic:
-    weighting, rows = sample.weighting, sample.rows
-    point, highest = maximise(likelihood)
-    directions, loose = determined(likelihood, point, covariates.to_terms)
-    expected = errors == "expected"
-    information = likelihood.expected_information(point.values) if expected else point.information
-    covariance, influence = inverse_within(information, directions), None
-    if errors == "sandwich":
-        scores = likelihood.scores(point.values) * likelihood.weights[:, None]
-        scores = scores.reshape(-1, rows.size, loose.size).sum(axis=0)
-        influence = scores / weighting.totals(rows)[:, None] @ covariance
-        covariance = weighting.covariance(influence, rows)
-    boundary = tuple(term for term, lost in zip(covariates.terms, loose, strict=True) if lost)
-    summary = f"Fitted to {covariates.n:,} rows. Standard errors are {ERRORS[errors]}."
-    fit = Logistic(
-        n=covariates.n,
-        level=level,
-        degrees_of_freedom=weighting.residual_degrees_of_freedom(loose.size)
-        if sample.sampling
-        else math.inf,
-        loglik=point.loglik if len(likelihood.basis) == rows.size else None,
-        boundary=boundary,
-        notes=[*sample.notes, summary],
-        model=Model(formula, sample, covariates, point.values, covariance, influence),
-        _likelihood=likelihood,
-        **by_term(
-            covariates,
-            sample,
-            point.values,
-            covariance,
-            sandwich=errors == "sandwich",
-            lost=loose,
+    def peak(self, adjusted: Callable[[Surface], Surface]) -> Point:
+        """That of the likelihood, once it is `adjusted` by any penalty."""
+        size = sum(len(model.terms) for model in self.models)
+        return climb(adjusted(self.likelihood), np.zeros(size))
+
+    def search(self, peak: Point) -> tuple[Point, float]:
+        """The best of several peaks, and the highest log-likelihood that was found anywhere."""
+        return peak, peak.value
+
+    def shortcuts(self, peak: Point, surface: Surface) -> dict[str, Any]:
+        """Any of the optional fields of a `Profile`."""
+        return {}
+
+    def loose(self, peak: Point, flat: Marks) -> Marks:
+        """The terms without a finite estimate, given those that the surface is `flat` in."""
+        return flat
+
+    def covariance(self, profile: Profile) -> Floats:
+        calibration = profile.calibration
+        return calibration.covariance if isinstance(calibration, Sandwich) else profile.covariance
+
+    def prediction(self, setting: Setting) -> Prediction:
+        weights = self.sample.weighting.totals(self.sample.rows)
+        return Share(self.covariates.with_values(setting), weights)
+
+    def result(self, **fields: Any) -> Logistic:
+        return Logistic(**fields)
+
+    @property
+    def weights(self) -> Floats:
+        """The records' weights, which add up to the number of responses."""
+        totals = self.sample.weighting.totals(self.sample.rows)
+        return np.asarray(totals * (self.covariates.n / totals.sum()))
+
+    def sandwich(
+        self, design: Floats, residuals: Any, bread: Floats, *others: Floats, degrees: float = 0
+    ) -> Sandwich:
+        """For responses whose scores are `residuals` times `design`.
+
+        The deviance assumes a simple sample of those scores, or one of the `others` informations.
+        """
+        weighting, weights = self.sample.weighting, self.weights
+        simple = (design.T * (weights * residuals**2)) @ design
+        return Sandwich(
+            sample=self.sample,
+            design=design,
+            residuals=residuals * weights / weighting.totals(self.sample.rows),
+            bread=bread,
+            assumed=[bread @ each @ bread for each in (simple, *others)],
+            degrees=degrees or weighting.residual_degrees_of_freedom(len(self.covariates.terms)),
             rounding=ROUNDING,
-        ),
+        )
+
+
+def fit(family: Family, penalty: Penalty | None, level: float) -> Logistic:
+    """Without a stated `penalty`, it is weak where maximum likelihood has an unbounded interval."""
+    if penalty != "weak":
+        peak = family.peak(lambda surface: surface)
+        if penalty == "none":
+            peak, highest = family.search(peak)
+            found = _Estimate(family, family.likelihood, peak).table(level)
+            found.warnings += _higher_elsewhere(found, highest - peak.value)
+            return found
+        plain = _Estimate(family, family.likelihood, peak)
+        if (
+            plain.is_bounded(max(level, _SWITCH_LEVEL))
+            and family.search(peak)[1] < peak.value + 1e-6
+        ):
+            return plain.table(level)
+    adjusted = partial(Penalised.of, models=family.models)
+    found = _Estimate(family, adjusted(family.likelihood), family.peak(adjusted)).table(level)
+    reason = (
+        "that was asked for" if penalty else "plain maximum likelihood has an unbounded interval"
     )
-    fit.warnings += trouble(boundary, highest - point.loglik)
-    return fit
+    found.notes.append(_PENALISED.format(reason=reason))
+    return found
 
 
-def inverse_within(information: Floats, directions: Floats) -> Floats:
-    """The covariance in the directions that the reports determine."""
-    inverse = np.linalg.inv(directions.T @ information @ directions)
-    return np.asarray(directions @ inverse @ directions.T)
+@dataclass
+class _Estimate:
+    """A peak of the likelihood or of the penalised one, and the tests that follow from it."""
+
+    family: Family
+    surface: Surface
+    peak: Point
+    _tests: dict[float, list[Test]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        family, peak, covariates = self.family, self.peak, self.family.covariates
+        self.penalised = self.surface is not family.likelihood
+        covariance, flat = determined(covariates.basis, peak, covariates.to_terms, self.penalised)
+        self.loose = family.loose(peak, flat)
+        calibration = family.calibration(peak.values, covariance, self.penalised)
+        shortcuts = family.shortcuts(peak, self.surface)
+        profile = Profile(self.surface, peak, covariance, covariates.n, calibration, **shortcuts)
+        parts = family.formula, family.sample, covariates, profile, family.covariance(profile)
+        self.model = Model(*parts, family.prediction)
+
+    def is_bounded(self, level: float) -> bool:
+        if self.loose.any():
+            return False
+        tests = []
+        for test in self.model.profile.tests(list(map(Contrast, self.model.contrasts)), level):
+            if math.isinf(test.high - test.low):
+                return False
+            tests.append(test)
+        self._tests[level] = tests
+        return True
+
+    def table(self, level: float) -> Logistic:
+        family, model = self.family, self.model
+        targets = list(map(Contrast, model.contrasts))
+        tests = self._tests.get(level) or model.profile.tests(targets, level)
+        found = family.result(
+            level=level,
+            degrees_of_freedom=model.profile.calibration.degrees,
+            loglik=family.likelihood.at(model.values).value if self.penalised else self.peak.value,
+            penalised=self.penalised,
+            boundary=tuple(np.array(family.covariates.terms)[self.loose].tolist()),
+            model=model,
+            notes=[
+                *family.sample.notes,
+                f"Fitted to {family.covariates.n:,} rows. Intervals and p-values come from "
+                f"{'design-adjusted ' * bool(model.sandwich)}likelihood ratios. Standard errors "
+                f"are {ERRORS[family.errors]}.",
+            ],
+            **coefficient_table(
+                family.covariates, model.values, model.covariance, tests, model.sandwich, self.loose
+            ),
+        )
+        if found.boundary:
+            found.warnings.append(
+                Remark(
+                    "Separation or a boundary solution: no finite estimate for {terms}. The "
+                    f"responses fit a true share of 0 or 1 in some rows. {_ADVICE}",
+                    terms=list(found.boundary),
+                )
+            )
+        return found
 
 
-def trouble(boundary: tuple[str, ...], rise: float = 0) -> list[str]:
+def _higher_elsewhere(fit: Logistic, rise: float) -> list[str]:
     """`rise` is how far the log-likelihood goes above its peak, on the way to a boundary."""
-    advice = "More reports, fewer terms or merged categories would help."
-    if boundary:
-        return [
-            f"Separation or a boundary solution: no finite estimate for {names(boundary)}. "
-            f"The reports fit a true share of 0 or 1 in some rows. {advice}"
-        ]
-    if rise > 1e-6:
-        return [
-            "These figures are the likelihood's highest peak, but a boundary solution, with a true "
-            f"share of 0 or 1 in some rows, fits better still. Treat them with care. {advice}"
-        ]
-    return []
+    if fit.boundary or rise <= 1e-6:
+        return []
+    return [
+        "These figures are the likelihood's highest peak, but a boundary solution, with a true "
+        f"share of 0 or 1 in some rows, fits better still. Treat them with care. {_ADVICE}"
+    ]

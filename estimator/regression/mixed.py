@@ -1,35 +1,30 @@
 """Logistic regression with a random intercept for each cluster."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import special
 
+from client.chance import Marks
 from client.errors import Refusal
-from estimator.data.factor import label_text
-from estimator.data.sample import Sample
+from estimator.data.factor import Indices, label_text
 from estimator.inference.share import Floats
 from estimator.output.result import Result, Row, figures
-from estimator.regression.coefficients import by_term
+from estimator.regression.calibration import Calibration
 from estimator.regression.covariates import Covariates
-from estimator.regression.fitted import Model
-from estimator.regression.formula import Formula
-from estimator.regression.logistic import ERRORS, Errors, Logistic, inverse_within, trouble
-from estimator.regression.newton import (
-    ROUNDING,
-    Likelihood,
-    Point,
-    climb,
-    determined,
-    maximise,
-    moderated,
-    moved_by,
-)
+from estimator.regression.logistic import Family, Logistic
+from estimator.regression.newton import Point, Surface, climb, moderated
+from estimator.regression.penalty import Penalised
+from estimator.regression.profile import measured_skewness
 from estimator.regression.quadrature import MOST_SD, Integrated, profile_end
+from estimator.regression.single import Single
 
 FEW_CLUSTERS = 10
+_MANY_CLUSTERS = 1_000  # Their sd is then so well known that a series can stand in for refits.
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -41,6 +36,7 @@ class Mixed(Logistic):
 
     sd: float
     icc: float
+    _likelihood: Integrated = field(compare=False)
     _labels: list[str] = field(compare=False)
     _between: Floats = field(compare=False)  # The directions in which no cluster's own rows vary.
 
@@ -85,97 +81,96 @@ class Mixed(Logistic):
         sd = math.hypot(values[-1], error)
         return np.asarray(sd**2 * self._likelihood.posterior(np.append(values[:-1], sd)).variance)
 
-    def _highest(self, likelihood: Any, search: bool) -> float:
-        flat, highest = maximise(likelihood.rows, search)
-        return max(highest, _peak(likelihood, flat).loglik)
 
-    def _degrees(self) -> Any:
-        """Without a plan, a term that varies within clusters is not limited by their number."""
-        limited = moved_by(self._between, self.model.covariates.to_terms)
-        limited |= self.model.influence is not None
-        return np.where(limited, self.degrees_of_freedom, math.inf)
-
-    def _response(self, basis: Floats) -> tuple[Floats, Floats]:
-        """Averaged over all the clusters that might have been drawn."""
-        z = np.linspace(-7, 7, 71)
-        log_odds, sums = basis @ self.model.values[:-1], np.zeros((3, len(basis)))
-        for node, chance in zip(z, special.softmax(-(z**2) / 2), strict=True):
-            share = special.expit(log_odds + self.model.values[-1] * node)
-            sums += chance * np.array([share, share * (1 - share), share * (1 - share) * node])
-        return sums[0], np.column_stack([basis * sums[1, :, None], sums[2]])
-
-
-def fit_mixed(
-    formula: Formula,
-    rows: Likelihood,
-    sample: Sample,
-    covariates: Covariates,
-    errors: Errors,
-    level: float,
-) -> Mixed:
-    """By maximum likelihood, or under weights by pseudo-likelihood.
+@dataclass(frozen=True)
+class RandomIntercept(Family):
+    """By maximum likelihood, or under weights by pseudo-likelihood. `flat` has no intercepts.
 
     The weights within a cluster are scaled to its effective size (Pfeffermann et al. 1998), and
     the cluster's own weight makes up the rest. Scaled to its real size, they would pass their own
     noise off as a spread between clusters.
     """
-    clusters = sample.factor(str(formula.cluster))
-    used, codes = np.unique(np.asarray(clusters.codes)[sample.rows], return_inverse=True)
-    squares = np.bincount(codes, rows.weights**2 / covariates.times)
-    weights = squares / np.bincount(codes, rows.weights)
-    likelihood = Integrated(replace(rows, weights=rows.weights / weights[codes]), codes, weights)
-    between = _between(covariates, likelihood)
-    degrees = _degrees_of_freedom(formula, covariates, used.size, between.shape[1])
-    flat, highest = maximise(rows)
-    peak = _peak(likelihood, flat)
-    sd, size = peak.values[-1], flat.values.size
-    fixed = Point(peak.values[:-1], peak.loglik, peak.slope[:-1], peak.information[:-1, :-1])
-    directions, loose = determined(rows, fixed, covariates.to_terms)
-    directions = np.pad(directions, ((0, 1), (0, int(sd > 0))))
-    directions[-1:, -1:] = sd > 0
-    covariance, influence = inverse_within(peak.information, directions), None
-    runaway, design_effect = sd > 0.95 * MOST_SD, 1.0
-    if errors == "sandwich":
-        influence = _scores(likelihood, peak, sample) @ covariance
-        modelled, covariance = covariance, sample.weighting.covariance(influence, sample.rows)
-        design_effect = covariance[-1, -1] / modelled[-1, -1] if sd else 1.0
-        degrees = min(degrees, sample.weighting.residual_degrees_of_freedom(between.shape[1]))
-    loose |= runaway
-    boundary = tuple(np.array(covariates.terms)[loose].tolist())
-    fit = Mixed(
-        n=covariates.n,
-        level=level,
-        degrees_of_freedom=degrees,
-        loglik=peak.loglik,
-        boundary=boundary,
-        sd=math.nan if runaway else float(sd),
-        icc=math.nan if runaway else _icc(sd),
-        model=Model(formula, sample, covariates, peak.values, covariance, influence),
-        _likelihood=likelihood,
-        _labels=[label_text(clusters.labels[place]) for place in used],
-        _between=between,
-        **by_term(
-            covariates,
-            sample,
-            fixed.values,
-            covariance[:size, :size],
-            sandwich=errors == "sandwich",
-            lost=loose,
-            rounding=ROUNDING,
-        ),
-    )
-    fit.rows.append(_sd_row(fit, peak, flat.loglik, design_effect))
-    fit.notes += [*sample.notes, *_notes(fit, errors)]
-    fit.warnings += [*trouble(boundary, highest - peak.loglik), *_warnings(fit)]
-    return fit
+
+    flat: Single
+
+    @cached_property
+    def likelihood(self) -> Integrated:
+        rows, codes = self.flat.records, self._clusters[1]
+        squares = np.bincount(codes, rows.weights**2 / self.covariates.times)
+        weights = squares / np.bincount(codes, rows.weights)
+        return Integrated(replace(rows, weights=rows.weights / weights[codes]), codes, weights)
+
+    def peak(self, adjusted: Callable[[Surface], Surface]) -> Point:
+        """The likelihood is even in the sd, so 0 is always a turning point, and may be the peak."""
+        self._degrees_of_freedom()
+        flat, surface = self.flat.peak(adjusted), adjusted(self.likelihood)
+        peak = climb(surface, np.append(moderated(flat.values), 0.8))
+        if peak.value < flat.value + 1e-6:
+            return surface.at(np.append(flat.values, 0))
+        return (
+            peak if peak.values[-1] > 0 else surface.at(np.r_[peak.values[:-1], -peak.values[-1]])
+        )
+
+    def shortcuts(self, peak: Point, surface: Surface) -> dict[str, Any]:
+        many = len(self._clusters[0]) >= _MANY_CLUSTERS
+        return {"skewness": measured_skewness(surface, peak)} if many else {}
+
+    def loose(self, peak: Point, flat: Marks) -> Marks:
+        return flat | _runs_away(peak.values[-1])
+
+    def calibration(self, values: Floats, covariance: Floats, penalised: bool) -> Calibration:
+        """Without a plan, a term that varies within clusters is not limited by their number."""
+        degrees = self._degrees_of_freedom()
+        if self.errors != "sandwich":
+            return Calibration(degrees=degrees, between=np.pad(self._between, ((0, 1), (0, 0))))
+        likelihood, assumed = self.likelihood, covariance
+        scores, weights = likelihood.scores(values), likelihood.rows.weights
+        if penalised:  # The curvature is then partly the penalty's, so the clusters' scores serve.
+            totals = np.transpose([np.bincount(likelihood.clusters, weights * s) for s in scores.T])
+            assumed = covariance @ (totals.T * likelihood.weights) @ totals @ covariance
+        planned = self.sample.weighting.residual_degrees_of_freedom(self._between.shape[1])
+        sandwich = self.sandwich(scores, 1, covariance, degrees=min(degrees, planned))
+        return replace(sandwich, assumed=[assumed])
+
+    def result(self, **fields: Any) -> Mixed:
+        profile = fields["model"].profile
+        sd = math.nan if _runs_away(sd := profile.peak.values[-1]) else float(sd)
+        own: Any = {"_labels": self._clusters[0], "_between": self._between}
+        fit = Mixed(sd=sd, icc=_icc(sd), _likelihood=self.likelihood, **own, **fields)
+        surface = profile.surface
+        flat = self.flat.peak(
+            lambda rows: replace(surface, surface=rows) if isinstance(surface, Penalised) else rows
+        )
+        fit.rows.append(_sd_row(fit, flat.value))
+        fit.notes += _notes(fit)
+        fit.warnings += _warnings(fit)
+        return fit
+
+    @cached_property
+    def _clusters(self) -> tuple[list[str], Indices]:
+        """Their labels, and each record's place among those."""
+        clusters = self.sample.factor(str(self.formula.cluster))
+        used, codes = np.unique(np.asarray(clusters.codes)[self.sample.rows], return_inverse=True)
+        return [label_text(clusters.labels[place]) for place in used], codes
+
+    @cached_property
+    def _between(self) -> Floats:
+        return _between(self.covariates, self.likelihood)
+
+    def _degrees_of_freedom(self) -> int:
+        name, count = self.formula.cluster, len(self._clusters[0])
+        if count == self.covariates.n:
+            raise Refusal(f"Each {name!r} has one response, so their spread cannot be seen.")
+        if (degrees := count - max(self._between.shape[1], 1)) < 1:
+            raise Refusal(
+                f"A random intercept needs more clusters than terms that never vary within one, "
+                f"and {name!r} has {count}. Drop the intercept, or a term."
+            )
+        return degrees
 
 
-def _peak(likelihood: Integrated, flat: Point) -> Point:
-    """The likelihood is even in the sd, so 0 is always a turning point, and may be the peak."""
-    peak = climb(likelihood, np.append(moderated(flat.values), 0.8))
-    if peak.loglik < flat.loglik + 1e-6:
-        return likelihood.at(np.append(flat.values, 0))
-    return peak if peak.values[-1] > 0 else likelihood.at(np.r_[peak.values[:-1], -peak.values[-1]])
+def _runs_away(sd: float) -> bool:
+    return sd > 0.95 * MOST_SD
 
 
 def _means(values: Floats, likelihood: Integrated) -> Floats:
@@ -192,24 +187,7 @@ def _between(covariates: Covariates, likelihood: Integrated) -> Floats:
     return np.asarray(axes[:, spread < 1e-10])
 
 
-def _degrees_of_freedom(formula: Formula, covariates: Covariates, count: int, between: int) -> int:
-    if count == covariates.n:
-        raise Refusal(f"Each {formula.cluster!r} has one report, so their spread cannot be seen.")
-    if (degrees := count - max(between, 1)) < 1:
-        raise Refusal(
-            f"A random intercept needs more clusters than terms that never vary within one, and "
-            f"{formula.cluster!r} has {count}. Drop the intercept, or a term."
-        )
-    return degrees
-
-
-def _scores(likelihood: Integrated, peak: Point, sample: Sample) -> Floats:
-    """Each report's part in its cluster's score, for a unit of the plan's weights."""
-    reports, total = sample.times(sample.rows).sum(), sample.weighting.totals(sample.rows).sum()
-    return likelihood.scores(peak.values) * float(reports / total)
-
-
-def _sd_row(fit: Mixed, peak: Point, flat: float, design_effect: float) -> Row:
+def _sd_row(fit: Mixed, flat: float) -> Row:
     """The interval is the profile likelihood's, cut at Student's t squared. It can start at 0.
 
     With no spread, half of all fits end at 0, so the test's p is half that of chi-squared; or of
@@ -218,17 +196,21 @@ def _sd_row(fit: Mixed, peak: Point, flat: float, design_effect: float) -> Row:
     Maximum likelihood counts clusters where it should count their degrees of freedom, which makes
     the sd too small. The upper end is stretched by that ratio, as restricted likelihood would.
     """
-    deviance = max(2 * (peak.loglik - flat) / design_effect, 0)
-    degrees = math.inf if fit.model.influence is None else fit.degrees_of_freedom
+    profile, sandwich, design_effect = fit.model.profile, fit.model.sandwich, 1.0
+    surface, peak = profile.surface, profile.peak
+    if sandwich and fit.sd > 0:
+        design_effect = sandwich.covariance[-1, -1] / sandwich.assumed[0][-1, -1]
+    deviance = max(2 * (peak.value - flat) / design_effect, 0)
+    degrees = fit.degrees_of_freedom if sandwich else math.inf
     p = special.stdtr(degrees, -math.sqrt(deviance)) if fit.sd else 1.0
     se = low = high = math.nan
     if not math.isnan(fit.sd):
-        se = math.sqrt(fit.model.covariance[-1, -1]) or math.nan
+        se = math.sqrt(fit.model.covariance[-1, -1]) if fit.sd else math.nan
         reach = fit._critical**2
         drop, step = reach * design_effect / 2, math.sqrt(reach) * min(0.3, se)
-        high = profile_end(fit._likelihood, peak, fit.sd + step, drop)
+        high = profile_end(surface, peak, fit.sd + step, drop)
         high *= math.sqrt(len(fit._labels) / (len(fit._labels) - fit._between.shape[1]))
-        low = profile_end(fit._likelihood, peak, fit.sd - step, drop) if deviance > reach else 0.0
+        low = profile_end(surface, peak, fit.sd - step, drop) if deviance > reach else 0.0
     term = f"sd({fit.model.formula.cluster})"
     return figures(term=term, coefficient=fit.sd, se=se, low=low, high=high, p=p)
 
@@ -237,11 +219,11 @@ def _icc(sd: float) -> float:
     return float(sd**2 / (sd**2 + math.pi**2 / 3))
 
 
-def _notes(fit: Mixed, errors: Errors) -> list[str]:
+def _notes(fit: Mixed) -> list[str]:
     row = fit.rows[-1]
     notes = [
-        f"Fitted to {fit.n:,} rows in {len(fit._labels):,} clusters, by adaptive quadrature. "
-        f"Standard errors are {ERRORS[errors]}. Coefficients compare people of one cluster."
+        f"The intercepts of {len(fit._labels):,} clusters are integrated out by adaptive "
+        "quadrature. Coefficients compare people of one cluster."
     ]
     if row["low"] is not None:
         high = 1 if row["high"] is None else _icc(row["high"])
@@ -256,7 +238,7 @@ def _warnings(fit: Mixed) -> list[str]:
     warnings = []
     if math.isnan(fit.sd):
         warnings.append(
-            f"There is no finite estimate for {fit.rows[-1]['term']!r}: the reports fit a true "
+            f"There is no finite estimate for {fit.rows[-1]['term']!r}: the responses fit a true "
             "share of 0 or 1 in every cluster."
         )
     if not fit.sd:

@@ -7,16 +7,16 @@ mass. There the trapezoidal rule converges exponentially (Trefethen and Weideman
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from estimator.data.factor import Indices, crossed
 from estimator.inference.share import Floats
-from estimator.regression.newton import Likelihood, Point
+from estimator.regression.newton import Likelihood, Point, Surface
 
 MOST_SD = 8.0
 """Past this nearly every cluster's share is 0 or 1."""
@@ -29,7 +29,7 @@ _BLOCK = 1024  # Rows at a time: their values at every node then stay in the pro
 
 
 class Posterior(NamedTuple):
-    """What the reports say of each cluster's z, with `point` for all the clusters together.
+    """What the responses say of each cluster's z, with `point` for all the clusters together.
 
     `drift` is the slope of each cluster's `mean` in the parameters. `slopes` holds the mean slope
     of each distinct row's log-likelihood, in its log odds and in the sd.
@@ -63,9 +63,6 @@ class Integrated:
     rows: Likelihood
     clusters: Indices
     weights: Floats
-
-    def within(self, directions: Floats) -> Self:
-        return replace(self, rows=self.rows.within(directions))
 
     def at(self, values: Floats) -> Point:
         if abs(values[-1]) > MOST_SD:
@@ -133,7 +130,7 @@ class Integrated:
 
 
 def _nodes(blocks: list[_Block], values: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each cluster its nodes, their chances given its reports, and its log-likelihood."""
+    """For each cluster its nodes, their chances given its responses, and its log-likelihood."""
     count = round(_NODES * min(max(abs(values[-1]) / 1.5, 1), 4))
     each, steps = np.arange(len(blocks[0].places)), np.linspace(0, 1, count)
     z = np.tile(_REACH * (2 * steps - 1), (each.size, 1))
@@ -181,7 +178,7 @@ def _log_odds(rows: Likelihood, values: Floats, z: Floats) -> Floats:
     return np.asarray(rows.basis @ values[:-1, None] + values[-1] * z[:, None])
 
 
-def profile_end(likelihood: Integrated, peak: Point, start: float, drop: float) -> float:
+def profile_end(likelihood: Surface, peak: Point, start: float, drop: float) -> float:
     """The sd, on the side of `start`, at which the profile log-likelihood has fallen by `drop`.
 
     Each step moves the sd and the coefficients together (Venzon and Moolgavkar 1988), and halves
@@ -199,7 +196,7 @@ def profile_end(likelihood: Integrated, peak: Point, start: float, drop: float) 
         step, along = _toward_the_ridge(point)
         gain = float(step @ point.slope[:-1]) / 2
         slope = float(point.slope[-1] - along @ point.slope[:-1])
-        fall = max(peak.loglik - point.loglik - gain, 1e-12)
+        fall = max(peak.value - point.value - gain, 1e-12)
         if gain > 0.1:  # Too far from the ridge to know its height.
             step /= max(1, float(np.linalg.norm(step)))
             continue

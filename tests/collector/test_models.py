@@ -118,7 +118,7 @@ def test_a_survey_with_too_few_reports_has_no_model(store, sizes, cause):
     ("arguments", "cause"),
     [
         (["s", "y ~ sight"], "Did you mean 'site'"),
-        (["s", "y ~ z"], "itself noisy"),
+        (["s", "y ~ (1|z)"], "itself noisy"),
         (["s", "y ~ sex", "--cluster", "site"], "takes its plan from"),
         (["s", "y ~ sex", "--each-cluster"], "needs a model with a random intercept"),
         (["t", "y ~ sex"], "no survey"),

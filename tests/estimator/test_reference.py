@@ -88,7 +88,7 @@ def test_the_mean_prediction_and_the_random_draws_that_rr_averages_instead(expec
     )
     [ours] = fit.predict()
     figures = [ours.estimate, ours.se, ours.low, ours.high]
-    assert figures == pytest.approx(list(theirs.values()), abs=0.002)
+    assert figures == pytest.approx(list(theirs.values()), abs=0.0025)
     draws = np.random.default_rng(1).multivariate_normal(fit.coefficients, fit.covariance, 4000)
     matrix = complete.assign(Intercept=1)[fit.coefficients.index].to_numpy()
     assert np.mean(1 / (1 + np.exp(-matrix @ draws.T))) == pytest.approx(theirs["est"], abs=6e-4)

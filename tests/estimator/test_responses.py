@@ -180,6 +180,7 @@ def test_a_term_that_rests_on_one_cluster_has_no_standard_error():
     assert "one cluster" in fit.warnings[0]
     treated, control = fit.predict({"arm": "treated"}, {"arm": "control"})
     assert (treated.se, control.se > 0.01) == (None, True)
+    assert fit.predict().low < fit.predict().estimate
     linear = estimator.regress_linear(
         "age ~ y + arm", coins, noisy="y", data=data, clusters="school"
     )

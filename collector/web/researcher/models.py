@@ -31,6 +31,7 @@ def fitted(id: str, *, in_report: bool = False) -> tuple[str, Result]:
         id,
         formula,
         show=chosen.show,
+        penalty=chosen.penalty,
         level=asked.level,
         busy=asked.busy,
     )

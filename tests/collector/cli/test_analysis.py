@@ -207,7 +207,7 @@ def test_rows_go_to_standard_output_and_remarks_to_standard_error(data, tmp_path
         (f"estimate data.csv --column q {FLAGS} --weight site", "must hold numbers"),
         (f"estimate data.csv --column q {FLAGS} --population a=b", "LABEL=SIZE"),
         ("compare data.csv --column cheated --survey survey.toml --by drinks", "itself noisy"),
-        ("regress data.csv 'cheated ~ used.cannabis' --survey survey.toml", "itself noisy"),
+        ("regress data.csv 'cheated ~ (1|used.cannabis)' --survey survey.toml", "itself noisy"),
         (f"{LOGISTIC} --odds-ratios --predict", "Give one of"),
         (f"{LOGISTIC} --method moments", "goes with --noisy"),
         (f"{LOGISTIC} --at age=old", "cannot be worked out"),

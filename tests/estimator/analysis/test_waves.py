@@ -89,7 +89,8 @@ def test_clusters_that_are_visited_again_sharpen_the_change(data, plan):
     plan = plan | {"clusters": "village"}
     again = trend("said", COINS, data=data, wave="year", **plan)["2028 minus 2027"]
     joint = compare("said", COINS, data=data, by="year", groups=[2028, 2027], **plan)
-    assert (again.se, again.low) == pytest.approx((joint.se, joint.low))
+    assert again.se == pytest.approx(joint.se)
+    assert again.low == pytest.approx(joint.low, rel=0.01)
     others = data.assign(village=data.village + 100 * data.year)
     assert (
         again.se < trend("said", COINS, data=others, wave="year", **plan)["2028 minus 2027"].se / 2

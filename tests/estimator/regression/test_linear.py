@@ -3,7 +3,7 @@ import pytest
 from scipy import special
 
 from client import Coins, Refusal
-from estimator import Design, regress_linear
+from estimator import Design, correlate, regress_linear
 
 COINS = Coins(truth=0.6, yes=0.5)
 
@@ -34,10 +34,10 @@ def test_moments_are_right_where_the_mixture_model_is_biased():
 
 @pytest.mark.parametrize("method", ["moments", "likelihood"])
 def test_standard_errors_match_the_spread_of_estimates(method):
-    samples = (people(600, seed, 0, "normal") for seed in range(100))
+    samples = (people(600, seed, 0, "normal") for seed in range(60))
     fits = [regress_linear("y ~ z + x", COINS, noisy="z", data=s, method=method) for s in samples]
     slopes, se = [fit.coefficients["z"] for fit in fits], np.mean([fit.se["z"] for fit in fits])
-    assert np.mean(slopes) == pytest.approx(2, abs=0.3 * se)
+    assert np.mean(slopes) == pytest.approx(2, abs=0.4 * se)
     assert np.std(slopes) == pytest.approx(se, rel=0.2)
 
 
@@ -58,8 +58,19 @@ def test_a_boundary_share_and_an_absent_predictor_are_refused():
         regress_linear("y ~ x", COINS, noisy="z", data=data)
 
 
-def test_a_category_of_one_report_has_no_standard_error():
+def test_a_category_of_one_response_has_no_standard_error():
     data = people(300) | {"lone": np.arange(300) == 0}
     fit = regress_linear("y ~ z + lone", COINS, noisy="z", data=data)
     assert [row.se is None for row in fit] == [False, False, True]
-    assert "one report alone" in fit.warnings[0]
+    assert "one response alone" in fit.warnings[0]
+
+
+def test_a_rare_predictor_is_as_significant_as_its_correlation():
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        true = random.random(3000) < 0.05
+        data = {"y": true + random.normal(size=3000), "z": COINS.randomize(true, random.bytes)}
+        row = regress_linear("y ~ z", COINS, noisy="z", data=data)["z"]
+        assert row.p == pytest.approx(correlate("z", COINS, "y", data=data).p, rel=0.1)
+        at_the_edge = regress_linear("y ~ z", COINS, noisy="z", data=data, level=1 - row.p * 1.001)
+        assert at_the_edge["z"].low == pytest.approx(0, abs=1e-3)

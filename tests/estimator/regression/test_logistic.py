@@ -18,6 +18,10 @@ def people(n, seed=1, intercept=-1.0):
     return pd.DataFrame({"y": COINS.randomize(true, random.bytes), "x": x, "site": site})
 
 
+def plain(formula, data, design=COINS):
+    return regress(formula, design, data=data, penalty="none")
+
+
 def cost(values, data):
     share = special.expit(values[0] + values[1] * data.x.to_numpy())
     return -np.log(np.where(data.y.to_numpy(), 0.2 + 0.6 * share, 0.8 - 0.6 * share)).sum()
@@ -53,16 +57,16 @@ def test_the_fit_and_its_errors_are_those_of_the_plain_likelihood():
 @pytest.mark.parametrize(("scale", "origin"), [(1e9, 0), (1e-9, 0), (3600, 1.7e9), (-1, 2020)])
 def test_a_covariates_scale_and_origin_change_nothing(scale, origin):
     data = people(500)
-    plain = regress("y ~ x + site", COINS, data=data)
+    usual = regress("y ~ x + site", COINS, data=data)
     moved = regress("y ~ x + site", COINS, data=data.assign(x=data.x * scale + origin))
-    assert moved.coefficients["x"] * scale == pytest.approx(plain.coefficients["x"])
-    assert moved.rows()[2] == pytest.approx(plain.rows()[2])
+    assert moved.coefficients["x"] * scale == pytest.approx(usual.coefficients["x"])
+    assert moved.rows()[2] == pytest.approx(usual.rows()[2])
 
 
-def test_small_samples_give_modest_figures_or_say_why_not():
-    fits = [regress("y ~ x + site", COINS, data=people(120, seed, -2.5)) for seed in range(60)]
+def test_without_a_penalty_small_samples_give_modest_figures_or_say_why_not():
+    fits = [plain("y ~ x + site", people(120, seed, -2.5)) for seed in range(12)]
     assert max(fit.coefficients.abs().fillna(0).max() for fit in fits) < 8
-    assert 5 < sum(bool(fit.boundary) for fit in fits) < 55
+    assert 0 < sum(bool(fit.boundary) for fit in fits) < 12
     for fit in fits:
         lacking = [row["term"] for row in fit.rows() if row["se"] is None]
         assert lacking == list(fit.boundary)
@@ -81,12 +85,12 @@ def highest_on_a_grid(data):
 def test_a_fit_warns_of_a_higher_likelihood_just_where_there_is_one():
     """In the last four samples a step is higher, and Newton's method alone does not reach it."""
     quiet = 0
-    for data in (people(60, seed) for seed in [*range(40), 62, 78, 196, 274]):
-        fit = regress("y ~ x", COINS, data=data)
+    for data in (people(60, seed) for seed in [*range(12), 62, 78, 196, 274]):
+        fit = plain("y ~ x", data)
         warned = any("fits better still" in warning for warning in fit.warnings)
         assert fit.boundary or warned == (highest_on_a_grid(data) > fit.loglik + 1e-6)
         quiet += not fit.warnings
-    assert quiet >= 30
+    assert quiet >= 8
 
 
 def test_a_square_is_written_as_in_r_or_python():
@@ -101,7 +105,7 @@ def test_a_square_is_written_as_in_r_or_python():
 def test_a_category_at_the_boundary_spoils_only_its_own_term():
     data = people(2000)
     extra = pd.DataFrame({"y": [False] * 9 + [True], "x": 0.0, "site": "west"})
-    fit = regress("y ~ x + site", COINS, data=pd.concat([data, extra]))
+    fit = plain("y ~ x + site", pd.concat([data, extra]))
     assert fit.boundary == ("site[T.west]",)
     alone = regress("y ~ x + site", COINS, data=data)
     assert np.allclose([fit.coefficients[:3], fit.se[:3]], [alone.coefficients, alone.se], 1e-4)
@@ -110,7 +114,7 @@ def test_a_category_at_the_boundary_spoils_only_its_own_term():
 @pytest.mark.parametrize("design", [COINS, DIRECT])
 @pytest.mark.parametrize("y", [np.arange(60) > 30, np.zeros(60, bool), np.ones(60, bool)])
 def test_separation_is_reported_in_place_of_figures(design, y):
-    fit = regress("y ~ x", design, data={"y": y, "x": np.arange(60)})
+    fit = plain("y ~ x", {"y": y, "x": np.arange(60)}, design)
     assert fit.boundary == ("Intercept", "x")
     assert {row["odds_ratio"] for row in fit.odds_ratios().rows()} == {None}
     assert fit.predict()[0].se is None
@@ -212,7 +216,7 @@ def test_a_formula_that_cannot_be_fitted_is_refused_before_it_is_built(terms, me
 
 def test_a_refit_for_a_likelihood_ratio_does_not_stop_at_a_lower_peak():
     data = people(100, seed=20, intercept=-2)
-    fit = regress("y ~ x + site", COINS, data=data)
+    fit = plain("y ~ x + site", data)
     starts = itertools.product([-20, -5, 0], [-10, 0, 10])
     best = min(optimize.minimize(cost, start, (data,), "Nelder-Mead").fun for start in starts)
     assert fit.likelihood_ratios()[2].deviance <= 2 * (fit.loglik + best) + 1e-6
@@ -220,11 +224,11 @@ def test_a_refit_for_a_likelihood_ratio_does_not_stop_at_a_lower_peak():
 
 def test_a_prediction_is_refused_where_new_values_would_change_a_term():
     data = people(500)
-    plain, centred, moving = (
+    usual, centred, moving = (
         regress(f"y ~ {term}", COINS, data=data) for term in ("x", "center(x)", "I(x - x.mean())")
     )
-    assert centred.predict({"x": 2}).estimate == pytest.approx(plain.predict({"x": 2}).estimate)
-    assert moving.predict().estimate == pytest.approx(plain.predict().estimate)
+    assert centred.predict({"x": 2}).estimate == pytest.approx(usual.predict({"x": 2}).estimate)
+    assert moving.predict().estimate == pytest.approx(usual.predict().estimate)
     with pytest.raises(Refusal, match="whole column"):
         moving.predict({"x": 2})
 

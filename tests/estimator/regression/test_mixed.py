@@ -71,7 +71,7 @@ def test_derivatives_are_those_of_the_likelihood():
         [[likelihood.at(values + s * h) for h in steps] for s in (1, -1)],
     )
     assert point.slope == pytest.approx(
-        [(a.loglik - b.loglik) / 2e-5 for a, b in zip(*ends, strict=True)]
+        [(a.value - b.value) / 2e-5 for a, b in zip(*ends, strict=True)]
     )
     assert np.allclose(
         point.information, [(b.slope - a.slope) / 2e-5 for a, b in zip(*ends, strict=True)]
@@ -86,7 +86,7 @@ def test_the_interval_of_the_sd_is_the_profile_likelihoods(villages, sd, seed):
 
     def deviance(sd):
         found = optimize.minimize(
-            lambda b: -fit._likelihood.at(np.r_[b, sd]).loglik, [0, 0], tol=1e-2
+            lambda b: -fit._likelihood.at(np.r_[b, sd]).value, [0, 0], tol=1e-2
         )
         return 2 * (fit.loglik + found.fun)
 
@@ -110,7 +110,7 @@ def test_clusters_that_are_all_or_nothing_leave_no_figures():
     data = pd.DataFrame({"y": np.arange(200) < 100, "village": np.arange(200) // 20})
     fit = regress("y ~ (1|village)", COINS, data=data)
     assert [row.coefficient for row in fit] == [None, None]
-    assert "sd(village)" in fit.warnings[-1]
+    assert "sd(village)" in fit.warnings[0]
     assert fit.clusters()[0].low is None
 
 
@@ -169,7 +169,7 @@ def test_a_likelihood_ratio_finds_an_sd_of_zero_with_no_term_left():
     [
         ("y ~ (x|village)", {}, "one random intercept"),
         ("y ~ (1|village) + (1|half)", {}, "one random intercept"),
-        ("y ~ x + (1|person)", {}, "has one report"),
+        ("y ~ x + (1|person)", {}, "has one response"),
         ("y ~ C(village) + (1|village)", {}, "more clusters than terms"),
         ("y ~ x + (1|town)", {}, "no column 'town'"),
         (MODEL, {"clusters": "half"}, "must lie within"),
@@ -200,8 +200,11 @@ def test_under_a_plan_the_test_of_the_sd_agrees_with_its_interval():
 
 def test_a_cluster_that_rests_on_a_boundary_has_no_interval():
     data = people(12).assign(dry=lambda d: d.village < 2, y=lambda d: d.y & (d.village >= 2))
-    rows = regress("y ~ dry + (1|village)", COINS, data=data).clusters()
+    rows = regress("y ~ dry + (1|village)", COINS, data=data, penalty="none").clusters()
     assert [row.low is None for row in rows] == [True] * 2 + [False] * 10
+    penalised = regress("y ~ dry + (1|village)", COINS, data=data)
+    assert penalised["dry"].high < 0
+    assert None not in [row.low for row in penalised.clusters()]
 
 
 def test_neither_the_coding_of_terms_nor_a_plan_of_its_own_clusters_changes_a_fit():

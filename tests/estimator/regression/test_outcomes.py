@@ -25,7 +25,7 @@ def with_mechanism(mechanism, **questions):
     return Survey(id="s", title="A survey", asked=asked, parts=(Part(asked, mechanism),))
 
 
-def every_report(channel):
+def every_response(channel):
     if channel.cells == 1:
         return [[False], [True]]
     sets = itertools.combinations(range(channel.cells), channel.size)
@@ -41,11 +41,11 @@ def every_report(channel):
         (["b.v"], lambda a, c, u, v: v),
     ],
 )
-def test_any_of_is_unbiased_for_every_sheet_of_linked_answers(asked, true):
+def test_any_of_is_unbiased_for_every_set_of_linked_answers(asked, true):
     members = Member(step=2), Member(cells=4, size=2, step=3), Member(), Member()
     dice = LinkedDice(members, 1, (40, 31, 17, 9, 5))
     survey = with_mechanism(dice, a="", c=CHOICE, b=BOXES)
-    reports = itertools.product(*map(every_report, dice.channels))
+    reports = itertools.product(*map(every_response, dice.channels))
     marks = np.array([[*itertools.chain(*report)] for report in reports])
     values = AnyOf(Responses.from_patterns(survey, [patterns(marks)]), asked).unbiased(
         np.arange(len(marks))
@@ -119,7 +119,7 @@ def test_a_model_of_a_mean_is_about_those_who_answered(study, question):
 
 @pytest.mark.parametrize("errors", ["observed", "sandwich"])
 @pytest.mark.parametrize(("outcome", "cell"), [("cheated", 0), ("drinks.never", 1)])
-def test_tallies_give_the_fit_of_their_reports_from_four_records(study, errors, outcome, cell):
+def test_tallies_give_the_fit_of_their_responses_from_four_records(study, errors, outcome, cell):
     whole, _, marks = study
     tallies = [tally(own, site=site) for site, own in marks.items()]
     responses = Responses.from_tallies(whole.survey, tallies)
@@ -151,7 +151,7 @@ def test_any_of_takes_columns_with_separate_coins_and_related_answers():
     }
     fit = regress("any_of(a, b) ~ x", coins, data=data)
     assert np.all(np.abs(fit.coefficients - [-0.5, 1]) < 2.5 * fit.se)
-    assert "flipped separately" in fit.notes[-1]
+    assert "flipped separately" in " ".join(fit.notes)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,10 @@ def test_any_of_takes_columns_with_separate_coins_and_related_answers():
         ("drinks ~ site", "Name one option"),
         ("lonely ~ (1|site)", "needs one yes/no answer"),
         ("any_of(cheated, lonely) ~ site", "Name one option"),
-        ("cheated ~ drinks", "itself noisy"),
+        ("cheated ~ drinks", "Name one option"),
+        ("lonely ~ cheated", "needs a yes/no outcome"),
+        ("drinks.daily ~ drinks.never", "determines the other"),
+        ("cheated ~ used.cannabis + (1|site)", "no protected gate or term"),
         ("any_of() ~ site", "name of one column"),
     ],
 )
@@ -169,7 +172,7 @@ def test_an_outcome_that_has_no_model_is_refused(study, formula, cause):
         regress(formula, study[0])
 
 
-def test_a_mean_keeps_the_coins_error_where_a_few_reports_agree():
+def test_a_mean_keeps_the_coins_error_where_a_few_responses_agree():
     survey = survey_of('[groups]\nsite = ["a", "b"]', mood='type = "scale"\nmin = 1\nmax = 3')
     marks = np.eye(3, dtype=bool)
     whole = [patterns(marks[np.arange(300) % 3], site="a"), patterns(marks[[0] * 6], site="b")]
