@@ -138,15 +138,17 @@ class OptionEntry(Struct):
     ] = False
     exclusive: Annotated[
         bool,
-        design_key("Exclusive", "In a checklist, it cannot go with another box.", panel="switches"),
+        design_key(
+            "Exclusive", "It cannot go with another box.", panel="switches", types=("checklist",)
+        ),
     ] = False
 
 
 class RangeEntry(Struct):
     """The answers that a condition takes, ends included."""
 
-    min: Bound | None = None
-    max: Bound | None = None
+    min: Annotated[Bound | None, design_key("At least", kind="amount", panel="range")] = None
+    max: Annotated[Bound | None, design_key("At most", kind="amount", panel="range")] = None
 
     def __post_init__(self) -> None:
         if self.min is None and self.max is None:

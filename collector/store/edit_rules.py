@@ -6,6 +6,7 @@ from typing import TypeVar
 from msgspec import Struct, json
 from msgspec.structs import replace
 
+from client.mistake import Mistake
 from client.options import Option, Text
 from client.question import Question, in_language
 from client.questionnaire import Grid
@@ -41,6 +42,10 @@ class Reworded(Conflict):
             " ".join(changes), field="reword", remedy="To go ahead, confirm it with {reword}."
         )
         self.changes = changes
+
+
+class RefusedEdit(Mistake, Conflict):
+    """An edit that comes too late, with advice for a form."""
 
 
 class Wording(Struct, frozen=True):
@@ -128,19 +133,23 @@ def invalidates_pending(stored: Survey, new: Survey) -> bool:
 def check_design(stored: Survey, new: Survey) -> None:
     """Once there are responses only wording can change. The refusal says what else did."""
     if new.design != stored.design:
-        raise Conflict(
+        raise RefusedEdit(
             f"Survey {stored.id!r} already has responses, and {_change(stored, new)}. Responses "
             "to different designs cannot be added up, so only wording can be corrected now. "
-            "To make this change, copy the survey."
+            "To make this change, copy the survey.",
+            "People have answered, so nothing can be added or removed: only wording can be "
+            "corrected. Undo this change, or make it in a copy of the survey.",
         )
 
 
 def check_groups(stored: Survey, new: Survey) -> None:
     """Links are out with these labels, so a group can gain labels and nothing else."""
     for name in _changed_groups(stored, new):
-        raise Conflict(
+        raise RefusedEdit(
             f"Survey {stored.id!r} already has responses or invitations, and the group {name!r} "
-            "changed. Labels can be added to a group now, but nothing else."
+            "changed. Labels can be added to a group now, but nothing else.",
+            "Links carry these labels, so you can only add to them. Put back what was there.",
+            field=("groups", name, "labels"),
         )
 
 
@@ -216,11 +225,13 @@ def _check_swaps(asked: Wording, new: Survey, languages: list[str]) -> None:
             after = [in_language(item.text, tag, new.language) for item in items]
             for now, was in _moves(before, after):
                 kind = "option" if field else "question"
-                raise Conflict(
+                raise RefusedEdit(
                     f"The wording {after[now][:70]!r} ({tag}) belonged to the {kind} "
                     f"{old[was].id!r}, and cannot pass to {items[now].id!r}: the answers of those "
                     f"who saw survey {new.id!r} as it was would be counted under the wrong "
                     f"{kind}. Wording can be corrected, but not swapped.",
+                    f"“{after[now][:70]}” was the wording of another {kind}, whose answers would "
+                    "be counted here. Wording can be corrected, but not swapped.",
                     field=field or ("questions", items[now].id, "text"),
                 )
 

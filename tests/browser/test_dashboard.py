@@ -407,12 +407,19 @@ def test_options_move_by_keyboard_and_a_scale_takes_labels(study, page):
     expect(page.get_by_label("Wording").nth(2)).to_be_focused()
     keys(page, "How much?\t\t7\tNot at all")
     page.get_by_label("7", exact=True).fill("Very")
+    page.get_by_role("button", name="List as options").click()
+    card = page.locator(".question").last
+    card.get_by_label("Option 8", exact=True).fill("Varies")
+    card.get_by_label("Option 9", exact=True).fill("Do not know")
+    card.get_by_label("Missing: option 9").check()
+    expect(card.locator(".live").first).to_contain_text("“Varies” 8, “Do not know” none")
     button(page, "Save as draft").dblclick()
     expect(page.get_by_role("heading", name="Moved")).to_be_visible()
     with Store(study.db) as store:
         _, when, scale = store.surveys.get("moved").survey.questions
     assert when.cells == ("often", "never", "once")
-    assert [option.text for option in scale.options] == ["1: Not at all", *"23456", "7: Very"]
+    assert [option.text for option in scale.options[:7]] == ["Not at all", *"23456", "Very"]
+    assert scale.mean_points == (*range(1, 9), None)
 
 
 def test_no_figures_stay_under_an_input_that_they_are_not_for(study, page):

@@ -114,15 +114,26 @@ def test_a_change_that_shuts_them_out_is_confirmed_first(collector, visit):
     assert send(collector, asked) == 409
 
 
-def test_a_swap_after_reports_is_refused_and_a_typo_is_not(collector, visit):
+def test_after_responses_a_typo_is_saved_a_rewording_confirmed_and_a_new_meaning_refused(
+    collector, visit
+):
     send(collector, collector.store.surveys.open("often").survey)
-    page = visit("/surveys/often/edit").press("Save", {"q0.options": ["Monthly", "Daily", "Never"]})
-    assert (page.status, "not swapped" in page.text) == (409, True)
-    page.press("Save", {"q0.options": ["Daily", "Monthly", "Not ever"], "q1.label.1": "Low"})
-    assert (options(collector)[2], options(collector, 1)[0]) == (
-        ("Never", "Not ever"),
-        ("1", "1: Low"),
-    )
+    page = visit("/surveys/often/edit")
+    for typed, words in (
+        (["Monthly", "Daily", "Never"], "not swapped"),
+        (["Daily", "Monthly", "Hourly"], "“Never”, so it cannot become “Hourly”"),
+        (["Daily", "Monthly", ""], "Undo this change"),
+    ):
+        refused = page.press("Save", {"q0.options": typed})
+        problem = refused.soup.select_one("#problem").text
+        assert (refused.status, words in problem, "drink" in problem) == (409, True, False)
+        assert refused.press("Undo").value("source") == OFTEN
+    page = page.press("Save", {"q0.options": ["Daily", "Monthly", "never"]})
+    assert options(collector)[2] == ("Never", "never")
+    page = page.press("Save", {"q1.text": "Are you in debt?"})
+    assert "“How are you?” would become “Are you in debt?”" in page.text
+    assert collector.source("often") != page.value("source")
+    assert "Saved." in page.press("Confirm and save").text
 
 
 def test_a_scales_labels_keep_its_numbers_and_their_translations(collector, visit):

@@ -65,6 +65,9 @@ def saved(collector, page, typed=None):
 
 
 def test_an_untouched_questionnaire_is_saved_byte_for_byte(collector):
+    routed = collector.store.surveys.save(load_survey(ROOT / "tests/routed.toml"), draft=True)
+    assert "Saved." in collector.signed_in()(f"/surveys/{routed.survey.id}/edit").press("Save").text
+    assert collector.source(routed.survey.id) == routed.source
     saved(collector, collector.page.press("Translate", {"new_language": "sw"}))
     assert collector.source("study") == STUDY
 
@@ -140,6 +143,44 @@ def test_a_page_is_asked_directly_and_a_scale_labelled_with_one_press_each(colle
     ]
 
 
+def test_conditions_ranges_and_an_early_exit_are_built_and_follow_their_questions(collector):
+    page = (
+        collector.page.press("Remove score 1").press("Move down question 2").press("page:0:number")
+    )
+    page = page.press("Update question 2", {"q1.text": "Age?", "q1.max": "99", "q1.direct": "on"})
+    page = page.press("Update question 3", {"q2.show_if.1.gate": "q5", "page0.end_if": "q5"})
+    typed = {"q2.show_if.1.min": "30", "page0.end_if.0.max": "17", "q2.show_if.2.gate": "q1"}
+    page = page.press("Update question 3", typed)
+    typed = {"q2.show_if.2.when": "junior", "q1.id": "age", "q0.options": ["Junior", "senior"]}
+    data = saved(collector, page, typed)
+    both = {"q1": "senior", "age": {"min": 30}}
+    assert data["questions"][2]["show_if"] == [both, {"q1": "Junior"}]
+    assert data["sections"][0]["end_if"] == {"age": {"max": 17}}
+    page = collector.signed_in()("/surveys/study/edit")
+    assert saved(collector, page) == data
+    assert saved(collector, page, {"q2.show_if.2.gate": ""})["questions"][2]["show_if"] == both
+
+
+def test_options_and_items_are_marked_and_their_points_shown(collector):
+    typed = {"q2.options": ["Never", "Daily", "Do not know"], "q2.items.reverse.1": "on"}
+    page = collector.page.press("Save", typed)
+    assert "“Do not know” would get points" in page.soup.select_one("#problem").text
+    page = page.press("Save", {"q2.options.missing.2": "on", "q2.options.points.1": "2"})
+    assert "Points: “Never” 0, “Daily” 2, “Do not know” none" in page.text
+    page = page.press("Update question 1", {"q0.shuffle": "on"})
+    data = saved(collector, page, {"q0.options.last.0": "on"})
+    assert data["questions"][0]["options"][0] == {"id": "junior", "text": "junior", "last": True}
+    assert [item.get("reverse") for item in data["questions"][2]["items"]] == [None, True]
+
+
+def test_a_control_arm_has_only_direct_questions(collector):
+    typed = {"title": "Control", "q0.text": "Ever?", "q0.direct": "on"}
+    page = collector.signed_in()("/new").press("Save as draft", typed)
+    assert page.status == 400
+    page = page.press("Save as draft", {"experiment": "trial"})
+    assert (page.status, "promises no coins" in page.text) == (200, True)
+
+
 def test_a_follow_up_that_sets_the_sample_size_is_named(collector):
     assert "The follow-up “ Did you report it? ” needs the most" in collector.page.text
 
@@ -195,7 +236,7 @@ MISTAKES = [
     ({"title": ""}, "title", "a title"),
     ({"q1.text": ""}, "q1.text", "“Question 2”: Type"),
     ({"q1.id": "q1"}, "q1.id", "“Ever cheated?”"),
-    ({"q1.when": ""}, "q1.show_if", "Choose among the answers"),
+    ({"q1.show_if.0.when": ""}, "q1.show_if", "Choose among the answers"),
     ({"q3.direct": "on"}, "q3.show_if", "protected question “Ever cheated?”"),
     ({"q1.truth": "7"}, "q1.truth", "between 0 and 1"),
     ({"q0.options": ["junior", "senior", "junior"]}, "q0.options", "each once"),

@@ -11,11 +11,12 @@ import msgspec
 from client import limits
 from client.errors import Refusal, names
 from client.surveyfile.editing import Data, put
-from client.surveyfile.format import QuestionEntry, SurveyEntry
+from client.surveyfile.format import OptionEntry, QuestionEntry, SurveyEntry
 from client.surveyfile.schema import keys
 from client.surveyfile.toml import parse
 from collector.web.dashboard import typed
-from collector.web.dashboard.builder import lists, translating
+from collector.web.dashboard.builder import conditions, lists, translating
+from collector.web.dashboard.builder.conditions import Term
 from collector.web.dashboard.builder.fields import applies, keep
 from collector.web.dashboard.builder.translating import Language, option_table
 
@@ -102,6 +103,10 @@ class Draft:
             for table in (*question.get("items", ()), question):
                 for key in [key for key in table if key in unfit or key.startswith("_")]:
                     del table[key]
+            for option in filter(lambda each: isinstance(each, dict), question.get("options", ())):
+                for name, key in keys(OptionEntry).items():
+                    if not key.applies(question):
+                        option.pop(name, None)
             if direct:
                 draft.relink(dict.fromkeys(card.ids))
             if not direct or card.type == "checklist":
@@ -175,19 +180,19 @@ class Draft:
     def group_name(self, name: str) -> str:
         return self.main.read(self.data.get("group_text", {}).get(name, {}).get("name", name))
 
-    def gates(self, card: Card, cards: list[Card]) -> dict[str, Data]:
-        """The earlier questions that this one may depend on. An item stands with its grid."""
-        found: dict[str, Data] = {}
-        for earlier in cards[: card.number - 1]:
-            gate = earlier.question
-            if earlier.kind != "number" and (gate.get("direct") or not card.question.get("direct")):
-                found |= dict.fromkeys(earlier.ids[1:] or earlier.ids, gate)
-        return found
+    def gates(self, earlier: list[Card], *, direct: bool) -> dict[str, Data]:
+        """Those of these questions that a condition may read. An item stands with its grid."""
+        return {
+            id: card.question
+            for card in earlier
+            if card.question.get("direct") or not (direct or card.type == "number")
+            for id in card.ids[1:] or card.ids
+        }
 
-    def branch(self, question: Data) -> tuple[str, list[str]]:
-        """The id of its gate, if it has one, and the answers that show it."""
-        gate, given = next(iter(question.get("show_if", {}).items()), ("", []))
-        return gate, list(map(str, given if isinstance(given, list) else [given]))
+    def conditions(self) -> Iterator[tuple[Data, str, list[Term]]]:
+        """Each table and key that holds a condition, with its terms."""
+        for name, key in (("questions", "show_if"), ("sections", "end_if")):
+            yield from ((table, key, conditions.terms(table, key)) for table in self.tables(name))
 
     def free_id(self, stem: str, start: int = 1) -> str:
         """An id that the file does not mention, not even as the gate that a follow-up has lost."""
@@ -207,11 +212,12 @@ class Draft:
         """
         if not renamed:
             return
-        gates = {old: new for old, new in renamed.items() if new}
         for table in (*self.tables("sections"), *self.tables("scores")):
             _rename_lists(table, renamed)
-        for question in self.tables("questions"):
-            keep(question, "show_if", _renamed_keys(question.get("show_if", {}), gates))
+        for table, key, terms in self.conditions():
+            moved = [term._replace(gate=renamed.get(term.gate) or term.gate) for term in terms]
+            conditions.write(table, key, moved)
+        keep(self.data, "kept_points", _renamed_list(self.data.get("kept_points", []), renamed))
         keep(self.data, "group_text", _renamed_keys(self.data.get("group_text", {}), renamed))
         self.relink(renamed)
         self.resample(renamed)
@@ -233,10 +239,12 @@ class Draft:
 
     def follow_options(self, ids: list[str], renamed: Renamed) -> None:
         """The same for the answers to these questions, or the labels of this group."""
-        for question in self.tables("questions"):
-            gate, options = self.branch(question)
-            if gate in ids and (moved := _renamed_list(options, renamed)) != options:
-                question["show_if"] = {gate: moved[0] if len(moved) == 1 else moved}
+        for table, key, terms in self.conditions():
+            moved = [
+                term.with_answers(_renamed_list(term.ticked, renamed)) if term.gate in ids else term
+                for term in terms
+            ]
+            conditions.write(table, key, moved)
         plan = self.data.get("sampling", {})
         for id in ids:
             margins = plan.get("population", {})

@@ -15,7 +15,7 @@ from client.surveyfile.format import (
 )
 from client.surveyfile.wording import english
 from collector.web.dashboard import typed
-from collector.web.dashboard.builder import grouping, lists, translating
+from collector.web.dashboard.builder import conditions, grouping, lists, translating
 from collector.web.dashboard.builder.arranging import retype
 from collector.web.dashboard.builder.draft import Card, Draft
 from collector.web.dashboard.builder.fields import Fields, keep
@@ -25,14 +25,18 @@ from collector.web.dashboard.builder.lists import Stage
 def fill(draft: Draft, form: MultiDict[str, str], stage: Stage = "draft") -> None:
     """The form names things by the ids that it showed, so references come before renaming."""
     fields, cards = Fields(form, draft.shown), draft.cards()
-    main = draft.main.main
+    main, gates = draft.main.main, draft.gates(cards, direct=False)
     fields.write(draft.data, SurveyEntry, "charge_to")
     _fill_strings(draft, fields.under("strings"))
     for number, section in enumerate(draft.tables("sections")):
         fields.under(f"page{number}").write(section, SectionEntry)
+        conditions.fill(section, "end_if", fields.under(f"page{number}"), gates)
     grouping.fill_sampling(draft, fields.under("sampling"))
     for card in cards:
-        _fill_branch(draft, card, fields.under(card.name))
+        before = {term.gate for term in conditions.terms(card.question)}
+        conditions.fill(card.question, "show_if", fields.under(card.name), gates)
+        if (after := {term.gate for term in conditions.terms(card.question)}) != before:
+            draft.relink(dict.fromkeys([*card.ids, *after]))
     for number, score in enumerate(draft.tables("scores")):
         _fill_score(draft, score, fields.under(f"score{number}"), cards)
     grouping.fill_groups(draft, fields)
@@ -52,19 +56,6 @@ def _fill_strings(draft: Draft, fields: Fields) -> None:
             put(own, key, given or None)
     keep(strings, tag, own)
     keep(draft.data, "strings", strings)
-
-
-def _fill_branch(draft: Draft, card: Card, fields: Fields) -> None:
-    gate, options = draft.branch(card.question)
-    if (chosen := fields.changed("show_if", gate)) is not None:
-        gates = draft.gates(card, draft.cards())
-        is_yes_no = chosen in gates and gates[chosen].get("type", "yes_no") == "yes_no"
-        put(card.question, "show_if", {chosen: "yes" if is_yes_no else []} if chosen else None)
-        draft.relink(dict.fromkeys([*card.ids, chosen]))
-    elif gate and (rows := fields.rows("when")):
-        ticked = list(filter(None, rows))
-        if set(ticked) != set(options):
-            card.question["show_if"] = {gate: ticked[0] if len(ticked) == 1 else ticked}
 
 
 def _fill_score(draft: Draft, score: Data, fields: Fields, cards: list[Card]) -> None:

@@ -4,8 +4,12 @@ from collections.abc import Iterator
 from itertools import count, zip_longest
 from typing import Any, Literal
 
+from msgspec import Struct
+
 from client import limits
-from client.surveyfile.editing import Data
+from client.surveyfile.editing import Data, put
+from client.surveyfile.format import ItemEntry, OptionEntry
+from client.surveyfile.schema import Key, keys
 from collector.store.spelling import is_respelled, origins
 from collector.web.dashboard import typed
 from collector.web.dashboard.builder.fields import Fields, keep
@@ -23,15 +27,15 @@ def fill_options(question: Data, fields: Fields, stage: Stage) -> dict[str, str 
     scores = _further_scores(question)
     options: list[Any] = []
     sources = []
-    for wording, was in _retyped(old, fields.rows("options"), language, stage):
+    for wording, was, home in _retyped(old, fields.rows("options"), language, stage):
+        option: Any = {"id": next(scores), "text": wording} if scores and was is None else wording
+        if was is not None:
+            option = _reworded(old[was], wording, language)
+            if option != old[was] and _id_follows(question, old[was], wording, language, stage):
+                option = option | {"id": wording}
+                option = wording if option == option_table(wording) else option
         sources.append(was)
-        if was is None:
-            options.append({"id": next(scores), "text": wording} if scores else wording)
-            continue
-        option = _reworded(old[was], wording, language)
-        if option != old[was] and _id_follows(question, old[was], wording, language, stage):
-            option = wording if option["text"] == wording else option | {"id": wording}
-        options.append(option)
+        options.append(_marked(option, OptionEntry, old, home, fields.under("options")))
     _rearrange(question, options, sources)
     kept = dict(zip(sources, map(_id, options), strict=True))
     return {_id(option): kept.get(was) for was, option in enumerate(old)}
@@ -40,12 +44,24 @@ def fill_options(question: Data, fields: Fields, stage: Stage) -> dict[str, str 
 def fill_items(grid: Data, fields: Fields, stage: Stage, taken: set[str]) -> None:
     old, language = grid["items"], fields.language
     ids = (id for number in count(1) if (id := f"{grid.get('id')}_{number}") not in taken)
-    grid["items"] = [
-        {"id": next(ids), "text": wording}
-        if was is None
-        else _reworded(old[was], wording, language)
-        for wording, was in _retyped(old, fields.rows("items"), language, stage)
-    ]
+    grid["items"] = []
+    for wording, was, home in _retyped(old, fields.rows("items"), language, stage):
+        item = {"id": next(ids)} if was is None else old[was]
+        item = _reworded(item, wording, language)
+        grid["items"].append(_marked(item, ItemEntry, old, home, fields.under("items")))
+
+
+def row_switches(shape: type[Struct], question: Data) -> list[Key]:
+    """The ticks that stand beside each option or item of this question."""
+    matters = {"missing": question.get("type") == "scale", "last": question.get("shuffle")}
+    switches = (key for key in keys(shape).values() if key.kind == "switch")
+    return [key for key in switches if key.applies(question) and matters.get(key.name, True)]
+
+
+def as_options(scale: Data) -> None:
+    """List a scale's points as options, which can be added to and marked one by one."""
+    labels = scale.get("labels", {})
+    scale["options"] = [{"id": n, "text": labels.get(str(n), str(n))} for n in points(scale)]
 
 
 def move_row(question: Data, key: str, place: int, step: int) -> int:
@@ -96,17 +112,38 @@ def fill_labels(scale: Data, fields: Fields, stage: Stage) -> None:
 
 def _retyped(
     old: list[Any], rows: list[str], language: Language, stage: Stage
-) -> list[tuple[str, int | None]]:
-    """Each wording, and its old place. An empty row removes one, and a further line adds one."""
+) -> list[tuple[str, int | None, int | None]]:
+    """Each wording, its old place and its row. An empty row removes one; a new line adds one."""
     shown = [language.read(option_table(each).get("text", "")) for each in old]
     typed_rows = [_row(before, row) for before, row in zip_longest(shown, rows)]
     if language.is_translation:
-        return [(" ".join(row), place) for place, row in enumerate(typed_rows[: len(old)])]
+        return [(" ".join(row), place, place) for place, row in enumerate(typed_rows[: len(old)])]
     wordings = [wording for row in typed_rows for wording in row]
     homes = [
         None if line else place for place, row in enumerate(typed_rows) for line in range(len(row))
     ]
-    return list(zip(wordings, _sources(shown, wordings, homes, stage), strict=True))
+    return list(zip(wordings, _sources(shown, wordings, homes, stage), homes, strict=True))
+
+
+def _marked(
+    entry: Any, shape: type[Struct], old: list[Any], row: int | None, fields: Fields
+) -> Any:
+    """An option or an item, with any ticks and points that were changed in its row."""
+    before = option_table(old[row]) if row is not None and row < len(old) else {}
+    table = dict(option_table(entry))
+    for name, key in keys(shape).items():
+        was = "on" if before.get(name) else ""
+        if key.kind == "switch" and (given := fields.changed(f"{name}.{row}", was)) is not None:
+            put(table, name, bool(given) or None)
+    if given := fields.changed(f"points.{row}", own_points(before)):
+        table["id"] = number if isinstance(number := typed.number(given), int) else str(number)
+    return entry if table == option_table(entry) else table
+
+
+def own_points(option: Any) -> str:
+    """A scale's option is worth its id, if that is a number."""
+    id = _id(option)
+    return "" if isinstance(typed.number(id), str) else id
 
 
 def _row(shown: str | None, row: str | None) -> list[str]:
@@ -137,10 +174,12 @@ def _sources(
 
 def _further_scores(question: Data) -> Iterator[int] | None:
     """Where a scale's ids are its scores, a new option needs one, or all would count from 1."""
-    ids = [option_table(option).get("id") for option in question.get("options", [])]
+    tables = map(option_table, question.get("options", []))
+    ids = [option.get("id") for option in tables if not option.get("missing")]
     numbers = [id for id in ids if isinstance(id, int)]
     is_scored = question.get("type") == "scale" and ids and numbers == ids
-    return count(max(numbers) + 1) if is_scored else None
+    taken = set(map(_id, question.get("options", [])))
+    return (n for n in count(max(numbers) + 1) if str(n) not in taken) if is_scored else None
 
 
 def _id_follows(

@@ -10,6 +10,7 @@ from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal
 from client.surveyfile import format
+from client.surveyfile.points import points_in_words
 from client.surveyfile.reading import parse_survey
 from client.surveyfile.sampling import SamplingPlan
 from client.surveyfile.schema import check_text, keys
@@ -18,7 +19,7 @@ from client.surveyfile.toml import decode_text
 from client.surveyfile.wording import english
 from collector.store import StoredSurvey
 from collector.web.dashboard import typed, wording
-from collector.web.dashboard.builder import arranging, fields, grouping, lists, starting
+from collector.web.dashboard.builder import arranging, conditions, fields, grouping, lists, starting
 from collector.web.dashboard.builder.draft import Card, Draft
 from collector.web.dashboard.builder.edit import Edit
 from collector.web.dashboard.builder.mistakes import FieldError, field_error
@@ -44,7 +45,9 @@ _HELPERS = {
     "levels": PRIVACY_LEVELS,
     "english": english,
     "footnote": FOOTNOTE,
+    "conditions": conditions,
     "fields": fields,
+    "points_in_words": points_in_words,
     "grouping": grouping,
     "lists": lists,
     "starting": starting,
@@ -201,6 +204,9 @@ def _rearrange_question(draft: Draft, card: Card, action: list[str]) -> str:
         case ["labels", name] if name in starting.LABEL_SETS:
             starting.label_scale(card.question, name)
             return f"{card.name}.labels.{name}"
+        case ["listed"]:
+            lists.as_options(card.question)
+            return f"{card.name}.options"
         case ["remove"]:
             return arranging.remove(draft, card)
         case ["options" | "items" as key, "up" | "down" as way, row]:

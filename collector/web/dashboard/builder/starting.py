@@ -16,6 +16,8 @@ EXAMPLES = {
     "integrity": "A long study with two secrets",
     "screening": "A screening scale, sent as one score",
     "every-type": "Every type of question, in two languages",
+    "validation-protected": "A validation study: the protected arm",
+    "validation-direct": "A validation study: the control arm",
 }
 
 

@@ -51,7 +51,7 @@ const replan = inTurn(async () => {
   if (sent !== typed(builderFields("plan"))) return replan();
   const plan = page?.getElementById("plan");
   const focused = byId("plan").querySelector(":focus")?.id;
-  for (const figures of all("#plan, .odds")) {
+  for (const figures of all("#plan, .live")) {
     figures.replaceChildren(...((plan && page.getElementById(figures.id)?.childNodes) || []));
     figures.ariaBusy = null;
   }
@@ -127,7 +127,7 @@ function flushTypeahead() {
   typeahead.remove();
   if (!first.matches("textarea")) return;
   for (const [place, text] of typeahead.value.split("\t").entries()) {
-    const boxes = all("textarea, input:not([type])", first.closest(".card"));
+    const boxes = all("textarea, input:not([type], .marks *)", first.closest(".card"));
     const box = boxes.filter((it, at) => at <= place && it.checkVisibility()).at(-1);
     box.focus();
     if (!text) continue;
@@ -195,8 +195,8 @@ function grow(field) {
   const next = field.parentElement.cloneNode(true);
   next.firstChild.value = "";
   next.firstChild.removeAttribute("id");
-  for (const control of all("textarea, button", next)) {
-    for (const key of ["id", "value", "ariaLabel", "title"].filter((key) => control[key])) {
+  for (const control of all("textarea, button, input", next)) {
+    for (const key of ["id", "name", "value", "ariaLabel", "title"].filter((key) => control[key])) {
       control[key] = control[key].replace(/\d+$/, (number) => Number(number) + 1);
     }
   }
@@ -238,7 +238,7 @@ function runBuilder() {
       byId(target.id.replace("text", "gist")).textContent = target.value;
     }
     if ("wording" in target.dataset) return;
-    for (const figures of all("#plan, .odds")) figures.ariaBusy = "true";
+    for (const figures of all("#plan, .live")) figures.ariaBusy = "true";
     clearTimeout(timer);
     if ("grows" in target.dataset) grow(target);
     if (/\.(min|max)$/.test(target.id)) offerLabels(target.id.split(".")[0]);
