@@ -330,3 +330,7 @@ def test_results_offer_only_what_the_survey_allows_and_say_what_is_left_out(tmp_
     visit = collector.signed_in()
     assert not visit("/surveys/s").soup.select("#anytime")
     assert "Direct questions are left out" in visit("/surveys/s?by=x").text
+    for view in visit("/surveys/s/models").soup.select("#show option"):
+        chosen = "cluster=village" if view["value"] == "clusters" else "term=sex"
+        page = visit(f"/surveys/s/models?outcome=x&{chosen}&show={view['value']}")
+        assert (page.status, view.text in page.soup.select_one("#model h2").text) == (200, True)

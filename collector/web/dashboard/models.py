@@ -1,13 +1,13 @@
-"""A regression on a survey's reports, whose outcome and terms are ticked in lists."""
+"""A regression on a survey's responses, whose outcome and terms are ticked in lists."""
 
 from itertools import combinations
 
 from flask import g, request
 from werkzeug import Response
 
-from client.errors import Refusal, no_options
+from client.errors import Refusal
 from collector.findings import needs_anytime
-from collector.models import ModelRequest, covariates, outcomes
+from collector.models import ModelRequest, covariates, outcomes, protected_terms
 from collector.report.plots import sections
 from collector.web.dashboard import wording
 from collector.web.dashboard.frame import blueprint, refused
@@ -16,14 +16,17 @@ from collector.web.http import current_store
 from collector.web.researcher.inputs import query
 from collector.web.researcher.models import fitted
 from estimator.output.result import Result
+from estimator.output.wording import Wording
 
 _VIEWS = {
     "coefficients": "Coefficients",
     "odds_ratios": "Odds ratios",
+    "differences": "Adjusted differences",
+    "joint_tests": "One test for each whole term",
     "predictions": "Predictions for each label",
     "clusters": "Each cluster’s estimate",
-    "likelihood_ratios": "Likelihood-ratio tests",
 }
+_CONTROLS = {"penalty": "the menu “Penalty”", "show": "the menu “Show”"}
 
 
 @blueprint.get("/surveys/<id>/models")
@@ -34,8 +37,8 @@ def models(id: str) -> Response:
         if request.args:
             formula, found = fitted(id)
     except Refusal as refusal:
-        status, error = refused(refusal)
-    found.word(no_options)
+        status, error = refused(refusal, _CONTROLS.get)
+    found.word(_CONTROLS.get, Wording([stored.survey]).name)
     names = wording.names(stored.survey)
     terms = {name: names[name] for name in covariates(stored.survey)}
     parts = (part for term in chosen.term or () for part in term.split(":"))
@@ -50,6 +53,7 @@ def models(id: str) -> Response:
         outcomes=outcomes(stored.survey),
         terms=terms,
         pairs={f"{a}:{b}": f"{terms[a]} × {terms[b]}" for a, b in combinations(terms, 2)},
+        protected_terms=protected_terms(stored.survey),
         views=_VIEWS,
         formula=formula,
         anytime=needs_anytime([stored]),

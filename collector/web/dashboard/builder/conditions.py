@@ -47,7 +47,7 @@ def write(table: Data, key: str, new: list[Term]) -> None:
 
 def fill(table: Data, key: str, fields: Fields, gates: Mapping[str, Data]) -> None:
     """Read each row, and the empty one after them. The first row's menu has the key's own name."""
-    new, joiner = [], "and"
+    new, joiner = list[Term](), "and"
     for place, term in enumerate([*terms(table, key), Term("", [])]):
         row = fields.under(f"{key}.{place}")
         if "or" in (joiner, row.changed("joiner", "") or term.joiner):
