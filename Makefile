@@ -14,7 +14,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal -r fEs
 
 # The slow tests with other platforms' programs: Windows under Wine, R, a certificate authority.
-platforms: .venv/installed-dev
+platforms: .venv/installed-platforms
 	$(BIN)/python tests/install_programs.py chromium pebble r-base wine gcc-mingw-w64-x86-64-win32
 	$(BIN)/pytest tests/platforms -r fEs
 
@@ -29,14 +29,25 @@ bench: .venv/installed-bench
 	$(BIN)/python tests/install_programs.py wrk chromium
 	$(BIN)/python -m benchmarks
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# A .venv that an older Python made is made afresh.
+RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+.PHONY: venv
+venv:
+	@$(BIN)/python $(RECENT) 2>/dev/null || { \
+	  $(PYTHON) $(RECENT) || { \
+	    echo "twocoin needs Python 3.11 or later, and $(PYTHON) is $$($(PYTHON) --version 2>&1)."; \
+	    echo "Install a newer one, and name it: make $(MAKECMDGOALS) PYTHON=python3.13"; \
+	    exit 1; }; \
+	  $(PYTHON) -m venv --clear .venv; }
+	@test -x $(BIN)/pip || $(BIN)/python -m ensurepip --default-pip
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+.venv/installed: pyproject.toml | venv
+	@echo "Installing twocoin and its libraries into .venv. This takes a minute or two, once."
+	$(BIN)/python -m pip install --editable .
 	touch $@
 
-.venv/installed-%: pyproject.toml | $(BIN)/python
+.venv/installed-%: pyproject.toml | venv
+	@echo "Installing twocoin[$*] into .venv. This takes a few minutes, once."
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
 

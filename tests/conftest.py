@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.postgres import Postgres
-from tests.support import Server
+from tests.support import Server, posix_only
 
 # No test may order a certificate from a real authority.
 os.environ["TWOCOIN_ACME_DIRECTORY"] = "https://127.0.0.1:1/directory"
@@ -29,6 +29,7 @@ def serve(tmp_path):
     servers = []
 
     def start(*sources, **options):
+        posix_only("stops a server by signals")
         servers.append(Server(tmp_path, *sources, **options))
         return servers[-1]
 
@@ -39,6 +40,7 @@ def serve(tmp_path):
 
 @pytest.fixture(scope="session")
 def postgres():
+    posix_only("starts PostgreSQL")
     server = Postgres()
     yield server
     server.remove()

@@ -25,6 +25,7 @@ PROGRAMS = {
     "wine": ["wine"],
     "gcc-mingw-w64-x86-64-win32": ["x86_64-w64-mingw32-gcc"],
     "r-base": ["Rscript"],
+    "micromamba": ["micromamba"],
 }
 CONDA_PACKAGES = {"geckodriver", "r-base"}
 # What a package is of no use to the tests without.

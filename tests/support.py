@@ -55,6 +55,11 @@ def program(package):
     return path
 
 
+def posix_only(reason):
+    if sys.platform == "win32":
+        pytest.skip(reason)
+
+
 def report(survey, answer="yes", **more):
     """A report with a new id, for a survey of yes/no questions."""
     answers = {question.id: answer for question in survey.questions}

@@ -73,3 +73,15 @@ def test_a_users_file_that_hides_a_package_is_named_and_not_run(tmp_path, name):
 def test_a_command_without_intervals_starts_without_scipy(tmp_path, command):
     script = f"import sys, collector.cli.{command}; print('scipy' in sys.modules)"
     assert python("-c", script, folder=tmp_path).stdout == "False\n"
+
+
+def test_make_refuses_an_old_python_and_leaves_no_venv(tmp_path):
+    old = tmp_path / "old-python"
+    pretend = "import sys; sys.version_info = (3, 9, 6); exec(sys.argv[1])"
+    old.write_text(f'#!/bin/sh\nexec {sys.executable} -c "{pretend}" "${{2:-print(3.9)}}"\n')
+    old.chmod(0o755)
+    (tmp_path / "pyproject.toml").touch()
+    command = ["make", "-f", ROOT / "Makefile", "demo", f"PYTHON={old}"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, (tmp_path / ".venv").exists()) == (2, False)
+    assert "needs Python 3.11 or later" in done.stdout

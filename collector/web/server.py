@@ -7,6 +7,7 @@ import os
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -135,7 +136,7 @@ def run(
         workers_kill_timeout=drain_seconds,
     )
     stop = server.signal_handler_interrupt
-    tasks = [partial(_when_listening, address, port, partial(ready, stop))]
+    tasks = [partial(_when_answering, address, port, partial(ready, stop))]
     if certificate:  # A reload starts each new worker before it drains the old one.
         tasks.append(partial(certificate.watch, server.signal_handler_reload))
     # This replaces granian's handler for SIGHUP, which reloads.
@@ -173,15 +174,17 @@ def _die_with(parent: multiprocessing.process.BaseProcess) -> None:
     os._exit(1)
 
 
-def _when_listening(address: str, port: int, ready: Callable[[], None]) -> None:
+def _when_answering(address: str, port: int, ready: Callable[[], None]) -> None:
+    """A shared socket accepts before any worker is up, so wait for a reply or a TLS refusal."""
     local = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-    pause = threading.Event()
-    while not pause.wait(0.005):
-        try:
-            socket.create_connection((local, port), timeout=1).close()
-        except OSError:
-            continue
-        return ready()
+    while True:
+        with suppress(OSError), socket.create_connection((local, port)) as probe:
+            probe.sendall(b"not a request\r\n\r\n")
+            with suppress(ConnectionResetError):
+                probe.recv(1)
+            break
+        time.sleep(0.005)
+    ready()
 
 
 def _allow_many_connections() -> None:

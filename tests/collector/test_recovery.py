@@ -20,7 +20,7 @@ from collector import create_app
 from collector.store import Store, Unavailable, files, schema, wal
 from collector.store.backups import back_up
 from tests.collector.test_store import SURVEY, take, total
-from tests.support import YES_NO, fetch, report, run, wait_until
+from tests.support import YES_NO, fetch, posix_only, report, run, wait_until
 
 REPORTS = "/api/v1/surveys/campus/reports"
 NOBODY = 65534
@@ -49,10 +49,21 @@ def path(tmp_path):
     return tmp_path / "twocoin.db"
 
 
+def copy_elsewhere(target, *sources):
+    """In another process, as closing a file here would drop SQLite's POSIX locks on it."""
+    if sys.platform == "win32":
+        for source in sources:
+            with open(target / source.name if target.is_dir() else target, "ab") as file:
+                file.truncate(0)
+                file.write(source.read_bytes())
+    else:
+        subprocess.run(["cp", *sources, target], check=True)
+
+
 def crash(path):
     """The files as a kill would leave them, in a folder where nothing has them open."""
     folder = Path(tempfile.mkdtemp(dir=path.parent))
-    subprocess.run(["cp", *path.parent.glob(f"{path.name}*"), folder], check=True)
+    copy_elsewhere(folder, path, *path.parent.glob(f"{path.name}-wal"))
     return folder / path.name
 
 
@@ -98,7 +109,7 @@ def test_a_copy_put_over_a_database_in_use_is_never_written_to(path, make, notic
     make(path, copy := path.with_name("copy"))
     with Store(path, create=True) as store:
         collect(store, 30)
-        subprocess.run(["cp", copy, path], check=True)
+        copy_elsewhere(path, copy)
         for request in (lambda: collect(store, 1), lambda: total(store)) if noticed else ():
             with pytest.raises(Unavailable, match="replaced"):
                 request()
@@ -144,6 +155,7 @@ def test_a_damaged_file_is_refused_before_it_is_migrated(path, monkeypatch):
 
 
 def test_a_moved_database_takes_no_more_reports_and_keeps_all_that_it_took(path):
+    posix_only("Windows does not let an open file be moved or deleted")
     with Store(path) as store:
         collect(store, 3)
         moved = path.rename(path.with_name("moved.db"))
@@ -160,6 +172,7 @@ def test_a_moved_database_takes_no_more_reports_and_keeps_all_that_it_took(path)
 
 
 def test_deleting_the_log_under_a_collector_loses_nothing(path):
+    posix_only("Windows does not let an open file be moved or deleted")
     with Store(path) as store:
         collect(store, 3)
         wal.log_of(path).unlink()
@@ -247,7 +260,7 @@ def as_service():
         os.seteuid(0)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="changes user")
+@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="changes user")
 def test_what_root_leaves_behind_does_not_stop_the_service():
     with tempfile.TemporaryDirectory() as folder:
         os.chown(folder, NOBODY, NOBODY)
@@ -264,6 +277,7 @@ def test_windows_is_told_who_may_read_a_file(monkeypatch):
     commands = []
     monkeypatch.setattr(subprocess, "run", lambda command, **_: commands.append(command))
     monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setenv("SYSTEMROOT", "D:")
     files.restrict(Path("twocoin.db"))
-    assert commands[0][0] == os.path.join(r"C:\Windows", "System32", "icacls.exe")
+    assert commands[0][0] == os.path.join("D:", "System32", "icacls.exe")
     assert commands[0][1:4] == ["twocoin.db", "/inheritance:r", "/grant:r"]

@@ -3,6 +3,7 @@
 import json
 import random
 import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -247,7 +248,7 @@ def test_a_backup_restores_everything(store, tmp_path):
     store.tokens.create()
     store.ledger.set("students", Fraction(3))
     back_up(store, tmp_path / "backup.db")
-    assert (tmp_path / "backup.db").stat().st_mode & 0o777 == 0o600
+    assert sys.platform == "win32" or (tmp_path / "backup.db").stat().st_mode & 0o777 == 0o600
     with Store(tmp_path / "backup.db") as restored:
         assert dump(restored) == dump(store)
         assert take(restored, kept, report(SURVEY)) == [200, 201]
