@@ -15,15 +15,22 @@ SECONDS = 3
 JOBS: dict[Job, str] = {"page": "The page", "visit": "A whole visit", "report": "A report"}
 
 
-def nginx(page: Path) -> AbstractContextManager[int]:
+def nginx(page: Path, tls: tuple[Path, Path] | None = None) -> AbstractContextManager[int]:
+    """`tls` is a certificate and its key."""
     folder, port = page.parent, free_port()
     folder.chmod(0o755)  # Started by root, its workers run as nobody.
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    secure = ""
+    if tls:
+        secure = " ssl; ssl_protocols TLSv1.3; ssl_certificate {}; ssl_certificate_key {}".format(
+            *tls
+        )
     (folder / "nginx.conf").write_text(
         "daemon off; worker_processes auto; pid pid; events {} http { access_log off; sendfile on;"
         " tcp_nopush on; open_file_cache max=10; keepalive_requests 1000000;"
         + "".join(f"{kind}_temp_path {kind};" for kind in kinds)
-        + f"server {{ listen 127.0.0.1:{port}; location = /s/campus {{ alias {page}; }} }} }}"
+        + f"server {{ listen 127.0.0.1:{port}{secure};"
+        + f" location = /s/campus {{ alias {page}; }} }} }}"
     )
     return listening(port, [program("nginx"), "-p", str(folder), "-e", "log", "-c", "nginx.conf"])
 

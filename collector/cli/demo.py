@@ -4,7 +4,7 @@ import os
 import secrets
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
@@ -26,11 +26,11 @@ from collector.cli.options import sizes
 from collector.cli.sources import find_files
 from collector.findings import findings
 from collector.intake.hosting import Hosting
-from collector.intake.links import survey_link
+from collector.intake.links import group_combinations, survey_link
 from collector.store import Store
 from collector.web import server
 from estimator.output.result import Result
-from estimator.planning.simulated_people import Person, simulate_people
+from estimator.planning.simulated_people import People, simulate_people
 
 # These would keep simulated people out, or pay for them.
 _REAL_ONLY = ("opens", "closes", "invite_only", "charge_to", "completion_code", "completion_url")
@@ -70,7 +70,7 @@ def demo(
     """Run an example survey, or rehearse your own, with simulated respondents.
 
     SURVEY is a file, or a survey, series or experiment in --db, which is left as it is. People
-    answer a copy on a throwaway database, through the real client and real HTTP. At a terminal
+    answer a copy on a throwaway database, through the real coins and real HTTP. At a terminal
     the server then keeps running, for you to answer in a browser.
     """
     if keep and ("://" in keep or os.path.lexists(keep)):
@@ -92,7 +92,9 @@ def demo(
         else:
             _print_beside_truth(findings(store, surveys[0].survey.id), people[0], form)
         if stay:
-            link = survey_link(base, surveys[-1].survey.id, people[-1][0].groups)
+            link = survey_link(
+                base, surveys[-1].survey.id, group_combinations(surveys[-1].survey)[0]
+            )
             say("", f"Answer it yourself:  {link}")
             sign_in = server.first_sign_in(store, base)
             say(f"See the dashboard:   {sign_in}", "Press Ctrl+C to stop.")
@@ -146,32 +148,34 @@ def _serve(db: str, address: str, port: int, show: Callable[[str], None], stay: 
         showing.result()
 
 
-def _answer(id: str, crowd: Sequence[Person], base: str, folder: str) -> None:
-    """Each person's response is drawn from the served definition, and sent as a device sends it."""
-    survey = Respondent(survey_link(base, id, crowd[0].groups), memory=folder).survey
-    length = report_bytes(survey)
+def _answer(id: str, crowd: People, base: str, folder: str) -> None:
+    """The coins are those of the served definition, and are flipped for everyone at once."""
+    groups = crowd.survey.groups
+    first = {name: labels[0] for name, labels in groups.items()}
+    survey = Respondent(survey_link(base, id, first), memory=folder).survey
+    marks, length = survey.randomize(survey.resolve(crowd.answers)), report_bytes(survey)
 
-    def send(people: Sequence[Person]) -> None:
+    def send(start: int) -> None:
         with closing(HTTPConnection(urlsplit(base).netloc, timeout=60)) as connection:
-            for person in people:
-                noisy = new_report(survey, survey.draw(person.answers), person.groups)
-                body = encode(noisy, length)
+            for person in range(start, len(marks), _DEVICES):
+                labels = {name: groups[name][codes[person]] for name, codes in crowd.labels.items()}
+                body = encode(new_report(survey, survey.write(marks[person]), labels), length)
                 connection.request("POST", f"/api/v1/surveys/{id}/reports", body)
                 reply = connection.getresponse()
                 if (text := reply.read()) and reply.status != 201:
                     raise Refusal(f"A simulated response was refused: {text.decode()}")
 
     with ThreadPoolExecutor(_DEVICES) as devices:
-        list(devices.map(send, (crowd[start::_DEVICES] for start in range(_DEVICES))))
+        list(devices.map(send, range(_DEVICES)))
 
 
-def _print_beside_truth(found: Result, crowd: Sequence[Person], form: str) -> None:
-    rows = []
+def _print_beside_truth(found: Result, crowd: People, form: str) -> None:
+    rows, people = [], crowd.each()
     for row in found.rows:
-        truth = sum(person.answers[row["question"]] == row["option"] for person in crowd)
+        truth = sum(person.answers[row["question"]] == row["option"] for person in people)
         rows.append(
             {key: row[key] for key in ("question", "option", "n")}
-            | {"truth": truth / len(crowd)}
+            | {"truth": truth / len(people)}
             | {key: row[key] for key in ("estimate", "se", "low", "high")}
         )
     say("The server never saw a true answer. Its estimates, beside the simulated truth:", "")

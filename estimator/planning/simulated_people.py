@@ -127,11 +127,11 @@ def draw_people(
 
 def simulate_people(
     files: Sequence[SurveyFile], n: int, effects: Mapping[str, float], seed: int | None = None
-) -> list[list[Person]]:
+) -> list[People]:
     """For each survey in turn, `n` people. `effects` are the sizes of `Effects`."""
     rng = np.random.default_rng(seed)
     added = Effects(files[0].survey, effects, rng)
     return [
-        draw_people(file.survey, assume(file), n, rng, added, wave).each()
+        draw_people(file.survey, assume(file), n, rng, added, wave)
         for wave, file in enumerate(files)
     ]

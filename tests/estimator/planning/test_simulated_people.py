@@ -15,8 +15,9 @@ def test_effects_add_to_the_log_odds():
     for wave, crowd in enumerate(
         simulate_people([parse_survey(SURVEY)] * 2, 4000, effects, seed=1)
     ):
+        people = crowd.each()
         for site, old, odds in (("a", "no", 0), ("b", "no", 1), ("b", "yes", -1)):
-            said = [a["q"] == "yes" for g, a in crowd if (g["site"], a["old"]) == (site, old)]
+            said = [a["q"] == "yes" for g, a in people if (g["site"], a["old"]) == (site, old)]
             assert np.mean(said) == pytest.approx(expit(odds + wave / 2), abs=0.05)
 
 

@@ -111,7 +111,9 @@ def test_ten_tuned_questions_keep_their_variance_through_the_real_client_and_ser
     """The standard errors of 300 people fix the variance to about 1%; an even split has 11.19."""
     source, n = tune_survey(survey(*[""] * 10), budget=3).source, 300
     server = serve(source, options=("--rate-limit", 0))
-    answers = [person.answers for person in simulate_people([parse_survey(source)], n, {}, 1)[0]]
+    answers = [
+        person.answers for person in simulate_people([parse_survey(source)], n, {}, 1)[0].each()
+    ]
 
     def respond(i):
         return Respondent(f"{server.url}/s/s", memory=tmp_path / str(i)).answer(answers[i]).status
