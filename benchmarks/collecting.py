@@ -1,4 +1,4 @@
-"""Pages, whole visits and durable reports a second, beside nginx, bare granian and plain Flask."""
+"""Pages, visits and durable responses a second, beside nginx, bare granian and plain Flask."""
 
 import sys
 import tempfile
@@ -12,7 +12,7 @@ from benchmarks.load import Job, Rate, collector, listening, load, medians, prin
 from tests.support import fetch, free_port, program
 
 SECONDS = 3
-JOBS: dict[Job, str] = {"page": "The page", "visit": "A whole visit", "report": "A report"}
+JOBS: dict[Job, str] = {"page": "The page", "visit": "A whole visit", "report": "A response"}
 
 
 def nginx(page: Path, tls: tuple[Path, Path] | None = None) -> AbstractContextManager[int]:
@@ -71,7 +71,7 @@ def main() -> None:
     yardsticks = {
         "page": (nginx, f"nginx, {nginx:,.0f} pages", 0.5),
         "visit": (nginx, f"nginx, {nginx:,.0f} pages", 0.14),
-        "report": (flask, f"Plain Flask, {flask:,.0f} reports", 6),
+        "report": (flask, f"Plain Flask, {flask:,.0f} responses", 6),
     }
     rows = []
     for job, name in JOBS.items():

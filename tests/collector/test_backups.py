@@ -213,7 +213,7 @@ def test_a_deleted_survey_stays_deleted_though_its_id_was_reused(store, backup, 
     assert total(store) == 1
 
 
-def test_a_restore_asks_before_it_loses_reports(store, backup, restore):
+def test_a_restore_asks_before_it_loses_responses(store, backup, restore):
     send(store, ANYONE)
     path = backup()
     send(store, ANYONE, ANYONE)
@@ -240,7 +240,7 @@ def test_a_restore_reopens_no_open_link(store, backup, restore):
     assert send(store, ANYONE, person) + send(store, ANYONE, id="strict") == [403, 201, 410]
 
 
-def test_a_report_that_comes_while_a_restore_asks_is_not_lost(store, backup, any_db):
+def test_a_response_that_comes_while_a_restore_asks_is_not_lost(store, backup, any_db):
     path = backup()
     store.close()
     with restoring(path, any_db) as plan:

@@ -73,7 +73,7 @@ def test_reopening_pays_in_a_later_year_only(store, travel):
     assert charges(store) == [("2030-12-10", 2), ("2031-03-01", 2)]
 
 
-def test_a_survey_left_open_pays_with_the_first_report_of_a_year(store, travel):
+def test_a_survey_left_open_pays_with_the_first_response_of_a_year(store, travel):
     survey = store.surveys.save(file()).survey
     assert take(store, report(survey)) == [201]
     travel("2031-01-05")

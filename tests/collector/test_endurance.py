@@ -27,7 +27,7 @@ UNLIMITED = ["--rate-limit", 0]
 REPORTS = "/api/v1/surveys/campus/reports"
 
 
-def test_kills_lose_no_acknowledged_report_and_count_none_twice(serve):
+def test_kills_lose_no_acknowledged_response_and_count_none_twice(serve):
     server = serve(YES_NO, options=UNLIMITED)
     with Crowd(SURVEY, [server.port]) as crowd:
         for _ in range(4):
@@ -154,7 +154,7 @@ def test_stalled_and_dribbling_uploads_get_a_deadline(serve, monkeypatch):
         assert {upload.recv(12) for upload in uploads} == {b"HTTP/1.1 408"}
 
 
-def test_downloads_that_nobody_reads_hold_up_neither_pages_nor_reports(serve):
+def test_downloads_that_nobody_reads_hold_up_neither_pages_nor_responses(serve):
     server = serve(YES_NO)
     fetch(server.url + REPORTS, report(SURVEY))
     with Store(server.db) as store:
@@ -185,7 +185,7 @@ def wait_until_refused(server):
             time.sleep(0.01)
 
 
-def test_shutdown_finishes_a_report_in_flight_and_rebuilds_the_file(serve):
+def test_shutdown_finishes_a_response_in_flight_and_rebuilds_the_file(serve):
     server = serve(YES_NO)
     body = str(report(SURVEY)).replace("'", '"').encode()
     with start_upload(server, length=len(body)) as upload:

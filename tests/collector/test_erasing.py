@@ -115,7 +115,7 @@ def test_sqlite_waits_for_a_reader_at_no_cost(file, log_is_empty):
     assert is_erased(file)
 
 
-def test_reports_outwait_a_long_rebuild(file, monkeypatch):
+def test_responses_wait_out_a_long_rebuild(file, monkeypatch):
     def slow_vacuum(_):
         begun.set()
         time.sleep(LOCK_TIMEOUT + 0.5)
@@ -139,7 +139,7 @@ def test_a_full_disk_is_not_filled_further_and_nothing_is_recorded(file, monkeyp
     assert (file.surveys.get("campus").status, is_erased(file)) == ("closed", False)
 
 
-def test_reports_that_come_after_the_rewrite_are_not_recorded_as_erased(any_db, monkeypatch):
+def test_responses_that_come_after_the_rewrite_are_not_recorded_as_erased(any_db, monkeypatch):
     def rewrite_then_reopen(*arguments):
         monkeypatch.undo()
         store.database.rewrite(*arguments)

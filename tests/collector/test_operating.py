@@ -71,7 +71,7 @@ def hangup(disposition):
     return {"preexec_fn": lambda: signal.signal(signal.SIGHUP, disposition)}
 
 
-def test_closing_the_terminal_stops_it_as_ctrl_c_does(serve):
+def test_closing_the_terminal_stops_serve_as_ctrl_c_does(serve):
     server = serve(YES_NO, **hangup(signal.SIG_DFL))
     assert fetch(server.url + REPORTS, report(SURVEY))[0] == 201
     fetch(f"{server.url}/dashboard/")
@@ -83,7 +83,7 @@ def test_closing_the_terminal_stops_it_as_ctrl_c_does(serve):
     assert rows("results", "campus", "--db", server.db)[0]["n"] == 1
 
 
-def test_it_prints_the_sign_in_link_and_loads_only_what_each_process_needs(serve):
+def test_serve_prints_the_sign_in_link_and_loads_only_what_each_process_needs(serve):
     def libraries(pid):
         return set(re.findall(r"/(pandas|scipy)/", Path(f"/proc/{pid}/maps").read_text()))
 
@@ -94,7 +94,7 @@ def test_it_prints_the_sign_in_link_and_loads_only_what_each_process_needs(serve
     assert ["pandas" in libraries(pid) for pid in descendants(server.process.pid)] == [False] * 2
 
 
-def test_it_says_so_when_it_stops_with_the_order_of_arrival_kept(serve, monkeypatch):
+def test_serve_says_so_when_it_stops_with_the_order_of_arrival_kept(serve, monkeypatch):
     use_short_deadlines(monkeypatch)
     server = serve(YES_NO)
     assert fetch(server.url + REPORTS, report(SURVEY))[0] == 201
@@ -104,7 +104,7 @@ def test_it_says_so_when_it_stops_with_the_order_of_arrival_kept(serve, monkeypa
     assert "order of arrival was not erased" in server.log.read_text()
 
 
-def test_under_nohup_it_goes_on_with_the_same_processes(serve):
+def test_under_nohup_serve_goes_on_with_the_same_processes(serve):
     server = serve(YES_NO, **hangup(signal.SIG_IGN))
     fetch(f"{server.url}/dashboard/")
     processes = descendants(server.process.pid)
@@ -241,7 +241,7 @@ def test_scripts_keep_their_type_whatever_the_registry_says(tmp_path):
         assert reply.mimetype == "text/javascript"
 
 
-def test_in_the_container_it_prints_links_that_the_host_can_open():
+def test_in_the_container_serve_prints_links_that_the_host_can_open():
     image = dict(re.findall(r"^ENV (\w+)=(.*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE))
     script = "from collector.cli.serve import own_url; print(own_url('0.0.0.0', 8000))"
     printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | image)

@@ -154,7 +154,7 @@ def test_a_damaged_file_is_refused_before_it_is_migrated(path, monkeypatch):
         Store(path)
 
 
-def test_a_moved_database_takes_no_more_reports_and_keeps_all_that_it_took(path):
+def test_a_moved_database_takes_no_more_responses_and_keeps_all_that_it_took(path):
     posix_only("Windows does not let an open file be moved or deleted")
     with Store(path) as store:
         collect(store, 3)
@@ -182,7 +182,7 @@ def test_deleting_the_log_under_a_collector_loses_nothing(path):
         assert total(store) == 9
 
 
-def test_a_suspended_writer_gives_503_to_reports_and_health_checks(serve, any_db):
+def test_a_suspended_writer_gives_503_to_responses_and_health_checks(serve, any_db):
     def status(number):
         time.sleep(number / 4)
         sent = (REPORTS, report(SURVEY)) if number % 2 else ("/healthz", None)

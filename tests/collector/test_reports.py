@@ -51,7 +51,7 @@ def count(db):
     return rows("survey", "list", "--db", db)[0]["reports"]
 
 
-def test_a_report_is_stored_once_and_acknowledged_with_the_completion_code(collector):
+def test_a_response_is_stored_once_and_acknowledged_with_the_completion_code(collector):
     (post, db), sent = collector, report(SURVEY)
     before, first, again = count(db), post(sent), post(json.dumps(sent).encode().ljust(500))
     assert (first[0], json.loads(first[2])) == (
@@ -84,7 +84,7 @@ def test_a_report_is_stored_once_and_acknowledged_with_the_completion_code(colle
     ],
     ids=lambda value: str(value) if isinstance(value, int) else "",
 )
-def test_a_bad_report_changes_nothing_and_is_not_echoed(collector, body, expected):
+def test_a_bad_response_changes_nothing_and_is_not_echoed(collector, body, expected):
     post, db = collector
     before = count(db)
     status, headers, reply = post(body)
@@ -219,7 +219,7 @@ def test_an_internal_error_is_logged_without_the_request(tmp_path, caplog, monke
     assert "MARKED" not in caplog.text
 
 
-def test_overload_is_answered_at_once_and_queued_reports_share_a_commit(tmp_path, monkeypatch):
+def test_overload_is_answered_at_once_and_queued_responses_share_a_commit(tmp_path, monkeypatch):
     monkeypatch.setattr(writer, "_QUEUE", 10)
     busy, release, batches, answers = threading.Event(), threading.Event(), [], []
 

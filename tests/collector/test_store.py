@@ -76,7 +76,7 @@ def test_tallies_and_patterns_hold_exactly_what_was_sent(store):
         assert (tally.n, tally.counts.tolist()) == (150, rows.sum(axis=0).tolist())
 
 
-def test_a_report_counts_once_within_a_batch_later_and_after_closing(store):
+def test_a_response_counts_once_within_a_batch_later_and_after_closing(store):
     first = report(SURVEY)
     assert take(store, first, first) == [201, 200]
     assert take(store, first | {"id": first["id"].upper(), "answers": {"cheated": "no"}}) == [200]
@@ -113,7 +113,7 @@ def test_twenty_simultaneous_uses_of_one_invitation_count_once(store, any_db):
     assert (total(store), store.invitations.progress(stored)) == (1, (2, 0))
 
 
-def test_an_invitation_is_spent_only_by_a_report_that_counts(store):
+def test_an_invitation_is_spent_only_by_a_response_that_counts(store):
     store.surveys.save(parse_survey(GROUPED))
     [code] = issue(store, [{"site": "north"}])
     good = {"invitation": code, "groups": {"site": "north"}}
@@ -137,7 +137,7 @@ def test_an_invitation_is_spent_only_by_a_report_that_counts(store):
         (GROUPED, "the group 'site' changed"),
     ],
 )
-def test_the_design_is_frozen_by_the_first_report(store, changed, reason):
+def test_the_design_is_frozen_by_the_first_response(store, changed, reason):
     store.surveys.save(parse_survey(changed))
     store.surveys.save(parse_survey(YES_NO))
     take(store, report(SURVEY))
@@ -236,7 +236,7 @@ def test_an_odd_id_is_simply_not_found(store, id):
         store.surveys.get(id)
 
 
-def test_an_open_reader_does_not_hold_up_reports(store):
+def test_an_open_reader_does_not_hold_up_responses(store):
     with store.database.reading() as reader:
         assert reader.run("SELECT count(*) FROM receipts") == [(0,)]
         assert take(store, report(SURVEY)) == [201]

@@ -77,7 +77,7 @@ class Certificate:
                 if self.load():
                     reload()
                 complaint = ""
-            except (Refusal, OSError) as error:
+            except Exception as error:  # Whatever it is, renewal must be tried again.
                 if complaint != (complaint := str(error)):
                     logger.error("The old certificate stays in use. %s", complaint)
 

@@ -90,7 +90,7 @@ class Authority:
                     if error.code != "badNonce":  # The library retries that only once.
                         raise
             return self._order(domain)
-        except (errors.Error, JoseError, requests.RequestException, KeyError) as error:
+        except (errors.Error, JoseError, requests.RequestException, KeyError, ValueError) as error:
             raise Refusal(f"No certificate was issued. {_explain(error, domain)}") from None
         finally:
             self._answers.clear()
