@@ -30,10 +30,10 @@ def seconds(job: Callable[[], object], repeat: int) -> float:
     return min(timeit.repeat(job, number=1, repeat=repeat))
 
 
-def both_fits(rows: int, repeat: int) -> tuple[float, float]:
+def both_fits(rows: int, repeat: int, intercept: float = -1) -> tuple[float, float]:
     random = np.random.default_rng(rows)
     x = random.normal(size=(rows, COVARIATES))
-    true = random.random(rows) < expit(-1 + x @ np.linspace(-0.5, 0.5, COVARIATES))
+    true = random.random(rows) < expit(intercept + x @ np.linspace(-0.5, 0.5, COVARIATES))
     y = COINS.randomize(true, random.bytes).astype(float)
     data = pd.DataFrame(x).add_prefix("x")
     formula, matrix = f"y ~ {' + '.join(data)}", sm.add_constant(x)
@@ -55,12 +55,17 @@ def row(job: str, ours: float, peer: float | None, target: str, met: bool) -> Ro
 
 def main() -> None:
     (small, small_peer), (large, large_peer) = both_fits(10**5, 7), both_fits(10**6, 3)
+    (common, _), (rare, _) = both_fits(3000, 3), both_fits(3000, 3, -3.5)
+    scarce, scarce_peer = both_fits(10**5, 3, -3.5)
     command = [sys.executable, "-m", "collector.cli", *ESTIMATE.split()]
     start = seconds(partial(subprocess.run, command, check=True, capture_output=True), 7)
     one, some, many = random_intercept(1, 7), random_intercept(8, 3), random_intercept(80, 2)
     rows = [
         row("100,000 by 10", small, small_peer, "half the peer's", small <= small_peer / 2),
+        row("the same, a rare trait", scarce, scarce_peer, "the peer's", scarce <= scarce_peer),
         row("1,000,000 by 10", large, large_peer, "12 times the above", large <= 12 * small),
+        row("3,000 by 10", common, None, "1 s", common < 1),
+        row("the same, a rare trait", rare, None, "1 s", rare < 1),
         row("random intercept, 1,277 rows", one, None, "0.22 s", one <= 0.22),
         row("the same, 10,216 rows", some, None, "10 times the above", some <= 10 * one),
         row("the same, 102,160 rows", many, None, "12 times the above", many <= 12 * some),
