@@ -9,6 +9,7 @@ from scipy import optimize, special, stats
 
 from client import Refusal
 from estimator import compare, regress
+from estimator.regression.newton import Likelihood
 from estimator.regression.targets import Contrast
 from tests.estimator.regression.test_logistic import COINS, cost, people
 
@@ -136,3 +137,17 @@ def test_a_few_responses_that_agree_are_not_significant(plan):
     few = pd.DataFrame({"y": [False] * 5, "g": "b"})
     fit = regress("y ~ g", COINS, data=pd.concat([counted(a=180), few], ignore_index=True), **plan)
     assert fit[1].p > 0.2
+
+
+def test_a_model_of_many_labels_has_the_likelihood_of_its_plain_rows():
+    data = people(1100).assign(team=(np.arange(1100) % 21).astype(str), x=lambda d: d.x + 2000)
+    fit = regress("y ~ team + x", COINS, data=data, penalty="weak")
+    sparse, basis, values = (
+        fit.model.profile.surface.surface,
+        fit.model.covariates.basis,
+        fit.model.values,
+    )
+    plain = Likelihood.of(basis, data.y.to_numpy(), 0.8, 0.2, np.ones(1100))
+    assert not isinstance(sparse, Likelihood)
+    for ours, right in zip(sparse.at(values), plain.at(values), strict=True):
+        assert ours == pytest.approx(right, abs=1e-7)
