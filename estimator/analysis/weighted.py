@@ -69,7 +69,7 @@ class _Linearised:
 
     @cached_property
     def unseen(self) -> tuple[Floats | None, Floats | None]:
-        """What `Domains.unseen` takes: covariances of one report's influence."""
+        """What `Domains.unseen` takes: covariances of one response's influence."""
         within = None if self._within is None else self._within / self._divisor**2
         if not self.finite:
             return within, None
@@ -85,11 +85,11 @@ class _Linearised:
 
     @cached_property
     def simple_covariances(self) -> Floats:
-        """Those of a simple sample of as many reports, from a large population."""
+        """Those of a simple sample of as many responses, from a large population."""
         (left, right), within = self.pairs, 0 if self._within is None else self._within
         squares = self.average(self._values[:, left] * self._values[:, right] + within)
         spread = squares - self.means[:, left] * self.means[:, right]
-        spread[np.abs(spread) < 1e-12 * np.abs(squares)] = 0  # Reports that all agree.
+        spread[np.abs(spread) < 1e-12 * np.abs(squares)] = 0  # Responses that all agree.
         return np.asarray(spread / np.maximum(self.pooled.n - 1, 1)[:, None])
 
     @cached_property
@@ -139,7 +139,7 @@ class _Linearised:
 
     @cached_property
     def _within(self) -> Floats | None:
-        """The covariance among the reports of each tally, which its one row cannot show."""
+        """The covariance among the responses of each tally, which its one row cannot show."""
         if self.pooled.answers.marks.dtype == np.bool_:
             return None
         marks, (a, b) = self.pooled.answers.marks[self.members[0]], self.rates
@@ -243,7 +243,7 @@ def _effects(variances: Floats, simple: Floats, degrees: Floats) -> Floats:
 
 
 def _typical(cells: _Linearised) -> tuple[Floats, Floats]:
-    """One design whose reports map onto the same range of unbiased values as each group's."""
+    """One design whose responses map onto the same range of unbiased values as each group's."""
     a, b = cells.rates
     span, floor = 1 / np.abs(a - b), np.where(a > b, b, 1 - b) / np.abs(a - b)
     if cells.pooled.answers.varies:

@@ -1,6 +1,6 @@
 """The variance of weighted sums under a sampling plan, by linearisation (Binder 1983).
 
-Each unit, which is a cluster or else a report, has a total T and a factor c. A stratum of n units
+Each unit, which is a cluster or else a response, has a total T and a factor c. A stratum of n units
 adds sum(c T^2) - sum(c T)^2 / sum(c), where c is n / (n - 1) times the chance that the unit is left
 out of the sample (Hajek 1964). Raking fixes the margins' totals, so T is first reduced by its
 regression on them (Deville and Sarndal 1992).
@@ -28,7 +28,7 @@ _SLIGHT = 0.005  # A share of an estimate's variance that may go unmeasured.
 
 @dataclass(frozen=True, kw_only=True)
 class Units:
-    """For each record: its reports, their weight and chance of being `drawn`, and where they lie.
+    """For each record: its responses, their weight and chance of being `drawn`, and where they lie.
 
     `times` is 0 outside the sample. `margins` has a column for each label that was raked to, and
     `unraked` holds the weights from before that.
@@ -70,7 +70,7 @@ class Units:
 
     @cached_property
     def scale(self) -> Floats:
-        """What turns one report's value into its record's part of a unit's total."""
+        """What turns one response's value into its record's part of a unit's total."""
         return self.weights if self.clusters is None else self.weights * self.times
 
     @cached_property
@@ -192,7 +192,7 @@ class Domains:
         return np.asarray(np.sqrt(units.factor) * (totals - means[units.stratum]))
 
     def unseen(self, within: Floats | None, coins: Floats | None) -> Any:
-        """What two variances of a single report add, which the records' influence does not show.
+        """What two variances of a single response add, which the records' influence does not show.
 
         One is that `within` a tally. The other is that of the `coins`: reaching everyone leaves it
         whole, so what the finite-population correction took of it is put back.

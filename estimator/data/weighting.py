@@ -21,8 +21,8 @@ from estimator.inference.share import Floats
 class Weighting:
     """A sample's plan, in which clusters are drawn with replacement within strata.
 
-    Without clusters each report is one. A row without an answer still belongs to the plan, as in
-    R's `survey`: `rows` are the records in use, and each record has `times` reports.
+    Without clusters each response is one. A row without an answer still belongs to the plan, as in
+    R's `survey`: `rows` are the records in use, and each record has `times` responses.
     Margins describe those that are `answering`, and a declared plan's the whole sample.
     `notes` say what was done to the weights.
     """
@@ -41,7 +41,7 @@ class Weighting:
     ) -> None:
         check_fpc(plan.get("fpc"), clustered=bool(clusters), stratified=bool(strata))
         self._rows, self._times, self.weights, self.notes = rows, times, weights, list[str]()
-        # The reports of each record that were sampled, and those that stand for the population.
+        # The responses of each record that were sampled, and those that stand for the population.
         sampled = _having(self._times * (self.weights > 0), strata, clusters)
         standing = _having(sampled, *(factor for factor, _ in margins.values()))
         if not plan or (margins and "declared" not in plan):
@@ -98,7 +98,7 @@ class Weighting:
         }
 
     def totals(self, rows: Indices) -> Floats:
-        """The weight of all the reports of each record."""
+        """The weight of all the responses of each record."""
         return np.asarray(self.weights[rows] * self._times[rows])
 
     @property
@@ -121,7 +121,7 @@ class Weighting:
         return left
 
     def mean(self, values: Floats, rows: Indices) -> tuple[Any, Floats]:
-        """The weighted mean of the values of these rows, and each report's influence on it."""
+        """The weighted mean of the values of these rows, and each response's influence on it."""
         totals = self.totals(rows)
         mean = totals @ values / totals.sum()
         return mean, (values - mean) / totals.sum()
@@ -154,9 +154,9 @@ class Weighting:
         if strata and isinstance(fpc, Mapping):
             _, codes, sizes = margin = RakingMargin.of("strata", strata, fpc, np.flatnonzero(times))
             self.weights = self.weights * raking_factors(self.weights * times, [margin])
-        for reports, size in zip(np.bincount(codes, times), sizes, strict=True):
-            if reports > size:
-                problem = f"{reports:,.0f} reports cannot come from a population of {size:,.10g}."
+        for count, size in zip(np.bincount(codes, times), sizes, strict=True):
+            if count > size:
+                problem = f"{count:,.0f} responses cannot come from a population of {size:,.10g}."
                 raise Refusal(problem, field="fpc")
         return float(sizes.sum())
 
@@ -178,7 +178,7 @@ class Weighting:
         before, self.weights = self.weights, trimmed(self.weights, times, limit)
         if count := times[self.weights < before].sum():
             self.notes.append(
-                f"The weights of {count:,.0f} reports were trimmed to {limit:g} times the mean"
+                f"The weights of {count:,.0f} responses were trimmed to {limit:g} times the mean"
                 f"{', so the margins are no longer met exactly' if raked else ''}."
             )
 

@@ -47,8 +47,8 @@ class Likelihood:
     weights: Floats
 
     @classmethod
-    def of(cls, basis: Floats, reports: Floats, a: Floats, b: Floats, weights: Floats) -> Self:
-        if_yes, if_no = np.where(reports, a, 1 - a), np.where(reports, b, 1 - b)
+    def of(cls, basis: Floats, marks: Floats, a: Floats, b: Floats, weights: Floats) -> Self:
+        if_yes, if_no = np.where(marks, a, 1 - a), np.where(marks, b, 1 - b)
         gap = if_yes - if_no
         return cls(basis, np.sign(gap), np.minimum(if_yes, if_no), np.abs(gap), weights)
 

@@ -101,7 +101,7 @@ def test_trimming_caps_the_weights_and_says_so():
         ({"rake": MARGINS, "trim": 1}, "above 1"),
         ({"rake": MARGINS, "clusters": "band"}, "is the cluster"),
         ({"trim": 3}, "no weights to trim"),
-        ({"fpc": 1000}, "1,277 reports cannot come from a population of 1,000"),
+        ({"fpc": 1000}, "1,277 responses cannot come from a population of 1,000"),
         ({"fpc": 2000, "clusters": "village"}, "not clusters"),
         ({"fpc": {"f": 900, "m": 900}}, "needs strata"),
         ({"fpc": 2000, "anytime": True}, "anytime interval cannot"),
