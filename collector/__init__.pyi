@@ -9,6 +9,8 @@ from .releases import publish as publish
 from .releases import stored_release as stored_release
 from .report import html_report as html_report
 from .store import Store as Store
+from .translating import read_translation as read_translation
+from .translating import translation_sheet as translation_sheet
 from .web.app import create_app as create_app
 from .web.respondent.assets import embed_script as embed_script
 from .web.respondent.assets import form_script as form_script

@@ -9,6 +9,8 @@ from client.errors import Refusal
 from client.survey import Survey
 from client.surveyfile.points import kept_points_notes, points_in_words
 from client.surveyfile.reading import SurveyFile
+from client.surveyfile.toml import parse
+from client.surveyfile.translation import gaps
 from collector.cli.common import db_option, emit, format_option, say, warn, write_output
 from collector.cli.planning import PlannedTest, explain, power_options
 from collector.cli.sources import find_file
@@ -44,6 +46,7 @@ def check(file: str, ethics: str | None, test: PlannedTest, db: str, form: str) 
     say("")
     emit(privacy_rows(loaded.survey), form)
     explain([*summary(loaded), *_structure(loaded.survey), *outlook(loaded), *_levels(loaded)])
+    warn(map(str, gaps(parse(loaded.source))))
     power = test.power(loaded, db, seed=0) if any(test) else None
     if power is not None:
         explain([*power.sentences(), *power.notes])

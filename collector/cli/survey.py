@@ -9,14 +9,15 @@ from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
 from collector.cli.sources import read_file
 from collector.cli.storing import NOT_YET_ERASED, reword_option, telling_of_lockouts
+from collector.cli.translate import translate
 from collector.store import ChargeDue, Store
 
 _COLUMNS = ("id", "status", "reports", "epsilon", "title")
 
 
-@click.group(commands=[check])
+@click.group(commands=[check, translate])
 def survey() -> None:
-    """Check, create, copy, open, close, list and delete surveys."""
+    """Check, translate, create, copy, open, close, list and delete surveys."""
 
 
 @survey.command()

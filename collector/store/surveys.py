@@ -14,6 +14,7 @@ from client.surveyfile.points import as_written, with_kept_points
 from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.stored_coins import exact_source
 from client.surveyfile.toml import parse
+from client.surveyfile.translation import check_languages
 from collector.store import charging
 from collector.store.charging import ChargeDue
 from collector.store.database import Connection, Database
@@ -60,6 +61,8 @@ class Surveys(SurveyReader):
                 connection.run("DELETE FROM definitions WHERE survey = ?", number)
             else:
                 number = _created(connection, id, "draft" if draft else "open", reuse_id)
+            if old.state != "draft" if old else not draft:
+                check_languages(survey, old.survey if old else None)
             definition = to_definition(survey) | {"past": history}
             texts = (msgspec.json.encode(x).decode() for x in (definition, file.settings))
             connection.insert("definitions", [(number, *texts, file.source)])
@@ -207,7 +210,10 @@ class Surveys(SurveyReader):
     def open(self, id: str) -> StoredSurvey:
         """Start taking reports, within the schedule. Charges the budget that the survey names."""
         with self._database.writing() as connection:
-            stored = replace(self.require(connection, id), state="open")
+            stored = self.require(connection, id)
+            if stored.state == "draft":
+                check_languages(stored.survey)
+            stored = replace(stored, state="open")
             if stored.status == "closed":
                 problem = f"Survey {id!r} is past its closing time. Give it a later one first."
                 raise Conflict(problem, field="closes")
