@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -46,7 +47,7 @@ class Option(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def wordings(self) -> list[str]:
-        return [self.text] if isinstance(self.text, str) else list(self.text.values())
+        return [self.text] if isinstance(self.text, str) else list(self.text.values()) or [""]
 
 
 def as_number(value: Any) -> float:
@@ -64,12 +65,15 @@ def is_non_answer(text: Text) -> bool:
     >>> [is_non_answer(text) for text in ("Don't know / not sure", "9: N/A", "I know", "Never")]
     [True, True, False, False]
     """
-    for wording in [text] if isinstance(text, str) else text.values():
-        plain = re.sub("['’]", "", wording[:200].casefold())
-        parts = [plain, *re.split(r"/| or |[(,;]", plain)]
-        if any(_NON_ANSWER.fullmatch(" ".join(re.findall(r"[^\W\d]+", part))) for part in parts):
-            return True
-    return False
+    wordings = [text] if isinstance(text, str) else text.values()
+    return any(_is_non_answer(wording[:200]) for wording in wordings)
+
+
+@lru_cache(maxsize=1024)
+def _is_non_answer(wording: str) -> bool:
+    plain = re.sub("['’]", "", wording.casefold())
+    parts = {plain, *re.split(r"[/(]| or ", plain)}
+    return any(_NON_ANSWER.fullmatch(" ".join(re.findall(r"[^\W\d]+", part))) for part in parts)
 
 
 def points(options: Sequence[Option], missing: Sequence[bool], *, reverse: bool = False) -> Points:
@@ -92,13 +96,17 @@ def missing_by_id(options: Sequence[Option]) -> list[bool]:
 
     An option such as "3 or more" is an answer all the same, so it is not taken for missing.
     """
-    last = max((place for place, option in enumerate(options) if option.numbered), default=None)
+    numbers = [at for at, option in enumerate(options) if option.numbered and not option.missing]
+    if len(numbers) in (0, len(options)):
+        return [bool(option.missing) for option in options]
 
     def implied(place: int, option: Option) -> bool:
-        if last is None or option.numbered:
+        if option.numbered:
             return False
         answer = option.text == option.id or re.search(r"\d", "".join(option.wordings))
-        return is_non_answer(option.text) or (options[0].numbered and place > last and not answer)
+        return is_non_answer(option.text) or (
+            numbers[0] == 0 and place > numbers[-1] and not answer
+        )
 
     return [
         implied(*each) if each[1].missing is None else each[1].missing
@@ -110,10 +118,15 @@ def missing_in_means(options: Sequence[Option]) -> list[bool]:
     """The same, and also any "don't know" at the end of the list that is not marked either way.
 
     Only a survey that was stored before options could be marked has one: a new file is refused.
+    After "Partly applies", "Does not apply" is the end of the scale, and so keeps its points.
     """
     missing = missing_by_id(options)
+    answers = (option.wordings[0] for option in options if not is_non_answer(option.text))
+    stems = {word[:4] for answer in answers for word in answer.casefold().split()}
     for place, option in reversed(list(enumerate(options))):
-        if not (missing[place] or (option.missing is None and is_non_answer(option.text))):
+        continues = option.wordings[0].casefold().rpartition(" ")[2][:4] in stems
+        unmarked = option.missing is None and is_non_answer(option.text) and not continues
+        if not (missing[place] or unmarked):
             break
         missing[place] = True
     return missing if missing.count(False) > 1 else [bool(option.missing) for option in options]

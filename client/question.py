@@ -1,4 +1,4 @@
-"""A question: what may be answered, and how its noisy answer is written in a report.
+"""A question: what may be answered, and how its noisy answer is written in a response.
 
 Every noisy answer is a set of marked *cells*. A yes/no question has the one cell "yes"; the other
 types have a cell for each option, box or grid point. A direct answer is written in the same way,
@@ -244,7 +244,7 @@ class Question(msgspec.Struct, frozen=True, dict=True):
         return int(not said) if self.direct else said
 
     def write(self, marks: Sequence[bool]) -> Answer:
-        """The noisy answer as a report carries it. Lists are in the order of the options."""
+        """The noisy answer as a response carries it. Lists are in the order of the options."""
         if self.type == "yes_no" and not self.direct:
             return "yes" if marks[0] else "no"
         marked = list(compress(self.cells, marks))

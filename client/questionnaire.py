@@ -101,9 +101,9 @@ class Questionnaire:
     def reach(self, id: str) -> tuple[str, ...]:
         """The ids of all that goes through the coins and can change with this answer."""
         changed = {id}
-        for question in self.asked:
-            if changed.intersection(gates(question.show_if)):
-                changed.add(question.id)
+        for follow_up, own in self._gates.items():
+            if changed.intersection(own):
+                changed.add(follow_up)
         changed |= {score.id for score in self.scores if changed.intersection(score.items)}
         return tuple(question.id for question in self.questions if question.id in changed)
 
@@ -179,6 +179,10 @@ class Questionnaire:
     @cached_property
     def _by_id(self) -> dict[str, Question]:
         return {question.id: question for question in (*self.asked, *self.scores)}
+
+    @cached_property
+    def _gates(self) -> dict[str, list[str]]:
+        return {question.id: gates(question.show_if) for question in self.asked if question.show_if}
 
     def _check_score(self, score: Question) -> None:
         def refuse(problem: str) -> Refusal:

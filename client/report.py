@@ -1,4 +1,4 @@
-"""A report on the wire: noisy answers under a random id, padded to one length per survey."""
+"""A response on the wire: noisy answers under a random id, padded to one length per survey."""
 
 import secrets
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ class Report(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fi
 
 
 def new_report(survey: Survey, answers: dict[str, Answer], groups: Mapping[str, str]) -> Report:
-    """A report of these noisy answers."""
+    """A response of these noisy answers."""
     return Report(
         id=secrets.token_hex(16), design=survey.design, groups=dict(groups), answers=answers
     )
@@ -35,7 +35,7 @@ def encode(report: Report, length: int) -> bytes:
 
 
 def report_bytes(survey: Survey) -> int:
-    """The length of the longest report that this survey can have."""
+    """The length of the longest response that this survey can have."""
 
     def size(text: str) -> int:
         return len(msgspec.json.encode(text))

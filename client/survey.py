@@ -97,9 +97,23 @@ class GroupText(Struct, frozen=True):
 
 @dataclass(frozen=True, kw_only=True)
 class Survey(Questionnaire):
-    """Cannot be built unless each of its `questions` has one mechanism, within an epsilon of 10.
+    """A survey's questions and their exact coins. Get one from `load_survey` or `load_coins`.
 
+    It cannot be built unless each protected question has one mechanism, within an epsilon of 10.
     Parts are independent, so their odds multiply and their epsilons add.
+
+    Attributes
+    ----------
+    asked : tuple of Question
+        Every question that a respondent may be shown, in order.
+    questions : tuple of Question
+        The questions and scores that go through the coins.
+    direct : tuple of Question
+        Those that are recorded as given.
+    epsilon : float
+        The most that a whole response reveals about one person.
+    design : str
+        The fingerprint of the questions and coins, which every response carries.
     """
 
     id: str

@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from client.languages import interface_tag
-
 from client.errors import Refusal, check_type, names
+from client.languages import interface_tag
 from client.surveyfile.editing import Data, rewritten
 from client.surveyfile.reading import parse_survey
 from client.surveyfile.schema import check_text

@@ -31,7 +31,7 @@ class Aim:
             place = bisect(self._sorted, (0.5 - b) / (a - b))
             rates = (b + (a - b) * share for share in self._sorted[max(0, place - 1) : place + 1])
             return max(rate * (1 - rate) for rate in rates) / (a - b) ** 2
-        # A report moves the mean by the sum of its marked cells' gaps from that mean.
+        # A response moves the mean by the sum of its marked cells' gaps from that mean.
         cells, (total, squares, spread, answering) = len(self.shares), self._gaps
         with_true = a * (size - 1) / (cells - 1)
         without = (size - 1) * (size - 2 * a) / ((cells - 1) * max(1, cells - 2))

@@ -33,6 +33,15 @@ class Coins(Mechanism):
     a = truth + b. A "yes" therefore shifts anyone's odds by a / b and a "no" by
     (1 - b) / (1 - a). Epsilon is the logarithm of the larger.
 
+    Parameters
+    ----------
+    truth : float, str or Fraction, default 0.6
+        The chance of sending the true answer. Text such as "2/3" is an exact fraction.
+    yes : float, str or Fraction, default 0.5
+        Otherwise, the chance of sending "yes".
+
+    Examples
+    --------
     >>> coins = Coins(truth=0.6, yes=0.5)
     >>> coins.rates, round(coins.epsilon, 4)
     ((Fraction(4, 5), Fraction(1, 5)), 1.3863)
@@ -48,7 +57,9 @@ class Coins(Mechanism):
             chance = exact(value, name)
             if not 1e-12 < chance < 1 - 1e-12:
                 useless = name == "truth" and chance < 0.5
-                why = "reports would say nothing" if useless else "a report could prove an answer"
+                why = (
+                    "responses would say nothing" if useless else "a response could prove an answer"
+                )
                 raise Refusal(f"{name} must lie strictly between 0 and 1: at {value}, {why}.")
             object.__setattr__(self, name, chance)
 
@@ -78,14 +89,14 @@ class Coins(Mechanism):
         a = self.truth + b
         return (Channel(rates=(a, b), worst_rates=(a, b), odds=max(a / b, (1 - b) / (1 - a))),)
 
-    def chance(self, report: bool, answer: bool) -> Fraction:
-        """The channel: the chance of this report given this true answer."""
+    def chance(self, response: bool, answer: bool) -> Fraction:
+        """The channel: the chance of this response given this true answer."""
         yes = self.rates[0 if answer else 1]
-        return yes if report else 1 - yes
+        return yes if response else 1 - yes
 
-    def log_chances(self, reports: Marks, truths: Truths) -> NDArray[np.float64]:
+    def log_chances(self, responses: Marks, truths: Truths) -> NDArray[np.float64]:
         yes = np.where(truths[0], *map(float, self.rates))
-        return np.log(np.where(reports[:, 0], yes, 1 - yes))
+        return np.log(np.where(responses[:, 0], yes, 1 - yes))
 
     def sample(self, truths: Truths, source: Source) -> Marks:
         return np.asarray(self.randomize(truths[0], source))[:, None]
@@ -99,8 +110,8 @@ class Coins(Mechanism):
     @overload
     def randomize(self, answers: ArrayLike, source: Source = ...) -> Any: ...
     def randomize(self, answers: ArrayLike, source: Source = SYSTEM) -> bool | Marks:
-        """The noisy report for one true answer, or an array of reports for an array of them."""
+        """The noisy response for one true answer, or an array of responses for an array of them."""
         true = as_marks(answers)
         first, second = self.toss(true.size, source)
-        reports = ((first & true.ravel()) | (~first & second)).reshape(true.shape)
-        return bool(reports) if np.ndim(reports) == 0 else reports
+        responses = ((first & true.ravel()) | (~first & second)).reshape(true.shape)
+        return bool(responses) if np.ndim(responses) == 0 else responses

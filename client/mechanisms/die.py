@@ -29,13 +29,24 @@ from client.mechanisms.protocol import Channel, Mechanism, Truths
 
 @dataclass(frozen=True, kw_only=True)
 class Die(Mechanism):
-    """A coin, then a die. The report is a set of `size` options out of `options`.
+    """A coin, then a die. The response is a set of `size` options out of `options`.
 
     With chance `truth` the set holds the true option and the die picks the rest; otherwise the
     die picks them all. With k options and sets of s, a set without the true option has chance
     (1 - truth) / C(k, s), and one with it truth / C(k - 1, s - 1) more. Their ratio is
     1 + truth * k / ((1 - truth) * s), and epsilon is its logarithm.
 
+    Parameters
+    ----------
+    options : int
+        The number of options.
+    truth : Fraction
+        The chance that the true option is put into the set before the die is rolled.
+    size : int, default 1
+        The number of options that are sent.
+
+    Examples
+    --------
     >>> Die.within(1.5, options=4).size, Die.within(1.0, options=32).size
     (1, 9)
     """
@@ -94,17 +105,17 @@ class Die(Mechanism):
 
     @property
     def noise(self) -> Fraction:
-        """The variance that one report adds, summed over the options' shares."""
+        """The variance that one response adds, summed over the options' shares."""
         a, b = self.rates
         return (a * (1 - a) + (self.options - 1) * b * (1 - b)) / (a - b) ** 2
 
-    def chance(self, report: Collection[int], answer: int) -> Fraction:
+    def chance(self, response: Collection[int], answer: int) -> Fraction:
         """The channel: the chance of this set of `size` options given this true option."""
         blind = (1 - self.truth) / math.comb(self.options, self.size)
-        return blind * self.odds if answer in report else blind
+        return blind * self.odds if answer in response else blind
 
-    def log_chances(self, reports: Marks, truths: Truths) -> NDArray[np.float64]:
-        return np.asarray(self.epsilon * reports[np.arange(len(reports)), truths[0]])
+    def log_chances(self, responses: Marks, truths: Truths) -> NDArray[np.float64]:
+        return np.asarray(self.epsilon * responses[np.arange(len(responses)), truths[0]])
 
     def sample(self, truths: Truths, source: Source) -> Marks:
         return self.randomize(truths[0], source)

@@ -28,13 +28,13 @@ WrittenWeights = Annotated[
 
 
 class Linked(Mechanism):
-    """A report at distance d from the truth has a chance proportional to weights[d].
+    """A response at distance d from the truth has a chance proportional to weights[d].
 
     An answer's set either hits its true face or misses it, and the distance is the sum of the
-    steps of those that miss. Every truth has equally many reports at each distance, so the constant
-    of proportion says nothing about it. Changing some answers moves a report's distance by at most
-    the sum of their steps, so the largest fall of the weights over that sum limits what is revealed
-    about them, whatever the other answers are.
+    steps of those that miss. Every truth has equally many responses at each distance, so the
+    constant of proportion says nothing about it. Changing some answers moves a response's distance
+    by at most the sum of their steps, so the largest fall of the weights over that sum limits what
+    is revealed about them, whatever the other answers are.
     """
 
     members: tuple[Member, ...]
@@ -91,11 +91,15 @@ class Linked(Mechanism):
         moments = spectrum.moments(np.array([each / self.weights[-1] for each in self.weights]))
         return float(spectrum.least_signal(moments)) if len(self.members) > 1 else 1.0
 
-    def log_chances(self, reports: Marks, truths: Truths) -> NDArray[np.float64]:
-        distances, people = np.zeros(len(reports), np.intp), np.arange(len(reports))
+    def log_chances(self, responses: Marks, truths: Truths) -> NDArray[np.float64]:
+        distances, people = np.zeros(len(responses), np.intp), np.arange(len(responses))
         starts = accumulate((member.cells for member in self.members), initial=0)
         for member, start, true in zip(self.members, starts, truths, strict=False):
-            hit = reports[:, start] == true if member.cells == 1 else reports[people, start + true]
+            hit = (
+                responses[:, start] == true
+                if member.cells == 1
+                else responses[people, start + true]
+            )
             distances += member.step * ~hit
         return np.asarray(np.array([math.log(weight) for weight in self.weights])[distances])
 
@@ -148,15 +152,15 @@ class Linked(Mechanism):
         return tables[::-1]
 
     @cached_property
-    def _reports(self) -> Wholes:
-        """Proportional to the number of reports at each distance."""
-        reports = np.ones(1, object)
+    def _responses(self) -> Wholes:
+        """Proportional to the number of responses at each distance."""
+        responses = np.ones(1, object)
         for member, count in Counter(self.members).items():
-            longer = np.zeros(len(reports) + count * member.step, object)
+            longer = np.zeros(len(responses) + count * member.step, object)
             for misses, ways in enumerate(_ways(member, count)):
-                longer[misses * member.step :][: len(reports)] += ways * reports
-            reports = longer
-        return reports
+                longer[misses * member.step :][: len(responses)] += ways * responses
+            responses = longer
+        return responses
 
     @cached_property
     def _lifts(self) -> dict[tuple[Member, ...], Fraction]:
@@ -165,13 +169,13 @@ class Linked(Mechanism):
     def _lift(self, *members: Member) -> Fraction:
         """The expected product of these answers' hits, each less its chance by luck alone."""
         if members not in self._lifts:
-            reports, weights = self._reports, np.array(self.weights, object)
-            share = Fraction(1, reports @ weights)
+            responses, weights = self._responses, np.array(self.weights, object)
+            share = Fraction(1, responses @ weights)
             for member in members:
-                reports = _without(member, reports)
+                responses = _without(member, responses)
                 weights = weights[: -member.step] - weights[member.step :]
                 share *= Fraction(member.size * member.spare, member.faces)
-            self._lifts[members] = share * (reports @ weights)
+            self._lifts[members] = share * (responses @ weights)
         return self._lifts[members]
 
 
@@ -182,9 +186,9 @@ def _ways(member: Member, count: int) -> Wholes:
     return np.array(ways, object)
 
 
-def _without(member: Member, reports: Wholes) -> Wholes:
-    """The reports at each distance with one answer taken out: a division of polynomials."""
-    rest, (_, size, step), spare = reports[: -member.step].tolist(), member, member.spare
+def _without(member: Member, responses: Wholes) -> Wholes:
+    """The responses at each distance with one answer taken out: a division of polynomials."""
+    rest, (_, size, step), spare = responses[: -member.step].tolist(), member, member.spare
     for d, count in enumerate(rest):
         rest[d] = (count - spare * rest[d - step] if d >= step else count) // size
     return np.array(rest, object)

@@ -19,11 +19,18 @@ from client.mechanisms.ramps import ramps
 
 @dataclass(frozen=True)
 class LinkedCoins(Linked):
-    """A report that differs from the truth in d places has a chance proportional to weights[d].
+    """A response that differs from the truth in d places has a chance proportional to weights[d].
 
     The largest ratio of neighbouring weights limits what is revealed about one answer: `epsilon`.
     The largest weight over the smallest limits what is revealed about all: `total_epsilon`.
 
+    Parameters
+    ----------
+    weights : tuple of int
+        One for each number of flipped answers, from none to all. `within` chooses them.
+
+    Examples
+    --------
     >>> import math
     >>> round(float(LinkedCoins.within(math.log(4), total=3, answers=10).flip), 4)
     0.3305
@@ -77,13 +84,13 @@ class LinkedCoins(Linked):
         """The chance that one given answer is flipped."""
         return Fraction(1, 2) - self._lift(Member())
 
-    def chance(self, report: Sequence[bool], answers: Sequence[bool]) -> Fraction:
-        """The channel: the chance of this whole report given these true answers."""
-        distance = sum(sent != true for sent, true in zip(report, answers, strict=True))
+    def chance(self, response: Sequence[bool], answers: Sequence[bool]) -> Fraction:
+        """The channel: the chance of this whole response given these true answers."""
+        distance = sum(sent != true for sent, true in zip(response, answers, strict=True))
         return Fraction(self.weights[distance], self._onward[0][0])
 
     def randomize(self, answers: ArrayLike, source: Source = SYSTEM) -> Marks:
-        """Reports for rows of true answers."""
+        """Responses for rows of true answers."""
         true = as_marks(answers)
         if true.shape[-1:] != (self.answers,):
             raise Refusal(f"These linked coins take {self.answers} answers from each person.")

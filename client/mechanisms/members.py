@@ -38,7 +38,7 @@ class Member(NamedTuple):
 
 
 class Spectrum:
-    """The Fourier transform of the distance of a report that is drawn by luck alone.
+    """The Fourier transform of the distance of a response that is drawn by luck alone.
 
     That distance is a sum of independent terms, so their transforms multiply. `end` is its most.
     """

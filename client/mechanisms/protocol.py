@@ -1,8 +1,8 @@
 """What every mechanism offers the device, the collector, the estimator and the audit.
 
 A mechanism hides one or more *answers*. A yes/no question or a box is an answer with one cell,
-which a report marks or not. Any other question is an answer with a cell for each option, of which
-a report marks a fixed number.
+which a response marks or not. Any other question is an answer with a cell for each option, of which
+a response marks a fixed number.
 """
 
 import math
@@ -31,7 +31,7 @@ class Channel:
     """What becomes of one answer, taken alone.
 
     `rates` are the chances that a cell is marked when it is true, and when it is not. `odds` is the
-    most that a report can multiply the odds of one answer against another, even for someone who
+    most that a response can multiply the odds of one answer against another, even for someone who
     knows all the other answers; `worst_rates` are the chances as that person sees them.
     """
 
@@ -73,7 +73,7 @@ class Mechanism(ABC):
         """Noisy marks: a row a person, and a column for each cell of each answer."""
 
     @abstractmethod
-    def log_chances(self, reports: Marks, truths: Truths) -> NDArray[np.float64]:
+    def log_chances(self, responses: Marks, truths: Truths) -> NDArray[np.float64]:
         """The logarithm of each row's chance given that person's answers, up to one constant."""
 
     @abstractmethod
@@ -91,7 +91,7 @@ class Mechanism(ABC):
 
     @property
     def total_odds(self) -> Fraction:
-        """The most that a report can multiply the odds of one set of answers against another."""
+        """The most that a response can multiply the odds of one set of answers against another."""
         return self.odds
 
     def joint_odds(self, places: Collection[int]) -> Fraction:

@@ -16,7 +16,15 @@ _BUNDLED = re.compile(rb'^const BUNDLED = \{.*?, "survey": (\{".*\})\};\r?$', re
 def load_coins(path: str | Path) -> Survey:
     """The survey in a public definition (.json), the script of a host's form (.js), or a file.
 
-    The first two hold the exact coins that devices flipped, whichever version wrote them.
+    Parameters
+    ----------
+    path : str or Path
+        The file. A definition or a script holds the exact coins that devices flipped, whichever
+        version wrote it. Anything else is read as a survey file.
+
+    Returns
+    -------
+    Survey
     """
     suffix = Path(path).suffix.lower()
     if suffix not in PUBLIC_SUFFIXES:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from client.errors import Refusal, Remark
 from client.mistake import Mistake
-from client.options import Option, is_non_answer, missing_by_id, points
+from client.options import Option, is_non_answer, missing_by_id
 from client.survey import Survey
 from client.surveyfile.toml import parse
 
@@ -34,9 +34,10 @@ def settled(options: Sequence[Option]) -> tuple[Option, ...]:
                 f"“{wording}” would get points, and count in means and scores. Mark it as missing.",
                 field="options",
             )
-    for option, value in zip(scored, points(scored, [False] * len(scored)), strict=True):
-        if option.numbered and float(option.id) != value:
-            word = next(each.wordings[0][:70] for each in scored if not each.numbered)
+    words = [option for option in scored if not option.numbered]
+    for place, option in enumerate(scored if 0 < len(words) < len(scored) else (), 1):
+        if option.numbered and float(option.id) != place:
+            word = words[0].wordings[0][:70]
             raise Mistake(
                 f"the option {word!r} has no number as its id, while others do. Give it its "
                 'points, as in { id = 3, text = "3 or more" }, or else missing = true',

@@ -32,7 +32,23 @@ _ONLY_AT_THE_TOP = set(SurveyEntry.__struct_fields__) - {"id", "title", "descrip
 
 @dataclass(frozen=True)
 class SurveyFile:
-    """A file that passed every check. `allowances` are what it asked for, before any fitting."""
+    """A survey file that passed every check, as `load_survey` and `parse_survey` return it.
+
+    Attributes
+    ----------
+    source : str
+        The file's text.
+    survey : Survey
+        Its questions and exact coins, which are all that a device is told.
+    settings : Settings
+        What only the collector needs, such as the schedule and the sampling plan.
+    entries : dict
+        The keys of each question and score, by id.
+    allowances : tuple
+        The epsilons that the file asked for, before they were fitted to its budget.
+    notes : tuple of str
+        What fitting changed.
+    """
 
     source: str
     survey: Survey
@@ -52,7 +68,23 @@ class SurveyFile:
 
 
 def load_survey(path: str | Path) -> SurveyFile:
-    """Read and check a survey file."""
+    """Read and check a survey file.
+
+    Parameters
+    ----------
+    path : str or Path
+        A TOML file in UTF-8.
+
+    Returns
+    -------
+    SurveyFile
+        The survey with its exact coins, and its settings.
+
+    Raises
+    ------
+    Refusal
+        If the file is not a valid survey. Its `field` is the path to the key at fault.
+    """
     with naming(str(path)):
         return parse_survey(read_text(path))
 
@@ -64,7 +96,23 @@ def read_allowances(source: str) -> tuple[SurveyEntry, list[Allowance]]:
 
 
 def parse_survey(source: str) -> SurveyFile:
-    """Check the text of a survey file, and work out its exact design."""
+    """Check the text of a survey file, and work out its exact design.
+
+    Parameters
+    ----------
+    source : str
+        The file's TOML text.
+
+    Returns
+    -------
+    SurveyFile
+        The survey with its exact coins, and its settings.
+
+    Raises
+    ------
+    Refusal
+        If the file is not a valid survey. Its `field` is the path to the key at fault.
+    """
     top = _top(source)
     form, entries = outline(top)
     groups = {name: tuple(map(str, labels)) for name, labels in top.groups.items()}

@@ -82,7 +82,7 @@ class SamplingPlan(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omi
 
     @property
     def allows_anytime(self) -> bool:
-        """An anytime interval needs reports that arrive independently of each other."""
+        """An anytime interval needs responses that arrive independently of each other."""
         return not (self.cluster or self.fpc)
 
     def check(self, columns: Mapping[str, Sequence[str]]) -> None:

@@ -129,22 +129,33 @@ def convert(table: object, shape: type[S]) -> S:
         raise Refusal(f"this must be a table, not {table!r:.70}.")
     known = keys(shape)
     check_keys(table, known)
-    for key in known.values():
-        if key.required and key.name not in table:
-            raise Refusal(f"missing key {key.name!r}.", field=key.name)
-    return shape(**{name: _value(known[name], given) for name, given in table.items()})
-
-
-def _value(key: Key, given: object) -> Any:
     try:
-        value = msgspec.convert(given, key.annotation)
-    except msgspec.ValidationError:
-        raise _diagnosis(key, given) from None
+        entry = msgspec.convert(table, shape)
+    except msgspec.ValidationError as error:
+        raise _first_fault(table, known) or error.__cause__ or error from None
+    for name in table:
+        _check(known[name], getattr(entry, name))
+    return entry
+
+
+def _check(key: Key, value: Any) -> None:
     if value is not None and key.kind == "wording":
         check_text(value, key.name, needed=key.required)
     if value is not None and key.check:
         key.check(value, key.name)
-    return value
+
+
+def _first_fault(table: Mapping[str, Any], known: Mapping[str, Key]) -> Refusal | None:
+    """Key by key, which is slower. None means that the table's own `__post_init__` refused it."""
+    for name, key in known.items():
+        if name in table:
+            try:
+                _check(key, msgspec.convert(table[name], key.annotation))
+            except msgspec.ValidationError:
+                return _diagnosis(key, table[name])
+        elif key.required:
+            return Refusal(f"missing key {name!r}.", field=name)
+    return None
 
 
 def _diagnosis(key: Key, given: object) -> Refusal:

@@ -154,7 +154,7 @@ class Surveys(SurveyReader):
         return self._paid.get(stored.survey.id) != _terms(stored)
 
     def paid_up(self, connection: Connection, stored: StoredSurvey) -> StoredSurvey:
-        """For the transaction that counts reports: pay for a new year, or else close the survey.
+        """For the transaction that counts responses: pay for a new year, or else close the survey.
 
         The charge is dated New Year's Day, as its own day would be that of a respondent.
         """
@@ -208,7 +208,7 @@ class Surveys(SurveyReader):
         return stored
 
     def open(self, id: str) -> StoredSurvey:
-        """Start taking reports, within the schedule. Charges the budget that the survey names."""
+        """Start taking responses, within the schedule. Charges the budget that the survey names."""
         with self._database.writing() as connection:
             stored = self.require(connection, id)
             if stored.state == "draft":
@@ -221,7 +221,7 @@ class Surveys(SurveyReader):
             return _settled(connection, self.require(connection, id))
 
     def close(self, id: str) -> bool:
-        """Stop taking reports. False if erasing their order has to wait for a reader."""
+        """Stop taking responses. False if erasing their order has to wait for a reader."""
         with self._database.writing() as connection:
             if (stored := self.require(connection, id)).state == "draft":
                 raise Conflict(f"Survey {id!r} is a draft: it was never open.")

@@ -92,8 +92,14 @@ class Truth:
             picked = rng.choice(len(self.chances), n, p=self.chances)
             return self.values[picked] if _is_rounded(self.question) else picked
         marks = rng.random((n, len(self.chances))) < self.chances
-        for place in (at for at, option in enumerate(self.question.options) if option.exclusive):
-            marks[:, place] &= marks.sum(axis=1) == 1
+        if alone := [at for at, option in enumerate(self.question.options) if option.exclusive]:
+            # Those who tick no exclusive box make up the other boxes' shares, as far as they can.
+            picked = np.searchsorted(self.chances[alone].cumsum(), rng.random(n))
+            rest = max(1 - self.chances[alone].sum(), 1e-9)
+            marks = (rng.random(marks.shape) < self.chances / rest) & (picked == len(alone))[
+                :, None
+            ]
+            marks[:, alone] = picked[:, None] == np.arange(len(alone))
         return marks[:, 0] if self.question.type == "yes_no" else marks
 
 

@@ -7,6 +7,7 @@ import secrets
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import pytest
@@ -52,7 +53,8 @@ class Collector(Server):
         """Stores a survey under a new id, with the keys in `top` added to its file."""
         line = f'id = "{id or secrets.token_hex(4)}"\n{top}'
         file = parse_survey(re.sub(r'id = ".*"', lambda _: line, source, count=1))
-        with Store(self.db) as store:
+        # The page must also serve what earlier releases opened, in any language.
+        with Store(self.db) as store, patch("collector.store.surveys.check_languages"):
             store.surveys.save(file, draft=draft)
         return Published(file.survey, f"{self.url}/s/{file.survey.id}", self.db)
 

@@ -52,6 +52,7 @@ def test_a_protected_mean_leaves_out_a_missing_option_wherever_it_stands():
     ("options", "points"),
     [
         ('"Low", "High"', [1, 2]),
+        ('{ id = 9, text = "?", missing = true }, { id = "a", text = "A" }, "B"', [None, 1, 2]),
         ('0, 1, "Don’t know"', [0, 1, None]),
         ('"N/A", 0, 1', [None, 0, 1]),
         ('0, 5, { id = "x", text = "Too early to tell" }', [0, 5, None]),
@@ -80,6 +81,20 @@ def test_points_that_would_mislead_are_refused_with_the_remedy(keys):
     with pytest.raises(Refusal, match="missing = true") as refused:
         survey_of(q=keys)
     assert refused.value.field == ("questions", "q", "options")
+
+
+@pytest.mark.parametrize(
+    ("options", "points"),
+    [
+        ('"Never", "Often", "Don\'t know", "N/A"', [1, 2, None, None]),
+        ('0, 1, { id = 99, text = "Refused" }', [0, 1, None]),
+        ('"No", "Do not know", "Yes"', [1, 2, 3]),
+        ('"Applies", "Partly applies", "Does not apply"', [1, 2, 3]),
+        ('0, 1, "2 or more"', [1, 2, 3]),
+    ],
+)
+def test_the_mean_of_a_stored_scale_drops_only_a_final_non_answer(options, points):
+    assert list(survey_of('kept_points = ["q"]', q=scale(options)).points("q").values()) == points
 
 
 def test_every_change_of_points_changes_the_design():

@@ -16,7 +16,7 @@ from collector.web.relay import WsgiCall
 from collector.web.respondent import assets
 from tests.support import YES_NO
 
-ARM = 'experiment = "trial"' + YES_NO.replace('"Campus life"', '{ en = "Life", sw = "Maisha" }')
+ARM = 'experiment = "trial"' + YES_NO.replace('"Campus life"', '{ en = "Life", kk = "Өмір" }')
 PATHS = [
     *("/s/campus", "/s/campus/", "/s/campus%23invitation=VISITOR", "/x/trial", "/s/VISITOR"),
     *("/api/v1/surveys/campus", "/api/v1/surveys/campus%23VISITOR", "/offline.js"),
@@ -27,12 +27,12 @@ QUERIES = [
     "",
     "",
     "?lang=de",
-    "?PROLIFIC_PID=VISITOR&lang=sw",
+    "?PROLIFIC_PID=VISITOR&lang=kk",
     "?lang=VISITOR",
     "?lang=ru%23VISITOR",
 ]
 HEADERS = {
-    "Accept-Language": ["fr-CA,en;q=0.5", "de;q=0.1,sw", "x-VISITOR", "kk;q=VISITOR,,*"],
+    "Accept-Language": ["fr-CA,en;q=0.5", "de;q=0.1,kk", "x-VISITOR", "kk;q=VISITOR,,*"],
     "Accept-Encoding": ["gzip, br", "gzip;q=0", "VISITOR"],
     "X-Forwarded-Prefix": ["/sub"],
 }

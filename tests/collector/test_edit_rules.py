@@ -118,7 +118,7 @@ def test_an_option_cannot_change_in_small_steps_or_by_way_of_a_language(store):
     with pytest.raises(Conflict, match="Only its spelling"):
         save(store, edited(OFTEN, {'"Never"': '{ en = "Never", es = "Siempre" }'}))
     with pytest.raises(Conflict, match="Only its spelling"):
-        save(store, 'language = "sw"\n' + edited(OFTEN, {"Never": "Always"}))
+        save(store, 'language = "fr"\n' + edited(OFTEN, {"Never": "Always"}))
 
 
 def test_the_end_labels_of_a_scale_cannot_be_swapped(store):

@@ -135,6 +135,7 @@ def test_results_are_among_those_asked_in_the_store_and_the_export(tmp_path, mon
     for id, shown in sizes.items():
         assert find(results, id)["n"] == shown.sum()
         assert near(find(results, id), 0.3)
+    assert all(near(find(results, "used", box), 0.3) for box in ("pills", "neither"))
     mean = np.take(SURVEY.question("strain").values, people["strain"]).mean()
     assert find(results, "strain", "mean")["estimate"] == pytest.approx(mean)
     by_score = rows("results", "routed", "--by", "strained")
