@@ -1,11 +1,10 @@
-"""The options of `twocoin serve` for HTTPS, and setting it up."""
+"""Setting up HTTPS from the options of `twocoin serve`."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import click
@@ -14,11 +13,8 @@ import platformdirs
 from client.errors import Refusal
 from collector.cli.common import say
 from collector.web import server
-
-if TYPE_CHECKING:
-    from collector.web.https.certificates import Certificate
-
-LETS_ENCRYPT = "https://acme-v02.api.letsencrypt.org/directory"
+from collector.web.https.certificates import Certificate, ManagedCertificate, domain_name
+from collector.web.https.redirect import redirecting
 
 
 class _NoCertificate(click.ClickException):
@@ -35,46 +31,36 @@ class Https:
     key: Path | None
     http_port: int | None
 
-    def __post_init__(self) -> None:
-        if bool(self.cert) != bool(self.key):
-            raise Refusal("--cert and --key go together.")
-
-    def __bool__(self) -> bool:
-        return bool(self.domain or self.cert)
-
     def url(self, port: int) -> str:
         """Where people reach the collector, unless --public-url says otherwise."""
-        from collector.web.https.certificates import domain_name
-
         name = domain_name(self.domain) if self.domain else self._given().name()
         if name is None:
             raise Refusal(f"{self.cert} names no single host. Give the name with --domain.")
         return f"https://{name}" if port == 443 else f"https://{name}:{port}"
 
     @contextmanager
-    def running(self, db: str, address: str, port: int, url: str) -> Iterator["Certificate"]:
+    def running(self, db: str, address: str, port: int, url: str) -> Iterator[Certificate]:
         """A certificate that is ready for use, while the plain port redirects to `url`."""
-        from collector.web.https.redirect import redirecting
-
         answers: dict[str, bytes] = {}
         with ExitStack() as stack:
-            if self.http_port or port == 443 or not self.cert:
+            if self.http_port or port == 443 or self._orders:
                 listener = server.listen(address, self.http_port or 80, "http_port")
                 origin = "://".join(urlsplit(url)[:2])
                 stack.enter_context(redirecting(listener, origin, answers))
-            yield self._given() if self.cert else self._ordered(db, answers)
+            yield self._ordered(db, answers) if self._orders else self._given()
 
-    def _given(self) -> "Certificate":
-        from collector.web.https.certificates import Certificate
+    @property
+    def _orders(self) -> bool:
+        return not (self.cert or self.key)
 
-        assert self.cert
-        assert self.key
+    def _given(self) -> Certificate:
+        if not (self.cert and self.key):
+            raise Refusal("--cert and --key go together.")
         certificate = Certificate(self.cert, self.key)
         certificate.load()
         return certificate
 
-    def _ordered(self, db: str, answers: dict[str, bytes]) -> "Certificate":
-        from collector.web.https.certificates import ManagedCertificate, domain_name
+    def _ordered(self, db: str, answers: dict[str, bytes]) -> Certificate:
         from collector.web.https.ordering import Authority
 
         root = Path(f"{db}-certificates")

@@ -17,7 +17,6 @@ import ifaddr
 from client.errors import Refusal
 from client.surveyfile.reading import SurveyFile
 from collector.cli.common import db_option, say, warn
-from collector.cli.https import LETS_ENCRYPT, Https
 from collector.cli.sources import read_file
 from collector.cli.storing import NOT_YET_ERASED, reword_option, telling_of_lockouts
 from collector.intake.hosting import Hosting
@@ -49,7 +48,7 @@ _STAYS_DELETED = (
     "--acme-directory",
     envvar="TWOCOIN_ACME_DIRECTORY",
     show_envvar=True,
-    default=LETS_ENCRYPT,
+    default="https://acme-v02.api.letsencrypt.org/directory",
     metavar="URL",
     help="The authority to order it from. Default: Let's Encrypt.",
 )
@@ -110,7 +109,11 @@ def serve(
     """Collect responses for every survey in the database, after creating or updating the files'."""
     if workers > 1 and sys.platform == "win32":
         raise Refusal("On Windows the server has only one worker. Leave out --workers.")
-    https = Https(**https_options)
+    https = None
+    if any(https_options[name] for name in ("domain", "cert", "key")):
+        from collector.cli.https import Https
+
+        https = Https(**https_options)
     loaded = [read_file(file, db) for file in files]
     if len({file.survey.id for file in loaded}) < len(loaded):
         raise Refusal("Two of these files have the same id. Each survey needs its own.")

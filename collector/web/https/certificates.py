@@ -4,6 +4,7 @@ import re
 import ssl
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from collector.store.files import new_file
 
 _CHECK_SECONDS = 1.0
 _RETRY_SECONDS = 1800.0  # Let's Encrypt allows five failed attempts an hour.
+_COMMON_NAME = x509.NameOID.COMMON_NAME
 _DOMAIN = re.compile(r"([a-z0-9-]+\.)*[a-z][a-z0-9-]*")
 
 
@@ -61,11 +63,15 @@ class Certificate:
 
     def name(self) -> str | None:
         """The first host that it is for, unless it has only wildcards."""
-        for extension in self._leaf().extensions:
-            if isinstance(extension.value, x509.SubjectAlternativeName):
-                names = extension.value.get_values_for_type(x509.DNSName)
-                return next((name for name in names if "*" not in name), None)
-        return None
+        leaf = self._leaf()
+        names = [str(each.value) for each in leaf.subject.get_attributes_for_oid(_COMMON_NAME)]
+        with suppress(x509.ExtensionNotFound):
+            others = leaf.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+            addresses = [
+                str(ip) for ip in others.get_values_for_type(x509.IPAddress) if ip.version == 4
+            ]
+            names = others.get_values_for_type(x509.DNSName) or addresses
+        return next((name for name in names if "*" not in name), None)
 
     def watch(self, reload: Callable[[], None]) -> None:
         """For ever, call `reload` whenever there is a new certificate to use."""
