@@ -1,6 +1,7 @@
 from .ethics import ethics_page as ethics_page
 from .export import codebook as codebook
 from .export import export_database as export_database
+from .export import export_file as export_file
 from .export import export_lines as export_lines
 from .inviting import invite as invite
 from .models import regress_stored as regress_stored

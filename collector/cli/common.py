@@ -12,6 +12,7 @@ import click
 
 from client.errors import Refusal, worded
 from collector.cli import flag
+from collector.cli.endings import output_format
 from collector.cli.progress import make_way
 from estimator.output.rows import Row, column_names, column_texts, plain, to_csv, to_json
 
@@ -25,8 +26,6 @@ FORMAT: dict[str, Any] = {
     "help": "How to print the rows.",
 }
 format_option = click.option("--format", "form", **FORMAT)
-_CSV: dict[str, Any] = FORMAT | {"default": "csv"}
-csv_format_option = click.option("--format", "form", **_CSV)
 
 
 def _load_sqlite_utils(_: click.Context, __: click.Parameter, db: str) -> str:
@@ -63,7 +62,7 @@ def named_values(_: click.Context, option: click.Parameter, given: Sequence[str]
 
 def write_output(name: str, pieces: Iterable[str], suffixes: Sequence[str], *, source: str) -> None:
     """Write a file, or standard output for "-". It replaces only another file of its own kind."""
-    path = Path(name)
+    output_format(path := Path(name), dict.fromkeys(suffixes, "text"))
     if path.is_file() and path.stat().st_size:
         if Path(source).exists() and path.samefile(source):
             raise Refusal(f"{name} is what this command reads. Give the output another name.")

@@ -6,6 +6,7 @@ import click
 
 from client.errors import Refusal
 from collector.cli.common import db_option, say
+from collector.cli.endings import output_format
 from collector.store import Store, backups
 from collector.store.restoring import restoring
 
@@ -18,6 +19,7 @@ def backup(file: Path, db: str) -> None:
 
     It holds every response. `twocoin restore` makes it a working database again.
     """
+    output_format(file, dict.fromkeys([".db", ".sqlite", ".sqlite3"], "sqlite"))
     with Store(db) as store:
         backups.back_up(store, file)
     say(f"Wrote {file}.")

@@ -12,7 +12,8 @@ import click
 
 from client.errors import Refusal
 from collector import inviting
-from collector.cli.common import csv_format_option, db_option, emit, named_values, say, warn
+from collector.cli.common import db_option, emit, named_values, say, warn
+from collector.cli.endings import output_format
 from collector.cli.progress import make_way
 from collector.store import Store
 from collector.store.batches import Batch
@@ -48,7 +49,12 @@ _THIS_MACHINE = "http://127.0.0.1:8000"
 @click.option("--list", "listing", is_flag=True, help="List the batches, and make none.")
 @click.option("--revoke", metavar="BATCH", help="Stop this batch's links from working.")
 @db_option
-@csv_format_option
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "csv"]),
+    help="How to write the rows.  [default: by the file's ending, or csv]",
+)
 def invite(
     id: str,
     people: str | None,
@@ -61,7 +67,7 @@ def invite(
     listing: bool,
     revoke: str | None,
     db: str,
-    form: str,
+    form: str | None,
 ) -> None:
     """Make a batch of single-use links, as a file for mail merge: your columns, and `link`.
 
@@ -69,6 +75,7 @@ def invite(
     the groups give each person's labels. Only hashes of the codes are stored, so keep the file for
     reminders: it cannot be made again.
     """
+    form = output_format(output or "-", {".csv": "csv", ".json": "json"}, form)
     with Store(db) as store:
         if listing or revoke is not None:
             if people or count is not None or groups or output:

@@ -1,7 +1,7 @@
-"""A study as files: its noisy reports, their codebook, and a SQLite database of both."""
+"""A study as files: its noisy responses and their codebook, as text or for other programs."""
 
 from collector.export.columns import codebook
-from collector.export.database import export_database
+from collector.export.files import export_database, export_file
 from collector.export.lines import export_lines
 
-__all__ = ["codebook", "export_database", "export_lines"]
+__all__ = ["codebook", "export_database", "export_file", "export_lines"]

@@ -46,7 +46,7 @@ def columns_of(selection: Selection) -> list[list[ExportColumn]]:
 
 
 def answer_columns(survey: Survey) -> Iterator[ExportColumn]:
-    """Those that a report fills: its groups, and then its answers."""
+    """Those that a response fills: its groups, and then its answers."""
     for name, labels in survey.groups.items():
         worded = survey.group_text[name].labels if name in survey.group_text else {}
         texts = {each: in_language(worded.get(each, each), survey.language) for each in labels}
@@ -70,7 +70,20 @@ def names_one_option(survey: Survey, question: Question) -> bool:
 
 
 def codebook(store: Store, id: str, *, arms: bool = False, waves: bool = False) -> list[Row]:
-    """A row for each column of the export, in each of its surveys. It tells of no report."""
+    """Describe each column of the export. This tells nothing of any response.
+
+    Parameters
+    ----------
+    store, id
+        The open database, and a survey, experiment or series in it.
+    arms, waves
+        Take all the arms of the survey's experiment, or all the waves of its series.
+
+    Returns
+    -------
+    list of dict
+        For each column of each survey, its `name`, `wording`, `labels` and two chances.
+    """
     return entries(select(store, id, arms=arms, waves=waves))
 
 

@@ -1,4 +1,4 @@
-"""A study's noisy reports as text: CSV, JSON or a table."""
+"""A study's noisy responses as text: CSV, JSON or a table."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from client.errors import Refusal
-from collector.export.reports import Export
+from collector.export.responses import Export
 from collector.screening import Busy
 from collector.store import Store
 from estimator.output.rows import BYTE_ORDER_MARK, csv_line
@@ -35,14 +35,31 @@ def export_lines(
     waves: bool = False,
     busy: Busy | None = None,
 ) -> Iterator[str]:
-    """The file in pieces, as "csv", "json" or "table". The keywords are those of `findings`.
+    """Give the noisy responses as text, a row for each, sorted so that their order is lost.
 
-    The store is read before this returns, so the pieces can be streamed after it is closed. Only
-    the distinct patterns of answers are held in memory, however many reports share them.
+    Parameters
+    ----------
+    store, id
+        The open database, and a survey, experiment or series in it.
+    form
+        "csv", "json" or "table".
+    arms, waves
+        Take all the arms of the survey's experiment, or all the waves of its series.
+    busy
+        "include" or "exclude" the responses from busy addresses, whatever screening finds.
+
+    Returns
+    -------
+    Iterator of str
+        The file in pieces, which can be streamed after the store is closed. Only the distinct
+        patterns of answers are held in memory, however many responses share them.
     """
     if form not in _LAYOUTS:
         raise Refusal(f"An export is csv, json or table, not {form!r:.40}.")
-    export = Export(store, id, arms=arms, waves=waves, busy=busy)
+    return lines_of(Export(store, id, arms=arms, waves=waves, busy=busy), form)
+
+
+def lines_of(export: Export, form: str) -> Iterator[str]:
     layout = _LAYOUTS[form](export.values)
     rows = _rows(export, layout)
     return _json_array(rows) if form == "json" else chain([layout.head], rows)
@@ -59,8 +76,8 @@ def _repeated(lines: list[str], counts: NDArray[np.int64], step: int) -> Iterato
     """Each line as often as it came, `step` lines a piece."""
     ends, texts = counts.cumsum(), np.array(lines, object)
     for first in range(0, ends[-1], step):
-        reports = np.arange(first, min(first + step, ends[-1]))
-        yield "".join(texts[np.searchsorted(ends, reports, "right")].tolist())
+        responses = np.arange(first, min(first + step, ends[-1]))
+        yield "".join(texts[np.searchsorted(ends, responses, "right")].tolist())
 
 
 def _csv(columns: Mapping[str, Sequence[str]]) -> _Layout:

@@ -81,7 +81,7 @@ def test_always_no(wellbeing):
         ("results wellbeing --always-no some", "--always-no"),
         ("results wellbeing --arms", "not an arm"),
         ("export nothing --output out.csv", "no survey"),
-        ("export wellbeing --output twocoin.db --format csv", "what this command reads"),
+        ("export wellbeing --output twocoin.db --format csv", "cannot hold the format csv"),
         ("export wellbeing --output twocoin.db", "no database is replaced"),
         ("report wellbeing --level 95", "level must"),
     ],

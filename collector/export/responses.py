@@ -1,7 +1,7 @@
-"""The reports that an export may hold, sorted so that their order of arrival is lost."""
+"""The responses of an export, sorted so that their order of arrival is lost."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,17 @@ from collector.screening import Busy, Screening
 from collector.store import Store
 from estimator.data.fingerprint import DESIGN_FIELD
 from estimator.data.tally import Patterns
+from estimator.output.rows import Row
+
+WARNING = (
+    "Protected answers went through the coins, so their plain counts, percentages and means are "
+    "wrong. Use the estimates of twocoin, or take the coins out first."
+)
+HOW_TO_ESTIMATE = (
+    "A true share is (the share of rows that name an answer - chance_if_false) / (chance_if_true "
+    "- chance_if_false), with the chances from the codebook. Weight the rows first if the survey "
+    "has a sampling plan."
+)
 
 
 class Export:
@@ -33,9 +44,8 @@ class Export:
         busy: Busy | None = None,
     ) -> None:
         self.selection = select(store, id, arms=arms, waves=waves)
-        self._patterns = [
-            Screening(store, each, busy, whole=True).patterns() for each in self.selection.surveys
-        ]
+        self.screenings = [Screening(store, s, busy, whole=True) for s in self.selection.surveys]
+        self.size = sum(each.received - each.left_out for each in self.screenings)
         self.columns = columns_of(self.selection)
         own = [{column.name: column.labels for column in columns} for columns in self.columns]
         names = sorted(chain(*own), key=lambda name: name == DESIGN_FIELD)
@@ -53,19 +63,31 @@ class Export:
         table = np.array(list(chain.from_iterable(cells)), object)
         offsets = np.cumsum([0, *map(len, cells[:-1])])
         position = {name: place for place, name in enumerate(self.values)}
-        surveys = [stored.survey for stored in self.selection.surveys]
-        for survey, patterns, starts in zip(surveys, self._patterns, self._starts, strict=True):
+        for screening, starts in zip(self.screenings, self._starts, strict=True):
+            survey, patterns = screening.stored.survey, screening.patterns()
             own = [position[column.name] for column in answer_columns(survey)]
             for codes, counts in _codes(survey, patterns, step):
                 indices = np.tile(offsets + starts, (len(codes), 1))
                 indices[:, own] += codes
                 yield table[indices].tolist(), counts
 
+    def rows(self, cells: Sequence[Sequence[Any]]) -> Iterator[list[Any]]:
+        """A row of `cells` for each response."""
+        for rows, counts in self.distinct(cells, 1000):
+            yield from chain.from_iterable(map(repeat, rows, counts.tolist()))
+
+    def labels(self) -> Iterator[Row]:
+        """A row for each value of each column, with its words."""
+        for stored, columns in zip(self.selection.surveys, self.columns, strict=True):
+            for column in columns:
+                named = {"survey": stored.survey.id, "name": column.name}
+                yield from (named | {"value": k, "label": v} for k, v in column.labels.items())
+
 
 def _codes(
     survey: Survey, patterns: Sequence[Patterns], step: int
 ) -> Iterator[tuple[NDArray[Any], NDArray[np.int64]]]:
-    """For each distinct report, the place of its value among those of each column."""
+    """For each distinct response, the place of its value among those of each column."""
     single = {q.id for q in survey.reported if names_one_option(survey, q)}
 
     def places(group: Patterns) -> list[int]:
