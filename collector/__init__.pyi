@@ -3,6 +3,8 @@ from .export import codebook as codebook
 from .export import export_database as export_database
 from .export import export_file as export_file
 from .export import export_lines as export_lines
+from .importing import import_form as import_form
+from .importing import read_form as read_form
 from .inviting import invite as invite
 from .models import regress_stored as regress_stored
 from .releases import Release as Release

@@ -76,7 +76,9 @@ def _patch_table(table: Any, old: Data, new: Data, *, top: bool = False) -> None
         if key in old and not (top and key in _SECTIONS and not old[key]):
             _patch(table, key, old[key], value)
         elif top and key in _SECTIONS:
-            table[key] = _section(value) if isinstance(value, dict) else list(map(_section, value))
+            table[key] = (
+                _section(value) if isinstance(value, dict) else AoT([*map(_section, value)])
+            )
         elif top and key in _NESTED:
             table[key] = tomlkit.table(is_super_table=True)
             table[key].update({name: _section(inner) for name, inner in value.items()})

@@ -7,6 +7,7 @@ import click
 from client.surveyfile.reading import SurveyFile
 from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
+from collector.cli.importing import import_survey
 from collector.cli.sources import read_file
 from collector.cli.storing import NOT_YET_ERASED, reword_option, telling_of_lockouts
 from collector.cli.translate import translate
@@ -15,9 +16,9 @@ from collector.store import ChargeDue, Store
 _COLUMNS = ("id", "status", "reports", "epsilon", "title")
 
 
-@click.group(commands=[check, translate])
+@click.group(commands=[check, import_survey, translate])
 def survey() -> None:
-    """Check, translate, create, copy, open, close, list and delete surveys."""
+    """Import, check, translate, create, copy, open, close, list and delete surveys."""
 
 
 @survey.command()

@@ -35,7 +35,9 @@ def read_workbook(
     return pd.DataFrame(grids[chosen][layout.start :], columns=layout.names, dtype=object), layout
 
 
-def read_sheets(path: Path, sheet: str | None = None) -> dict[str, list[list[Any]]]:
+def read_sheets(
+    path: Path, sheet: str | None = None, *, hidden: bool = False
+) -> dict[str, list[list[Any]]]:
     """The rows of `sheet`, or of each visible sheet. A merged cell counts in each of its rows."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -45,7 +47,7 @@ def read_sheets(path: Path, sheet: str | None = None) -> dict[str, list[list[Any
             if sheet is not None and sheet not in book.sheet_names:
                 raise Refusal(f"There is no sheet {sheet!r}. {nearest(sheet, book.sheet_names)}")
             tables = [s for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-            shown = [s.name for s in tables if s.visible == SheetVisibleEnum.Visible]
+            shown = [s.name for s in tables if hidden or s.visible == SheetVisibleEnum.Visible]
             merges = _opendocument_merges(path) if opendocument else {}
             for name in [sheet] if sheet else shown:
                 cells = book.get_sheet_by_name(name, load_merged_cells=not opendocument)
