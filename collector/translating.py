@@ -15,7 +15,8 @@ from client.surveyfile.toml import parse
 from client.surveyfile.translation import Wording, translatable
 from client.surveyfile.wording import english
 
-_KEY, _NOTE = "key", "note"
+_WORKSHEET = "Translation"
+_COLUMNS = ("key", "note", "original")
 _NOTES = {
     "title": "The survey's title",
     "description": "Its introduction",
@@ -69,12 +70,12 @@ def translation_sheet(source: str, language: str) -> bytes:
 
     data, buffer = _checked(source, language), io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
-        sheet = book.add_worksheet("Translation")
+        sheet = book.add_worksheet(_WORKSHEET)
         text = {"text_wrap": True, "valign": "top", "num_format": "@"}
         for column, (width, colour) in enumerate([(30, "#666666")] * 2 + [(60, "#000000")] * 2):
             sheet.set_column(column, column, width, book.add_format(text | {"font_color": colour}))
         sheet.freeze_panes(1, 0)
-        sheet.write_row(0, 0, [_KEY, _NOTE, "original", language], book.add_format({"bold": True}))
+        sheet.write_row(0, 0, [*_COLUMNS, language], book.add_format({"bold": True}))
         for row, each in enumerate(_rows(data, language), 1):
             for column, cell in enumerate(each[:4]):
                 if cell:
@@ -93,7 +94,7 @@ def read_translation(source: str, path: str | Path, language: str | None = None)
         The sheet from `translation_sheet`, filled in and saved as a workbook or as CSV. An empty
         cell changes nothing.
     language : str, optional
-        The language's tag. By default it is the heading of the sheet's fourth column.
+        The language's tag. By default it is the heading of the translations' column.
 
     Returns
     -------
@@ -103,15 +104,17 @@ def read_translation(source: str, path: str | Path, language: str | None = None)
     """
     from estimator.files.table import read_table
 
-    table = read_table(path, guess=False)
-    columns = [name for name in map(str, table.columns) if name.casefold() != _NOTE]
-    if len(columns) < 3 or columns[0].casefold() != _KEY:
-        raise Refusal("This is no translator's sheet: its first row must be as it was written.")
-    if language not in (None, columns[2]):
-        raise Refusal(f"The sheet translates into {columns[2]!r}, not {language!r}.")
-    data = _checked(source, language := columns[2])
+    try:
+        table = read_table(path, guess=False)
+    except Refusal as refusal:
+        if refusal.field != ("sheet",):
+            raise
+        table = read_table(path, sheet=_WORKSHEET, guess=False)  # The translator has added others.
+    table = table.rename(columns=str.casefold)
+    heading, language = _language_column(list(table.columns), language)
+    data = _checked(source, language)
     given: dict[str, tuple[str, str]] = {}
-    for key, original, text in table[columns[:3]].itertuples(index=False):
+    for key, original, text in table[["key", "original", heading]].itertuples(index=False):
         if text and given.setdefault(key, (original, text))[1] != text:
             raise Refusal(f"The sheet has two translations of {key[:70]!r}.")
     if not given:
@@ -124,6 +127,20 @@ def read_translation(source: str, path: str | Path, language: str | None = None)
     changed = f"Left out, as the survey no longer has the text that was translated: {names(given)}."
     translated = parse_survey(rewritten(source, data))
     return Translated(translated.source, language, [changed] if given else [])
+
+
+def _language_column(headings: list[str], language: str | None) -> tuple[str, str]:
+    """The heading of the translations, in lower case, and their language's tag."""
+    others = [heading for heading in headings if heading not in _COLUMNS]
+    if not (others and {"key", "original"} <= set(headings)):
+        raise Refusal("This is no translator's sheet: its headings must be as they were written.")
+    if language is None:
+        first, *rest = others[0].split("-")
+        cased = (part.title() if len(part) == 4 else part.upper() for part in rest)
+        return others[0], "-".join([first, *cased])
+    if language.casefold() not in others:
+        raise Refusal(f"The sheet translates into {others[0]!r}, not {language!r}.")
+    return language.casefold(), language
 
 
 def _checked(source: str, language: str) -> Data:

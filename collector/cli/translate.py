@@ -58,7 +58,8 @@ def _take_in(source: str, sheet: str, language: str | None, output: str) -> None
     with naming(sheet):
         translated = read_translation(source, sheet, language)
     write_output(output, [as_written(translated.source)], [".toml"], source=sheet)
-    say(f"Wrote {output}, with the translation into {language_name(translated.language)}.")
+    if output != "-":
+        say(f"Wrote {output}, with the translation into {language_name(translated.language)}.")
     lacking = [
         each for each in gaps(parse(translated.source)) if each.language == translated.language
     ]

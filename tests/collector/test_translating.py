@@ -29,6 +29,7 @@ def filled(tag, translate=lambda key, text: f"ẹ {text}"):
     book = openpyxl.load_workbook("t.xlsx", data_only=True)
     for key, _, original, translation in book.active.iter_rows(min_row=2):
         translation.value = translate(key.value, original.value)
+    book.create_sheet("Queries").append(["Is this formal?"])
     book.save("t.xlsx")
     return list(book.active.values)
 
@@ -60,7 +61,7 @@ def test_a_sheet_goes_out_and_comes_back_with_all_that_the_language_needs(folder
 def test_a_sheet_saved_as_csv_leaves_out_what_has_changed_and_says_what_is_lacking(folder):
     rows = filled("de", lambda key, text: None if key == "consent" else f"ü {text}")
     with (folder / "t.csv").open("w", newline="", encoding="utf-8-sig") as file:
-        csv.writer(file, delimiter=";").writerows([rows[0], *reversed(rows[1:])])
+        csv.writer(file, delimiter=";").writerows([map(str.upper, rows[0]), *reversed(rows[1:])])
     (folder / "s.toml").write_text(SOURCE.replace("Were you caught?", "Were you fined?"))
     output = said("translate", "s.toml", "--from", "t.csv", "--output", "de.toml")
     assert "the text that was translated: 'questions.caught.text'" in output
