@@ -71,6 +71,7 @@ _MARKED = "marked(question, tosses.get(question.part).marks)"
 LONG_LIST = f'{YES_NO}type = "choice"\nepsilon = 1\noptions = {list(range(12))}'
 LINKED = EVERY_TYPE.replace("budget = 10", "budget = 3").replace("epsilon = 1.5", "")
 CHECKLIST = f'{YES_NO}type = "checklist"\noptions = ["a", "b", "c"]'
+ROUTED = (ROOT / "tests" / "routed.toml").read_text(encoding="utf-8")
 GATE = f'{YES_NO}[[questions]]\nid = "caught"\ntext = "?"\nshow_if = {{ cheated = "yes" }}'
 SCORE = f"""{YES_NO}[[questions]]
 id = "copied"
@@ -199,8 +200,8 @@ def _audit(call, source, trials):
 
 @pytest.mark.parametrize(
     "source",
-    [EVERY_TYPE, LONG_LIST, LINKED, GATE, SCORE],
-    ids=["every type", "long list", "linked", "gate", "score"],
+    [EVERY_TYPE, LONG_LIST, LINKED, GATE, SCORE, ROUTED],
+    ids=["every type", "long list", "linked", "gate", "score", "routed"],
 )
 def test_the_audit_passes_the_twin_on_the_browsers_own_generator(twin, source):
     """The audit's false-failure rate is 1e-9."""

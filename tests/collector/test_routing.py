@@ -178,3 +178,13 @@ def test_a_control_arm_is_checked_collected_and_compared(tmp_path, monkeypatch):
     for page in ("", "/settings"):
         assert visit(f"/surveys/validation-direct{page}").status == 200
     assert "stays an arm" in run("survey", "copy", "validation-direct", "again").output
+
+
+def test_respond_sends_nothing_for_someone_who_is_not_eligible(serve, tmp_path):
+    server = serve(FILE.source)
+    command = "respond", f"{server.url}/s/routed", "--memory", tmp_path / "memory"
+    assert "Nothing was sent" in run(*command, "consents=yes", "age=16").output
+    assert rows("survey", "list", "--db", server.db)[0]["reports"] == 0
+    typed = (f"{id}={answer}" for id, answer in (ANSWERS | {"tools": "none", "used": ""}).items())
+    assert "Sent." in run(*command, *typed).output
+    assert rows("survey", "list", "--db", server.db)[0]["reports"] == 1
