@@ -184,7 +184,7 @@ def search(likelihood: Likelihood, best: Point) -> tuple[Point, float]:
     weak = axes.T[curvature <= _FIRM][:3]
     near = [centre, *(centre + side * axis for axis in weak for side in (-1, 1))]
     ends = [climb(likelihood, far * start) for start in near for far in (3, 12)]
-    if len(likelihood.basis) <= BLOCK:  # More rows leave no step near the best, and sort slowly.
+    if 1 < len(likelihood.basis) <= BLOCK:  # More leave no step near the best, and sort slowly.
         directions = [*near, *(point.values for point in ends)]
         ends += [climb(likelihood, s) for s in _steps(likelihood, directions, best.value - _NEAR)]
     higher = [point for point in ends if point.value > best.value + 1e-6]

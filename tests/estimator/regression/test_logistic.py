@@ -239,3 +239,10 @@ def test_clusters_that_agree_exactly_leave_no_standard_error():
     fit = regress("y ~ I(school < 5)", design, data=data, clusters="school")
     assert [(row.se, row.p) for row in fit] == [(None, None)] * 2
     assert fit.predict().low is None
+
+
+@pytest.mark.parametrize("penalty", [None, "none"])
+def test_responses_that_are_all_alike_can_be_fitted(penalty):
+    [row] = regress("y ~ 1", COINS, data={"y": np.ones(60, bool)}, penalty=penalty)
+    assert row.low > 0
+    assert (row.high is None) == (penalty == "none")
