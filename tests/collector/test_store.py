@@ -151,7 +151,9 @@ def test_wording_can_be_corrected_and_the_stored_coins_are_never_recomputed(stor
     store.surveys.delete("campus")
     store.surveys.save(replace(parse_survey(YES_NO), survey=other_rounding))
     assert take(store, report(other_rounding)) == [201]
-    survey = store.surveys.save(parse_survey(YES_NO.replace("an exam", "a test"))).survey
+    survey = store.surveys.save(
+        parse_survey(YES_NO.replace("an exam", "a test")), reword=True
+    ).survey
     assert (survey.design, survey.questions[0].text[-7:]) == (other_rounding.design, "a test?")
 
 
