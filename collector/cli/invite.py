@@ -2,8 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import nullcontext
 from dataclasses import asdict, fields
 from itertools import chain
 from pathlib import Path
@@ -12,7 +11,7 @@ import click
 
 from client.errors import Refusal
 from collector import inviting
-from collector.cli.common import db_option, emit, named_values, say, warn
+from collector.cli.common import db_option, emit, named_values, say, warn, written
 from collector.cli.endings import output_format
 from collector.cli.progress import make_way
 from collector.store import Store
@@ -106,8 +105,8 @@ def _make(store: Store, mailing: inviting.Mailing, output: Path | None, form: st
     made = None
     try:
         with new_file(output) if output else nullcontext() as partial:
-            with inviting.issuing(store, mailing) as number, _printing_to(partial):
-                _print(mailing, form)
+            with inviting.issuing(store, mailing) as number:
+                _write(mailing, form, partial)
             made = number
     except (Refusal, OSError):
         if made:  # The name was taken meanwhile, as by the same command run twice.
@@ -133,21 +132,14 @@ def _manage(
             say(f"The experiment {whole.name} has batches of its own, which --arms lists.")
 
 
-def _print(mailing: inviting.Mailing, form: str) -> None:
+def _write(mailing: inviting.Mailing, form: str, path: Path | None) -> None:
+    """The links are on the disk, or handed to the pipe, before they are activated."""
+    lines = mailing.csv() if form == "csv" else chain(mailing.json(), "\n")
     if form == "table":
-        emit(list(mailing.rows()), form)
-    else:
-        lines = mailing.csv() if form == "csv" else chain(mailing.json(), "\n")
-        make_way(sys.stdout)
-        sys.stdout.buffer.writelines(map(str.encode, lines))
-    sys.stdout.flush()
-
-
-@contextmanager
-def _printing_to(path: Path | None) -> Iterator[None]:
-    if path is None:
-        yield
-        return
-    with path.open("w", encoding="utf-8") as file, redirect_stdout(file):
-        yield
-        os.fsync(file.fileno())
+        lines = iter([written(list(mailing.rows()), form)])
+    make_way(sys.stdout)
+    with click.open_file(path or "-", "wb") as file:
+        file.writelines(map(str.encode, lines))
+        file.flush()
+        if path:
+            os.fsync(file.fileno())

@@ -198,7 +198,8 @@ def _people(cells: pd.DataFrame, layout: Layout) -> pd.DataFrame:
 
 def _check_one_address(cells: pd.DataFrame) -> None:
     """Several addresses in a row's `cells` would share one single-use link."""
-    for number, text in zip(cells.index, map(" ".join, cells.to_numpy().tolist()), strict=True):
+    rows = zip(*cells.to_numpy().T.tolist(), strict=True)
+    for number, text in zip(cells.index.tolist(), map(" ".join, rows), strict=True):
         if text.count("@") > 1 and len(found := sorted({*_EMAIL.findall(text.lower())})) > 1:
             raise Refusal(
                 f"Row {number:,} has the addresses {names(found, 3)}, which would share one link. "
@@ -213,7 +214,7 @@ def _check_last_row(people: pd.DataFrame, addressed: bool) -> None:
     """
     if len(people) < 2:
         return
-    row, counts = people.iloc[-1].tolist(), (people.to_numpy() != "").sum(axis=1)
+    row, counts = people.iloc[-1].tolist(), (people.tail(1000).to_numpy() != "").sum(axis=1)
     usual = max(np.quantile(counts, 0.75, method="higher"), 2 * addressed)
     a_name = row[0].istitle() and people.index[-1] - people.index[-2] == 1 and len(row) > 1
     sparse = 2 * counts[-1] < usual or (2 * counts[-1] == usual and not a_name)
