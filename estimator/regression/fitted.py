@@ -103,7 +103,9 @@ class Fitted(Regression):
             if math.isnan(test.p) or any(map(self._undetermined_at, pair)):
                 se, test = math.nan, NO_TEST
             named = {"term": term, "group": group}
-            rows.append(named | figures(estimate=point.value, se=se, **test._asdict()))
+            rows.append(
+                named | figures(estimate=point.value, se=se, **test._asdict(), kind="difference")
+            )
         if not rows:
             raise Refusal("A model without covariates has no differences.")
         share = self.option != "mean"
@@ -111,7 +113,7 @@ class Fitted(Regression):
         result = self._view(rows, {"axis": axis, "percent": share, "reference": 0})
         result.notes.append(
             "Each difference is between two predictions for the same people, with their other "
-            f"covariates unchanged.{' A difference of 0.1 is 10 percentage points.' * share}"
+            "covariates unchanged."
         )
         return result
 

@@ -207,7 +207,7 @@ def _joint(
     elif outcome[0][0].direct_branch and not sample.usable[~outcome[0][0].shown].any():
         sample.notes.append("The model is about those who were asked.")
     if terms:
-        problem = "For {terms}, the effect is that of a true yes against a true no or no answer."
+        problem = "For {terms}, people whose true answer is yes are compared with all the others."
         sample.notes.append(Remark(problem, terms=list(terms)))
     columns = formula.gather(sample, whole.survey)
     sample.settle()
