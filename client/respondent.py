@@ -11,7 +11,7 @@ import urllib.error
 import urllib.request
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
@@ -42,12 +42,36 @@ class Receipt(msgspec.Struct, frozen=True):
     completion_url: str | None = None
 
 
-class Respondent:
-    """One device, answering the survey at `link`.
+class _Relative(msgspec.Struct):
+    id: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\Z")]
+    report_bytes: Annotated[int, msgspec.Meta(le=limits.REPORT_BYTES)] = 0
+    epsilon: Annotated[float, msgspec.Meta(ge=0, le=limits.EPSILON)] = 0
 
-    The noisy report is drawn once and kept in the folder `memory` until the server acknowledges
-    it; a marker then takes its place. True answers are never written or sent. With `design`, a
-    survey with any other `pin` is refused. `patience` is how many seconds to keep trying.
+
+class _Relatives(msgspec.Struct):
+    """The other arms of its experiment, and the waves that a response could be linked to."""
+
+    other_arms: list[_Relative] = []
+    other_waves: list[_Relative] = []
+
+
+class Respondent:
+    """One device, answering one survey.
+
+    The randomized response is drawn once, also among the arms of an experiment. It is kept until
+    the server acknowledges it, and a marker then takes its place. True answers to protected
+    questions are never written or sent.
+
+    Parameters
+    ----------
+    link : str
+        The survey's link, with any groups and invitation.
+    memory : str or Path, optional
+        The folder where the device remembers. By default it is the user's state folder.
+    design : str, optional
+        Refuse a survey with any other `pin`.
+    patience : float, default 30
+        How many seconds to keep trying to send.
     """
 
     def __init__(
@@ -69,42 +93,62 @@ class Respondent:
         query = dict(parse_qsl(_SECOND_QUERY.sub("&", address.query)))
         if "preview" in query:
             raise Refusal("This is a preview link, which counts nothing. Open it in a browser.")
-        self._url = f"{address.scheme}://{address.netloc}{prefix}/api/v1/surveys/{id}"
+        self._api = f"{address.scheme}://{address.netloc}{prefix}/api/v1/surveys"
         self._patience = patience
         self._invitation = _invitation(address.fragment)
-        self.survey = from_definition(self._request(self._url))
+        definition = self._request(f"{self._api}/{id}")
+        self.survey = from_definition(definition)
+        try:
+            relatives = msgspec.json.decode(definition, type=_Relatives)
+        except msgspec.DecodeError as error:
+            raise Refusal(f"This is not a twocoin survey: {error}") from None
+        self._id, self._waves = id, relatives.other_waves
+        self._lengths = {arm.id: arm.report_bytes for arm in relatives.other_arms}
+        self._lengths[id] = report_bytes(self.survey)
         if design not in (None, self.survey.pin):
             raise Refusal("The survey's questions or coins are not the ones that were pinned.")
         self.groups = {name: query.get(name, "") for name in self.survey.groups}
         for name, labels in self.survey.groups.items():
             if self.groups[name] not in labels:
                 raise Refusal(f"The link must give {name!r}, as in ?{name}={labels[0]}")
-        key = f"{address.scheme} {address.hostname} {port} {id}"
-        folder = Path(memory) if memory else platformdirs.user_state_path("twocoin")
-        self._device = folder / _digest(key)
-        own = f"-{_digest(self._invitation)}" if self._invitation else ""
-        self._memory = folder / f"{self._device.name}{own}"
+        self._server = f"{address.scheme} {address.hostname} {port}"
+        self._folder = Path(memory) if memory else platformdirs.user_state_path("twocoin")
 
     @property
     def has_drawn(self) -> bool:
         """Whether this device has flipped its coins for this link, so that answers are moot."""
-        return self._memory.exists()
+        return self._own_arm() is not None
 
     @property
     def other_draw(self) -> Literal["waiting", "counted"] | None:
         """What became of a draw under another invitation, if this link has none of its own."""
-        if self.has_drawn or not (others := self._others()):
+        if self.has_drawn or not (draws := self._draws()):
             return None
-        return "counted" if others[0].read_bytes() == _DONE else "waiting"
+        return "counted" if draws[0][1].read_bytes() == _DONE else "waiting"
+
+    @property
+    def earlier_epsilon(self) -> float:
+        """The total of the other waves that this device answered, where they could be linked."""
+        return sum(wave.epsilon for wave in self._waves if self._files(wave.id))
 
     def answer(self, answers: Mapping[str, Any], *, same_person: bool | None = None) -> Receipt:
-        """Flip the coins, unless this person already has, and send the noisy report.
+        """Flip the coins, unless this person already has, and send the randomized response.
 
-        After an `other_draw`, `same_person` must say whose it is: False draws again, and True does
-        not, but sends a waiting report with this link's invitation.
+        Parameters
+        ----------
+        answers : mapping
+            The true answers, by question id.
+        same_person : bool, optional
+            After an `other_draw`, whose it is. False draws again. True does not, and sends a
+            waiting response with this link's invitation.
+
+        Returns
+        -------
+        Receipt
+            The server's acknowledgement.
         """
-        self._memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(self._device.with_suffix(".lock")):
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(self._folder / f"{self._prefix(min(self._lengths))}.lock"):
             other = self.other_draw
             if other and same_person is None:
                 raise Refusal(
@@ -115,41 +159,52 @@ class Respondent:
             if other == "counted" and same_person:
                 return Receipt("already stored")
             if other and same_person:
-                self._remember(self._others()[0].read_bytes())
+                arm, waiting = self._draws()[0]
+                _write(self._own_file(arm), waiting.read_bytes())
             elif not self.has_drawn:
                 drawn = new_report(self.survey, self.survey.draw(answers), self.groups)
-                self._remember(msgspec.json.encode(drawn))
-            kept = self._memory.read_bytes()
-            if kept == _DONE:
-                return Receipt("already stored")
-            try:
-                report = msgspec.json.decode(kept, type=Report)
-                report.groups, report.invitation = self.groups, self._invitation
-                body = encode(report, report_bytes(self.survey))
-                reply = self._request(f"{self._url}/reports", body)
-                receipt = msgspec.json.decode(reply, type=Receipt)
-            except msgspec.DecodeError:
-                raise Refusal("The kept report or the server's reply is unreadable.") from None
-            for path in [self._memory, *self._others()]:
-                if path.read_bytes() == kept:
-                    self._remember(_DONE, path)
-            return receipt
+                _write(self._own_file(self._id), msgspec.json.encode(drawn))
+            return self._send(self._own_arm() or self._id)
 
-    def _others(self) -> list[Path]:
-        """This survey's draws under other links: waiting ones first, and the latest of those."""
-        paths = self._device.parent.glob(f"{self._device.name}*")
-        others = [path for path in paths if path != self._memory and not path.suffix]
-        return sorted(others, key=lambda path: (path.read_bytes() == _DONE, -path.stat().st_mtime))
+    def _send(self, arm: str) -> Receipt:
+        kept = self._own_file(arm).read_bytes()
+        if kept == _DONE:
+            return Receipt("already stored")
+        try:
+            response = msgspec.json.decode(kept, type=Report)
+            response.groups, response.invitation = self.groups, self._invitation
+            reply = self._request(
+                f"{self._api}/{arm}/reports", encode(response, self._lengths[arm])
+            )
+            receipt = msgspec.json.decode(reply, type=Receipt)
+        except msgspec.DecodeError:
+            raise Refusal("The kept response or the server's reply is unreadable.") from None
+        for path in self._files(arm):
+            if path.read_bytes() == kept:
+                _write(path, _DONE)
+        return receipt
 
-    def _remember(self, content: bytes, path: Path | None = None) -> None:
-        with tempfile.NamedTemporaryFile(dir=self._memory.parent, delete=False) as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(file.name, path or self._memory)
+    def _prefix(self, id: str) -> str:
+        return _digest(f"{self._server} {id}")
+
+    def _files(self, id: str) -> list[Path]:
+        """A survey's draws on this device, one for each link."""
+        return [path for path in self._folder.glob(f"{self._prefix(id)}*") if not path.suffix]
+
+    def _own_file(self, arm: str) -> Path:
+        own = f"-{_digest(self._invitation)}" if self._invitation else ""
+        return self._folder / f"{self._prefix(arm)}{own}"
+
+    def _own_arm(self) -> str | None:
+        return next((arm for arm in self._lengths if self._own_file(arm).exists()), None)
+
+    def _draws(self) -> list[tuple[str, Path]]:
+        """Those of every arm: waiting ones first, and the latest of those."""
+        found = [(arm, path) for arm in self._lengths for path in self._files(arm)]
+        return sorted(found, key=lambda d: (d[1].read_bytes() == _DONE, -d[1].stat().st_mtime))
 
     def _request(self, url: str, body: bytes | None = None) -> bytes:
-        """The reply's body. A report is sent again, unchanged, while that may help."""
+        """The reply's body. A response is sent again, unchanged, while that may help."""
         headers = {"Content-Type": "application/json", "User-Agent": "twocoin"}
         deadline, pause = time.monotonic() + self._patience, 0.25
         while True:
@@ -170,10 +225,18 @@ class Respondent:
                 if body is None:
                     raise Refusal(problem) from None
             if time.monotonic() + pause > deadline:
-                kept = " The noisy report is kept: try again to send the same one." if body else ""
+                kept = " The response is kept: try again to send the same one." if body else ""
                 raise Refusal(problem + kept)
             time.sleep(pause * random.uniform(1, 1.5))
             pause *= 2
+
+
+def _write(path: Path, content: bytes) -> None:
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(file.name, path)
 
 
 def _invitation(fragment: str) -> str | None:

@@ -1,22 +1,22 @@
 """Wording that belongs to no question: a survey's own interface strings, and its groups' text."""
 
-import json
 import re
 from functools import cache
-from importlib.resources import files
 
 from client.errors import Refusal, names, nearest
+from client.languages import translations
 from client.survey import GroupText
 from client.surveyfile.format import GroupTextEntry, SurveyEntry
 from client.surveyfile.schema import check_text, convert, naming
 
 _BLANK = re.compile(r"\{\w+\}")
-_LANGUAGES = files("client") / "web" / "lang"
+_RETIRED = {"flips"}
+"""Strings that the page no longer shows. Stored surveys may still give them."""
 
 
 @cache
 def english() -> dict[str, str]:
-    return dict(json.loads((_LANGUAGES / "en.json").read_bytes()))
+    return {key: text for key, text in translations()["en"].items() if key != "tag"}
 
 
 def strings(top: SurveyEntry) -> dict[str, dict[str, str]]:
@@ -25,6 +25,8 @@ def strings(top: SurveyEntry) -> dict[str, dict[str, str]]:
         check_text({tag: ""}, "strings")
         with naming(f"strings.{tag}", "strings", tag):
             for key, text in own.items():
+                if key in _RETIRED:
+                    continue
                 if key not in english():
                     raise Refusal(f"unknown key {key[:70]!r}. {nearest(key, english())}")
                 check_text(text, key, needed=True)

@@ -1,3 +1,5 @@
+// Sending a randomized response.
+
 const REFUSALS = {
   400: "failed",
   403: "invitation",
@@ -30,28 +32,28 @@ async function post(url, body) {
   }
 }
 
-/** @type {(survey: Survey, report: object) => string} What brings it to the survey's one length. */
-const spaces = (survey, report) =>
-  "".padEnd(survey.report_bytes - new TextEncoder().encode(JSON.stringify(report)).length);
+/** @type {(survey: Survey, response: object) => string} What brings it to the survey's one length. */
+const spaces = (survey, response) =>
+  "".padEnd(survey.report_bytes - new TextEncoder().encode(JSON.stringify(response)).length);
 
-/** @type {(survey: Survey, report: object) => object} To keep: its size then tells nothing. */
-export const padded = (survey, report) => ({ ...report, padding: spaces(survey, report) });
+/** @type {(survey: Survey, response: object) => object} To keep: its size then tells nothing. */
+export const padded = (survey, response) => ({ ...response, padding: spaces(survey, response) });
 
 /**
  * The body to send, padded so that its length tells a watcher of the network nothing.
- * @type {(survey: Survey, report: object) => string}
+ * @type {(survey: Survey, response: object) => string}
  */
 export function encode(survey, kept) {
-  const report = { ...kept, padding: undefined };
-  return JSON.stringify(report) + spaces(survey, report);
+  const response = { ...kept, padding: undefined };
+  return JSON.stringify(response) + spaces(survey, response);
 }
 
 /**
  * Sends the same bytes until the collector acknowledges or refuses them.
- * @type {(survey: Survey, link: Link, report: object, onDelay?: () => void) => Promise<object>}
+ * @type {(survey: Survey, link: Link, response: object, onDelay?: () => void) => Promise<object>}
  */
-export async function deliver(survey, link, report, onDelay) {
-  const body = encode(survey, report);
+export async function deliver(survey, link, response, onDelay) {
+  const body = encode(survey, response);
   for (let pause = 1; ; pause = Math.min(pause * 2, 30)) {
     const outcome = await post(`${link.api}/${survey.id}/reports`, body);
     if (outcome.receipt || outcome.refusal) return outcome;

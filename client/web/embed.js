@@ -1,45 +1,55 @@
 // The script that other sites load. The collector joins these modules into one file, and puts
-// BUNDLED before them: the style sheet, every translation and, for a host's form, the survey.
+// BUNDLED before them: the style sheet, the languages and, for a host's form, the survey.
 
+import { el } from "./core/dom.js";
 import { readSurvey } from "./core/survey.js";
 import { askForHost, fillHostForm } from "./host.js";
+import { nearest, startingTag, switchLanguage } from "./languages.js";
 import { address, readLink } from "./link.js";
 import { respond } from "./respondent.js";
-import { startingLanguage, View } from "./view.js";
-import { base, el } from "./words.js";
+import { View } from "./view.js";
+
+const ANONYMOUS = { credentials: "omit", referrerPolicy: "no-referrer" };
 
 /**
- * The first language that the tag, the link or the browser asks for and that can be shown.
- * @type {(query: URLSearchParams, own: string[]) => Language}
+ * A translation that is not bundled comes from the collector. It holds the promise and the marks,
+ * so this script pins it by its hash.
+ * @type {(collector: string | undefined, tag: string) => Promise<object>}
  */
-function chooseLanguage(query, own) {
-  const { translations } = BUNDLED;
-  const offered = [...own, ...Object.keys(translations)];
-  const tag = [query.get("lang") ?? "", ...navigator.languages, offered[0]]
-    .flatMap((wish) => [wish, offered.find((known) => base(known) === base(wish))])
-    .find((wish) => offered.includes(wish));
-  const names = Object.entries(translations).map(([known, { language }]) => [known, language]);
-  return {
-    tag,
-    strings: translations[tag] ?? translations[base(tag)] ?? translations.en,
-    names: Object.fromEntries(names),
-    load: async (known) => translations[known],
-  };
+async function loadStrings(collector, tag) {
+  const { translations, edition, hashes } = BUNDLED;
+  if (translations[tag]) return translations[tag];
+  const url = `${collector}/assets/${edition}/${tag}.json`;
+  return (await fetch(url, { ...ANONYMOUS, integrity: hashes[tag] })).json();
+}
+
+/**
+ * The first language that the tag, the link or the browser asks for and that can be shown. If it
+ * cannot be loaded, English with the `problem` to show.
+ * @type {(definition: object, query: URLSearchParams, collector?: string) => Promise<Language>}
+ */
+function chooseLanguage(definition, query, collector) {
+  const { names, translations } = BUNDLED;
+  const load = (tag) => loadStrings(collector, tag);
+  const english = { tag: "en", strings: translations.en, names, load };
+  const offered = [...(definition.languages ?? ["en"]), ...Object.keys(names)];
+  const wish = nearest([query.get("lang") ?? "", ...navigator.languages, offered[0]], offered);
+  const failed = () => ({ ...english, problem: "unreachable" });
+  return switchLanguage(english, startingTag(wish, definition, query)).catch(failed);
 }
 
 /**
  * A view in a shadow root, so that its fields belong to no form of the host's.
- * @type {(place: (host: HTMLElement) => void, definition: object, query: URLSearchParams) => View}
+ * @type {(place: (host: HTMLElement) => void, language: Language) => View}
  */
-function mount(place, definition, query) {
+function mount(place, language) {
   const host = el("div.twocoin");
   const root = el("div.embedded");
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(BUNDLED.style);
   Object.assign(host.attachShadow({ mode: "open" }), { adoptedStyleSheets: [sheet] }).append(root);
   place(host);
-  const language = chooseLanguage(query, definition.languages ?? ["en"]);
-  return new View(root, startingLanguage(language, definition, query));
+  return new View(root, language);
 }
 
 /** @type {(fixed?: string) => URLSearchParams} What is `fixed` outranks the page's address. */
@@ -48,7 +58,7 @@ const hostQuery = (fixed = "") => new URLSearchParams(`${fixed}&${address().sear
 /** @type {(url: URL) => Promise<object>} The definition, or else the `problem` to show. */
 async function fetchDefinition(url) {
   try {
-    const reply = await fetch(url, { credentials: "omit", referrerPolicy: "no-referrer" });
+    const reply = await fetch(url, ANONYMOUS);
     if (reply.ok) return await reply.json();
     return { problem: reply.status === 404 ? "missing" : "outage" };
   } catch {
@@ -78,8 +88,10 @@ async function openEmbedded(tag) {
   const api = collector && new URL(`${collector}/api/v1/surveys`, location);
   // The id keys the device's memory, so a collector that changed it could have a second draw.
   const definition = BUNDLED.survey ?? { ...(await fetchDefinition(`${api}/${id}`)), id };
-  const view = mount((host) => placeBeside(tag, host), definition, query);
-  if (definition.problem) return view.tell(definition.problem);
+  const language = await chooseLanguage(definition, query, collector);
+  const view = mount((host) => placeBeside(tag, host), language);
+  const problem = definition.problem ?? language.problem;
+  if (problem) return view.tell(problem);
   view.survey = await readSurvey(definition, design).catch(() => view.tell("unsafe"));
   if (!view.survey) return;
   const link = readLink(api, query);
@@ -94,7 +106,7 @@ async function askIn(element, options = {}) {
   const given = Object.entries(options).map(([key, value]) => [key, value === true ? 1 : value]);
   const query = hostQuery(new URLSearchParams(given));
   const survey = await readSurvey(BUNDLED.survey);
-  const view = mount((host) => element.replaceChildren(host), survey, query);
+  const view = mount((host) => element.replaceChildren(host), await chooseLanguage(survey, query));
   return askForHost(Object.assign(view, { survey }), readLink(undefined, query));
 }
 

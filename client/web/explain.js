@@ -1,9 +1,11 @@
+// A question's odds, and a practice round that runs its real coins on a pretend answer.
+
 import { decimal } from "./core/chance.js";
+import { bar, el } from "./core/dom.js";
 import { reach } from "./core/questionnaire.js";
 import { answerOdds, marked, tossPart } from "./core/survey.js";
-import { el } from "./words.js";
 
-const FACES = { firstCoin: "1", secondCoin: "2", die: "⁙", linkedCoins: "∞" };
+const FACES = { firstCoin: "1", secondCoin: "2", die: "⁙", linkedCoins: "↻" };
 
 /**
  * Chances out of 100, with the decimals it takes not to look certain, impossible or equal.
@@ -17,35 +19,34 @@ function outOf100(words, [a, b]) {
 /**
  * How sure, out of 100, these odds can make someone who thought it a toss-up. It is rounded up, with
  * the decimals it takes not to look certain.
- * @type {(words: Words, odds: Ratio) => string}
+ * @type {(odds: Ratio) => number}
  */
-export function mostSure(words, [top, bottom]) {
+export function mostSure([top, bottom]) {
   let scale = 1n;
   const sure = () => (100n * scale * top + top + bottom - 1n) / (top + bottom);
   while (sure() >= 100n * scale) scale *= 10n;
-  return words.number(Number(sure()) / Number(scale));
+  return Number(sure()) / Number(scale);
 }
 
-/** @type {(label: string, figure: string, share: number) => HTMLElement} */
-export function bar(label, figure, share) {
-  const line = el("p.bar", {}, el("span", {}, label), " ", el("b", {}, figure));
-  line.style.setProperty("--share", `${100 * share}%`);
-  return line;
+/** @type {(question: Question) => string[]} The strings for its odds: a heading and two cases. */
+function oddsKeys({ type, at_least }) {
+  if (at_least) return ["oddsScore", "ifHigh", "ifLow"];
+  if (type === "yes_no") return ["oddsYes", "ifYes", "ifNo"];
+  return ["oddsOption", type === "number" ? "ifRounded" : "ifChosen", "ifNot"];
 }
 
 /** @type {(words: Words, question: Question) => HTMLElement} */
 export function odds(words, question) {
   const { part, channel, type } = question;
-  const yesNo = type === "yes_no";
-  const cases = yesNo ? ["ifYes", "ifNo"] : [type === "number" ? "ifRounded" : "ifChosen", "ifNot"];
+  const [heading, ...cases] = oddsKeys(question);
   const figures = outOf100(words, channel.rates);
   const remark = (key, values, more) => el("p.soft", {}, words.say(key, values), " ", more);
-  const times = words.number(Math.ceil(10 * decimal(channel.odds) - 1e-9) / 10);
+  const times = Math.ceil(10 * decimal(channel.odds) - 1e-9) / 10;
   return el(
     "div.odds",
     {},
     type === "number" && remark("rounded", {}, words.list(question, question.ids)),
-    el("p.label", {}, words.say(yesNo ? "oddsYes" : "oddsOption")),
+    el("p.label", {}, words.say(heading)),
     cases.map((key, row) => bar(words.say(key), figures[row], channel.rates[row])),
     part.channels.length > 1 && remark("linked", { n: part.channels.length }),
     channel.size > 1 && remark("subset", { n: channel.size, times }),
@@ -53,21 +54,37 @@ export function odds(words, question) {
   );
 }
 
+/** @type {(words: Words, survey: Survey) => boolean} Whether one set of odds serves for all. */
+export function isUniform(words, { asked, questions }) {
+  const plain = asked.every((q) => !q.direct && !q.show_if && !q.scores.length);
+  return plain && new Set(questions.map((q) => odds(words, q).textContent)).size === 1;
+}
+
 /**
  * The odds and a practice round for a protected question, or for the scores that an item feeds.
  * @type {(words: Words, survey: Survey, question: Question) => any[]}
  */
-export function explain(words, survey, question) {
+function explanation(words, survey, question) {
   const { scores } = question;
-  const hidden = scores.length ? scores : [question];
   const wider = reach(survey, question).length > 1;
-  const n = wider && mostSure(words, answerOdds(survey, question));
+  const n = wider && mostSure(answerOdds(survey, question));
   const about = (each) => [
     scores.length && el("p.label", {}, words.say("score"), " ", words.own(each.text)),
     odds(words, each),
     practice(words, each),
   ];
+  const hidden = scores.length ? scores : [question];
   return [wider && el("p.soft", {}, words.say("reach", { n })), hidden.map(about)];
+}
+
+/** @type {(words: Words, survey: Survey, question: Question) => HTMLElement} */
+export function oddsOnRequest(words, survey, question) {
+  const summary = el("summary", {}, words.say("theseOdds"));
+  const details = el("details", {}, summary);
+  // A long survey would take seconds to work them all out beforehand.
+  const fill = () => details.append(el("div", {}, explanation(words, survey, question)));
+  summary.addEventListener("click", fill, { once: true });
+  return details;
 }
 
 /**
@@ -75,7 +92,7 @@ export function explain(words, survey, question) {
  * @type {(words: Words, question: Question, pretend: any) => HTMLElement[]}
  */
 function practiceRound(words, question, pretend) {
-  const { part } = question;
+  const { part, places } = question;
   const others = part.questions.map((each) => [each.id, each.type === "number" ? 0 : each.ids[0]]);
   const { marks, truths, moves } = tossPart(part, new Map([...others, [question.id, pretend]]));
   const named = (some) => words.list(question, marked(question, some));
@@ -85,11 +102,12 @@ function practiceRound(words, question, pretend) {
     steps.push(el(`p.step${style}`, {}, el("i", { "aria-hidden": "true" }, face), text));
   };
   if (question.type === "number") step("", "≈", "rounding", named(truths));
-  for (const { key, say, values, marks, idle } of moves) {
+  for (const { key, say, marks, idle, missed } of moves) {
     const style = `${key === "die" ? ".die" : ""}${idle ? ".idle" : ""}`;
     const unused = idle && words.say("unused");
+    const verdict = missed ? (places.some((place) => missed[place]) ? "change" : "keep") : say;
     if (marks) step(style, FACES[key], key, named(marks), idle && ` (${unused})`);
-    else step(style, FACES[key], key, unused || words.say(say, values));
+    else step(style, FACES[key], key, unused || words.say(verdict));
   }
   step(".result", "=", "recorded", named(marks));
   return steps;

@@ -1,11 +1,11 @@
 // Noisy answers for another platform's form. Whatever fails, the platform gets blanks.
 
+import { el } from "./core/dom.js";
 import { idsOf } from "./core/questionnaire.js";
-import { drawReport } from "./core/survey.js";
 import { padded } from "./delivery.js";
 import { askToKeep, memory } from "./memory.js";
+import { earlierEpsilon, rememberWave } from "./series.js";
 import { askInTurn } from "./tablet.js";
-import { el } from "./words.js";
 
 /** @typedef {Record<string, string>} Values What the host stores, by field name. */
 
@@ -15,36 +15,49 @@ const GOES_BACK = /(?<!feed)back(?!ground)|prev(?!iew|ent|alen)/i;
 /** @type {(survey: Survey) => string[]} */
 const fieldNames = (survey) => [...idsOf(survey.questions), ...idsOf(survey.direct), DESIGN_FIELD];
 
-/** @type {(survey: Survey, report?: object) => Values} All are blank without a report. */
-function fieldValues(survey, report) {
-  const noisy = { ...report?.answers, [DESIGN_FIELD]: report?.design };
+/** @type {(survey: Survey, response?: object) => Values} All are blank without a response. */
+function fieldValues(survey, response) {
+  const noisy = { ...response?.answers, [DESIGN_FIELD]: response?.design };
   const text = (value) => (Array.isArray(value) ? JSON.stringify(value) : value);
-  const entry = (name) => [name, report ? text(noisy[name]) : ""];
+  const entry = (name) => [name, response ? text(noisy[name]) : ""];
   return Object.fromEntries(fieldNames(survey).map(entry));
 }
 
 /**
- * The person's report: a new one, or the one on this device if they say that it is theirs.
- * @type {(view: View, link: Link) => Promise<object | undefined>} Nothing if they do not consent.
+ * The person's response: a new one, or the one on this device if they say that it is theirs. The
+ * arms of an experiment share their latest, which names its `arm`.
+ * @type {(view: View, link: Link) => Promise<Outcome>}
  */
-async function ownReport(view, link) {
+async function ownResponse(view, link) {
   const { survey } = view;
-  const shared = link.shared && survey.shared_device;
-  const key = !link.preview && !shared && `form ${survey.id}`;
-  const remember = memory(key, () => view.note("onlyOnce"));
-  const earlier = await remember();
-  if (earlier && (await view.isSamePerson("reuse"))) return earlier;
-  let answers;
-  while (answers === undefined)
-    answers = await (shared ? askInTurn(view, "save") : view.ask("save"));
-  if (!answers) return;
-  // Another tab may have drawn meanwhile.
-  const draw = (kept) =>
-    kept?.id === earlier?.id ? padded(survey, drawReport(survey, answers)) : kept;
-  const report = await remember(draw);
-  answers.clear();
-  if (key) askToKeep();
-  return report;
+  const { id, experiment } = survey;
+  view.shared = link.shared && survey.shared_device;
+  const lasts = !link.preview && !view.shared;
+  const keys = [...(experiment ? [`form x/${experiment}`] : []), `form ${id}`];
+  const remember = memory(keys, { lasts, onBlocked: () => view.note("onlyOnce") });
+  const earlier = (await remember()).find(Boolean);
+  if (earlier && (await view.isSamePerson("reuse"))) return { response: earlier };
+  if (!link.preview) view.earlierEpsilon = await earlierEpsilon(survey, "form");
+  let outcome = {};
+  while (!outcome.response && !outcome.reason) {
+    outcome = await (view.shared ? askInTurn(view) : view.ask());
+  }
+  if (outcome.reason) return outcome;
+  const drawn = { ...padded(survey, outcome.response), arm: experiment && id };
+  // Another tab may have answered meanwhile.
+  const keep = (kept) => (kept.find(Boolean)?.id === earlier?.id ? keys.map(() => drawn) : kept);
+  const response = (await remember(keep)).find(Boolean);
+  if (!link.preview) await rememberWave(survey, "form");
+  if (lasts) askToKeep();
+  return { response };
+}
+
+/** @type {(survey: Survey, link: Link, outcome: Outcome) => string} The key of the last message. */
+function ending({ id, design }, link, { response, reason }) {
+  if (reason) return reason === "declined" ? "declinedHost" : reason;
+  if (link.preview) return "previewed";
+  if (response.arm && response.arm !== id) return "already";
+  return response.design === design ? "saved" : "changed";
 }
 
 /** @type {(view: View, link: Link) => Promise<Values>} */
@@ -52,13 +65,11 @@ export async function askForHost(view, link) {
   const { survey } = view;
   view.hosted = true;
   view.note("preview", link.preview);
-  const report = await ownReport(view, link);
-  const usable = report?.design === survey.design && !link.preview;
+  const outcome = await ownResponse(view, link);
+  const key = ending(survey, link, outcome);
   view.note("finish", false);
-  if (!report) view.tell("declined", "done");
-  else if (link.preview) view.tell("previewed", "done");
-  else view.tell(usable ? "saved" : "changed", usable ? "done" : "stop");
-  return fieldValues(survey, usable ? report : undefined);
+  view.tell(key, key === "changed" ? "stop" : "done");
+  return fieldValues(survey, key === "saved" ? outcome.response : undefined);
 }
 
 /** @type {(field: Element) => boolean} */
@@ -141,10 +152,8 @@ function holdForm(form, view, mayLeave) {
     if (event.target !== form || mayLeave(event.submitter)) return;
     event.preventDefault();
     event.stopImmediatePropagation();
-    const save = view.root.querySelector(".final");
-    if (!save || !surelyGoesOn(form, event.submitter)) return point();
-    save.click();
-    pressed = view.root.querySelector(".error:not(:empty)") ? undefined : event;
+    pressed = surelyGoesOn(form, event.submitter) && view.form?.finish() && event;
+    if (!pressed && !view.root.querySelector(".summary li")) point();
   };
   addEventListener("submit", hold, true);
   // A script's form.submit() fires no event.

@@ -1,6 +1,6 @@
 // Paragraphs, lists, emphasis and links. All else, HTML included, is shown as it was typed.
 
-import { el } from "./words.js";
+import { el } from "./core/dom.js";
 
 const LINK = /\[([^[\]]+)\]\(((?:https?:\/\/|mailto:|tel:)(?:[^\s()]|\([^\s()]*\))+)\)/i;
 const EMPHASIS = /(\*\*?)([^\s*](?:.{0,500}?[^\s*])??)\3(?!\*)/;
@@ -24,7 +24,7 @@ function inline(text) {
 }
 
 /** @type {(text: string) => HTMLElement[]} */
-function blocks(text) {
+export function blocks(text) {
   const found = [];
   let open;
   for (const line of text.split(/\r?\n/)) {
@@ -45,11 +45,4 @@ function blocks(text) {
       lines.map((line) => el("li", {}, inline(line))),
     );
   });
-}
-
-/** @type {(words: Words, text?: string | object) => HTMLElement | undefined} */
-export function prose(words, text) {
-  if (!text) return;
-  const { lang, dir, textContent } = words.own(text);
-  return el("div.prose", { lang, dir: dir || "auto" }, blocks(textContent));
 }

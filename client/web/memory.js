@@ -1,8 +1,12 @@
+// What the device keeps, in IndexedDB.
+
+/** @typedef {((change?: (kept: any[]) => any[]) => Promise<any[]>) & {lasts: boolean}} Memory */
+
 /**
  * A transaction is a lock that all tabs share, and unlike a Web Lock it exists over plain HTTP.
- * @type {(key: string, change: (kept: any) => any) => Promise<void>}
+ * @type {(keys: string[], change: (kept: any[]) => any[]) => Promise<void>}
  */
-function transact(key, change) {
+function transact(keys, change) {
   return new Promise((resolve, reject) => {
     const opening = indexedDB.open("twocoin");
     opening.onerror = reject;
@@ -13,11 +17,13 @@ function transact(key, change) {
       new Promise((resolve, reject) => {
         const transaction = database.transaction("memory", "readwrite", { durability: "strict" });
         const store = transaction.objectStore("memory");
+        const reads = keys.map((key) => store.get(key));
         transaction.oncomplete = resolve;
         transaction.onabort = reject;
-        store.get(key).onsuccess = ({ target }) => {
-          const value = change(target.result);
-          if (value !== target.result) store.put(value, key);
+        reads[reads.length - 1].onsuccess = () => {
+          change(reads.map(({ result }) => result)).forEach((value, place) => {
+            if (value !== reads[place].result) store.put(value, keys[place]);
+          });
         };
         database.close();
       }),
@@ -25,31 +31,38 @@ function transact(key, change) {
 }
 
 /**
- * A function that changes one remembered value atomically, and gives the result. Without a key,
- * or once storage fails, the value lasts only as long as the page.
- * @type {(key?: string, onBlocked?: () => void) => (change?: (kept: any) => any) => Promise<any>}
+ * A function that changes the values under `keys` in one transaction, and gives the result. Unless
+ * it `lasts`, as it does not once storage fails, they are kept only as long as the page.
+ * @type {(keys: string[], options?: {lasts?: boolean, onBlocked?: () => void}) => Memory}
  */
-export function memory(key, onBlocked) {
-  let lasting = key;
-  let value;
-  return async (change = (kept) => kept) => {
+export function memory(keys, { lasts = true, onBlocked } = {}) {
+  let values = keys.map(() => undefined);
+  const remember = async (change = (kept) => kept) => {
     let changed = false;
     const apply = (kept) => {
-      value = change(kept ?? value);
+      values = change(kept.map((value, place) => value ?? values[place]));
       changed = true;
-      return value;
+      return values;
     };
     try {
-      if (lasting) await transact(key, apply);
+      if (remember.lasts) await transact(keys, apply);
     } catch {
-      lasting = false;
+      remember.lasts = false;
       onBlocked?.();
     }
-    return changed ? value : apply();
+    return changed ? values : apply(values);
   };
+  return Object.assign(remember, { lasts });
 }
 
-/** Unless it is asked, a browser may drop what a site has stored. Safari does after seven days. */
+/** @type {(isUnsaved: () => boolean) => void} Has the browser ask before a response is lost. */
+export function warnOnLeaving(isUnsaved) {
+  addEventListener("beforeunload", (event) => {
+    if (isUnsaved()) event.preventDefault();
+  });
+}
+
+/** Unless it is asked, a browser may drop what a site has stored. Safari may even then. */
 export const askToKeep = () => navigator.storage?.persist?.().catch(() => {});
 
 /** @type {() => Promise<boolean>} Firefox and Safari deny these to a private window. */

@@ -1,8 +1,10 @@
 import { readSurvey } from "./core/survey.js";
+import { turnPagesWithBack } from "./history.js";
+import { startingTag, switchLanguage } from "./languages.js";
 import { address, readLink } from "./link.js";
 import { respond } from "./respondent.js";
 import { takesTurns } from "./tablet.js";
-import { startingLanguage, View } from "./view.js";
+import { View } from "./view.js";
 
 /**
  * Lets a shared device reload the page, and switch language, with no connection.
@@ -28,8 +30,11 @@ async function openPage() {
   if (given.preview) query.set("preview", "1");
   const load = async (tag) =>
     (await fetch(given.translations.replace(/TAG.json$/, `${tag}.json`))).json();
-  const language = startingLanguage({ ...given.language, load }, given.surveys[0], query);
+  const served = { ...given.language, load };
+  const tag = startingTag(served.tag, given.surveys[0], query);
+  const language = await switchLanguage(served, tag).catch(() => ({ ...served, tag }));
   const view = new View(main, language, document.documentElement);
+  if (!given.preview) turnPagesWithBack(view);
   const reading = Promise.all(given.surveys.map((definition) => readSurvey(definition)));
   const arms = await reading.catch(() => view.tell("unsafe"));
   if (!arms) return;

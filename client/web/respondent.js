@@ -1,11 +1,14 @@
+// A person's own device: they answer once, and the response is kept until it is acknowledged.
+
 import { pick } from "./core/chance.js";
-import { drawReport } from "./core/survey.js";
 import { deliver, padded } from "./delivery.js";
 import { linkProblem, notOpen, readGroups, reloadForNewInvitation } from "./link.js";
-import { askToKeep, memory } from "./memory.js";
+import { askToKeep, isPrivateWindow, memory, warnOnLeaving } from "./memory.js";
+import { earlierEpsilon, rememberWave } from "./series.js";
 import { answerInTurn, openQueues, takesTurns } from "./tablet.js";
 
-/** @typedef {{report?: object, receipt?: object, links?: number[], arm?: Survey}} Person */
+/** @typedef {{report?: object, receipt?: object, links?: number[], arm: Survey}} Person Someone who
+ * has answered here. `report` is their response while it waits. */
 
 /**
  * A checksum of the link's invitation: enough to know it again, and too little to use it.
@@ -17,68 +20,83 @@ function checksum(arms, { invitation }) {
 }
 
 /**
- * Those who have drawn on this device: `everyone` in any arm, and a way to `change` one arm's list,
- * which has the latest first. A list of one is kept bare.
- * @type {(view: View, arms: Survey[], link: Link) => object}
+ * Those who have answered on this device, in this survey or another arm of its experiment. `update`
+ * changes their list in one transaction. Each arm keeps its own people, latest first, and one bare.
+ * @type {(view: View, link: Link) => {update: (how?: (people: Person[]) => Person[]) => Promise<Person[]>, remember: Memory}}
  */
-function household(view, arms, link) {
-  const lists = arms.map(({ id }) =>
-    memory(`${link.api.origin} ${id}`, () => view.note("onlyOnce")),
-  );
-  const list = (kept) => [kept ?? []].flat();
-  const bare = (people) => (people.length > 1 ? people : people[0]);
-  const read = async (arm, place) => list(await lists[place]()).map((each) => ({ ...each, arm }));
-  return {
-    everyone: async () => (await Promise.all(arms.map(read))).flat(),
-    change: (arm, how) => lists[arms.indexOf(arm)]((kept) => bare(how(list(kept)))),
-  };
+function deviceRespondents(view, link) {
+  const arms = [view.survey, ...(view.survey.other_arms ?? [])];
+  const keys = arms.map(({ id }) => `${link.api.origin} ${id}`);
+  const remember = memory(keys, { onBlocked: () => view.note("onlyOnce") });
+  const unpack = (kept) =>
+    arms.flatMap((arm, place) => [kept[place] ?? []].flat().map((each) => ({ ...each, arm })));
+  const pack = (people) =>
+    arms.map((each) => {
+      const own = people.filter(({ arm }) => arm === each).map(({ arm: _, ...rest }) => rest);
+      return own.length > 1 ? own : own[0];
+    });
+  const update = async (how) => unpack(await remember(how && ((kept) => pack(how(unpack(kept))))));
+  return { update, remember };
+}
+
+/**
+ * Sends a person's response, and says whether the page may be closed while that fails.
+ * @type {(view: View, link: Link, person: Person, isSaved: boolean) => Promise<object>}
+ */
+async function sendWaiting(view, link, { arm, report }, isSaved) {
+  let unsaved = !isSaved;
+  warnOnLeaving(() => unsaved);
+  view.tell("sending", "busy");
+  const response = { ...report, groups: view.groups, invitation: link.invitation };
+  const onDelay = () => view.tell(isSaved ? "retrying" : "retryingUnsaved", "busy");
+  const outcome = await deliver(arm, link, response, onDelay);
+  unsaved = false;
+  return outcome;
 }
 
 /**
  * One person flips once, in one arm: what they drew is kept until a receipt takes its place.
  * Only an invitation that is new to this device can be someone else's.
- * @type {(view: View, arms: Survey[], link: Link) => Promise<void>}
+ * @type {(view: View, link: Link) => Promise<void>}
  */
-async function answerOnce(view, arms, link) {
+async function answerOnce(view, link) {
   const { survey } = view;
-  const { everyone, change } = household(view, arms, link);
+  const { update, remember } = deviceRespondents(view, link);
   const code = checksum([survey], link);
   const links = code === undefined ? undefined : [code];
   const isOwn = (person) => !survey.invite_only || person.links?.includes(code);
-  const amend = ({ arm, report }, how) =>
-    change(arm, (all) => all.map((each) => (each.report?.id === report.id ? how(each) : each)));
-  let people = await everyone();
+  const amend = ({ report }, how) =>
+    update((all) => all.map((each) => (each.report?.id === report.id ? how(each) : each)));
+  let people = await update();
   const done = people.find(isOwn)?.receipt;
   const problem = (!people.length && notOpen(survey)) || (!done && linkProblem(survey, link));
   if (problem) return view.tell(problem);
-  let answers;
+  let response;
   let ending = "thanks";
-  for (; !people.some(isOwn); people = await everyone()) {
+  while (!people.some(isOwn)) {
     const waiting = people.find(({ report }) => report);
     if (people.length && (await view.isSamePerson(waiting ? "whose" : "someone"))) {
       if (!waiting) return view.thank("already", people[0].receipt);
-      await amend(waiting, (own) => ({ ...own, links: links.concat(own.links ?? []) }));
+      people = await amend(waiting, (own) => ({ ...own, links: links.concat(own.links ?? []) }));
       continue;
     }
     if (notOpen(survey)) return view.tell(notOpen(survey));
-    answers ??= await view.askUntilAnswered("send");
-    const elsewhere = (await everyone()).filter(({ arm }) => arm !== survey);
-    await change(survey, (all) => {
+    response ??= await view.askUntilAnswered();
+    people = await update((all) => {
       if (all.some(isOwn)) ending = "already";
-      // Another tab may have drawn meanwhile.
-      if (ending === "already" || all.length + elsewhere.length > people.length) return all;
-      return [{ report: padded(survey, drawReport(survey, answers)), links }, ...all];
+      // Another tab may have answered meanwhile. This draw is then neither kept nor sent.
+      if (ending === "already" || all.length > people.length) return all;
+      return [{ report: padded(survey, response), links, arm: survey }, ...all];
     });
     askToKeep();
   }
-  answers?.clear();
   const own = people.find(isOwn);
   if (own.receipt) return view.thank("already", own.receipt);
-  view.tell("sending");
-  const report = { ...own.report, groups: view.groups, invitation: link.invitation };
-  const { receipt, refusal } = await deliver(own.arm, link, report, () => view.tell("retrying"));
+  if (own.arm === survey) await rememberWave(survey, link.api.origin);
+  const isSaved = remember.lasts && !(await isPrivateWindow());
+  const { receipt, refusal } = await sendWaiting(view, link, own, isSaved);
   if (refusal) return view.tell(refusal === "closed" ? "tooLate" : refusal);
-  await amend(own, (person) => ({ receipt, links: person.links }));
+  await amend(own, ({ arm, links }) => ({ arm, receipt, links }));
   view.thank(ending, receipt, true);
 }
 
@@ -90,8 +108,8 @@ async function chooseArm(arms, link, experiment) {
   if (!experiment) return arms[0];
   const open = arms.filter((arm) => !notOpen(arm));
   const key = `${link.api.origin} x/${experiment} ${checksum(arms, link) ?? ""}`.trim();
-  const remember = memory(!link.preview && key);
-  const arm = await remember((kept) => kept ?? (open.length ? pick(open).id : undefined));
+  const remember = memory([key], { lasts: !link.preview });
+  const [arm] = await remember(([kept]) => [kept ?? (open.length ? pick(open).id : undefined)]);
   return arm ? arms.find(({ id }) => id === arm) : arms[0];
 }
 
@@ -104,10 +122,11 @@ export async function respond(view, arms, link, experiment) {
   Object.assign(view, { survey, groups: readGroups(survey, link) });
   while (link.preview) {
     view.note("preview");
-    await view.askUntilAnswered("send");
+    await view.askUntilAnswered();
     await view.thank("previewed", { button: "again" });
   }
+  view.earlierEpsilon = await earlierEpsilon(survey, link.api.origin);
   if (link.shared) view.note("notShared");
   openQueues(view, arms, link);
-  return answerOnce(view, arms, link);
+  return answerOnce(view, link);
 }

@@ -1,100 +1,84 @@
-import { erase } from "./controls.js";
-import { questionForm } from "./form.js";
-import { prose } from "./markdown.js";
-import { promise } from "./promise.js";
-import { base, el, Words } from "./words.js";
+import { el, ignoreDoubleClicks } from "./core/dom.js";
+import { createForm } from "./core/form.js";
+import { isUniform, oddsOnRequest } from "./explain.js";
+import { fitGrids } from "./grids.js";
+import { languageName, switchLanguage } from "./languages.js";
+import { groupLine, promise } from "./promise.js";
+import { Words } from "./words.js";
 
-/** @typedef {{tag: string, strings: object, names: object, load: (tag: string) => any}} Language */
-
-/** @type {(tag: string) => string} */
-function languageName(tag) {
-  try {
-    return new Intl.DisplayNames(tag, { type: "language" }).of(tag);
-  } catch {
-    return tag;
-  }
-}
-
-/**
- * A survey that brings its own strings starts in its own language, unless it has the reader's.
- * @type {(language: Language, definition: object, query: URLSearchParams) => Language}
- */
-export function startingLanguage(language, { language: own, languages, strings }, query) {
-  const keep = !strings?.[own] || query.has("lang");
-  if (keep || languages?.some((tag) => base(tag) === base(language.tag))) return language;
-  return { ...language, tag: own };
-}
+/** @typedef {{response?: object, reason?: string}} Outcome A randomized response, or the key of the
+ * message that says why there is none. */
 
 /** @type {(style: string, heading: string, ...content: any[]) => HTMLElement} */
 const card = (style, heading, ...content) =>
   el(`section.card${style}`, {}, el("h2", { tabindex: "-1" }, heading), content);
 
-/**
- * It ignores the second half of a double click, which was meant for the screen before.
- * @type {(label: string, act: Function, style?: string) => HTMLElement}
- */
+/** @type {(label: string, act: Function, style?: string) => HTMLElement} */
 const button = (label, act, style = "") =>
-  el(`button${style}`, { type: "button", onclick: ({ detail }) => detail < 2 && act() }, label);
+  el(`button${style}`, { type: "button", onclick: () => void act() }, label);
+
+/** @type {(words: Words, view: View) => Frame} All that stands around the questions. */
+function frameFor(words, view) {
+  const { survey, hosted } = view;
+  const coins = survey.questions.length > 0;
+  const uniform = isUniform(words, survey);
+  const note =
+    coins && el("p.soft", {}, words.say(survey.direct.length ? "sendMixed" : "sendNote"));
+  return {
+    words,
+    hosted,
+    label: words.say((hosted ? "save" : "send") + (coins ? "" : "Plain")),
+    opening: el("div", {}, !survey.consent && words.prose(survey.description)),
+    promise: promise(words, view),
+    closing: el("div.last", {}, note, groupLine(words, view)),
+    explain: (question) => !uniform && !question.direct && oddsOnRequest(words, survey, question),
+  };
+}
 
 /**
  * Shows one screen at a time inside `root`, under the survey's title. It is `hosted` in another
- * platform's form, and `shared` where people take turns.
+ * platform's form, and `shared` where people take turns. While it asks the questions, it has a `form`.
  */
 export class View {
   /** @param {HTMLElement} root @param {Language} language @param {HTMLElement} [page] */
   constructor(root, language, page) {
     Object.assign(this, { root, language, page, chosen: language, notes: new Map() });
     this.board = el("div", { role: "status" });
-    // The back button must not bring true answers back.
-    addEventListener("pagehide", () => {
-      this.inputs.forEach(erase);
-      this.sheet?.refresh();
-    });
-    addEventListener("beforeunload", (event) => {
-      if (root.isConnected && this.inputs.length && this.sheet.touched) event.preventDefault();
+    this.returned = /reload|back/.test(performance.getEntriesByType("navigation")[0]?.type);
+    ignoreDoubleClicks(root);
+    addEventListener("pageshow", ({ persisted }) => {
+      if (!persisted || !this.form) return;
+      this.note("restarted");
+      this.focus();
     });
   }
 
   get words() {
-    return new Words(this.chosen.tag, this.chosen.strings, this.survey);
-  }
-
-  get inputs() {
-    return [...this.root.querySelectorAll("input")];
+    return new Words(this.chosen, this.survey);
   }
 
   /** The survey's languages, and the one that the page began in. @returns {HTMLElement | undefined} */
   menu() {
-    const { names } = this.language;
     const tags = [...new Set([...(this.survey?.languages ?? []), this.language.tag])];
     if (tags.length < 2) return;
     const options = tags.map((tag) => {
       const selected = tag === this.chosen.tag;
-      return el("option", { value: tag, lang: tag, selected }, names[tag] ?? languageName(tag));
+      return el("option", { value: tag, lang: tag, selected }, languageName(this.language, tag));
     });
-    const onchange = ({ target }) => this.translate(target.value);
+    const onchange = ({ target }) => this.translate(tags[target.selectedIndex]);
     return el("select", { "aria-label": this.words.say("chooseLanguage"), onchange }, options);
   }
 
   /** Keeps the answers so far. @type {(tag: string) => Promise<void>} */
   async translate(tag) {
-    const { names, load } = this.language;
-    const nearest = [tag, base(tag), "en"].find((known) => names[known]);
-    const loaded = await load(nearest).catch(() => {});
-    this.chosen = { tag, strings: { ...this.chosen.strings, ...loaded } };
-    const before = this.inputs;
+    this.chosen = await switchLanguage(this.language, tag).catch(() => ({ ...this.chosen, tag }));
     this.render();
-    // A host that loads Prototype has another Array.entries.
-    this.inputs.forEach((input, place) => {
-      Object.assign(input, { checked: before[place].checked, value: before[place].value });
-    });
-    this.sheet?.refresh();
     this.root.querySelector("select").focus();
     if (!this.page || this.shared) return;
     // With the choice in the address, a reload keeps it.
     const url = new URL(location);
     url.searchParams.set("lang", tag);
-    history.replaceState(null, "", url);
+    history.replaceState(history.state, "", url);
   }
 
   forgetLanguage() {
@@ -109,18 +93,17 @@ export class View {
     if (page) Object.assign(page, { lang: words.tag, dir: root.dir });
     if (page && title) document.title = title.textContent;
     this.note();
-    root.replaceChildren(
-      el("header", {}, el("div.top", {}, el("span.coins"), this.menu()), title),
-      this.board,
-      ...this.screen(words),
-    );
+    root.replaceChildren(el("header", {}, title, this.menu()), this.board, ...this.screen(words));
     if (this.asking && this.clear) root.append(button(words.say("clear"), this.clear, ".clear"));
+    fitGrids(root);
   }
 
-  /** @type {(screen: (words: Words) => Node[], asking?: boolean) => void} */
-  show(screen, asking) {
+  /** @type {(screen: (words: Words) => Node[], asking?: boolean, form?: object) => void} */
+  show(screen, asking, form) {
     const later = this.screen;
-    Object.assign(this, { screen, asking, told: "" });
+    this.form?.close();
+    if (later) this.notes.delete("restarted");
+    Object.assign(this, { screen, asking, form, told: "" });
     this.render();
     if (later) this.focus();
   }
@@ -143,7 +126,7 @@ export class View {
   }
 
   /** @type {(key: string, kind?: string, more?: (words: Words) => any) => void} */
-  tell(key, kind = /^(send|retry)ing$/.test(key) ? "busy" : "stop", more = () => {}) {
+  tell(key, kind = "stop", more = () => {}) {
     if (key === this.told) return;
     this.show((words) => {
       const [heading, detail] = words.say(key).split("\n");
@@ -180,31 +163,36 @@ export class View {
     });
   }
 
-  /** Consent, then the questions. @type {(label: string) => Promise<Answers | null>} */
-  async ask(label) {
-    if (this.survey.consent && !(await this.consent())) return null;
-    this.sheet = { page: 0, orders: new Map(), touched: false };
+  /** Consent, then the questions. @returns {Promise<Outcome>} */
+  async ask() {
+    if (this.returned && !this.screen && !this.shared) this.note("restarted");
+    if (this.survey.consent && !(await this.consent())) return { reason: "declined" };
     return new Promise((resolve) => {
-      this.show((words) => questionForm(words, this, label, resolve), true);
+      const form = createForm(this.survey, (response) => {
+        this.tell("sending", "busy");
+        resolve(response ? { response } : { reason: "ineligible" });
+      });
+      this.show((words) => form.render(frameFor(words, this)), true, form);
     });
   }
 
-  /** @type {(label: string) => Promise<Answers>} */
-  async askUntilAnswered(label) {
-    const answers = await this.ask(label);
-    if (!answers) await this.thank("declined", { button: "again" });
-    return answers ?? this.askUntilAnswered(label);
+  /** @returns {Promise<object>} The randomized response. */
+  async askUntilAnswered() {
+    const { response, reason } = await this.ask();
+    if (reason) await this.thank(reason, { button: "again" });
+    return response ?? this.askUntilAnswered();
   }
 
   /** @returns {Promise<boolean>} */
   consent() {
     return new Promise((resolve) => {
       const screen = (words) => {
-        const text = prose(words, this.survey.consent);
+        const text = words.prose(this.survey.consent);
         const agree = button(words.say("agree"), () => resolve(true), ".primary");
         const decline = button(words.say("decline"), () => resolve(false));
-        const choice = card("", words.say("consent"), text, el("div.row", {}, agree, decline));
-        return [el("div", {}, prose(words, this.survey.description)), promise(words, this), choice];
+        const row = el("div.row", {}, agree, decline);
+        const choice = card("", words.say("consent"), text, groupLine(words, this), row);
+        return [el("div", {}, words.prose(this.survey.description)), promise(words, this), choice];
       };
       this.show(screen, true);
     });

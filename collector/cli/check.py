@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import click
 
@@ -14,7 +15,7 @@ from client.surveyfile.translation import gaps
 from collector.cli.common import db_option, emit, format_option, say, warn, write_output
 from collector.cli.planning import PlannedTest, explain, power_options
 from collector.cli.sources import find_file
-from estimator.output.explanation import privacy_rows, summary, total_in_words
+from estimator.output.explanation import privacy_rows, series_in_words, summary, total_in_words
 from estimator.planning.levels import PRIVACY_LEVELS
 from estimator.planning.outlook import outlook
 
@@ -42,7 +43,8 @@ def check(file: str, ethics: str | None, test: PlannedTest, db: str, form: str) 
     if ethics and not ethics.lower().endswith(_HTML):
         raise click.BadParameter("the page's name must end in .html", param_hint="--ethics")
     loaded = find_file(file, db)
-    explain([total_in_words(loaded.survey)])
+    waves = _stored_waves(loaded, db)
+    explain([total_in_words(loaded.survey), *series_in_words(loaded, waves)])
     say("")
     emit(privacy_rows(loaded.survey), form)
     explain([*summary(loaded), *_structure(loaded.survey), *outlook(loaded), *_levels(loaded)])
@@ -54,7 +56,7 @@ def check(file: str, ethics: str | None, test: PlannedTest, db: str, form: str) 
         from collector.ethics import ethics_page
 
         path = ethics or f"{loaded.survey.id}-ethics.html"
-        write_output(path, [ethics_page(loaded, power)], _HTML, source=file)
+        write_output(path, [ethics_page(loaded, power, waves)], _HTML, source=file)
         say("", f"Wrote {path}.")
         if not loaded.settings.reason.strip():
             warn(['The page gives no reason for this epsilon. Add reason = "..." to the file.'])
@@ -75,6 +77,15 @@ def _structure(survey: Survey) -> Iterator[str]:
     for question in survey.asked:
         if isinstance(question.show_if, tuple):
             yield f"{question.id} is asked if {survey.in_words(question.show_if, by_id=True)}."
+
+
+def _stored_waves(file: SurveyFile, db: str) -> list[SurveyFile]:
+    if not (file.settings.series and ("://" in db or Path(db).exists())):
+        return []
+    from collector.store import Store
+
+    with Store(db) as store:
+        return [stored.file for stored in store.surveys.waves(file.settings.series)]
 
 
 def _levels(file: SurveyFile) -> Iterator[str]:

@@ -56,12 +56,13 @@ def embed(
     db: str,
 ) -> None:
     """Print the script tag that puts a survey into another site or form."""
-    survey = find_file(name, db).survey
+    file = find_file(name, db)
+    survey = file.survey
     query |= ({"lang": lang} if lang else {}) | ({"shared": "1"} if shared else {})
     output = output or (Path(f"twocoin-{survey.id}.js") if form else None)
     source = script_url or (quote(os.fsencode(output.name)) if output else "")
     if form:
-        tag = form_tag(survey, source, query=query, fields=fields)
+        tag = form_tag(file, source, query=query, fields=fields)
     elif fields or not public_url:
         raise Refusal("--field needs --form." if fields else "Give --public-url, or else --form.")
     else:
@@ -70,7 +71,7 @@ def embed(
         for group in sorted(survey.groups.keys() - query.keys()):
             say(f"Links to the host's page must carry ?{group}=LABEL, unless you give --group.")
     if output:
-        script = assets.form_script(survey) if form else assets.embed_script()
+        script = assets.form_script(file) if form else assets.embed_script()
         write_output(str(output), [script], [".js"], source=name)
         say(f"Wrote {output}. Serve it unchanged at {source}")
     click.echo(tag)

@@ -9,13 +9,14 @@ from typing import Any
 import click
 
 from client.errors import Refusal
+from client.languages import interface
 from client.question import SKIP, Question, in_language
 from client.questionnaire import NotEligible
 from client.respondent import Respondent
 from client.survey import Survey
 from collector.cli.common import named_values, say
 from collector.cli.planning import explain
-from estimator.output.explanation import how_sure, odds_in_words
+from estimator.output.explanation import how_sure, linked_in_words, odds_in_words, strength
 
 _OTHER_DRAW = {
     "counted": "Someone has already answered on this device.",
@@ -63,7 +64,7 @@ def respond(
     repeat = respondent.has_drawn or bool(other and same_person)
     try:
         if not (answers or repeat) and sys.stdin.isatty():
-            answers = _interview(respondent.survey, respondent.groups)
+            answers = _interview(respondent)
         receipt = respondent.answer(answers, same_person=same_person)
     except NotEligible as ending:
         say(str(ending))
@@ -81,12 +82,22 @@ def respond(
             say(f"To show that you took part: {given}")
 
 
-def _interview(survey: Survey, groups: dict[str, str]) -> dict[str, Any]:
+def _promise(respondent: Respondent) -> list[str]:
+    """The page's heading for this survey on this device, and the figures behind it."""
+    survey, earlier, strings = respondent.survey, respondent.earlier_epsilon, interface("en")
+    if not survey.questions:
+        return [strings["control"]]
+    total = survey.epsilon + earlier
+    usual = "promiseMixed" if survey.direct else "promise"
+    heading = {"weak": "promiseWeak", "nominal": "promiseLittle"}.get(strength(total).name, usual)
+    waves = f"This device has answered other waves of this survey. {linked_in_words(total)}"
+    return [strings[heading], how_sure(survey), *([waves] if earlier else [])]
+
+
+def _interview(respondent: Respondent) -> dict[str, Any]:
+    survey, groups = respondent.survey, respondent.groups
     say(in_language(survey.title, survey.language))
-    if survey.questions:
-        which = " to a protected question" if survey.direct else ""
-        say(f"Nobody can be sure what you answered{which}.")
-    explain([how_sure(survey)])
+    explain(_promise(respondent))
     say(*(f"Sent as it is, with no coins: {name} = {label}" for name, label in groups.items()))
     if survey.consent:
         say("", in_language(survey.consent, survey.language))

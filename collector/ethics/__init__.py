@@ -1,5 +1,7 @@
 """A survey's privacy, set out on one self-contained page for an ethics board."""
 
+from collections.abc import Sequence
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from client.errors import Refusal, check_type
@@ -12,7 +14,9 @@ from estimator.planning.outlook import score_notes
 from estimator.planning.power import Power
 
 
-def ethics_page(file: SurveyFile, power: Power | None = None) -> str:
+def ethics_page(
+    file: SurveyFile, power: Power | None = None, waves: Sequence[SurveyFile] = ()
+) -> str:
     """A page for an ethics board: the survey's privacy, and what the study can show.
 
     Parameters
@@ -21,6 +25,8 @@ def ethics_page(file: SurveyFile, power: Power | None = None) -> str:
         What `load_survey` returns.
     power : Result, optional
         What `simulate_power` returns, to add the power of a planned test for a preregistration.
+    waves : sequence of SurveyFile, optional
+        The other waves of its series, whose total the page gives.
 
     Returns
     -------
@@ -48,6 +54,7 @@ def ethics_page(file: SurveyFile, power: Power | None = None) -> str:
         exposures=list(reidentification.exposures(file)),
         sample_size=reidentification.sample_size(file),
         later_items={id for grid in survey.grids for id in grid.questions[1:]},
+        series=explanation.series_in_words(file, waves),
         plan=plan,
         footnote=FOOTNOTE,
         power=power,

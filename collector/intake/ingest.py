@@ -8,7 +8,7 @@ from collector.intake import replies
 from collector.intake.rate_limit import RateLimit
 from collector.intake.replies import Reply, problem
 from collector.intake.validation import Checker
-from collector.store import Store, StoredSurvey, counts, invitations
+from collector.store import Store, StoredSurvey, counts, invitations, sealing
 from collector.store.database import Connection
 
 _NOT_OPEN = {
@@ -108,7 +108,8 @@ class Intake:
             now = None
         if now != stored:
             if now:
-                self._seen[id] = now, Checker(now.survey, now.history.designs)
+                keys = sealing.private_keys(connection)
+                self._seen[id] = now, Checker(now.survey, now.history.designs, keys)
             else:
                 del self._seen[id]
             return None

@@ -17,6 +17,9 @@ ALWAYS = {
 }
 """Headers of every reply that does not set its own."""
 
+BODY_BYTES = limits.REPORT_BYTES * 4 // 3 + 200
+"""The longest body that is read: the longest response, once it is sealed and in base64."""
+
 ANY_ORIGIN = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "Retry-After"}
 """For respondents' routes, which use no credentials, so that other sites can embed a survey."""
 

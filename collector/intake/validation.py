@@ -1,20 +1,28 @@
 """Checking a response against its survey, and reducing it to the cells that it marks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from client.condition import Branch, holds
+from client.limits import REPORT_BYTES
 from client.question import Answer
 from client.questionnaire import score_of
 from client.report import Report
 from client.survey import Survey
-from collector.intake.replies import Reply, problem
+from collector.intake.replies import TOO_LARGE, Reply, problem
 from collector.store.counts import Marked, labels_key
 from collector.store.renaming import Renaming, renamed
+from collector.store.sealing import PrivateKey, unseal
+
+
+class _Sealed(msgspec.Struct, forbid_unknown_fields=True):
+    sealed: bytes
+
 
 _decode = msgspec.json.Decoder(Report).decode
+_UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 _MALFORMED = problem(
     400,
@@ -22,13 +30,19 @@ _MALFORMED = problem(
     'and "invitation" where the survey uses them, and nothing else.',
 )
 _OTHER_DESIGN = problem(409, "This response was made for other questions or coins.")
+_OTHER_KEY = problem(400, "This response was not sealed to this collector's key for this survey.")
 
 
 class Checker:
     """Holds a survey's look-up tables, as every response passes through here."""
 
-    def __init__(self, survey: Survey, earlier: Mapping[str, Renaming] | None = None) -> None:
-        self.survey, self._earlier = survey, earlier or {}
+    def __init__(
+        self,
+        survey: Survey,
+        earlier: Mapping[str, Renaming] | None = None,
+        keys: Sequence[PrivateKey] = (),
+    ) -> None:
+        self.survey, self._earlier, self._keys = survey, earlier or {}, keys
         self._questions = []
         for question in survey.reported:
             start, channel = survey.columns[question.id].start, survey.channel(question.id)
@@ -60,11 +74,22 @@ class Checker:
         ]
         self._labels = {name: frozenset(labels) for name, labels in survey.groups.items()}
 
-    def check(self, body: bytes) -> tuple[Report, Marked] | Reply:
+    def _check_sealed(self, body: bytes) -> tuple[Report, Marked] | Reply:
+        try:
+            sealed = msgspec.json.decode(body, type=_Sealed).sealed
+        except _UNREADABLE:
+            return TOO_LARGE if len(body) > REPORT_BYTES else _MALFORMED
+        opened = unseal(sealed, self.survey.id, self._keys)
+        return _OTHER_KEY if opened is None else self.check(opened, opened=True)
+
+    def check(self, body: bytes, *, opened: bool = False) -> tuple[Report, Marked] | Reply:
+        """A body that is no plain response may be a sealed one, unless it has been `opened`."""
         try:
             report = _decode(body)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            return _MALFORMED
+        except _UNREADABLE:
+            return _MALFORMED if opened else self._check_sealed(body)
+        if len(body) > REPORT_BYTES:
+            return TOO_LARGE
         if report.design != self.survey.design:
             if report.design not in self._earlier:
                 return _OTHER_DESIGN

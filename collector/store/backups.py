@@ -19,6 +19,7 @@ from collector.store.database import Connection, placeholders
 from collector.store.files import new_file
 from collector.store.invitations import SHOWN, UNSPENT, WITHHELD
 from collector.store.schema import KEYS, bring_up_to_date
+from collector.store.sealing import ensure_key
 from collector.store.sqlite import SQLite, mark_as_backup
 
 _FEWEST = 5
@@ -52,6 +53,7 @@ def back_up(store: Store, path: Path) -> None:
         bring_up_to_date(copy)
         # A database that cannot be written needs its backup most, and this one then hides more.
         with suppress(Unavailable):
+            ensure_key(store.database)  # Or tablets would seal to one that the backup lacks.
             _show_what_is_safe(store)
         with store.database.reading() as source, copy.writing() as target:
             copy_tables(source, target, IN_A_BACKUP)

@@ -44,7 +44,8 @@ def reconcile(copy: Store, present: Store, found: Differences) -> None:
         found.compared = not present.database.is_backup()
         with copy.database.writing() as then:
             _keep_ledger(then, now, found)
-            _replace(then, "scripts", _rows(now, "scripts"))
+            for table in ("scripts", "sealing_keys"):
+                _replace(then, table, _rows(now, table))
     _keep_surveys(copy, present, found)
     _keep_access(copy, present, found)
 

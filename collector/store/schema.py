@@ -139,6 +139,10 @@ MIGRATIONS = [
             content TEXT NOT NULL,
             withdrawn INTEGER NOT NULL,
             PRIMARY KEY (survey))""",
+        """CREATE TABLE sealing_keys (
+            public_key BLOB NOT NULL,
+            private_key BLOB NOT NULL,
+            PRIMARY KEY (public_key))""",
     ],
 ]
 
@@ -161,6 +165,7 @@ KEYS = {
     "deleted": "id",
     "erasures": "revision",
     "shares": "survey",
+    "sealing_keys": "public_key",
 }
 """Every table, with its primary key."""
 

@@ -18,7 +18,7 @@ from collector.intake.logs import log_fault
 from collector.intake.rate_limit import DEFAULT_RATE_LIMIT
 from collector.intake.replies import problem
 from collector.intake.writer import Writer
-from collector.store import NotFound, Store, Unavailable
+from collector.store import NotFound, Store, Unavailable, sealing
 from collector.web import dashboard
 from collector.web.api import routes as api
 from collector.web.http import respond, status_of
@@ -72,7 +72,9 @@ def reopen_app(db: str | Path, hosting: Hosting) -> Flask:
 def _application(store: Store, hosting: Hosting) -> Flask:
     with store:
         store.require_restored()
-        store.scripts.keep(assets.version(), assets.embed_script())
+        sealing.ensure_key(store.database)
+        for version, source in assets.pinned_files().items():
+            store.scripts.keep(version, source)
     for suffix, kind in _STATIC_TYPES.items():
         mimetypes.add_type(kind, suffix)
     app = Flask(__name__, static_folder=None)

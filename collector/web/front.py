@@ -92,7 +92,7 @@ class Front:
     async def __call__(self, scope: Scope, exchange: Any) -> None:
         path, headers = self._hosting.local(scope.path), _joined_headers(scope)
         report = _REPORTS.fullmatch(path) if scope.method == "POST" else None
-        body = await _read(scope, exchange, limits.REPORT_BYTES if report else _allowance(scope))
+        body = await _read(scope, exchange, replies.BODY_BYTES if report else _allowance(scope))
         if body is _TOO_LARGE and path.startswith("/dashboard/"):
             return _write_as_text(exchange, _TOO_LARGE_FOR_A_FORM)
         if isinstance(body, Reply):
@@ -173,7 +173,7 @@ class Front:
             return piece is not None
         report = _REPORTS.fullmatch(path) if scope.method == "POST" else None
         length = 0 if "transfer-encoding" in scope.headers else _length(scope)
-        if not (report and 0 < length <= limits.REPORT_BYTES):
+        if not (report and 0 < length <= replies.BODY_BYTES):
             return False
         arrived = partial(self._arrived, protocol, report[1], self._sender(scope))
         # The callbacks run on this thread, so neither can come before the deadline is noted.

@@ -1,11 +1,12 @@
 """A design's privacy in plain words, all worked out from its real mechanisms."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from client import limits
 from client.chance import exact
 from client.errors import names
 from client.mechanisms import Coins
@@ -30,6 +31,9 @@ BANDS = (
     Band(8, "weak", "3 to 8", "a response can be strong evidence"),
     Band(math.inf, "nominal", "8 to 10", "protection in name only"),
 )
+
+_SUPPOSED_WAVES = 4
+_LASTING = 'anything that stays the same, such as the answer to "Have you ever"'
 
 SCALE = (
     "For scale: a whole response's epsilon of 0.1 is very strong, under 1 is advised for medical "
@@ -188,6 +192,48 @@ def total_in_words(survey: Survey) -> str:
         "a response multiplies anyone's odds by at most e to that power, so lower is safer. A "
         f"whole response has epsilon {rounded_up(survey.epsilon)}, which a survey's budget limits."
     )
+
+
+def linked_in_words(epsilon: float) -> str:
+    """What several responses of one person reveal together, where their epsilons add up to this."""
+    if round(epsilon, 4) > limits.EPSILON:
+        return (
+            f"Together they have epsilon {rounded_up(epsilon)}. Whoever linked them could become "
+            f"all but certain of {_LASTING}."
+        )
+    sure = most_sure(Fraction(math.exp(epsilon) * (1 - 1e-12)))
+    return (
+        f"Together they have epsilon {rounded_up(epsilon)}, which is {strength(epsilon).name} "
+        f"protection. Whoever linked them could go from a toss-up to at most {sure}% sure of "
+        f"{_LASTING}."
+    )
+
+
+def series_in_words(file: SurveyFile, waves: Iterable[SurveyFile] = ()) -> list[str]:
+    """What someone who answers every wave spends. A survey in no series gets no paragraph."""
+    if (series := file.settings.series) is None:
+        return []
+    spent: dict[tuple[str, str], float] = {}
+    for each in {wave.survey.id: wave for wave in (*waves, file)}.values():
+        experiment = each.settings.experiment  # One person answers one of its arms.
+        key = ("experiment", experiment) if experiment else ("survey", each.survey.id)
+        spent[key] = max(spent.get(key, 0), each.survey.epsilon)
+    if len(spent) > 1:
+        opening = f"The series {series!r} has {len(spent)} waves, and a person may answer them all."
+        total = sum(spent.values())
+    else:
+        opening = (
+            f"No other wave of the series {series!r} is known here, and each will add its epsilon. "
+            f"Suppose that a person answers {_SUPPOSED_WAVES} like this one."
+        )
+        total = _SUPPOSED_WAVES * file.survey.epsilon
+    linking = (
+        "Direct answers can link a person's responses, so the page's promise follows the total of "
+        "the waves that a device has answered."
+        if file.survey.direct
+        else "This wave has no direct answers to link its responses by."
+    )
+    return [f"{opening} {linked_in_words(total)} {linking}"]
 
 
 def crossing_notes(survey: Survey) -> Iterator[str]:

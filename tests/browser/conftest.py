@@ -3,16 +3,8 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.support import Collector, Site, from_npm
-from tests.install_programs import find
+from tests.browser.support import LAUNCH, Collector, Site, from_npm
 
-_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-proxy-server",
-    # A browser trusts 127.0.0.1 as it does HTTPS. Under a name, it is plain HTTP.
-    "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 _WCAG_22_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
 
 expect.set_options(timeout=30_000)
@@ -22,7 +14,7 @@ expect.set_options(timeout=30_000)
 def browser():
     """Chromium from PATH, or else Playwright's own."""
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=find("chromium"), args=_FLAGS)
+        chromium = playwright.chromium.launch(**LAUNCH)
         yield chromium
         chromium.close()
 

@@ -16,7 +16,22 @@ from playwright.sync_api import expect
 from client import Survey, parse_survey
 from collector.inviting import invite
 from collector.store import Store
+from tests.install_programs import find
 from tests.support import EVERY_TYPE, ROOT, Server, run
+
+_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-proxy-server",
+    # A browser trusts 127.0.0.1 as it does HTTPS. Under a name, it is plain HTTP.
+    "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+# Playwright turns the back/forward cache off, and people's browsers do not.
+LAUNCH = {
+    "executable_path": find("chromium"),
+    "args": _FLAGS,
+    "ignore_default_args": ["--disable-back-forward-cache"],
+}
 
 UNGROUPED = EVERY_TYPE.replace('[groups]\nsite = ["north", "south"]', "")
 EVERY_ANSWER = {
@@ -48,6 +63,11 @@ class Collector(Server):
             return [
                 row["link"] for row in invite(store, name, self.url, count=count, **options).rows
             ]
+
+    def tag(self, published, *options):
+        """What `twocoin embed` prints for it."""
+        arguments = ("--db", self.db, "--public-url", self.url, *options)
+        return run("embed", published.survey.id, *arguments).stdout
 
     def publish(self, source, top="", *, id=None, draft=False):
         """Stores a survey under a new id, with the keys in `top` added to its file."""
@@ -132,6 +152,11 @@ def send(page, answers=None):
     page.locator("form .primary").click()
 
 
+def go_back(page):
+    """Playwright's own waits for a load, which a page from the back/forward cache never has."""
+    page.evaluate("history.back()")
+
+
 def press(page, label):
     page.get_by_role("button", name=label, exact=True).click()
 
@@ -166,7 +191,8 @@ def stored(page):
             request.onsuccess = () => resolve(request.result);
           });
           const all = { ...localStorage, ...sessionStorage };
-          const rest = { cookie: document.cookie, name: window.name, state: history.state };
+          const state = !/^twocoin: (start|questions)$/.test(history.state) && history.state;
+          const rest = { cookie: document.cookie, name: window.name, state };
           for (const [key, value] of Object.entries(rest)) if (value) all[key] = value;
           for (const key of (await window.caches?.keys()) ?? []) all[`cache ${key}`] = true;
           for (const { name } of await indexedDB.databases()) {

@@ -132,7 +132,7 @@ def test_a_required_field_holds_the_form_even_without_consent(page, site, host_f
     expect(page.locator(".error")).to_have_text("Choose an answer.")
     page.reload()
     press(page, "I do not agree")
-    says(page, "Nothing was sent")
+    says(page, "go on with the rest of the form")
     assert is_held(page, lambda: press(page, "Next"))
     page.goto(host_form(source))
     press(page, "I do not agree")
@@ -207,3 +207,14 @@ def test_the_hosts_own_button_flips_the_coins_and_its_export_regresses(
     terms = rows("regress", export, "cheated ~ age", "--truth", 0.6, "--yes", 0.5)
     # Reported shares of 1/2 and 2/3 are true shares of 1/2 and 7/9: log odds of 0 and ln 3.5.
     assert [term["coefficient"] for term in terms] == pytest.approx([0, 1.2528], abs=0.03)
+
+
+def test_a_person_who_gets_another_arm_of_an_experiment_does_not_flip_again(page, site, host_form):
+    source = f'experiment = "trial"{YES_NO}'
+    page.goto(host_form(source))
+    fill(page)
+    assert submit(page, site)["twocoin_design"] == DESIGN
+    page.goto(host_form(source.replace("campus", "other")))
+    press(page, "That was me")
+    says(page, "already answered")
+    assert submit(page, site) == {"age": "30", "move": "next"}

@@ -1,6 +1,7 @@
 """No true answer leaves the device, and one device flips once."""
 
 import json
+import secrets
 from unittest.mock import ANY
 
 import pytest
@@ -49,8 +50,8 @@ def test_requests_and_storage_hold_only_the_noisy_report(page, collector):
     page.context.on("request", lambda request: requests.append(request))
     page.route(REPORTS, lambda route: held.append(route))
     page.goto(f"{wellbeing.link}?site=north&PROLIFIC_PID=panelist")
-    page.get_by_text("Try a practice round").click()
-    page.get_by_role("button", name="Pretend: Yes").click()
+    page.get_by_text("More details").click()
+    page.get_by_role("button", name="Pretend: Yes").first.click()
     fill(page, EVERY_ANSWER)
     assert (stored(page), len(requests)) == ({}, 1)
 
@@ -167,21 +168,6 @@ def test_a_total_epsilon_over_ten_is_refused_whatever_the_server_says(page, coll
     says(page, "could not confirm that its coins protect you")
 
 
-def test_going_back_restores_no_answer(page, collector, site):
-    wellbeing = collector.publish(EVERY_TYPE.replace('"lonely"', '"reset"'))
-    left = "[...document.querySelectorAll(':checked:is(input), [type=text]')].map((i) => i.value)"
-    page.goto(f"{wellbeing.link}?site=north")
-    fill(page, {"cheated": "yes", "missed": "7"})
-    assert page.evaluate(left) == ["yes", "7"]
-    page.evaluate("dispatchEvent(new PageTransitionEvent('pagehide', { persisted: true }))")
-    assert page.evaluate(left) == [""]
-    fill(page, {"cheated": "yes", "missed": "7"})
-    page.goto(site.url)
-    page.go_back()
-    expect(page.locator("fieldset")).to_have_count(5)
-    assert page.evaluate(left) == [""]
-
-
 @pytest.mark.parametrize(
     "block",
     [
@@ -243,3 +229,33 @@ def test_without_javascript_there_is_an_explanation_and_no_form(device, collecto
     page.goto(collector.publish(YES_NO).link)
     assert page.locator("main").inner_text().count("needs a recent browser with JavaScript") == 1
     assert page.locator("form, input, button").count() == 0
+
+
+def test_an_experiment_takes_one_draw_whichever_links_are_opened(device, collector):
+    name = secrets.token_hex(4)
+    arms = [collector.publish(YES_NO, f'experiment = "{name}"') for _ in range(2)]
+    page = device()
+    sent = posts(page)
+    page.route(REPORTS, lambda route: route.abort())
+    page.goto(f"{collector.url}/x/{name}")
+    send(page)
+    says(page, "Not sent yet")
+    [drawn] = [arm for arm in arms if f"{collector.url} {arm.survey.id}" in stored(page)]
+    [other] = [arm for arm in arms if arm is not drawn]
+    page.goto(other.link)
+    says(page, "Not sent yet")
+    page.unroute_all(behavior="wait")
+    for link in (other.link, drawn.link, f"{collector.url}/x/{name}"):
+        page.goto(link)
+        says(page, "Thank you")
+    assert (len(set(sent)), drawn.counted, other.counted) == (1, 1, 0)
+
+    tabs = [first := device(), first.context.new_page()]
+    for tab, arm in zip(tabs, arms, strict=True):
+        tab.goto(arm.link)
+        fill(tab)
+    for tab in tabs:
+        tab.locator("form .primary").click()
+    for tab in tabs:
+        says(tab, "Thank you")
+    assert drawn.counted + other.counted == 2

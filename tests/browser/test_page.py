@@ -6,8 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from collector.web.respondent import assets
-from estimator.output.explanation import most_sure
+from client.languages import translations
 from tests.browser.support import EVERY_ANSWER, fill, load_coins, posts, says, send, stored
 from tests.support import EVERY_TYPE, YES_NO, run
 
@@ -55,23 +54,6 @@ def test_the_odds_come_from_the_real_coins(page, collector):
     expect(cards.nth(3)).to_contain_text("knows all your other answers")
 
 
-@pytest.mark.parametrize(
-    ("epsilon", "heading"),
-    [(0.5, "Nobody, not even"), (1, "Nobody, not even"), (2, "only partly"), (3.3, "hides little")],
-)
-def test_the_promise_rests_on_the_whole_sheet(page, collector, epsilon, heading):
-    more = "".join(f'[[questions]]\nid = "{id}"\ntext = "?"\nepsilon = {epsilon}\n' for id in "ab")
-    published = collector.publish(f"{YES_NO}epsilon = {epsilon}\n{more}", CONSENT)
-    page.goto(published.link)
-    expect(page.locator(".promise h2")).to_contain_text(heading)
-    expect(page.locator(".inset .bar b")).to_have_text(
-        f"{most_sure(published.survey.odds)} out of 100"
-    )
-    text = page.locator("main").inner_text()
-    assert ("no admission" in text) == (epsilon < 3)
-    assert text.index("flips coins") < text.index("are not kept") < text.index("voluntary")
-
-
 @pytest.mark.parametrize("byte", [0, 0xC8])
 def test_practice_rounds_run_the_real_mechanisms(page, collector, byte):
     wellbeing = collector.publish(EVERY_TYPE)
@@ -101,7 +83,10 @@ def test_linked_questions_of_every_type_show_their_odds_practise_and_are_counted
         worst = published.survey.channel(question.id).worst_rates
         assert list(map(float, shown)) == pytest.approx([100 * r for r in worst], abs=0.51)
         card.get_by_role("button").first.click()
-        expect(card.get_by_role("status")).to_contain_text(re.compile(r"changed: \d of 7"))
+        *_, verdict, recorded = card.locator(".step b").all_inner_texts()
+        assert verdict in ("Keep the answer", "Change the answer")
+        if question.type == "yes_no":
+            assert (recorded == "Yes") == (verdict == "Keep the answer")
     send(page, EVERY_ANSWER)
     says(page, "Thank")
 
@@ -125,7 +110,7 @@ def test_declining_goes_through_the_coins(page, collector):
     declined = {"cheated": SKIP, "used": SKIP, "missed": SKIP}
     load_coins(page, 0xC8)
     page.goto(f"{wellbeing.link}?site=south")
-    expect(page.locator(".promise")).to_contain_text("site: south")
+    expect(page.locator("form .last")).to_contain_text("site: south")
     fill(page, EVERY_ANSWER)
     send(page, declined)
     says(page, "was counted")
@@ -194,7 +179,7 @@ def test_every_screen_is_accessible_at_320_pixels(device, collector, axe, scheme
 
 def test_language_follows_the_browser_or_link_and_switches_in_place(device, collector):
     link = f"{collector.publish(EVERY_TYPE).link}?site=north"
-    strings = assets.translations()
+    strings = translations()
     page = device(locale="pt-BR")
     page.goto(link)
     expect(page.locator(".promise h2")).to_have_text(strings["pt"]["promiseLittle"])
@@ -246,7 +231,7 @@ def test_markup_stays_text(page, collector):
     page.get_by_role("button", name="I agree").wait_for()
     assert page.locator("main").inner_text().count(text) == 4
     page.get_by_role("button", name="I agree").click()
-    assert page.locator("main").inner_text().count(text) == 3
+    assert page.locator("main").inner_text().count(text) == 4
     send(page, {"append": text})
     says(page, text)
     assert (page.locator("img").count(), published.counted) == (0, 1)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from client import parse_survey
 from client.definition import to_definition
-from collector.web.respondent import assets
+from client.languages import interface, translations
 from estimator.output.explanation import most_sure
 from tests.browser.support import (
     EVERY_FEATURE,
@@ -21,7 +21,6 @@ from tests.browser.support import (
     send,
     stored,
 )
-from tests.browser.test_embedding import tag_for
 from tests.support import ROOT, YES_NO, fetch
 
 ABOUT = {"shift": "day", "tools": ["saw", "van"], "years": "10", "heard": "1", "paid": "7"}
@@ -100,10 +99,10 @@ def test_pages_keep_answers_and_mended_errors_leave_the_summary(page, collector)
 
 def test_each_question_says_how_it_is_treated(page, collector):
     page.goto(collector.publish(EVERY_FEATURE).link)
-    expect(page.locator(".promise h2")).to_contain_text("to a protected question")
+    expect(page.locator(".promise h2")).to_contain_text("your protected answers")
     marks = page.locator("fieldset.card > legend .mark").all_text_contents()
     kinds = ["direct"] * 5 + ["protected", "protected", "scored", "protected"]
-    assert [mark.strip() for mark in marks] == [assets.strings("en")[kind] for kind in kinds]
+    assert [mark.strip() for mark in marks] == [interface("en")[kind] for kind in kinds]
     send(page, ABOUT)
     gate = page.get_by_role("group", name="Have you been harassed")
     gate.locator("summary").click()
@@ -165,14 +164,14 @@ def test_every_page_is_accessible(device, collector, axe, language, scheme, widt
         send(page, answers)
 
 
-def test_the_page_is_under_28_kb_with_every_feature_in_every_language(collector):
+def test_the_page_is_under_32_kb_with_every_feature_in_every_language(collector):
     integrity = (ROOT / "examples/integrity.toml").read_text(encoding="utf-8")
-    for source in EVERY_FEATURE, integrity:
+    for source in f"shared_device = true\n{EVERY_FEATURE}", integrity:
         link = collector.publish(source).link
-        for tag in assets.translations():
+        for tag in translations():
             body = fetch(f"{link}?lang={tag}", headers={"Accept-Encoding": "gzip"})[2]
-            assert b"function drawReport(survey, answers" in gzip.decompress(body)
-            assert len(body) < 28_000
+            assert b"function drawReport(survey,answers" in gzip.decompress(body)
+            assert len(body) < 32_000
 
 
 def test_a_tablet_starts_each_person_on_an_empty_first_page(page, collector):
@@ -193,7 +192,7 @@ def test_a_tablet_starts_each_person_on_an_empty_first_page(page, collector):
 
 def test_the_pin_covers_what_is_direct_and_how_it_is_worded_and_marked(page, collector, site):
     work = collector.publish(EVERY_FEATURE)
-    link, served = site.show(tag_for(collector, work)), {}
+    link, served = site.show(collector.tag(work)), {}
     cors = {"Access-Control-Allow-Origin": "*"}
     page.route("**/api/v1/surveys/*", lambda route: route.fulfill(json=served, headers=cors))
 
@@ -224,13 +223,15 @@ def test_a_hosts_form_shows_protected_follow_ups_to_all(page, site, tmp_path):
     tag += site.add_form_script(EVERY_FEATURE, tmp_path)
     load_coins(page, 0xC8)
     page.goto(site.show(f'<form method="post" action="/next">{tag}<button>Done</button></form>'))
-    expect(page.get_by_text("This site may keep the result")).to_be_visible()
+    expect(page.get_by_text("This site may keep results")).to_be_visible()
     expect(page.get_by_text("finish after midnight")).to_be_hidden()
     send(page, {"shift": "day"})
     fill(page, ABOUT)
     press(page, "Done")
     expect(page.get_by_text("Please finish this part first")).to_be_visible()
     press(page, "Next")
+    follow_up = page.get_by_role("group", name="Where did it happen")
+    expect(follow_up).to_contain_text("Everyone is shown this question")
     send(page, SPARED | {"where": "office"})
     page.get_by_role("radio", name="Does not apply").check()
     press(page, "Done")

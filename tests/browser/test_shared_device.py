@@ -1,13 +1,14 @@
 """A tablet that people take turns on, often with no connection."""
 
 import json
+import re
 import secrets
 
 import pytest
 from playwright.sync_api import expect
 
-from collector.web.respondent import assets
-from tests.browser.support import fill, posts, press, says, send, stored
+from client.languages import translations
+from tests.browser.support import LAUNCH, fill, posts, press, says, send, stored
 from tests.support import YES_NO, rows, run
 
 BILINGUAL = YES_NO.replace('"Campus life"', '{ en = "Campus life", fr = "Vie du campus" }')
@@ -34,7 +35,7 @@ def test_reports_queue_while_the_collector_is_gone_and_are_sent_once(page, serve
     saved = """async () => {
       await navigator.serviceWorker.ready;
       const loaded = () => performance.getEntries().filter(({ name }) => name.endsWith(".json"));
-      while (loaded().length < 8)
+      while (loaded().length < 2)
         await new Promise((resolve) => setTimeout(resolve, 20));
       return (await (await caches.open("twocoin")).keys()).map((request) => request.url);
     }"""
@@ -46,18 +47,18 @@ def test_reports_queue_while_the_collector_is_gone_and_are_sent_once(page, serve
     page.reload()
     waiting(page, 2)
     page.get_by_role("combobox").select_option("fr")
-    expect(page.locator(".promise h2")).to_have_text(assets.translations()["fr"]["promise"])
+    expect(page.locator(".promise h2")).to_have_text(translations()["fr"]["promise"])
     send(page)
     page.get_by_role("button", name="Personne suivante").click()
     waiting(page, 3)
-    ids = [report["id"] for report in stored(page)[f"{server.url} campus queue"]]
+    ids = [entry["sealed"] for entry in stored(page)[f"{server.url} campus queue"]]
     assert ids == sorted(ids)
 
     serve(port=server.port)
     page.evaluate("dispatchEvent(new Event('online'))")
     waiting(page, 0)
     assert stored(page) == {f"{server.url} campus queue": [], "cache twocoin": True}
-    assert len(set(sent)) == len({json.loads(body)["id"] for body in sent}) == 4
+    assert len({json.loads(body)["sealed"] for body in sent}) == 4
     assert rows("results", "campus", "--db", server.db)[0]["n"] == 4
 
 
@@ -156,3 +157,36 @@ def test_a_link_cannot_share_a_device_unless_the_survey_allows_it(page, collecto
     says(page, "was counted")
     page.reload()
     says(page, "already answered")
+
+
+def test_safari_is_told_to_use_the_home_screen(page, collector):
+    link = f"{collector.publish(YES_NO, SHARED).link}?shared=1"
+    for standalone, notes in (("false", 1), ("true", 0)):
+        page.add_init_script(f"navigator.standalone = {standalone}")
+        page.goto(link)
+        expect(page.locator("fieldset")).to_be_visible()
+        expect(page.get_by_text("add this page to the Home Screen")).to_have_count(notes)
+
+
+def test_the_tablets_disk_keeps_no_readable_response_unless_it_lacks_https(
+    browser, collector, tmp_path
+):
+    """Plain HTTP is the twin that shows that the search finds a response where there is one."""
+    context = browser.browser_type.launch_persistent_context(tmp_path, locale="en-GB", **LAUNCH)
+    page, surveys = context.new_page(), {}
+    for host, options in (("127.0.0.1", "maple"), ("lan.test", "birch")):
+        keys = f'type = "choice"\noptions = ["{options}-a", "{options}-b"]'
+        surveys[options] = collector.publish(YES_NO + keys, SHARED)
+        page.goto(f"{surveys[options].link.replace('127.0.0.1', host)}?shared=1")
+        for _ in range(5):
+            send(page, {"cheated": f"{options}-a"})
+            press(page, "Next person")
+        waiting(page, 0)
+        expect(page.get_by_text("keeps a readable copy")).to_have_count(int(host == "lan.test"))
+    context.close()
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    disk = b"".join(path.read_bytes() for path in files)
+    # A page that was saved for offline use names its options too, but never right after the id.
+    answers = re.findall(rb"(?s)cheated.{0,6}(maple|birch)-[ab]", disk)
+    assert set(answers) == {b"birch"}
+    assert [survey.counted for survey in surveys.values()] == [5, 5]

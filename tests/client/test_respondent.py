@@ -179,3 +179,30 @@ def test_a_mailers_second_query_leaves_the_group_whole(scripted, tmp_path):
     scripted.source = EVERY_TYPE
     link = f"{scripted.link}?site=north?utm_source=x"
     assert Respondent(link, memory=tmp_path).groups == {"site": "north"}
+
+
+def test_one_draw_serves_all_arms_of_an_experiment_and_waves_add_up(serve, tmp_path):
+    direct = '[[questions]]\nid = "staff"\ntext = "?"\ndirect = true'
+    source = f'series = "s"\nexperiment = "trial"{YES_NO}{direct}'
+    later = source.replace("campus", "later").replace('experiment = "trial"', "")
+    server = serve(source, source.replace("campus", "other"), later)
+    first, second, third = (
+        Respondent(f"{server.url}/s/{id}", memory=tmp_path / "memory", patience=0)
+        for id in ("campus", "other", "later")
+    )
+    assert third.earlier_epsilon == 0
+    run("survey", "close", "campus", "--db", server.db)
+    with pytest.raises(Refusal, match="closed"):
+        first.answer({"cheated": "yes", "staff": "no"})
+    run("survey", "open", "campus", "--db", server.db)
+    assert [arm.answer({}).status for arm in (second, first)] == ["stored", "already stored"]
+    counted = {row["id"]: row["reports"] for row in rows("survey", "list", "--db", server.db)}
+    assert counted == {"campus": 1, "other": 0, "later": 0}
+    assert third.earlier_epsilon == pytest.approx(first.survey.epsilon)
+
+    page = tmp_path / "ethics.html"
+    checked = run("survey", "check", "later", "--ethics", page, "--db", server.db).output
+    for text in (" ".join(checked.split()), page.read_text(encoding="utf-8")):
+        assert "has 2 waves" in text
+        assert "epsilon 2.78, which is moderate" in text
+        assert "at most 95% sure" in text

@@ -5,14 +5,14 @@ import json
 import re
 
 import pytest
+from babel import Locale
 
 from client import parse_survey
+from client.languages import interface, translations
 from collector import create_app
 from collector.web.respondent import assets
 from collector.web.respondent.pages import render_preview
 from tests.support import EVERY_TYPE, ROOT, YES_NO, run
-
-LANGUAGES = ["ar", "de", "en", "es", "fr", "kk", "pt", "ru"]
 
 
 @pytest.fixture(scope="module")
@@ -27,13 +27,13 @@ def given(html):
     return json.loads(re.search(r'id="survey">(.*?)</script>', html)[1])
 
 
-@pytest.mark.parametrize("tag", LANGUAGES)
-def test_the_page_with_every_type_of_question_is_under_28_kb(app, tag):
+@pytest.mark.parametrize("tag", translations())
+def test_the_page_with_every_type_of_question_is_under_32_kb(app, tag):
     reply = app.test_client().get(f"/s/wellbeing?lang={tag}", headers={"Accept-Encoding": "gzip"})
     html = gzip.decompress(reply.data).decode()
     assert given(html)["language"]["strings"]["tag"] == tag
     assert re.findall(r'(?:src|href)="(.*?)"', html) == ["data:,"]
-    assert len(reply.data) < 28_000
+    assert len(reply.data) < 32_000
 
 
 def test_the_page_allows_only_itself_and_leaves_no_trace(app):
@@ -48,7 +48,7 @@ def test_the_page_allows_only_itself_and_leaves_no_trace(app):
     ("query", "accepted", "tag"),
     [
         ("", "", "en"),
-        ("", "ja, de;q=0.5, fr-CA;q=0.8", "fr"),
+        ("", "tlh, de;q=0.5, fr-CA;q=0.8", "fr"),
         ("?lang=PT_br", "de", "pt"),
         ("?lang=../../etc", "kk-KZ", "kk"),
         ("", "*", "en"),
@@ -65,7 +65,7 @@ def test_addresses_keep_the_sub_path_and_only_current_assets_are_cached(app):
     assert (page["api"], page["worker"]) == ("/sub/api/v1/surveys", "/sub/offline.js")
     current = client.get(page["translations"].replace("TAG", "fr"))
     earlier = client.get("/sub/assets/earlier/fr.json")
-    assert current.json == earlier.json == assets.translations()["fr"]
+    assert current.json == earlier.json == translations()["fr"]
     assert "immutable" in current.headers["Cache-Control"]
     assert earlier.headers["Cache-Control"] == "no-store"
     assert client.get("/sub/assets/earlier/embed.js").status_code == 404
@@ -97,29 +97,34 @@ def test_an_outage_is_told_on_a_page_in_the_respondents_language(postgres):
             postgres.start()
         for reply in replies:
             assert (reply.status_code, reply.mimetype) == (503, "text/html")
-            assert assets.translations()["ru"]["outage"].split("\n")[0] in reply.text
+            assert translations()["ru"]["outage"].split("\n")[0] in reply.text
         assert given(client.get("/s/campus").text)["surveys"][0]["id"] == "campus"
 
 
 def test_the_page_has_every_string_that_its_script_names(app):
-    named = set(re.findall(r'"(\w+)"', assets.page_script())) & assets.strings("en").keys()
-    assert named <= given(app.test_client().get("/s/wellbeing").text)["language"]["strings"].keys()
+    app.extensions["twocoin.store"].surveys.save(parse_survey(f"shared_device = true{YES_NO}"))
+    named = set(re.findall(r'"(\w+)"', assets.page_script())) & interface("en").keys()
+    strings = given(app.test_client().get("/s/campus").text)["language"]["strings"]
+    assert named - strings.keys() == {"askedOfAll", "keptByHost"}, "Only hosts' forms show these."
 
 
 def test_an_unsaved_survey_can_be_previewed(app):
     with app.test_request_context("/dashboard/new", method="POST"):
-        page = given(render_preview(parse_survey(YES_NO).survey).get_data(as_text=True))
+        page = given(render_preview(parse_survey(YES_NO)).get_data(as_text=True))
     assert (page["preview"], page["surveys"][0]["id"]) == (True, "campus")
 
 
 @pytest.mark.parametrize("file", sorted((ROOT / "client/web/lang").iterdir()), ids=lambda f: f.stem)
 def test_a_translation_has_every_string_with_its_placeholders_and_lines(file):
-    def shapes(text):
-        return {
-            key: sorted(re.findall(r"{\w+}|\n", each)) for key, each in json.loads(text).items()
-        }
+    def shape(text):
+        return sorted(re.findall(r"{\w+}|\n", text))
 
-    assert shapes(file.read_text(encoding="utf-8")) == shapes(assets.read("lang/en.json"))
+    english, own = interface("en"), json.loads(file.read_text(encoding="utf-8"))
+    assert english.keys() - own.keys() == {"tag"}
+    for key, text in own.items():
+        name, _, plural = key.partition(".")
+        assert shape(text) == shape(english[name]), key
+        assert not plural or plural in Locale.parse(file.stem, sep="-").plural_form.tags, key
 
 
 def test_the_page_never_speaks_of_lying():

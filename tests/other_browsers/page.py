@@ -5,7 +5,7 @@ import json
 from selenium.common.exceptions import WebDriverException
 from selenium.webdriver.support.wait import WebDriverWait
 
-from collector.web.respondent import assets
+from client.languages import translations
 
 PATIENCE = 60
 
@@ -15,7 +15,7 @@ return roots.flatMap((root) => [...(root?.querySelectorAll(arguments[0]) ?? [])]
 
 
 def wording(key):
-    return assets.translations()["en"][key]
+    return translations()["en"][key]
 
 
 class Page:

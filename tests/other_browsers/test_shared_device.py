@@ -41,13 +41,13 @@ def test_reports_queue_with_no_connection_and_are_sent_once(page, collector, rel
     waiting(page, 2)
     take_turn(page)
     waiting(page, 3)
-    ids = [report["id"] for report in stored(page)[f"{relay.url} {campus.survey.id} queue"]]
+    ids = [entry["sealed"] for entry in stored(page)[f"{relay.url} {campus.survey.id} queue"]]
     assert (ids, campus.counted) == (sorted(ids), 1)
 
     relay.down = False
     page.evaluate("() => dispatchEvent(new Event('online'))")
     waiting(page, 0)
-    assert len(set(relay.reports)) == len({json.loads(body)["id"] for body in relay.reports}) == 4
+    assert len({json.loads(body)["sealed"] for body in relay.reports}) == 4
     assert campus.counted == 4
 
 

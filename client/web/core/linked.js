@@ -15,6 +15,17 @@ function choose(count, among, source) {
   });
 }
 
+/** @type {(table: bigint[], kind: Kind) => bigint[]} The mass at each distance, one answer earlier. */
+const stepBack = (table, { faces, size, step }) =>
+  table.slice(step).map((far, d) => BigInt(size) * table[d] + BigInt(faces - size) * far);
+
+/** @type {(kind: Kind, odds: Ratio) => number[]} How often a true cell is marked, and another. */
+function markRates({ faces, size }, [near, far]) {
+  const held = near * BigInt(size);
+  const hit = decimal([held, held + far * BigInt(faces - size)]);
+  return [hit, (size - hit) / (faces - 1)];
+}
+
 /**
  * How many answers of each kind miss. Each count of the first kind owns a run of integers as long
  * as its mass, and the place within that run decides the other kinds.
@@ -22,10 +33,8 @@ function choose(count, among, source) {
  */
 function misses(kinds, weights, source) {
   const onward = [weights];
-  for (const { faces, size, step, places } of [...kinds].reverse()) {
-    const [hits, spare] = [BigInt(size), BigInt(faces - size)];
-    const back = (table) => table.slice(step).map((far, d) => hits * table[d] + spare * far);
-    onward.unshift(places.reduce(back, onward[0]));
+  for (const kind of [...kinds].reverse()) {
+    onward.unshift(kind.places.reduce((table) => stepBack(table, kind), onward[0]));
   }
   let roll = below(onward[0][0], source);
   let distance = 0;
@@ -43,7 +52,7 @@ function misses(kinds, weights, source) {
 }
 
 /**
- * Each answer is sent as a set of its faces. The distance of a report is the sum of the steps of
+ * Each answer is sent as a set of its faces. The distance of a response is the sum of the steps of
  * the sets that miss the truth, and its chance is proportional to the weight at that distance.
  * @type {(design: object, cells: number[]) => Mechanism}
  */
@@ -78,12 +87,14 @@ export function linkedDice({ sizes, steps, start, weights: ramp }, cells) {
     return falls.filter((_, d) => (reached >> BigInt(d)) & 1n).reduce(larger);
   };
   for (const kind of kinds) {
-    const { faces, size, places } = kind;
+    const { size, step, places } = kind;
     const odds = jointOdds([places[0]]);
     insist(odds[0] > odds[1]);
-    const held = odds[0] * BigInt(size);
-    const hit = decimal([held, held + odds[1] * BigInt(faces - size)]);
-    kind.channel = { odds, size, rates: [hit, (size - hit) / (faces - 1)] };
+    const overallRates = () => {
+      const table = members.filter((_, place) => place !== places[0]).reduce(stepBack, weights);
+      return markRates(kind, [table[0], table[step]]);
+    };
+    kind.channel = { odds, size, rates: markRates(kind, odds), overallRates };
   }
   return {
     fields: [sizes, steps, start, ramp],
@@ -106,8 +117,7 @@ export function linkedDice({ sizes, steps, start, weights: ramp }, cells) {
         ];
         return truth.map((_, cell) => set[(cell + count - truth.indexOf(true)) % count]);
       });
-      const values = { d: missed.filter(Boolean).length, n: cells.length };
-      return { marks, moves: [{ key: "linkedCoins", say: "flips", values }] };
+      return { marks, moves: [{ key: "linkedCoins", missed }] };
     },
   };
 }

@@ -4,8 +4,9 @@ import { linkedCoins, linkedDice } from "./linked.js";
 /**
  * What becomes of one answer, for someone who knows all the others.
  * @typedef {object} Channel
- * @property {Ratio} odds The most that a report can shift anyone's odds: e to the epsilon.
+ * @property {Ratio} odds The most that a response can shift anyone's odds: e to the epsilon.
  * @property {number[]} rates The chance that a cell is marked, when it is true and when not.
+ * @property {() => number[]} [overallRates] With linked coins, the same among all people.
  * @property {number} size How many of its options are sent.
  */
 

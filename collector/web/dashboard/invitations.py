@@ -56,7 +56,7 @@ def share(id: str, status: int = 200, error: str | None = None) -> Response:
         stored,
         status,
         links=downloads.link_rows(stored),
-        form_tag=None if stored.survey.groups else form_tag(stored.survey, f"{id}.js"),
+        form_tag=None if stored.survey.groups else form_tag(stored.file, f"{id}.js"),
         whole=whole,
         shared_rate=store.invitations.experiment_of(stored),
         batches=[(to, batch) for to in destinations for batch in store.invitations.batches(to)],

@@ -140,18 +140,21 @@ def report(id: str) -> Response:
 
 @needs("viewing")
 def ethics(id: str) -> Response:
-    file = current_store().surveys.get(id).file
-    return attachment(f"{id}-ethics.html", ethics_page(file))
+    surveys = current_store().surveys
+    file = surveys.get(id).file
+    series = surveys.waves(file.settings.series) if file.settings.series else []
+    page = ethics_page(file, waves=[stored.file for stored in series])
+    return attachment(f"{id}-ethics.html", page)
 
 
 @needs("viewing")
 def preview(id: str) -> Response:
-    return pages.render_preview(current_store().surveys.get(id).survey)
+    return pages.render_preview(current_store().surveys.get(id).file)
 
 
 @needs("viewing")
 def form_script(id: str) -> Response:
-    return attachment(f"{id}.js", assets.form_script(current_store().surveys.get(id).survey))
+    return attachment(f"{id}.js", assets.form_script(current_store().surveys.get(id).file))
 
 
 def link_rows(stored: StoredSurvey) -> list[dict[str, Any]]:

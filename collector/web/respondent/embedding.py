@@ -6,6 +6,7 @@ from html import escape
 from urllib.parse import urlencode
 
 from client.errors import Refusal, nearest
+from client.languages import interface, translations
 from client.survey import Survey, survey_of
 from client.surveyfile.reading import SurveyFile
 from collector.web.respondent import assets
@@ -21,9 +22,25 @@ def collector_tag(
     query: Mapping[str, str] | None = None,
     script_url: str = "",
 ) -> str:
-    """Shows the survey and reports to the collector, unless its script or its design has changed.
+    """The tag that shows a survey on another site, and sends its responses to the collector.
 
-    `query` is what a link would carry. `script_url` is a self-hosted copy of `embed_script()`.
+    A browser refuses it if the script or the survey's design has changed since.
+
+    Parameters
+    ----------
+    survey : Survey or SurveyFile
+        The survey as the collector stores it.
+    base_url : str
+        Where people reach the collector.
+    query : mapping, optional
+        What a link would carry: groups, `lang`, `shared` or `preview`.
+    script_url : str, optional
+        The address of a self-hosted copy of `embed_script()`.
+
+    Returns
+    -------
+    str
+        HTML to paste into the other site's page.
     """
     survey, base = survey_of(survey), base_url.rstrip("/")
     data = {"collector": base, "survey": survey.id, "design": survey.pin}
@@ -38,12 +55,31 @@ def form_tag(
     query: Mapping[str, str] | None = None,
     fields: Mapping[str, str] | None = None,
 ) -> str:
-    """Writes noisy answers into the host's form. `script_url` serves `form_script(survey)`.
+    """The tag that writes a survey's noisy answers into a host's form.
 
-    `fields` gives the CSS selector of the host's field for a question, or for `twocoin_design`.
-    A style sheet hides those fields, so there is nowhere to type even if the script never runs.
+    A style sheet hides their fields, so there is nowhere to type even if the script never runs.
+
+    Parameters
+    ----------
+    survey : Survey or SurveyFile
+        The same that is given to `form_script`.
+    script_url : str
+        Where the result of `form_script` is served.
+    query : mapping, optional
+        What a link would carry: `lang`, `shared` or `preview`.
+    fields : mapping, optional
+        The CSS selector of the host's field for a question, or for `twocoin_design`. By default
+        it is the field of that name.
+
+    Returns
+    -------
+    str
+        HTML to paste inside the host's form.
     """
-    survey = survey_of(survey)
+    survey, script = survey_of(survey), assets.form_script(survey)
+    lang = (query or {}).get("lang", "en")
+    if interface(lang)["tag"] not in assets.language_names(assets.form_languages(survey)):
+        raise Refusal(f"A form can be shown in {lang!r} only if the survey has wording in it.")
     if survey.groups:
         raise Refusal("A host's form records its own groups: remove [groups] from the survey.")
     names = [*(question.id for question in survey.reported), DESIGN_FIELD]
@@ -51,7 +87,7 @@ def form_tag(
     for name in chosen.keys() - set(names):
         survey.part(name)  # It says why an unknown question, or a score's item, has no field.
     data = {"survey": survey.id} | {f"field-{name}": field for name, field in chosen.items()}
-    tag = _tag(survey, script_url, assets.form_script(survey), data, query or {})
+    tag = _tag(survey, script_url, script, data, query or {})
     return _hiding([chosen.get(name, f'[name="{name}"]') for name in names]) + tag
 
 
@@ -68,7 +104,7 @@ def _hiding(selectors: list[str]) -> str:
 
 
 def _query(survey: Survey, query: Mapping[str, str]) -> dict[str, str]:
-    languages = [*survey.languages, *assets.translations()]
+    languages = [*survey.languages, *translations()]
     known = {**survey.groups, "lang": languages, "preview": ["1"], "shared": ["1"]}
     for name, value in query.items():
         if name not in known:
@@ -89,7 +125,7 @@ def _tag(
     attributes |= {"referrerpolicy": "no-referrer"} | {f"data-{k}": v for k, v in data.items()}
     written = " ".join(f'{name}="{escape(value)}"' for name, value in attributes.items())
     tag = query.get("lang", survey.language)
-    strings = assets.strings(tag)
+    strings = interface(tag)
     if own := survey.strings.get(tag, {}).get("loading"):
         strings = {"tag": tag, "language": own, "loading": own}
     language = f'lang="{strings["tag"]}" dir="{assets.direction(strings)}"'

@@ -1,7 +1,8 @@
 """The respondent's page. It arrives whole in one reply, and sets no cookie."""
 
-import gzip
 import json
+import re
+import zlib
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -12,20 +13,25 @@ from werkzeug.datastructures import LanguageAccept
 from werkzeug.http import parse_accept_header
 
 from client.definition import to_definition
+from client.languages import interface, nearest_tag, translations
 from client.question import in_language
-from client.survey import Survey
+from client.surveyfile.reading import SurveyFile
 from collector.intake.logs import log_fault
 from collector.store import NotFound, StoredSurvey, Unavailable
 from collector.web.http import allow_copies, current_store
 from collector.web.respondent import assets
+from collector.web.respondent.definitions import context, is_identifying
 
 blueprint = Blueprint("pages", __name__, template_folder="templates")
 
-_FOREVER = {"Cache-Control": "public, max-age=31536000, immutable"}
+_ANY_ORIGIN = {"Access-Control-Allow-Origin": "*"}
+_FOREVER = _ANY_ORIGIN | {"Cache-Control": "public, max-age=31536000, immutable"}
 _PAGES_KEPT = 64
 _HEADER_LENGTH = 500  # More than a browser sends. Reading a huge one would hold everyone up.
-_NOT_IN_PAGE = {"finish", "loading", "noField", "outage", "reuse", "save", "saved", "unreachable"}
-"""Strings that the page's script never shows."""
+_HOST_STRINGS = {"askedOfAll", "declinedHost", "finish", "keptByHost", "noField", "reuse", "saved"}
+_NOT_IN_PAGE = _HOST_STRINGS | {"loading", "noScript", "outage", "unreachable"}
+_TABLET_STRINGS = {"clear", "handBack", "homeScreen", "idle", "keepOpen", "next", "unsealed"}
+"""A page leaves out the strings that it cannot show."""
 
 _rendered: dict[tuple[object, ...], str] = {}
 
@@ -44,28 +50,30 @@ def experiment(name: str) -> Response:
     return _always_a_page(lambda: _published(current_store().surveys.arms(name), name))
 
 
-def render_preview(survey: Survey) -> Response:
+def render_preview(file: SurveyFile) -> Response:
     """The page for any survey, stored or not. It sends and remembers nothing."""
-    return _page(_render([to_definition(survey)], _language(survey.languages), preview=True))
+    definition = to_definition(file.survey) | {"identifying": is_identifying(file)}
+    return _page(_render([definition], _language(file.survey.languages), preview=True))
 
 
-@blueprint.get("/assets/<version>/<tag>.json")
-def translation(version: str, tag: str) -> Response:
-    """A page from before an upgrade still gets its strings, but they are not cached."""
-    strings = assets.translations().get(tag) or abort(404)
-    headers = {}
-    if version == assets.version():
-        headers = _FOREVER
+@blueprint.get("/assets/<edition>/<tag>.json")
+def translation(edition: str, tag: str) -> Response:
+    """An embed pins an edition. A page from before an upgrade may get today's, uncached."""
+    files, headers = assets.translation_files(), _FOREVER
+    if edition == assets.edition():
         allow_copies()
-    return _reply(json.dumps(strings, ensure_ascii=False), "application/json", headers)
+    elif edition.startswith("lang") and (kept := current_store().scripts.get(edition)):
+        files = json.loads(kept)
+    else:
+        headers = _ANY_ORIGIN
+    return _reply(files.get(tag) or abort(404), "application/json", headers)
 
 
 @blueprint.get("/assets/<version>/embed.js")
 def embed(version: str) -> Response:
     script = current_store().scripts.get(version) or abort(404)
-    headers = _FOREVER | {"Access-Control-Allow-Origin": "*"}
     allow_copies()
-    return _reply(script, "text/javascript", headers)
+    return _reply(script, "text/javascript", _FOREVER)
 
 
 @blueprint.get("/offline.js")
@@ -89,13 +97,8 @@ def linked_language(query: str) -> str:
 
 def choose_language(own: Sequence[str], linked: str, accept_language: str) -> str:
     """The first that the link or the browser asks for, of the survey's own and the interface's."""
-    offered = [*own, *assets.translations()]
     accepted = parse_accept_header(accept_language[:_HEADER_LENGTH], LanguageAccept)
-    for wish in [linked, *accepted.values()]:
-        for same in (str.lower, _base):
-            if tag := next((tag for tag in offered if same(tag) == same(wish)), None):
-                return tag
-    return own[0]
+    return nearest_tag([linked, *accepted.values()], [*own, *translations()]) or own[0]
 
 
 def takes_gzip(accept_encoding: str) -> bool:
@@ -126,11 +129,12 @@ def _published(surveys: Sequence[StoredSurvey], experiment: str | None = None) -
     tag = _language(own)
     allow_copies(own)
     states = ((stored.revision, stored.status, stored.invite_only) for stored in shown)
-    key = (tag, experiment, request.script_root, *states)
+    contexts = [context(current_store(), stored) for stored in shown]
+    key = (tag, experiment, request.script_root, repr(contexts), *states)
     if (html := _rendered.get(key)) is None:
         if len(_rendered) >= _PAGES_KEPT:
             _rendered.clear()
-        definitions = [stored.definition() for stored in shown]
+        definitions = [s.definition() | more for s, more in zip(shown, contexts, strict=True)]
         html = _rendered[key] = _render(definitions, tag, experiment=experiment)
     return _page(html, 200 if shown else 404)
 
@@ -139,14 +143,18 @@ def _render(
     definitions: list[dict[str, Any]], tag: str, problem: str = "missing", **mode: str | bool | None
 ) -> str:
     """With no definitions, the page only tells the `problem`."""
-    strings = assets.strings(tag)
-    names = {known: each["language"] for known, each in assets.translations().items()}
-    shown = {key: text for key, text in strings.items() if key not in _NOT_IN_PAGE}
+    strings = interface(tag)
+    names = assets.language_names(
+        [tag, *(own for each in definitions for own in each["languages"])]
+    )
+    shared = any(each["shared_device"] for each in definitions)
+    unused = _NOT_IN_PAGE if shared else _NOT_IN_PAGE | _TABLET_STRINGS
+    shown = {key: text for key, text in strings.items() if key not in unused}
     given = {
         "language": {"tag": tag, "names": names, "strings": shown},
         "surveys": definitions,
         "api": f"{request.script_root}/api/v1/surveys",
-        "translations": url_for("pages.translation", version=assets.version(), tag="TAG"),
+        "translations": url_for("pages.translation", edition=assets.edition(), tag="TAG"),
         "worker": url_for("pages.worker"),
         **mode,
     }
@@ -158,12 +166,12 @@ def _render(
         problem=problem,
         data=definitions and _inline(given),
         script=assets.page_script(),
-        style=assets.read("style.css"),
+        style=assets.page_style(),
     )
 
 
 def _page(html: str, status: int = 200) -> Response:
-    script, style = map(assets.integrity, (assets.page_script(), assets.read("style.css")))
+    script, style = map(assets.integrity, (assets.page_script(), assets.page_style()))
     policy = (
         f"default-src 'none'; script-src '{script}'; style-src '{style}'; connect-src 'self'; "
         "worker-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
@@ -182,10 +190,6 @@ def _language(own: Sequence[str]) -> str:
     return choose_language(own or ["en"], linked, request.headers.get("Accept-Language", ""))
 
 
-def _base(tag: str) -> str:
-    return tag.lower().replace("_", "-").partition("-")[0]
-
-
 def _reply(text: str, kind: str, headers: dict[str, str], status: int = 200) -> Response:
     headers = headers | {"Vary": "Accept-Encoding"}
     if takes_gzip(request.headers.get("Accept-Encoding", "")):
@@ -195,4 +199,8 @@ def _reply(text: str, kind: str, headers: dict[str, str], status: int = 200) -> 
 
 @lru_cache(maxsize=_PAGES_KEPT)
 def _compressed(text: str) -> bytes:
-    return gzip.compress(text.encode(), mtime=0)
+    """Code, style and wording each compress best in a block of their own."""
+    packer = zlib.compressobj(9, wbits=zlib.MAX_WBITS + 16)  # The 16 asks for gzip's header.
+    parts = re.split("(?=<script)", text)
+    blocks = [packer.compress(part.encode()) + packer.flush(zlib.Z_BLOCK) for part in parts]
+    return b"".join(blocks) + packer.flush()

@@ -4,11 +4,11 @@ import msgspec
 from flask import Blueprint, Response, request
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from client import limits
 from collector.intake import replies
 from collector.intake.ingest import Submission
 from collector.intake.replies import Reply
 from collector.web.http import allow_copies, current_hosting, current_store, current_writer, respond
+from collector.web.respondent.definitions import context
 
 blueprint = Blueprint("public", __name__)
 
@@ -19,18 +19,19 @@ def definition(id: str) -> Response:
     if stored.status == "draft":
         return respond(replies.NO_SURVEY)
     allow_copies()
-    return respond(Reply(200, msgspec.json.encode(stored.definition())))
+    given = stored.definition() | context(current_store(), stored)
+    return respond(Reply(200, msgspec.json.encode(given)))
 
 
 @blueprint.post("/api/v1/surveys/<id>/reports")
 def reports(id: str) -> Response:
     # Without a declared length Flask stops at the limit in silence, so one more byte is let in.
-    request.max_content_length = limits.REPORT_BYTES + 1
+    request.max_content_length = replies.BODY_BYTES + 1
     try:
         body = request.get_data()
     except RequestEntityTooLarge:
         return respond(replies.TOO_LARGE)
-    if len(body) > limits.REPORT_BYTES:
+    if len(body) > replies.BODY_BYTES:
         return respond(replies.TOO_LARGE)
     forwarded = request.headers.get("X-Forwarded-For", "")
     sender = current_hosting().sender(request.remote_addr or "", forwarded)

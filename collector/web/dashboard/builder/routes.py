@@ -123,7 +123,7 @@ def _save(edit: Edit) -> Response:
 def _preview(edit: Edit) -> Response:
     """It has a tab of its own, so a refusal must not open a second form there."""
     try:
-        return pages.render_preview(edit.revised(parse_survey(edit.finished())).survey)
+        return pages.render_preview(edit.revised(parse_survey(edit.finished())))
     except Refusal as refusal:
         message = str(refusal) if edit.as_file else field_error(edit.draft(), refusal).message
         return page("error", 400, heading="Nothing to preview yet", message=message)
