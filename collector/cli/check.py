@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,7 +14,7 @@ from client.surveyfile.reading import SurveyFile
 from client.surveyfile.toml import parse
 from client.surveyfile.translation import gaps
 from collector.cli.common import db_option, emit, format_option, say, warn, write_output
-from collector.cli.planning import PlannedTest, explain, power_options
+from collector.cli.planning import PlannedTest, against_option, effect_option, explain, model_option
 from collector.cli.sources import find_file
 from estimator.output.explanation import privacy_rows, series_in_words, summary, total_in_words
 from estimator.planning.levels import PRIVACY_LEVELS
@@ -31,10 +32,12 @@ _HTML = (".html", ".htm")
     metavar="[PAGE.html]",
     help="Write a page for an ethics board, by default to ID-ethics.html.",
 )
-@power_options
+@against_option
+@model_option
+@effect_option
 @db_option
 @format_option
-def check(file: str, ethics: str | None, test: PlannedTest, db: str, form: str) -> None:
+def check(file: str, ethics: str | None, db: str, form: str, **given: Any) -> None:
     """Check a survey file, and explain its privacy in plain words.
 
     `epsilon` limits what a response reveals about one answer, and `total_epsilon` about all of
@@ -49,6 +52,7 @@ def check(file: str, ethics: str | None, test: PlannedTest, db: str, form: str) 
     emit(privacy_rows(loaded.survey), form)
     explain([*summary(loaded), *_structure(loaded.survey), *outlook(loaded), *_levels(loaded)])
     warn(map(str, gaps(parse(loaded.source))))
+    test = PlannedTest(**given)
     power = test.power(loaded, db, seed=0) if any(test) else None
     if power is not None:
         explain([*power.sentences(), *power.notes])

@@ -11,7 +11,6 @@ from client.errors import Refusal, worded
 from client.surveyfile.reading import SurveyFile
 from collector.cli import flag
 from collector.cli.common import say
-from collector.cli.options import bundle, sizes
 from collector.cli.progress import progress
 from collector.cli.sources import find_file
 
@@ -34,6 +33,7 @@ class PlannedTest(NamedTuple):
     effect: tuple[str, ...]
 
     def power(self, file: SurveyFile, db: str, **options: Any) -> "Power":
+        from collector.cli.options import sizes  # These two load the analyses.
         from estimator.planning.power import simulate_power
 
         return simulate_power(
@@ -46,23 +46,19 @@ class PlannedTest(NamedTuple):
         )
 
 
-power_options = bundle(
-    "test",
-    PlannedTest,
-    click.Option(
-        ["--against"],
-        metavar="ARM.toml|ID",
-        help="Give the power of a comparison with this other arm, as each file assumes.",
-    ),
-    click.Option(
-        ["--model"], metavar="FORMULA", help='Give the power of a regression, such as "y ~ rank".'
-    ),
-    click.Option(
-        ["--effect"],
-        multiple=True,
-        metavar="TERM=SIZE",
-        help="What a term of that model adds to the log odds, as in rank.junior=0.7.",
-    ),
+against_option = click.option(
+    "--against",
+    metavar="ARM.toml|ID",
+    help="Give the power of a comparison with this other arm, as each file assumes.",
+)
+model_option = click.option(
+    "--model", metavar="FORMULA", help='Give the power of a regression, such as "y ~ rank".'
+)
+effect_option = click.option(
+    "--effect",
+    multiple=True,
+    metavar="TERM=SIZE",
+    help="What a term of that model adds to the log odds, as in rank.junior=0.7.",
 )
 
 

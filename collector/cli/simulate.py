@@ -14,9 +14,11 @@ from client.surveyfile.reading import SurveyFile
 from collector.cli.common import db_option, emit, format_option, named_values, say
 from collector.cli.planning import (
     PlannedTest,
+    against_option,
+    effect_option,
     explain,
     level_option,
-    power_options,
+    model_option,
     refuse_given,
     seed_option,
 )
@@ -71,7 +73,9 @@ _DEFAULT_N = 1000
 )
 @click.option("--show", is_flag=True, help="Print one small survey, person by person.")
 @click.option("--plot", metavar="FILE", help="Draw error against privacy: .png, .svg or .pdf.")
-@power_options
+@against_option
+@model_option
+@effect_option
 @level_option
 @seed_option
 @db_option
@@ -87,7 +91,6 @@ def simulate(
     runs: int | None,
     show: bool,
     plot: str | None,
-    test: PlannedTest,
     db: str,
     form: str,
     **setting: Any,
@@ -97,6 +100,7 @@ def simulate(
     Prints the mean, bias and root mean square error of the estimate, and how often its interval
     covers the truth and how wide it is. With --against or --model, prints the power of that test.
     """
+    test = PlannedTest(*map(setting.pop, PlannedTest._fields))
     if file:
         refuse_given(("truth", "yes", "show"), "does not go with a survey file")
     else:
