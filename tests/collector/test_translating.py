@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from client import Refusal, load_survey, parse_survey
+from client.surveyfile.translation import CONSENT, PROMISE
 from client.surveyfile.wording import english
 from collector.store import Store
 from tests.fieldwork import source_of
@@ -81,8 +82,9 @@ def test_a_translation_that_drops_a_figure_is_refused_and_changes_nothing(folder
 
 
 def test_a_survey_is_not_newly_opened_in_a_language_without_its_promise():
+    assert set(PROMISE + CONSENT) <= set(english())
     plain, yoruba = (source_of(top, a="") for top in ("", 'language = "yo"'))
-    promised = "".join(f"strings.yo.{key} = {english()[key]!r}\n" for key in english())
+    promised = "".join(f"strings.yo.{key} = {english()[key]!r}\n" for key in PROMISE)
     with Store("twocoin.db", create=True) as store:
         with pytest.raises(Refusal, match=r"Yoruba \(yo\) lacks the page's promise"):
             store.surveys.save(parse_survey(yoruba))
