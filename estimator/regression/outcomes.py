@@ -113,7 +113,7 @@ def _fitted(
     elif not formula.any_of and (found := responses.find(formula.outcome)) and found.scored:
         responses = whole_records(responses, formula.computes)
         outcome = responses.find(formula.outcome) or found
-        sample = responses.relating(outcome).copy()
+        sample = _among_asked(responses, [outcome])
         sample.notes += reading_notes([outcome])
     else:
         family, warnings = _protected(formula, responses, errors)
@@ -146,7 +146,8 @@ def _protected(
 ) -> tuple[Family, list[str]]:
     """The model of a protected yes/no outcome, and any warnings about its responses."""
     facts = named(responses, formula.answers)
-    several = formula.any_of or len(facts) > 1
+    checklist = (found := responses.find(formula.outcome)) and found.cells != ("yes",)
+    several = formula.any_of or checklist
     if not (several or formula.protected or gate_conditions(facts)):
         answers, sample = yes_no_records(
             responses, formula.outcome, formula.ordinary, formula.computes
@@ -157,15 +158,24 @@ def _protected(
     facts = named(whole, formula.answers)
     if several and not (can_join(facts) and len(facts) <= MOST_JOINED):
         return _quasi(formula, whole, errors)
-    sample = whole.having(*(answers for answers, _ in facts)).copy()
-    first = facts[0][0]
-    if first.direct_branch and len({answers.direct_branch for answers, _ in facts}) == 1:
-        sample.restrict(first.shown)
+    sample = _among_asked(whole, [answers for answers, _ in facts])
     if several:
         any_of = AnyOf(whole, formula.answers)
         sample.notes += [f"The outcome is {any_of.name}.", *any_of.notes]
     joint = _joint(formula, whole, facts, sample, errors)
     return joint, [w for a, _ in facts for w in Pooled(a, sample, EVERYONE).warnings(len(facts))]
+
+
+def _among_asked(whole: Responses, outcome: Sequence[Answers]) -> Sample:
+    """Less those whom one direct gate kept from all these answers."""
+    sample, first = whole.having(*outcome).copy(), outcome[0]
+    if len({each.direct_branch for each in outcome}) == 1:
+        sample.restrict(first.shown)
+    if len({each.question and each.question.show_if for each in outcome}) == 1 and first.gate:
+        sample.notes.append("The model is about those who were asked.")
+    elif followers := list(dict.fromkeys(each.name for each in outcome if each.gate)):
+        sample.notes.append(Remark('For {ids}, not being asked counts as "no".', ids=followers))
+    return sample
 
 
 def _covariates(formula: Formula, sample: Sample, survey: Survey | None) -> Covariates:
@@ -201,11 +211,9 @@ def _joint(
     states = States.of(outcome, {name: named(whole, [name])[0] for name in terms})
     if not states.asked.all():
         sample.notes.append(
-            "The model is about those who were asked. Nobody knows who they are, so it is fitted "
-            "together with a model of being asked, which has the same ordinary terms."
+            "Nobody knows who was asked, so the model is fitted together with one of being asked, "
+            "which has the same ordinary terms."
         )
-    elif outcome[0][0].direct_branch and not sample.usable[~outcome[0][0].shown].any():
-        sample.notes.append("The model is about those who were asked.")
     if terms:
         problem = "For {terms}, people whose true answer is yes are compared with all the others."
         sample.notes.append(Remark(problem, terms=list(terms)))

@@ -108,17 +108,17 @@ class States:
             raise Refusal("The model joins too many protected answers. Drop a protected term.")
         truths = np.array(list(itertools.product([False, True], repeat=len(facts))))
         holds = dict(zip(facts, truths.T, strict=True))
-        passed = np.array([holds[f] == wanted for _, f, wanted in conditions]).reshape(
-            -1, len(truths)
-        )
-        asked, yes = (
-            np.asarray(passed.all(axis=0)),
-            np.any([holds[fact] for _, fact in outcome], axis=0),
-        )
+        asked, yes = np.ones(len(truths), np.bool_), np.zeros(len(truths), np.bool_)
+        for _, fact, wanted in conditions:
+            asked &= holds[fact] == wanted
+        for _, fact in outcome:
+            yes |= holds[fact]
         possible = np.array([all(_faces(answers, facts, row).values()) for row in truths])
         possible &= asked | ~yes
         for _, fact in unasked:
             possible &= holds[fact] != asked
+        if yes[possible & asked].all():
+            raise Refusal("The outcome names every option, so it is true for everyone.")
         given = {name: holds[fact][possible] for name, (_, fact) in predictors.items()}
         states = cls(answers, facts, truths[possible], asked[possible], yes[possible], given)
         for name, (_, fact) in predictors.items():

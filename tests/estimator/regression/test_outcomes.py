@@ -161,6 +161,7 @@ def test_any_of_takes_columns_with_separate_coins_and_related_answers():
         ("lonely ~ (1|site)", "needs one yes/no answer"),
         ("any_of(cheated, lonely) ~ site", "Name one option"),
         ("cheated ~ drinks", "Name one option"),
+        ("any_of(drinks.never, drinks.monthly, drinks.weekly, drinks.daily) ~ 1", "every option"),
         ("lonely ~ cheated", "needs a yes/no outcome"),
         ("drinks.daily ~ drinks.never", "determines the other"),
         ("cheated ~ used.cannabis + (1|site)", "no protected gate or term"),
