@@ -79,7 +79,7 @@ def no_options(option: str) -> None:
 def worded(message: str | Refusal, spelling: Spelling, naming: Naming = no_options) -> str:
     """The message in an interface's own terms. A remedy that it does not offer is left out."""
     if isinstance(message, Refusal):
-        return _join(message.problem, message.remedy, spelling)
+        return _join(worded(message.problem, spelling, naming), message.remedy, spelling)
     if isinstance(message, Remark):
         statement = _filled(message.statement, message.subjects, spelling, naming)
         return _join(statement, message.remedy, spelling)

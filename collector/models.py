@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MOST_CHOSEN = 50
 
-_KEPT = ("term", "question", "option", "group", "df", "n")
+_KEPT = ("term", "question", "option", "group", "df", "n", "kind")
 """All that the row of a small category keeps."""
 
 _WHOLE = {"yes_no": "Yes", "checklist": "Any box", "scale": "The mean", "number": "The mean"}
@@ -182,7 +182,7 @@ def _check_enough(responses: Responses, model: "Formula") -> None:
         raise Refusal("There are no responses yet.")
     whole = Breakdown(responses)
     if any(whole.table(responses.find(name)).suppressed for name in model.answers):
-        raise Refusal(f"Too few responses: a model needs {responses.min_group:,} (min_group).")
+        raise Refusal(f"Too few responses: a model needs {responses.min_group:,}.")
 
 
 def _without_small(table: Result, sizes: Sequence[float], least: int) -> Result:

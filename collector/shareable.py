@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from client.errors import Refusal, Remark, names, nearest
+from client.errors import Refusal, nearest
 from client.survey import Survey
 from collector.findings import response_rates
 from collector.screening import Screening
@@ -14,7 +14,7 @@ from estimator.analysis.dispatch import answer
 from estimator.analysis.request import Request
 from estimator.data.direct import column_names
 from estimator.data.factor import crossed
-from estimator.data.keys import AnswerRef
+from estimator.data.keys import said_of
 from estimator.data.suppression import Breakdown
 from estimator.output.result import Result
 
@@ -28,9 +28,18 @@ class Shareable(NamedTuple):
 
 
 def shareable(
-    store: Store, stored: StoredSurvey, by: str | None = None, *, weighted: bool = True
+    store: Store,
+    stored: StoredSurvey,
+    by: str | None = None,
+    *,
+    weighted: bool = True,
+    against_rest: bool = False,
+    pooled: bool = False,
 ) -> Shareable:
-    """Without whatever combines several direct answers. Refused where weights could single out."""
+    """Without whatever combines several direct answers. Refused where weights could single out.
+
+    The last two options are those of a `Request`, for the breakdown.
+    """
     survey, plan = stored.survey, stored.settings.sampling if weighted else None
     if by is not None and by not in (known := shareable_columns(survey)):
         raise Refusal(
@@ -47,9 +56,7 @@ def shareable(
     if plan and plan.names:
         _check_weighting_cells(Breakdown.of(responses.with_plan(), by), plan.names)
     notes = response_rates(store, [stored])
-    if combined:
-        left_out = "Shared results leave out whatever combines several direct answers: {ids}."
-        notes.append(Remark(left_out, ids=list(map(AnswerRef, combined))))
+    notes += said_of(combined, "Shared results leave out what combines direct answers: {ids}.")
 
     def finished(request: Request) -> Result:
         result = answer(responses, request)
@@ -59,7 +66,8 @@ def shareable(
             return result.with_rows({k: _rounded(v) for k, v in row.items()} for row in result.rows)
         return result
 
-    return Shareable(finished(Request()), finished(Request(by=by)) if by else None, screening)
+    split = finished(Request(by=by, against_rest=against_rest, pooled=pooled)) if by else None
+    return Shareable(finished(Request()), split, screening)
 
 
 def shareable_columns(survey: Survey) -> list[str]:
@@ -73,20 +81,15 @@ def _check_weighting_cells(breakdown: Breakdown, columns: list[str]) -> None:
     sample, least = breakdown.responses.sample, breakdown.responses.min_group
     planned, _ = crossed(*(np.asarray(sample.factor(name).codes) for name in columns))
     tables = {id(table): table for table in map(breakdown.table, breakdown.responses.answers)}
-    for groups, _, merged in tables.values():
-        rows, cells = groups.members(sample.rows)
-        parts = [(rows, crossed(cells, planned[rows])[0])]
-        if merged is not None:
-            parts.append((np.flatnonzero(merged), planned[merged]))
-        for rows, cells in parts:
-            sizes = np.bincount(cells, sample.times(rows))
-            if np.any((sizes > 0) & (sizes < least)):
-                raise Refusal(
-                    f"The sampling plan rests on {names(columns)}, which sets apart fewer than "
-                    f"{least:,} responses of some row. Weighted figures could give their answers "
-                    "away.",
-                    remedy="To share without the sampling plan, use {unweighted}.",
-                )
+    for table in tables.values():
+        rows, cells = table.cells.members(sample.rows)
+        if np.any(np.bincount(crossed(cells, planned[rows])[0], sample.times(rows)) < least):
+            [problem] = said_of(
+                columns,
+                f"The sampling plan rests on {{ids}}, which sets apart fewer than {least:,} "
+                "responses of some row. Weighted figures could give their answers away.",
+            )
+            raise Refusal(problem, remedy="To share without the sampling plan, use {unweighted}.")
 
 
 def _rounded(value: Any) -> Any:

@@ -15,7 +15,7 @@ from collector.cli.sampling import PlanColumns, plan_options
 from estimator.data.answers import read_options, read_yes_no
 from estimator.data.direct import add_exported
 from estimator.data.fingerprint import DESIGN_FIELD
-from estimator.data.keys import columns_in
+from estimator.data.keys import AnswerRef, columns_in
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Sample, many_labelled
 from estimator.files.spelling import spelling, yes_no
@@ -267,10 +267,10 @@ def _with_others(
     from estimator.data.host_form import direct_columns, from_host_form
 
     named = list(filter(None, columns))
-    direct = {name.partition(".")[0] for name in direct_columns(designs.loaded, named)}
+    direct = {AnswerRef.parse(name).question for name in direct_columns(designs.loaded, named)}
     fields = designs.fields | {DESIGN_FIELD: ""}
     others, _ = from_host_form(others, *designs.loaded, answers={}, fields=fields, ordinary=named)
-    known = [name for name in data if name in named or name.partition(".")[0] in direct]
+    known = [name for name in data if name in named or AnswerRef.parse(name).question in direct]
     blank = {name: "" for name in data if name not in known and data[name].dtype == object}
     everyone = pd.concat([data, others[known].assign(**blank)]).sort_index()
     return everyone, everyone.index.isin(data.index)

@@ -18,6 +18,7 @@ from estimator.data.answers import Answers, read_question, read_yes_no
 from estimator.data.design import AnyDesign, Design
 from estimator.data.factor import label_text
 from estimator.data.fingerprint import DESIGN_FIELD, check_known
+from estimator.data.keys import AnswerRef
 from estimator.data.sample import Sample
 
 # Each design's options, with their help, and the keywords that they fill.
@@ -106,7 +107,7 @@ class Designs:
 
     def splitting(self, columns: Sequence[str], by: str | None) -> tuple[list[str], str | None]:
         """The answers to read, and any ordinary column to split by. A noisy `by` is an answer."""
-        id = (by or "").partition(".")[0]
+        id = AnswerRef.parse(by or "").question
         if self.survey and not self.questions and id in [q.id for q in self.survey.questions]:
             return list(dict.fromkeys([*columns, id])), None
         return list(columns), by
@@ -130,7 +131,9 @@ class Designs:
         if whole and len(self.surveys) > 1:
             raise Refusal(f"{min(whole.values())!r} has several options, so it needs one --survey.")
         for id in self.asked(columns).values() if len(set(self.surveys)) > 1 else ():
-            if any(q.id == id.partition(".")[0] and q.show_if for q in self.loaded[0].reported):
+            if any(
+                q.id == AnswerRef.parse(id).question and q.show_if for q in self.loaded[0].reported
+            ):
                 raise Refusal(f"{id!r} is a follow-up, so it needs one --survey.")
         return whole
 
@@ -143,7 +146,7 @@ class Designs:
                 continue
             answers = read_yes_no(sample, column, self.design(column, data, place, len(columns)))
             if survey and len(set(self.surveys)) == 1:
-                id = str(self.question(column, place, len(columns))).partition(".")[0]
+                id = AnswerRef.parse(str(self.question(column, place, len(columns)))).question
                 own = Answers.of_question(survey, id, answers.marks)
                 answers = replace(
                     answers, question=own.question, channel=own.channel, part=own.part
@@ -270,11 +273,11 @@ def _from_survey(survey: "client.Survey", column: str | None, data: Any) -> AnyD
     """A yes/no question's channel, or that of one cell, which is written QUESTION.OPTION."""
     if column is None and len(survey.questions) > 1:
         raise Refusal(f"Survey {survey.id!r} has several questions. Name one with --question.")
-    id, dot, option = (column or survey.questions[0].id).partition(".")
+    id, option = AnswerRef.parse(column or survey.questions[0].id)
     cells = survey.question(id).cells
-    if dot and option not in cells:
+    if option is not None and option not in cells:
         raise Refusal(f"Question {id!r} has no option {option!r}. {nearest(option, cells)}")
-    if not dot and survey.question(id).type != "yes_no":
+    if option is None and survey.question(id).type != "yes_no":
         raise Refusal(f"Question {id!r} is not yes/no. Name one option, as in '{id}.{cells[0]}'.")
     if data is None or DESIGN_FIELD not in data:
         check_known(survey, [id])

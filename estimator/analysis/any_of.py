@@ -1,6 +1,7 @@
 """Any of several protected answers: the share of people for whom at least one is true.
 
-None is true with the indicator prod(1 - x), over the answers. Write each factor as
+The estimate comes from their joint distribution, by maximum likelihood. For the unbiased one, note
+that none is true with the indicator prod(1 - x), over the answers. Write each factor as
 (1 - c) - (x - c), where c is the mean of x over all possible answers, and multiply out. Each
 product of some (x - c) has an unbiased estimate: the product of the answers' own unbiased values
 less c, over the mechanism's `joint_signal`. Nothing is assumed about how the answers relate.
@@ -12,24 +13,30 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
-from client.errors import Refusal, names
+from client.errors import Refusal, Remark
 from client.mechanisms.protocol import NO_SIGNAL
+from estimator.analysis import joint
 from estimator.analysis.pooling import Pooled
 from estimator.analysis.remarks import plan_notes, reading_notes
 from estimator.analysis.shares import check_anytime, result_rows
+from estimator.collected import with_estimate
 from estimator.data.answers import Answers
-from estimator.data.factor import Indices
-from estimator.data.keys import AnswerRef, AnyOfName
+from estimator.data.factor import Indices, crossed
+from estimator.data.keys import AnswerRef, AnyOfName, said_of
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample
 from estimator.data.suppression import Breakdown
 from estimator.inference.confidence import Confidence
-from estimator.inference.ratio import Moments, fieller, pseudo_variances
-from estimator.inference.share import Floats
+from estimator.inference.profile import profile_ratio
+from estimator.inference.share import Floats, Shares
 from estimator.output.result import Result, Rows
 
 MOST_PRODUCTS = 1024
+MOST_APART = 5
+"""With more answers than this, those with the same coins are only counted."""
+MOST_STATES = 81
 
 _BOUNDS = "It is at least the largest of their own shares, and at most their sum."
 
@@ -62,8 +69,8 @@ class AnyOf:
         notes = reading_notes({a.question.id: a for a in self.answers if a.question}.values())
         unknown = dict.fromkeys(a.option_of or a.name for a in self.answers if not a.part)
         if len(unknown) > 1:
-            notes.append(
-                f"The coins of {names(unknown)} are taken to have been flipped separately."
+            notes += said_of(
+                unknown, "The coins of {ids} are taken to have been flipped separately."
             )
         return notes
 
@@ -71,8 +78,9 @@ class AnyOf:
         """Where a share's standard error is so large that its interval spans nearly everything."""
         if se is not None and se < 0.2:
             return []
-        place = "" if group is None else f" in {group!r}"
-        return [f"The noise leaves next to nothing of the share of {self.name}{place}. {_BOUNDS}"]
+        place = "" if group is None else " in {group}"
+        warning = f"The noise leaves next to nothing of the share of {{name}}{place}. {_BOUNDS}"
+        return [Remark(warning, name=self.name, group=group)]
 
     def unbiased(self, rows: Indices) -> Floats:
         """For each record, a number whose expected value is 1 if any is true, and otherwise 0."""
@@ -139,32 +147,77 @@ def _by_degree(events: list[_Event]) -> list[Any]:
 
 
 def any_of_shares(breakdown: Breakdown, asked: Sequence[str], confidence: Confidence) -> Result:
-    """The share in each group, with Student's interval."""
+    """The share in each group."""
     any_of = AnyOf(breakdown.responses, asked)
-    sample = any_of.sample()
+    sample, kind = any_of.sample(), confidence.approximate
     check_anytime(sample, confidence)
     groups, suppressed, _ = breakdown.table(any_of.answers[0] if any_of.one_gate else None)
+    pooled, figures = (
+        Pooled(any_of.answers[0], sample, groups),
+        np.full((5, len(groups.labels)), np.nan),
+    )
     if sample.usable.any():
-        sample.settle()
-    pooled, kind = Pooled(any_of.answers[0], sample, groups), confidence.approximate
-    moments, degrees = np.full((5, len(pooled.n)), np.nan), np.zeros(len(pooled.n))
-    values = any_of.unbiased(np.arange(sample.size))
-    for group in np.flatnonzero(pooled.n).tolist():
-        weighting, rows = sample.weighting, pooled.rows[group]
-        means, influence = weighting.mean(np.column_stack([values[rows], np.ones(rows.size)]), rows)
-        covariances = weighting.covariance(influence, rows)[np.triu_indices(2)]
-        moments[:, group] = *means, *(covariances + pseudo_variances(means, pooled.n[group]))
-        degrees[group] = weighting.degrees_of_freedom(rows)
-    figures = fieller(Moments(*moments), degrees, confidence.level_at(pooled.n))
-    table = result_rows(any_of.name, {"yes": (kind, figures)}, groups.labels, pooled.n, suppressed)
+        figures[:] = _figures(any_of, pooled, confidence)
+    options = {"yes": (kind, Shares(*figures))}
     result = Result(
-        rows=Rows(table),
+        rows=Rows(result_rows(any_of.name, options, groups.labels, pooled.n, suppressed)),
         notes=[*sample.notes, *confidence.notes, *plan_notes(sample), *any_of.notes],
         warnings=[] if pooled.n.any() or suppressed else ["There are no responses yet."],
         level=confidence.level,
         intervals=frozenset([kind]),
     )
     for row in result.rows:
-        if row["n"] and "withheld" not in row:
-            result.warnings += any_of.warnings(row["se"], row["group"])
+        if row["low"] is not None:
+            result.warnings += any_of.warnings((row["high"] - row["low"]) / 4, row["group"])
     return result
+
+
+def _figures(any_of: AnyOf, pooled: Pooled, confidence: Confidence) -> Shares:
+    rows, _ = pooled.members
+    events = _observed(any_of.answers)
+    classes = [range(each.terms.shape[2]) for each in events]
+    if math.prod(map(len, classes)) > MOST_STATES:
+        return joint.moment_ratio(pooled, any_of.unbiased(rows), np.ones(rows.size), confidence)
+    own = np.column_stack([each.unbiased(rows) for each in any_of.answers])
+    try:
+        unbiased = any_of.unbiased(rows)
+    except Refusal:  # The coins erase one product. The shares' own limits still say something.
+        unbiased = np.full(rows.size, np.nan)
+    moments = joint.moment_ratio(pooled, unbiased, np.ones(rows.size), confidence)
+    states = np.array(list(itertools.product(*classes)))
+    codes, examples = crossed(*(each.codes for each in events))
+    table = joint.likelihoods(events, [each.codes[examples] for each in events], states)
+    possible = np.isfinite(table[0])
+    some = states[possible].any(axis=1).astype(np.float64)
+    critical = joint.critical_deviance(pooled, own.sum(axis=1, keepdims=True), confidence)
+    # Near 0 the fit can gain in the direction of any answer, so the lower end has more freedom.
+    freedom = 0.3 + 0.7 * sum(min(len(each) - 1, 3) for each in classes)
+    more, one = special.chdtri([freedom, 1], 1 - confidence.level)
+    critical = np.array([critical * more / one, critical])
+    counts = joint.counted(pooled, codes, examples.size)
+    estimate, low, high = profile_ratio(
+        table[:, possible], counts, some, np.ones(some.size), critical
+    )
+    shares = np.clip(joint.group_means(pooled, own)[0], 0, 1)
+    estimate = np.clip(estimate, shares.max(axis=1), shares.sum(axis=1))
+    return with_estimate(moments._replace(low=low, high=high), estimate)
+
+
+def _observed(answers: Sequence[Answers]) -> list[joint.Observed]:
+    """Each event. Options of one question rule each other out, so together they are one."""
+    by_event: dict[str | None, list[Answers]] = {}
+    for each in answers:
+        by_event.setdefault(each.option_of or each.name, []).append(each)
+    kinds: dict[Any, list[joint.Observed]] = {}
+    for name, own in by_event.items():
+        first, marked = own[0], np.sum([each.marks[:, 0] for each in own], axis=0, dtype=np.intp)
+        if first.option_of and first.channel:
+            event = joint.observed_options(first, first.channel, [marked], [len(own)])
+        else:
+            b = np.sum([each.b for each in own], axis=0)
+            event = joint.observed_yes_no(first, marked, first.a - first.b + b, b)
+        if len(by_event) <= MOST_APART or first.option_of or first.varies:
+            kinds[name] = [event]
+        else:
+            kinds.setdefault((joint.link(first), first.a.item(), first.b.item()), []).append(event)
+    return [joint.observed_count(own) if own[1:] else own[0] for own in kinds.values()]

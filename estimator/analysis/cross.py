@@ -6,15 +6,18 @@ mean the unbiased score of having answered. Where the two questions have their o
 figure is the mean of V * P over the mean of V * Q. `_Subgroups.weights` allows for linked coins.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
-from client.errors import Refusal, Remark, names
+from client.errors import Refusal, Remark
 from client.mechanisms.protocol import FAINT_SIGNAL, NO_SIGNAL
 from client.question import NOT_ASKED
+from estimator.analysis import omnibus
+from estimator.analysis.difference import compared
 from estimator.analysis.pooling import Pooled
 from estimator.analysis.remarks import (
     count_warnings,
@@ -23,6 +26,7 @@ from estimator.analysis.remarks import (
     sample_notes,
 )
 from estimator.analysis.shares import (
+    MEAN,
     by_option,
     check_anytime,
     check_size,
@@ -32,14 +36,14 @@ from estimator.analysis.shares import (
 from estimator.collected import on_scale, scores, with_estimate
 from estimator.data.answers import Answers
 from estimator.data.factor import Indices
-from estimator.data.keys import AnswerRef, Subgroup
+from estimator.data.keys import AnswerRef, Subgroup, said_of
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample
 from estimator.data.suppression import Breakdown, Suppressed, suppressed_labels
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import PSEUDO_COUNT, Moments, fieller, pseudo_variances
 from estimator.inference.share import Floats, Shares
-from estimator.output.result import Result
+from estimator.output.result import Result, Row
 
 _BLOCK = 2**17  # Marks turned into floats at once.
 
@@ -77,7 +81,9 @@ class _Subgroups:
         return (v - w)[..., None], w[..., None]
 
 
-def cross_table(responses: Responses, by: str, confidence: Confidence) -> Result:
+def cross_table(
+    responses: Responses, by: str, confidence: Confidence, *, test: bool = False
+) -> Result:
     """The other questions within each true answer to `by`: a question, or QUESTION.OPTION."""
     check_anytime(responses.sample, confidence)
     whole, reference = Breakdown(responses.whole()), AnswerRef.parse(by)
@@ -115,7 +121,30 @@ def cross_table(responses: Responses, by: str, confidence: Confidence) -> Result
     )
     result.notes = sample_notes(used) + _notes(splitting, reference) + confidence.notes
     result.notes += [*plan_notes(widest), *reading_notes(responses.noisy)]
-    return result
+    if not test:
+        return result
+    shown = {(row["question"], row["option"]) for row in result.rows if not row.get("withheld")}
+    tests = (row for answers, sample in used for row in _tests(answers, sample, subgroups, shown))
+    result.notes.append(omnibus.NOTE)
+    return compared(result, list(tests), confidence)
+
+
+def _tests(
+    answers: Answers, sample: Sample, subgroups: _Subgroups, shown: Container[tuple[Any, str]]
+) -> Iterator[Row]:
+    """Whether each figure that is `shown` is the same in every subgroup."""
+    if not sample.usable.any():
+        return
+    sample.settle()
+    rows, labels = sample.rows, np.arange(len(subgroups.labels))
+    side = subgroups.marked(rows).astype(np.intp)
+    u, w = (each[side, labels, 0] for each in subgroups.weights(answers))
+    (p0, q0), (p, q) = _centres(answers), _scores(answers, rows)
+    for cell, option in enumerate([*answers.cells, MEAN][: len(p0)]):
+        if (answers.name, option) in shown:
+            offsets = w * p0[cell], w * q0[cell]
+            found = omnibus.rao_scott(sample, rows, u, p[:, cell], q[:, cell], offsets)
+            yield omnibus.omnibus_row(answers, option, int(sample.times(rows).sum()), found)
 
 
 def _suppressed(
@@ -151,19 +180,22 @@ def _crossable(
     kept = {each.name: abs(each.pair_signal(splitting)) for each in others}
     erased = [name for name in kept if kept[name] < NO_SIGNAL]
     faint = [name for name in kept if NO_SIGNAL <= kept[name] < FAINT_SIGNAL]
-    warnings = []
+    warnings: list[str] = []
     if erased:
-        warnings.append(
-            f"The linked coins of {by!r} and {names(erased)} erase how their answers go together, "
-            "so no number of reports can cross them. Another total_epsilon, or separate coins, can."
+        warnings += said_of(
+            [by, *erased],
+            "The linked coins of {ids} erase how the first one's answers go with the rest, so no "
+            "number of responses can cross them. Another total_epsilon, or separate coins, can.",
         )
         if len(erased) == len(others):
             raise Refusal(warnings[0], field="by")
     if faint:
-        warnings.append(
-            f"The linked coins of {by!r} and {names(faint)} keep little of how their answers go "
-            f"together, so those intervals are up to {1 / min(map(kept.__getitem__, faint)):,.0f} "
-            "times as wide as with separate coins of the same accuracy."
+        times = 1 / min(map(kept.__getitem__, faint))
+        warnings += said_of(
+            [by, *faint],
+            "The linked coins of {ids} keep little of how the first one's answers go with the "
+            f"rest, so those intervals are up to {times:,.0f} times as wide as with separate coins "
+            "of the same accuracy.",
         )
     return [each for each in others if each.name not in erased], warnings
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from client.errors import Refusal, names, nearest
+from client.errors import Refusal, Remark, names, nearest
 from client.question import Question
 from estimator.analysis.shares import MEAN, Estimates, estimates, summary
 from estimator.data.factor import Factor, label_text
-from estimator.data.keys import Contrast
+from estimator.data.keys import SET_BY_WEIGHTING, AnswerRef, Contrast
 from estimator.data.responses import Responses
 from estimator.data.suppression import REVEALING, Breakdown, Suppressed
 from estimator.inference.binomials import Binomials
@@ -52,7 +52,10 @@ class Side(NamedTuple):
         return self.found.pooled.suppressed.get(self.label)
 
     def has_figure(self, option: str) -> bool:
-        return bool(self.n and np.isfinite(self.figure(option, "estimate")))
+        return bool(self.n and np.isfinite(self.figure(option, "unbiased")))
+
+    def is_fixed(self, option: str) -> bool:
+        return self.found.options[option][0] == SET_BY_WEIGHTING
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -99,9 +102,11 @@ def arm_differences(
 ) -> Result:
     """Each arm, and each later arm minus the first; or only the two that `pair` names.
 
-    Questions and options are matched by id.
+    Questions and options are matched by id. An arm with no protected question counts as the first,
+    and where one arm asks a question directly, the difference is protected minus direct.
     """
-    labels = two_labels(pair, list(arms), "arm") if pair else list(arms)
+    labels = sorted(arms, key=lambda arm: bool(arms[arm].noisy))
+    labels = two_labels(pair, labels, "arm") if pair else labels
     result, found = Result(level=confidence.level), {}
     for label in labels:
         own = estimates(Breakdown(arms[label], Factor([label], None)), confidence)
@@ -111,12 +116,16 @@ def arm_differences(
     for first, second in [labels] if pair else [[later, labels[0]] for later in labels[1:]]:
         ours, theirs = found[first], found[second]
         matched = [id for id in ours if id in theirs and alike(ours[id], theirs[id])]
-        pairs += ((Side(ours[id], 0), Side(theirs[id], 0)) for id in matched)
-        if unmatched := names(id for id in ours | theirs if id not in matched):
-            result.notes.append(
-                f"Arms {names([first, second])} are not compared on {unmatched}: one does not ask "
-                "it, or asks it as another type or over another range."
+        for id in matched:
+            one, other = Side(ours[id], 0), Side(theirs[id], 0)
+            swap = not pair and ours[id].pooled.answers.direct > theirs[id].pooled.answers.direct
+            pairs.append((other, one) if swap else (one, other))
+        if unmatched := [AnswerRef(str(id)) for id in ours | theirs if id not in matched]:
+            note = (
+                "Arms {arms} are not compared on {ids}: one does not ask it, or asks it as another "
+                "type or over another range."
             )
+            result.notes.append(Remark(note, arms=[first, second], ids=unmatched))
     return compared(result, _differences(pairs, confidence), confidence)
 
 
@@ -141,10 +150,9 @@ def alike(*sides: Estimates) -> bool:
         if question is None or not question.scored:
             return question and question.type
         values = question.values  # A number's grid follows from its coins: only the ends count.
-        return question.type, (
-            values[0],
-            values[-1],
-        ) if question.type == "number" else question.mean_points
+        if question.type == "number":
+            return question.type, (values[0], values[-1])
+        return question.type, question.mean_points
 
     return len({shape(each.pooled.answers.question) for each in sides}) == 1
 
@@ -154,7 +162,7 @@ def compared(result: Result, contrasts: Sequence[Row], confidence: Confidence) -
     rows = [*(row | {"p": None, "kind": "estimate"} for row in result.rows), *contrasts]
     if contrasts:
         result.intervals = frozenset([confidence.approximate])
-    if contrasts and len(rows) > 3:
+    if len(rows) > 3 and any(row["kind"] != "test" for row in contrasts):
         result.notes.append(_DIFFERENCE_NOTE + ("" if confidence.anytime else _P_NOTE))
     headline = -1 if contrasts and len(rows) == 3 else None
     return result.with_rows(rows, headline=headline, plotting={"reference": 0}).by_question()
@@ -193,16 +201,17 @@ def contrast(
     if abs(gap) < _ROUNDING:  # Such as that of a margin which every wave is raked to.
         estimate = gap = 0.0
     se = low = high = p = np.nan
-    if np.isfinite(estimate):
+    fixed = all(side.is_fixed(option) for side in sides)
+    if fixed:
+        se, low, high = 0 * estimate, estimate, estimate
+    elif np.isfinite(estimate):
         level = float(confidence.level_at(n))
-        se, _ = _error(sides, factors, option, repeated, jackknife=False)
         if slope is None and all(side.is_binomial(option) for side in sides):
             first, second = (side.binomials(option) for side in sides)
+            se, _ = _error(sides, factors, option, repeated, jackknife=False)
             low, high, p = likelihood_ratio(first, second, level)
         else:
-            least = np.linalg.norm(factors * [side.least_error(option) for side in sides])
-            error, degrees = _error(sides, factors, option, repeated, jackknife=True)
-            se, error = np.maximum([se, error], least)
+            se, error, degrees = contrast_error(sides, factors, option, repeated)
             low, high, p = wald(gap, error, level, degrees)
     span = (np.ptp(scored.values) if scored else 1) * np.abs(factors).sum() / 2
     low, high = np.clip(low, -span, estimate), np.clip(high, estimate, span)
@@ -211,11 +220,22 @@ def contrast(
         {"question": answers.name, "option": option, "group": sides[0].label}
         | {"n": None if None in sizes else sum(sizes)}
         | figures(estimate=estimate, se=se, low=low, high=high, unbiased=gap)
-        | {"interval": confidence.approximate}
+        | {"interval": SET_BY_WEIGHTING if fixed else confidence.approximate}
         | figures(p=None if confidence.anytime else p)
         | {"kind": "difference" if slope is None else "trend"}
         | ({"withheld": REVEALING} if any(side.suppressed for side in sides) else {})
     )
+
+
+def contrast_error(
+    sides: Sequence[Side], factors: Floats, option: str, repeated: bool
+) -> tuple[float, float, float]:
+    """The standard error to print, the one that a t test takes, and its degrees of freedom."""
+    least = np.linalg.norm(factors * [side.least_error(option) for side in sides])
+    se, _ = _error(sides, factors, option, repeated, jackknife=False)
+    error, degrees = _error(sides, factors, option, repeated, jackknife=True)
+    se, error = np.maximum([se, error], least)
+    return se, error, degrees
 
 
 def _error(

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from client.errors import Refusal, nearest
 from client.survey import Survey
-from estimator.analysis.difference import arm_differences, group_difference, two_labels
+from estimator.analysis.difference import arm_differences, compared, group_difference, two_labels
 from estimator.analysis.dispersion import ask_if_clustered
+from estimator.analysis.labels import POOLED, between_labels
 from estimator.analysis.remarks import explain_suppression
 from estimator.analysis.request import Request, takes
-from estimator.analysis.shares import EFFECTS, shares
+from estimator.analysis.shares import EFFECTS, estimates, shares, summary
 from estimator.analysis.waves import Waves, series
 from estimator.data.direct import column_names
-from estimator.data.keys import columns_in
+from estimator.data.keys import columns_in, said_of
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import WEIGHTED, declared
 from estimator.data.suppression import Breakdown
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 Source = Responses | Mapping[str, Responses] | Waves
 """One survey's responses, an experiment's by arm, or a series."""
 
+_OWN_CLUSTER = "Each figure is about its own {ids}, and no other."
+_BETWEEN_LABELS = ("test", "against_rest", "pooled")
 _SPECIAL = ("difference", "population", "always_no", "any_of")
 
 
@@ -43,13 +46,14 @@ def analyse(responses: Source, **options: Any) -> Result:
 def answer(source: Source, request: Request) -> Result:
     if len(_special(request)) > 1:
         raise Refusal("Ask for one of a difference, a population, always-no and any-of at a time.")
+    _check_between_labels(request)
     if request.population and request.rake:
         raise Refusal("Give one group's population or margins to rake to, not both.", field="rake")
     confidence, by = Confidence(request.level, request.anytime), request.by
     if isinstance(source, Waves):
         every = list(source.responses.values())
         split = {wave: _wave(each, request) for wave, each in source.responses.items()}
-        result = series(split, request.difference, confidence)
+        result = series(split, request)
     elif isinstance(source, Mapping):
         every, result = list(source.values()), _arms(source, request, confidence)
     else:
@@ -60,6 +64,7 @@ def answer(source: Source, request: Request) -> Result:
     surveys = [each.survey for each in every if each.survey]
     latest_first = surveys[::-1] if isinstance(source, Waves) else surveys
     result.wording = Wording(latest_first, by if isinstance(by, str) else None)
+    _align(result, *POOLED)
     _align(result, *EFFECTS)
     explain_suppression(result, max(each.min_group for each in every))
     return result
@@ -69,7 +74,7 @@ def tallies_suffice(survey: Survey, plan: "SamplingPlan | None", request: Reques
     """Whether the counts of each combination of groups answer this, with no whole responses."""
     named = [*columns_in(request.by), *(request.rake or ()), *(plan.names if plan else ())]
     by_direct = (request.difference or request.population) and not survey.groups
-    if request.any_of or by_direct or not set(named) <= set(survey.groups):
+    if request.any_of or request.test or by_direct or not set(named) <= set(survey.groups):
         return False
     return not _needs_whole(survey, bool(declared(plan) or request.rake or request.population))
 
@@ -84,6 +89,22 @@ def _special(request: Request) -> list[str]:
     return [name for name in _SPECIAL if getattr(request, name)]
 
 
+def _check_between_labels(request: Request) -> None:
+    for name in (name for name in _BETWEEN_LABELS if getattr(request, name)):
+        if request.by is None:
+            problem = "Tests between labels and pooled estimates need a breakdown."
+            raise Refusal(problem, field=name, remedy="Choose one with {by}.")
+        if _special(request):
+            raise Refusal(
+                "Tests between labels and pooled estimates are for a plain breakdown: not for a "
+                "difference, a population, always-no or any-of.",
+                field=name,
+            )
+    if request.test and request.anytime:
+        problem = "A test holds for one look, so it cannot go with anytime intervals."
+        raise Refusal(problem, field="test", remedy="Turn those off with {anytime}.")
+
+
 def _align(result: Result, *columns: str) -> None:
     """If any row has these columns, make them the last of every row."""
     if any(columns[0] in row for row in result.rows):
@@ -95,9 +116,9 @@ def _survey(responses: Responses, by: Any, request: Request, confidence: Confide
     if _is_question(responses, by):
         from estimator.analysis.cross import cross_table
 
-        if special := _special(request):
+        if special := _special(request) or [k for k in _BETWEEN_LABELS[1:] if getattr(request, k)]:
             raise Refusal(f"{by!r} is a question. That analysis needs a group.", field=special[0])
-        return cross_table(responses, by, confidence)
+        return cross_table(responses, by, confidence, test=request.test)
     if request.population:
         return _post_stratified(responses, request, confidence)
     breakdown = _breakdown(responses, by)
@@ -113,7 +134,10 @@ def _survey(responses: Responses, by: Any, request: Request, confidence: Confide
 
         assumed = sorted({0.0, *request.always_no})
         return sensitivity_table(breakdown, confidence, assumed, "false-no")
-    return shares(breakdown, confidence)
+    found = estimates(breakdown, confidence)
+    result = summary(found, confidence)
+    tests = between_labels(breakdown, found, result, request)
+    return compared(result, tests, confidence) if tests else result
 
 
 def _arms(arms: Mapping[str, Responses], request: Request, confidence: Confidence) -> Result:
@@ -152,7 +176,7 @@ def _breakdown(responses: Responses, by: Any) -> Breakdown:
     plan = responses.sample.sampling
     if "declared" in plan and (cluster := plan.get("clusters")) in columns_in(by):
         responses = responses.with_plan(clusters=None)
-        responses.sample.notes.append(f"Each figure is about its own {cluster!r}, and no other.")
+        responses.sample.notes += said_of([cluster], _OWN_CLUSTER)
     return Breakdown.of(responses, by)
 
 
@@ -180,7 +204,7 @@ def only_group(responses: Responses) -> str:
     if not names:
         raise Refusal("That needs a group, and there are no groups.", field="by")
     if len(names) > 1:
-        problem = f"The labels could be those of {' or '.join(names)}."
+        [problem] = said_of(names, "The labels could be those of any of {ids}.")
         raise Refusal(problem, field="by", remedy="Say which with {by}.")
     return names[0]
 
@@ -194,9 +218,9 @@ def _post_stratified(responses: Responses, request: Request, confidence: Confide
     weighted = responses.with_plan(post_strata=column, population=request.population, rake=None)
     result = shares(Breakdown(weighted, columns=columns_in(by)), confidence)
     sample = weighted.sample
-    result.notes.insert(
-        0,
-        f"The whole sample is weighted to the known sizes of {by!r}, which leaves its "
+    result.notes[:0] = said_of(
+        columns_in(by) or ["the groups"],
+        "The whole sample is weighted to the known sizes of {ids}, which leaves its "
         f"{sample.times(sample.rows).sum():,.0f} responses worth about "
         f"{sample.weighting.effective_size:,.0f}. Its intervals are approximate.",
     )

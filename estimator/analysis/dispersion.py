@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from estimator.analysis.pooling import Pooled
+from estimator.data.keys import said_of
 from estimator.data.responses import Responses
 from estimator.data.sample import MANY_GROUPS
 from estimator.data.suppression import Breakdown
@@ -26,13 +27,13 @@ def ask_if_clustered(result: Result, responses: Responses, used: Collection[str]
         if name in used:
             continue
         if ratio := _overdispersion(Breakdown(responses, sample.copy().factor(name))):
-            warning = (
-                f"The labels of {name!r} differ far more than chance allows. Were they sampled "
+            result.warnings += said_of(
+                [name],
+                "The labels of {ids} differ far more than chance allows. Were they sampled "
                 f"from a larger number? Then intervals may need to be {ratio**0.5:.1f} times as "
                 f'wide: add [sampling] with cluster = "{name}" to the survey file. If they are '
-                "all that the figures should speak for, declare them as its strata."
+                "all that the figures should speak for, declare them as its strata.",
             )
-            result.warnings.append(warning)
             call_approximate(result)
 
 

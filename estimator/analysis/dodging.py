@@ -46,7 +46,7 @@ def sensitivity_table(
         raise Refusal("There is no yes/no question or checklist that everyone is asked.")
     check_size(asked, len(breakdown.groups.labels) * len(assumed))
     column, deed = _MODELS[model]
-    note = f"Each figure is the share among the others, if the share {column!r} of people {deed}."
+    note = f"Each figure is the share among the others, if the assumed share of people {deed}."
     result = Result(level=confidence.level, notes=[note])
     for share in map(float, assumed):
         dodged = replace(responses, answers=[_dodged(each, share, model) for each in asked])

@@ -7,8 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from client.errors import prefixed
 from estimator.data.answers import Answers
 from estimator.data.factor import Factor, Indices
+from estimator.data.keys import AnswerRef
 from estimator.data.sample import Sample
 from estimator.data.suppression import Breakdown, Suppressed
 from estimator.inference.binomials import Binomials
@@ -43,6 +45,19 @@ class Pooled:
         """The records of each group."""
         return self.groups.split(self.sample.usable)
 
+    @cached_property
+    def members(self) -> tuple[Indices, Indices]:
+        """The records that the plan can use and that are in a group, and their groups."""
+        self.sample.settle()
+        return self.groups.members(self.sample.rows)
+
+    @cached_property
+    def weight_shares(self) -> Floats:
+        """Each member's share of its group's weight."""
+        rows, groups = self.members
+        totals = self.sample.weighting.totals(rows)
+        return np.asarray(totals / np.bincount(groups, totals)[groups])
+
     def binomials(self, group: int, cell: int) -> Binomials:
         """One cell's counts, apart for each design."""
         if not (self.answers.varies and self.n[group]):
@@ -62,18 +77,17 @@ class Pooled:
             each = self.binomials(group, cell)
             for count, size, a, b in zip(each.yes, each.n, each.a, each.b, strict=True):
                 if warning := outside_the_coins(int(count), int(size), a, b, tests * each.n.size):
-                    yield self._place(group, cell) + warning
+                    yield self._placed(group, cell, warning)
                     break
 
-    def _place(self, group: int, cell: int) -> str:
+    def _placed(self, group: int, cell: int, warning: str) -> str:
         name, cells, label = self.answers.name, self.answers.cells, self.groups.labels[group]
-        parts = [f"Question {name!r}"] if name else []
-        if cells != ("yes",):
-            parts.append(f"option {cells[cell]!r}")
-        if label is not None:
-            parts.append(f"in {label!r}")
-        place = ", ".join(parts)
-        return place and f"{place[0].upper()}{place[1:]}: "
+        option = None if cells == ("yes",) else cells[cell]
+        answer = AnswerRef(name, option) if name else option
+        if label is None:
+            return prefixed("For {answer}: ", warning, answer=answer) if answer else warning
+        prefix = "For {answer} in {label}: " if answer else "In {label}: "
+        return prefixed(prefix, warning, answer=answer, label=label)
 
     @cached_property
     def _totals(self) -> Floats:

@@ -48,6 +48,11 @@ class Request(msgspec.Struct, kw_only=True):
             "The share with any of these answers: QUESTION or QUESTION.OPTION. Repeat it.", "NAME"
         ),
     ] = None
+    test: Annotated[bool, about("Test whether the labels of the breakdown differ at all.")] = False
+    against_rest: Annotated[bool, about("Compare each label with all the others.")] = False
+    pooled: Annotated[
+        bool, about("Add partially pooled estimates, which suit many small labels.")
+    ] = False
 
 
 class RequestField(NamedTuple):

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
-from client.errors import Refusal, names
+from client.errors import Refusal
 from client.question import NOT_ASKED, SKIP
 from estimator.analysis.follow_ups import ratios
 from estimator.analysis.pooling import Pooled
@@ -18,6 +19,7 @@ from estimator.analysis.remarks import (
 )
 from estimator.collected import cell_estimates, is_shrunken, mean_score, scores, with_estimate
 from estimator.data.answers import Answers
+from estimator.data.keys import SET_BY_WEIGHTING, AnswerRef, said_of
 from estimator.data.sample import Sample
 from estimator.data.suppression import Breakdown, Suppressed
 from estimator.inference.confidence import Confidence
@@ -62,7 +64,7 @@ def _with_size(row: Row, with_points: float) -> Row:
 
 
 def _design_effect(row: Row, effect: float) -> Row:
-    known = row["se"] is not None and effect > 0
+    known = row["se"] and effect > 0
     return dict(zip(EFFECTS, (effect, row["n"] / effect) if known else (None, None), strict=True))
 
 
@@ -72,7 +74,7 @@ def shares(breakdown: Breakdown, confidence: Confidence) -> Result:
 
 def estimates(breakdown: Breakdown, confidence: Confidence) -> list[Estimates]:
     check_size(breakdown.answers, len(breakdown.chosen or breakdown.groups.labels))
-    return [_estimates(Pooled.of(breakdown, each), confidence) for each in breakdown.answers]
+    return [estimated(Pooled.of(breakdown, each), confidence) for each in breakdown.answers]
 
 
 def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
@@ -84,17 +86,22 @@ def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
     else:
         if any(each.answers.scored for each in pooled):
             notes.append("The intervals of means are approximate.")
-        if ids := names(each.answers.name for each in pooled if _leans(each.answers)):
-            notes.append(
-                f"For {ids}, each estimate leans on the other options' counts, which lowers the "
-                "error over a long list. The column 'unbiased' does not."
-            )
+        notes += said_of(
+            (each.name for each in answers if _leans(each)),
+            "For {ids}, each estimate leans on the other options' counts, which lowers the error "
+            "over a long list. The column 'unbiased' does not.",
+        )
+    kinds = [{kind for kind, _ in each.options.values()} for each in found]
+    notes += said_of(
+        (each.name for each, own in zip(answers, kinds, strict=True) if SET_BY_WEIGHTING in own),
+        "The shares of {ids} are set by the weighting, so they are no finding.",
+    )
     return Result(
         rows=Rows(row for each in found for row in each.rows()),
         notes=notes + branch_notes(answers) + reading_notes(answers),
         warnings=count_warnings(pooled) + _one_cluster(found),
         level=confidence.level,
-        intervals=frozenset(kind for each in found for kind, _ in each.options.values()),
+        intervals=frozenset().union(*kinds) - {SET_BY_WEIGHTING},
     )
 
 
@@ -107,7 +114,7 @@ def _one_cluster(found: Sequence[Estimates]) -> list[str]:
     return []
 
 
-def _estimates(pooled: Pooled, confidence: Confidence) -> Estimates:
+def estimated(pooled: Pooled, confidence: Confidence) -> Estimates:
     answers, channel, mean = pooled.answers, pooled.answers.channel, None
     effects: dict[str, Floats] = {}
     if pooled.sample.sampling:
@@ -129,11 +136,22 @@ def _estimates(pooled: Pooled, confidence: Confidence) -> Estimates:
     if answers.exclusive and channel and not (answers.gate or pooled.sample.sampling):
         figures = with_estimate(figures, cell_estimates(channel, pooled.counts, pooled.n))
     elif answers.exclusive:
-        figures = with_estimate(figures, coherent_shares(answers, figures.unbiased))
+        apart = figures.estimate if answers.behind_coins else figures.unbiased
+        figures = with_estimate(figures, coherent_shares(answers, apart))
     options = by_option(answers, kind, figures, confidence.approximate, mean)
     if answers.gate:
         options.pop(NOT_ASKED, None)
+    for option in filter(partial(_is_margin, pooled), options):
+        fixed = options[option][1].estimate
+        options[option] = SET_BY_WEIGHTING, Shares(fixed, 0 * fixed, fixed, fixed, fixed)
     return Estimates(pooled, options, effects)
+
+
+def _is_margin(pooled: Pooled, option: str) -> bool:
+    """Whether the whole sample is raked to this direct question, or to this box of it."""
+    name, margins = str(pooled.answers.name), pooled.sample.sampling.get("rake", ())
+    raked = name in margins or str(AnswerRef(name, option)) in margins
+    return raked and pooled.answers.direct and len(pooled.groups.labels) == 1
 
 
 def coherent_shares(answers: Answers, unbiased: Floats, *, asked: bool = True) -> Floats:
@@ -150,7 +168,7 @@ def check_anytime(sample: Sample, confidence: Confidence) -> None:
     if confidence.anytime and barred & sample.sampling.keys():
         raise Refusal(
             "An anytime interval cannot take weights, strata or clusters, or a finite population: "
-            "it needs reports that arrive independently of each other.",
+            "it needs responses that arrive independently of each other.",
             field="anytime",
         )
 

@@ -11,12 +11,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from client.errors import Refusal, names, prefixed
+from client.errors import Refusal, Remark, prefixed
 from client.question import in_language
 from client.survey import Survey
 from estimator.analysis.difference import Side, alike, compared, contrast, two_labels
+from estimator.analysis.labels import between_labels
+from estimator.analysis.request import Request
 from estimator.analysis.shares import Estimates, estimates, summary
-from estimator.data.keys import Contrast, PerUnit
+from estimator.data.keys import AnswerRef, Contrast, PerUnit
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Column
 from estimator.data.suppression import Breakdown
@@ -52,14 +54,19 @@ class Waves:
         return cls({label: replace(responses, sample=part) for label, part in used.items()})
 
 
-def series(
-    waves: Mapping[str, Breakdown], pair: Sequence[str] | None, confidence: Confidence
-) -> Result:
-    """Every wave, or only the two that `pair` names. Questions, options and groups match by id."""
-    line = timeline(list(waves))
+def series(waves: Mapping[str, Breakdown], request: Request) -> Result:
+    """Every wave, or the two of a difference. Questions, options and groups match by id."""
+    line, pair = timeline(list(waves)), request.difference
+    confidence = Confidence(request.level, request.anytime)
     labels = two_labels(pair, list(line.times), "wave") if pair else list(line.times)
     found = {label: estimates(waves[label], confidence) for label in labels}
-    result = _together({label: summary(found[label], confidence) for label in labels}, confidence)
+    own = {label: summary(found[label], confidence) for label in labels}
+    tests = [
+        _in_wave(row, wave)
+        for wave in labels
+        for row in between_labels(waves[wave], found[wave], own[wave], request)
+    ]
+    result = _together(own, confidence)
     asked = _by_question(found, result)
     result.warnings += _rewordings(waves, asked)
     contrasts = []
@@ -71,7 +78,7 @@ def series(
                 contrasts.append(_trend(sides, option, line, confidence))
     if len(labels) > 2:
         _explain_trend(result, line, contrasts)
-    return replace(compared(result, contrasts, confidence), plotting={"times": line.times})
+    return replace(compared(result, contrasts + tests, confidence), plotting={"times": line.times})
 
 
 def _in_wave(row: Row, wave: str) -> Row:
@@ -87,7 +94,9 @@ def _together(own: Mapping[str, Result], confidence: Confidence) -> Result:
             for remark in getattr(each, kind):
                 holding.setdefault(remark, []).append(wave)
         return [
-            remark if len(where) == len(own) else prefixed(_in_waves(where), remark, waves=where)
+            remark
+            if len(where) == len(own)
+            else prefixed(f"In {_waves(where)}: ", remark, waves=where)
             for remark, where in holding.items()
         ]
 
@@ -104,12 +113,9 @@ def _together(own: Mapping[str, Result], confidence: Confidence) -> Result:
     )
 
 
-def _in_waves(labels: Sequence[str]) -> str:
-    return "In waves {waves}: " if labels[1:] else "In wave {waves}: "
-
-
 def _waves(labels: Sequence[str]) -> str:
-    return f"wave{'s' if len(labels) > 1 else ''} {names(labels)}"
+    """The part of a remark that names its subject `waves`."""
+    return "waves {waves}" if labels[1:] else "wave {waves}"
 
 
 def _by_question(
@@ -124,10 +130,11 @@ def _by_question(
         *_, latest = by_wave.values()
         asked[id] = {wave: each for wave, each in by_wave.items() if alike(each, latest)}
         if others := [wave for wave in found if wave not in asked[id]]:
-            result.notes.append(
-                f"The changes in {id!r} leave out {_waves(others)}, where it is not asked, or is "
+            note = (
+                f"The changes in {{id}} leave out {_waves(others)}, where it is not asked, or is "
                 "of another type or over another range."
             )
+            result.notes.append(Remark(note, id=AnswerRef(str(id)), waves=others))
     return asked
 
 

@@ -16,6 +16,7 @@ from client.question import Question
 from client.survey import Survey
 from estimator.data.answers import export_columns, with_gates
 from estimator.data.fingerprint import DESIGN_FIELD, NAME_THE_COINS, check_known
+from estimator.data.keys import AnswerRef
 from estimator.files.delimited import HASH
 from estimator.files.header import find_column
 from estimator.files.spelling import MISSING, NO, YES, folded, spelling
@@ -49,7 +50,7 @@ def from_host_form(
     wanted = {id: id for id in known[1:]} if answers is None else answers
     marked = _fingerprint_columns(table, surveys, fields.get(DESIGN_FIELD), ordinary)
     for survey in () if marked else surveys:
-        check_known(survey, (asked.partition(".")[0] for asked in wanted.values()))
+        check_known(survey, (AnswerRef.parse(asked).question for asked in wanted.values()))
     for column in marked:
         filled = table[column].isin(_fingerprints(table[column]))
         if not filled.any():
@@ -82,7 +83,7 @@ def columns_to_read(
     """The names that `from_host_form` looks for. A file has only some of them."""
     wanted = [DESIGN_FIELD, *answers, *filter(None, fields.values())]
     for name, asked in (_implied(surveys, answers, ordinary) | dict(answers)).items():
-        id = asked.partition(".")[0]
+        id = AnswerRef.parse(asked).question
         survey = _asking(surveys, id)[0]
         if name == asked:
             wanted += export_columns(survey, id) if asked == id else []
@@ -93,15 +94,15 @@ def columns_to_read(
 def direct_columns(surveys: Sequence[Survey], columns: Collection[str]) -> list[str]:
     """Those that are direct questions or their boxes, which a host may keep in another form."""
     direct = {question.id for survey in surveys for question in survey.direct}
-    return [name for name in columns if name.partition(".")[0] in direct]
+    return [name for name in columns if AnswerRef.parse(name).question in direct]
 
 
 def _implied(
     surveys: Sequence[Survey], answers: Mapping[str, str], ordinary: Collection[str]
 ) -> dict[str, str]:
     """The further questions that these columns need: gates, and direct ones used as groups."""
-    ids = [name.partition(".")[0] for name in direct_columns(surveys, ordinary)]
-    for id in (asked.partition(".")[0] for asked in (*answers.values(), *ids)):
+    ids = [AnswerRef.parse(name).question for name in direct_columns(surveys, ordinary)]
+    for id in (AnswerRef.parse(asked).question for asked in (*answers.values(), *ids)):
         ids += with_gates(_asking(surveys, id)[0], id)[1:]
     return {id: id for id in ids}
 
@@ -160,7 +161,7 @@ def _asking(surveys: Sequence[Survey], id: str) -> list[Survey]:
 def _answer_columns(
     table: pd.DataFrame, surveys: Sequence[Survey], name: str, asked: str, fields: Mapping[str, str]
 ) -> dict[str, pd.Series]:
-    id, _, option = asked.partition(".")
+    id, option = AnswerRef.parse(asked)
     asking = _asking(surveys, id)
     question, layout = asking[0].question(id), export_columns(asking[0], id)
     wanted = [name] if option or question.type == "yes_no" else layout

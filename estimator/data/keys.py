@@ -5,8 +5,16 @@ names, its string is a `Compound`, which keeps them as `parts`. So nothing has t
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
+
+from client.errors import Remark
+
+REST = "the rest"
+"""The second part of the `Contrast` of one label with all the others."""
+
+SET_BY_WEIGHTING = "set by the weighting"
+"""The `interval` of a figure that a raking margin fixes, and that is therefore no finding."""
 
 
 class AnswerRef(NamedTuple):
@@ -26,6 +34,16 @@ class AnswerRef(NamedTuple):
 
     def __str__(self) -> str:
         return self.question if self.option is None else f"{self.question}.{self.option}"
+
+
+class Label(NamedTuple):
+    """One label of a group or a direct question."""
+
+    column: str
+    label: str
+
+    def __str__(self) -> str:
+        return self.label
 
 
 class Subgroup(NamedTuple):
@@ -113,3 +131,9 @@ class RowKey(NamedTuple):
 def columns_in(by: Any) -> list[str]:
     """The columns that a breakdown names, as in "site,year". An array of labels names none."""
     return list(dict.fromkeys(map(str.strip, by.split(",")))) if isinstance(by, str) else []
+
+
+def said_of(names: Iterable[str | None], statement: str) -> list[str]:
+    """A remark that lists these questions or columns as {ids}, or none if there are none."""
+    ids = [AnswerRef.parse(str(name)) for name in names]
+    return [Remark(statement, ids=ids)] if ids else []

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from client.errors import Refusal, names, nearest
+from client.errors import Refusal, Remark, names, nearest
 from estimator.data.factor import Factor, Indices, crossed, label_text
+from estimator.data.keys import AnswerRef, Label
 from estimator.files.spelling import folded
 from estimator.inference.share import Floats
 
@@ -28,6 +29,7 @@ class RakingMargin(NamedTuple):
     def of(cls, name: str, factor: Factor, sizes: Mapping[Any, float], rows: Indices) -> Self:
         """The labels of these rows must be those that have a size, in any case or spacing."""
         given = {label_text(label): size for label, size in sizes.items()}
+        column = AnswerRef.parse(name)
         held = np.bincount(np.asarray(factor.codes)[rows], minlength=len(factor.labels))
         present = [label_text(factor.labels[place]) for place in np.flatnonzero(held).tolist()]
         # Our own CSV puts an apostrophe before a label such as +65, which looks like a formula.
@@ -38,12 +40,16 @@ class RakingMargin(NamedTuple):
             if label not in given:
                 unused = [other for other in given if other not in present]
                 hint = f" {nearest(label, unused)}" if unused else ""
-                raise Refusal(f"The population has no size for {label!r} in {name!r}.{hint}")
+                problem = "The population has no size for {label} in {column}.{hint}"
+                subjects = {"label": Label(name, label), "column": column, "hint": Remark(hint)}
+                raise Refusal(Remark(problem, "", **subjects))
         if empty := sorted(set(given) - set(present)):
-            raise Refusal(
-                f"In {name!r}, {names(empty)} has no reports to stand for it. "
-                "Collect some, or merge it with another label."
+            problem = (
+                "In {column}, there are no responses to stand for {labels}. "
+                "Collect some, or merge that with another label."
             )
+            labels = [Label(name, label) for label in empty]
+            raise Refusal(Remark(problem, column=column, labels=labels))
         if len(set(present)) < len(present):
             raise Refusal(f"{name!r} mixes numbers with text that reads the same. Use one kind.")
         places = np.maximum(np.cumsum(held > 0) - 1, 0)

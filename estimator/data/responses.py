@@ -19,7 +19,7 @@ from estimator.data.design import AnyDesign, rates_of
 from estimator.data.direct import add_columns, add_exported
 from estimator.data.factor import Factor, label_text
 from estimator.data.fingerprint import check_export
-from estimator.data.keys import AnswerRef
+from estimator.data.keys import AnswerRef, said_of
 from estimator.data.sample import Column, Sample, Sampling, declared, many_labelled
 from estimator.data.tally import Packed, Patterns, Tally, unpack
 
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 MOST_REPORTS = 10**15
 COUNTED = "group"
 """The factor that tells apart several counts."""
+
+AMONG_ASKED = "For {ids}, the figures are among those who were asked."
 
 _EMPTY_TO_PANDAS = {"None", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"}
 
@@ -207,15 +209,14 @@ class Responses:
             sample.restrict(each.shown)
         gates = {each.direct_branch for each in among}
         known = [each for each in answers if each.direct_branch in gates]
-        if ids := names(each.name for each in known if not each.behind_coins):
-            sample.notes.append(f"For {ids}, the figures are among those who were asked.")
+        sample.notes += said_of((a.name for a in known if not a.behind_coins), AMONG_ASKED)
         others = (each for each in answers if each.gate and each.direct_branch not in gates)
         unknown = [*others, *(each for each in known if each.behind_coins)]
-        if ids := names(each.name for each in unknown):
-            sample.notes.append(
-                f"Shares of {ids} are about everyone{' who could have been asked' if known else ''}"
-                ', not only those who were asked. The others count as "no", or as "not_asked".'
-            )
+        sample.notes += said_of(
+            (each.name for each in unknown),
+            f"Shares of {{ids}} are about everyone{' who could have been asked' if known else ''}, "
+            'not only those who were asked. The others count as "no", or as not asked.',
+        )
         return sample
 
     def with_plan(self, **sampling: Unpack[Sampling]) -> Self:

@@ -306,7 +306,7 @@ class Sample:
         margins = self._margins()
         check_margins(named_columns(plan, "post_strata", "rake"), plan.get("clusters"))
         if not self.rows.size:
-            raise Refusal(" ".join(["There are no reports that can be used.", *self.notes]))
+            raise Refusal(" ".join(["There are no responses that can be used.", *self.notes]))
         weighting = Weighting(
             plan,
             self.rows,

@@ -73,6 +73,14 @@ class Table(NamedTuple):
     suppressed: Mapping[str | None, Suppressed]
     merged: Marks | None = None
 
+    @property
+    def cells(self) -> Factor:
+        """The groups, and the merged cell as a further one."""
+        labels, codes = self.groups
+        if self.merged is None:
+            return self.groups
+        return Factor([*labels, None], np.where(self.merged, len(labels), np.asarray(codes)))
+
 
 @dataclass(frozen=True)
 class Breakdown:

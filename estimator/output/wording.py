@@ -7,7 +7,7 @@ from typing import Any
 
 from client.question import NOT_ASKED, SKIP, Question, in_language
 from client.survey import Survey
-from estimator.data.keys import AnswerRef, AnyOfName, Contrast, Crossed, Subgroup, columns_in
+from estimator.data.keys import AnswerRef, AnyOfName, Contrast, Crossed, Label, Subgroup, columns_in
 from estimator.output.rows import Row
 
 _NO_ANSWER = {SKIP: "preferred not to say", NOT_ASKED: "were not asked"}
@@ -104,7 +104,12 @@ class Wording:
     def name(self, subject: Any) -> str | None:
         """The `Naming` of a note's or a warning's subjects."""
         if isinstance(subject, AnswerRef):
-            return self.answer(subject) if subject.option else f"“{self.answer(subject)}”"
+            wording = self.column(subject.question).wording
+            return self.answer(subject) if subject.option else f"“{wording}”"
+        if isinstance(subject, Label):
+            column, label = self.column(subject.column), subject.label
+            words = column.labels.get(label) or label
+            return f"those who {words}" if column.question else f"“{words}”"
         if isinstance(subject, Subgroup):
             return f"who {self.column(str(subject.by)).labels[subject.label]}"
         if isinstance(subject, AnyOfName):

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from client.survey import Survey
-from estimator.analysis.follow_ups import asked_scores
+from estimator.analysis.follow_ups import fitted_variances
+from estimator.analysis.pooling import Pooled
 from estimator.analysis.shares import MEAN, estimates
 from estimator.collected import scores
-from estimator.data.answers import Answers
 from estimator.data.factor import Factor
 from estimator.data.responses import Responses
 from estimator.data.suppression import Breakdown
@@ -50,22 +50,18 @@ def moments_behind_coins(survey: Survey, truths: Mapping[str, Truth]) -> dict[st
     """For each follow-up of a protected gate, the moments of its ratios, from a simulated pilot."""
     pilot = simulated(survey, truths, _PILOT, np.random.default_rng(0))
     behind = {str(each.name): each for each in pilot.noisy if each.behind_coins}
-    return {id: _moments(answers, truths[id]) for id, answers in behind.items()}
+    return {id: _moments(Pooled.of(Breakdown(pilot), a), truths[id]) for id, a in behind.items()}
 
 
-def _moments(answers: Answers, truth: Truth) -> Moments:
+def _moments(pooled: Pooled, truth: Truth) -> Moments:
     """Of one response, for each figure that the follow-up aims at. The means are the true ones."""
-    rows, true = np.arange(len(answers.marks)), truth.shares
-    tops = np.column_stack([answers.unbiased(rows, cell) for cell in range(len(true))])
-    bottom, share = asked_scores(answers, rows), truth.asked
-    if truth.for_mean:
-        score, answered = scores(truth.question)
-        tops, bottom = tops @ score[:, None], tops @ answered
-        answering = float(true @ answered)
-        true, share = np.array([true @ score / answering]), share * answering
-    elif answers.exclusive:
-        tops, true = tops[:, :-1], true[:-1]
-    tops, bottom = tops * answers.shown[:, None], bottom * answers.shown
-    tops, bottoms = tops - true * share, (bottom - share)[:, None]
-    spread = (np.mean(each, axis=0) for each in (tops * tops, tops * bottoms, bottoms * bottoms))
-    return Moments(true * share, np.array([share]), *spread)
+    answers, true, share = pooled.answers, truth.shares, truth.asked
+    if not truth.for_mean:
+        spread = fitted_variances(pooled) * answers.shown.mean()
+        return Moments(true[: spread.shape[1]] * share, np.array([share]), *spread)
+    rows, (score, answered) = np.arange(len(answers.marks)), scores(truth.question)
+    cells = np.column_stack([answers.unbiased(rows, cell) for cell in range(len(true))])
+    means = share * np.array([true @ score, true @ answered])
+    top, bottom = (cells @ np.transpose([score, answered]) * answers.shown[:, None] - means).T
+    products = np.mean([top * top, top * bottom, bottom * bottom], axis=1)
+    return Moments(*np.append(means, products)[:, None])

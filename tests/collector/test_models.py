@@ -91,7 +91,7 @@ def test_a_small_category_gets_no_figure_and_is_never_the_reference(store):
         found = regress_stored(store, "s", formula)
         assert withheld(found) == ["site[T.a]"]
         assert sum(row.se is not None for row in found) == len(found) - 1
-        assert "min_group" in found.warnings[0]
+        assert "fewer than 5" in found.warnings[0]
     for show in ("odds_ratios", "likelihood_ratios"):
         assert withheld(regress_stored(store, "s", "y ~ site", show=show)) == ["site[T.a]"]
     predicted = regress_stored(store, "s", "y ~ site", show="predictions")

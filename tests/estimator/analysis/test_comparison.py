@@ -123,8 +123,8 @@ def test_a_weighted_mean_combines_the_groups_errors():
     [
         (2, {"north": 1}, "no size for 'south'"),
         (2, {"north": 1, "south": 0}, "positive"),
-        (1, {"north": 1, "south": 1}, "no reports"),
-        (0, {"north": 1, "south": 1}, "no reports"),
+        (1, {"north": 1, "south": 1}, "no responses"),
+        (0, {"north": 1, "south": 1}, "no responses"),
     ],
 )
 def test_a_population_must_match_the_sample(groups, population, message):

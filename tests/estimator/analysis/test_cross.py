@@ -74,7 +74,7 @@ def test_linked_coins_are_undone_exactly(weights):
 
 
 def test_a_singular_channel_is_refused():
-    with pytest.raises(Refusal, match="erase how their answers go together"):
+    with pytest.raises(Refusal, match="erase how the first one"):
         from_patterns(linked((4, 4, 1, 1)), [patterns(SHEETS)], "x")
     results = from_patterns(linked((4, 4, 1, 1), w=""), [], "x")
     assert {row["question"] for row in results.rows} == {"w"}
@@ -83,7 +83,7 @@ def test_a_singular_channel_is_refused():
 
 def test_a_nearly_singular_channel_is_named_as_the_cause_of_wide_intervals():
     warnings = from_patterns(linked((41, 40, 10, 10)), [], "x").warnings
-    assert "keep little of how their answers go together" in warnings[-1]
+    assert "keep little of how the first one" in warnings[-1]
     assert len(from_patterns(linked((64, 16, 4, 1)), [], "x").warnings) == 1
 
 
@@ -95,7 +95,7 @@ def test_a_subgroup_lost_in_the_noise_has_no_estimate():
     assert (row["estimate"], row["low"], row["high"]) == (None, 0, 1)
     assert near(find(results, "y", group="no"), 0.5)
     assert results.warnings == [
-        "The subgroup x = 'yes' is too small to estimate 'y' through the noise."
+        "The subgroup 'x = yes' is too small to estimate 'y' through the noise."
     ]
 
 

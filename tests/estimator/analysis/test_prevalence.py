@@ -79,7 +79,7 @@ def test_groups_are_estimated_apart_in_their_natural_order():
 def test_a_data_frame_gives_a_share_for_each_column():
     result = estimate(pd.DataFrame({"a": [1, 0, 0], "b": ["yes", "no", None]}), COINS)
     assert [(item.question, item.n) for item in result] == [("a", 3), ("b", 2)]
-    assert result.notes == ["b: 1 answer is missing and left out."]
+    assert result.notes == ["For 'b': 1 answer is missing and left out."]
 
 
 def test_columns_that_do_not_line_up_are_refused():

@@ -92,7 +92,10 @@ def test_trimming_caps_the_weights_and_says_so():
 @pytest.mark.parametrize(
     ("plan", "message"),
     [
-        ({"rake": {"sex": {"f": 1, "m": 1, "x": 1}}}, "In 'sex', 'x' has no reports"),
+        (
+            {"rake": {"sex": {"f": 1, "m": 1, "x": 1}}},
+            "In 'sex', there are no responses to stand for 'x'",
+        ),
         ({"rake": {"sex": {"f": 1}}}, r"no size for 'm' in 'sex'\.$"),
         ({"rake": {"sex": {"f": 1, "mm": 1}}}, "no size for 'm' in 'sex'. Did you mean 'mm'"),
         ({"rake": MARGINS | {"sex": {"f": 51, "m": 49}}}, "margins disagree"),

@@ -63,9 +63,8 @@ def test_any_of_says_when_the_coins_leave_nothing_or_little():
         )
         return analyse(Responses.from_patterns(survey, [patterns(marks)]), any_of=["a", "b"])
 
-    with pytest.raises(Refusal, match="no number of reports"):
-        share((3, 2, 1))
-    assert "next to nothing" in share((302, 200, 100)).warnings[0]
+    assert share((3, 2, 1)).unbiased is None
+    assert "next to nothing" in share((102, 101, 100)).warnings[0]
     assert near(share((16, 4, 1))[0], 0.2)
     assert not share((16, 4, 1)).warnings
 
