@@ -57,7 +57,8 @@ class Figure(NamedTuple):
         """A contrast with no sign, as in "about 10 points a year (between 3 and 17)"."""
         near, far = sorted([abs(self.low), abs(self.high)])
         amount = self.amount(abs(self.estimate)) + (f" a {per}" if per else "")
-        return f"about {amount} (between {self._number(near)} and {self._number(far)})"
+        least = self._number(near) if round(self._scaled(near), self._places + 1) else "just over 0"
+        return f"about {amount} (between {least} and {self._number(far)})"
 
     def amount(self, value: float) -> str:
         """A distance, with its unit."""

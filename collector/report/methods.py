@@ -12,13 +12,18 @@ from collector.report.comparisons import Family
 from collector.report.sampling import sampling_sentences
 from collector.report.study import Arm, Study
 from collector.screening import Screening
+from estimator.analysis.any_of import MOST_STATES
 from estimator.collected import is_shrunken
 from estimator.data.direct import column_names
+from estimator.data.keys import REST, Contrast
 from estimator.output.explanation import how_sure, rounded_up
-from estimator.output.result import Result
+from estimator.output.result import Result, Row
 from estimator.output.wording import Wording
 
 _SOURCES = {
+    "Bell and McCaffrey, 2002": "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in "
+    "standard errors for linear regression with multi-stage samples. Survey Methodology, 28, "
+    "169–181.",
     "Binder, 1983": "Binder, D. A. (1983). On the variances of asymptotically normal estimators "
     "from complex surveys. International Statistical Review, 51, 279–292.",
     "Clopper and Pearson, 1934": "Clopper, C. J. and Pearson, E. S. (1934). The use of confidence "
@@ -33,6 +38,9 @@ _SOURCES = {
     "Korn and Graubard, 1998": "Korn, E. L. and Graubard, B. I. (1998). Confidence intervals for "
     "proportions with small expected number of positive counts estimated from survey data. Survey "
     "Methodology, 24, 193–201.",
+    "Rao and Scott, 1984": "Rao, J. N. K. and Scott, A. J. (1984). On chi-squared tests for "
+    "multiway contingency tables with cell proportions estimated from survey data. Annals of "
+    "Statistics, 12, 46–60.",
     "Robbins, 1970": "Robbins, H. (1970). Statistical methods related to the law of the iterated "
     "logarithm. Annals of Mathematical Statistics, 41, 1397–1409.",
     "Scheers and Dayton, 1988": "Scheers, N. J. and Dayton, C. M. (1988). Covariate randomized "
@@ -88,8 +96,14 @@ def methods(
             f"Figures within the true answers to {asked.by!r} come from the joint distribution of "
             "the two noisy answers, with approximate intervals (Fieller, 1954)."
         )
+    if asked.any_of:
+        sentences.append(
+            "The share with any of the answers comes from their joint distribution, by maximum "
+            "likelihood with an approximate profile-likelihood interval, or by the method of "
+            f"moments where it has over {MOST_STATES} states."
+        )
     sentences += _comparisons(results, family, planned=any(plans))
-    sentences += _models() if models else ()
+    sentences += _models(any(plans)) if models else ()
     if any(row.get("withheld") for row in results.rows):
         sentences.append("Very small groups were suppressed, with any that would reveal them.")
     paragraph = " ".join(sentences)
@@ -136,7 +150,8 @@ def _structure(survey: Survey) -> Iterator[str]:
     if ids := _all(question.id for question in survey.reported if question.show_if):
         yield (
             f"The figures for {ids} are among those who were asked; after a randomized filter "
-            "question they are ratios, with approximate intervals (Fieller, 1954)."
+            "question, shares were fitted jointly with the filter's by maximum likelihood, and "
+            "have approximate profile-likelihood intervals."
         )
 
 
@@ -188,7 +203,7 @@ def _estimation(arms: Sequence[Arm], asked: StoredRequest, results: Result) -> I
         yield f"The shares of a question's options were constrained to sum to one{shrunken}."
     if any(question.optional and not question.exclusive for question in questions):
         yield "Declining a yes/no question or a checklist was counted as “no”."
-    if any(arm.doubted for arm in arms):
+    if any(arm.suspect for arm in arms):
         kind = "confidence sequences (Robbins, 1970)" if asked.anytime else "intervals"
         yield f"The {level} {kind} are approximate, as some responses may have been made up."
     elif asked.anytime:
@@ -215,7 +230,8 @@ def _weighting(asked: StoredRequest, survey: Survey) -> dict[str, Any]:
 
 
 def _comparisons(results: Result, family: Family, planned: bool) -> Iterator[str]:
-    kinds = {row.get("kind") for row in results.rows}
+    rows = [*results.rows, *(test.line.row for test in family.tests)]
+    kinds = {row.get("kind") for row in results.rows if not _is_against_rest(row)}
     if "difference" in kinds:
         way = (
             "Student's t" if planned else "likelihood ratio for shares and by Student's t for means"
@@ -226,6 +242,21 @@ def _comparisons(results: Result, family: Family, planned: bool) -> Iterator[str
             "Trends are ordinary least-squares slopes through the waves' estimates, with "
             "approximate intervals by Student's t from each wave's own standard error."
         )
+    if any(row.get("pooled") is not None for row in results.rows):
+        yield (
+            "Pooled estimates are posterior means, under a normal hierarchical model of the "
+            "groups' true figures."
+        )
+    if any(map(_is_against_rest, rows)):
+        exact = (
+            "an exact conditional test (mid-p, with Newcombe's interval) for plain shares, or by "
+        )
+        yield (
+            "Each group was tested against all other respondents, by "
+            f"{'' if planned else exact}Student's t."
+        )
+    if "test" in kinds:
+        yield "Whether all groups are alike was tested by a score test."
     if len(family.tests) > 1:
         yield (
             f"The {len(family.tests):,} comparisons behind the summary of findings were corrected "
@@ -234,10 +265,19 @@ def _comparisons(results: Result, family: Family, planned: bool) -> Iterator[str
         )
 
 
-def _models() -> Iterator[str]:
+def _is_against_rest(row: Row) -> bool:
+    return bool(row.get("against_rest")) or (
+        isinstance(row["group"], Contrast) and row["group"].parts[1] is REST
+    )
+
+
+def _models(planned: bool) -> Iterator[str]:
+    adjusted = ", adjusted for the sampling plan (Rao and Scott, 1984)" if planned else ""
     yield (
-        "Regression models are of the true answers, and allow for the coins: by maximum "
-        "likelihood for a yes/no answer (Scheers and Dayton, 1988), with any random intercept "
-        "integrated out, and by estimating equations for a mean or for any of several answers. "
-        "Their intervals are approximate, and each table names its standard errors."
+        "Regression models are of the true answers, and allow for the coins (Scheers and Dayton, "
+        "1988). A yes/no outcome was fitted by maximum likelihood, with any random intercept "
+        "integrated out, and has likelihood-ratio p-values and profile intervals"
+        f"{adjusted}. Means, and any of over three answers, were fitted by estimating equations. "
+        "All these intervals are approximate. The notes under each model name its method, and say "
+        "if it took a weak penalty."
     )

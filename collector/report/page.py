@@ -9,7 +9,7 @@ from client.question import in_language
 from collector.findings import StoredRequest
 from collector.report.methods import methods
 from collector.report.plots import sections
-from collector.report.study import Study
+from collector.report.study import ADDITIONS, Study
 from collector.report.summary import Summary
 from collector.report.templating import TEMPLATES
 from collector.store import Store
@@ -18,11 +18,15 @@ from estimator.analysis.request import takes
 from estimator.analysis.shares import EFFECTS
 from estimator.analysis.waves import Waves
 from estimator.collected import rates
+from estimator.data.keys import Contrast
 from estimator.data.responses import Responses
 from estimator.inference.confidence import Confidence
 from estimator.output.explanation import rounded_up, total_in_words
-from estimator.output.result import Result
+from estimator.output.result import Result, Row
 from estimator.output.wording import Wording
+
+MANY_LABELS = 8
+"""From so many labels on, each has a partially pooled estimate beside its own."""
 
 
 @takes(StoredRequest)
@@ -61,8 +65,12 @@ def html_report(
     study = Study.stored(source, id, asked) if isinstance(source, Store) else Study.of(source)
     study = study.showing(questions, options)
     surveys, first = study.surveys, study.surveys[0]
-    results, summary = study.results(), first_page(study, asked)
-    wording = summary.wording
+    summary, plain = first_page(study, asked), study.results()
+    added = {name: getattr(asked, name) for name in ADDITIONS}
+    wording, labels = summary.wording, {row["group"] for row in plain.rows if row["n"]}
+    if len(labels) >= MANY_LABELS and _splits(asked, wording) and not asked.difference:
+        added["pooled"] = True
+    results = study.results(**added)
     numbers = {card.id: number for number, card in enumerate(summary.cards, 1)}
     paragraph, references = methods(study, asked, results, summary.family, models or {})
     for each in (results, *(models or {}).values()):
@@ -79,6 +87,7 @@ def html_report(
         chosen=questions,
         breakdown=wording.breakdown,
         planned=any(EFFECTS[0] in row for row in results.rows),
+        pooled=any(row.get("pooled") is not None for row in results.rows),
         warnings=results.warnings,
         notes=results.notes,
         cards=sections(results, surveys, wording.by),
@@ -108,11 +117,37 @@ def first_page(study: Study, asked: StoredRequest) -> Summary:
         compared = study.results(tested=True)
         rows += (row for row in compared.rows if row["kind"] == "difference")
         wording = compared.wording  # It knows the only group, where `by` is left out.
+    elif study.kind == "series" and _splits(asked, wording) and rows:
+        shown = {row["wave"] for row in rows}
+        latest = [arm.name for arm in study.arms if arm.name in shown][-1]
+        rows += (row | {"wave": latest} for row in _against_rest(study.wave(latest)))
+    elif between_groups and _splits(asked, wording):
+        rows += _against_rest(study)
     ids = {id: place for place, id in enumerate(dict.fromkeys(row["question"] for row in rows))}
     waves = {arm.name: place for place, arm in enumerate(study.arms)}
     rows.sort(key=lambda row: (ids[row["question"]], waves.get(row.get("wave", ""), len(waves))))
     cards = sections(whole.with_rows(rows), study.surveys, wording.by)
     return Summary(study, cards, wording, Confidence(asked.level, asked.anytime))
+
+
+def _splits(asked: StoredRequest, wording: Wording) -> bool:
+    """Whether the report is split into groups whose members are known, which can be tested."""
+    return bool(asked.by) and not (wording.noisy or asked.any_of or asked.population)
+
+
+def _against_rest(study: Study) -> list[Row]:
+    """Of only two groups, each is the other's rest, so they make one comparison."""
+    found = study.results(tested=True, against_rest=True).rows
+    rows = [row for row in found if row["kind"] == "difference"]
+    labels = dict.fromkeys(r["group"] for r in found if r["kind"] == "estimate" and r["n"] != 0)
+    if len(labels) != 2:
+        return rows
+    pair = Contrast(*labels)
+    return [
+        row | {"group": pair, "against_rest": True}
+        for row in rows
+        if row["group"].parts[0] == pair.parts[0]
+    ]
 
 
 def _sensitivity(

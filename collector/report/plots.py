@@ -17,7 +17,8 @@ from estimator.output.wording import Wording
 
 class HtmlPanel(Panel):
     def __html__(self) -> str:
-        return TEMPLATES.get_template("plot.html").render(panel=self)
+        name = "tests.html" if self.kind == "test" else "plot.html"
+        return TEMPLATES.get_template(name).render(panel=self)
 
     def image(self) -> str:
         """A data URL of the panel as an SVG that stands alone."""

@@ -36,7 +36,8 @@ def sampling_sentences(plan: Mapping[str, Any], who: str) -> Iterator[str]:
             "applied to the sampling variance, and not to that of the randomization."
         )
     yield (
-        "Standard errors allow for this by linearisation (Binder, 1983), and the intervals of "
+        "Standard errors allow for this by linearisation (Binder, 1983). Intervals and tests take "
+        "the jackknife, with adjusted degrees of freedom (Bell and McCaffrey, 2002), and those of "
         "shares come from the effective sample size (Korn and Graubard, 1998)."
     )
 

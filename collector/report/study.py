@@ -17,6 +17,8 @@ from estimator.data.sample import declared
 from estimator.data.timeline import timeline
 from estimator.output.result import Result
 
+ADDITIONS = ("test", "against_rest", "pooled")
+
 
 class Arm(NamedTuple):
     """A survey, arm or wave. Only a store knows which responses came from busy addresses."""
@@ -25,10 +27,11 @@ class Arm(NamedTuple):
     survey: Survey
     received: int
     plan: Mapping[str, Any]
+    analyse: Callable[..., Result]
     screening: Screening | None = None
 
     @property
-    def doubted(self) -> bool:
+    def suspect(self) -> bool:
         return bool(self.screening and self.screening.verdict != "plausible")
 
 
@@ -60,6 +63,7 @@ class Study:
                     each.stored.survey,
                     each.received,
                     declared(each.stored.settings.sampling),
+                    partial(findings, store, each.stored.survey.id),
                     each,
                 )
                 for each in screenings
@@ -80,7 +84,8 @@ class Study:
                 raise Refusal("A report needs the survey that these answers were given to.")
             sample = parts[name].sample
             received = round(sample.times(sample.rows).sum())
-            arms.append(Arm(name or survey.id, survey, received, sample.sampling))
+            alone = partial(analyse, parts[name])
+            arms.append(Arm(name or survey.id, survey, received, sample.sampling, alone))
         kind = "series" if isinstance(source, Waves) else "survey"
         return cls(name=arms[0].survey.id, arms=arms, analyse=partial(analyse, source), kind=kind)
 
@@ -92,12 +97,19 @@ class Study:
                 raise Refusal(problem, field="questions")
         return replace(self, questions=list(dict.fromkeys(questions)), options=options)
 
+    def wave(self, name: str) -> Self:
+        """One wave of a series, as a study of its own."""
+        [arm] = (each for each in self.arms if each.name == name)
+        options = {k: v for k, v in self.options.items() if k not in ("waves", "difference")}
+        return replace(self, arms=[arm], analyse=arm.analyse, kind="survey", options=options)
+
     def results(self, *, tested: bool = False, **changes: Any) -> Result:
         """Of the questions that are shown, with these changes to the report's options.
 
-        With anytime intervals a contrast has no `p`, unless it is to be `tested`.
+        The options that only add rows or columns to a breakdown are off, unless `changes` has
+        them. With anytime intervals a contrast has no `p`, unless it is to be `tested`.
         """
-        options = {**self.options, "always_no": None, **changes}
+        options = {**self.options, **dict.fromkeys(ADDITIONS, False), "always_no": None, **changes}
         result = self._analysed(options)
         if tested and options.get("anytime") and any("p" in row for row in result.rows):
             twins = zip(result.rows, self._analysed(options | {"anytime": False}).rows, strict=True)

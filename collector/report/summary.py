@@ -1,6 +1,5 @@
 """A report's first page: findings in plain sentences, and what this sample cannot tell."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from collector.report.comparisons import Family
 from collector.report.figures import Figure, figures
 from collector.report.plots import QuestionCard
 from collector.report.study import Study
-from estimator.data.keys import AnyOfName, Contrast
+from estimator.data.keys import REST, AnyOfName
 from estimator.inference.confidence import Confidence
 from estimator.output.panels import scale_in_words
 from estimator.output.wording import Wording
@@ -55,13 +54,13 @@ class Summary:
     @cached_property
     def unknown(self) -> list[str]:
         """Questions are numbered from 1, in the order of the cards."""
-        doubts: dict[tuple[str, str], list[str]] = {}
-        for number, card in enumerate(self.cards, 1):
-            for doubt in dict.fromkeys(self._doubts(card, tested=number <= MOST_FINDINGS)):
-                doubts.setdefault(doubt, []).append(str(number))
+        limitations: dict[tuple[str, str], list[str]] = {}
+        for number, card in enumerate(self.cards[:MOST_FINDINGS], 1):
+            for limitation in dict.fromkeys(self._limitations(card)):
+                limitations.setdefault(limitation, []).append(str(number))
         return [
             f"{before} question{'s' if len(numbers) > 1 else ''} {_listed(numbers)}{after}"
-            for (before, after), numbers in doubts.items()
+            for (before, after), numbers in limitations.items()
         ]
 
     def _finding(self, card: QuestionCard) -> KeyFinding:
@@ -122,7 +121,7 @@ class Summary:
         return f"The change from {earlier} to {later} is clear: {change}."
 
     def _difference(self, card: QuestionCard, test: Figure) -> str:
-        first, second = map(self._who, _sides(test))
+        first, second = map(self._who, test.line.row["group"].parts)
         when = f" in {_wave(test)}" if _wave(test) else ""
         return (
             f"{_capital(_subject(card, test))} is clearly "
@@ -130,8 +129,8 @@ class Summary:
             f"by {test.size()}."
         )
 
-    def _who(self, label: str | None) -> str:
-        if label is None:
+    def _who(self, label: str) -> str:
+        if label is REST:
             return "everyone else"
         if self.study.kind == "experiment":
             return f"arm {label}"
@@ -143,10 +142,10 @@ class Summary:
         question = self.wording.question(tests[0].line.row["question"])
         span = max(question.values) - min(question.values) if question and not panel.percent else 1
         if size >= span:
-            return f"Even the largest {what} could have been missed."
-        return f"A {what} of up to about {tests[0].amount(size)} could have been missed."
+            return f"Even the largest {what} could be missed."
+        return f"A {what} of up to about {tests[0].amount(size)} could easily be missed."
 
-    def _doubts(self, card: QuestionCard, *, tested: bool) -> Iterator[tuple[str, str]]:
+    def _limitations(self, card: QuestionCard) -> Iterator[tuple[str, str]]:
         """The words before and after the numbers of the questions that they are true of."""
         if _is_fixed(card):
             return
@@ -163,7 +162,7 @@ class Summary:
         one_each = card.question and card.question.type == "choice" and not latest[0].line.group
         if one_each and len(latest) > 1 and latest[0].low <= latest[1].high:
             yield "Which answer to", " is the commonest: the margins overlap."
-        between = tested and any(not _is_over_time(test) for test in _tests(card))
+        between = any(not _is_over_time(test) for test in _tests(card))
         splits = card.id in (column.question for column in self.wording.columns)
         if not (between or splits) and (self.wording.by or self.study.kind == "experiment"):
             noun = "groups" if self.wording.by else "arms"
@@ -190,26 +189,7 @@ def _estimates(card: QuestionCard) -> list[Figure]:
 def _tests(card: QuestionCard) -> list[Figure]:
     found = (each for panel in card.panels if panel.contrast for each in figures(panel))
     tests = [each for each in found if _is_main(card, each) and each.line.row["p"] is not None]
-    against_rest = [each for each in tests if not _is_over_time(each) and not _sides(each)[1]]
-    if len({each.line.row["group"] for each in against_rest}) == 2:
-        tests = [each for each in tests if not _mirrors(each, against_rest)]
     return [] if _is_fixed(card) else tests
-
-
-def _mirrors(test: Figure, others: Sequence[Figure]) -> bool:
-    """Of two groups, the lower against the rest is the same test as the higher."""
-    return test in others and any(
-        other.line.label == test.line.label
-        and math.isclose(other.estimate, -test.estimate, abs_tol=1e-9)
-        and (other.estimate, other.line.group) > (test.estimate, test.line.group)
-        for other in others
-    )
-
-
-def _sides(test: Figure) -> tuple[str, str | None]:
-    """The two labels of a difference. The second is None for everyone else."""
-    group = test.line.row["group"]
-    return group.parts if isinstance(group, Contrast) else (group, None)
 
 
 def _is_over_time(test: Figure) -> bool:

@@ -7,13 +7,12 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
 from client.question import Question
-from estimator.data.keys import Contrast
+from estimator.data.keys import SET_BY_WEIGHTING, Contrast, PerUnit
 from estimator.output.rows import Row, plain
 from estimator.output.wording import Wording
 
 MOST_DRAWN = 300
 COLORS = 5
-SET_BY_WEIGHTING = "set by the weighting"
 
 
 class Plottable(Protocol):
@@ -93,8 +92,9 @@ class Line(NamedTuple):
 class Panel:
     """Lines that share an axis and a unit. The axis always holds the values in `scale`.
 
-    `kind` is the rows' own. Any but "estimate" is a contrast, which has a sign. A rule marks the
-    `reference`, where there is no effect. Where `counted`, each line's `n` is its own.
+    `kind` is the rows' own. A "test" has only p-values, and any other but "estimate" is a contrast,
+    which has a sign. A rule marks the `reference`, where there is no effect. Where `counted`, each
+    line's `n` is its own.
     """
 
     caption: str
@@ -135,14 +135,21 @@ class Panel:
 
     @property
     def axis_title(self) -> str:
-        return f"{self.caption} ({self.interval_name.lower()})" if self._widths else self.caption
+        rings = "; rings are pooled" if self.pooled else ""
+        return (
+            f"{self.caption} ({self.interval_name.lower()}{rings})"
+            if self._widths
+            else self.caption
+        )
 
     @cached_property
     def axis(self) -> Axis | None:
         """There is none for lines that are too many, or have no estimate."""
         if len(self.lines) > MOST_DRAWN or all(line.estimate is None for line in self.lines):
             return None
-        ends = [end for line in self.lines for end in (line.estimate, line.low, line.high)]
+        ends = [
+            end for line in self.lines for end in (line.estimate, line.low, line.high, line.pooled)
+        ]
         return Axis.around([*ends, *self.scale])
 
     @cached_property
@@ -200,13 +207,15 @@ def exponent_of(value: float) -> int:
 def panels(result: Plottable, wording: Wording) -> Iterator[Panel]:
     """Each question's mean has its own panel, and all shares have one. Contrasts have others."""
     look, split = result.plotting, dict[tuple[bool, str | None, str], list[Line]]()
-    for line in (each for each in _lines(result, wording) if _kind(each.row) != "test"):
+    for line in _lines(result, wording):
         mean, kind = _is_mean(result, line.row, wording), _kind(line.row)
         split.setdefault((mean, line.row["question"] if mean else None, kind), []).append(line)
     for (mean, id, kind), lines in sorted(split.items(), key=lambda item: not item[0][0]):
         percent, reference = look.get("percent", True) and not mean, look.get("reference", 0)
         scale: Sequence[float] = [0, 0.05] if percent else [reference]
-        if mean:
+        if kind == "test":
+            caption = "Is it the same in every label?"
+        elif mean:
             question = wording.question(id)
             caption = _mean_caption(question, wording, kind)
             scale = scale if kind != "estimate" else question.values if question else []
@@ -227,9 +236,11 @@ def panels(result: Plottable, wording: Wording) -> Iterator[Panel]:
 
 
 def _kind(row: Row) -> str:
-    return row.get("kind") or (
-        "difference" if isinstance(row.get("group"), Contrast) else "estimate"
-    )
+    """A model's tables have no column for it."""
+    if "statistic" in row:
+        return "test"
+    compares = isinstance(row.get("group"), Contrast | PerUnit)
+    return row.get("kind") or ("difference" if compares else "estimate")
 
 
 def _is_mean(result: Plottable, row: Row, wording: Wording) -> bool:
@@ -243,6 +254,7 @@ def _is_mean(result: Plottable, row: Row, wording: Wording) -> bool:
 def _lines(result: Plottable, wording: Wording) -> Iterator[Line]:
     rows, look, colors = result.rows, result.plotting, dict[str | None, int]()
     grouped = any(row.get("group") for row in rows)
+    few = len({row.get("group") for row in rows if _kind(row) == "estimate"}) <= COLORS
     several = len({row.get("question") for row in rows}) > 1
     for place, row in enumerate(rows):
         id, option = row.get("question"), row.get("option")
@@ -250,7 +262,7 @@ def _lines(result: Plottable, wording: Wording) -> Iterator[Line]:
         label = " · ".join(filter(None, [id if several else None, label]))
         group = _group(row, wording, grouped)
         track = row["group"] if "wave" in row else group  # One colour from wave to wave.
-        colored = _kind(row) == "estimate" or "wave" in row
+        colored = few and (_kind(row) == "estimate" or "wave" in row)
         ends = (
             (None, None)
             if row.get("interval") == SET_BY_WEIGHTING
@@ -270,6 +282,7 @@ def _lines(result: Plottable, wording: Wording) -> Iterator[Line]:
 
 def _group(row: Row, wording: Wording, grouped: bool) -> str:
     parts = [wording.group(row["group"]) if row.get("group") else "everyone" if grouped else ""]
+    parts = [] if _kind(row) == "test" else parts
     parts.append(row.get("wave", ""))
     for share in (row[key] for key in ("always_no", "dodging") if row.get(key) is not None):
         parts.append(f"if {share * 100:g}% always say no" if share else "if all are frank")

@@ -86,7 +86,8 @@ def save(figure: Figure, path: str | Path) -> None:
 
 
 def interval_plot(panels: Sequence[Panel]) -> Figure:
-    """The panels, one under another."""
+    """The panels, one under another. Those of tests have nothing to draw."""
+    panels = [panel for panel in panels if panel.kind != "test"]
     sizes = [len(panel.lines) for panel in panels] or [1]
     if sum(sizes) > MOST_DRAWN:
         raise Refusal(f"A plot holds up to {MOST_DRAWN} rows, not {sum(sizes):,}.")

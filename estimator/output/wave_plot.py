@@ -21,7 +21,7 @@ Tracks = dict[str | None, list[Line]]
 def wave_plot(panels: Sequence[Panel], times: Mapping[str, float]) -> Figure:
     """Each group's estimates and intervals, and its trend as a dashed line."""
     plots: dict[str, tuple[Panel, Tracks]] = {}
-    for panel in (each for each in panels if each.kind != "difference"):
+    for panel in (each for each in panels if each.kind in ("estimate", "trend")):
         for line in panel.lines:
             tracks = plots.setdefault(line.label, (panel, {}))[1]
             tracks.setdefault(line.row["group"], []).append(line)
@@ -49,7 +49,7 @@ def wave_plot(panels: Sequence[Panel], times: Mapping[str, float]) -> Figure:
 def _draw(axes: Axes, tracks: Tracks, times: Mapping[str, float]) -> None:
     gap = np.diff(list(times.values())).min() if len(times) > 1 else 1
     for place, lines in enumerate(tracks.values()):
-        color, shift = COLORS[lines[0].color], gap * 0.2 * ((place + 0.5) / len(tracks) - 0.5)
+        color, shift = COLORS[place % len(COLORS)], gap * 0.2 * ((place + 0.5) / len(tracks) - 0.5)
         known = [line for line in lines if line.estimate is not None]
         dots = [line for line in known if line.row["kind"] == "estimate"]
         x = np.array([times[line.row["wave"]] for line in dots]) + shift

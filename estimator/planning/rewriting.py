@@ -16,17 +16,17 @@ def with_allowances(source: str, allowances: Sequence[Allowance], budget: float 
     tables = _tables(data)
     if top.budget != budget:
         data["budget"] = budget
-    sheets, changed = [], any(each not in asked for each in allowances)
+    linked_sets, changed = [], any(each not in asked for each in allowances)
     spent = {entry.id: own_epsilon(entry) for each in allowances for entry in each.entries}
     for allowance in allowances:
         if len(allowance.entries) > 1:
-            sheets.append(_linked(allowance, tables, top.answer_epsilon))
+            linked_sets.append(_linked(allowance, tables, top.answer_epsilon))
         elif changed:
             if allowance not in asked:
                 _set_limit(tables[allowance.entries[0].id], allowance)
             _cover_coins(tables, allowance, spent)
-    sheets.sort(key=lambda sheet: list(tables).index(sheet["questions"][0]))
-    put(data, "linked", sheets or None)
+    linked_sets.sort(key=lambda table: list(tables).index(table["questions"][0]))
+    put(data, "linked", linked_sets or None)
     return rewritten(source, data)
 
 
@@ -67,19 +67,19 @@ def _cover_coins(tables: dict[str, Data], allowance: Allowance, spent: Mapping[s
             tables[joint.source]["epsilon"] = limit
 
 
-def _linked(sheet: Allowance, tables: dict[str, Data], usual: float | None) -> Data:
+def _linked(allowance: Allowance, tables: dict[str, Data], usual: float | None) -> Data:
     """A limit that all its questions share is written once. Steps of 1 go without saying."""
-    linked: Data = {"questions": [entry.id for entry in sheet.entries]}
-    linked["total_epsilon"] = sheet.total
+    linked: Data = {"questions": [entry.id for entry in allowance.entries]}
+    linked["total_epsilon"] = allowance.total
     # Where the file has a `usual` limit of its own, the default one has to be written.
-    each = {e.id: own_epsilon(e) if usual else e.epsilon for e in sheet.entries}
+    each = {e.id: own_epsilon(e) if usual else e.epsilon for e in allowance.entries}
     if not usual and len(set(each.values())) == 1:
-        put(linked, "epsilon", sheet.entries[0].epsilon)
-    for entry in sheet.entries:
+        put(linked, "epsilon", allowance.entries[0].epsilon)
+    for entry in allowance.entries:
         put(tables[entry.id], "coins", None)
         if "epsilon" not in linked:
             put(tables[entry.id], "epsilon", each[entry.id])
-    if max(sheet.steps.values()) > 1 or sheet.sizes or sheet != sheet.chosen():
-        linked["steps"] = dict(sheet.steps)
-        put(linked, "sizes", dict(sheet.sizes) or None)
+    if max(allowance.steps.values()) > 1 or allowance.sizes or allowance != allowance.chosen():
+        linked["steps"] = dict(allowance.steps)
+        put(linked, "sizes", dict(allowance.sizes) or None)
     return linked

@@ -7,7 +7,9 @@ import pytest
 from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
+from benchmarks.first_page import CASES, measured
 from client import Coins, parse_survey
 from collector.report import html_report
 from collector.report.figures import figures
@@ -50,7 +52,7 @@ def test_findings_come_with_margins_and_with_what_cannot_be_told(store):
         "1. gap? About 35% (±4 points) answer “Yes”. The share who answer “Yes” is clearly higher "
         "for “a” than for “b”, by about 30 points (between 23 and 37).",
         "2. even? About 30% (±4 points) answer “Yes”. The groups cannot be told apart. A "
-        "difference of up to about 12 points could have been missed.",
+        "difference of up to about 12 points could easily be missed.",
         "3. rare? At most 3.1% answer “Yes”.",
         "Whether anyone’s true answer is “Yes” in question 3",
         "What those who did not take part would say",
@@ -100,6 +102,77 @@ def test_each_arm_stands_under_its_own_wording(store):
     assert "than for arm" in said
 
 
+def teams(store, first):
+    """The first team's count of yes among 75, and 39 others' that scatter as chance has them."""
+    counts = stats.binom.ppf(np.arange(1, 40) / 40, 75, 0.35)
+    top = f"groups.g = {[f't{i}' for i in range(40)]}\ngroup_text.g.labels.t0 = 'Warehouse'"
+    exactly(
+        store, source_of(top, x=""), 75, **{f"t{i}": [k] for i, k in enumerate([first, *counts])}
+    )
+
+
+def test_no_team_is_named_for_being_the_highest_of_forty(store):
+    teams(store, 37)  # It is estimated at 49% against a true 25%, and alone has p = 0.01.
+    said = first_page(store, "s", by="g")
+    assert not re.search(r"Warehouse|\bt\d|clear", said)
+    assert "The groups cannot be told apart. A difference of up to about 38 points could" in said
+    page = BeautifulSoup(html_report(store, "s", by="g"), "html.parser")
+    own, pooled = (
+        float(page.select_one(f"td.{cell}").text[:-1]) for cell in ("estimate", "pooled")
+    )
+    assert 25 < pooled < 33 < 48 < own
+    assert "Pooling moves each figure toward the average" in page.text
+    assert "40 comparisons behind the summary" in page.select_one(".methods").text
+
+
+def test_a_team_that_truly_differs_is_named_in_its_own_words(store):
+    teams(store, 46)
+    said = first_page(store, "s", by="g")
+    assert "is clearly higher for “Warehouse” than for everyone else, by about 44 points" in said
+    assert "The other groups cannot be told apart" in said
+    assert not re.search(r"\bt\d", said)
+
+
+def test_two_groups_are_one_comparison(store):
+    exactly(store, source_of('groups.g = ["a", "b"]', x=""), a=[334], b=[380])
+    said = first_page(store, "s", by="g")
+    assert said.count("clearly") == said.count("clearly lower for “a” than for “b”") == 1
+    assert "cannot be told apart" not in said
+
+
+def test_a_series_of_many_groups_is_pooled_and_compared_in_its_latest_wave(store):
+    for year, first in ((2026, 60), (2027, 26)):
+        top = f'series = "climate"\nwave = {year}\ngroups.g = {list("abcdefgh")}'
+        counts = {label: [26] for label in "abcdefgh"} | {"a": [first], "b": [86 - first]}
+        exactly(store, source_of(top, f"w{year}", x=""), 75, **counts)
+    said = first_page(store, "climate", by="g")
+    assert ("for “b” than for everyone else in 2027" in said, "“a”" in said) == (True, False)
+    assert "Pooled" in html_report(store, "climate", by="g")
+
+
+def test_first_pages_seldom_claim_a_difference_that_is_not_there():
+    """Uncorrected, nearly all would. benchmarks/first_page.py has the long runs."""
+    assert measured(CASES[2], runs=40)["claims"] <= 0.125
+    assert measured(CASES[-1], runs=40)["names_it"] >= 0.7
+
+
+def test_a_margin_of_the_weighting_is_no_finding(store):
+    for year, women in ((2026, 300), (2027, 500)):
+        top = (
+            f'series = "climate"\nwave = {year}\nsampling.population.woman = {{ yes = 7, no = 3 }}'
+        )
+        source = source_of(top, f"w{year}", x="", woman="direct = true")
+        survey, rng = store.surveys.save(parse_survey(source)).survey, np.random.default_rng(1)
+        truths = {"x": rng.random(1000) < 0.3, "woman": (np.arange(1000) >= women).astype(int)}
+        collect(store, survey.id, survey.randomize(truths, rng.bytes))
+    assert "2. woman? Set by the weighting, so this is no finding. What" in first_page(
+        store, "climate"
+    )
+    card = BeautifulSoup(html_report(store, "climate"), "html.parser").select("section.card")[1]
+    assert {each.text for each in card.select(".interval")} == {"set by the weighting"}
+    assert {each.text for each in card.select(".estimate")} == {"70.0%", "30.0%", "0.0"}
+
+
 @given(st.integers(5, 10**6), st.floats(0, 1), st.floats(0, 1))
 def test_a_figure_in_words_agrees_with_itself_after_rounding(n, rate, other):
     def numbers(words):
@@ -115,6 +188,8 @@ def test_a_figure_in_words_agrees_with_itself_after_rounding(n, rate, other):
         assert 0 < low <= value <= high < 100
     counts = [round(n * rate), round(n * other)]
     [gap] = figures(sections(compare_counts(counts, [n, n], Coins()))[0].panels[1])
-    if gap.low > 1e-9 or gap.high < -1e-9:
+    if gap.low > 0 or gap.high < 0:
         value, near, far = numbers(gap.size())
-        assert 0 < near <= value <= far
+        assert near <= value <= far
+        assert value > 0
+        assert near > 0 or "just over 0" in gap.size()

@@ -105,3 +105,16 @@ def test_a_report_with_a_model_has_the_intervals_of_the_results_tab(tmp_path):
     tab = visit("/surveys/wellbeing")
     assert "anytime-valid" in tab.text
     assert report.soup.select_one(".plot") == tab.soup.select_one(".plot")
+
+
+def test_a_models_joint_tests_are_a_table_and_its_differences_one_plot():
+    random = np.random.default_rng(1)
+    data = pd.DataFrame({"x": random.normal(size=900), "g": ["a", "b", "c"] * 300})
+    model = regress("y ~ x + g", Coins(), data=data.assign(y=random.random(900) < 0.5))
+    [[tests]], test = (
+        (card.panels for card in sections(model.joint_tests())),
+        model.joint_tests()["g"],
+    )
+    assert cells(tests)[1] == ["g", f"{test.statistic:.2f}", "2", f"{test.p:.3f}"]
+    [[differences]] = (card.panels for card in sections(model.differences()))
+    assert (len(differences.lines), differences.contrast) == (3, True)

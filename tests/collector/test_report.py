@@ -65,6 +65,9 @@ def test_the_command_writes_a_self_contained_report(store, tmp_path, monkeypatch
         ({"by": "y"}, "answered yes", "joint distribution"),
         ({"difference": ["b", "a"]}, "b minus a", "likelihood ratio"),
         ({"by": "g", "population": {"a": 1, "b": 2}}, "everyone", "post-stratified"),
+        ({"by": "g", "test": True}, "Is it the same in every label?", "score test"),
+        ({"by": "g", "against_rest": True}, "a minus the rest", "exact conditional test"),
+        ({"any_of": ["x", "y"]}, "At least one", "profile-likelihood"),
         ({"anytime": True, "level": 0.9}, "90% interval", "90% confidence sequences"),
     ],
 )
@@ -77,7 +80,7 @@ def test_the_methods_follow_the_analysis(store, options, shown, method):
     assert method in methods_of(page)
 
 
-def test_a_survey_without_reports_has_a_report(store):
+def test_a_survey_without_responses_has_a_report(store):
     store.surveys.save(parse_survey(source_of(x='type = "scale"\nmin = 1\nmax = 30', y="")))
     page = html_report(store, "s")
     assert "are no responses yet" in page

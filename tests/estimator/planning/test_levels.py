@@ -30,7 +30,7 @@ def test_less_privacy_needs_fewer_people_even_for_one_question():
     assert high > standard > low
 
 
-def test_the_whole_sheet_comes_first_and_alone_has_a_strength(tmp_path):
+def test_the_whole_response_comes_first_and_alone_has_a_strength(tmp_path):
     source = source_of(**dict.fromkeys("abcdefgh", "epsilon = 0.5"))
     (path := tmp_path / "s.toml").write_text(source)
     assert {row["strength"] for row in rows("survey", "check", path)} == {"weak"}
