@@ -43,7 +43,7 @@ class Screening:
         tallies, self._commonest, self._packed = store.counts.read(stored, whole=whole)
         self._busy = [tally for tally in tallies if tally.busy]
         self._ordinary = [tally for tally in tallies if not tally.busy]
-        self.received, self.apart = _size(tallies), _size(self._busy)
+        self.received, self.apart = _size(self._packed or tallies), _size(self._busy)
 
     @property
     def choice(self) -> Busy:
@@ -180,5 +180,5 @@ def _summed(tallies: Sequence[Tally]) -> Tally:
     return Tally({}, _size(tallies), np.sum([tally.counts for tally in tallies], axis=0))
 
 
-def _size(tallies: Sequence[Tally]) -> int:
+def _size(tallies: Sequence[Tally | Packed]) -> int:
     return sum(tally.n for tally in tallies)

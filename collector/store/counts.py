@@ -24,7 +24,8 @@ _BUSY = "!busy"  # Stored as a further label. No group can have this name, and i
 class Reading(NamedTuple):
     """One moment of a survey, with its busy responses apart.
 
-    `commonest` has the most repeated responses of each kind. `packed` has them all, if asked for.
+    `commonest` has the most repeated responses of each kind. `packed` has them all, if asked for,
+    and there are then `tallies` only where busy responses are to be compared with the rest.
     """
 
     tallies: list[Tally]
@@ -93,12 +94,15 @@ class Counts:
             return merged(self._tallies(connection, stored))
 
     def read(self, stored: StoredSurvey, *, whole: bool = False) -> Reading:
-        """In one transaction: the tallies, and with `whole` every distinct response too."""
+        """In one transaction: the tallies, or with `whole` every distinct response."""
         with self._database.reading() as connection:
-            tallies = self._tallies(connection, stored)
-            kinds = {tally.busy for tally in tallies}
+            packed = self._packed(connection, stored) if whole else None
+            needed = packed is None or any(each.busy for each in packed)
+            tallies = self._tallies(connection, stored) if needed else []
+            repeating = [each for each in packed or () if each.n > len(each.counts)]
+            kinds = {tally.busy for tally in tallies} | {each.busy for each in repeating}
             commonest = {busy: _commonest(connection, stored, busy) for busy in kinds}
-            return Reading(tallies, commonest, self._packed(connection, stored) if whole else None)
+        return Reading(tallies, commonest, packed)
 
     def _tallies(self, connection: Connection, stored: StoredSurvey) -> list[Tally]:
         tallies = []

@@ -33,12 +33,12 @@ class Pooled:
     @cached_property
     def n(self) -> Floats:
         """The reports of each group."""
-        return self._totals[:, 0]
+        return self.sample.counter(self.groups).n
 
     @cached_property
     def counts(self) -> Floats:
         """The reports that mark each cell, with a row for each group."""
-        return self._totals[:, 1:]
+        return self.sample.counter(self.groups).counts(self.answers.marks)
 
     @cached_property
     def rows(self) -> list[Indices]:
@@ -88,17 +88,3 @@ class Pooled:
             return prefixed("For {answer}: ", warning, answer=answer) if answer else warning
         prefix = "For {answer} in {label}: " if answer else "In {label}: "
         return prefixed(prefix, warning, answer=answer, label=label)
-
-    @cached_property
-    def _totals(self) -> Floats:
-        sample, marks, size = self.sample, self.answers.marks, len(self.groups.labels)
-        if self.groups.codes is None and sample.frequency is None:
-            kept = marks if sample.usable.all() else marks[sample.usable]
-            return np.array([[len(kept), *map(np.count_nonzero, kept.T)]], np.float64)
-        times = 1 if sample.frequency is None else sample.frequency
-        if self.groups.codes is None:
-            times = np.where(sample.usable, times, 0)
-            return np.rint([[times.sum(), *(times @ np.nan_to_num(marks))]])
-        bins = np.where(sample.usable, self.groups.codes, -1)
-        weights = (np.ones(len(marks)) * times, *(column * times for column in marks.T))
-        return np.rint([np.bincount(bins + 1, each, size + 1)[1:] for each in weights]).T

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from client.chance import Marks
 from client.errors import Refusal, Remark, names, nearest
 from client.surveyfile.sampling import SamplingPlan, check_margins
+from estimator.data.counting import GroupCounter
 from estimator.data.factor import EVERYONE, Factor, Indices, label_text
 from estimator.data.keys import Crossed, columns_in
 from estimator.inference.share import Floats
@@ -99,6 +100,7 @@ class Sample:
         self.values: Mapping[str, Sequence[float]] = {}
         self.unplanned: Collection[str] = ()
         self.notes: list[str] = []
+        self._counter: GroupCounter | None = None
         self._drawn: Marks | bool = True
         self._aside: Marks | bool = False
         self.sampling: dict[str, Any] = {}
@@ -155,6 +157,13 @@ class Sample:
     def times(self, rows: Indices) -> Floats:
         """The number of reports that each of these records stands for."""
         return np.ones(rows.size) if self.frequency is None else self.frequency[rows]
+
+    def counter(self, groups: Factor) -> GroupCounter:
+        """For the usable records. One question after another is counted with the same."""
+        last = self._counter
+        if not (last and last.groups is groups and np.array_equal(last.usable, self.usable)):
+            last = self._counter = GroupCounter(groups, self.usable, self.frequency)
+        return last
 
     def column(self, column: Column) -> Any:
         values: Any = column

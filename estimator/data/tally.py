@@ -55,6 +55,10 @@ class Packed:
     counts: NDArray[np.int64]
     busy: bool = False
 
+    @property
+    def n(self) -> int:
+        return int(self.counts.sum())
+
 
 def unpack(packed: Sequence[Packed], cells: int) -> Marks:
     """The marks of them all, laid out by column, as analyses read one question at a time."""
