@@ -26,7 +26,12 @@ from collector.store import Store
 from tests.fieldwork import collect, source_of
 
 _GROUPS = {"site": 10, "unit": 5, "year": 3, "sex": 2, "shift": 2}
-_KINDS = "", "", 'type = "choice"\noptions = ["a", "b", "c", "d"]', 'type = "scale"\nmin = 1\nmax = 5'
+_KINDS = (
+    "",
+    "",
+    'type = "choice"\noptions = ["a", "b", "c", "d"]',
+    'type = "scale"\nmin = 1\nmax = 5',
+)
 
 JOBS: dict[str, Callable[[Store], object]] = {
     "a breakdown by a direct question": lambda store: findings(store, "s", by="d2"),

@@ -9,12 +9,16 @@ from client.mechanisms.protocol import NO_SIGNAL, Mechanism
 from estimator.analysis.remarks import plan_notes
 from estimator.data.answers import Answers, read_yes_no
 from estimator.data.design import AnyDesign
+from estimator.data.factor import EVERYONE
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.sample import Column, Sample, Sampling
 from estimator.inference.confidence import check_level
+from estimator.inference.ratio import Moments, fieller
 from estimator.inference.share import Floats
 from estimator.inference.tests import wald
 from estimator.output.result import Result, Rows, figures
+
+_FEWEST = 5
 
 
 def correlate(
@@ -76,12 +80,12 @@ def _correlation(
     if noisy:
         products += (1 / signal - 1) * (x - first.centre) * (y - second.centre)
     covariance, influence = weighting.mean(products, rows)
-    scale, df = np.sqrt(x_variance * y_variance), weighting.degrees_of_freedom(rows)
+    scale = np.sqrt(x_variance * y_variance)
     r = np.clip(covariance / scale, -1, 1)
-    on_scale = x_influence / x_variance + y_influence / y_variance
-    se = weighting.se(influence / scale - r / 2 * on_scale, rows)
-    low, high = np.clip(wald(r, se, level, df)[:2], -1, 1)
-    p = wald(covariance, weighting.se(influence, rows), level, df)[2]
+    of_scale = scale * (x_influence / x_variance + y_influence / y_variance) / 2
+    se = weighting.se((influence - r * of_scale) / scale, rows)
+    rarer = [_rarer(sample, x, x_mean, True), _rarer(sample, y, y_mean, noisy)]
+    low, high, p = _test(sample, covariance, scale, influence, of_scale, rarer, level)
     row = {"first": first.name, "second": name, "n": int(sample.times(rows).sum())}
     label = f"{first.name or 'first'} with {name or 'second'}"
     result = Result(
@@ -95,7 +99,43 @@ def _correlation(
         result.warnings.append(
             f"The noise put the correlation at {covariance / scale:.2f}: the sample is too small."
         )
+    if np.isnan(low):
+        result.warnings.append("Too few people have the rarer answer for an interval.")
     return result
+
+
+def _test(
+    sample: Sample,
+    covariance: float,
+    scale: float,
+    influence: Floats,
+    of_scale: Floats,
+    rarer: list[float],
+    level: float,
+) -> tuple[float, float, float]:
+    """Fieller's interval for the covariance over the scale, and the p that agrees with it."""
+    if min(rarer) < _FEWEST:
+        return np.nan, np.nan, np.nan
+    domains = sample.weighting.domains(EVERYONE, finite=False)
+    # As a share of the way from -1 to 1, and last the covariance itself.
+    columns = np.column_stack([(influence + of_scale) / 2, of_scale, influence])
+    spread = domains.matrix(columns * domains.jackknife[:, None])
+    # Perhaps nobody had both rare answers, so allow for what two such people would add.
+    spread += np.outer(*[[0.5, 0, 1]] * 2) * 2 * scale**2 / np.prod(rarer)
+    [degrees] = np.minimum(domains.jackknife_degrees, min(rarer) - 1)
+    moments = np.array([(covariance + scale) / 2, scale, *spread[np.triu_indices(2)]])
+    found = fieller(Moments(*moments), degrees, level)
+    low, high = 2 * np.array([found.low, found.high]) - 1 + 0 * found.estimate
+    return low, high, wald(covariance, np.sqrt(spread[2, 2]), level, degrees)[2]
+
+
+def _rarer(sample: Sample, values: Floats, mean: float, noisy: bool) -> float:
+    """About how many people have the rarer answer, or carry a number's variance."""
+    times = sample.times(sample.rows)
+    if noisy:
+        return float(times.sum() * min(mean, 1 - mean))
+    squares = ((values - mean) / np.ptp(values)) ** 2
+    return float((times @ squares) ** 2 / (times @ squares**2))
 
 
 def _spread(sample: Sample, values: Floats, name: str, noisy: bool) -> tuple[float, float, Floats]:

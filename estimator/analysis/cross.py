@@ -35,7 +35,7 @@ from estimator.analysis.shares import (
 )
 from estimator.collected import on_scale, scores, with_estimate
 from estimator.data.answers import Answers
-from estimator.data.factor import Indices
+from estimator.data.factor import EVERYONE, Indices
 from estimator.data.keys import AnswerRef, Subgroup, said_of
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample
@@ -97,9 +97,9 @@ def cross_table(
     kind, lost = confidence.approximate, dict[str, dict[AnswerRef, None]]()
     result = Result(level=confidence.level, intervals=frozenset([kind]))
     tables = _suppressed(used, subgroups, whole)
-    for answers, n, (moments, df) in _moments(used, subgroups):
+    for answers, n, ratios in _ratios(used, subgroups, confidence):
         suppressed = next(tables)
-        figures, mean = _figures(answers, fieller(moments, df, confidence.level_at(n)))
+        figures, mean = _figures(answers, ratios)
         options = by_option(answers, kind, figures, kind, mean)
         if answers.gate and not answers.behind_coins:
             options.pop(NOT_ASKED, None)
@@ -200,19 +200,20 @@ def _crossable(
     return [each for each in others if each.name not in erased], warnings
 
 
-def _moments(
-    used: Sequence[tuple[Answers, Sample]], subgroups: _Subgroups
-) -> Iterator[tuple[Answers, float, tuple[Moments, float]]]:
-    """Each question's reports, moments and degrees of freedom. Most share one pass of the rows."""
+def _ratios(
+    used: Sequence[tuple[Answers, Sample]], subgroups: _Subgroups, confidence: Confidence
+) -> Iterator[tuple[Answers, float, Shares]]:
+    """Each question's number of responses, and its figures. Most share one pass of the rows."""
     for sample, pairs in groupby(used, key=lambda pair: pair[1]):
         if planned := sample.sampling and sample.usable.any():
             sample.settle()
         several, n = [answers for answers, _ in pairs], sample.times(sample.rows).sum()
+        level = confidence.level_at(n)
         if planned:
-            yield from ((each, n, _planned(each, sample, subgroups)) for each in several)
+            yield from ((each, n, _planned(each, sample, subgroups, level)) for each in several)
             continue
         for each, totals in zip(several, _totals(several, sample, subgroups), strict=True):
-            yield each, n, _simple(each, _sums(each, totals), subgroups)
+            yield each, n, fieller(*_simple(each, _sums(each, totals), subgroups), level)
 
 
 def _figures(answers: Answers, ratios: Shares) -> tuple[Shares, Shares | None]:
@@ -301,18 +302,22 @@ def _simple(answers: Answers, sums: Floats, subgroups: _Subgroups) -> tuple[Mome
     return Moments(top, bottom, tt - t * t, td - t * d, dd - d * d).averaged(n), n - 1
 
 
-def _planned(answers: Answers, sample: Sample, subgroups: _Subgroups) -> tuple[Moments, float]:
+def _planned(answers: Answers, sample: Sample, subgroups: _Subgroups, level: Floats) -> Shares:
+    """The error is the linearised one, and the interval is the jackknife's."""
     weighting, rows = sample.weighting, sample.rows
+    domains = weighting.domains(EVERYONE, finite=False)
     (u, w), (p0, q0), (p, q) = subgroups.weights(answers), _centres(answers), _scores(answers, rows)
-    moments = np.empty((5, len(subgroups.labels), len(p0)))
+    moments = np.empty((2, 5, len(subgroups.labels), len(p0)))
     for label, side in enumerate(subgroups.marked(rows).T.astype(np.intp)):
         tops, bottoms = (u[side, label] * x + w[side, label] * x0 for x, x0 in ((p, p0), (q, q0)))
         for cell, values in enumerate(np.stack([tops.T, bottoms.T], axis=-1)):
             means, influence = weighting.mean(values, rows)
-            covariance = weighting.covariance(influence, rows)[np.triu_indices(2)]
-            covariance += pseudo_variances(means, sample.times(rows).sum())
-            moments[:, label, cell] = *means, *covariance
-    return Moments(*moments), weighting.degrees_of_freedom(rows)
+            pseudo = pseudo_variances(means, sample.times(rows).sum())
+            for own, factors in zip(moments, (1, domains.jackknife[:, None]), strict=True):
+                covariance = domains.matrix(influence * factors)[np.triu_indices(2)]
+                own[:, label, cell] = *means, *(covariance + pseudo)
+    linear, jackknife = (fieller(Moments(*x), domains.jackknife_degrees[0], level) for x in moments)
+    return jackknife._replace(se=np.where(np.isnan(jackknife.se), np.nan, linear.se))
 
 
 def _notes(splitting: Answers, by: AnswerRef) -> list[str]:

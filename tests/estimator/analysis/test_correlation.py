@@ -51,3 +51,16 @@ def test_what_does_not_vary_has_no_correlation():
         correlate([0, 0, 0, 0], COINS, [1, 2, 3, 4])
     with pytest.raises(Refusal, match="never varies"):
         correlate([0, 1, 0], COINS, [0.1] * 3)
+
+
+@pytest.mark.parametrize(("yeses", "given"), [(3, False), (12, True)])
+def test_a_few_yeses_give_no_interval_or_an_honest_one(yeses, given):
+    random, held = np.random.default_rng(4), []
+    for _ in range(150):
+        true = np.arange(200) < yeses
+        other = np.where(random.random(200) < 0.3, true, random.random(200) < yeses / 200)
+        found = correlate(true, Design.coins(truth=1, yes=0), other + 1e-9 * random.random(200))
+        if found.low is not None:
+            held.append(found.low <= 0.3 <= found.high)
+            assert (found.p < 0.05) == (found.low > 0 or found.high < 0)
+    assert np.mean(held) > 0.93 if given else not held
