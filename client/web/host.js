@@ -11,6 +11,7 @@ import { askInTurn } from "./tablet.js";
 
 const DESIGN_FIELD = "twocoin_design";
 const GOES_BACK = /(?<!feed)back(?!ground)|prev(?!iew|ent|alen)/i;
+const TIMES_OUT = /time.?out|time.?up|expired/i;
 
 /** @type {(survey: Survey) => string[]} */
 const fieldNames = (survey) => [...idsOf(survey.questions), ...idsOf(survey.direct), DESIGN_FIELD];
@@ -117,8 +118,9 @@ function fill(field, value) {
 }
 
 /** @type {(button: HTMLElement) => boolean} */
-const goesBack = ({ formNoValidate, id, name, value, textContent }) =>
-  formNoValidate || GOES_BACK.test([id, name, value, textContent].join(" "));
+const goesBack = (field) =>
+  field.formNoValidate ||
+  GOES_BACK.test([field.id, field.name, field.value, field.textContent].join(" "));
 
 /** @type {(form: HTMLFormElement) => HTMLElement[]} The buttons that might go on. */
 const waysForward = (form) =>
@@ -143,23 +145,36 @@ function surelyGoesOn(form, button) {
  * @returns A function that sends on a submission that was held while the coins were flipped.
  */
 function holdForm(form, view, mayLeave) {
-  let pressed;
+  const hiddenFields = () => [...form.querySelectorAll("[type=hidden]:not([data-twocoin])")];
+  const original = hiddenFields();
+  const { submit } = form;
+  let resume;
   const point = () => {
     view.note("finish", Boolean(view.root.querySelector("button")));
     view.focus();
   };
   const hold = (event) => {
-    if (event.target !== form || mayLeave(event.submitter)) return;
+    const { target, submitter } = event;
+    if (target !== form || mayLeave(submitter)) return;
     event.preventDefault();
     event.stopImmediatePropagation();
-    pressed = surelyGoesOn(form, event.submitter) && view.form?.finish() && event;
-    if (!pressed && !view.root.querySelector(".summary li")) point();
+    if (surelyGoesOn(form, submitter) && view.form?.finish()) {
+      resume = () => form.requestSubmit(submitter);
+    } else if (!view.root.querySelector(".summary li")) point();
   };
   addEventListener("submit", hold, true);
-  // A script's form.submit() fires no event.
-  const { submit } = form;
-  Reflect.set(form, "submit", () => (mayLeave() ? submit.call(form) : point()));
-  return () => pressed && setTimeout(() => form.requestSubmit(pressed.submitter));
+  // A script's form.submit() fires no event. It may say why in a field that it adds, as oTree's do.
+  Reflect.set(form, "submit", () => {
+    const reason = hiddenFields()
+      .filter((field) => !original.includes(field))
+      .pop();
+    if (mayLeave(reason)) return submit.call(form);
+    if (!TIMES_OUT.test(reason?.name)) return point();
+    // The host will not wait. Complete answers go through the coins, and others are not sent.
+    if (resume || view.form?.finish()) resume = () => submit.call(form);
+    else submit.call(form);
+  });
+  return () => resume && setTimeout(resume);
 }
 
 /**
@@ -184,7 +199,7 @@ export async function fillHostForm(view, tag, link) {
   };
   const resume = form && holdForm(form, view, mayLeave);
   if (unusable) return view.tell("noField");
-  const given = Object.fromEntries(names.map((name, place) => [name, fields[place].value]));
+  const given = Object.fromEntries(fields.map((field, place) => [names[place], field.value]));
   // A host that shows a page again brings this person's noisy answers with it.
   if (given[DESIGN_FIELD] === view.survey.design && fields.every((field) => field.value)) {
     values = given;

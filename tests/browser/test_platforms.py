@@ -125,27 +125,70 @@ def test_jspsych(page, site, tag, visits, check_export):
     check_export(exports[0] + exports[1].split("\n", 1)[1])
 
 
-def test_surveyjs(page, site, tag, visits, check_export):
+def surveyjs_form(site, model="{ elements: [age, sensitive] }", sensitive="{}"):
+    """`model` may use the questions `age` and `sensitive`, which gets these further keys."""
     libraries = site.add_package(
         "survey-core/survey.core.min.js", "survey-js-ui/survey-js-ui.min.js"
     )
-    question = re.search("`({ type: .html.*)`", (ROOT / "docs/embedding.md").read_text("utf-8"))[1]
+    question = re.search("`({ type: .text.*)`", (ROOT / "docs/embedding.md").read_text("utf-8"))[1]
     form = f"""<div id="form"></div><script>
-      const elements = [{{ type: "text", name: "age" }}, {question}];
-      const survey = new Survey.Model({{ elements }});
+      const age = {{ type: "text", name: "age" }}, sensitive = {{ ...{question}, ...{sensitive} }};
+      const survey = new Survey.Model({model});
       {recipe("embedding.md", "onAfterRenderQuestion")}
       survey.onComplete.add(() => {{ window.response = survey.data; }});
       survey.render(document.getElementById("form"));
     </script>"""
+    return site.show(libraries + SCRIPT + form)
+
+
+def test_surveyjs(page, site, tag, visits, check_export):
     responses = []
-    for _ in visits(site.show(libraries + SCRIPT + form)):
+    for _ in visits(surveyjs_form(site)):
         press(page, "Complete")
-        assert page.evaluate("survey.state") == "running"
+        expect(page.get_by_text("Please finish this part first")).to_be_visible()
         save(page)
         says(page, "Your response is ready")
         press(page, "Complete")
         responses.append(response(page))
     check_export(as_csv(responses))
+
+
+def test_surveyjs_strands_nobody_with_visible_if_a_trigger_or_a_time_limit(page, site, tmp_path):
+    site.add_form_script(YES_NO, tmp_path)
+    pages = "pages: [{ elements: [age] }, { elements: [sensitive] }]"
+    exit = '[{ type: "complete", expression: "{age} < 18" }]'
+    for model, keys in [
+        ("{ elements: [age, sensitive] }", '{ visibleIf: "{age} >= 18" }'),
+        (f"{{ {pages}, triggers: {exit} }}", "{}"),
+    ]:
+        page.goto(surveyjs_form(site, model, keys))
+        page.get_by_role("textbox", name="age").fill("12")
+        page.keyboard.press("Tab")
+        press(page, "Complete")
+        assert response(page) == {"age": "12"}
+    page.goto(surveyjs_form(site, "{ elements: [sensitive], showTimer: true, timeLimit: 1 }"))
+    expect(page.get_by_text("Please finish this part first")).to_be_visible()
+    fill(page)
+    save(page)
+    assert "twocoin_design" in response(page)
+
+
+def test_surveyjs_with_a_question_on_each_page_keeps_answers_on_going_back(page, site, tmp_path):
+    site.add_form_script(YES_NO, tmp_path)
+    last = '{ type: "text", name: "last" }'
+    model = f'{{ elements: [age, sensitive, {last}], questionsOnPageMode: "questionPerPage" }}'
+    load_coins(page, 0)
+    page.goto(surveyjs_form(site, model))
+    press(page, "Next")
+    fill(page)
+    for label in ("Previous", "Next", "Next"):
+        press(page, label)
+    expect(page.get_by_text("Please finish this part first")).to_be_visible()
+    save(page)
+    says(page, "Your response is ready")
+    press(page, "Next")
+    press(page, "Complete")
+    assert response(page)["cheated"] == "yes"
 
 
 def test_the_qualtrics_recipe_beside_jquery_and_prototype(page, site, tag, visits, check_export):
@@ -188,17 +231,21 @@ def test_a_script_that_jquery_fetches_offers_only_its_function(page, site, tag):
     assert response(page) == dict.fromkeys([*SURVEY.columns, "twocoin_design"], "")
 
 
-def test_the_limesurvey_recipe(page, site, tmp_path):
+@pytest.mark.parametrize("names", [("1X2X3cheated", "1X2X3design"), ("Q3_S4", "Q3_S5")])
+def test_the_limesurvey_recipe_with_the_field_names_of_versions_6_and_7(
+    page, site, tmp_path, names
+):
     site.add_form_script(YES_NO, tmp_path)
-    text = recipe("embedding.md", "pjax", "html").replace("{QID}", "3").replace("{SGQ}", "1X2X3")
+    text = recipe("embedding.md", "pjax", "html").replace("{QID}", "3")
     assert not re.search(r"{\S|\S}", text), "LimeSurvey would read this as an expression."
-    inputs = "".join(f'<input id="answer1X2X3{code}">' for code in ("cheated", "design"))
+    inputs = "".join(f'<input type="text" id="answer{name}">' for name in names)
     question = f'<form id="question3">{text}<div class="answer-container">{inputs}</div></form>'
     load_coins(page, 0)
     page.goto(site.show(site.add_package(JQUERY_AND_PROTOTYPE[0]) + question))
     page.evaluate("() => { $(document).trigger('pjax:scriptcomplete'); }")
     fill(page)
     save(page)
-    expect(page.locator("#answer1X2X3design")).to_have_value(parse_survey(YES_NO).survey.design)
-    expect(page.locator("#answer1X2X3cheated")).to_have_value("yes")
-    expect(page.locator("#answer1X2X3cheated")).to_be_hidden()
+    answer, design = (page.locator(f"#answer{name}") for name in names)
+    expect(design).to_have_value(parse_survey(YES_NO).survey.design)
+    expect(answer).to_have_value("yes")
+    expect(answer).to_be_hidden()

@@ -4,6 +4,7 @@
  */
 export function el(name, attributes = {}, ...children) {
   const [tag, ...classes] = name.split(".");
+  // biome-ignore lint/style/noRestrictedGlobals: the one use of the document in the core.
   const node = document.createElement(tag);
   if (classes.length) node.classList.add(...classes);
   for (const [key, value] of Object.entries(attributes)) {
