@@ -5,6 +5,7 @@ import re
 import secrets
 from fractions import Fraction
 
+import openpyxl
 import pytest
 from playwright.sync_api import expect
 
@@ -13,7 +14,7 @@ from collector.store import Store
 from estimator.planning.precision import needs
 from tests.browser.support import fill, says, send
 from tests.researcher import fill_every_type
-from tests.support import EVERY_TYPE, YES_NO, Server, report
+from tests.support import EVERY_TYPE, ROOT, YES_NO, Server, report
 
 # axe takes a control that happens to lie half under the bar with Save for one that is too small.
 TALL = {"width": 1280, "height": 6000}
@@ -460,6 +461,32 @@ def test_a_room_sees_the_count_and_then_the_recorded_share_become_the_true_one(s
     expect(page.locator(".reveal b")).to_have_text(["35%", "35%"])
     page.clock.fast_forward(5000)
     expect(page.locator(".reveal b")).to_have_text(["35%", "25%"])
+
+
+def test_an_imported_form_goes_to_a_translator_and_comes_back(study, device, axe, tmp_path):
+    page = sign_in(device(viewport=TALL), study, "/import")
+    page.get_by_label("A Qualtrics .qsf file").set_input_files(ROOT / "examples/work.xlsx")
+    button(page, "Read the file").click()
+    page.locator("[value=stole]").check()
+    expect(page.locator("#changes")).to_contain_text("Left out")
+    assert axe(page) == []
+    button(page, "Create the draft").click()
+    page.get_by_text("Consent and languages").click()
+    page.get_by_label("Translate into").fill("Italian")
+    button(page, "Translate").click()
+    page.get_by_text("A spreadsheet for a translator").click()
+    with page.expect_download() as download:
+        button(page, "Download the sheet").click()
+    download.value.save_as(path := tmp_path / download.value.suggested_filename)
+    book = openpyxl.load_workbook(path)
+    book.active["D2"] = "Al lavoro"
+    book.save(path)
+    page.get_by_label("The sheet that came back").set_input_files(path)
+    button(page, "Take it in").click()
+    expect(page.get_by_label("Title", exact=True)).to_have_value("Al lavoro")
+    button(page, "Save").click()
+    expect(page.locator("#done")).to_contain_text("Saved")
+    expect(page.get_by_label("Title", exact=True)).to_have_value("Al lavoro")
 
 
 def test_a_charge_is_confirmed_in_the_builder(study, device, axe):

@@ -223,6 +223,34 @@ def test_a_language_that_we_lack_brings_its_strings_and_its_groups_labels(collec
     assert data["questions"][2]["items"][0]["text"] == {"en": "Sad", "sw": "Huzuni"}
 
 
+def test_a_language_that_lacks_its_promise_is_listed_and_can_be_removed(collector):
+    page = collector.page.press("Translate", {"new_language": "Zulu"}).press("Save", {"title": "Z"})
+    assert re.search(r"Zulu lacks \d+ texts and \d+ of .* cannot be opened", page.text)
+    refused = page.press("Open survey").soup.select_one("#problem").text
+    assert refused.endswith("Translate that, or remove the language.")
+    saved(collector, page.press("Remove Zulu"))
+    assert collector.source("study") == STUDY
+
+
+def test_an_import_shows_each_choices_cost_and_its_changes_before_it_makes_a_draft(collector):
+    def upload(content, name):
+        return collector.signed_in()("/").press("Upload", {"file": (io.BytesIO(content), name)})
+
+    assert upload(b"{}", "a.qsf").soup.select_one("#problem").text.startswith("The file")
+    page = upload((ROOT / "examples/work.xlsx").read_bytes(), "Work.XLSX")
+    assert "Tick at least one sensitive" in page.press("Create the draft").text
+    one = page.press("Create the draft", {"protect": ["harassed"]})
+    assert ("Left out or changed" in one.text, len(collector.store.surveys.all())) == (True, 1)
+    promised = one.soup.find(value="stole").parent.small.text
+    both = one.press("Update", {"protect": ["harassed", "stole"]})
+    before, after = (int(p.soup.select("dd b")[1].text.replace(",", "")) for p in (one, both))
+    assert f"adds {after - before:,} respondents" in promised
+    built = both.press("Create the draft")
+    assert built.soup.select_one('[data-announce="Respondents needed"]').text == f"{after:,}"
+    survey = collector.store.surveys.get(built.path.split("/")[-2]).survey
+    assert {"harassed", "stole"} <= {question.id for question in survey.questions}
+
+
 def test_a_sampling_plan_is_typed_in(collector):
     typed = {"sampling.strata": "site", "sampling.size0.0": "1,000", "sampling.size0.1": "500"}
     data = saved(collector, collector.page, typed | {f"sampling.size1.{n}": "" for n in (0, 1)})

@@ -4,15 +4,12 @@ Making them takes two steps. The first stores nothing and shows what will happen
 download. Both derive the codes from one secret in the form, so repeating either makes nothing more.
 """
 
-import base64
 import hashlib
 import secrets
-import zlib
-from contextlib import suppress
 from typing import Any
 
 import msgspec
-from flask import current_app, request
+from flask import request
 from werkzeug import Response
 
 from client.errors import Refusal, worded
@@ -20,12 +17,12 @@ from collector.inviting import Mailing
 from collector.store import StoredSurvey
 from collector.web.dashboard.frame import blueprint, go, refused
 from collector.web.dashboard.surveys import survey_page
+from collector.web.dashboard.uploads import packed, unpacked
 from collector.web.http import current_store
 from collector.web.researcher import downloads, invitations
 from collector.web.researcher.access import current_token
 from collector.web.respondent.embedding import form_tag
 
-_OTHER_FIELDS_BYTES = 100_000
 _CONTROLS = {"encoding": "the menu “Encoding of a CSV list”"}
 _ENCODINGS = {
     "utf-8": "Unicode",
@@ -73,7 +70,7 @@ def confirm_invitations(id: str) -> Response:
     stored = store.surveys.get(id)
     try:
         if upload := request.files.get("people"):
-            fields |= {"list_name": upload.filename or "", "list": _packed(upload.read())}
+            fields |= {"list_name": upload.filename or "", "list": packed(upload.read())}
         mailing = _mailing(stored, fields)
         made = store.invitations.is_made(mailing.batch)
     except Refusal as refusal:
@@ -106,7 +103,7 @@ def _mailing(stored: StoredSurvey, fields: dict[str, str]) -> Mailing:
         raise Refusal("This form is out of date. Fill it in again.")
     names = stored.survey.groups
     groups = {name: label for name in names if (label := fields.get(f"group.{name}"))}
-    upload = (fields.get("list_name", ""), _unpacked(fields["list"])) if "list" in fields else None
+    upload = (fields.get("list_name", ""), unpacked(fields["list"])) if "list" in fields else None
     count = None if upload else request.form.get("count", type=int)
     options: dict[str, Any] = {"arms": bool(fields.get("arms")), "count": count, "groups": groups}
     options["encoding"] = fields.get("encoding")
@@ -114,21 +111,3 @@ def _mailing(stored: StoredSurvey, fields: dict[str, str]) -> Mailing:
     asked = msgspec.json.encode([fields["seed"], options, fields.get("list")])
     secret = hashlib.sha256(asked).digest()
     return invitations.mailing(stored.survey.id, upload, secret=secret, **options)
-
-
-def _packed(content: bytes) -> str:
-    """The list is kept nowhere, so the page itself carries it to the second step."""
-    packed = base64.b64encode(zlib.compress(content)).decode()
-    if len(packed) > current_app.config["MAX_CONTENT_LENGTH"] - _OTHER_FIELDS_BYTES:
-        raise Refusal("This list is too large for the dashboard. Save it as CSV, or divide it.")
-    return packed
-
-
-def _unpacked(packed: str) -> bytes:
-    unpacker = zlib.decompressobj()
-    with suppress(ValueError, zlib.error):
-        most = current_app.config["MAX_CONTENT_LENGTH"]
-        content = unpacker.decompress(base64.b64decode(packed), most)
-        if unpacker.eof:
-            return content
-    raise Refusal("The list did not arrive whole. Choose it again.")

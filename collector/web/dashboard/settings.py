@@ -10,7 +10,8 @@ from flask import request
 from werkzeug import Response
 
 from client.errors import Refusal
-from client.surveyfile.format import Settings, time_zones
+from client.mistake import Mistake
+from client.surveyfile.format import Settings, advice, time_zones
 from collector.store import StoredSurvey
 from collector.web.dashboard import typed, wording
 from collector.web.dashboard.confirming import Unconfirmed, open_confirmed, save_confirmed
@@ -54,7 +55,7 @@ def save_settings(id: str) -> Response:
     except Unconfirmed as asking:
         return settings(id, asking=asking)
     except Refusal as refusal:
-        return settings(id, *refused(refusal))
+        return _refused(id, refusal)
 
 
 @blueprint.post("/surveys/<id>/open")
@@ -70,7 +71,7 @@ def open_survey(id: str) -> Response:
     except Unconfirmed as asking:
         return settings(id, asking=asking)
     except Refusal as refusal:
-        return settings(id, *refused(refusal))
+        return _refused(id, refusal)
 
 
 @blueprint.post("/surveys/<id>/copy")
@@ -78,8 +79,14 @@ def copy_survey(id: str) -> Response:
     try:
         copy = editing.copy(id, _name("new"), _wave("new_wave"))
     except Refusal as refusal:
-        return settings(id, *refused(refusal))
+        return _refused(id, refusal)
     return go("settings", id=copy.survey.id, done="copied")
+
+
+def _refused(id: str, refusal: Refusal) -> Response:
+    status, message = refused(refusal)
+    is_about_a_key = isinstance(refusal, Mistake) or (status == 400 and refusal.field)
+    return settings(id, status, advice(refusal) if is_about_a_key else message)
 
 
 def _save(stored: StoredSurvey) -> str:

@@ -36,6 +36,7 @@ _TYPES = {
     "js": "text/javascript",
     "svg": "image/svg+xml",
     "png": "image/png",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 _DOCUMENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 

@@ -1,5 +1,9 @@
 """Reading a request's query or JSON body into a checked struct."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
@@ -17,6 +21,8 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 Arguments = dict[str, list[str]]
 Share = Annotated[float, Meta(ge=0, le=1)]
+
+_UPLOADS = (".xlsx", ".xlsm", ".xls", ".ods", ".qsf")
 
 OPTIONS = {option.name: option for option in options_of(StoredRequest)}
 MODEL_OPTIONS = {option.name: option for option in options_of(ModelRequest)}
@@ -74,6 +80,20 @@ def body(shape: type[S]) -> S:
         return msgspec.json.decode(request.get_data() or b"{}", type=shape)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise _naming_the_key(error) from None
+
+
+@contextmanager
+def uploaded(name: str, content: bytes, *, called: str) -> Iterator[Path]:
+    """An upload as a temporary file. A refusal has what it is `called` in place of that path."""
+    suffix = Path(name).suffix.lower()
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "upload" + (suffix if suffix in _UPLOADS else ".csv"))
+        path.write_bytes(content)
+        try:
+            yield path
+        except Refusal as refusal:
+            refusal.problem = refusal.problem.replace(str(path), called)
+            raise
 
 
 def _naming_the_key(error: Exception) -> Refusal:

@@ -1,17 +1,15 @@
 """Invitations over HTTP: who may make them, an uploaded list, and the download that makes them."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from werkzeug.exceptions import Forbidden
 
-from client.errors import Refusal
 from collector.inviting import Mailing, prepare
 from collector.store.batches import Destination
 from collector.web.http import base_url, current_store
 from collector.web.researcher.access import current_token
+from collector.web.researcher.inputs import uploaded
 
 
 def destination(id: str, *, arms: bool) -> Destination:
@@ -25,15 +23,8 @@ def mailing(id: str, upload: tuple[str, bytes] | None, *, arms: bool, **options:
     destination(id, arms=arms)
     if upload is None:
         return prepare(current_store(), id, base_url(), arms=arms, **options)
-    suffix = Path(upload[0]).suffix.lower()
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "people" + (suffix if suffix in (".xlsx", ".xls", ".ods") else ".csv"))
-        path.write_bytes(upload[1])
-        try:
-            return prepare(current_store(), id, base_url(), people=path, arms=arms, **options)
-        except Refusal as refusal:
-            refusal.problem = refusal.problem.replace(str(path), "The list")
-            raise
+    with uploaded(*upload, called="The list") as path:
+        return prepare(current_store(), id, base_url(), people=path, arms=arms, **options)
 
 
 def delivered(staged: Mailing, pieces: Iterable[str]) -> Iterator[str]:

@@ -14,8 +14,9 @@ from client.surveyfile.editing import Data, put
 from client.surveyfile.format import OptionEntry, QuestionEntry, SurveyEntry
 from client.surveyfile.schema import keys
 from client.surveyfile.toml import parse
+from client.surveyfile.translation import languages
 from collector.web.dashboard import typed
-from collector.web.dashboard.builder import conditions, lists, translating
+from collector.web.dashboard.builder import conditions, lists
 from collector.web.dashboard.builder.conditions import Term
 from collector.web.dashboard.builder.fields import applies, keep
 from collector.web.dashboard.builder.translating import Language, option_table
@@ -128,8 +129,7 @@ class Draft:
 
     @property
     def languages(self) -> list[str]:
-        tags = [self.main.main, *translating.tags(self.data), self.language]
-        return [tag for tag in dict.fromkeys(tags) if tag]
+        return [tag for tag in dict.fromkeys([*languages(self.data), self.language]) if tag]
 
     def tables(self, key: str) -> list[Data]:
         return list(self.data.get(key, []))

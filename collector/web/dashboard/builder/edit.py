@@ -39,6 +39,7 @@ class Edit:
     undo: list[str] = field(default_factory=list)
     redo: list[str] = field(default_factory=list)
     focus: str = ""
+    warnings: list[str] = field(default_factory=list)
 
     @cached_property
     def frozen(self) -> bool:

@@ -9,28 +9,35 @@ from werkzeug import Response
 from werkzeug.exceptions import Forbidden
 
 from client.errors import Refusal
+from client.languages import interface_tag
+from client.mistake import Mistake
 from client.surveyfile import format
 from client.surveyfile.points import points_in_words
 from client.surveyfile.reading import parse_survey
 from client.surveyfile.sampling import SamplingPlan
 from client.surveyfile.schema import check_text, keys
 from client.surveyfile.stored_coins import exact_source
-from client.surveyfile.toml import decode_text
+from client.surveyfile.toml import decode_text, parse
+from client.surveyfile.translation import gaps
 from client.surveyfile.wording import english
+from collector.importing import ENDINGS
 from collector.store import StoredSurvey
+from collector.translating import read_translation, translation_sheet
 from collector.web.dashboard import typed, wording
 from collector.web.dashboard.builder import arranging, conditions, fields, grouping, lists, starting
 from collector.web.dashboard.builder.draft import Card, Draft
 from collector.web.dashboard.builder.edit import Edit
+from collector.web.dashboard.builder.importing import import_questionnaire
 from collector.web.dashboard.builder.mistakes import FieldError, field_error
 from collector.web.dashboard.builder.plan import plan_of, plan_of_file
-from collector.web.dashboard.builder.translating import option_table
+from collector.web.dashboard.builder.translating import option_table, remove_language
 from collector.web.dashboard.confirming import Unconfirmed
 from collector.web.dashboard.frame import blueprint, go, page, refused
 from collector.web.dashboard.surveys import survey_page
 from collector.web.http import current_store
 from collector.web.researcher import downloads, editing
 from collector.web.researcher.access import current_token, is_reading, needs
+from collector.web.researcher.inputs import uploaded
 from collector.web.respondent import pages
 from estimator.planning.feasibility import FOOTNOTE
 from estimator.planning.levels import PRIVACY_LEVELS
@@ -47,6 +54,8 @@ _HELPERS = {
     "footnote": FOOTNOTE,
     "conditions": conditions,
     "fields": fields,
+    "gaps": gaps,
+    "interface_tag": interface_tag,
     "points_in_words": points_in_words,
     "grouping": grouping,
     "lists": lists,
@@ -80,6 +89,8 @@ def upload() -> Response:
     """A file that is refused opens in the editor, where it can be put right."""
     if not (sent := request.files.get("file")):
         raise Refusal("Choose a survey file to upload.")
+    if (sent.filename or "").lower().endswith(ENDINGS):
+        return import_questionnaire()
     edit = Edit(None, decode_text(sent.read()), as_file=True)
     try:
         return _save(edit)
@@ -106,6 +117,8 @@ def _act(stored: StoredSurvey | None) -> Response:
                 return _preview(edit)
             case "download":
                 return _download(edit)
+            case "sheet":
+                return _download_sheet(edit)
         _change(edit, action, arguments)
     except (Refusal, Forbidden) as refusal:
         return _show(edit, refusal)
@@ -138,6 +151,26 @@ def _download(edit: Edit) -> Response:
     return downloads.attachment(f"{name}.toml", source)
 
 
+def _download_sheet(edit: Edit) -> Response:
+    tag = edit.draft().shown.shown
+    return downloads.attachment(f"translation-{tag}.xlsx", translation_sheet(edit.finished(), tag))
+
+
+def _take_sheet(edit: Edit) -> None:
+    """Put a translator's sheet into the form, as one step that can be undone."""
+    source, sent = parse_survey(edit.finished()).source, request.files.get("sheet")
+    try:
+        if not sent:
+            raise Refusal("Choose the sheet that came back.")
+        with uploaded(sent.filename or "", sent.read(), called="The sheet") as path:
+            found = read_translation(source, path)
+    except Refusal as refusal:
+        said = format.advice(refusal) if refusal.field[:1] == ("strings",) else refusal.problem
+        raise Mistake(said, said, field="sheet") from None
+    edit.take(parse(found.source) | {"id": edit.draft().data.get("id", "")})
+    edit.language, edit.warnings, edit.focus = found.language, found.warnings, "title"
+
+
 def _change(edit: Edit, action: str, arguments: list[str]) -> None:
     """Every button but those that leave the page. The focus goes where the work goes on."""
     form = request.form
@@ -156,6 +189,12 @@ def _change(edit: Edit, action: str, arguments: list[str]) -> None:
         case ["form"]:
             edit.draft()
             edit.as_file, edit.focus = False, "title"
+        case ["language-sheet"]:
+            _take_sheet(edit)
+        case ["language-remove"] if (draft := edit.draft()).language:
+            remove_language(draft.data, draft.shown)
+            edit.take(draft.data)
+            edit.language, edit.focus = "", "undo"
         case ["language", tag]:
             tag = tag or typed.language(form.get("new_language", "").strip())
             check_text({tag: ""}, "new_language")
@@ -256,6 +295,7 @@ def _show(
         edit.focus = error.control
     budgets = [] if current_token().survey else current_store().ledger.names()
     locked = ["id"] if edit.stored else []
+    locked += ["invite_only"] if edit.stored and edit.stored.has_invitations else []
     locked += editing.BEYOND_ONE_SURVEY if current_token().survey else ()
     values = _values(edit, draft) | {"error": error, "locked": locked, "budgets": budgets}
     if edit.stored:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from client.surveyfile.editing import Data
-
-WORDING = ("title", "description", "consent", "text", "hint")
+from client.surveyfile.translation import wordings
 
 
 @dataclass(frozen=True)
@@ -41,12 +40,6 @@ def option_table(option: Any) -> Data:
     return option if isinstance(option, dict) else {"id": option, "text": str(option)}
 
 
-def tags(data: Data) -> list[str]:
-    """Every language that some wording names."""
-    texts = [*(table[key] for table, key in _wordings(data)), data.get("strings")]
-    return list(dict.fromkeys(tag for text in texts if isinstance(text, dict) for tag in text))
-
-
 def change_main_language(data: Data, old: str, new: str) -> None:
     """File the wording under the language that it is in.
 
@@ -55,43 +48,31 @@ def change_main_language(data: Data, old: str, new: str) -> None:
     """
     if new == old:
         return
-    strings = data.get("strings", {})
-    translated = new in tags(data | {"strings": {}})
+    strings, texts = data.get("strings", {}), wordings(data)
+    translated = any(new in each.by_tag(old) for each in texts)
     if not translated and old in strings and new not in strings:
         strings[new] = strings.pop(old)
-    for question in data.get("questions", []) if translated else ():
-        for place, option in enumerate(question.get("options", [])):
-            if isinstance(option, str):
-                question["options"][place] = option_table(option)
-    for table, key in _wordings(data):
-        text = table[key]
-        if not translated and isinstance(text, dict):
-            table[key] = {new if tag == old else tag: words for tag, words in text.items()}
-        elif translated and text and isinstance(text, str):
-            table[key] = {old: text}
+    for each in texts:
+        if translated:
+            each.put(each.by_tag(old))
+        elif isinstance(each.text, dict):
+            each.put({new if tag == old else tag: words for tag, words in each.text.items()})
+
+
+def remove_language(data: Data, language: Language) -> None:
+    for each in wordings(data):
+        if language.read(each.text):
+            each.put(language.written(each.text, ""))
+    data.get("strings", {}).pop(language.shown, None)
 
 
 def translations_lag(old: Data, new: Data) -> bool:
     """Whether some wording was changed in the main language, and not in another."""
     main = new.get("language", "en")
 
-    def pairs(data: Data) -> dict[tuple[str, str], Any]:
-        texts = [text for table, key in _wordings(data) if isinstance(text := table[key], dict)]
-        return {(tag, words): text.get(main) for text in texts for tag, words in text.items()}
+    def originals(data: Data) -> dict[tuple[str, str], str | None]:
+        texts = [each.by_tag(main) for each in wordings(data)]
+        return {pair: text.get(main) for text in texts for pair in text.items()}
 
-    before = pairs(old)
-    return any(before.get(pair) not in (None, now) for pair, now in pairs(new).items())
-
-
-def _wordings(data: Data) -> list[tuple[Data, str]]:
-    """Each table and key that holds wording."""
-    questions, groups = data.get("questions", []), list(data.get("group_text", {}).values())
-    rows = [row for each in questions for key in ("options", "items") for row in each.get(key, [])]
-    tables = [data, *questions, *data.get("sections", []), *data.get("scores", [])]
-    tables += [row for row in rows if isinstance(row, dict)]
-    labels = [each.get("labels", {}) for each in (*questions, *groups)]
-    return [
-        *((table, key) for table in tables for key in WORDING if key in table),
-        *((group, "name") for group in groups if "name" in group),
-        *((table, key) for table in labels for key in table),
-    ]
+    before = originals(old)
+    return any(before.get(pair) not in (None, now) for pair, now in originals(new).items())

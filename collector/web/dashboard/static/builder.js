@@ -18,7 +18,7 @@ const trouble = (page) => (page?.ledTo ? SIGNED_OUT : problem(page));
 
 /**
  * Sends the builder's form. Signing in again on another tab changes its guard, but loses no work.
- * @type {(form: any, body: URLSearchParams) => ReturnType<typeof load>}
+ * @type {(form: any, body: URLSearchParams | FormData) => ReturnType<typeof load>}
  */
 async function send(form, body) {
   const url = form.getAttribute("action");
@@ -77,7 +77,8 @@ async function act(action, confirmed = "") {
   let body, page;
   do {
     body = current();
-    page = await send(form, body).catch(() => null);
+    const sheet = action === "language-sheet" && form.sheet.files[0];
+    page = await send(form, sheet ? withSheet(body, sheet) : body).catch(() => null);
     if (pending !== request) return;
   } while (page && !form.inert && typed(body) !== typed(current()));
   const fresh = page?.getElementById("builder");
@@ -91,6 +92,13 @@ async function act(action, confirmed = "") {
   if (fresh) return replaceForm(form, fresh, action, focused);
   replan();
   alert(trouble(page) ?? UNREACHABLE);
+}
+
+/** @type {(body: URLSearchParams, sheet: File) => FormData} */
+function withSheet(body, sheet) {
+  const multipart = new FormData();
+  for (const [name, value] of [...body, ["sheet", sheet]]) multipart.append(name, value);
+  return multipart;
 }
 
 /**
@@ -137,9 +145,9 @@ function flushTypeahead() {
   typeahead.value = "";
 }
 
-/** Fetches the file, so that a failure leaves the page as it is. */
-async function download() {
-  const page = await send(byId("builder"), builderFields("download")).catch(() => null);
+/** Fetches a file, so that a failure leaves the page as it is. @param {string} action */
+async function download(action) {
+  const page = await send(byId("builder"), builderFields(action)).catch(() => null);
   if (!page?.file) return alert(trouble(page) ?? UNREACHABLE);
   const href = URL.createObjectURL(page.file);
   Object.assign(document.createElement("a"), { href, download: page.file.name }).click();
@@ -150,7 +158,7 @@ function submit(event) {
   const { name, value, dataset, parentElement } = event.submitter;
   if (event.target !== byId("builder") || value === "preview") return;
   event.preventDefault();
-  if (value === "download") return download();
+  if (value === "download" || value === "sheet") return download(value);
   // A button names places in the form as it is, which the pending reply may change.
   if (pending && !pending.redraw) return;
   if ("adds" in dataset) {
@@ -229,7 +237,7 @@ function labelRow(name, point) {
 
 function runBuilder() {
   addEventListener("input", ({ target }) => {
-    if (target === typeahead) return;
+    if (target === typeahead || target.type === "file") return;
     byId("builder").dataset.unsaved = "";
     byId("redo")?.remove();
     byId("done")?.classList.add("stale");

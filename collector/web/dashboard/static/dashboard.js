@@ -106,6 +106,23 @@ function limitSize(field) {
   });
 }
 
+/** Posts a form whenever it changes, and redraws its `.live` parts. @type {(form: any) => void} */
+function recalculate(form) {
+  const redraw = inTurn(async () => {
+    const options = { method: "POST", body: new FormData(form) };
+    const fresh = await load(form.getAttribute("action"), options).catch(() => null);
+    for (const part of all(".live", form)) {
+      part.replaceChildren(...(fresh?.getElementById(part.id)?.childNodes ?? []));
+      part.ariaBusy = null;
+    }
+    if (!fresh?.getElementById(form.id)) all(".side .live", form)[0].append(failure());
+  });
+  form.addEventListener("change", () => {
+    for (const part of all(".live", form)) part.ariaBusy = "true";
+    redraw();
+  });
+}
+
 /**
  * A download leaves its page as it was, so this asks until the server has a new state for the form.
  * @type {(form: any) => void}
@@ -141,6 +158,7 @@ function guardUnsaved() {
 }
 
 guardUnsaved();
+all("[data-recalculates]").forEach(recalculate);
 all("[data-then]").forEach(followDownload);
 all("[data-most-bytes]").forEach(limitSize);
 all("[data-slides]").forEach(slide);

@@ -4,8 +4,9 @@
 export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 /** @type {(id: string) => any} */
 export const byId = (id) => document.getElementById(id);
-/** @type {(form: HTMLFormElement) => URLSearchParams} */
-export const fields = (form) => new URLSearchParams(new FormData(form));
+/** A form's fields, without its files. @type {(form: HTMLFormElement) => URLSearchParams} */
+export const fields = (form) =>
+  new URLSearchParams([...new FormData(form)].filter(([, value]) => typeof value === "string"));
 
 /**
  * The reply as a page, with the address that it `ledTo` if it was redirected, or its `file`.
@@ -13,10 +14,10 @@ export const fields = (form) => new URLSearchParams(new FormData(form));
  */
 export async function load(url, options) {
   const reply = await fetch(url, options);
-  const text = await reply.text();
+  const content = await reply.blob();
   const name = reply.headers.get("Content-Disposition")?.split("filename=")[1];
-  const page = new DOMParser().parseFromString(name ? "" : text, "text/html");
-  const file = name && new File([text], name, { type: reply.headers.get("Content-Type") });
+  const page = new DOMParser().parseFromString(name ? "" : await content.text(), "text/html");
+  const file = name && new File([content], name, { type: content.type });
   return Object.assign(page, { ledTo: reply.redirected && reply.url, file });
 }
 
