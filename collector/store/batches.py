@@ -86,7 +86,7 @@ class Invitations:
             raise Refusal(f"Survey {id!r} is not an arm of an experiment.")
         return self._experiment(name)
 
-    def stage(self, batch: NewBatch) -> int:
+    def stage(self, batch: NewBatch, name: str | None = None) -> int:
         """Store the hashes, which count for nothing until `activate`. Gives the batch's number.
 
         Both steps can be repeated, even at the same time, and still make one batch.
@@ -99,7 +99,7 @@ class Invitations:
                 sql = "SELECT coalesce(max(number), 0) + 1, 'staged' FROM batches WHERE survey = ?"
                 found = connection.run(sql, issuer)[0]
                 record = (issuer, found[0], batch.key, today().isoformat(), len(batch.groups))
-                connection.insert("batches", [(*record, "staged")])
+                connection.insert("batches", [(*record, "staged", name)])
         number, state = found
         for chunk in _hashes(batch) if state == "staged" else ():
             records = [(issuer, hash, UNSPENT, number, cohort) for hash, cohort in chunk]
@@ -130,6 +130,12 @@ class Invitations:
         sql = "SELECT number, day, size, state FROM batches WHERE survey = ? AND state <> 'staged'"
         with self._database.reading() as connection:
             return [Batch(*record) for record in sorted(connection.run(sql, destination.number))]
+
+    def names(self, destination: Destination) -> dict[int, str]:
+        """By number, what the researcher called each batch that was given a name."""
+        sql = "SELECT number, name FROM batches WHERE survey = ? AND name IS NOT NULL"
+        with self._database.reading() as connection:
+            return dict(connection.run(sql, destination.number))
 
     def revoke(self, destination: Destination, which: str) -> None:
         """No link of the batch works from now on. The open link stays shut."""

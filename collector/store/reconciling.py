@@ -167,13 +167,13 @@ def _keep_batches(copy: Store, present: Store, found: Differences) -> None:
     }
     with present.database.reading() as now, copy.database.writing() as then:
         live = set(then.run("SELECT survey, number FROM batches WHERE state = 'live'"))
-        for issuer, number, *rest, state in now.run(IN_A_BACKUP["batches"]):
+        for issuer, number, *rest, state, called in now.run(IN_A_BACKUP["batches"]):
             if name := issuers.get(issuer):
                 revoked = state == "revoked" and (issuer, number) in live
                 subject = f"Batch {number} of {name!r}"
                 if revoked and not found.holds(f"{name}/{number}", subject, "revoked"):
                     state = "live"
-                _replace(then, "batches", [(issuer, number, *rest, state)])
+                _replace(then, "batches", [(issuer, number, *rest, state, called)])
         links = now.stream(invitations_query(str(UNSPENT)))
         then.insert(
             "invitations", (link for link in links if link[0] in issuers), "ON CONFLICT DO NOTHING"

@@ -143,6 +143,7 @@ MIGRATIONS = [
             public_key BLOB NOT NULL,
             private_key BLOB NOT NULL,
             PRIMARY KEY (public_key))""",
+        "ALTER TABLE batches ADD COLUMN name TEXT",
     ],
 ]
 

@@ -212,6 +212,15 @@ def test_a_budget_has_no_twin_and_can_be_removed_until_it_is_used(collector, vis
     assert collector.store.ledger.all() == []
 
 
+def test_batches_of_one_day_are_told_apart_by_a_name_or_their_groups(visit):
+    for typed in ({"group.site": "north"}, {"group.site": "south", "batch_name": "Late <b>"}):
+        invited(
+            visit("/surveys/wellbeing/share").press("Create invitations", typed | {"count": "2"})
+        )
+    names = [each.text for each in visit("/surveys/wellbeing/share").soup.select("form h3")]
+    assert names == ["Batch 1: north", "Batch 2: Late <b>"]
+
+
 def test_a_list_is_not_overruled_by_the_menu_and_may_spell_a_label_as_corrected(visit):
     def upload(text, **typed):
         typed["people"] = io.BytesIO(text.encode()), "list.csv"

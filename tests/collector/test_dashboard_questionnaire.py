@@ -225,7 +225,9 @@ def test_a_language_that_we_lack_brings_its_strings_and_its_groups_labels(collec
 
 def test_a_language_that_lacks_its_promise_is_listed_and_can_be_removed(collector):
     page = collector.page.press("Translate", {"new_language": "Zulu"}).press("Save", {"title": "Z"})
-    assert re.search(r"Zulu lacks \d+ texts and \d+ of .* cannot be opened", page.text)
+    assert re.search(
+        r"Zulu lacks \d+ texts \(“You”, .*\) and \d+ of .* cannot be opened", page.text
+    )
     refused = page.press("Open survey").soup.select_one("#problem").text
     assert refused.endswith("Translate that, or remove the language.")
     saved(collector, page.press("Remove Zulu"))
@@ -241,14 +243,14 @@ def test_an_import_shows_each_choices_cost_and_its_changes_before_it_makes_a_dra
     assert "Tick at least one sensitive" in page.press("Create the draft").text
     one = page.press("Create the draft", {"protect": ["harassed"]})
     assert ("Left out or changed" in one.text, len(collector.store.surveys.all())) == (True, 1)
-    promised = one.soup.find(value="stole").parent.small.text
-    both = one.press("Update", {"protect": ["harassed", "stole"]})
+    promised = one.soup.find(value="shift").parent.small.text
+    both = one.press("Update", {"protect": ["harassed", "shift"]})
     before, after = (int(p.soup.select("dd b")[1].text.replace(",", "")) for p in (one, both))
     assert f"adds {after - before:,} respondents" in promised
     built = both.press("Create the draft")
     assert built.soup.select_one('[data-announce="Respondents needed"]').text == f"{after:,}"
     survey = collector.store.surveys.get(built.path.split("/")[-2]).survey
-    assert {"harassed", "stole"} <= {question.id for question in survey.questions}
+    assert {"harassed", "shift"} <= {question.id for question in survey.questions}
 
 
 def test_a_sampling_plan_is_typed_in(collector):

@@ -24,8 +24,6 @@ NAMES = MENUS | {
     "rake": "“Weight to the population”",
     "always_no": "“If some always say no”",
     "any_of": "“Any of several answers”",
-    "waves": "“Compare the waves”",
-    "arms": "“Compare the arms”",
 }
 """What messages call each option."""
 _FORMS = ("arms", "waves", "difference", "rake", "population", "always_no", "any_of")

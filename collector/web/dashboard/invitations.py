@@ -57,6 +57,7 @@ def share(id: str, status: int = 200, error: str | None = None) -> Response:
         whole=whole,
         shared_rate=store.invitations.experiment_of(stored),
         batches=[(to, batch) for to in destinations for batch in store.invitations.batches(to)],
+        batch_names={to.number: store.invitations.names(to) for to in destinations},
         seed=secrets.token_hex(),
         encodings={"": "Detect it"}
         | {name: f"{said} ({name})" for name, said in _ENCODINGS.items()},
@@ -84,7 +85,7 @@ def download_invitations(id: str) -> Response:
     store = current_store()
     try:
         mailing = _mailing(store.surveys.get(id), request.form.to_dict())
-        number = store.invitations.stage(mailing.batch)
+        number = store.invitations.stage(mailing.batch, _batch_name(mailing))
     except Refusal as refusal:
         return share(id, *refused(refusal, _CONTROLS.get))
     name = f"{mailing.batch.destination.name}-invited-{number}.csv"
@@ -96,6 +97,13 @@ def revoke_invitations(id: str, batch: str) -> Response:
     to = invitations.destination(id, arms=bool(request.form.get("arms")))
     current_store().invitations.revoke(to, batch)
     return go("share", id=id, done="batch")
+
+
+def _batch_name(mailing: Mailing) -> str | None:
+    """The typed name, or else the batch's groups. A list's file name could be a person's."""
+    labels = dict.fromkeys(label for groups in mailing.batch.groups for label in groups.values())
+    name = " ".join(request.form.get("batch_name", "").split()) or ", ".join(labels)
+    return "".join(filter(str.isprintable, name))[:80] or None
 
 
 def _mailing(stored: StoredSurvey, fields: dict[str, str]) -> Mailing:

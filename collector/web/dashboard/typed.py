@@ -7,8 +7,8 @@ from functools import cache
 from anyascii import anyascii
 from babel import Locale
 
+from client.languages import translations
 from client.surveyfile.format import NAME
-from collector.web.respondent.assets import translations
 
 
 def lines(typed: str) -> str:

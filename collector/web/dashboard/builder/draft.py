@@ -14,7 +14,7 @@ from client.surveyfile.editing import Data, put
 from client.surveyfile.format import OptionEntry, QuestionEntry, SurveyEntry
 from client.surveyfile.schema import keys
 from client.surveyfile.toml import parse
-from client.surveyfile.translation import languages
+from client.surveyfile.translation import languages, wordings
 from collector.web.dashboard import typed
 from collector.web.dashboard.builder import conditions, lists
 from collector.web.dashboard.builder.conditions import Term
@@ -167,6 +167,13 @@ class Draft:
         """Questions or scores as a sentence lists them, by their wording."""
         wordings = self.wordings()
         return names(ids, most=3, naming=lambda id: f"“{wordings.get(id, id)}”")
+
+    def quoted_texts(self, paths: Sequence[str]) -> str:
+        """The same for any texts, given by their keys in the file."""
+        texts = {each.key: each.original(self.main.main) for each in wordings(self.data)}
+        return names(
+            paths, most=3, naming=lambda key: f"“{self._called({'text': texts[key]}, '')}”"
+        )
 
     def answers(self, question: Data) -> dict[str, str]:
         """The wording of each answer that can be picked, by id."""

@@ -19,7 +19,7 @@ from collector.web.dashboard.frame import blueprint, go, page, refused
 from collector.web.dashboard.uploads import packed, unpacked
 from collector.web.researcher.access import is_reading, needs
 from collector.web.researcher.inputs import uploaded
-from estimator.planning.precision import respondents_needed
+from estimator.planning import precision
 
 _PLANNED_ENTRIES = 3000
 """Each cost takes an import of the whole form, so a request plans this many entries at most."""
@@ -40,7 +40,7 @@ def import_questionnaire() -> Response:
         status, error = refused(refusal)
         return page("builder/import", status, endings=ENDINGS, error=error)
     ticked, action = request.form.getlist("protect"), request.form.get("action")
-    imported, needed, status, problem = None, 0, 200, ""
+    imported, needed, hardest, status, problem = None, 0, "", 200, ""
     try:
         if ticked:
             imported = import_form(form, ticked)
@@ -48,26 +48,26 @@ def import_questionnaire() -> Response:
             if action == "create" and request.form.get("listed", "") == _digest(imported):
                 source = rewritten(imported.source, parse(imported.source) | {"id": ""})
                 return go("edit", id=Edit(None, source).save()[0], done="saved")
-            needed = _needed(imported)
+            needed, hardest = _needed(imported)
         elif action == "create":
             raise Refusal("Tick at least one sensitive question.")
     except Refusal as refusal:
         status, problem = refused(refusal)
     protected = imported.protected if imported else []
     chosen = {"ticked": ticked, "protected": protected, "imported": imported, "needed": needed}
-    costs = dict(_costs(form, ticked, protected))
+    chosen |= {"hardest": hardest, "costs": dict(_costs(form, ticked, protected))}
     carried = {"name": name, "content": content, "listed": imported and _digest(imported)}
-    return page(
-        "builder/import", status, form=form, error=problem, costs=costs, **chosen, **carried
-    )
+    return page("builder/import", status, form=form, error=problem, **chosen, **carried)
 
 
 def _digest(imported: Imported) -> str:
     return digest(*imported.notes).hex() if imported.notes else ""
 
 
-def _needed(imported: Imported) -> int:
-    return respondents_needed(parse_survey(imported.source))
+def _needed(imported: Imported) -> tuple[int, str]:
+    """The most respondents that a protected question needs, and its id."""
+    rows = precision.needs(parse_survey(imported.source))
+    return max((row["n"], row["question"]) for row in rows)
 
 
 def _costs(form: Form, ticked: list[str], protected: list[str]) -> Iterator[tuple[str, int]]:
@@ -84,5 +84,5 @@ def _costs(form: Form, ticked: list[str], protected: list[str]) -> Iterator[tupl
     commonest = sorted(alike.values(), key=len, reverse=True)
     for entries in islice(commonest, min(24, _PLANNED_ENTRIES // len(form.entries))):
         with suppress(Refusal):
-            needed = _needed(import_form(form, [*ticked, entries[0].id]))
+            needed, _ = _needed(import_form(form, [*ticked, entries[0].id]))
             yield from ((each.id, needed) for each in entries)
