@@ -4,7 +4,7 @@ The command, the API, the dashboard and shared results all take this path.
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Unpack, cast
 
 from client.errors import Refusal, Remark, check_type
 from collector.inviting import response_rate
@@ -12,7 +12,7 @@ from collector.screening import Busy, Screening
 from collector.store import NotFound, Store, StoredSurvey
 from collector.store.invitations import Progress
 from estimator.analysis.dispatch import answer, tallies_suffice
-from estimator.analysis.request import Request, about, takes
+from estimator.analysis.request import Options, Request, about, takes
 from estimator.analysis.waves import Waves
 from estimator.data.timeline import timeline
 from estimator.output.result import Result
@@ -50,10 +50,32 @@ class StoredRequest(Request, kw_only=True):
     ] = None
 
 
+class StoredOptions(Options, total=False):
+    arms: bool
+    waves: bool
+    busy: Busy | None
+
+
 @takes(StoredRequest)
-def findings(store: Store, id: str, **options: Any) -> Result:
-    """Estimate every share and mean of a stored survey, experiment or series."""
-    request = StoredRequest(**options)
+def findings(store: Store, id: str, **options: Unpack[StoredOptions]) -> Result:
+    """Estimate every share and mean of a collected survey, experiment or series.
+
+    Parameters
+    ----------
+    store : Store
+        The open database.
+    id : str
+        A survey's id, or else the name of an experiment or a series.
+    **options
+        Those of `twocoin results`, such as `by` and `level`.
+
+    Returns
+    -------
+    Result
+        A row for each question, option and group, under the survey's sampling plan. A label with
+        fewer than `min_group` responses has no figures, and says why in `withheld`.
+    """
+    request = StoredRequest(**cast(Any, options))
     _, kind, surveys = select(store, id, arms=request.arms, waves=request.waves)
     screenings = [_read(store, stored, request) for stored in surveys]
     if kind == "series":

@@ -48,6 +48,26 @@ def cell_shares(
 
     Whatever the mechanism, one cell's count is binomial, so each interval is exact.
 
+    Parameters
+    ----------
+    coins : Channel, Mechanism or Design
+        What randomized the answers, such as `survey.channel(id)`.
+    counts : array_like
+        The responses that mark each cell, along the last axis. Other axes are separate surveys.
+    n : array_like
+        The number of responses in each survey.
+    level : float
+        The confidence level.
+    anytime : bool
+        Whether the intervals are to stay valid however often you look.
+
+    Returns
+    -------
+    Shares
+        The arrays `estimate`, `se`, `low`, `high` and `unbiased`, shaped like `counts`.
+
+    Examples
+    --------
     >>> from client import Die
     >>> die = Die.within(np.log(4), options=3)
     >>> cell_shares(die, [520, 330, 150], 1000).estimate.round(3).tolist()
@@ -76,7 +96,26 @@ def mean_score(
     n: ArrayLike,
     level: ArrayLike = 0.95,
 ) -> Shares:
-    """The mean of a scale or number, among those who gave one. The interval is approximate."""
+    """The mean of a scale or number, among those who gave one. The interval is approximate.
+
+    Parameters
+    ----------
+    question : Question
+        The scale or number.
+    coins : Channel or Mechanism
+        What randomized its answers.
+    counts : array_like
+        The responses that mark each cell, along the last axis. Other axes are separate surveys.
+    n : array_like
+        The number of responses in each survey.
+    level : array_like
+        The confidence level.
+
+    Returns
+    -------
+    Shares
+        The arrays `estimate`, `se`, `low`, `high` and `unbiased`, in the question's own units.
+    """
     channel = coins.channel if isinstance(coins, Mechanism) else coins
     moments = score_moments(question, channel, counts, n).averaged(n)
     found = fieller(moments, np.subtract(n, 1), level)
@@ -88,7 +127,7 @@ def mean_score(
 
 
 def score_moments(question: Question, channel: Channel, counts: ArrayLike, n: ArrayLike) -> Moments:
-    """The moments of one report's unbiased score in [0, 1], and of whether it has one."""
+    """The moments of one response's unbiased score in [0, 1], and of whether it has one."""
     score, answered = scores(question)
     unbiased, size = unbiased_shares(channel, counts, n), np.expand_dims(n, -1)
     ends = PSEUDO_COUNT * answered * ((score == 0) | (score == 1))
@@ -121,7 +160,7 @@ def unbiased_shares(channel: Channel, counts: ArrayLike, n: ArrayLike) -> Floats
 
 
 def report_covariance(channel: Channel, true: Floats, u: Floats, v: Floats) -> Floats:
-    """The covariance, in one report, of the unbiased estimates of two weighted sums of shares.
+    """The covariance, in one response, of the unbiased estimates of two weighted sums of shares.
 
     Counts do not say which options came together, but the die does: two options are both marked
     with one chance if either is true, and with another if neither is.

@@ -1,4 +1,4 @@
-"""Tallies and receipts: all that is kept of the reports, in tables with no link between them."""
+"""Tallies and receipts: all that is kept of the responses, in tables with no link between them."""
 
 import hashlib
 from collections import Counter
@@ -15,7 +15,7 @@ from collector.store.stored import StoredSurvey
 from estimator.data.tally import Packed, Patterns, Tally, merged, unpack
 
 Marked = tuple[str, tuple[int, ...]]
-"""One report as it is counted: its `labels_key`, and the cells that it marks."""
+"""One response as it is counted: its `labels_key`, and the cells that it marks."""
 
 _REPORTS = -1
 _BUSY = "!busy"  # Stored as a further label. No group can have this name, and it sorts first.
@@ -39,7 +39,7 @@ def labels_key(groups: Mapping[str, str]) -> str:
 
 @lru_cache(maxsize=1024)
 def busy_key(labels: str) -> str:
-    """The key under which these labels' reports from busy addresses are counted."""
+    """The key under which these labels' responses from busy addresses are counted."""
     return labels_key(msgspec.json.decode(labels) | {_BUSY: ""})
 
 
@@ -56,7 +56,7 @@ def known_receipts(connection: Connection, number: int, hashes: Sequence[bytes])
 def add(
     connection: Connection, stored: StoredSurvey, receipts: Iterable[bytes], reports: list[Marked]
 ) -> None:
-    """Count these reports. Each table is written in key order, not in the order that they came."""
+    """Count these responses. Each table is written in key order, not in their order of arrival."""
     number, width = stored.number, -(-stored.survey.cells // 8)
     tallies: Counter[tuple[str, int]] = Counter()
     patterns = []
@@ -83,7 +83,7 @@ class Counts:
         self._database = database
 
     def total(self, stored: StoredSurvey) -> int:
-        """How many reports the survey has."""
+        """How many responses the survey has."""
         with self._database.reading() as connection:
             sql = "SELECT count FROM tallies WHERE survey = ? AND cell = ?"
             return sum(count for (count,) in connection.run(sql, stored.number, _REPORTS))

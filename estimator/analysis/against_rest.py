@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from estimator.analysis.difference import Side, contrast_error
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.analysis.shares import MEAN, Estimates, estimated, result_rows
 from estimator.collected import mean_score
 from estimator.data.factor import Factor
@@ -26,15 +26,15 @@ _Tested = tuple[Shares, Floats]
 
 
 def against_rest_rows(found: Estimates, table: Table, confidence: Confidence) -> Iterator[Row]:
-    pooled, answers = found.pooled, found.pooled.answers
-    cells = replace(pooled, groups=table.cells)
+    grouped, answers = found.grouped, found.grouped.answers
+    cells = replace(grouped, groups=table.cells)
     total = cells.n.sum()
     level = float(confidence.level_at(total))
-    simple = not (pooled.sample.sampling or answers.behind_coins or answers.varies)
+    simple = not (grouped.sample.sampling or answers.behind_coins or answers.varies)
     with np.errstate(divide="ignore", invalid="ignore"):
         tested = _from_counts(found, cells, level) if simple else _one_by_one(found, cells, level)
-    labels = [Contrast(label, REST) for label in pooled.groups.labels]
-    n = np.where((pooled.n > 0) & (pooled.n < total), total, 0)
+    labels = [Contrast(label, REST) for label in grouped.groups.labels]
+    n = np.where((grouped.n > 0) & (grouped.n < total), total, 0)
     suppressed: dict[str | None, Suppressed] = {
         Contrast(label, REST): Suppressed(REVEALING, None) for label in table.suppressed
     }
@@ -46,9 +46,9 @@ def against_rest_rows(found: Estimates, table: Table, confidence: Confidence) ->
             yield row | {"p": plain(each) if known else None, "kind": "difference"}
 
 
-def _from_counts(found: Estimates, cells: Pooled, level: float) -> dict[str, _Tested]:
+def _from_counts(found: Estimates, cells: Grouped, level: float) -> dict[str, _Tested]:
     """All the labels at once. Shares take the exact conditional test."""
-    answers, n, counts = found.pooled.answers, found.pooled.n, found.pooled.counts
+    answers, n, counts = found.grouped.answers, found.grouped.n, found.grouped.counts
     rest_n, rest_counts, tested = cells.n.sum() - n, cells.counts.sum(axis=0) - counts, {}
     for option, (_, own) in found.options.items():
         if answers.scored and option == MEAN and answers.channel:
@@ -74,9 +74,9 @@ def _from_counts(found: Estimates, cells: Pooled, level: float) -> dict[str, _Te
     return tested
 
 
-def _one_by_one(found: Estimates, cells: Pooled, level: float) -> dict[str, _Tested]:
+def _one_by_one(found: Estimates, cells: Grouped, level: float) -> dict[str, _Tested]:
     """As a comparison of two groups, which may share clusters and margins."""
-    n, codes = found.pooled.n, np.asarray(cells.groups.codes)
+    n, codes = found.grouped.n, np.asarray(cells.groups.codes)
     rest_n = cells.n.sum() - n
     tables = {option: np.full((8, n.size), np.nan) for option in found.options}
     for place in np.flatnonzero(n * rest_n).tolist():
@@ -106,7 +106,7 @@ def _by_t(
     level: float,
 ) -> _Tested:
     """A small label whose responses agree has no spread, so its error is at least the rest's."""
-    n, scored = found.pooled.n, found.pooled.answers.scored
+    n, scored = found.grouped.n, found.grouped.answers.scored
     larger = np.where(rest_n > n, rest.se**2 * rest_n, own.se**2 * n)
     error = np.maximum(error, np.sqrt(larger * (1 / n + 1 / rest_n)))
     ends = (min(scored.values), max(scored.values)) if scored and option == MEAN else (0, 1)

@@ -18,7 +18,7 @@ from scipy import special
 from client.errors import Refusal, Remark
 from client.mechanisms.protocol import NO_SIGNAL
 from estimator.analysis import joint
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.analysis.remarks import plan_notes, reading_notes
 from estimator.analysis.shares import check_anytime, result_rows
 from estimator.collected import with_estimate
@@ -108,7 +108,7 @@ class AnyOf:
             if abs(signal) < NO_SIGNAL:
                 raise Refusal(
                     f"The linked coins erase how {len(places)} of these answers go together, so no "
-                    f"number of reports can give the share of {self.name}. {_BOUNDS} Another "
+                    f"number of responses can give the share of {self.name}. {_BOUNDS} Another "
                     "budget, or separate coins, can give it."
                 )
             total += math.prod(each[d] for each, d in zip(sums, degrees, strict=True)) / signal
@@ -152,17 +152,17 @@ def any_of_shares(breakdown: Breakdown, asked: Sequence[str], confidence: Confid
     sample, kind = any_of.sample(), confidence.approximate
     check_anytime(sample, confidence)
     groups, suppressed, _ = breakdown.table(any_of.answers[0] if any_of.one_gate else None)
-    pooled, figures = (
-        Pooled(any_of.answers[0], sample, groups),
+    grouped, figures = (
+        Grouped(any_of.answers[0], sample, groups),
         np.full((5, len(groups.labels)), np.nan),
     )
     if sample.usable.any():
-        figures[:] = _figures(any_of, pooled, confidence)
+        figures[:] = _figures(any_of, grouped, confidence)
     options = {"yes": (kind, Shares(*figures))}
     result = Result(
-        rows=Rows(result_rows(any_of.name, options, groups.labels, pooled.n, suppressed)),
+        rows=Rows(result_rows(any_of.name, options, groups.labels, grouped.n, suppressed)),
         notes=[*sample.notes, *confidence.notes, *plan_notes(sample), *any_of.notes],
-        warnings=[] if pooled.n.any() or suppressed else ["There are no responses yet."],
+        warnings=[] if grouped.n.any() or suppressed else ["There are no responses yet."],
         level=confidence.level,
         intervals=frozenset([kind]),
     )
@@ -172,33 +172,33 @@ def any_of_shares(breakdown: Breakdown, asked: Sequence[str], confidence: Confid
     return result
 
 
-def _figures(any_of: AnyOf, pooled: Pooled, confidence: Confidence) -> Shares:
-    rows, _ = pooled.members
+def _figures(any_of: AnyOf, grouped: Grouped, confidence: Confidence) -> Shares:
+    rows, _ = grouped.members
     events = _observed(any_of.answers)
     classes = [range(each.terms.shape[2]) for each in events]
     if math.prod(map(len, classes)) > MOST_STATES:
-        return joint.moment_ratio(pooled, any_of.unbiased(rows), np.ones(rows.size), confidence)
+        return joint.moment_ratio(grouped, any_of.unbiased(rows), np.ones(rows.size), confidence)
     own = np.column_stack([each.unbiased(rows) for each in any_of.answers])
     try:
         unbiased = any_of.unbiased(rows)
     except Refusal:  # The coins erase one product. The shares' own limits still say something.
         unbiased = np.full(rows.size, np.nan)
-    moments = joint.moment_ratio(pooled, unbiased, np.ones(rows.size), confidence)
+    moments = joint.moment_ratio(grouped, unbiased, np.ones(rows.size), confidence)
     states = np.array(list(itertools.product(*classes)))
     codes, examples = crossed(*(each.codes for each in events))
     table = joint.likelihoods(events, [each.codes[examples] for each in events], states)
     possible = np.isfinite(table[0])
     some = states[possible].any(axis=1).astype(np.float64)
-    critical = joint.critical_deviance(pooled, own.sum(axis=1, keepdims=True), confidence)
+    critical = joint.critical_deviance(grouped, own.sum(axis=1, keepdims=True), confidence)
     # Near 0 the fit can gain in the direction of any answer, so the lower end has more freedom.
     freedom = 0.3 + 0.7 * sum(min(len(each) - 1, 3) for each in classes)
     more, one = special.chdtri([freedom, 1], 1 - confidence.level)
     critical = np.array([critical * more / one, critical])
-    counts = joint.counted(pooled, codes, examples.size)
+    counts = joint.counted(grouped, codes, examples.size)
     estimate, low, high = profile_ratio(
         table[:, possible], counts, some, np.ones(some.size), critical
     )
-    shares = np.clip(joint.group_means(pooled, own)[0], 0, 1)
+    shares = np.clip(joint.group_means(grouped, own)[0], 0, 1)
     estimate = np.clip(estimate, shares.max(axis=1), shares.sum(axis=1))
     return with_estimate(moments._replace(low=low, high=high), estimate)
 

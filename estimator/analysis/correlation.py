@@ -32,10 +32,31 @@ def correlate(
     level: float = 0.95,
     **sampling: Unpack[Sampling],
 ) -> Result:
-    """Pearson's r of the true values behind noisy `reports` and `other`. `p` tests that it is 0.
+    """Estimate Pearson's r between a true answer and a number, or another true answer.
 
-    `other` is noisy if it has a design. Two answers that one `LinkedCoins` hid together take it as
-    both designs, with `linked=True`. In place of any design, give `Responses` and two of its names.
+    Parameters
+    ----------
+    reports : array_like or str
+        Noisy yes/no responses, or their name in `data` or in `Responses`.
+    design : Coins, Design or Responses
+        What randomized them. With `Responses`, give both columns by name.
+    other : array_like or str
+        Ordinary numbers, or noisy responses too if they have a design.
+    other_design : Coins or Design, optional
+        What randomized `other`.
+    linked : bool
+        Whether one `LinkedCoins`, given as both designs, hid the two answers together.
+    data : DataFrame, optional
+        The table that holds the columns which are given by name.
+    level : float
+        The confidence level.
+    **sampling
+        The sampling plan, such as `weights` and `clusters`.
+
+    Returns
+    -------
+    Result
+        One row, whose `p` tests that r is 0. It has no interval where very few have the trait.
     """
     check_level(level)
     if isinstance(design, Responses):
@@ -121,7 +142,7 @@ def _test(
     columns = np.column_stack([(influence + of_scale) / 2, of_scale, influence])
     spread = domains.matrix(columns * domains.jackknife[:, None])
     # Perhaps nobody had both rare answers, so allow for what two such people would add.
-    spread += np.outer(*[[0.5, 0, 1]] * 2) * 2 * scale**2 / np.prod(rarer)
+    spread += np.outer([0.5, 0, 1], [0.5, 0, 1]) * 2 * scale**2 / np.prod(rarer)
     [degrees] = np.minimum(domains.jackknife_degrees, min(rarer) - 1)
     moments = np.array([(covariance + scale) / 2, scale, *spread[np.triu_indices(2)]])
     found = fieller(Moments(*moments), degrees, level)

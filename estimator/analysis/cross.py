@@ -1,6 +1,6 @@
 """Cross-tables: each question among the people who truly gave some answer to another.
 
-Nobody's true answer is known, so nobody can be placed in a subgroup. Instead each report gets an
+Nobody's true answer is known, so nobody can be placed in a subgroup. Instead each response gets an
 unbiased weight V for being in it, and an unbiased score P of the other question; Q is 1, or for a
 mean the unbiased score of having answered. Where the two questions have their own coins, the
 figure is the mean of V * P over the mean of V * Q. `_Subgroups.weights` allows for linked coins.
@@ -18,7 +18,7 @@ from client.mechanisms.protocol import FAINT_SIGNAL, NO_SIGNAL
 from client.question import NOT_ASKED
 from estimator.analysis import omnibus
 from estimator.analysis.difference import compared
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.analysis.remarks import (
     count_warnings,
     plan_notes,
@@ -62,12 +62,12 @@ class _Subgroups:
         return ("yes", "no") if self.answers.cells == ("yes",) else self.answers.cells
 
     def marked(self, rows: Indices) -> Floats:
-        """A column for each subgroup: 1 where the report is marked for it."""
+        """A column for each subgroup: 1 where the response is marked for it."""
         marks = _marks(self.answers, rows)
         return np.hstack([marks, 1 - marks]) if self.answers.cells == ("yes",) else marks
 
     def weights(self, other: Answers) -> tuple[Floats, Floats]:
-        """U and W, for a report that is not marked for each subgroup and for one that is.
+        """U and W, for a response that is not marked for each subgroup and for one that is.
 
         U * P + W * p is unbiased for the product of being in the subgroup and the true score, where
         p is the mean score over all possible answers. Linked coins shrink the product of V and P,
@@ -87,7 +87,7 @@ def cross_table(
     """The other questions within each true answer to `by`: a question, or QUESTION.OPTION."""
     check_anytime(responses.sample, confidence)
     whole, reference = Breakdown(responses.whole()), AnswerRef.parse(by)
-    everyone = [Pooled.of(whole, each) for each in responses.noisy]
+    everyone = [Grouped.of(whole, each) for each in responses.noisy]
     splitting = responses.find(by) or responses.yes_no(by)
     if any(each.varies for each in responses.answers):
         raise Refusal("A cross-table needs one design for all rows.")
@@ -285,7 +285,7 @@ def _sums(answers: Answers, totals: Floats) -> Floats:
 
 
 def _simple(answers: Answers, sums: Floats, subgroups: _Subgroups) -> tuple[Moments, float]:
-    """U and W depend only on whether a report is marked, so six sums on each side are enough."""
+    """U and W depend only on whether a response is marked, so six sums on each side are enough."""
     (u, w), (p0, q0) = subgroups.weights(answers), _centres(answers)
 
     def means(six: Floats) -> Floats:
@@ -313,7 +313,7 @@ def _planned(answers: Answers, sample: Sample, subgroups: _Subgroups, level: Flo
         for cell, values in enumerate(np.stack([tops.T, bottoms.T], axis=-1)):
             means, influence = weighting.mean(values, rows)
             pseudo = pseudo_variances(means, sample.times(rows).sum())
-            for own, factors in zip(moments, (1, domains.jackknife[:, None]), strict=True):
+            for own, factors in zip(moments, (np.ones(1), domains.jackknife[:, None]), strict=True):
                 covariance = domains.matrix(influence * factors)[np.triu_indices(2)]
                 own[:, label, cell] = *means, *(covariance + pseudo)
     linear, jackknife = (fieller(Moments(*x), domains.jackknife_degrees[0], level) for x in moments)

@@ -37,19 +37,19 @@ class Side(NamedTuple):
 
     @property
     def name(self) -> str | None:
-        return self.found.pooled.answers.name
+        return self.found.grouped.answers.name
 
     @property
     def label(self) -> str | None:
-        return self.found.pooled.groups.labels[self.group]
+        return self.found.grouped.groups.labels[self.group]
 
     @property
     def n(self) -> int:
-        return int(self.found.pooled.n[self.group])
+        return int(self.found.grouped.n[self.group])
 
     @property
     def suppressed(self) -> Suppressed | None:
-        return self.found.pooled.suppressed.get(self.label)
+        return self.found.grouped.suppressed.get(self.label)
 
     def has_figure(self, option: str) -> bool:
         return bool(self.n and np.isfinite(self.figure(option, "unbiased")))
@@ -59,35 +59,35 @@ class Side(NamedTuple):
 
     @property
     def degrees_of_freedom(self) -> float:
-        pooled = self.found.pooled
-        domains = pooled.sample.weighting.domains(pooled.groups, finite=False)
+        grouped = self.found.grouped
+        domains = grouped.sample.weighting.domains(grouped.groups, finite=False)
         return float(domains.jackknife_degrees[self.group])
 
     def cell(self, option: str) -> int | None:
         """None for the mean."""
-        answers = self.found.pooled.answers
+        answers = self.found.grouped.answers
         return None if answers.scored and option == MEAN else answers.cells.index(option)
 
     def least_error(self, option: str) -> float:
-        """About the standard error that the figure would have if one report differed from the rest.
+        """About the figure's standard error if one response differed from the rest.
 
-        Where the reports of a small group all agree, their spread is 0, but the error is not.
+        Where the responses of a small group all agree, their spread is 0, but the error is not.
         """
-        answers = self.found.pooled.answers
+        answers = self.found.grouped.answers
         if answers.scored and option == MEAN:
             return float(np.ptp(answers.scored.values) / 2 / self.n)
         return float(1 / np.nanmax(np.abs(answers.a - answers.b)) / self.n)
 
     def is_ratio(self, option: str) -> bool:
         """Whether it is a share of those who passed a protected gate."""
-        return self.cell(option) is not None and self.found.pooled.answers.behind_coins
+        return self.cell(option) is not None and self.found.grouped.answers.behind_coins
 
     def is_binomial(self, option: str) -> bool:
-        planned = self.found.pooled.sample.sampling
+        planned = self.found.grouped.sample.sampling
         return not (planned or self.cell(option) is None or self.is_ratio(option))
 
     def binomials(self, option: str) -> Binomials:
-        return self.found.pooled.binomials(self.group, self.cell(option) or 0)
+        return self.found.grouped.binomials(self.group, self.cell(option) or 0)
 
 
 def group_difference(breakdown: Breakdown, confidence: Confidence) -> Result:
@@ -111,14 +111,14 @@ def arm_differences(
     for label in labels:
         own = estimates(Breakdown(arms[label], Factor([label], None)), confidence)
         result.add(summary(own, confidence))
-        found[label] = {each.pooled.answers.name: each for each in own}
+        found[label] = {each.grouped.answers.name: each for each in own}
     pairs: list[tuple[Side, Side]] = []
     for first, second in [labels] if pair else [[later, labels[0]] for later in labels[1:]]:
         ours, theirs = found[first], found[second]
         matched = [id for id in ours if id in theirs and alike(ours[id], theirs[id])]
         for id in matched:
             one, other = Side(ours[id], 0), Side(theirs[id], 0)
-            swap = not pair and ours[id].pooled.answers.direct > theirs[id].pooled.answers.direct
+            swap = not pair and ours[id].grouped.answers.direct > theirs[id].grouped.answers.direct
             pairs.append((other, one) if swap else (one, other))
         if unmatched := [AnswerRef(str(id)) for id in ours | theirs if id not in matched]:
             note = (
@@ -154,7 +154,7 @@ def alike(*sides: Estimates) -> bool:
             return question.type, (values[0], values[-1])
         return question.type, question.mean_points
 
-    return len({shape(each.pooled.answers.question) for each in sides}) == 1
+    return len({shape(each.grouped.answers.question) for each in sides}) == 1
 
 
 def compared(result: Result, contrasts: Sequence[Row], confidence: Confidence) -> Result:
@@ -190,7 +190,7 @@ def contrast(
 
     In `repeated` samples, clusters of the same name are the same ones visited again.
     """
-    answers, n = sides[0].found.pooled.answers, sum(side.n for side in sides)
+    answers, n = sides[0].found.grouped.answers, sum(side.n for side in sides)
     factors = np.array([1, -1]) if slope is None else slope
     scored = answers.scored if option == MEAN else None
     own, unbiased = ([s.figure(option, name) for s in sides] for name in ("estimate", "unbiased"))
@@ -242,24 +242,24 @@ def _error(
     sides: Sequence[Side], factors: Floats, option: str, repeated: bool, jackknife: bool
 ) -> tuple[float, float]:
     """The standard error of the sides' sum with these factors, and its degrees of freedom."""
-    pooled = [side.found.pooled for side in sides]
+    grouped = [side.found.grouped for side in sides]
     errors = factors * [side.figure(option, "se") for side in sides]
-    if not any(each.sample.sampling for each in pooled):
+    if not any(each.sample.sampling for each in grouped):
         return float(np.linalg.norm(errors)), min(side.n for side in sides) - 1
     from estimator.analysis.weighted import cluster_deviations, difference_error, jackknife_ratios
 
     if jackknife:
-        errors *= [jackknife_ratios(s.found.pooled, s.cell(option))[s.group] for s in sides]
+        errors *= [jackknife_ratios(s.found.grouped, s.cell(option))[s.group] for s in sides]
     se = float(np.linalg.norm(errors))
     own = [side.degrees_of_freedom for side in sides]
     degrees = welch(list(errors), own)
     if not degrees or any(side.is_ratio(option) for side in sides):
         return se, degrees
-    if pooled[0] is pooled[1]:
-        se, together = difference_error(pooled[0], sides[0].cell(option), jackknife)
+    if grouped[0] is grouped[1]:
+        se, together = difference_error(grouped[0], sides[0].cell(option), jackknife)
         return se, min(degrees, together)
-    if repeated and sum("clusters" in each.sample.sampling for each in pooled) > 1:
-        deviations = [cluster_deviations(s.found.pooled, s.cell(option), s.group) for s in sides]
+    if repeated and sum("clusters" in each.sample.sampling for each in grouped) > 1:
+        deviations = [cluster_deviations(s.found.grouped, s.cell(option), s.group) for s in sides]
         se, together = _revisited(errors, deviations, own)
         return se, min(degrees, together)
     return se, degrees

@@ -1,7 +1,7 @@
 """From a dataset and a request to a result: the one path that every interface takes."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from client.errors import Refusal, nearest
 from client.survey import Survey
@@ -9,7 +9,7 @@ from estimator.analysis.difference import arm_differences, compared, group_diffe
 from estimator.analysis.dispersion import ask_if_clustered
 from estimator.analysis.labels import POOLED, between_labels
 from estimator.analysis.remarks import explain_suppression
-from estimator.analysis.request import Request, takes
+from estimator.analysis.request import Options, Request, takes
 from estimator.analysis.shares import EFFECTS, estimates, shares, summary
 from estimator.analysis.waves import Waves, series
 from estimator.data.direct import column_names
@@ -33,14 +33,28 @@ _SPECIAL = ("difference", "population", "always_no", "any_of")
 
 
 @takes(Request)
-def analyse(responses: Source, **options: Any) -> Result:
-    """Every share and mean, as the options of a `Request` ask. A mapping holds arms.
+def analyse(responses: Source, **options: Unpack[Options]) -> Result:
+    """Estimate every share and mean of one survey, of an experiment's arms, or of a series.
 
+    Parameters
+    ----------
+    responses : Responses, mapping of str to Responses, or Waves
+        The responses with their coins and sampling plan. A mapping holds arms, by name.
+    **options
+        Those of `twocoin results`, such as `by` and `level`.
+
+    Returns
+    -------
+    Result
+        A row for each question, option and group, and for each difference.
+
+    Examples
+    --------
     >>> from client import Coins
     >>> round(analyse(Responses.from_counts(412, 1000, Coins()), level=0.9).low, 4)
     0.3102
     """
-    return answer(responses, Request(**options))
+    return answer(responses, Request(**cast(Any, options)))
 
 
 def answer(source: Source, request: Request) -> Result:

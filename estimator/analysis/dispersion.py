@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 from scipy import special
 
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.data.keys import said_of
 from estimator.data.responses import Responses
 from estimator.data.sample import MANY_GROUPS
@@ -54,14 +54,14 @@ def _overdispersion(breakdown: Breakdown) -> float | None:
         return None
     found = []
     for answers in (each for each in breakdown.answers if not each.direct_branch):
-        pooled = Pooled.of(breakdown, answers)
-        large = pooled.n >= _FEWEST_REPORTS
+        grouped = Grouped.of(breakdown, answers)
+        large = grouped.n >= _FEWEST_REPORTS
         if answers.varies or (count := np.count_nonzero(large)) < MANY_GROUPS:
             continue
-        n, counts = pooled.n[large, None], pooled.counts[large]
+        n, counts = grouped.n[large, None], grouped.counts[large]
         rate = counts.sum(axis=0) / n.sum()
         squares = np.sum((counts - n * rate) ** 2 / n, axis=0)
-        # The reports of a very rare cell are too lumpy for the approximation.
+        # The responses of a very rare cell are too lumpy for the approximation.
         statistics = squares / np.maximum(rate * (1 - rate), 1 / n.mean())
         found += [(each / (count - 1), special.chdtrc(count - 1, each)) for each in statistics]
     far = [ratio for ratio, p in found if ratio >= _FAR and p * len(found) < _FALSE_ALARM]

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from client.errors import Refusal, prefixed
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.analysis.shares import check_size, result_rows, shares
 from estimator.data.answers import Answers
 from estimator.data.factor import Factor
@@ -73,17 +73,17 @@ def _dodged(answers: Answers, share: float, model: Model) -> Answers:
 def noncompliers(responses: Responses, arms: Factor, confidence: Confidence) -> Result:
     """Shares of everyone, from two arms with different coins. `p` tests that nobody dodges."""
     answers = responses.yes_no()
-    pooled = Pooled(answers, responses.having(answers), arms)
-    first, second = (pooled.binomials(arm, 0) for arm in (0, 1))
+    grouped = Grouped(answers, responses.having(answers), arms)
+    first, second = (grouped.binomials(arm, 0) for arm in (0, 1))
     if max(first.n.size, second.n.size) > 1:
         raise Refusal("Within each arm, all rows must have the same design.")
     found, p = noncompliance(first, second, confidence.level)
     each = zip(("yes", "no", "dodging"), np.array(found).T[..., None], strict=True)
     options = {option: (confidence.approximate, Shares(*column)) for option, column in each}
-    rows = result_rows(answers.name, options, [None], [pooled.n.sum()])
+    rows = result_rows(answers.name, options, [None], [grouped.n.sum()])
     return Result(
         rows=Rows(row | {"p": p if row["option"] == "dodging" else None} for row in rows),
-        notes=pooled.sample.notes,
+        notes=grouped.sample.notes,
         level=confidence.level,
         intervals=frozenset([confidence.approximate]),
         headline=-1,

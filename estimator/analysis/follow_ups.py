@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from estimator.analysis import joint
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.data.answers import Answers
 from estimator.data.factor import Indices, crossed
 from estimator.inference.confidence import Confidence
@@ -29,30 +29,30 @@ class _Step(NamedTuple):
     unasked: int
 
 
-def ratios(pooled: Pooled, confidence: Confidence) -> Shares:
+def ratios(grouped: Grouped, confidence: Confidence) -> Shares:
     """Behind a protected gate: a row for each group, and a column for each cell."""
-    answers, size = pooled.answers, len(pooled.groups.labels)
+    answers, size = grouped.answers, len(grouped.groups.labels)
     table = np.full((5, size, len(answers.cells)), np.nan)
-    if not pooled.sample.usable.any():
+    if not grouped.sample.usable.any():
         return Shares(*table)
-    rows, _ = pooled.members
+    rows, _ = grouped.members
     asked, critical = asked_scores(answers, rows), []
     cells = _cells(answers)
     for cell in cells:
         chose = answers.unbiased(rows, cell)
-        table[..., cell] = joint.moment_ratio(pooled, chose, asked, confidence)
+        table[..., cell] = joint.moment_ratio(grouped, chose, asked, confidence)
         scores = np.column_stack([chose, asked, asked - chose])
-        critical.append(joint.critical_deviance(pooled, scores, confidence))
-    fitted = profile_ratio(*_model(pooled), np.concatenate(critical))
+        critical.append(joint.critical_deviance(grouped, scores, confidence))
+    fitted = profile_ratio(*_model(grouped), np.concatenate(critical))
     estimate, low, high = (each.reshape(len(cells), size).T for each in fitted)
     unknown = np.isnan(table[4][:, cells]) & (low == 0) & (high == 1)
     table[[0, 2, 3], :, : len(cells)] = np.where(unknown, np.nan, estimate), low, high
     return Shares(*table)
 
 
-def fitted_variances(pooled: Pooled) -> Floats:
+def fitted_variances(grouped: Grouped) -> Floats:
     """The last three `Moments` of one response, for each cell, as one large group shows them."""
-    table, counts, chose, asked = _model(pooled)
+    table, counts, chose, asked = _model(grouped)
     covariances = np.array([share_covariance(table, each) for each in counts])
     pairs = (chose, chose), (chose, asked), (asked, asked)
     return np.array([one @ covariances @ other for one, other in pairs])
@@ -63,21 +63,21 @@ def _cells(answers: Answers) -> range:
     return range(len(answers.cells) - answers.exclusive)
 
 
-def _model(pooled: Pooled) -> tuple[Floats, Floats, Floats, Floats]:
+def _model(grouped: Grouped) -> tuple[Floats, Floats, Floats, Floats]:
     """What `profile_ratio` takes, with each cell's groups in turn. The coins treat cells alike."""
-    gates, answers = list[_Step](), pooled.answers
+    gates, answers = list[_Step](), grouped.answers
     while answers.gate and answers.behind_coins:
         always = not answers.gate.exclusive and len(answers.opening) == 2
         gates[:0] = [] if always else [_step(answers.gate, answers.opening)]
         answers = answers.gate
-    nobody = np.zeros(pooled.sample.size, np.intp)
+    nobody = np.zeros(grouped.sample.size, np.intp)
     patterns, examples = crossed(nobody, *(each.observed.codes for each in gates))
     counts = []
-    for cell in _cells(pooled.answers):
-        last = _step(pooled.answers, [cell])
+    for cell in _cells(grouped.answers):
+        last = _step(grouped.answers, [cell])
         own = last.observed.terms.shape[1]
         counts.append(
-            joint.counted(pooled, patterns * own + last.observed.codes, examples.size * own)
+            joint.counted(grouped, patterns * own + last.observed.codes, examples.size * own)
         )
     codes = [np.repeat(each.observed.codes[examples], own) for each in gates]
     steps = [*gates, last]
@@ -109,7 +109,7 @@ def _step(answers: Answers, places: list[int]) -> _Step:
 
 
 def asked_scores(answers: Answers, rows: Indices) -> Floats:
-    """Where a report can say "not asked", using that makes the other shares add up to 1."""
+    """Where a response can say "not asked", using that makes the other shares add up to 1."""
     return 1 - answers.unbiased(rows, -1) if answers.exclusive else _asked(answers, rows)
 
 

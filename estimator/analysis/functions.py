@@ -1,17 +1,14 @@
-"""The analyses as functions of counts or columns. Each builds `Responses`, and passes them on.
-
-Their further keywords are the options of a `Request`, and for columns those of `Sampling`.
-"""
+"""The analyses as functions of counts or columns. Each builds `Responses`, and passes them on."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from client.errors import Refusal
 from client.survey import Survey, survey_of
 from estimator.analysis.difference import two_labels
 from estimator.analysis.dispatch import analyse
 from estimator.analysis.dodging import ASSUMED, Model, noncompliers, sensitivity_table
-from estimator.analysis.request import Request, takes
+from estimator.analysis.request import IntervalOptions, Request, SplitOptions, takes
 from estimator.analysis.waves import Waves
 from estimator.data.answers import Forced
 from estimator.data.design import AnyDesign
@@ -30,25 +27,71 @@ Reports = Column | Responses
 """Where it is `Responses`, which hold their own coins, give no design."""
 
 
+class PlanOptions(SplitOptions, Sampling, total=False):
+    """The keywords that these functions take, for editors and type checkers."""
+
+
+class ColumnOptions(PlanOptions, total=False):
+    data: Any
+
+
+class PairOptions(IntervalOptions, Sampling, total=False):
+    data: Any
+
+
 @takes(Request)
-def estimate(reports: Reports, design: AnyDesign | None = None, **options: Any) -> Result:
-    """The true share behind a column of noisy reports; with `by`, each group's.
+def estimate(
+    reports: Reports, design: AnyDesign | None = None, **options: Unpack[ColumnOptions]
+) -> Result:
+    """Estimate the true share behind a column of noisy responses, or behind each of a DataFrame's.
 
-    A DataFrame of reports gives a share for each of its columns.
-    The interval is exact unless there is a sampling plan, such as `weights` or `clusters`.
+    Parameters
+    ----------
+    reports : array_like, str or Responses
+        Noisy yes/no responses, or the name of their column in `data`.
+    design : Coins or Design, optional
+        What randomized them. `Responses` hold their own, and take none.
+    **options
+        `data`, the sampling plan such as `weights` and `clusters`, and the options of `analyse`.
 
+    Returns
+    -------
+    Result
+        A row for each column and group. The intervals are exact unless there is a sampling plan.
+
+    Examples
+    --------
     >>> from client import Coins
     >>> result = estimate(["yes", "no", "no", None], Coins(truth=0.6, yes=0.5))
     >>> result.n, round(result.estimate, 4), result.notes
     (3, 0.2222, ['1 answer is missing and left out.'])
     """
-    return _plain(analyse(_responses(reports, design, options), **options))
+    responses, rest = _responses(reports, design, options)
+    return _plain(analyse(responses, **rest))
 
 
 @takes(Request)
-def estimate_counts(count: int, n: int, design: AnyDesign, **options: Any) -> Result:
-    """The true share behind `count` yes among `n` noisy reports, with an exact interval.
+def estimate_counts(
+    count: int, n: int, design: AnyDesign, **options: Unpack[SplitOptions]
+) -> Result:
+    """Estimate the true share behind a count of noisy responses.
 
+    Parameters
+    ----------
+    count, n : int
+        The number of yes responses, and of all responses.
+    design : Coins or Design
+        What randomized them.
+    **options
+        Those of `analyse`, such as `level`.
+
+    Returns
+    -------
+    Result
+        One row, with an exact interval.
+
+    Examples
+    --------
     >>> from client import Coins
     >>> result = estimate_counts(412, 1000, Coins(truth=0.6, yes=0.5))
     >>> round(result.estimate, 4), round(result.low, 4), round(result.high, 4)
@@ -57,17 +100,50 @@ def estimate_counts(count: int, n: int, design: AnyDesign, **options: Any) -> Re
     return estimate(Responses.from_counts(count, n, design), **options)
 
 
-def estimate_options(reports: Column, *, forced: Forced, **options: Any) -> Result:
-    """`estimate_option_counts`, from a column that holds each respondent's reported option."""
-    return estimate(_responses(reports, dict(forced), options), **options)
+def estimate_options(
+    reports: Column, *, forced: Forced, **options: Unpack[ColumnOptions]
+) -> Result:
+    """Estimate each option's true share, from a column of forced responses.
+
+    Parameters
+    ----------
+    reports : array_like or str
+        The option that each respondent sent, or the name of that column in `data`.
+    forced : mapping
+        Each option's chance of replacing the true answer.
+    **options
+        `data`, the sampling plan such as `weights` and `clusters`, and the options of `analyse`.
+
+    Returns
+    -------
+    Result
+        A row for each option and group. The shares are not negative and sum to 1.
+    """
+    responses, rest = _responses(reports, dict(forced), options)
+    return estimate(responses, **rest)
 
 
-def estimate_option_counts(counts: Mapping[Any, int], *, forced: Forced, **options: Any) -> Result:
-    """Each option's true share, where `forced` is its chance of replacing the true answer.
+def estimate_option_counts(
+    counts: Mapping[Any, int], *, forced: Forced, **options: Unpack[SplitOptions]
+) -> Result:
+    """Estimate each option's true share, from counts of forced responses.
 
-    The shares are not negative and sum to 1. One option's count is binomial, so its interval is
-    exact.
+    Parameters
+    ----------
+    counts : mapping
+        The number of responses that name each option.
+    forced : mapping
+        Each option's chance of replacing the true answer.
+    **options
+        Those of `analyse`, such as `level`.
 
+    Returns
+    -------
+    Result
+        A row for each option, with an exact interval. The shares are not negative and sum to 1.
+
+    Examples
+    --------
     >>> result = estimate_option_counts({"a": 60, "b": 40}, forced={"a": 0.1, "b": 0.3})
     >>> [round(option.estimate, 4) for option in result]
     [0.8333, 0.1667]
@@ -76,9 +152,26 @@ def estimate_option_counts(counts: Mapping[Any, int], *, forced: Forced, **optio
 
 
 def estimate_question(
-    id: str, survey: "Survey | SurveyFile", *, data: Any, **options: Any
+    id: str, survey: "Survey | SurveyFile", *, data: Any, **options: Unpack[PlanOptions]
 ) -> Result:
-    """The shares, and any mean, of one of a survey's questions, from its exported reports."""
+    """Estimate the shares, and any mean, of one of a survey's questions from its export.
+
+    Parameters
+    ----------
+    id : str
+        The question's id.
+    survey : Survey or SurveyFile
+        The survey with its coins. A file also brings its sampling plan.
+    data : DataFrame
+        The exported responses.
+    **options
+        The options of `analyse`, and any changes to the sampling plan.
+
+    Returns
+    -------
+    Result
+        A row for each option and group.
+    """
     by = options.get("by")
     noisy = [question.id for question in survey_of(survey).questions]
     splitting = AnswerRef.parse(by).question if isinstance(by, str) else id
@@ -92,24 +185,57 @@ def compare(
     *,
     by: Column,
     groups: Sequence[Any] | None = None,
-    **options: Any,
+    **options: Unpack[PairOptions],
 ) -> Result:
-    """The first group of `by` minus the second; `groups` picks and orders them.
+    """Estimate and test the difference between two groups.
 
     For waves that asked the same people, give each person's id as `clusters`.
+
+    Parameters
+    ----------
+    reports : array_like, str or Responses
+        Noisy yes/no responses, or the name of their column in `data`.
+    design : Coins or Design, optional
+        What randomized them. `Responses` hold their own, and take none.
+    by : array_like or str
+        Each row's group.
+    groups : pair, optional
+        The two labels of `by`, in order. By default its only two.
+    **options
+        `data`, `level`, `anytime`, and the sampling plan such as `weights` and `clusters`.
+
+    Returns
+    -------
+    Result
+        A row for each group, and last the first minus the second, with its `p`.
     """
-    responses = _responses(reports, design, options)
-    pair = _two_groups(responses.with_plan(), by, groups).labels
-    return estimate(responses, by=by, difference=pair, **options)
+    responses, rest = _responses(reports, design, options)
+    pair: Any = _two_groups(responses.with_plan(), by, groups).labels
+    return estimate(responses, by=by, difference=pair, **rest)
 
 
 def compare_counts(
-    counts: Sequence[int], n: Sequence[int], design: AnyDesign, **options: Any
+    counts: Sequence[int], n: Sequence[int], design: AnyDesign, **options: Unpack[IntervalOptions]
 ) -> Result:
-    """The difference between two independent samples. The design may hold a pair for each.
+    """Estimate and test the difference between two independent samples.
 
-    The interval inverts the likelihood-ratio test, so the two always agree.
+    Parameters
+    ----------
+    counts, n : pair of int
+        For each of the two, the number of yes responses and of all responses.
+    design : Coins or Design
+        What randomized them. A `Design` may hold a pair of chances for each.
+    **options
+        `level` and `anytime`.
 
+    Returns
+    -------
+    Result
+        A row for each, and last the first minus the second. Its interval inverts the
+        likelihood-ratio test that gives its `p`, so the two always agree.
+
+    Examples
+    --------
     >>> from client import Coins
     >>> result = compare_counts([412, 350], [1000, 1000], Coins(truth=0.6, yes=0.5))
     >>> [round(x, 3) for x in (result.estimate, result.low, result.high, result.p)]
@@ -120,14 +246,35 @@ def compare_counts(
 
 @takes(Request)
 def trend(
-    reports: Reports, design: AnyDesign | None = None, *, wave: Column, **options: Any
+    reports: Reports,
+    design: AnyDesign | None = None,
+    *,
+    wave: Column,
+    **options: Unpack[ColumnOptions],
 ) -> Result:
-    """Each wave that the column `wave` names, its change from the one before, and the trend.
+    """Estimate each wave, its change from the one before, and the trend.
 
     A sampling plan applies to each wave apart. For waves that asked the same people, give each
     person's id as `clusters`.
+
+    Parameters
+    ----------
+    reports : array_like, str or Responses
+        Noisy yes/no responses, or the name of their column in `data`.
+    design : Coins or Design, optional
+        What randomized them. `Responses` hold their own, and take none.
+    wave : array_like or str
+        Each row's wave.
+    **options
+        `data`, the sampling plan such as `weights` and `clusters`, and the options of `analyse`.
+
+    Returns
+    -------
+    Result
+        Rows with a `wave`, whose `kind` is "estimate", "difference" or "trend".
     """
-    return analyse(Waves.split(_responses(reports, design, options), wave), **options)
+    responses, rest = _responses(reports, design, options)
+    return analyse(Waves.split(responses, wave), **rest)
 
 
 def sensitivity(
@@ -137,20 +284,66 @@ def sensitivity(
     dodging: Sequence[float] = ASSUMED,
     model: Model = "noncompliance",
     by: Column | None = None,
-    **options: Any,
+    **options: Unpack[PairOptions],
 ) -> Result:
-    """How the estimate moves if each of these shares of people always say "no".
+    """Show how an estimate moves if some people always say "no".
 
-    Under "noncompliance" they report it whatever the coins. Under "false-no" they enter it, and it
-    goes through the coins, which is all that twocoin's own page allows.
+    Parameters
+    ----------
+    reports : array_like, str or Responses
+        Noisy yes/no responses, or the name of their column in `data`.
+    design : Coins or Design, optional
+        What randomized them. `Responses` hold their own, and take none.
+    dodging : sequence of float
+        The shares of people who are assumed to dodge.
+    model : {"noncompliance", "false-no"}
+        Whether they send "no" whatever the coins, or enter it and it goes through the coins.
+        twocoin's own page allows only the second.
+    by : array_like or str, optional
+        Each row's group.
+    **options
+        `data`, `level`, `anytime`, and the sampling plan such as `weights` and `clusters`.
+
+    Returns
+    -------
+    Result
+        For each assumed share, the estimate among the others, and everyone's `least` and `most`.
     """
-    breakdown = Breakdown.of(_responses(reports, design, options), by)
-    return _plain(sensitivity_table(breakdown, Confidence(**options), dodging, model))
+    responses, rest = _responses(reports, design, options)
+    return _plain(
+        sensitivity_table(Breakdown.of(responses, by), Confidence(**rest), dodging, model)
+    )
 
 
-def sensitivity_counts(count: int, n: int, design: AnyDesign, **options: Any) -> Result:
-    """`sensitivity`, from `count` yes among `n` reports."""
-    return sensitivity(Responses.from_counts(count, n, design), **options)
+def sensitivity_counts(
+    count: int,
+    n: int,
+    design: AnyDesign,
+    *,
+    dodging: Sequence[float] = ASSUMED,
+    model: Model = "noncompliance",
+    **options: Unpack[IntervalOptions],
+) -> Result:
+    """Show how an estimate from counts moves if some people always say "no".
+
+    Parameters
+    ----------
+    count, n : int
+        The number of yes responses, and of all responses.
+    design : Coins or Design
+        What randomized them.
+    dodging, model
+        As for `sensitivity`.
+    **options
+        `level` and `anytime`.
+
+    Returns
+    -------
+    Result
+        The rows of `sensitivity`.
+    """
+    responses = Responses.from_counts(count, n, design)
+    return sensitivity(responses, dodging=dodging, model=model, **options)
 
 
 def dodgers(
@@ -159,21 +352,56 @@ def dodgers(
     *,
     by: Column,
     groups: Sequence[Any] | None = None,
-    **options: Any,
+    **options: Unpack[PairOptions],
 ) -> Result:
-    """`dodgers_counts`, from rows. The design varies by row, and `by` names each row's arm."""
-    responses = _responses(reports, design, options)
+    """Estimate the share who dodge, from the rows of two random arms with different coins.
+
+    Parameters
+    ----------
+    reports : array_like, str or Responses
+        Noisy yes/no responses, or the name of their column in `data`.
+    design : Design, optional
+        Each row's chances. `Responses` hold their own, and take none.
+    by : array_like or str
+        Each row's arm.
+    groups : pair, optional
+        The two labels of `by`, in order. By default its only two.
+    **options
+        `data`, `subset` and `level`.
+
+    Returns
+    -------
+    Result
+        The rows of `dodgers_counts`.
+    """
+    responses, rest = _responses(reports, design, options)
     if responses.sample.sampling:
         raise Refusal("Two arms take no sampling plan.")
     arms = _two_groups(responses, by, groups)
-    return _plain(noncompliers(responses, arms, Confidence(**options)))
+    return _plain(noncompliers(responses, arms, Confidence(**rest)))
 
 
 def dodgers_counts(
-    counts: Sequence[int], n: Sequence[int], design: AnyDesign, **options: Any
+    counts: Sequence[int], n: Sequence[int], design: AnyDesign, **options: Unpack[IntervalOptions]
 ) -> Result:
-    """The share who dodge, from two random arms with different coins (Clark and Desharnais 1998).
+    """Estimate the share who dodge, from two random arms (Clark and Desharnais 1998).
 
+    Parameters
+    ----------
+    counts, n : pair of int
+        For each of the two, the number of yes responses and of all responses.
+    design : Design
+        With a pair of chances for each arm. They must differ.
+    **options
+        `level`.
+
+    Returns
+    -------
+    Result
+        The shares of "yes", "no" and "dodging". The last one's `p` tests that nobody dodges.
+
+    Examples
+    --------
     >>> from estimator import Design
     >>> design = Design.forced_response(forced_yes=[10 / 12, 2 / 12], forced_no=0)
     >>> round(dodgers_counts([373, 398], [564, 692], design)["dodging"].estimate, 4)
@@ -182,14 +410,15 @@ def dodgers_counts(
     return dodgers(Responses.from_counts(list(counts), n, design), by=COUNTED, **options)
 
 
-def _responses(reports: Reports, design: Any, options: dict[str, Any]) -> Responses:
-    """Takes the data and the sampling plan out of `options`."""
-    plan: Any = {key: options.pop(key) for key in Sampling.__annotations__ if key in options}
+def _responses(reports: Reports, design: Any, options: Mapping[str, Any]) -> tuple[Responses, Any]:
+    """With the data and the sampling plan that `options` hold; and the other options."""
+    rest = dict(options)
+    plan: Any = {key: rest.pop(key) for key in Sampling.__annotations__ if key in rest}
     if not isinstance(reports, Responses):
-        return Responses.from_columns(reports, design, data=options.pop("data", None), **plan)
+        return Responses.from_columns(reports, design, data=rest.pop("data", None), **plan), rest
     if design is not None:
         raise Refusal("Responses hold their own coins, so give no design beside them.")
-    return reports.with_plan(**{key: value for key, value in plan.items() if value is not None})
+    return reports.with_plan(**{k: v for k, v in plan.items() if v is not None}), rest
 
 
 def _two_groups(responses: Responses, by: Column, groups: Sequence[Any] | None) -> Factor:

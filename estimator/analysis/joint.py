@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from client.mechanisms import Channel
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.data.answers import Answers
 from estimator.data.factor import Indices
 from estimator.inference.confidence import Confidence
@@ -106,46 +106,46 @@ def _linked(members: Sequence[tuple[Observed, Floats]]) -> Any:
     return total
 
 
-def counted(pooled: Pooled, codes: Indices, distinct: int) -> Floats:
+def counted(grouped: Grouped, codes: Indices, distinct: int) -> Floats:
     """How many responses of each group sent each code. Weighted, they still add up to its n."""
-    (rows, groups), size = pooled.members, len(pooled.n)
-    counts = np.bincount(groups * distinct + codes[rows], pooled.weight_shares, size * distinct)
-    return np.asarray(counts.reshape(size, distinct) * pooled.n[:, None])
+    (rows, groups), size = grouped.members, len(grouped.n)
+    counts = np.bincount(groups * distinct + codes[rows], grouped.weight_shares, size * distinct)
+    return np.asarray(counts.reshape(size, distinct) * grouped.n[:, None])
 
 
-def moment_ratio(pooled: Pooled, top: Floats, bottom: Floats, confidence: Confidence) -> Shares:
+def moment_ratio(grouped: Grouped, top: Floats, bottom: Floats, confidence: Confidence) -> Shares:
     """Each group's ratio of two unbiased scores, which have an entry for each of its members."""
-    means, influence = group_means(pooled, np.column_stack([top, bottom]))
-    domains = pooled.sample.weighting.domains(pooled.groups, finite=False)
+    means, influence = group_means(grouped, np.column_stack([top, bottom]))
+    domains = grouped.sample.weighting.domains(grouped.groups, finite=False)
     spread = domains.covariances(influence, *np.triu_indices(2))
-    spread += pseudo_variances(means, np.maximum(pooled.n, 1))
-    level = confidence.level_at(pooled.n)
+    spread += pseudo_variances(means, np.maximum(grouped.n, 1))
+    level = confidence.level_at(grouped.n)
     return fieller(Moments(*means.T, *spread.T), domains.degrees_of_freedom, level)
 
 
-def critical_deviance(pooled: Pooled, scores: Floats, confidence: Confidence) -> Floats:
+def critical_deviance(grouped: Grouped, scores: Floats, confidence: Confidence) -> Floats:
     """For each group. It is infinite where there are no degrees of freedom.
 
     Under a plan it grows with the largest design effect among these `scores`, a few columns with
     a row for each member (Rao and Scott 1984).
     """
-    degrees, effect = pooled.n - 1, np.ones(len(pooled.n))
-    if pooled.sample.sampling:
-        domains = pooled.sample.weighting.domains(pooled.groups, finite=False)
-        means, influence = group_means(pooled, scores)
-        simple, _ = group_means(pooled, (scores - means[pooled.members[1]]) ** 2)
+    degrees, effect = grouped.n - 1, np.ones(len(grouped.n))
+    if grouped.sample.sampling:
+        domains = grouped.sample.weighting.domains(grouped.groups, finite=False)
+        means, influence = group_means(grouped, scores)
+        simple, _ = group_means(grouped, (scores - means[grouped.members[1]]) ** 2)
         influence *= domains.jackknife[:, None]
         planned = domains.covariances(influence, slice(None), slice(None)) * degrees[:, None]
         effects = np.divide(planned, simple, out=np.ones(simple.shape), where=simple > 1e-18)
         degrees, effect = domains.jackknife_degrees, np.maximum(effects.max(axis=1), 1)
-    quantile = special.stdtrit(degrees, (1 + confidence.level_at(pooled.n)) / 2)
+    quantile = special.stdtrit(degrees, (1 + confidence.level_at(grouped.n)) / 2)
     return np.where(degrees > 0, effect * quantile**2, np.inf)
 
 
-def group_means(pooled: Pooled, values: Floats) -> tuple[Floats, Floats]:
+def group_means(grouped: Grouped, values: Floats) -> tuple[Floats, Floats]:
     """Each group's weighted means of its members' values, and one response's influence on them."""
-    (rows, groups), shares = pooled.members, pooled.weight_shares
-    sums = [np.bincount(groups, shares * each, len(pooled.n)) for each in values.T]
+    (rows, groups), shares = grouped.members, grouped.weight_shares
+    sums = [np.bincount(groups, shares * each, len(grouped.n)) for each in values.T]
     means = np.array(sums, np.float64).T
-    scale = shares / pooled.sample.weighting.totals(rows)
+    scale = shares / grouped.sample.weighting.totals(rows)
     return means, (values - means[groups]) * scale[:, None]

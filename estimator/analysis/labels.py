@@ -29,7 +29,7 @@ def between_labels(
     """The rows of the request's tests. `result`, which has those of `found`, gains any pooling."""
     confidence, rows = Confidence(request.level, request.anytime), list[Row]()
     for each in found:
-        table = breakdown.table(each.pooled.answers)
+        table = breakdown.table(each.grouped.answers)
         if request.against_rest:
             rows += against_rest_rows(each, table, confidence)
         if request.test:
@@ -47,14 +47,14 @@ def between_labels(
 
 def _pooled(found: Estimates, confidence: Confidence) -> Iterator[list[float]]:
     """For each of its rows. A small label's own error is noisy, so it takes the mean spread."""
-    n, scored = found.pooled.n, found.pooled.answers.scored
+    n, scored = found.grouped.n, found.grouped.answers.scored
     for option, (_, figures) in found.options.items():
         table = np.full((3, n.size), np.nan)
         known = (n > 0) & np.isfinite(figures.unbiased + figures.se)
         if np.count_nonzero(known) >= FEWEST_LABELS:
             own, spread = figures.se[known] ** 2, figures.se[known] ** 2 * n[known]
             variances = np.average(spread, weights=n[known]) / n[known]
-            if found.pooled.answers.behind_coins:  # Its labels differ in how many were asked.
+            if found.grouped.answers.behind_coins:  # Its labels differ in how many were asked.
                 variances = own
             level = float(confidence.level_at(n.sum()))
             if variances.all():

@@ -30,7 +30,7 @@ _MOST_ENTRIES = 50_000_000
 
 def omnibus_rows(found: Estimates, table: Table) -> Iterator[Row]:
     """One for each option. The merged cell of suppressed labels counts as a label."""
-    answers, sample = found.pooled.answers, found.pooled.sample
+    answers, sample = found.grouped.answers, found.grouped.sample
     if sample.usable.any():
         sample.settle()
     rows, codes = table.cells.members(sample.rows)

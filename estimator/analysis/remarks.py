@@ -6,7 +6,7 @@ import numpy as np
 
 from client.errors import Remark, prefixed
 from client.question import Question
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.data.answers import Answers
 from estimator.data.keys import AnswerRef, said_of
 from estimator.data.responses import AMONG_ASKED
@@ -40,16 +40,16 @@ def plan_notes(sample: Sample, *, corrected: bool = False) -> Iterator[str]:
         )
 
 
-def count_warnings(pooled: Sequence[Pooled]) -> list[str]:
+def count_warnings(grouped: Sequence[Grouped]) -> list[str]:
     """Groups without responses, and counts that no true share explains."""
-    n, labels = np.max([each.n for each in pooled], axis=0), pooled[0].groups.labels
-    suppressed = {label for each in pooled for label in each.suppressed}
+    n, labels = np.max([each.n for each in grouped], axis=0), grouped[0].groups.labels
+    suppressed = {label for each in grouped for label in each.suppressed}
     if not (n.any() or suppressed):
         return ["There are no responses yet."]
     empty = [k for k, size in zip(labels, n, strict=True) if not (size or k in suppressed)]
     warnings = [Remark("There are no responses from {labels}.", labels=empty)] if empty else []
-    tests = sum(each.counts.size for each in pooled)
-    return [*warnings, *(warning for each in pooled for warning in each.warnings(tests))]
+    tests = sum(each.counts.size for each in grouped)
+    return [*warnings, *(warning for each in grouped for warning in each.warnings(tests))]
 
 
 def explain_suppression(result: Result, least: int) -> None:

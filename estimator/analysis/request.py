@@ -1,8 +1,8 @@
 """An analysis's options. Python, the command line, the API and its description all read these."""
 
-from collections.abc import Callable, Sequence
-from inspect import Parameter, signature
-from typing import Annotated, Any, NamedTuple, TypeVar, get_args
+from collections.abc import Callable, Mapping, Sequence
+from inspect import Parameter, cleandoc, signature
+from typing import Annotated, Any, NamedTuple, TypedDict, TypeVar, get_args
 
 import msgspec
 from msgspec import Meta
@@ -53,6 +53,29 @@ class Request(msgspec.Struct, kw_only=True):
     pooled: Annotated[
         bool, about("Add partially pooled estimates, which suit many small labels.")
     ] = False
+
+
+class IntervalOptions(TypedDict, total=False):
+    """These three give editors and type checkers the fields of a `Request`, as keywords."""
+
+    level: float
+    anytime: bool
+
+
+class SplitOptions(IntervalOptions, total=False):
+    by: Any
+    difference: Sequence[str] | None
+    always_no: Sequence[float] | None
+    any_of: Sequence[str] | None
+    test: bool
+    against_rest: bool
+    pooled: bool
+
+
+class Options(SplitOptions, total=False):
+    population: Mapping[str, float] | None
+    rake: Mapping[str, Mapping[str, float]] | None
+    trim: float | None
 
 
 class RequestField(NamedTuple):
@@ -118,16 +141,19 @@ def options_of(shape: type[msgspec.Struct]) -> list[RequestField]:
 
 
 def takes(shape: type[Request]) -> Callable[[Function], Function]:
-    """Shows a request's options as the keywords of a function, for help() and completion."""
+    """Shows a request's options as the keywords of a function, for help() and completion.
+
+    Each one's description is added to the docstring.
+    """
 
     def decorate(function: Function) -> Function:
         own = signature(function)
         *named, rest = own.parameters.values()
-        added = [
-            Parameter(field.name, Parameter.KEYWORD_ONLY, default=field.default)
-            for field in msgspec.structs.fields(shape)
-            if field.name not in own.parameters
-        ]
+        fields = [each for each in msgspec.structs.fields(shape) if each.name not in own.parameters]
+        added = [Parameter(f.name, Parameter.KEYWORD_ONLY, default=f.default) for f in fields]
+        described = (f"{f.name}\n    {get_args(f.type)[1].description}" for f in fields)
+        heading = "\nOther Parameters\n----------------"
+        function.__doc__ = "\n".join([cleandoc(function.__doc__ or ""), heading, *described])
         vars(function)["__signature__"] = own.replace(parameters=[*named, *added, rest])
         return function
 

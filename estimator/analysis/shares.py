@@ -9,7 +9,7 @@ import numpy as np
 from client.errors import Refusal
 from client.question import NOT_ASKED, SKIP
 from estimator.analysis.follow_ups import ratios
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.analysis.remarks import (
     branch_notes,
     count_warnings,
@@ -39,16 +39,18 @@ class Estimates:
     Under a sampling plan each option also has design `effects`.
     """
 
-    pooled: Pooled
+    grouped: Grouped
     options: Mapping[str, tuple[str, Shares]]
     effects: Mapping[str, Floats] = field(default_factory=dict)
 
     def rows(self) -> Iterator[Row]:
-        pooled, labels = self.pooled, self.pooled.groups.labels
-        rows = result_rows(pooled.answers.name, self.options, labels, pooled.n, pooled.suppressed)
-        question = pooled.answers.scored
+        grouped, labels = self.grouped, self.grouped.groups.labels
+        rows = result_rows(
+            grouped.answers.name, self.options, labels, grouped.n, grouped.suppressed
+        )
+        question = grouped.answers.scored
         if question and question.direct and not all(question.has_points):
-            sizes = dict(zip(labels, pooled.counts @ scores(question)[1], strict=True))
+            sizes = dict(zip(labels, grouped.counts @ scores(question)[1], strict=True))
             rows = (_with_size(row, sizes[row["group"]]) for row in rows)
         if not self.effects:
             return rows
@@ -74,17 +76,17 @@ def shares(breakdown: Breakdown, confidence: Confidence) -> Result:
 
 def estimates(breakdown: Breakdown, confidence: Confidence) -> list[Estimates]:
     check_size(breakdown.answers, len(breakdown.chosen or breakdown.groups.labels))
-    return [estimated(Pooled.of(breakdown, each), confidence) for each in breakdown.answers]
+    return [estimated(Grouped.of(breakdown, each), confidence) for each in breakdown.answers]
 
 
 def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
     """The rows, and what a reader must know about them."""
-    pooled, answers = [each.pooled for each in found], [each.pooled.answers for each in found]
-    notes = [*sample_notes([(each.answers, each.sample) for each in pooled]), *confidence.notes]
-    if pooled[0].sample.sampling:
-        notes += plan_notes(pooled[0].sample, corrected=True)
+    grouped, answers = [each.grouped for each in found], [each.grouped.answers for each in found]
+    notes = [*sample_notes([(each.answers, each.sample) for each in grouped]), *confidence.notes]
+    if grouped[0].sample.sampling:
+        notes += plan_notes(grouped[0].sample, corrected=True)
     else:
-        if any(each.answers.scored for each in pooled):
+        if any(each.answers.scored for each in grouped):
             notes.append("The intervals of means are approximate.")
         notes += said_of(
             (each.name for each in answers if _leans(each)),
@@ -99,7 +101,7 @@ def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
     return Result(
         rows=Rows(row for each in found for row in each.rows()),
         notes=notes + branch_notes(answers) + reading_notes(answers),
-        warnings=count_warnings(pooled) + _one_cluster(found),
+        warnings=count_warnings(grouped) + _one_cluster(found),
         level=confidence.level,
         intervals=frozenset().union(*kinds) - {SET_BY_WEIGHTING},
     )
@@ -107,51 +109,51 @@ def summary(found: Sequence[Estimates], confidence: Confidence) -> Result:
 
 def _one_cluster(found: Sequence[Estimates]) -> list[str]:
     for each in found:
-        if "clusters" in each.pooled.sample.sampling:
+        if "clusters" in each.grouped.sample.sampling:
             for _, figures in each.options.values():
                 if np.any(np.isfinite(figures.estimate) & np.isnan(figures.se)):
                     return ["A figure that rests on one cluster alone has no standard error."]
     return []
 
 
-def estimated(pooled: Pooled, confidence: Confidence) -> Estimates:
-    answers, channel, mean = pooled.answers, pooled.answers.channel, None
+def estimated(grouped: Grouped, confidence: Confidence) -> Estimates:
+    answers, channel, mean = grouped.answers, grouped.answers.channel, None
     effects: dict[str, Floats] = {}
-    if pooled.sample.sampling:
+    if grouped.sample.sampling:
         from estimator.analysis.weighted import weighted_estimates
 
-        check_anytime(pooled.sample, confidence)
+        check_anytime(grouped.sample, confidence)
         kind = confidence.approximate
-        figures, by_cell, mean, of_mean = weighted_estimates(pooled, confidence)
+        figures, by_cell, mean, of_mean = weighted_estimates(grouped, confidence)
         effects = dict(zip(answers.cells, by_cell.T, strict=True))
         if of_mean is not None:
             effects[MEAN] = of_mean
     else:
-        kind, figures = confidence.exact, _exact(pooled, confidence)
+        kind, figures = confidence.exact, _exact(grouped, confidence)
         if answers.scored and channel:
-            level = confidence.level_at(pooled.n)
-            mean = mean_score(answers.scored, channel, pooled.counts, pooled.n, level)
+            level = confidence.level_at(grouped.n)
+            mean = mean_score(answers.scored, channel, grouped.counts, grouped.n, level)
     if answers.behind_coins:
-        kind, figures, effects = confidence.approximate, ratios(pooled, confidence), {}
-    if answers.exclusive and channel and not (answers.gate or pooled.sample.sampling):
-        figures = with_estimate(figures, cell_estimates(channel, pooled.counts, pooled.n))
+        kind, figures, effects = confidence.approximate, ratios(grouped, confidence), {}
+    if answers.exclusive and channel and not (answers.gate or grouped.sample.sampling):
+        figures = with_estimate(figures, cell_estimates(channel, grouped.counts, grouped.n))
     elif answers.exclusive:
         apart = figures.estimate if answers.behind_coins else figures.unbiased
         figures = with_estimate(figures, coherent_shares(answers, apart))
     options = by_option(answers, kind, figures, confidence.approximate, mean)
     if answers.gate:
         options.pop(NOT_ASKED, None)
-    for option in filter(partial(_is_margin, pooled), options):
+    for option in filter(partial(_is_margin, grouped), options):
         fixed = options[option][1].estimate
         options[option] = SET_BY_WEIGHTING, Shares(fixed, 0 * fixed, fixed, fixed, fixed)
-    return Estimates(pooled, options, effects)
+    return Estimates(grouped, options, effects)
 
 
-def _is_margin(pooled: Pooled, option: str) -> bool:
+def _is_margin(grouped: Grouped, option: str) -> bool:
     """Whether the whole sample is raked to this direct question, or to this box of it."""
-    name, margins = str(pooled.answers.name), pooled.sample.sampling.get("rake", ())
+    name, margins = str(grouped.answers.name), grouped.sample.sampling.get("rake", ())
     raked = name in margins or str(AnswerRef(name, option)) in margins
-    return raked and pooled.answers.direct and len(pooled.groups.labels) == 1
+    return raked and grouped.answers.direct and len(grouped.groups.labels) == 1
 
 
 def coherent_shares(answers: Answers, unbiased: Floats, *, asked: bool = True) -> Floats:
@@ -173,11 +175,11 @@ def check_anytime(sample: Sample, confidence: Confidence) -> None:
         )
 
 
-def _exact(pooled: Pooled, confidence: Confidence) -> Shares:
-    answers = pooled.answers
+def _exact(grouped: Grouped, confidence: Confidence) -> Shares:
+    answers = grouped.answers
     if not answers.varies:
-        return confidence.shares(pooled.counts, pooled.n[:, None], answers.a, answers.b)
-    each = [pooled.binomials(group, 0).shares(confidence) for group in range(len(pooled.n))]
+        return confidence.shares(grouped.counts, grouped.n[:, None], answers.a, answers.b)
+    each = [grouped.binomials(group, 0).shares(confidence) for group in range(len(grouped.n))]
     return Shares(*np.array(each).T[..., None])
 
 

@@ -1,4 +1,4 @@
-"""Signs of ballot stuffing: reports that coins cannot have made, or that differ from the rest.
+"""Signs of ballot stuffing: responses that coins cannot have made, or that differ from the rest.
 
 Each function gives an upper bound on the chance that honest devices show so much, over all the
 cells, groups and patterns that it looks at. The bounds hold at every sample size.
@@ -35,7 +35,7 @@ def beyond_the_coins(survey: Survey, tallies: Sequence[Tally]) -> float:
 
 
 def too_alike(survey: Survey, n: int, commonest: Patterns) -> float:
-    """For more identical reports among `n` than even people who all answer alike would send."""
+    """For more identical responses among `n` than even people who all answer alike would send."""
     least = 0.0
     if not survey.parts:  # With no coins, any number of people may honestly answer alike.
         return 1.0
@@ -61,10 +61,10 @@ def unlike(some: Sequence[Tally], others: Sequence[Tally]) -> float:
 
 
 def _likeliest(survey: Survey, part: Part, marks: Marks) -> tuple[float, float]:
-    """Logarithms of a bound on the chance of this part of a report, and of how many there are.
+    """Logarithms of a bound on the chance of this part of a response, and of how many there are.
 
-    The whole is no likelier than any one of its answers. Where there are several, a report's
-    chance depends on how much of it is true, so no report is over e^epsilon times another.
+    The whole is no likelier than any one of its answers. Where there are several, a response's
+    chance depends on how much of it is true, so no response is over e^epsilon times another.
     """
     chances, ways = [], []
     for question in part.questions:

@@ -31,7 +31,13 @@ MOST_WAVES = 200
 
 @dataclass(frozen=True)
 class Waves:
-    """Each wave's responses by its name, with its own coins and sampling plan."""
+    """Each wave's responses by its name, with its own coins and sampling plan.
+
+    Parameters
+    ----------
+    responses : mapping of str to Responses
+        The names give the waves' order and spacing, as "2027" or "2028-spring" do.
+    """
 
     responses: Mapping[str, Responses]
 
@@ -125,7 +131,7 @@ def _by_question(
     asked: dict[str | None, dict[str, Estimates]] = {}
     for wave, questions in found.items():
         for each in questions:
-            asked.setdefault(each.pooled.answers.name, {})[wave] = each
+            asked.setdefault(each.grouped.answers.name, {})[wave] = each
     for id, by_wave in asked.items():
         *_, latest = by_wave.values()
         asked[id] = {wave: each for wave, each in by_wave.items() if alike(each, latest)}
@@ -143,7 +149,7 @@ def _tracks(by_wave: Mapping[str, Estimates]) -> Iterator[tuple[str, dict[str, S
     tracks: dict[tuple[str, str | None], dict[str, Side]] = {}
     for wave, each in by_wave.items():
         for option in each.options:
-            for place, group in enumerate(each.pooled.groups.labels):
+            for place, group in enumerate(each.grouped.groups.labels):
                 tracks.setdefault((option, group), {})[wave] = Side(each, place)
     return ((option, sides) for (option, _), sides in tracks.items())
 

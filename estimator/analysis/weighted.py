@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.collected import on_scale, scores
 from estimator.data.factor import Factor, Indices
 from estimator.data.variance import Domains, adding
@@ -32,14 +32,14 @@ class _Linearised:
     three pairs of the two scores. They are the `jackknife`'s for intervals, and not for errors.
     """
 
-    pooled: Pooled
+    grouped: Grouped
     scored: bool
     jackknife: bool = False
 
     @cached_property
     def members(self) -> tuple[Indices, Indices]:
         """The usable records that are in a group, and their groups."""
-        return self.pooled.groups.members(self.pooled.sample.rows)
+        return self.grouped.groups.members(self.grouped.sample.rows)
 
     @property
     def pairs(self) -> tuple[Any, Any]:
@@ -48,20 +48,20 @@ class _Linearised:
     @property
     def finite(self) -> bool:
         """Whether the correction applies. It cannot tell a number's rounding from its spread."""
-        question = self.pooled.answers.scored
+        question = self.grouped.answers.scored
         rounded = self.scored and question and question.type == "number"
-        return "fpc" in self.pooled.sample.sampling and not rounded
+        return "fpc" in self.grouped.sample.sampling and not rounded
 
     @property
     def domains(self) -> Domains:
-        return self.pooled.sample.weighting.domains(self.pooled.groups, self.finite)
+        return self.grouped.sample.weighting.domains(self.grouped.groups, self.finite)
 
     def average(self, values: Floats) -> Floats:
         return np.asarray(self._averaging @ values)
 
     @cached_property
     def means(self) -> Floats:
-        return np.where(self.pooled.n[:, None] > 0, self.average(self._values), np.nan)
+        return np.where(self.grouped.n[:, None] > 0, self.average(self._values), np.nan)
 
     @cached_property
     def influence(self) -> Floats:
@@ -90,11 +90,11 @@ class _Linearised:
         squares = self.average(self._values[:, left] * self._values[:, right] + within)
         spread = squares - self.means[:, left] * self.means[:, right]
         spread[np.abs(spread) < 1e-12 * np.abs(squares)] = 0  # Responses that all agree.
-        return np.asarray(spread / np.maximum(self.pooled.n - 1, 1)[:, None])
+        return np.asarray(spread / np.maximum(self.grouped.n - 1, 1)[:, None])
 
     @cached_property
     def rates(self) -> tuple[Floats, Floats]:
-        answers = self.pooled.answers
+        answers = self.grouped.answers
         rows = self.members[0] if answers.varies else slice(None)
         return answers.a[rows], answers.b[rows]
 
@@ -102,7 +102,7 @@ class _Linearised:
     def _total(self) -> Floats:
         """For each record, the weight of its whole group."""
         rows, groups = self.members
-        totals = np.bincount(groups, self.pooled.sample.weighting.totals(rows))
+        totals = np.bincount(groups, self.grouped.sample.weighting.totals(rows))
         return np.asarray(totals[groups, None], np.float64)
 
     @cached_property
@@ -112,17 +112,17 @@ class _Linearised:
     @cached_property
     def _averaging(self) -> Any:
         rows, groups = self.members
-        shares = self.pooled.sample.weighting.totals(rows) / self._total[:, 0]
-        return adding(groups, len(self.pooled.n), shares)
+        shares = self.grouped.sample.weighting.totals(rows) / self._total[:, 0]
+        return adding(groups, len(self.grouped.n), shares)
 
     @cached_property
     def _unbiased(self) -> Floats:
         a, b = self.rates
-        return np.asarray((self.pooled.answers.marks[self.members[0]] - b) / (a - b))
+        return np.asarray((self.grouped.answers.marks[self.members[0]] - b) / (a - b))
 
     @cached_property
     def _loadings(self) -> Floats:
-        question = self.pooled.answers.scored
+        question = self.grouped.answers.scored
         assert question
         return np.transpose(scores(question))
 
@@ -140,18 +140,22 @@ class _Linearised:
     @cached_property
     def _within(self) -> Floats | None:
         """The covariance among the responses of each tally, which its one row cannot show."""
-        if self.pooled.answers.marks.dtype == np.bool_:
+        if self.grouped.answers.marks.dtype == np.bool_:
             return None
-        marks, (a, b) = self.pooled.answers.marks[self.members[0]], self.rates
+        marks, (a, b) = self.grouped.answers.marks[self.members[0]], self.rates
         (left, right), sums = self.pairs, marks @ self._loadings if self.scored else marks
         return np.asarray((self._products(marks) - sums[:, left] * sums[:, right]) / (a - b) ** 2)
 
 
-def weighted_estimates(pooled: Pooled, confidence: Confidence) -> Weighted:
+def weighted_estimates(grouped: Grouped, confidence: Confidence) -> Weighted:
     """Each group's shares and any mean, with their design effects."""
-    cells = _Linearised(pooled, scored=False)
+    cells = _Linearised(grouped, scored=False)
     degrees = cells.domains.jackknife_degrees  # First, as the plan may leave rows out.
-    n, level, variances = pooled.n, confidence.level_at(pooled.n), np.maximum(cells.covariances, 0)
+    n, level, variances = (
+        grouped.n,
+        confidence.level_at(grouped.n),
+        np.maximum(cells.covariances, 0),
+    )
     shares = effective_shares(
         cells.means,
         np.sqrt(np.maximum(replace(cells, jackknife=True).covariances, 0)),
@@ -162,15 +166,15 @@ def weighted_estimates(pooled: Pooled, confidence: Confidence) -> Weighted:
     )
     shares = shares._replace(se=np.where(np.isnan(shares.se), np.nan, np.sqrt(variances)))
     effects = _effects(variances, cells.simple_covariances, degrees[:, None])
-    if not pooled.answers.scored:
+    if not grouped.answers.scored:
         return Weighted(shares, effects)
-    score = _Linearised(pooled, scored=True)
+    score = _Linearised(grouped, scored=True)
     pseudo = pseudo_variances(score.means, np.maximum(n, 1))
     linear, jackknife = (
         fieller(Moments(*score.means.T, *(each.covariances + pseudo).T), degrees, level)
         for each in (score, replace(score, jackknife=True))
     )
-    mean = on_scale(pooled.answers.scored, linear._replace(low=jackknife.low, high=jackknife.high))
+    mean = on_scale(grouped.answers.scored, linear._replace(low=jackknife.low, high=jackknife.high))
     factors = _paired(_ratio_slopes(score.means))
     planned, simple = (
         np.sum(factors * x, 1) for x in (score.covariances, score.simple_covariances)
@@ -178,9 +182,9 @@ def weighted_estimates(pooled: Pooled, confidence: Confidence) -> Weighted:
     return Weighted(shares, effects, mean, _effects(planned, simple, degrees))
 
 
-def jackknife_ratios(pooled: Pooled, cell: int | None) -> Floats:
+def jackknife_ratios(grouped: Grouped, cell: int | None) -> Floats:
     """For each group, the jackknife's error of a share or the mean, over the linearised one."""
-    each = _one_figure(pooled, cell)
+    each = _one_figure(grouped, cell)
     factors = _paired(_ratio_slopes(each.means)) if cell is None else 1
     linear, jackknife = (
         np.sum(factors * x.covariances, 1) for x in (each, replace(each, jackknife=True))
@@ -189,40 +193,40 @@ def jackknife_ratios(pooled: Pooled, cell: int | None) -> Floats:
     return np.asarray(np.sqrt(ratios))
 
 
-def _one_figure(pooled: Pooled, cell: int | None) -> _Linearised:
+def _one_figure(grouped: Grouped, cell: int | None) -> _Linearised:
     if cell is not None:
-        pooled = replace(pooled, answers=pooled.answers.option(pooled.answers.cells[cell]))
-    return _Linearised(pooled, scored=cell is None)
+        grouped = replace(grouped, answers=grouped.answers.option(grouped.answers.cells[cell]))
+    return _Linearised(grouped, scored=cell is None)
 
 
-def difference_error(pooled: Pooled, cell: int | None, jackknife: bool) -> tuple[float, float]:
+def difference_error(grouped: Grouped, cell: int | None, jackknife: bool) -> tuple[float, float]:
     """The standard error of the first group's share minus the second's, and its degrees of freedom.
 
     Without a cell it is that of their means. The two may share clusters, strata and margins.
     """
     weighting, each = (
-        pooled.sample.weighting,
-        replace(_one_figure(pooled, cell), jackknife=jackknife),
+        grouped.sample.weighting,
+        replace(_one_figure(grouped, cell), jackknife=jackknife),
     )
     groups, signs = each.members[1], np.array([[1.0], [-1.0]])
     influence, unseen = each.influence * signs[groups], list(each.unseen)
-    if each.scored and pooled.answers.scored:
-        slopes = _ratio_slopes(each.means)[groups] * np.ptp(pooled.answers.scored.values)
+    if each.scored and grouped.answers.scored:
+        slopes = _ratio_slopes(each.means)[groups] * np.ptp(grouped.answers.scored.values)
         influence = np.sum(influence * slopes, axis=1, keepdims=True)
         unseen = [x if x is None else np.sum(x * _paired(slopes), 1, keepdims=True) for x in unseen]
-    both = Factor([None], np.minimum(np.asarray(pooled.groups.codes), 0))
+    both = Factor([None], np.minimum(np.asarray(grouped.groups.codes), 0))
     domain, every = weighting.domains(both, each.finite), slice(None)
     [[variance]] = domain.covariances(influence, every, every) + domain.unseen(*unseen)
     return float(np.sqrt(max(variance, 0))), float(domain.jackknife_degrees[0])
 
 
-def cluster_deviations(pooled: Pooled, cell: int | None, group: int) -> dict[Any, float]:
+def cluster_deviations(grouped: Grouped, cell: int | None, group: int) -> dict[Any, float]:
     """What each cluster adds to the error of one group's share, or without a cell of its mean."""
-    each = _Linearised(pooled, scored=cell is None)
+    each = _Linearised(grouped, scored=cell is None)
     rows, groups = each.members
     own = each.influence[groups == group]
     influence = own @ _ratio_slopes(each.means)[group] if cell is None else own[:, cell]
-    return pooled.sample.weighting.deviations(influence, rows[groups == group])
+    return grouped.sample.weighting.deviations(influence, rows[groups == group])
 
 
 def _ratio_slopes(means: Floats) -> Floats:
@@ -246,6 +250,6 @@ def _typical(cells: _Linearised) -> tuple[Floats, Floats]:
     """One design whose responses map onto the same range of unbiased values as each group's."""
     a, b = cells.rates
     span, floor = 1 / np.abs(a - b), np.where(a > b, b, 1 - b) / np.abs(a - b)
-    if cells.pooled.answers.varies:
+    if cells.grouped.answers.varies:
         span, floor = np.maximum(cells.average(span), 1), cells.average(floor)
     return np.minimum((floor + 1) / span, 1), floor / span

@@ -33,7 +33,7 @@ _MET = Question("condition", "yes_no", "", direct=True)
 class Answers:
     """`marks` has a row for each record and a column for each cell.
 
-    It holds the share of the record's reports that mark the cell. `a` and `b` are the chances of a
+    It is the share of the record's responses that mark the cell. `a` and `b` are the chances of a
     mark where the cell is true and where it is not, and broadcast against `marks`. Answers to a
     twocoin survey also have their `question`, and its `channel`; if protected, the `part` that hid
     it; and if they follow up another question, the answers to that `gate`. One of several options
@@ -234,7 +234,7 @@ def read_alone(sample: Sample, survey: "Survey", id: str) -> Answers:
 
 
 def export_columns(survey: "Survey", id: str) -> list[str]:
-    """The columns of an export that hold this question's reports."""
+    """The columns of an export that hold this question's responses."""
     question = survey.question(id)
     spread = question.type == "checklist" or survey.channel(id).size > 1
     return [f"{id}.{cell}" for cell in question.cells] if spread else [id]

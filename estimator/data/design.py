@@ -22,10 +22,15 @@ class AnyDesign(Protocol):
 
 @dataclass(frozen=True, init=False, eq=False)
 class Design:
-    """The chance of a yes report given a true yes, and given a true no.
+    """The chance of a yes response given a true yes, and given a true no.
 
-    Each chance is a number, a fraction such as "2/3", or an array with an entry for each row.
+    Parameters
+    ----------
+    yes_given_yes, yes_given_no : float, str or array_like
+        Each is a number, a fraction such as "2/3", or an array with an entry for each row.
 
+    Examples
+    --------
     >>> Design.crosswise(innocuous=0.25)
     Design(yes_given_yes=array(0.25), yes_given_no=array(0.75))
     """
@@ -38,7 +43,7 @@ class Design:
         if np.any(np.abs(a - b) < 1e-12):
             raise Refusal(
                 "In this design a true yes and a true no are equally likely to be reported as "
-                "yes, so the reports say nothing."
+                "yes, so the responses say nothing."
             )
         object.__setattr__(self, "yes_given_yes", a)
         object.__setattr__(self, "yes_given_no", b)
@@ -80,7 +85,7 @@ class Design:
 
     @property
     def epsilon(self) -> float:
-        """The largest of any row. It is infinite where a report can prove an answer."""
+        """The largest of any row. It is infinite where a response can prove an answer."""
         a, b = self.rates
         with np.errstate(divide="ignore"):
             return float(np.nanmax(np.abs(np.log([a / b, (1 - a) / (1 - b)]))))

@@ -1,4 +1,4 @@
-"""Making sure that reports are analysed with the coins that were flipped."""
+"""Making sure that responses are analysed with the coins that were flipped."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -29,11 +29,11 @@ _BY_COLUMN = (
 
 
 def check_known(survey: "Survey", ids: Iterable[str], remedy: str = _BY_OPTION) -> None:
-    """For reports with no fingerprint: refuse questions whose coins the file leaves in doubt."""
+    """For responses with no fingerprint: refuse questions whose coins the file leaves in doubt."""
     for id in ids:
         if id in survey.uncertain_coins:
             raise Refusal(
-                f"These reports carry no fingerprint of their design, so the coins of {id!r} are "
+                f"These responses carry no fingerprint of their design, so the coins of {id!r} are "
                 f"not known. {survey.uncertain_coins[id]}",
                 remedy=remedy,
             )

@@ -225,7 +225,7 @@ def _marked(
             raise Refusal(
                 f"{column!r} holds {names([text])}, which the coins of {question.id!r} cannot "
                 f"have written: its options are {names(question.cells)}"
-                + (f", {max(sizes)} to a report." if question.exclusive else ", in a JSON list."),
+                + (f", {max(sizes)} to a response." if question.exclusive else ", in a JSON list."),
                 remedy="If that marks a missing answer, name it with {missing}.",
             )
         marked.append(cells)

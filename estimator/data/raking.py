@@ -86,7 +86,7 @@ def raking_factors(totals: Floats, margins: list[RakingMargin]) -> Floats:
                 return np.asarray(np.nan_to_num(fitted / start)[cells])
     raise Refusal(
         f"Raking to {names(each.name for each in margins)} does not converge: some combinations "
-        "of their labels have no reports, so no weights match every margin. Merge small labels, "
+        "of their labels have no responses, so no weights match every margin. Merge small labels, "
         "or leave a margin out."
     )
 

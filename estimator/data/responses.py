@@ -40,8 +40,8 @@ _EMPTY_TO_PANDAS = {"None", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"}
 class Responses:
     """Noisy answers with their coins, and the `sample`: ordinary columns and the sampling plan.
 
-    A record stands for one report, for several identical ones, or, where `tallied`, for all the
-    reports of one combination of groups. Tallies serve every figure about a single question.
+    A record stands for one response, for several identical ones, or, where `tallied`, for all the
+    responses of one combination of groups. Tallies serve every figure about a single question.
     No figure is given for fewer than `min_group` responses.
     """
 
@@ -53,7 +53,7 @@ class Responses:
 
     @classmethod
     def from_counts(cls, count: Any, n: Any, design: AnyDesign) -> Self:
-        """`count` yes among `n` reports; or a pair of each, for the groups "first" and "second"."""
+        """`count` yes among `n` responses; or a pair of each, for "first" and "second"."""
         pair = isinstance(count, Sequence | np.ndarray) and not isinstance(count, str)
         if pair and not np.shape(count) == np.shape(n) == (2,):
             raise Refusal("Give two counts and two values of n, one for each group.")
@@ -84,11 +84,11 @@ class Responses:
         data: Any = None,
         **sampling: Unpack[Sampling],
     ) -> Self:
-        """A column of reports, or a DataFrame of such columns, under a design from anywhere."""
+        """A column of responses, or a DataFrame of such columns, under a design from anywhere."""
         table: Any = reports
         columns = [each for _, each in table.items()] if hasattr(table, "columns") else [reports]
         if not columns:
-            raise Refusal("There is no column of reports.")
+            raise Refusal("There is no column of responses.")
         sample = Sample(columns[0], data, **sampling)
         if isinstance(design, Mapping):
             return cls([read_options(sample, column, design) for column in columns], sample)
@@ -253,7 +253,7 @@ def _check_labels_kept(data: Any, survey: "Survey") -> None:
 
 
 def check_ordinary(survey: "Survey | None", *columns: Any) -> None:
-    """Refuse to take a survey's noisy reports at face value."""
+    """Refuse to take a survey's noisy responses at face value."""
     noisy = {q.id.casefold() for q in survey.questions} if survey else set()
     for column in columns:
         if isinstance(column, str) and AnswerRef.parse(column.casefold()).question in noisy:
@@ -268,7 +268,7 @@ def _checked(count: Any, n: Any) -> tuple[float, float]:
         if not isinstance(value, int | float | np.number) or not 0 <= value <= MOST_REPORTS:
             raise Refusal(f"{name} must be a whole number from 0 to 10^15, not {value!r:.40}.")
         if float(value) % 1:
-            raise Refusal(f"{name} must be a whole number of reports, not {value}.")
+            raise Refusal(f"{name} must be a whole number of responses, not {value}.")
     if count > n:
         raise Refusal(f"count ({count:,}) cannot be more than n ({n:,}).")
     return float(count), float(n)

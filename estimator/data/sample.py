@@ -87,7 +87,7 @@ def named_columns(sampling: Mapping[str, Any], *keys: str) -> list[str]:
 class Sample:
     """Records' ordinary columns and sampling plan. Its notes report how many rows were dropped.
 
-    A record stands for `frequency` reports, or for one. `factors` are a survey's own groups
+    A record stands for `frequency` responses, or for one. `factors` are a survey's own groups
     and direct answers, and `values` hold the number of each label of a scale or a number.
     The `unplanned` columns may be clusters that nobody declared.
     """
@@ -134,7 +134,7 @@ class Sample:
         self.usable &= rows
 
     def repeated(self, rows: Indices) -> "Sample":
-        """A sample of single reports, each with the groups of one of these records."""
+        """A sample of single responses, each with the groups of one of these records."""
         sample = Sample(rows, **self.sampling)
         sample.values, sample.usable = self.values, self.usable[rows]
         sample.factors = {
@@ -155,7 +155,7 @@ class Sample:
             self.usable &= subset
 
     def times(self, rows: Indices) -> Floats:
-        """The number of reports that each of these records stands for."""
+        """The number of responses that each of these records stands for."""
         return np.ones(rows.size) if self.frequency is None else self.frequency[rows]
 
     def counter(self, groups: Factor) -> GroupCounter:

@@ -11,9 +11,9 @@ from client.chance import Marks
 
 @dataclass(frozen=True)
 class Tally:
-    """The reports of one combination of groups: how many, and how many marked each cell.
+    """The responses of one combination of groups: how many, and how many marked each cell.
 
-    `counts` is laid out as `Survey.columns` says. `busy` reports came from an address that had
+    `counts` is laid out as `Survey.columns` says. `busy` responses came from an address that had
     already sent many, and are tallied apart.
     """
 
@@ -29,7 +29,7 @@ class Tally:
 
 
 def merged(tallies: Iterable[Tally]) -> list[Tally]:
-    """One tally for each combination of groups, with no trace of which reports were busy."""
+    """One tally for each combination of groups, with no trace of which responses were busy."""
     sums: dict[object, Tally] = {}
     for tally in tallies:
         n, counts = (old.n, old.counts) if (old := sums.get(tally.key)) else (0, 0)
@@ -39,7 +39,7 @@ def merged(tallies: Iterable[Tally]) -> list[Tally]:
 
 @dataclass(frozen=True)
 class Patterns:
-    """Whole noisy reports of one combination of groups: row i of `marks` came `counts[i]` times."""
+    """Whole responses of one combination of groups: row i of `marks` came `counts[i]` times."""
 
     groups: Mapping[str, str]
     marks: Marks

@@ -1,4 +1,4 @@
-"""The likelihood of one true share, given reports that were made under any mix of designs."""
+"""The likelihood of one true share, given responses that were made under any mix of designs."""
 
 import math
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _EDGE = 1e-12
 
 @dataclass(frozen=True)
 class Binomials:
-    """For each distinct design: its chances `a` and `b`, its `n` reports and its `yes` reports."""
+    """For each distinct design: its chances `a` and `b`, its `n` responses and their `yes`."""
 
     yes: Floats
     n: Floats
@@ -28,7 +28,7 @@ class Binomials:
 
     @classmethod
     def of(cls, marks: Floats, a: Floats, b: Floats, times: Floats) -> Self:
-        """From records of `times` reports, with a share `marks` of yes and a design each."""
+        """From records of `times` responses, with a share `marks` of yes and a design each."""
         designs, which = np.unique(a + 1j * b, return_inverse=True)
         yes, n = np.rint([np.bincount(which, marks * times), np.bincount(which, times)])
         return cls(yes, n, designs.real, designs.imag)
@@ -73,10 +73,10 @@ class Binomials:
         return Binomials(np.where(kept, self.yes, self.n - self.yes), self.n, a, b)
 
     def _exact(self, level: float) -> tuple[float, float, float]:
-        """The interval and unbiased share of a count in which a report weighs as much as it tells.
+        """The interval and unbiased share of a count that weights responses by their signal.
 
         That count's distribution is known for each share, so the test that the interval inverts
-        is exact. Where there are too many designs to compute it, all reports weigh the same, and
+        is exact. Where there are too many designs to compute it, all responses weigh the same, and
         Hoeffding (1956) shows that the binomial's tails are then the heavier ones.
         """
         gaps, tail = self.a - self.b, (1 - level) / 2

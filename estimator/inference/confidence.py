@@ -11,7 +11,7 @@ from client.errors import Refusal
 from estimator.inference.sequence import anytime_shares
 from estimator.inference.share import Floats, Shares, shares
 
-_TIGHTEST_AT = 500  # The number of reports at which an approximate sequence is narrowest.
+_TIGHTEST_AT = 500  # The number of responses at which an approximate sequence is narrowest.
 
 
 def check_level(level: float) -> None:
@@ -49,7 +49,7 @@ class Confidence:
         return (anytime_shares if self.anytime else shares)(count, n, a, b, self.level)
 
     def level_at(self, n: ArrayLike) -> Floats:
-        """The level to ask of an approximate interval from `n` reports.
+        """The level to ask of an approximate interval from `n` responses.
 
         An anytime one reaches as many standard errors as Robbins's normal mixture boundary, which
         makes it an asymptotic confidence sequence (Waudby-Smith et al., 2024).

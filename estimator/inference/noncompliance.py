@@ -13,7 +13,7 @@ from estimator.inference.share import Floats, Shares, shares
 def noncompliance(first: Binomials, second: Binomials, level: float) -> tuple[Shares, float]:
     """The shares of an honest yes, an honest no and dodging, and the p-value for no dodging.
 
-    An arm's chance of a yes report is a * (honest yes) + b * (honest no), so two arms give both.
+    An arm's chance of a yes response is a * (honest yes) + b * (honest no), so two arms give both.
     Intervals combine the arms' exact ones, by Zou and Donner's (2008) method.
     """
     both = Binomials(

@@ -22,7 +22,7 @@ class Moments(NamedTuple):
     bottom_variance: Floats
 
     def averaged(self, n: ArrayLike) -> "Moments":
-        """From the moments of one report, those of the mean of `n`."""
+        """From the moments of one response, those of the mean of `n`."""
         size = np.where(np.asarray(n) > 1, np.subtract(n, 1), np.nan)
         return Moments(self.top, self.bottom, *(each / size for each in self[2:]))
 
@@ -36,7 +36,7 @@ def pseudo_variances(means: Floats, n: ArrayLike) -> Floats:
 
 
 def fieller(moments: Moments, degrees_of_freedom: ArrayLike, level: ArrayLike) -> Shares:
-    """A ratio that is known to lie in [0, 1], with every value that the reports do not reject.
+    """A ratio that is known to lie in [0, 1], with every value that the responses do not reject.
 
     A value t stands while the mean of top - t * bottom is within chance of zero, which is a
     quadratic in t (Fieller, 1954). Where the denominator cannot be told from zero there is no

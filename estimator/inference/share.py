@@ -1,4 +1,4 @@
-"""A true share from a count of noisy reports. Every exact interval in twocoin comes from here."""
+"""A true share from a count of noisy responses. Every exact interval in twocoin comes from here."""
 
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ _SURPRISE = 0.005
 
 
 class Shares(NamedTuple):
-    """Arrays of one shape. A figure that does not exist, for want of reports, is NaN."""
+    """Arrays of one shape. A figure that does not exist, for want of responses, is NaN."""
 
     estimate: Floats
     se: Floats
@@ -24,9 +24,9 @@ class Shares(NamedTuple):
 def shares(
     count: ArrayLike, n: ArrayLike, a: ArrayLike, b: ArrayLike, level: ArrayLike = 0.95
 ) -> Shares:
-    """Estimates from `count` yes among `n` reports. The arguments broadcast.
+    """Estimates from `count` yes among `n` responses. The arguments broadcast.
 
-    `a` and `b` are the chances of a yes report given a true yes and a true no. The count is
+    `a` and `b` are the chances of a yes response given a true yes and a true no. The count is
     binomial with chance b + (a - b) * share, so the Clopper-Pearson interval for that chance maps
     onto an exact one for the share. Limiting it to [0, 1] can leave nothing of it; it is then
     widened to one standard error, which can only add coverage.
@@ -92,6 +92,6 @@ def outside_the_coins(count: int, n: int, a: float, b: float, tests: int = 1) ->
         return None
     side, bound = ("fewer", min(a, b)) if count < n * min(a, b) else ("more", max(a, b))
     return (
-        f"{count:,} of {n:,} reports say yes, significantly {side} than the coins alone allow "
+        f"{count:,} of {n:,} responses say yes, significantly {side} than the coins alone allow "
         f"(about {n * bound:,.0f}). People may be dodging, or the coins may be misdescribed."
     )

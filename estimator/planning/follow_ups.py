@@ -7,7 +7,7 @@ import numpy as np
 
 from client.survey import Survey
 from estimator.analysis.follow_ups import fitted_variances
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.analysis.shares import MEAN, estimates
 from estimator.collected import scores
 from estimator.data.factor import Factor
@@ -37,7 +37,7 @@ def surveys(responses: Responses, n: int, level: float) -> Iterator[tuple[str, s
     runs = Factor([str(run) for run in range(codes[-1] + 1)], codes)
     for each in estimates(Breakdown(responses, runs), Confidence(level)):
         for option, (_, figures) in each.options.items():
-            yield str(each.pooled.answers.name), option, figures
+            yield str(each.grouped.answers.name), option, figures
 
 
 def true_figure(truth: Truth, option: str) -> float:
@@ -50,14 +50,14 @@ def moments_behind_coins(survey: Survey, truths: Mapping[str, Truth]) -> dict[st
     """For each follow-up of a protected gate, the moments of its ratios, from a simulated pilot."""
     pilot = simulated(survey, truths, _PILOT, np.random.default_rng(0))
     behind = {str(each.name): each for each in pilot.noisy if each.behind_coins}
-    return {id: _moments(Pooled.of(Breakdown(pilot), a), truths[id]) for id, a in behind.items()}
+    return {id: _moments(Grouped.of(Breakdown(pilot), a), truths[id]) for id, a in behind.items()}
 
 
-def _moments(pooled: Pooled, truth: Truth) -> Moments:
+def _moments(grouped: Grouped, truth: Truth) -> Moments:
     """Of one response, for each figure that the follow-up aims at. The means are the true ones."""
-    answers, true, share = pooled.answers, truth.shares, truth.asked
+    answers, true, share = grouped.answers, truth.shares, truth.asked
     if not truth.for_mean:
-        spread = fitted_variances(pooled) * answers.shown.mean()
+        spread = fitted_variances(grouped) * answers.shown.mean()
         return Moments(true[: spread.shape[1]] * share, np.array([share]), *spread)
     rows, (score, answered) = np.arange(len(answers.marks)), scores(truth.question)
     cells = np.column_stack([answers.unbiased(rows, cell) for cell in range(len(true))])

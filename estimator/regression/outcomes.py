@@ -9,7 +9,7 @@ from client.errors import Refusal, Remark, names
 from client.survey import Survey
 from estimator.analysis.any_of import AnyOf
 from estimator.analysis.dispersion import ask_if_clustered
-from estimator.analysis.pooling import Pooled
+from estimator.analysis.grouped import Grouped
 from estimator.analysis.remarks import plan_notes, reading_notes
 from estimator.data.answers import Answers
 from estimator.data.factor import EVERYONE, Indices
@@ -153,7 +153,7 @@ def _protected(
             responses, formula.outcome, formula.ordinary, formula.computes
         )
         family = _single(formula, answers, sample, responses.survey, errors)
-        return family, list(Pooled(answers, family.sample, EVERYONE).warnings(tests=1))
+        return family, list(Grouped(answers, family.sample, EVERYONE).warnings(tests=1))
     whole = whole_records(responses, formula.computes)
     facts = named(whole, formula.answers)
     if several and not (can_join(facts) and len(facts) <= MOST_JOINED):
@@ -163,7 +163,7 @@ def _protected(
         any_of = AnyOf(whole, formula.answers)
         sample.notes += [f"The outcome is {any_of.name}.", *any_of.notes]
     joint = _joint(formula, whole, facts, sample, errors)
-    return joint, [w for a, _ in facts for w in Pooled(a, sample, EVERYONE).warnings(len(facts))]
+    return joint, [w for a, _ in facts for w in Grouped(a, sample, EVERYONE).warnings(len(facts))]
 
 
 def _among_asked(whole: Responses, outcome: Sequence[Answers]) -> Sample:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from client import Refusal
+from collector.findings import StoredOptions, StoredRequest, findings
 from estimator import Design, estimate_counts, estimate_option_counts, estimate_options
 
 FORCED = {"never": 0.1, "monthly": 0.15, "+weekly": 0.05, 3: 0.1}
@@ -40,3 +41,8 @@ def test_unknown_options_and_impossible_chances_are_refused():
         estimate_options(["a"], forced={"a": 0.5, "b": 0.5})
     with pytest.raises(Refusal, match="one count for each"):
         estimate_option_counts({"never": 1}, forced=FORCED)
+
+
+def test_editors_and_help_know_every_option():
+    assert set(StoredOptions.__annotations__) == set(StoredRequest.__struct_fields__)
+    assert "against_rest\n    Compare each label" in findings.__doc__

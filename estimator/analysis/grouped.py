@@ -18,7 +18,7 @@ from estimator.inference.share import Floats, outside_the_coins, surprising
 
 
 @dataclass(frozen=True)
-class Pooled:
+class Grouped:
     answers: Answers
     sample: Sample
     groups: Factor
@@ -32,12 +32,12 @@ class Pooled:
 
     @cached_property
     def n(self) -> Floats:
-        """The reports of each group."""
+        """The responses of each group."""
         return self.sample.counter(self.groups).n
 
     @cached_property
     def counts(self) -> Floats:
-        """The reports that mark each cell, with a row for each group."""
+        """The responses that mark each cell, with a row for each group."""
         return self.sample.counter(self.groups).counts(self.answers.marks)
 
     @cached_property
