@@ -11,6 +11,8 @@ from .releases import Release as Release
 from .releases import publish as publish
 from .releases import stored_release as stored_release
 from .report import html_report as html_report
+from .sharing.results import share as share
+from .sharing.results import withdraw as withdraw
 from .store import Store as Store
 from .translating import read_translation as read_translation
 from .translating import translation_sheet as translation_sheet

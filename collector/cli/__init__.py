@@ -30,6 +30,7 @@ _SECTIONS = {
         "results": ("results", "Estimate the true shares of a collected survey."),
         "report": ("report", "Write an HTML report of findings, plots and methods."),
         "regress": ("regress", "Fit a regression with a noisy answer."),
+        "share": ("share", "Give viewers, such as managers, the finished results."),
         "export": ("results", "Write a survey's noisy responses."),
     },
     "Analyse a data file": {
@@ -39,7 +40,7 @@ _SECTIONS = {
         "dodging": ("dodging", "See what people who always say no do to an estimate."),
     },
     "Run a collector": {
-        "token": ("token", "Create, list and revoke researchers' tokens."),
+        "token": ("token", "Create, list and revoke tokens."),
         "backup": ("database", "Copy the database while it collects."),
         "restore": ("database", "Make the database what a backup holds."),
         "transfer": ("database", "Copy a SQLite database into PostgreSQL."),
@@ -53,7 +54,7 @@ _SECTIONS = {
 COMMANDS = {name: entry for section in _SECTIONS.values() for name, entry in section.items()}
 
 # These run until they are stopped, or use the terminal in ways of their own.
-_UNTIMED = ("demo", "serve", "respond", "survey", "token", "embed")
+_UNTIMED = ("demo", "serve", "respond", "survey", "token", "embed", "share")
 
 _FLAGS = {
     "yes": "--yes-value",  # --yes is the second coin.

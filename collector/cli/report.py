@@ -13,6 +13,7 @@ from collector.cli.designs import EXPORT_OPTIONS, Designs
 from collector.cli.options import bundle, request_options, wave_option
 from collector.cli.regress import fit_file
 from collector.cli.sampling import PlanColumns, plan_options
+from collector.cli.share import write_each
 from collector.findings import StoredRequest
 from collector.models import regress_stored
 from collector.report import html_report
@@ -36,6 +37,8 @@ _WEIGHTING = ("population", "rake", "trim")
     metavar="FORMULA",
     help="Add this regression. Repeat it for more.",
 )
+@click.option("--each", metavar="NAME", help="Write a page for each label, to the folder --output.")
+@click.option("--unweighted", is_flag=True, help="With --each, leave out the sampling plan.")
 @request_options(StoredRequest, without=_WEIGHTING)
 @click.option("--survey", metavar="FILE", help="The survey file of a data FILE.")
 @bundle("exported", dict, *EXPORT_OPTIONS)
@@ -50,6 +53,8 @@ def report(
     id: str,
     questions: tuple[str, ...],
     formulas: tuple[str, ...],
+    each: str | None,
+    unweighted: bool,
     survey: str | None,
     exported: dict[str, Any],
     wave: str | None,
@@ -63,15 +68,20 @@ def report(
 
     \b
     twocoin report wellbeing --by site
+    twocoin report wellbeing --each site --output pages
     twocoin report export.csv --survey wellbeing.toml --question cheated
     """
+    if each:
+        return write_each(db, id, each, Path(output or id), unweighted=unweighted)
+    if unweighted:
+        raise Refusal("--unweighted goes with --each.")
     level, models = request["level"], dict[str, Result]()
     if survey:
         if any([request.pop("arms"), request.pop("waves"), request.pop("busy")]):
             raise Refusal("--arms, --waves and --busy are for a collected survey, not for a file.")
         designs = Designs({}, (survey,), (), db=db, **exported)
         asked = designs.loaded[0]
-        shown = [asked.question(each).id for each in dict.fromkeys(questions or asked.columns)]
+        shown = [asked.question(one).id for one in dict.fromkeys(questions or asked.columns)]
         answers, by = designs.splitting(shown, request["by"])
         responses = source.load(id, designs, plan, answers, by=by, wave=wave)
         models = {text: fit_file(id, text, designs, plan, source, level=level) for text in formulas}

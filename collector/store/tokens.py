@@ -146,8 +146,8 @@ def insert_token(connection: Connection, secret: str, name: str, access: Access)
     connection.insert("tokens", [(*record, int(access.role == "analyst"), by, label)])
 
 
-def breakdowns(survey: Survey) -> dict[str, tuple[str, ...]]:
-    """The groups and direct questions that shared results can be split by, with their labels."""
+def _labels(survey: Survey) -> dict[str, tuple[str, ...]]:
+    """Of each group and direct question."""
     direct = (column for question in survey.direct for column in question.columns.items())
     return {name: tuple(labels) for name, labels in (*survey.groups.items(), *direct)}
 
@@ -184,7 +184,7 @@ class Tokens:
             covered = [self._surveys.require(connection, access.survey)]
         else:
             covered = self._surveys.select(connection, "1 = 1") if access.label else []
-        tables, label = [breakdowns(stored.survey) for stored in covered], access.label
+        tables, label = [_labels(stored.survey) for stored in covered], access.label
         if label and not any(label.value in table.get(label.by, ()) for table in tables):
             known = (Label(by, one) for table in tables for by in table for one in table[by])
             hint = nearest(str(label), map(str, known))

@@ -353,6 +353,29 @@ paths:
             application/json:
               schema: {type: object, required: [rows, warnings, notes], properties: {rows: {$ref: "#/components/schemas/Rows"}, warnings: *sentences, notes: *sentences}}
         default: *problem
+  /api/v1/surveys/{id}/shared-results:
+    parameters: *id
+    post:
+      summary: Store a closed survey's results for viewers. Sharing again shows the same ones
+      description: A viewer's token then gets them from estimates, results and report.html, with this `by` or none.
+      tags: [Results]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                by: {type: [string, "null"], description: The one group or direct question to split them by.}
+                unweighted: {type: boolean, description: Leave out the sampling plan.}
+      responses:
+        "200":
+          description: What is shared.
+          content:
+            application/json:
+              schema: {type: object, required: [day, responses, by, unweighted], properties: {day: {type: string, format: date}, responses: {type: integer}, by: {type: [string, "null"]}, unweighted: {type: boolean}}}
+        default: *problem
+    delete: {summary: Hide the shared results until the survey is shared again, tags: [Results], responses: *gone}
   /api/v1/surveys/{id}/model:
     parameters: *id
     get:

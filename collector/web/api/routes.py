@@ -15,6 +15,7 @@ from client.surveyfile.points import with_kept_points
 from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.toml import decode_text
 from collector.intake.replies import problem
+from collector.sharing import results as sharing
 from collector.store import StoredSurvey
 from collector.store.ledger import today
 from collector.web.http import current_store, respond
@@ -64,6 +65,11 @@ class _Reach(msgspec.Struct):
 
 class _List(msgspec.Struct):
     encoding: str | None = None
+
+
+class _Sharing(msgspec.Struct, forbid_unknown_fields=True):
+    by: str | None = None
+    unweighted: bool = False
 
 
 class _NewToken(msgspec.Struct, forbid_unknown_fields=True):
@@ -172,9 +178,22 @@ def delete_survey(id: str) -> Response:
 
 
 @blueprint.get("/surveys/<id>/results")
+@needs("viewing")
 def results(id: str) -> Response:
-    found = downloads.analyse(id, downloads.analysis())
+    found = downloads.requested_results(id)
     return _json({"rows": found.rows, **_remarks(found.warnings, found.notes)})
+
+
+@blueprint.post("/surveys/<id>/shared-results")
+def share_results(id: str) -> Response:
+    shared = sharing.share(current_store(), id, **msgspec.structs.asdict(body(_Sharing)))
+    return _json({key: getattr(shared, key) for key in ("day", "responses", "by", "unweighted")})
+
+
+@blueprint.delete("/surveys/<id>/shared-results")
+def withdraw_results(id: str) -> Response:
+    sharing.withdraw(current_store(), id)
+    return Response(status=204)
 
 
 @blueprint.get("/surveys/<id>/model")

@@ -12,6 +12,7 @@ from collector.web.dashboard import (  # noqa: F401
     settings,
     signing_in,
     surveys,
+    viewers,
 )
 from collector.web.dashboard.frame import blueprint
 from collector.web.researcher import downloads

@@ -20,7 +20,7 @@ from werkzeug import Response
 from werkzeug.exceptions import Forbidden, HTTPException
 
 from client.errors import Refusal, Spelling, no_options, worded
-from collector import report
+from collector import report, sharing
 from collector.intake.logs import log_fault
 from collector.intake.replies import fault
 from collector.store import NotFound, Unavailable
@@ -144,10 +144,8 @@ def _explain(error: Exception) -> Response:
 @blueprint.get("/static/<name>")
 @needs("no token")
 def asset(name: str) -> Response:
-    shared = name == "plots.css"
-    return send_from_directory(
-        report.__path__[0] if shared else f"{blueprint.root_path}/static", name
-    )
+    elsewhere = {"plots.css": report.__path__[0], "shared.css": sharing.__path__[0]}
+    return send_from_directory(elsewhere.get(name, f"{blueprint.root_path}/static"), name)
 
 
 @blueprint.get("/<path:_>")

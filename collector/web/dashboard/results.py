@@ -11,11 +11,13 @@ from collector.findings import StoredRequest, needs_anytime, select, turnout
 from collector.report.plots import sections
 from collector.screening import Screening
 from collector.web.dashboard import controls
-from collector.web.dashboard.frame import blueprint, refused
+from collector.web.dashboard.frame import blueprint, page, refused
 from collector.web.dashboard.surveys import survey_page
 from collector.web.http import current_store
 from collector.web.researcher import downloads, overview
+from collector.web.researcher.access import needs
 from collector.web.researcher.inputs import Arguments
+from collector.web.researcher.viewing import is_viewer, viewer_page
 from estimator.output.result import Result
 from estimator.output.wording import Wording
 
@@ -24,7 +26,10 @@ MOST_LINES = 600
 
 
 @blueprint.get("/surveys/<id>")
+@needs("viewing")
 def results(id: str) -> Response:
+    if is_viewer():
+        return page("shared", id=id, shown=viewer_page(id))
     store, query = current_store(), controls.arguments()
     stored = store.surveys.get(id)
     controls.drop_outdated(query, stored.survey)

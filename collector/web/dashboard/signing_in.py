@@ -25,27 +25,35 @@ from collector.web.researcher.access import admit, is_reading, needs, revoke
 @blueprint.get("/sign-in")
 @needs("no token")
 def sign_in() -> Response:
-    """Opening a one-time link spends nothing, as mail scanners and chat previews open links."""
-    if "token" in g:
+    """Opening a link signs nobody in, as mail scanners and chat previews open links too."""
+    viewer = request.args.get("viewer")
+    if "token" in g and viewer is None:
         return _onward()
     # A secret that is not yet a session lets this form be checked like any other.
     set_session(g.secret or secrets.token_hex(24))
-    return page("sign_in", code=request.args.get("code"))
+    return page("sign_in", code=request.args.get("code"), viewer=viewer)
 
 
 @blueprint.post("/sign-in")
 @needs("no token")
 def start_session() -> Response:
-    code, secret = request.form.get("code"), request.form.get("token", "").strip()
+    code, viewer = request.form.get("code"), request.form.get("viewer")
+    secret = (viewer or request.form.get("token", "")).strip()
     try:
         secret = current_sessions().redeem(code, form_seed()) if code else secret
-        if (token := current_store().tokens.check(secret)) is None:
+        token = current_store().tokens.check(secret)
+        if viewer is not None and not (token and token.role == "viewer"):
+            raise Refusal("This link does not work any more. Ask whoever sent it for a new one.")
+        if token is None:
             raise Refusal("That token is not known here. It may have been revoked.")
     except Refusal as refusal:
         status, message = refused(refusal)
         return page("sign_in", status, error=message)
+    current_sessions().end(g.secret)
     set_session(current_sessions().start(token))
     admit(token)
+    if viewer and token.survey:
+        return go("results", id=token.survey)
     return page("welcome", secret=secret) if code else _onward()
 
 

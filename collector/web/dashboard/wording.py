@@ -40,6 +40,8 @@ DONE = {
     "deleted": "The survey and its responses have been deleted.",
     "deleting": "The survey is gone. It is erased from the disk once others stop reading.",
     "batch": "The batch is revoked. Its links no longer work, and the open link stays shut.",
+    "shared": "The results are shared.",
+    "withdrawn": "The results are withdrawn. Viewers can no longer read them.",
     "revoked": "The token is revoked, and whoever used it is signed out.",
 }
 """What a page says after a redirect. Its address carries only a key, so no link can plant text."""

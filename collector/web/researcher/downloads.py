@@ -22,6 +22,7 @@ from collector.web.http import base_url, current_store
 from collector.web.researcher import models
 from collector.web.researcher.access import current_token, needs
 from collector.web.researcher.inputs import Arguments, Format, query
+from collector.web.researcher.viewing import is_viewer, viewer_page, viewer_result
 from collector.web.respondent import assets, pages
 from collector.web.respondent.embedding import collector_tag
 from estimator.output.result import Result
@@ -88,12 +89,19 @@ def analyse(id: str, asked: StoredRequest) -> Result:
     return findings(current_store(), id, **msgspec.structs.asdict(asked))
 
 
+def requested_results(id: str) -> Result:
+    """The analysis that the query asks for. A viewer gets the shared results in its place."""
+    return viewer_result(id) if is_viewer() else analyse(id, analysis())
+
+
+@needs("viewing")
 def survey_file(id: str) -> Response:
     return attachment(f"{id}.toml", exact_source(current_store().surveys.get(id).file))
 
 
+@needs("viewing")
 def estimates(id: str) -> Response:
-    found = analyse(id, analysis())
+    found = requested_results(id)
     rows = found.labelled_rows() if query(Format).format == "csv" else found.rows
     return table(f"{id}-estimates", rows, RESULT_COLUMNS)
 
@@ -131,7 +139,10 @@ def column_table(id: str) -> Response:
     )
 
 
+@needs("viewing")
 def report(id: str) -> Response:
+    if is_viewer():
+        return attachment(f"{id}-report.html", viewer_page(id).document())
     options = msgspec.structs.asdict(analysis())
     questions = [each for each in request.args.getlist("question") if each]
     fitted = dict([models.fitted(id, in_report=True)]) if "outcome" in request.args else {}

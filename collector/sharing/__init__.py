@@ -1,0 +1,1 @@
+"""Finished results for viewers, who read them and never query the responses."""

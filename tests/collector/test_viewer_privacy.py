@@ -1,0 +1,153 @@
+"""Two studies differ only in which suppressed label some answers belong to. No viewer can tell."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from client.errors import Refusal
+from collector.sharing.results import share
+from estimator.data import suppression
+from tests.fieldwork import collect, source_of
+from tests.researcher import Collector
+
+QUESTIONS = {
+    "gate": "direct = true",
+    "inner": 'direct = true\nshow_if = { gate = "yes" }',
+    "role": 'direct = true\ntype = "choice"\noptions = ["staff", "student", "guest"]',
+    "secret": "",
+    "mood": 'type = "scale"\nmin = 1\nmax = 3',
+    "behind": 'show_if = { gate = "yes" }',
+    "nested": 'show_if = { inner = "yes" }',
+    "then": 'show_if = { secret = "yes" }',
+}
+TEAMS = ["large", "medium", "other", "few", "fewer", "next"]
+PLANS = {
+    "none": "",
+    "raked": "sampling.population.sex = { f = 700, m = 300 }",
+    "by team": f"sampling.population.team = {{ {' = 500, '.join(TEAMS)} = 80 }}",
+    "clustered": 'sampling.cluster = "team"',
+}
+SPLIT = ("results", "estimates", "report")
+WAVES = {"first": 2027, "second": 2028}
+
+
+def source(id, plan):
+    top = f'series = "yearly"\nwave = {WAVES[id]}\ngroups = {{ team = {TEAMS}, sex = ["f", "m"] }}'
+    return source_of(f"{top}\n{PLANS[plan]}", id, **QUESTIONS)
+
+
+def responses(survey, n, random, passing=0.7):
+    """The noisy responses of `n` people, who pass each direct gate with this chance."""
+    truths = {id: random.random(n) < 0.4 for id in ("secret", "behind", "nested", "then")}
+    truths |= {
+        id: (random.random(n) > passing).astype(int) for id in ("gate", "inner")
+    }  # 0 is yes.
+    truths |= {id: random.integers(0, 3, n) for id in ("role", "mood")}
+    return survey.randomize(survey.resolve(truths), random.bytes)
+
+
+def build(path, plan, sizes, seed, *, shuffled):
+    """The teams after the first three are suppressed. Their responses are dealt out among them."""
+    collector = Collector(path, *(source(id, plan) for id in WAVES))
+    random, store = np.random.default_rng(seed), collector.store
+    for id in WAVES:
+        survey, dealer = store.surveys.get(id).survey, np.random.default_rng(seed + 1)
+        marks = responses(survey, sum(sizes), random)
+        teams, sexes = np.repeat(TEAMS, sizes), np.resize(["f", "m"], sum(sizes))
+        if shuffled:
+            dealer.shuffle(teams[sum(sizes[:3]) :])
+        for team, sex in set(zip(teams.tolist(), sexes.tolist(), strict=True)):
+            collect(store, id, marks[(teams == team) & (sexes == sex)], team=team, sex=sex)
+        store.surveys.close(id)
+    return collector
+
+
+def share_all(collector, by="team"):
+    """As a researcher would: with the sampling plan if that is allowed, and otherwise without."""
+    for id in WAVES:
+        try:
+            share(collector.store, id, by=by)
+        except Refusal:
+            share(collector.store, id, by=by, unweighted=True)
+
+
+def everything(collector, **scope):
+    """Each reply that a viewer can get from a route that is about a survey."""
+    api, visit = (enter(read_only=True, **scope) for enter in (collector.api, collector.signed_in))
+    found, client = {}, visit("/").client
+    for rule in collector.app.url_map.iter_rules():
+        public = rule.endpoint.startswith(("public.", "pages."))
+        if public or "GET" not in rule.methods or not re.fullmatch("[^<]*<id>[^<]*", rule.rule):
+            continue
+        queries = ["", "?by=team"] if rule.endpoint.endswith(SPLIT) else [""]
+        for path in (rule.rule.replace("<id>", "second") + query for query in queries):
+            reply = (api if path.startswith("/api") else client).get(path)
+            found[path] = reply.status_code, comparable(reply)
+    return found
+
+
+def comparable(reply):
+    """Without the values that differ for each form, and the last digits of sums."""
+    if reply.is_json:
+        return json.loads(reply.text, parse_float=lambda text: round(float(text), 9))
+    return re.sub(r'name="(csrf|form_id)" value="\w+"', "", reply.text)
+
+
+@st.composite
+def team_sizes(draw):
+    """Two teams of fewer than five. Where they are fewer than five together, "next" joins them."""
+    few, fewer = draw(st.integers(1, 4)), draw(st.integers(1, 4))
+    joined = draw(st.integers(5, 50)) if few + fewer < 5 else 0
+    return [100, *draw(st.lists(st.integers(51, 90), min_size=2, max_size=2)), few, fewer, joined]
+
+
+def check_twins(folder, plan, sizes, seed):
+    """Gives the rows that both show by team."""
+    twins = [build(folder / f"{n}.db", plan, sizes, seed, shuffled=bool(n)) for n in range(2)]
+    for twin in twins:
+        share_all(twin)
+    first, second = map(everything, twins)
+    assert first == second, "a viewer can tell the studies apart"
+    rows = first["/api/v1/surveys/second/results?by=team"][1]["rows"]
+    shown = {row["question"] for row in rows if row["estimate"] is not None}
+    assert shown >= QUESTIONS.keys() - {"then"}  # Small teams may have nobody behind its gate.
+    assert "2027" in first["/dashboard/surveys/second?by=team"][1]
+    return rows
+
+
+@settings(max_examples=6, phases=[Phase.generate])
+@given(plan=st.sampled_from(list(PLANS)), sizes=team_sizes(), seed=st.integers(0, 2**32))
+def test_a_viewer_cannot_tell_which_suppressed_label_gave_an_answer(
+    tmp_path_factory, plan, sizes, seed
+):
+    check_twins(tmp_path_factory.mktemp("twins"), plan, sizes, seed)
+
+
+def test_a_viewer_cannot_tell_from_weighted_figures(tmp_path):
+    rows = check_twins(tmp_path, "raked", [150, 120, 100, 2, 1, 90], seed=1)
+    assert rows[0]["design_effect"] > 1
+
+
+def test_a_rule_that_lets_the_next_smallest_label_be_seen_is_caught(tmp_path, monkeypatch):
+    def primary_only(sizes, least, merged):
+        return merged | ((sizes > 0) & (sizes < least))
+
+    monkeypatch.setattr(suppression, "merge_small", primary_only)
+    with pytest.raises(AssertionError, match="can tell the studies apart"):
+        check_twins(tmp_path, "none", [100, 70, 60, 2, 1, 20], seed=1)
+
+
+def test_reopening_changes_nothing_that_a_viewer_sees_but_the_count(tmp_path):
+    collector = build(tmp_path / "db", "none", [100, 70, 60, 2, 1, 20], 1, shuffled=False)
+    share_all(collector)
+    store, before = collector.store, everything(collector)
+    survey = store.surveys.open("second").survey
+    for team in ("few", "large"):
+        collect(store, "second", responses(survey, 7, np.random.default_rng(2)), team=team, sex="f")
+    after, status = everything(collector), "/api/v1/surveys/second/status"
+    assert after.pop(status)[1] == before.pop(status)[1] | {"reports": 267, "status": "open"}
+    assert after == before
