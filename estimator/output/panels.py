@@ -214,7 +214,8 @@ def panels(result: Plottable, wording: Wording) -> Iterator[Panel]:
         percent, reference = look.get("percent", True) and not mean, look.get("reference", 0)
         scale: Sequence[float] = [0, 0.05] if percent else [reference]
         if kind == "test":
-            caption = "Is it the same in every label?"
+            of_terms = "term" in lines[0].row
+            caption = "Does each term matter?" if of_terms else "Is it the same in every label?"
         elif mean:
             question = wording.question(id)
             caption = _mean_caption(question, wording, kind)

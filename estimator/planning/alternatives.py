@@ -8,16 +8,12 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-import tomlkit
-
 from client.errors import Refusal, names
 from client.survey import Survey
 from client.surveyfile.editing import Data
-from client.surveyfile.reading import SurveyFile, parse_survey
-from client.surveyfile.toml import parse
+from client.surveyfile.reading import SurveyFile
 from estimator.planning.feasibility import Feasibility
-from estimator.planning.levels import PRIVACY_LEVELS
-from estimator.planning.precision import respondents_needed
+from estimator.planning.levels import PRIVACY_LEVELS, respondents_after
 
 _LEAST_SAVING = 0.05
 _COIN_KEYS = ("coins", "epsilon", "total_epsilon")
@@ -50,11 +46,8 @@ def alternatives(file: SurveyFile, plan: Feasibility) -> list[Alternative]:
     """The changes that the survey allows and that save a twentieth or more, from the best down."""
     found = []
     for kind, ids, edit in _candidates(file.survey, plan):
-        data = parse(file.source)
-        data.pop("fixed", None)
-        edit(data)
         with suppress(Refusal):
-            needed = respondents_needed(parse_survey(tomlkit.dumps(data)))
+            needed = respondents_after(file.source, edit)
             if 0 < needed <= (1 - _LEAST_SAVING) * plan.most_needed:
                 found.append(Alternative(kind, tuple(ids), needed, plan.most_needed - needed))
     return sorted(found, key=lambda each: each.needed)

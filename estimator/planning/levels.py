@@ -1,9 +1,11 @@
 """A few named levels of privacy, so that the trade against sample size needs no epsilon."""
 
 import math
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 import tomlkit
 
@@ -50,15 +52,22 @@ class PrivacyLevel:
 
     def respondents(self, source: str) -> int:
         """How many people this survey file needs at this level, for the margin that it aims at."""
-        data = parse(source)
-        self.apply(data)
-        return respondents_needed(parse_survey(tomlkit.dumps(data)))
+        return respondents_after(source, self.apply)
 
     @property
     def keys(self) -> str:
         """The level as a survey file writes it."""
         each = f", answer_epsilon = {self.answer_epsilon:g}" if self.answer_epsilon else ""
         return f"budget = {self.budget:g}{each}"
+
+
+@lru_cache(maxsize=16)
+def respondents_after(source: str, edit: Callable[[Data], None]) -> int:
+    """How many people a survey file would need after this edit, with its coins fitted anew."""
+    data = parse(source)
+    data.pop("fixed", None)
+    edit(data)
+    return respondents_needed(parse_survey(tomlkit.dumps(data)))
 
 
 PRIVACY_LEVELS = {

@@ -15,6 +15,7 @@ from client.surveyfile.reading import SurveyFile
 from estimator.collected import mean_score, rates
 from estimator.inference.margin import margin_of
 from estimator.inference.ratio import Moments, fieller
+from estimator.planning.checks import MOST_PEOPLE
 from estimator.planning.fieldwork import SIMPLE, Fieldwork, quantile_levels
 from estimator.planning.population import Truth, aim_of, assume
 from estimator.planning.sample_size import (
@@ -80,9 +81,7 @@ class Precision:
     def needed(self, target: Margin | Comparison, fieldwork: Fieldwork) -> int:
         """The respondents in all, whether they are asked this question or not."""
         if isinstance(target, Margin) and (self.moments or self.truth.for_mean):
-            # No interval is much narrower than the normal one, so the search starts near that.
-            start = math.ceil(0.9 * _normal_size(self.variance, target))
-            simple = smallest_n(lambda n: self.margin(n, target.level) <= target.margin, start)
+            simple = self._smallest_n(target)
             effect = fieldwork.design_effect(self._true_variance / self.truth.asked, self.variance)
             return fieldwork.respondents(simple, target, effect)
         n = self._needed_if_asked(self.rates, self.own_variance, target, fieldwork)
@@ -92,6 +91,14 @@ class Precision:
         """The same for a question with no coins."""
         n = self._needed_if_asked(DIRECT, self._true_variance, target, fieldwork)
         return math.ceil(n / self.truth.asked)
+
+    def _smallest_n(self, target: Margin) -> int:
+        """A margin falls nearly as the root of n, so a few rescalings leave a short search."""
+        n = _normal_size(self.variance, target)
+        for _ in range(3):
+            n = math.ceil(n * min(self.margin(n, target.level) / target.margin, 2) ** 2)
+        start = min(max(n - 2, 2), MOST_PEOPLE)
+        return smallest_n(lambda n: self.margin(n, target.level) <= target.margin, start)
 
     def _needed_if_asked(
         self, coins: Rates, variance: float, target: Margin | Comparison, fieldwork: Fieldwork
@@ -151,7 +158,9 @@ def needs(
 
 def respondents_needed(file: SurveyFile) -> int:
     """For the file's own margin on every protected question."""
-    return max((int(row["n"]) for row in needs(file)), default=0)
+    prevalence, margin = aim_of(file.settings)
+    target = Margin(prevalence=prevalence, margin=margin)
+    return max((each.needed(target, SIMPLE) for each in precisions(file).values()), default=0)
 
 
 def needs_for(
