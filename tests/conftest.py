@@ -10,6 +10,8 @@ from tests.support import Server, posix_only
 # No test may order a certificate from a real authority.
 os.environ["TWOCOIN_ACME_DIRECTORY"] = "https://127.0.0.1:1/directory"
 
+collect_ignore_glob = ["*/make*.py"]  # These run on the code of a release.
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

@@ -6,9 +6,9 @@ from fractions import Fraction
 
 from babel import Locale
 
+from client.languages import translations
 from client.question import Question, in_language
 from client.survey import Survey
-from collector.web.respondent.assets import translations
 
 TYPES = {
     "yes_no": "Yes or no",
