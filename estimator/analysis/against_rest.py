@@ -5,11 +5,13 @@ A report corrects these p-values for their number, so they must hold far out in 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from estimator.analysis.difference import Side, contrast_error
 from estimator.analysis.grouped import Grouped
+from estimator.analysis.omnibus import option_scores
 from estimator.analysis.shares import MEAN, Estimates, estimated, result_rows
 from estimator.collected import mean_score
 from estimator.data.factor import Factor
@@ -20,6 +22,8 @@ from estimator.inference.share import Floats, Shares
 from estimator.inference.tests import conditional_p, newcombe, wald
 from estimator.output.result import Row
 from estimator.output.rows import plain
+
+_LARGE = 0.1  # Of the weight. So at most ten labels take a pass of their own.
 
 _Tested = tuple[Shares, Floats]
 """The figures of each label's difference, and its p."""
@@ -32,7 +36,7 @@ def against_rest_rows(found: Estimates, table: Table, confidence: Confidence) ->
     level = float(confidence.level_at(total))
     simple = not (grouped.sample.sampling or answers.behind_coins or answers.varies)
     with np.errstate(divide="ignore", invalid="ignore"):
-        tested = _from_counts(found, cells, level) if simple else _one_by_one(found, cells, level)
+        tested = _from_counts(found, cells, level) if simple else _from_records(found, cells, level)
     labels = [Contrast(label, REST) for label in grouped.groups.labels]
     n = np.where((grouped.n > 0) & (grouped.n < total), total, 0)
     suppressed: dict[str | None, Suppressed] = {
@@ -54,7 +58,8 @@ def _from_counts(found: Estimates, cells: Grouped, level: float) -> dict[str, _T
         if answers.scored and option == MEAN and answers.channel:
             rest = mean_score(answers.scored, answers.channel, rest_counts, rest_n)
             se, degrees = np.hypot(own.se, rest.se), np.minimum(n, rest_n) - 1
-            tested[option] = _by_t(found, option, own, rest, rest_n, se, se, degrees, level)
+            table = rest.unbiased, rest.se, se, se, degrees
+            tested[option] = _by_t(found, option, rest_n, table, level)
             continue
         cell = answers.cells.index(option)
         a, b = answers.rates(np.arange(0), cell)
@@ -74,44 +79,67 @@ def _from_counts(found: Estimates, cells: Grouped, level: float) -> dict[str, _T
     return tested
 
 
-def _one_by_one(found: Estimates, cells: Grouped, level: float) -> dict[str, _Tested]:
-    """As a comparison of two groups, which may share clusters and margins."""
+def _from_records(found: Estimates, cells: Grouped, level: float) -> dict[str, _Tested]:
+    """A large label is compared as one of two groups, which may share clusters and margins."""
     n, codes = found.grouped.n, np.asarray(cells.groups.codes)
     rest_n = cells.n.sum() - n
-    tables = {option: np.full((8, n.size), np.nan) for option in found.options}
-    for place in np.flatnonzero(n * rest_n).tolist():
+    tables = {option: np.full((5, n.size), np.nan) for option in found.options}
+    weights: Any = np.zeros(n.size)
+    if (compared := n * rest_n > 0).any():
+        rows, groups = cells.members
+        weights = np.bincount(groups, cells.sample.weighting.totals(rows), len(cells.n))
+    large = weights[: n.size] >= _LARGE * weights.sum()
+    if np.any(compared & ~large):
+        tables = _beside_everyone(found, cells)
+    for place in np.flatnonzero(compared & large).tolist():
         two = Factor(["label", REST], np.where(codes < 0, -1, codes != place))
         pair = estimated(replace(cells, groups=two), Confidence())
         sides = [Side(pair, 0), Side(pair, 1)]
-        for option, (_, figures) in pair.options.items():
-            if all(side.has_figure(option) for side in sides):
-                errors = contrast_error(sides, np.array([1.0, -1.0]), option, repeated=False)
-                tables[option][:, place] = *np.array(figures)[:, 1], *errors
-    tested = {}
+        for option, (_, rest) in pair.options.items():
+            errors = contrast_error(sides, np.array([1.0, -1.0]), option, repeated=False)
+            tables[option][:, place] = rest.unbiased[1], rest.se[1], *errors
+    return {option: _by_t(found, option, rest_n, table, level) for option, table in tables.items()}
+
+
+def _beside_everyone(found: Estimates, cells: Grouped) -> dict[str, Floats]:
+    """For small labels, in one pass. The rest is nearly everyone, and is as precise for its size.
+
+    Clusters that a label shares with the rest are ignored, which can only overstate the error.
+    """
+    grouped, (rows, groups) = found.grouped, cells.members
+    everyone = Factor([None], np.minimum(np.asarray(cells.groups.codes), 0))
+    whole, size = estimated(replace(cells, groups=everyone), Confidence()), len(grouped.n)
+    weights, tables = cells.sample.weighting.totals(rows), {}
+    degrees = grouped.sample.weighting.domains(grouped.groups, finite=False).jackknife_degrees
     for option, (_, own) in found.options.items():
-        *rest, se, error, degrees = tables[option]
-        tested[option] = _by_t(found, option, own, Shares(*rest), rest_n, se, error, degrees, level)
-    return tested
+        top, bottom = (
+            weights @ each - np.bincount(groups, weights * each, size)[:size]
+            for each in option_scores(grouped.answers, option, rows)
+        )
+        least, most = found.ends(option)
+        rest_se = whole.options[option][1].se * np.sqrt(cells.n.sum() / (cells.n.sum() - grouped.n))
+        error = own.se
+        if grouped.sample.sampling:
+            from estimator.analysis.weighted import jackknife_ratios
+
+            error = error * jackknife_ratios(grouped, Side(found, 0).cell(option))
+        errors = np.hypot([own.se, error], rest_se)
+        tables[option] = np.array(
+            [least + (most - least) * top / bottom, rest_se, *errors, degrees]
+        )
+    return tables
 
 
-def _by_t(
-    found: Estimates,
-    option: str,
-    own: Shares,
-    rest: Shares,
-    rest_n: Floats,
-    se: Floats,
-    error: Floats,
-    degrees: Floats,
-    level: float,
-) -> _Tested:
-    """A small label whose responses agree has no spread, so its error is at least the rest's."""
-    n, scored = found.grouped.n, found.grouped.answers.scored
-    larger = np.where(rest_n > n, rest.se**2 * rest_n, own.se**2 * n)
+def _by_t(found: Estimates, option: str, rest_n: Floats, table: Any, level: float) -> _Tested:
+    """From the rest's figure and error, the difference's two errors, and its degrees of freedom.
+
+    A small label whose responses agree has no spread, so it takes at least that of the rest.
+    """
+    (rest, rest_se, se, error, degrees), n = table, found.grouped.n
+    own, (least, most) = found.options[option][1], found.ends(option)
+    larger = np.where(rest_n > n, rest_se**2 * rest_n, own.se**2 * n)
     error = np.maximum(error, np.sqrt(larger * (1 / n + 1 / rest_n)))
-    ends = (min(scored.values), max(scored.values)) if scored and option == MEAN else (0, 1)
-    estimate = np.clip(own.unbiased, *ends) - np.clip(rest.unbiased, *ends)
-    gap, span = own.unbiased - rest.unbiased, ends[1] - ends[0]
-    low, high, p = wald(gap, error, level, degrees)
-    low, high = np.clip(low, -span, estimate), np.clip(high, estimate, span)
-    return Shares(estimate, se, low, high, gap), np.where(estimate == 0, 1, p)
+    estimate = np.clip(own.unbiased, least, most) - np.clip(rest, least, most)
+    low, high, p = wald(own.unbiased - rest, error, level, degrees)
+    low, high = np.clip(low, least - most, estimate), np.clip(high, estimate, most - least)
+    return Shares(estimate, se, low, high, own.unbiased - rest), np.where(estimate == 0, 1, p)

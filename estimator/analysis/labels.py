@@ -7,7 +7,7 @@ import numpy as np
 from estimator.analysis import omnibus
 from estimator.analysis.against_rest import against_rest_rows
 from estimator.analysis.request import Request
-from estimator.analysis.shares import MEAN, Estimates
+from estimator.analysis.shares import Estimates
 from estimator.data.suppression import Breakdown
 from estimator.inference.confidence import Confidence
 from estimator.inference.shrinkage import FEWEST_LABELS, partially_pooled
@@ -47,7 +47,7 @@ def between_labels(
 
 def _pooled(found: Estimates, confidence: Confidence) -> Iterator[list[float]]:
     """For each of its rows. A small label's own error is noisy, so it takes the mean spread."""
-    n, scored = found.grouped.n, found.grouped.answers.scored
+    n = found.grouped.n
     for option, (_, figures) in found.options.items():
         table = np.full((3, n.size), np.nan)
         known = (n > 0) & np.isfinite(figures.unbiased + figures.se)
@@ -59,5 +59,4 @@ def _pooled(found: Estimates, confidence: Confidence) -> Iterator[list[float]]:
             level = float(confidence.level_at(n.sum()))
             if variances.all():
                 table[:, known] = partially_pooled(figures.unbiased[known], variances, level)
-        ends = (min(scored.values), max(scored.values)) if scored and option == MEAN else (0, 1)
-        yield from np.clip(table, *ends).T.tolist()
+        yield from np.clip(table, *found.ends(option)).T.tolist()

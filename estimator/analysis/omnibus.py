@@ -41,7 +41,7 @@ def omnibus_rows(found: Estimates, table: Table) -> Iterator[Row]:
     for option in found.options:
         p = np.nan
         if labels > 1:
-            top, bottom = _scores(answers, option, rows)
+            top, bottom = option_scores(answers, option, rows)
             if sample.sampling:
                 p = rao_scott(sample, rows, np.eye(labels)[codes], top, bottom)
             else:
@@ -103,7 +103,7 @@ def _residuals(weights: Floats, top: Floats, bottom: Floats) -> tuple[Floats, fl
     return top - common * bottom, common
 
 
-def _scores(answers: Answers, option: str, rows: Indices) -> tuple[Floats, Floats]:
+def option_scores(answers: Answers, option: str, rows: Indices) -> tuple[Floats, Floats]:
     """Each record's unbiased numerator and denominator of this option's figure."""
     if answers.scored and option == MEAN:
         unbiased = (answers.marks[rows] - answers.b) / (answers.a - answers.b)

@@ -43,6 +43,11 @@ class Estimates:
     options: Mapping[str, tuple[str, Shares]]
     effects: Mapping[str, Floats] = field(default_factory=dict)
 
+    def ends(self, option: str) -> tuple[float, float]:
+        """The least and the most that this option's figure can be."""
+        scored = self.grouped.answers.scored
+        return (min(scored.values), max(scored.values)) if scored and option == MEAN else (0, 1)
+
     def rows(self) -> Iterator[Row]:
         grouped, labels = self.grouped, self.grouped.groups.labels
         rows = result_rows(

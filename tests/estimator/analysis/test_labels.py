@@ -7,6 +7,7 @@ from scipy import stats
 from client import Coins, Refusal, parse_survey
 from collector.findings import findings
 from estimator import Responses, Waves, analyse, estimate
+from estimator.analysis import against_rest
 from estimator.data.keys import REST, SET_BY_WEIGHTING, Contrast
 from estimator.inference.tests import conditional_p
 from tests.fieldwork import collect, patterns, source_of, survey_of
@@ -66,6 +67,16 @@ def test_the_odd_team_stands_out_from_the_rest_and_the_intervals_agree(plan):
         assert abs(odd[key].estimate - truth) < 3 * odd[key].se
         assert max(odd[key].p, omnibus[key]) < 0.05
     assert omnibus["day", "yes"] > 0.01
+
+
+def test_small_labels_in_one_pass_agree_with_a_comparison_of_each(monkeypatch):
+    responses, found = teams([0.8, *[0.5] * 11], n=100).with_plan(strata="sex"), []
+    for large in 1, 0:
+        monkeypatch.setattr(against_rest, "_LARGE", large)
+        own = of_kind(analyse(responses, by="team", against_rest=True), "difference")
+        found.append(np.array([[r.estimate, r.low, r.high] for r in own if r.p], float))
+    assert found[0][:, 0] == pytest.approx(found[1][:, 0], abs=1e-9)
+    assert found[0] == pytest.approx(found[1], abs=0.03)
 
 
 def test_the_omnibus_test_of_counts_is_pearsons():
