@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import twocoin
-from collector.web.dashboard.builder.starting import EXAMPLES
+from collector.web.dashboard.builder.presets import EXAMPLES
 from tests.support import ROOT
 
 PACKAGES = ("twocoin", "client", "estimator", "collector")

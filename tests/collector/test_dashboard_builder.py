@@ -10,7 +10,7 @@ from werkzeug.datastructures import MultiDict
 
 from client import parse_survey
 from client.surveyfile.editing import rewritten
-from collector.web.dashboard.builder import arranging, filling
+from collector.web.dashboard.builder import form_reader, layout
 from collector.web.dashboard.builder.draft import Draft
 from estimator.planning.levels import PRIVACY_LEVELS
 from tests.researcher import Collector, fill_every_type
@@ -314,17 +314,17 @@ def test_any_edits_give_the_file_that_the_form_holds(source, steps, words):
         cards = draft.cards()
         card = cards[number % len(cards)] if cards else None
         if step == "add" or not card:
-            arranging.add(draft, number % len(draft.pages()), "choice_grid")
+            layout.add(draft, number % len(draft.pages()), "choice_grid")
         elif step == "type":
             keys = ["title", "group0.labels", "group0.id", "group0.name", "q0.yes", "strings.yes"]
             keys += [f"{card.name}.{key}" for key in ("options", "items", "hint", "id")]
-            filling.fill(draft, MultiDict(dict.fromkeys(keys, words)), "answered")
+            form_reader.fill(draft, MultiDict(dict.fromkeys(keys, words)), "answered")
         elif step == "move":
-            arranging.move(draft, card, 1)
+            layout.move(draft, card, 1)
         elif step == "remove":
-            arranging.remove(draft, card)
+            layout.remove(draft, card)
         elif step == "page":
-            arranging.add_page(draft)
+            layout.add_page(draft)
         else:
             PRIVACY_LEVELS["high"].apply(draft.data)
         source = rewritten(source, draft.data)

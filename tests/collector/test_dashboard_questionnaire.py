@@ -10,7 +10,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from client import limits, load_survey, parse_survey
-from collector.web.dashboard.builder.starting import EXAMPLES
+from collector.web.dashboard.builder.presets import EXAMPLES
 from collector.web.dashboard.wording import TYPES
 from tests.researcher import Collector
 from tests.support import ROOT

@@ -16,10 +16,10 @@ from client.surveyfile.schema import keys
 from client.surveyfile.toml import parse
 from client.surveyfile.translation import languages, wordings
 from collector.web.dashboard import typed
-from collector.web.dashboard.builder import conditions, lists
+from collector.web.dashboard.builder import conditions, option_fields
 from collector.web.dashboard.builder.conditions import Term
 from collector.web.dashboard.builder.fields import applies, keep
-from collector.web.dashboard.builder.translating import Language, option_table
+from collector.web.dashboard.builder.form_language import Language, option_table
 
 Renamed = Mapping[str, str | None]
 """The new id for each old one, or None where it is gone."""
@@ -180,7 +180,7 @@ class Draft:
         if question.get("type", "yes_no") == "yes_no":
             return {"yes": "Yes", "no": "No"}
         if question.get("type") == "scale" and "options" not in question:
-            return {str(point): str(point) for point in lists.points(question)}
+            return {str(point): str(point) for point in option_fields.points(question)}
         options = map(option_table, question.get("options", ()))
         return {str(each.get("id")): self.main.read(each.get("text", "")) for each in options}
 

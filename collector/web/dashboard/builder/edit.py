@@ -16,10 +16,10 @@ from client.surveyfile.editing import Data, rewritten
 from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.toml import parse
 from collector.store import Conflict, NotFound, StoredSurvey
-from collector.web.dashboard.builder import filling, translating
+from collector.web.dashboard.builder import form_language, form_reader
 from collector.web.dashboard.builder.conflicts import overwritten
 from collector.web.dashboard.builder.draft import Draft
-from collector.web.dashboard.builder.starting import BLANK
+from collector.web.dashboard.builder.presets import BLANK
 from collector.web.dashboard.confirming import save_confirmed
 from collector.web.dashboard.typed import lines
 from collector.web.http import current_store
@@ -50,7 +50,7 @@ class Edit:
 
     def filled(self, form: MultiDict[str, str]) -> Draft:
         draft, asked = self.draft(), self.stored and self.stored.state != "draft"
-        filling.fill(draft, form, "answered" if self.frozen else "asked" if asked else "draft")
+        form_reader.fill(draft, form, "answered" if self.frozen else "asked" if asked else "draft")
         return draft
 
     def take(self, data: Data) -> None:
@@ -101,7 +101,7 @@ class Edit:
                     conflict.field = conflict.field or ("id",)
                     raise
             return file.survey.id, "saved"
-        lagging = translating.translations_lag(parse(stored.source), parse(file.source))
+        lagging = form_language.translations_lag(parse(stored.source), parse(file.source))
         done = "reworded" if lagging else "saved"
         return file.survey.id, save_confirmed(stored, file, done, self.conflicts())
 

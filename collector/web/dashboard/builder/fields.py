@@ -14,7 +14,7 @@ from werkzeug.datastructures import MultiDict
 from client.surveyfile.editing import Data, put
 from client.surveyfile.schema import Control, Key, keys
 from collector.web.dashboard import typed
-from collector.web.dashboard.builder.translating import Language
+from collector.web.dashboard.builder.form_language import Language
 
 _READERS: dict[Control | None, Callable[[str], Any]] = {
     "switch": bool,

@@ -14,14 +14,14 @@ from client.surveyfile.editing import Data
 from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.toml import parse
 from collector.web.dashboard.builder.draft import Draft
-from collector.web.dashboard.builder.mistakes import FieldError, field_error
+from collector.web.dashboard.builder.field_errors import FieldError, field_error
 from collector.web.researcher import overview
 from collector.web.researcher.inputs import PlanQuery
 from estimator.planning.alternatives import Alternative, alternatives
 from estimator.planning.feasibility import Feasibility, feasibility
 from estimator.planning.levels import PRIVACY_LEVELS, level_of
 
-Revising = Callable[[SurveyFile], SurveyFile]
+Reviser = Callable[[SurveyFile], SurveyFile]
 """A file as it would be saved: with the stored coins, where it keeps them."""
 
 
@@ -33,7 +33,7 @@ class StudyPlan:
     rows: dict[str, dict[str, Any]] = field(default_factory=dict)
     coins: str = "own"
     needed_at: dict[str, int] = field(default_factory=dict)
-    obstacle: FieldError | None = None
+    error: FieldError | None = None
     outlook: Feasibility | None = None
     alternatives: list[Alternative] = field(default_factory=list)
 
@@ -43,33 +43,33 @@ class StudyPlan:
         return max(rows, key=lambda row: row["n"], default=None)
 
 
-def plan_of_file(source: str, revised: Revising) -> StudyPlan:
+def plan_of_file(source: str, revised: Reviser) -> StudyPlan:
     plan = StudyPlan()
     try:
         _measure(plan, source, revised)
     except Refusal as refusal:
-        plan.obstacle = FieldError("source", str(refusal))
+        plan.error = FieldError("source", str(refusal))
     return plan
 
 
-def plan_of(draft: Draft, revised: Revising, *, choosing: bool) -> StudyPlan:
+def plan_of(draft: Draft, revised: Reviser, *, choosing: bool) -> StudyPlan:
     """While a level can be chosen, each has its figure, even if the present coins do not fit."""
     draft = draft.finished()
-    source, level = _unworded(draft), level_of({"questions": []} | draft.data)
+    source, level = _without_wording(draft), level_of({"questions": []} | draft.data)
     plan = StudyPlan(coins=level.name if level else "own")
     try:
         _measure(plan, source, revised)
         if choosing and plan.outlook and not plan.outlook.workable:
             plan.alternatives = _alternatives(source)
     except Refusal as refusal:
-        plan.obstacle = field_error(draft, refusal)
+        plan.error = field_error(draft, refusal)
     for name in PRIVACY_LEVELS if choosing else ():
         with suppress(Refusal):
             plan.needed_at[name] = _needed(source, name)
     return plan
 
 
-def _measure(plan: StudyPlan, source: str, revised: Revising) -> None:
+def _measure(plan: StudyPlan, source: str, revised: Reviser) -> None:
     fitted = parse_survey(source)
     file = revised(fitted)
     plan.rows = {row["question"]: row for row in overview.plan_rows(file, PlanQuery())}
@@ -89,7 +89,7 @@ def _alternatives(source: str) -> list[Alternative]:
     return alternatives(file, feasibility(file))
 
 
-def _unworded(draft: Draft) -> str:
+def _without_wording(draft: Draft) -> str:
     """Wording is no part of the design, so the figures neither wait for it nor change with it."""
     data: Data = {"questions": []} | deepcopy(draft.data) | {"title": "?"}
     data["id"] = data.get("id") or "survey"

@@ -1,8 +1,7 @@
-"""The builder's pages, and what each of its buttons does."""
+"""The builder's pages, and the buttons that act on the whole edit."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from flask import request
 from werkzeug import Response
@@ -23,14 +22,21 @@ from client.surveyfile.wording import english
 from collector.importing import ENDINGS
 from collector.store import StoredSurvey
 from collector.translating import read_translation, translation_sheet
-from collector.web.dashboard import typed, wording
-from collector.web.dashboard.builder import arranging, conditions, fields, grouping, lists, starting
-from collector.web.dashboard.builder.draft import Card, Draft
+from collector.web.dashboard import typed
+from collector.web.dashboard.builder import (
+    actions,
+    conditions,
+    fields,
+    group_fields,
+    option_fields,
+    presets,
+)
+from collector.web.dashboard.builder.draft import Draft
 from collector.web.dashboard.builder.edit import Edit
+from collector.web.dashboard.builder.field_errors import FieldError, field_error
+from collector.web.dashboard.builder.form_language import option_table, remove_language
 from collector.web.dashboard.builder.importing import import_questionnaire
-from collector.web.dashboard.builder.mistakes import FieldError, field_error
 from collector.web.dashboard.builder.plan import plan_of, plan_of_file
-from collector.web.dashboard.builder.translating import option_table, remove_language
 from collector.web.dashboard.confirming import Unconfirmed
 from collector.web.dashboard.frame import blueprint, go, page, refused
 from collector.web.dashboard.surveys import survey_page
@@ -42,9 +48,6 @@ from collector.web.respondent import pages
 from estimator.planning.feasibility import FOOTNOTE
 from estimator.planning.levels import PRIVACY_LEVELS
 
-T = TypeVar("T")
-
-_STEPS = {"up": -1, "down": 1}
 _HELPERS = {
     "keys": keys,
     "entries": format,
@@ -57,9 +60,9 @@ _HELPERS = {
     "gaps": gaps,
     "interface_tag": interface_tag,
     "points_in_words": points_in_words,
-    "grouping": grouping,
-    "lists": lists,
-    "starting": starting,
+    "group_fields": group_fields,
+    "option_fields": option_fields,
+    "presets": presets,
     "option_table": option_table,
 }
 
@@ -70,7 +73,7 @@ def new() -> Response:
     if not is_reading():
         return _act(None)
     name = request.args.get("example")
-    return _show(Edit(None, starting.example(name) if name else starting.BLANK))
+    return _show(Edit(None, presets.example(name) if name else presets.BLANK))
 
 
 @blueprint.route("/surveys/<id>/edit", methods=["GET", "POST"])
@@ -201,67 +204,8 @@ def _change(edit: Edit, action: str, arguments: list[str]) -> None:
             edit.language, edit.focus = tag, "title"
         case _:
             draft = edit.draft()
-            edit.focus = _rearrange(draft, [action, *arguments])
+            edit.focus = actions.apply(draft, [action, *arguments])
             edit.take(draft.data)
-
-
-def _rearrange(draft: Draft, action: list[str]) -> str:
-    match action:
-        case ["level", name] if name in PRIVACY_LEVELS and "questions" in draft.data:
-            PRIVACY_LEVELS[name].apply(draft.data)
-            return f"level.{name}"
-        case ["question", place, *rest]:
-            cards = sorted(draft.cards(), key=lambda card: card.place)
-            return _rearrange_question(draft, _at(cards, place), rest)
-        case ["page", "add"]:
-            return arranging.add_page(draft)
-        case ["page", place, kind] if kind in wording.TYPES:
-            return arranging.add(draft, _at(range(len(draft.pages())), place), kind)
-        case ["page", place, "direct" | "protected" as mode]:
-            return arranging.mark_page(draft, _at(range(len(draft.pages())), place), mode)
-        case ["page", place, "up" | "down" | "remove" as verb]:
-            number = _at(range(len(draft.tables("sections"))), place)
-            if verb == "remove":
-                return arranging.remove_page(draft, number)
-            return arranging.move_page(draft, number, _STEPS[verb])
-        case ["score", "add"]:
-            return arranging.add_score(draft)
-        case ["score", place, "remove"]:
-            return arranging.remove_score(draft, _at(range(len(draft.tables("scores"))), place))
-    raise Refusal("That cannot be done here.")
-
-
-def _rearrange_question(draft: Draft, card: Card, action: list[str]) -> str:
-    match action:
-        case ["up" | "down" as way]:
-            return arranging.move(draft, card, _STEPS[way])
-        case ["move"]:
-            number = request.form.get(f"{card.name}.number", 0, type=int)
-            return arranging.move_to(draft, card, number)
-        case ["copy"]:
-            return arranging.duplicate(draft, card)
-        case ["labels", name] if name in starting.LABEL_SETS:
-            starting.label_scale(card.question, name)
-            return f"{card.name}.labels.{name}"
-        case ["listed"]:
-            lists.as_options(card.question)
-            return f"{card.name}.options"
-        case ["remove"]:
-            return arranging.remove(draft, card)
-        case ["options" | "items" as key, "up" | "down" as way, row]:
-            # The button names a row of the form, and each row may hold any number of lines.
-            sizes = [len(typed.listed(each)) for each in request.form.getlist(f"{card.name}.{key}")]
-            place = sum(sizes[: _at(range(len(sizes)), row)])
-            if sizes[int(row)]:
-                place = lists.move_row(card.question, key, place, _STEPS[way])
-            return f"{card.name}.{key}.{way}{place}"
-    raise Refusal("That cannot be done here.")
-
-
-def _at(things: Sequence[T], place: str) -> T:
-    if place not in map(str, range(len(things))):
-        raise Refusal("That is no longer in the survey.")
-    return things[int(place)]
 
 
 def _values(edit: Edit, draft: Draft | None) -> dict[str, Any]:

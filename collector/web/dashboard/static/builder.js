@@ -1,6 +1,6 @@
 // The builder: its figures follow what is typed, and its buttons do not leave the page.
 
-import { all, announce, byId, failure, fields, inTurn, load, problem } from "./page.js";
+import { all, announce, byId, failure, fields, load, problem, serialized } from "./page.js";
 
 const SIGNED_OUT = "You are signed out. Please sign in on another tab, and carry on here.";
 const UNREACHABLE = "The collector cannot be reached. Your work is still here: try again.";
@@ -41,7 +41,7 @@ function builderFields(action) {
 /** What the fields hold, for telling whether they changed. @type {(body: any) => string} */
 const typed = (body) => JSON.stringify([...body].filter(([name]) => name !== "csrf"));
 
-const replan = inTurn(async () => {
+const replan = serialized(async () => {
   const form = byId("builder");
   const body = builderFields("plan");
   const sent = typed(body);

@@ -1,6 +1,6 @@
 // Every page works without this script. It saves page loads, and keeps the count up to date.
 
-import { all, announce, byId, failure, fields, inTurn, load, problem } from "./page.js";
+import { all, announce, byId, failure, fields, load, problem, serialized } from "./page.js";
 
 /**
  * A form that redraws parts of its own page as it changes. Figures never stay under an input that
@@ -9,7 +9,7 @@ import { all, announce, byId, failure, fields, inTurn, load, problem } from "./p
  */
 function keepLive(form) {
   const ids = form.dataset.live.split(" ");
-  const redraw = inTurn(async () => {
+  const redraw = serialized(async () => {
     const url = `?${fields(form)}`;
     const invalid = form.querySelector("input:invalid");
     const fresh = invalid ? null : await load(url).catch(() => null);
@@ -37,8 +37,8 @@ function keepLive(form) {
 const COUNT_EVERY_MS = 5000;
 
 /**
- * Keeps the number of reports up to date, and nothing else: figures that followed each report
- * would show what it said. New figures are offered only once there are enough new reports.
+ * Keeps the number of responses up to date, and nothing else: figures that followed each one
+ * would show what it said. New figures are offered only once there are enough new responses.
  */
 async function keepCounting() {
   const count = byId("count");
@@ -108,7 +108,7 @@ function limitSize(field) {
 
 /** Posts a form whenever it changes, and redraws its `.live` parts. @type {(form: any) => void} */
 function recalculate(form) {
-  const redraw = inTurn(async () => {
+  const redraw = serialized(async () => {
     const options = { method: "POST", body: new FormData(form) };
     const fresh = await load(form.getAttribute("action"), options).catch(() => null);
     for (const part of all(".live", form)) {

@@ -25,7 +25,7 @@ export async function load(url, options) {
  * Runs `work` one call at a time, and once more if it was asked for meanwhile.
  * @type {(work: () => Promise<void>) => () => Promise<void>}
  */
-export function inTurn(work) {
+export function serialized(work) {
   let running = false;
   let wanted = false;
   return async () => {

@@ -7,7 +7,7 @@ import collector
 from client.surveyfile.editing import Data, rewritten
 from client.surveyfile.toml import parse, read_text
 from collector.store import NotFound
-from collector.web.dashboard.builder.lists import points
+from collector.web.dashboard.builder.option_fields import points
 
 BLANK = 'id = ""\ntitle = ""\nbudget = 3\n\n[[questions]]\nid = "q1"\ntext = ""\n'
 

@@ -13,7 +13,7 @@ from client.surveyfile.schema import Key, keys
 from collector.store.spelling import is_respelled, origins
 from collector.web.dashboard import typed
 from collector.web.dashboard.builder.fields import Fields, keep
-from collector.web.dashboard.builder.translating import Language, option_table
+from collector.web.dashboard.builder.form_language import Language, option_table
 
 Stage = Literal["draft", "asked", "answered"]
 """Once a survey is asked, a corrected option keeps its id. Once it is answered, every one does."""

@@ -15,11 +15,11 @@ from client.surveyfile.format import (
 )
 from client.surveyfile.wording import english
 from collector.web.dashboard import typed
-from collector.web.dashboard.builder import conditions, grouping, lists, translating
-from collector.web.dashboard.builder.arranging import retype
+from collector.web.dashboard.builder import conditions, form_language, group_fields, option_fields
 from collector.web.dashboard.builder.draft import Card, Draft
 from collector.web.dashboard.builder.fields import Fields, keep
-from collector.web.dashboard.builder.lists import Stage
+from collector.web.dashboard.builder.layout import retype
+from collector.web.dashboard.builder.option_fields import Stage
 
 
 def fill(draft: Draft, form: MultiDict[str, str], stage: Stage = "draft") -> None:
@@ -31,7 +31,7 @@ def fill(draft: Draft, form: MultiDict[str, str], stage: Stage = "draft") -> Non
     for number, section in enumerate(draft.tables("sections")):
         fields.under(f"page{number}").write(section, SectionEntry)
         conditions.fill(section, "end_if", fields.under(f"page{number}"), gates)
-    grouping.fill_sampling(draft, fields.under("sampling"))
+    group_fields.fill_sampling(draft, fields.under("sampling"))
     for card in cards:
         before = {term.gate for term in conditions.terms(card.question)}
         conditions.fill(card.question, "show_if", fields.under(card.name), gates)
@@ -39,13 +39,13 @@ def fill(draft: Draft, form: MultiDict[str, str], stage: Stage = "draft") -> Non
             draft.relink(dict.fromkeys([*card.ids, *after]))
     for number, score in enumerate(draft.tables("scores")):
         _fill_score(draft, score, fields.under(f"score{number}"), cards)
-    grouping.fill_groups(draft, fields)
+    group_fields.fill_groups(draft, fields)
     for card in cards:
         _fill_question(draft, card, fields.under(card.name), stage)
     # Last, because the wording was shown in the main language as it was.
     if (language := fields.changed("language", main)) is not None:
         put(draft.data, "language", typed.language(language) or None)
-    translating.change_main_language(draft.data, main, draft.main.main)
+    form_language.change_main_language(draft.data, main, draft.main.main)
 
 
 def _fill_strings(draft: Draft, fields: Fields) -> None:
@@ -77,11 +77,11 @@ def _fill_question(draft: Draft, card: Card, fields: Fields, stage: Stage) -> No
     fields.write(coins, CoinsEntry)
     keep(question, "coins", coins)
     if card.kind.startswith("scale") and "options" not in question:
-        lists.fill_labels(question, fields, stage)
+        option_fields.fill_labels(question, fields, stage)
     if fields.rows("options"):
-        draft.follow_options(card.ids, lists.fill_options(question, fields, stage))
+        draft.follow_options(card.ids, option_fields.fill_options(question, fields, stage))
     if fields.rows("items") and "items" in question:
-        lists.fill_items(question, fields, stage, set(draft.wordings()))
+        option_fields.fill_items(question, fields, stage, set(draft.wordings()))
     if kind := fields.changed("type", card.kind):
         retype(question, kind)
     if any(question.get(key) != before.question.get(key) for key in ("epsilon", "coins")):
