@@ -46,6 +46,7 @@ export class View {
     this.board = el("div", { role: "status" });
     this.returned = /reload|back/.test(performance.getEntriesByType("navigation")[0]?.type);
     ignoreDoubleClicks(root);
+    root.addEventListener("submit", () => this.note("restarted", false));
     addEventListener("pageshow", ({ persisted }) => {
       if (!persisted || !this.form) return;
       this.note("restarted");

@@ -42,7 +42,7 @@ def test_answers_from_browsers_become_an_estimate(device, collector):
     assert json.loads(fetch(url, headers={"Authorization": f"Bearer {token}"})[2]) == [row]
 
 
-def test_requests_and_storage_hold_only_the_noisy_report(page, collector):
+def test_requests_and_storage_hold_only_the_noisy_response(page, collector):
     wellbeing, requests, held = collector.publish(EVERY_TYPE), [], []
     noisy = wellbeing.survey.draw(EVERY_ANSWER, lambda count: bytes([0xBC]) * count)
     assert all(noisy[id] != answer for id, answer in EVERY_ANSWER.items())
@@ -73,7 +73,7 @@ def test_requests_and_storage_hold_only_the_noisy_report(page, collector):
     assert (page.context.cookies(), wellbeing.counted) == ([], 1)
 
 
-def test_reports_have_one_length(device, collector):
+def test_responses_have_one_length(device, collector):
     source = f'{YES_NO}type = "choice"\noptions = ["a", "ешқашан 😀"]'
     published, bodies = collector.publish(source), []
     for answer in ("a", "ешқашан 😀"):
@@ -176,7 +176,7 @@ def test_a_total_epsilon_over_ten_is_refused_whatever_the_server_says(page, coll
     ],
     ids=["blocked", "full"],
 )
-def test_without_storage_the_page_still_sends_one_report(page, collector, block):
+def test_without_storage_the_page_still_sends_one_response(page, collector, block):
     campus, sent = collector.publish(YES_NO), posts(page)
     page.add_init_script(block)
     page.add_init_script(HURRY)
@@ -190,7 +190,7 @@ def test_without_storage_the_page_still_sends_one_report(page, collector, block)
     assert (len(sent), len(set(sent)), campus.counted) == (2, 1, 1)
 
 
-def test_a_refused_report_goes_unchanged_with_another_invitation(device, collector):
+def test_a_refused_response_goes_unchanged_with_another_invitation(device, collector):
     campus, first, second = collector.publish(YES_NO), device(), device()
     with Store(collector.db) as store:
         invited = invite(store, campus.survey.id, collector.url, count=2)

@@ -170,7 +170,7 @@ def test_the_page_is_under_32_kb_with_every_feature_in_every_language(collector)
         link = collector.publish(source).link
         for tag in translations():
             body = fetch(f"{link}?lang={tag}", headers={"Accept-Encoding": "gzip"})[2]
-            assert b"function drawReport(survey,answers" in gzip.decompress(body)
+            assert b"function drawResponse(survey,answers" in gzip.decompress(body)
             assert len(body) < 32_000
 
 

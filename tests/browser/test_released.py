@@ -58,7 +58,7 @@ def test_a_tablets_queue_is_sent(old_device, collector, released):
 
 
 @pytest.mark.parametrize(("id", "counted"), [("answered", 0), ("waiting", 1)])
-def test_markers_and_waiting_reports_cause_no_second_draw(
+def test_markers_and_waiting_responses_cause_no_second_draw(
     old_device, collector, released, id, counted
 ):
     campus, sent = collector.publish(YES_NO, id=id), posts(old_device)

@@ -27,7 +27,7 @@ def waiting(page, count):
     expect(page.get_by_text(f"Responses waiting to be sent: {count}")).to_be_visible()
 
 
-def test_reports_queue_while_the_collector_is_gone_and_are_sent_once(page, serve):
+def test_responses_queue_while_the_collector_is_gone_and_are_sent_once(page, serve):
     server, sent = serve(f"{SHARED}\n{BILINGUAL}"), posts(page)
     page.goto(f"{server.url}/s/campus?shared=1&PROLIFIC_PID=panelist")
     take_turn(page)

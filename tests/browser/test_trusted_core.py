@@ -31,7 +31,7 @@ OUTSIDE = [
     "export const read = ({ value }) => value;",
     "export const read = (form) => new FormData(form);",
     'import { controls } from "./core/controls.js"; controls();',
-    'import { drawReport } from "./core/survey.js"; drawReport();',
+    'import { drawResponse } from "./core/survey.js"; drawResponse();',
 ]
 ALLOWED_GLOBALS = {"Array", "BigInt", "Boolean", "Infinity", "JSON", "Map", "Math", "NaN", "Number"}
 ALLOWED_GLOBALS |= {"Object", "RangeError", "Set", "String", "TextEncoder", "Uint8Array", "crypto"}

@@ -24,7 +24,7 @@ from tests.fieldwork import survey_of
 from tests.support import EVERY_TYPE, ROOT, YES_NO
 
 _HARNESS = """async () => {
-  const { answerOdds, drawReport, readSurvey } = await import("/core/survey.js");
+  const { answerOdds, drawResponse, readSurvey } = await import("/core/survey.js");
   const { encode } = await import("/delivery.js");
   const answers = (truth) => new Map(Object.entries(truth));
   window.replay = async (definition, cases, pin) => {
@@ -40,7 +40,8 @@ _HARNESS = """async () => {
           if (count > script.length) throw new Error("The script ran out.");
           return Uint8Array.from(script.splice(0, count));
         };
-        return { report: drawReport(survey, answers(truth), source).answers, left: script.length };
+        const report = drawResponse(survey, answers(truth), source).answers;
+        return { report, left: script.length };
       }),
     };
   };
@@ -52,7 +53,7 @@ _HARNESS = """async () => {
     do {
       let depth = 0;
       window.pickFor = (bound) => (path[depth++] ??= { bound, value: 0n }).value;
-      const report = JSON.stringify(drawReport(survey, answers(truth)).answers);
+      const report = JSON.stringify(drawResponse(survey, answers(truth)).answers);
       counts[report] = (counts[report] ?? 0) + 1;
       while (path.length && ++path.at(-1).value === path.at(-1).bound) path.pop();
     } while (path.length);
@@ -62,7 +63,8 @@ _HARNESS = """async () => {
   window.respond = async (definition, people) => {
     const survey = await readSurvey(definition);
     const groups = Object.fromEntries(Object.entries(survey.groups).map(([k, v]) => [k, v[0]]));
-    return people.map((truth) => encode(survey, { ...drawReport(survey, answers(truth)), groups }));
+    const draw = (truth) => ({ ...drawResponse(survey, answers(truth)), groups });
+    return people.map((truth) => encode(survey, draw(truth)));
   };
 }"""
 
@@ -163,7 +165,7 @@ def _answered_question(draw):
     return keys, draw(answers)
 
 
-def test_any_design_gives_the_same_report_as_python(twin):
+def test_any_design_gives_the_same_response_as_python(twin):
     call = twin()
 
     @settings(suppress_health_check=[HealthCheck.too_slow])

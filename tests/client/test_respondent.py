@@ -47,7 +47,7 @@ def scripted():
         server.shutdown()
 
 
-def test_the_same_report_is_resent_until_it_is_acknowledged(scripted, tmp_path):
+def test_the_same_response_is_resent_until_it_is_acknowledged(scripted, tmp_path):
     scripted.script = [None, 503, 201]
     assert Respondent(scripted.link, memory=tmp_path).answer(ANSWERS).status == "stored"
     assert (len(scripted.bodies), len(set(scripted.bodies))) == (3, 1)
@@ -75,7 +75,7 @@ def test_only_the_collectors_own_words_count_as_an_acknowledgement(scripted, tmp
     assert scripted.bodies[0] == scripted.bodies[1]
 
 
-def test_simultaneous_runs_on_one_device_send_one_report(scripted, tmp_path):
+def test_simultaneous_runs_on_one_device_send_one_response(scripted, tmp_path):
     scripted.script = [201] * 8
     with ThreadPoolExecutor(8) as pool:
         list(

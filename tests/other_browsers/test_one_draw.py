@@ -32,7 +32,7 @@ def test_the_vectors(twin):
     test_twin.test_the_vectors(twin, beside=[])
 
 
-def test_requests_and_storage_hold_only_the_noisy_report(page, collector, relay):
+def test_requests_and_storage_hold_only_the_noisy_response(page, collector, relay):
     wellbeing = collector.publish(UNGROUPED)
     noisy = wellbeing.survey.draw(EVERY_ANSWER, lambda count: b"\xbc" * count)
     assert all(noisy[id] != answer for id, answer in EVERY_ANSWER.items())
@@ -120,14 +120,17 @@ def test_a_branch_shows_in_neither_the_requests_nor_the_storage(page, collector,
             assert len(page.shown("fieldset")) == 1
             page.press("nextPage")
         page.press("back")
-        page.press("back")
+        page.evaluate("() => history.back()")
+        page.find("[name=harassed]")
+        page.until(lambda: page.evaluate("() => history.state.endsWith('questions')"))
         page.fill({"harassed": harassed})
         page.press("nextPage")
         assert bool(page.shown("[name=reported]")) == (harassed == "yes")
         if harassed == "yes":
             page.press("nextPage")
         page.fill({"sleepless": "no", "hopeless": "yes"})
-        assert (len(relay.requests), stored(page), page.evaluate("() => history.length")) == before
+        after = (len(relay.requests), stored(page), page.evaluate("() => history.length") - 1)
+        assert after == before, "Every branch adds the same one entry to the history."
 
         page.press("send")
         page.says("thanks")

@@ -22,7 +22,7 @@ def waiting(page, count):
     page.find("[role=status]", wording("shared").format(n=count))
 
 
-def test_reports_queue_with_no_connection_and_are_sent_once(page, collector, relay):
+def test_responses_queue_with_no_connection_and_are_sent_once(page, collector, relay):
     campus = collector.publish(YES_NO, SHARED)
     page.goto(f"{relay.link(campus)}?shared=1")
     take_turn(page)

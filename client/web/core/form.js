@@ -1,12 +1,12 @@
 // The questions, a page at a time. Every page is built at the start and is only shown or hidden,
 // so turning one or taking a branch sends nothing and stores nothing. True answers stay in the
-// inputs until `drawReport` has randomized them, and only its result is handed out.
+// inputs until `drawResponse` has randomized them, and only its result is handed out.
 
 import { isAskedOfAll, optionOrder, questionCard } from "./cards.js";
 import { erase } from "./controls.js";
 import { bar, el } from "./dom.js";
 import { applies, ends, idsOf } from "./questionnaire.js";
-import { drawReport } from "./survey.js";
+import { drawResponse } from "./survey.js";
 
 /**
  * What the rest of the page gives to a form. It is called only while the form is being built.
@@ -152,7 +152,7 @@ export function createForm(survey, done) {
     const [answers, next] = [readAll(), neighbour(1)];
     const passed = survey.sections.slice(0, next < 0 ? undefined : next);
     if (passed.some((section) => ends(survey, section, answers))) done();
-    else if (next < 0) done(drawReport(survey, answers));
+    else if (next < 0) done(drawResponse(survey, answers));
     else turn(next);
     return true;
   }

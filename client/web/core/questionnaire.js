@@ -31,7 +31,7 @@ function readQuestion(given) {
   const ids = type === "yes_no" ? ["yes", "no"] : idsOf(options);
   const exclusive = ["choice", "scale", "number"].includes(type);
   const [low, high] = [Number(ids[0]), Number(ids[ids.length - 1])];
-  // An option that no input can hold would stop the report, and so give that answer away.
+  // An option that no input can hold would stop the response, and so give that answer away.
   insist(ids.every((id) => id && typeof id === "string"));
   insist(distinct([...ids, SKIP]) && ids.length <= 256 && !(show_if && ids.includes(NOT_ASKED)));
   insist(exclusive ? ids.length > 1 : type === (options.length ? "checklist" : "yes_no"));

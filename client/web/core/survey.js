@@ -13,7 +13,7 @@ import {
 } from "./questionnaire.js";
 
 /** @typedef {Record<string, any>} Survey The public definition and its questionnaire, with its
- * `parts` and the `odds` of a whole report. */
+ * `parts` and the `odds` of a whole response. */
 
 /** @type {(ratios: Ratio[]) => Ratio} */
 const product = (ratios) => ratios.reduce(([a, b], [c, d]) => [a * c, b * d], [1n, 1n]);
@@ -148,7 +148,7 @@ export function marked(question, marks) {
 }
 
 /**
- * A direct answer as a report carries it. Boxes go in the options' order, however they were shown.
+ * A direct answer as a response carries it. Boxes go in the options' order, however they were shown.
  * @type {(question: Question, answer: any) => string | string[]}
  */
 function recorded(question, answer) {
@@ -161,7 +161,7 @@ function recorded(question, answer) {
  * The only way from true answers to anything that is kept or sent.
  * @type {(survey: Survey, answers: Answers, source?: Source) => object}
  */
-export function drawReport(survey, answers, source = system) {
+export function drawResponse(survey, answers, source = system) {
   const truths = resolveAnswers(survey, answers);
   insist(!survey.sections.some((section) => ends(survey, section, truths)));
   const tosses = new Map(survey.parts.map((part) => [part, tossPart(part, truths, source)]));
