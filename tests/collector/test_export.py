@@ -86,6 +86,24 @@ def test_the_database_holds_the_rows_of_the_export_and_no_more(collector, tmp_pa
     assert served.data == path.read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("Excel", b"PK"), ("Stata", b"<stata"), ("SPSS", b"$FL2"), ("Replication package", b"PK")],
+)
+def test_the_dashboard_and_the_api_offer_each_file(collector, name, start):
+    page = collector.signed_in()("/surveys/wellbeing")
+    [link] = [each["href"] for each in page.soup("a") if each.text.strip().startswith(name)]
+    assert page.client.get(link).data.startswith(start)
+    assert (
+        collector.api(analyst=True)
+        .get(link.replace("/dashboard", "/api/v1"))
+        .data.startswith(start)
+    )
+    assert (
+        collector.api(read_only=True).get(link.replace("/dashboard", "/api/v1")).status_code == 403
+    )
+
+
 def test_the_order_of_arrival_leaves_no_trace_in_the_file(tmp_path):
     file = parse_survey(source_of(a="", b=""))
     marks = np.random.default_rng(1).random((40, 2)) < 0.5

@@ -423,6 +423,34 @@ paths:
       tags: [Results]
       parameters: [ARMS, WAVES, BUSY]
       responses: {"200": {description: A database., content: {application/vnd.sqlite3: {}}}, default: *problem}
+  /api/v1/surveys/{id}/export.xlsx:
+    parameters: *id
+    get:
+      summary: The same responses and their codebook, as an Excel workbook
+      tags: [Results]
+      parameters: [ARMS, WAVES, BUSY]
+      responses: {"200": {description: A file., content: {application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: {}}}, default: *problem}
+  /api/v1/surveys/{id}/export.dta:
+    parameters: *id
+    get:
+      summary: The same responses, as a labelled Stata file
+      tags: [Results]
+      parameters: [ARMS, WAVES, BUSY]
+      responses: {"200": {description: A file., content: {application/x-stata-dta: {}}}, default: *problem}
+  /api/v1/surveys/{id}/export.sav:
+    parameters: *id
+    get:
+      summary: The same responses, as a labelled SPSS file
+      tags: [Results]
+      parameters: [ARMS, WAVES, BUSY]
+      responses: {"200": {description: A file., content: {application/x-spss-sav: {}}}, default: *problem}
+  /api/v1/surveys/{id}/export.zip:
+    parameters: *id
+    get:
+      summary: A replication package, with the figures and an R script that checks them
+      tags: [Results]
+      parameters: [ARMS, WAVES, BUSY]
+      responses: {"200": {description: A file., content: {application/zip: {}}}, default: *problem}
   /api/v1/surveys/{id}/codebook:
     parameters: *id
     get:

@@ -13,7 +13,7 @@ from werkzeug.exceptions import Forbidden
 from client.errors import Refusal
 from client.surveyfile.stored_coins import exact_source
 from collector.ethics import ethics_page
-from collector.export import codebook, export_database, export_lines
+from collector.export import codebook, export_file, export_lines
 from collector.findings import StoredRequest, findings
 from collector.intake.links import group_combinations, survey_link
 from collector.report import html_report
@@ -31,13 +31,16 @@ from estimator.output.rows import RESULT_COLUMNS, Row, to_csv, to_json
 _TYPES = {
     "csv": "text/csv",
     "db": "application/vnd.sqlite3",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "dta": "application/x-stata-dta",
+    "sav": "application/x-spss-sav",
+    "zip": "application/zip",
     "json": "application/json",
     "toml": "application/toml",
     "html": "text/html",
     "js": "text/javascript",
     "svg": "image/svg+xml",
     "png": "image/png",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 _DOCUMENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 
@@ -48,7 +51,6 @@ def register(blueprint: Blueprint) -> None:
         ("estimates", estimates),
         ("model-table", model_table),
         ("export", export),
-        ("export.db", database),
         ("codebook", column_table),
         ("report.html", report),
         ("ethics.html", ethics),
@@ -58,6 +60,9 @@ def register(blueprint: Blueprint) -> None:
         ("qr.<any(svg, png):kind>", qr_code),
     ):
         blueprint.add_url_rule(f"/surveys/<id>/{path}", view_func=view)
+    for kind in ("xlsx", "dta", "sav", "zip", "db"):
+        path = f"/surveys/<id>/export.{kind}"
+        blueprint.add_url_rule(path, view_func=exported_file, defaults={"kind": kind})
 
 
 def attachment(name: str, content: str | bytes | Iterable[str]) -> Response:
@@ -116,10 +121,10 @@ def export(id: str) -> Response:
     return attachment(f"{id}-noisy-reports.{form}", lines)
 
 
-def database(id: str) -> Response:
+def exported_file(id: str, kind: str) -> Response:
     with TemporaryDirectory(prefix="twocoin-") as folder:
-        export_database(current_store(), id, path := Path(folder, "study.db"), **_export_options())
-        return attachment(f"{id}.db", path.read_bytes())
+        export_file(current_store(), id, path := Path(folder, f"study.{kind}"), **_export_options())
+        return attachment(f"{id}.{kind}", path.read_bytes())
 
 
 def _export_options() -> dict[str, Any]:
