@@ -63,8 +63,17 @@ def test_an_analyst_changes_nothing_and_reads_results(collector):
     found = list(statuses(collector, "campus", analyst=True))
     assert {status for _, method, status in found if method not in ("GET", "HEAD")} == {403}
     refused = {end for end, method, status in found if method == "GET" and status != 200}
-    pages = ("new", "edit", "settings", "confirm_delete", "tokens")
+    pages = (
+        "new",
+        "edit",
+        "settings",
+        "confirm_delete",
+        "tokens",
+        "import_questionnaire",
+        "viewers",
+    )
     refused -= {"api.model", "api.model_table", "dashboard.model_table"}  # They need an outcome.
+    refused -= {"dashboard.chosen_report"}  # It needs a question.
     assert refused == {"api.list_tokens", *(f"dashboard.{name}" for name in pages)}
 
 

@@ -14,10 +14,11 @@ from hypothesis import strategies as st
 from client import parse_survey
 from collector.findings import findings
 from collector.web.dashboard import results
+from collector.web.dashboard.controls import ACROSS_LABELS
 from tests.collector.test_results_page import submit
 from tests.fieldwork import collect, every_type_people, source_of
 from tests.researcher import Collector, fill_every_type
-from tests.support import EVERY_TYPE, YES_NO, report
+from tests.support import EVERY_TYPE, ROOT, YES_NO, report
 
 REVEAL = "Close the survey and show the results"
 
@@ -337,9 +338,29 @@ def test_results_offer_only_what_the_survey_allows_and_say_what_is_left_out(tmp_
         truths = survey.resolve({q.id: random.integers(0, 2, 100) for q in survey.asked})
         collect(collector.store, "s", survey.randomize(truths, random.bytes), village=village)
     visit = collector.signed_in()
-    assert not visit("/surveys/s").soup.select("#anytime")
+    assert not visit("/surveys/s").soup.select("#anytime, [name^='rake.village']")
     assert "Direct questions are left out" in visit("/surveys/s?by=x").text
     for view in visit("/surveys/s/models").soup.select("#show option"):
         chosen = "cluster=village" if view["value"] == "clusters" else "term=sex"
         page = visit(f"/surveys/s/models?outcome=x&{chosen}&show={view['value']}")
         assert (page.status, view.text in page.soup.select_one("#model h2").text) == (200, True)
+
+
+def test_each_look_across_a_groups_labels_has_a_tick(collector, visit):
+    assert submit(visit, visit("/surveys/wellbeing"), "Look across", {"test": "true"}).status == 200
+    collector.store.surveys.close("wellbeing")
+    for name, (_, said) in ACROSS_LABELS.items():
+        page = submit(visit, visit("/surveys/wellbeing"), "Look across", {name: "true"})
+        rows = findings(collector.store, "wellbeing", by="site", **{name: True}).rows
+        assert (said in page.text, download(page, "Estimates as JSON").json) == (True, rows)
+        assert said not in submit(visit, page, "Update", {"by": ""}).text
+
+
+def test_a_control_arm_is_never_said_to_be_protected(tmp_path):
+    files = (ROOT / f"examples/validation-{arm}.toml" for arm in ("direct", "protected"))
+    visit = Collector(tmp_path / "db", *(file.read_text() for file in files)).signed_in()
+    for path in ("/", "/surveys/validation-direct", "/surveys/validation-protected?arms=true"):
+        page = visit(path)
+        assert ("recorded as given" in page.text, "50% sure" in page.text) == (True, False)
+    for tab in ("edit", "share", "models", "settings", "classroom"):
+        assert visit(f"/surveys/validation-direct/{tab}").status == 200

@@ -9,6 +9,7 @@ from flask import request
 
 from client.question import Question
 from client.survey import Survey
+from collector.store import StoredSurvey
 from collector.web.dashboard import typed, wording
 from collector.web.researcher.inputs import OPTIONS, Arguments
 from estimator.data.direct import column_names
@@ -26,7 +27,22 @@ NAMES = MENUS | {
     "any_of": "“Any of several answers”",
 }
 """What messages call each option."""
-_FORMS = ("arms", "waves", "difference", "rake", "population", "always_no", "any_of")
+ACROSS_LABELS = {
+    "test": ("Test whether they differ at all", "with a test of whether the labels differ"),
+    "against_rest": ("Compare each with all the others", "for each label against the rest"),
+    "pooled": ("Add pooled estimates, for many small groups", "with pooled estimates"),
+}
+"""For each option that looks across a breakdown's labels: its tick, and how a notice words it."""
+_FORMS = (
+    *ACROSS_LABELS,
+    "arms",
+    "waves",
+    "difference",
+    "rake",
+    "population",
+    "always_no",
+    "any_of",
+)
 PLAIN = [option for name, option in OPTIONS.items() if name not in (*MENUS, *_FORMS)]
 
 _MOST_LABELS = 30
@@ -59,7 +75,9 @@ def drop_outdated(query: Arguments, survey: Survey) -> None:
         return
     outdated = ["population"] if "waves" in query else ["population", "difference"]
     if AnswerRef.parse(by).question in (question.id for question in survey.questions):
-        outdated += ["always_no", "any_of"]
+        outdated += ["always_no", "any_of", *ACROSS_LABELS]
+    elif not by:
+        outdated += ACROSS_LABELS
     for name in outdated:
         query.pop(name, None)
 
@@ -99,8 +117,11 @@ def variables(survey: Survey) -> dict[str, dict[str, str]]:
     return found
 
 
-def weighable(survey: Survey) -> dict[str, dict[str, str]]:
-    return {name: each for name, each in variables(survey).items() if len(each) <= _MOST_LABELS}
+def weighable(stored: StoredSurvey) -> dict[str, dict[str, str]]:
+    """Those that can be weighted to a population, which the plan's clusters cannot."""
+    cluster = stored.settings.sampling and stored.settings.sampling.cluster
+    offered = variables(stored.survey).items()
+    return {name: each for name, each in offered if len(each) <= _MOST_LABELS and name != cluster}
 
 
 def yes_no_answers(survey: Survey) -> dict[str, str]:

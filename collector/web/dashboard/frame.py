@@ -19,7 +19,7 @@ from flask.blueprints import BlueprintSetupState
 from werkzeug import Response
 from werkzeug.exceptions import Forbidden, HTTPException
 
-from client.errors import Refusal, Spelling, no_options, worded
+from client.errors import Naming, Refusal, Spelling, no_options, worded
 from collector import report, sharing
 from collector.intake.logs import log_fault
 from collector.intake.replies import fault
@@ -66,7 +66,9 @@ def page(template: str, status: int = 200, /, **values: Any) -> Response:
     return response
 
 
-def refused(refusal: Refusal, controls: Spelling = no_options) -> tuple[int, str]:
+def refused(
+    refusal: Refusal, controls: Spelling = no_options, naming: Naming = no_options
+) -> tuple[int, str]:
     """The status and the message, without the names of the database or of other surveys.
 
     A remedy is given only where the page has `controls` for it.
@@ -75,7 +77,7 @@ def refused(refusal: Refusal, controls: Spelling = no_options) -> tuple[int, str
         return 503, "The collector cannot use its database just now. Try again."
     if isinstance(refusal, NotFound):
         return 404, refusal.public
-    return status_of(refusal), worded(refusal, controls)
+    return status_of(refusal), worded(refusal, controls, naming)
 
 
 def go(endpoint: str, **values: Any) -> Response:

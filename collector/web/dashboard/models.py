@@ -33,12 +33,13 @@ _CONTROLS = {"penalty": "the menu “Penalty”", "show": "the menu “Show”"}
 def models(id: str) -> Response:
     stored, chosen = current_store().surveys.get(id), query(ModelRequest)
     formula, found, status, error = "", Result(), 200, None
+    name = Wording([stored.survey]).name
     try:
         if request.args:
             formula, found = fitted(id)
     except Refusal as refusal:
-        status, error = refused(refusal, _CONTROLS.get)
-    found.word(_CONTROLS.get, Wording([stored.survey]).name)
+        status, error = refused(refusal, _CONTROLS.get, name)
+    found.word(_CONTROLS.get, name)
     names = wording.names(stored.survey)
     terms = {name: names[name] for name in covariates(stored.survey)}
     parts = (part for term in chosen.term or () for part in term.split(":"))

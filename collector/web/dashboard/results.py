@@ -39,12 +39,12 @@ def results(id: str) -> Response:
     if asked.waves:
         surveys.reverse()  # The latest wording is the one to show.
     if "anytime" not in query:
-        asked.anytime = needs_anytime(arms)
+        asked.anytime = needs_anytime(arms) and not asked.test  # A test has no anytime form.
     found, status, error = Result(), 200, None
     try:
         found = downloads.analyse(id, asked)
     except Refusal as refusal:
-        status, error = refused(refusal, controls.NAMES.get)
+        status, error = refused(refusal, controls.NAMES.get, Wording(surveys, asked.by).name)
     wording = found.wording if found.rows else Wording(surveys, asked.by)
     found.word(controls.NAMES.get, wording.name)
     questions = {id: survey.wording(id) for survey in surveys for id in survey.columns}
@@ -61,7 +61,7 @@ def results(id: str) -> Response:
         settled=dict(sorted((query | {"anytime": [str(asked.anytime).lower()]}).items())),
         has_anytime=all(plan.allows_anytime for arm in arms if (plan := arm.settings.sampling)),
         offered=controls,
-        departures=list(_departures(stored.survey, asked, query)),
+        options_in_words=list(_options_in_words(stored.survey, asked, query)),
         found=found,
         arms=[overview.status(arm) for arm in arms],
         screenings=screenings,
@@ -89,7 +89,7 @@ def count(id: str) -> Response:
     return jsonify(reports=sum(store.counts.total(arm) for arm in arms))
 
 
-def _departures(survey: Survey, asked: StoredRequest, query: Arguments) -> Iterator[str]:
+def _options_in_words(survey: Survey, asked: StoredRequest, query: Arguments) -> Iterator[str]:
     """How these results differ from the plain ones, where no menu shows it."""
     if asked.difference:
         labels = controls.variables(survey).get(asked.by or "", {})
@@ -102,6 +102,7 @@ def _departures(survey: Survey, asked: StoredRequest, query: Arguments) -> Itera
         yield "among those who answer frankly, if some always say no"
     if asked.any_of:
         yield "for any of several answers"
+    yield from (said for name, (_, said) in controls.ACROSS_LABELS.items() if getattr(asked, name))
     for option in controls.PLAIN:
         if option.name in query:
             yield f"with {option.name.replace('_', ' ')} {', '.join(query[option.name])}"
