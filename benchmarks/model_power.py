@@ -151,7 +151,7 @@ TABLES = {
     },
     "no-effect": {
         f"{share:.1%}, n = {n:,}": partial(no_effect, share=share, n=n)
-        for share, n in [(0.005, 1000), (0.03, 1000), (0.1, 1000), (0.3, 200)]
+        for share, n in [(0.005, 1000), (0.03, 1000), (0.03, 3000), (0.1, 1000), (0.3, 200)]
     },
     "number-constants": {
         f"{share:.0%}, slope {slope}, n = {n:,}": partial(constants, share=share, slope=slope, n=n)

@@ -21,7 +21,7 @@ from estimator.regression.covariates import Covariates, Setting
 from estimator.regression.fitted import Fitted, Model
 from estimator.regression.formula import Formula
 from estimator.regression.newton import ROUNDING, Point, Surface, climb, determined
-from estimator.regression.penalty import Penalised
+from estimator.regression.penalty import Penalised, inflation
 from estimator.regression.profile import Profile, Test
 from estimator.regression.targets import Contrast, Prediction, Share
 
@@ -187,6 +187,8 @@ class _Estimate:
         self.loose = family.loose(peak, flat)
         calibration = family.calibration(peak.values, covariance, self.penalised)
         shortcuts = family.shortcuts(peak, self.surface)
+        if self.penalised:
+            shortcuts["inflation"] = partial(inflation, covariates, covariance)
         profile = Profile(self.surface, peak, covariance, covariates.n, calibration, **shortcuts)
         parts = family.formula, family.sample, covariates, profile, family.covariance(profile)
         self.model = Model(*parts, family.prediction)

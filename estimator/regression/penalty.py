@@ -45,6 +45,18 @@ class Penalised:
         return Point(values, point.value + gain, slope, information)
 
 
+def inflation(covariates: Covariates, covariance: Floats, tested: int) -> float:
+    """A correction of Bartlett's kind, whose constants come from simulation.
+
+    For a rare trait, ill-determined slopes can pile the whole trait into a few rows, where chance
+    then looks like an effect. The deviance grows with what they add to the variance of log odds.
+    """
+    size, mean = len(covariates.terms), covariates.mean
+    own = covariance[:size, :size]
+    others = max(size - 1 - tested, 0) / max(size - 1, 1)
+    return float(1 + min(others * (np.trace(own) - mean @ own @ mean), 0.6) / 4)
+
+
 def _precision(covariates: Covariates) -> Floats:
     """Each term counts for what it adds to the terms within it, as x:z does to x and z.
 

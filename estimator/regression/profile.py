@@ -36,7 +36,8 @@ class Profile:
 
     `search` gives the highest log-likelihood within some directions, where there may be several
     peaks. `skewness` gives the third derivative along each of some directions, or NaN where the
-    log-likelihood is too far from quadratic for that to describe it.
+    log-likelihood is too far from quadratic for that to describe it. `inflation` gives what the
+    deviance of so many contrasts is divided by, where it runs above chi-squared.
     """
 
     surface: Surface
@@ -46,6 +47,7 @@ class Profile:
     calibration: Calibration
     search: Callable[[Floats], float] | None = None
     skewness: Callable[[Floats], Floats] | None = None
+    inflation: Callable[[int], float] = lambda tested: 1
 
     @classmethod
     def quadratic(cls, values: Floats, covariance: Floats, n: int, sandwich: Calibration) -> Self:
@@ -65,7 +67,7 @@ class Profile:
         steps /= errors[:, None]
         skews = self.skewness(steps) if self.skewness else np.full(len(targets), np.nan)
         for j, (target, point) in enumerate(zip(targets, points, strict=True)):
-            scale = math.sqrt(effects[j] * widen) + 1e-150
+            scale = math.sqrt(effects[j] * widen * self.inflation(1)) + 1e-150
             reach = scale * special.stdtrit(degrees[j], (1 + level) / 2)
             if math.isnan(reach):
                 yield NO_TEST
@@ -84,7 +86,7 @@ class Profile:
         Under a sampling plan the deviance takes Rao and Scott's (1984) second-order correction.
         """
         effect, numerator, denominator = self.calibration.together(contrasts, self.covariance)
-        statistic = self.deviance(contrasts) / effect
+        statistic = self.deviance(contrasts) / effect / self.inflation(len(contrasts))
         ratio = statistic / len(contrasts)
         if math.isinf(denominator):
             return statistic, special.chdtrc(numerator, ratio * numerator)

@@ -1,7 +1,6 @@
 """The states that several true answers can be in, and the chance of a response in each."""
 
 import itertools
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -10,8 +9,9 @@ import numpy as np
 
 from client.chance import Marks
 from client.errors import Refusal
-from client.mechanisms.protocol import NO_SIGNAL, Mechanism
+from client.mechanisms.protocol import NO_SIGNAL
 from client.question import NOT_ASKED
+from estimator.analysis.joint import Observed, likelihoods, observed_options, observed_yes_no
 from estimator.data.answers import Answers
 from estimator.data.factor import Indices
 from estimator.data.keys import AnswerRef
@@ -126,46 +126,33 @@ class States:
         return states
 
     def channel(self, rows: Indices) -> Floats:
-        """For each state, the chance of each record's marks, up to a factor of the record's own.
-
-        Against their chance where all true answers are equally common, one answer's marks have the
-        ratio 1 + d. Several have the sum, over each subset, of its signal times all its d's.
-        """
+        """For each state, the chance of each record's marks, up to a factor of the record's own."""
         by_state = [_faces(self.answers, self.facts, truths) for truths in self.truths]
-        lifts = {
-            s: np.array([self._lift(s, each[s], rows) for each in by_state]) for s in by_state[0]
-        }
-        subsets = (c for size in range(len(lifts)) for c in itertools.combinations(lifts, size + 1))
-        total = 1 + sum(math.prod(map(lifts.__getitem__, c)) * self._signal(c) for c in subsets)
-        return np.asarray(np.maximum(total, 0))
-
-    def _lift(self, source: Source, faces: frozenset[int], rows: Indices) -> Floats:
-        answers = self.answers[source.name]
-        a, b = answers.rates(rows, source.cell or 0)
-        if source.cell is None:
-            marked = answers.marks[rows[:, None], sorted(faces)].mean(axis=1)
-            usual = b + (a - b) / len(answers.cells)
-            return np.asarray(marked * a / usual + (1 - marked) * (1 - a) / (1 - usual) - 1)
-        chance, usual = a if faces == _YES else b, b + (a - b) * answers.centre
-        marked = answers.marks[rows, source.cell]
-        return np.where(marked, chance / usual, (1 - chance) / (1 - usual)) - 1
-
-    def _signal(self, sources: Iterable[Source]) -> float:
-        """How much of these answers' association their coins keep."""
-        linked: dict[int, tuple[Mechanism, list[int]]] = {}
-        for source in sources:
-            answers = self.answers[source.name]
-            if (part := answers.part) and answers.question:
-                place = part.places[answers.question.id][source.cell or 0]
-                linked.setdefault(id(part), (part.mechanism, []))[1].append(place)
-        return float(math.prod(coins.joint_signal(places) for coins, places in linked.values()))
+        observed, classes = [], []
+        for source in by_state[0]:
+            answers, faces = self.answers[source.name], [each[source] for each in by_state]
+            kinds = [_YES] if source.cell is not None else list(dict.fromkeys(faces))
+            observed.append(_observed(answers, source, kinds, rows))
+            classes.append([1 + kinds.index(each) if each in kinds else 0 for each in faces])
+        return likelihoods(observed, [each.codes for each in observed], np.transpose(classes)).T
 
     def _check_predictor(self, name: str, fact: Fact, outcome: Sequence[Source]) -> None:
-        among_asked = self.predictors[name][self.asked]
+        among_asked, own = self.predictors[name][self.asked], self.answers[fact.source.name]
         if fact.source in outcome or among_asked.all() or not among_asked.any():
             raise Refusal(f"{name!r} cannot explain the outcome: one of them determines the other.")
-        if any(abs(self._signal([fact.source, source])) < NO_SIGNAL for source in outcome):
+        if any(abs(own.pair_signal(self.answers[each.name])) < NO_SIGNAL for each in outcome):
             raise Refusal(f"The linked coins erase how {name!r} and the outcome go together.")
+
+
+def _observed(
+    answers: Answers, source: Source, kinds: Sequence[frozenset[int]], rows: Indices
+) -> Observed:
+    """What these records sent of one source. Its classes are the other faces, then the `kinds`."""
+    if not (answers.channel and answers.channel.exclusive):
+        cell = source.cell or 0
+        return observed_yes_no(answers, answers.marks[rows, cell], *answers.rates(rows, cell))
+    counts = [answers.marks[rows[:, None], sorted(kind)].sum(axis=1) for kind in kinds]
+    return observed_options(answers, answers.channel, counts, list(map(len, kinds)))
 
 
 def gate_conditions(outcome: Sequence[tuple[Answers, Fact]]) -> list[tuple[Answers, Fact, bool]]:

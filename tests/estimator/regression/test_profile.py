@@ -151,3 +151,12 @@ def test_a_model_of_many_labels_has_the_likelihood_of_its_plain_rows():
     assert not isinstance(sparse, Likelihood)
     for ours, right in zip(sparse.at(values), plain.at(values), strict=True):
         assert ours == pytest.approx(right, abs=1e-7)
+
+
+def test_ill_determined_other_terms_deflate_a_penalised_likelihood_ratio():
+    data = people(600, intercept=-3.5).assign(g=np.resize(list("abcde"), 600))
+    for terms, factor in ("x", 1), ("x + site + g", 1.15):
+        fit = regress(f"y ~ {terms}", COINS, data=data, penalty="weak")
+        row = fit.likelihood_ratios()["x"]
+        assert row.p == pytest.approx(stats.chi2.sf(row.deviance / factor, 1))
+        assert fit.joint_tests()["x"].p == pytest.approx(row.p)
