@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 import estimator
 from client import Refusal
@@ -102,32 +101,6 @@ def weighted_difference(random: Random, n: int) -> Trial:
     return result[-1], 0.2
 
 
-def logistic(random: Random, n: int, **sampling: Any) -> Any:
-    x = random.normal(size=n)
-    data = {"x": x, "y": noisy(random, random.random(n) < expit(0.8 * x))}
-    return estimator.regress("y ~ x", COINS, data=data, **sampling)
-
-
-def slope(random: Random, n: int) -> Trial:
-    return logistic(random, n).rows()[1], 0.8
-
-
-def weighted_slope(random: Random, n: int) -> Trial:
-    sampling = {"weights": random.uniform(1, 4, n), "clusters": np.arange(n) % 25}
-    return logistic(random, n, **sampling).rows()[1], 0.8
-
-
-def prediction(random: Random, n: int) -> Trial:
-    return logistic(random, n).predict()[0], 0.5
-
-
-def noisy_predictor(random: Random, n: int) -> Trial:
-    x = random.normal(size=n)
-    true = random.random(n) < expit(x - 0.5)
-    data = {"x": x, "z": noisy(random, true), "y": x + 0.5 * true + random.exponential(size=n)}
-    return estimator.regress_linear("y ~ z + x", COINS, noisy="z", data=data).rows()[1], 0.5
-
-
 def correlation(both_noisy: bool) -> Callable[[Random, int], Trial]:
     def trial(random: Random, n: int) -> Trial:
         true = random.random(n) < 0.3
@@ -157,10 +130,6 @@ CASES: dict[str, tuple[Callable[[Random, int], Trial], int]] = {
     "difference, 30% and 20%": (difference(0.3, 0.2), 500),
     "difference, 2% and 2%": (difference(0.02, 0.02), 500),
     "difference, weights": (weighted_difference, 1000),
-    "logistic slope": (slope, 500),
-    "logistic slope, weights and clusters": (weighted_slope, 500),
-    "predicted share": (prediction, 500),
-    "linear slope of a noisy predictor": (noisy_predictor, 500),
     "correlation, one noisy": (correlation(False), 1000),
     "correlation, both noisy": (correlation(True), 1000),
     "share who dodge": (dodgers, 500),

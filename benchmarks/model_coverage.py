@@ -1,4 +1,4 @@
-"""How often models' 95% intervals cover: `python -m benchmarks.model_coverage [RUNS [TABLE...]]`.
+"""How often models' 95% intervals cover: `python -m benchmarks.model_coverage [RUNS [WORDS...]]`.
 
 Every simulation is seeded. A run that gives no interval counts in `none`, not in the coverage.
 """

@@ -1,4 +1,4 @@
-"""Models' power, and their false positives: `python -m benchmarks.model_power [RUNS [TABLE...]]`.
+"""Models' power, and their false positives: `python -m benchmarks.model_power [RUNS [WORDS...]]`.
 
 Every simulation is seeded. A test is significant at 5%, and the coins are the default ones.
 """

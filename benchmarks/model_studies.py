@@ -11,10 +11,8 @@ import numpy as np
 import pandas as pd
 
 from client import Coins, Survey, parse_survey
-from collector.cli.common import emit
 from estimator import Responses
 from estimator.data.tally import Patterns
-from estimator.output.rows import Row
 
 Random = np.random.Generator
 Outcomes = Iterator[tuple[str, bool | float | None]]
@@ -77,25 +75,25 @@ def covers(row: Any, truth: float) -> bool | None:
     return not (truth < low or truth > high)
 
 
-def summary(case: str, trial: Callable[[Random], Outcomes], runs: int) -> Row:
+def summary(case: str, trial: Callable[[Random], Outcomes], runs: int) -> Iterator[str]:
     """How often each thing happened, or its root mean squared error, among runs with a figure."""
     outcomes: dict[str, list[Any]] = defaultdict(list)
     for seed in range(runs):
         for name, outcome in trial(np.random.default_rng([seed, *case.encode()])):
             outcomes[name].append(outcome)
-    found = {"case": case}
     for name, each in outcomes.items():
         given = np.array([outcome for outcome in each if outcome is not None])
         rate = given.dtype == np.bool_
-        found[name] = f"{given.mean():.1%}" if rate else f"{np.sqrt(np.mean(given**2)):.3f}"
-        found[name] += f" ({1 - given.size / len(each):.1%} none)" * (given.size < len(each))
-    return found
+        figure = f"{given.mean():.1%}" if rate else f"{np.sqrt(np.mean(given**2)):.3f}"
+        none = 1 - given.size / len(each)
+        yield f"{name} {figure}" + f" ({none:.1%} none)" * (none > 0)
 
 
 def run(tables: Mapping[str, Cases]) -> None:
-    """The command's arguments are the number of runs, and the names of the tables to make."""
+    """The command's arguments are the number of runs, and words that choose tables or cases."""
     runs, *chosen = sys.argv[1:] or ["1000"]
-    for name in chosen or tables:
-        print(f"\n{name}", flush=True)
-        emit([summary(case, trial, int(runs)) for case, trial in tables[name].items()], "table")
-        sys.stdout.flush()
+    for name, cases in tables.items():
+        for case, trial in cases.items():
+            if not chosen or any(words in f"{name}: {case}" for words in chosen):
+                figures = "; ".join(summary(case, trial, int(runs)))
+                print(f"{name}: {case}\n    {figures}", flush=True)

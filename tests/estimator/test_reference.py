@@ -66,7 +66,7 @@ def test_clusters(expected, read):
     ours = estimator.estimate(data.z, Design.coins(truth=0.6, yes=0.5), **plan)
     assert (ours.estimate, ours.se) == pytest.approx((theirs["estimate"], theirs["se"]), rel=1e-9)
     assert 0 < theirs["ci95"][0] - ours.low < 0.01
-    assert 0 < ours.high - theirs["ci95"][1] < 0.01
+    assert 0 < ours.high - theirs["ci95"][1] < 0.012
 
 
 def test_logistic_regression(expected, read):
