@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from client.errors import Refusal, nearest
 from client.survey import Survey
 from collector.findings import response_rates
@@ -13,10 +11,14 @@ from collector.store import Store, StoredSurvey
 from estimator.analysis.dispatch import answer
 from estimator.analysis.request import Request
 from estimator.data.direct import column_names
-from estimator.data.factor import crossed
 from estimator.data.keys import said_of
 from estimator.data.suppression import Breakdown
 from estimator.output.result import Result
+
+_EXPOSED = (
+    "No figures are given here for {ids}. So few people gave one of the answers that the breakdown "
+    "or the weights would tell what they said to another direct question."
+)
 
 
 class Shareable(NamedTuple):
@@ -28,18 +30,9 @@ class Shareable(NamedTuple):
 
 
 def shareable(
-    store: Store,
-    stored: StoredSurvey,
-    by: str | None = None,
-    *,
-    weighted: bool = True,
-    against_rest: bool = False,
-    pooled: bool = False,
+    store: Store, stored: StoredSurvey, by: str | None = None, *, weighted: bool = True
 ) -> Shareable:
-    """Without whatever combines several direct answers. Refused where weights could single out.
-
-    The last two options are those of a `Request`, for the breakdown.
-    """
+    """Without whatever combines several direct answers. Refused where weights could single out."""
     survey, plan = stored.survey, stored.settings.sampling if weighted else None
     if by is not None and by not in (known := shareable_columns(survey)):
         raise Refusal(
@@ -58,16 +51,15 @@ def shareable(
     notes = response_rates(store, [stored])
     notes += said_of(combined, "Shared results leave out what combines direct answers: {ids}.")
 
-    def finished(request: Request) -> Result:
-        result = answer(responses, request)
+    def finished(by: str | None) -> Result:
+        result = answer(replace(responses, for_viewers=True), Request(by=by))
         screening.qualify(result)
-        result.notes += notes
+        result.notes += notes + said_of(Breakdown.of(responses, by).exposed, _EXPOSED)
         if plan:
             return result.with_rows({k: _rounded(v) for k, v in row.items()} for row in result.rows)
         return result
 
-    split = finished(Request(by=by, against_rest=against_rest, pooled=pooled)) if by else None
-    return Shareable(finished(Request()), split, screening)
+    return Shareable(finished(None), finished(by) if by else None, screening)
 
 
 def shareable_columns(survey: Survey) -> list[str]:
@@ -79,11 +71,10 @@ def shareable_columns(survey: Survey) -> list[str]:
 def _check_weighting_cells(breakdown: Breakdown, columns: list[str]) -> None:
     """Responses with a weight, stratum or cluster of their own can be told from the rest."""
     sample, least = breakdown.responses.sample, breakdown.responses.min_group
-    planned, _ = crossed(*(np.asarray(sample.factor(name).codes) for name in columns))
+    planned = [sample.factor(name).codes for name in columns]
     tables = {id(table): table for table in map(breakdown.table, breakdown.responses.answers)}
-    for table in tables.values():
-        rows, cells = table.cells.members(sample.rows)
-        if np.any(np.bincount(crossed(cells, planned[rows])[0], sample.times(rows)) < least):
+    for cells in (table.cells.codes for table in tables.values()):
+        if breakdown.sets_apart(sample.usable if cells is None else cells >= 0, cells, *planned):
             [problem] = said_of(
                 columns,
                 f"The sampling plan rests on {{ids}}, which sets apart fewer than {least:,} "

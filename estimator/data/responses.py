@@ -42,7 +42,8 @@ class Responses:
 
     A record stands for one response, for several identical ones, or, where `tallied`, for all the
     responses of one combination of groups. Tallies serve every figure about a single question.
-    No figure is given for fewer than `min_group` responses.
+    No figure is given for fewer than `min_group` responses. Results `for_viewers`, who cannot
+    export, also suppress what a direct question's figures would tell of so few.
     """
 
     answers: Sequence[Answers]
@@ -50,6 +51,7 @@ class Responses:
     survey: "Survey | None" = None
     tallied: bool = False
     min_group: int = 1
+    for_viewers: bool = False
 
     @classmethod
     def from_counts(cls, count: Any, n: Any, design: AnyDesign) -> Self:

@@ -13,10 +13,10 @@ import numpy as np
 
 from client.chance import Marks
 from estimator.data.answers import Answers
-from estimator.data.factor import EVERYONE, Factor, Indices
+from estimator.data.factor import EVERYONE, Factor, Indices, crossed
 from estimator.data.keys import columns_in
 from estimator.data.responses import Responses
-from estimator.data.sample import Column
+from estimator.data.sample import Column, named_columns
 from estimator.inference.share import Floats
 
 TOO_FEW = "too few reports"
@@ -46,11 +46,14 @@ class Suppressed(NamedTuple):
     size: int | None
 
 
+Suppressions = Mapping[str | None, Suppressed]
+
+
 def suppressed_labels(
     labels: Sequence[str | None],
     sizes: Floats,
     least: int,
-    inherited: Mapping[str | None, Suppressed] | None = None,
+    inherited: Suppressions | None = None,
 ) -> dict[str | None, Suppressed]:
     """In a table of everyone; or of those who passed a gate, whose own table is `inherited`."""
     before = inherited or {}
@@ -70,7 +73,7 @@ class Table(NamedTuple):
     """
 
     groups: Factor
-    suppressed: Mapping[str | None, Suppressed]
+    suppressed: Suppressions
     merged: Marks | None = None
 
     @property
@@ -112,10 +115,10 @@ class Breakdown:
         """The table of these answers, or else that of the questions which everyone is asked."""
         while answers and answers.behind_coins:
             answers = answers.gate
-        follow_up = answers if answers and answers.gate else None
-        key = follow_up.name if follow_up else None
+        own = answers if answers and (answers.gate or answers.direct) else None
+        key = own.name if own else None
         if key not in self._tables:
-            self._tables[key] = self._among_asked(follow_up) if follow_up else self._of_everyone()
+            self._tables[key] = self._of_question(own) if own else self._of_everyone()
         return self._tables[key]
 
     def shown(self, answers: Answers | None = None) -> Table:
@@ -135,16 +138,68 @@ class Breakdown:
         suppressed = suppressed_labels(labels, self._sizes(self._codes), least)
         return self._merging(self._codes, suppressed) if suppressed else Table(self.groups, {})
 
-    def _among_asked(self, follow_up: Answers) -> Table:
-        codes, inherited = np.where(follow_up.shown, self._codes, -1), self.table(follow_up.gate)
-        sizes, least = self._sizes(codes), self.responses.min_group
-        return self._merging(
-            codes, suppressed_labels(self.groups.labels, sizes, least, inherited.suppressed)
-        )
+    def _of_question(self, answers: Answers) -> Table:
+        """Its gate's table, with the rule applied again among those whom its figures rest on."""
+        table, question = self.table(answers.gate), answers.question
+        found = self._among(answers.shown, table.suppressed) if answers.gate else table.suppressed
+        if self.responses.for_viewers and question and question.direct:
+            if answers.name in self.exposed:
+                found = {**dict.fromkeys(self.groups.labels, Suppressed(REVEALING, None)), **found}
+            elif question.type == "number" and question.optional:  # No share shows its answers.
+                found = {**self._among(answers.among(question.choices), found), **found}
+        if found is table.suppressed:
+            return table
+        return self._merging(np.where(answers.shown, self._codes, -1), found)
+
+    def _among(self, records: Marks, inherited: Suppressions) -> Suppressions:
+        sizes = self._sizes(np.where(records, self._codes, -1))
+        return suppressed_labels(self.groups.labels, sizes, self.responses.min_group, inherited)
+
+    @cached_property
+    def exposed(self) -> list[str | None]:
+        """The direct questions whose figures would tell what a few people said to another.
+
+        Such figures cross a question with the breakdown and, through the weights, with the plan's
+        columns. If one of those is a direct question, no cell of the rest may be small: the share
+        of directors among those who complained tells whether the one director did.
+        """
+        sample, survey = self.responses.sample, self.responses.survey
+        columns = dict.fromkeys(self.columns, self.table().cells.codes)
+        columns |= {name: sample.factor(name).codes for name in named_columns(sample.sampling)}
+        told = [name for name in columns if survey and name not in survey.groups]
+        return [
+            answers.name
+            for answers in self.responses.answers
+            if any(
+                self.sets_apart(answers.shown, own, *(columns[k] for k in columns.keys() - {other}))
+                for other in told
+                for name, own in self._partitions(answers).items()
+                if name not in (other, *self.columns)
+            )
+        ]
+
+    def _partitions(self, answers: Answers) -> dict[str, Indices]:
+        """How a direct question's figures, and its follow-ups' sizes, divide the records."""
+        if not (answers.direct and answers.question):
+            return {}
+        factors = self.responses.sample.factors
+        found = {name: np.asarray(factors[name].codes) for name in answers.question.columns}
+        follow_ups = (each for each in self.responses.answers if each.gate is answers)
+        boxes = {place for each in follow_ups if each.opening[1:] for place in each.opening}
+        if boxes and not answers.exclusive:
+            found[""] = crossed(*answers.marks[:, list(boxes)].T.astype(np.intp))[0]
+        return found
+
+    def sets_apart(self, records: Marks, *codes: Indices | None) -> bool:
+        """Whether some of these records, but too few, share a combination of these codes."""
+        rows = np.flatnonzero(records & self.responses.sample.usable)
+        cells, _ = crossed(*(each[rows] for each in codes if each is not None))
+        sizes = np.bincount(cells, self.responses.sample.times(rows))
+        return bool(np.any(sizes < self.responses.min_group))
 
     def _sizes_are_suppressed(self) -> bool:
         """The sizes of a direct question's labels are its figures for the whole sample."""
-        whole = Breakdown(self.responses)
+        whole = Breakdown(replace(self.responses, for_viewers=False))
         return any(
             whole.table(each).suppressed
             for each in self.responses.answers
@@ -162,7 +217,7 @@ class Breakdown:
         sizes = np.bincount(codes[rows], sample.times(rows), len(self.groups.labels))
         return np.asarray(sizes, np.float64)
 
-    def _merging(self, codes: Indices, suppressed: Mapping[str | None, Suppressed]) -> Table:
+    def _merging(self, codes: Indices, suppressed: Suppressions) -> Table:
         labels = self.groups.labels
         merged = np.array([*(label in suppressed for label in labels), False])[codes]
         return Table(Factor(labels, np.where(merged, -1, codes)), suppressed, merged)

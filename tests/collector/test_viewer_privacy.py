@@ -151,3 +151,93 @@ def test_reopening_changes_nothing_that_a_viewer_sees_but_the_count(tmp_path):
     after, status = everything(collector), "/api/v1/surveys/second/status"
     assert after.pop(status)[1] == before.pop(status)[1] | {"reports": 267, "status": "open"}
     assert after == before
+
+
+ROLES = 'direct = true\ntype = "choice"\noptions = ["staff", "manager", "director"]'
+RAKED_TO_ILL = "sampling.population.ill = { yes = 1, no = 4 }"
+
+
+def shared_rows(path, top, by, truths, **questions):
+    """The rows that are shared for 120 people, the first 60 of whom are in the team "a"."""
+    source = source_of(f'groups.team = ["a", "b"]\n{top}', ill="direct = true", **questions)
+    store = Collector(path, source).store
+    survey, random = store.surveys.get("s").survey, np.random.default_rng(0)
+    truths = {id: np.arange(120) % 3 == 0 for id in questions} | truths
+    marks = survey.randomize(survey.resolve(truths), random.bytes)
+    for team, own in zip("ab", np.split(marks, 2), strict=True):
+        collect(store, "s", own, team=team)
+    store.surveys.close("s")
+    shared = share(store, "s", by=by)
+    return shared.whole.rows + shared.breakdown.rows
+
+
+def first_then(first, *others):
+    """The first person's answer, and then these in turn, in runs of two."""
+    return np.array([first, *(others[place // 2 % len(others)] for place in range(1, 120))])
+
+
+ONE_OF_A_KIND = {
+    "option": (ROLES, "", first_then(2, 0, 1)),
+    "options of two follow-ups": (ROLES, '["manager", "director"]', first_then(2, 0, 1)),
+    "ranges of two follow-ups": (
+        'direct = true\ntype = "number"\nmin = 0\nmax = 2\nstep = 1',
+        "{ min = 1 }",
+        first_then(2, 0, 1),
+    ),
+    "combination of boxes": (
+        'direct = true\ntype = "checklist"\noptions = ["x", "y"]',
+        '["x", "y"]',
+        first_then([False, True], [True, True], [True, False], [False, False]),
+    ),
+}
+
+
+@pytest.mark.parametrize(("top", "by"), [("", "ill"), (RAKED_TO_ILL, None)])
+@pytest.mark.parametrize("kind", ONE_OF_A_KIND)
+def test_nobody_who_is_alone_in_one_direct_answer_shows_another(
+    tmp_path, monkeypatch, kind, top, by
+):
+    """The first person, the only director, trades the answer to `ill` with a colleague."""
+    keys, opens, role = ONE_OF_A_KIND[kind]
+    questions = {"role": keys, "secret": ""}
+    questions |= {"then": f"show_if = {{ role = {opens} }}"} if opens else {}
+
+    def twins(name):
+        for ill in (np.arange(120) % 2, np.array([1, 0, *np.arange(2, 120) % 2])):
+            path, truths = tmp_path / f"{name}{ill[0]}.db", {"ill": ill, "role": role}
+            rows = shared_rows(path, top, by, truths, **questions)
+            assert all(row["estimate"] is not None for row in rows if row["question"] == "secret")
+            # Their noisy answers trade labels too, among sixty others. The sizes are exact.
+            yield [row if row["question"] == "role" else row["n"] for row in rows]
+
+    first, second = twins("sound")
+    assert first == second
+    monkeypatch.setattr(suppression.Breakdown, "exposed", [])
+    first, second = twins("broken")
+    assert first != second
+
+
+@pytest.mark.parametrize(
+    ("top", "by", "shown"),
+    [
+        ("", "ill", [None, "yes", "no"]),
+        ("", "team", [None, "a", "b"]),
+        (RAKED_TO_ILL, "team", [None]),
+    ],
+)
+def test_weights_on_a_direct_answer_hide_a_teams_only_manager(tmp_path, top, by, shown):
+    role = np.concatenate([np.arange(60) == 0, np.arange(60) < 30]).astype(int)
+    truths = {"ill": np.arange(120) % 2, "role": role}
+    rows = shared_rows(tmp_path / "db", top, by, truths, role=ROLES, secret="")
+    own = [row for row in rows if row["option"] == "manager" and row["estimate"] is not None]
+    assert [row["group"] for row in own] == shown
+
+
+@pytest.mark.parametrize(("in_a", "in_b", "shown"), [(1, 0, 0), (1, 30, 1), (5, 30, 3)])
+def test_a_mean_is_not_shared_of_the_few_who_gave_a_number(tmp_path, in_a, in_b, shown):
+    keys = 'direct = true\noptional = true\ntype = "number"\nmin = 0\nmax = 9\nstep = 1'
+    pay = np.where(np.tile(np.arange(60), 2) < np.repeat([in_a, in_b], 60), 7, 10)  # 10 declines.
+    truths = {"ill": np.arange(120) % 2, "pay": pay}
+    rows = shared_rows(tmp_path / "db", "", "team", truths, pay=keys, secret="")
+    means = [row["estimate"] for row in rows if row["option"] == "mean"]
+    assert means == pytest.approx([7] * shown + [None] * (3 - shown))
