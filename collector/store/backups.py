@@ -66,7 +66,8 @@ def transfer(store: Store, target: Store) -> None:
     Refused while a collector has it open, as later responses would be left behind.
     """
     if not isinstance(store.database, SQLite):
-        raise Refusal("Only a SQLite file can be transferred. `twocoin backup` makes one.")
+        raise Refusal("Only a SQLite file can be transferred. Back this one up, and restore that.")
+    store.require_restored()
     with store.database.exclusive() as source, target.database.writing() as connection:
         if any(connection.run(f"SELECT 1 FROM {table} LIMIT 1") for table in KEYS):
             raise Refusal(f"The database {target.database.name} is not empty. Nothing was copied.")

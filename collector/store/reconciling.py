@@ -59,7 +59,8 @@ def summarise(copy: Store, found: Differences) -> None:
         running = [s.survey.id for s in copy.surveys.all() if s.status in ("open", "scheduled")]
         found.notes += [
             "There is no database to compare the backup with. Whatever you revoked, closed, "
-            "deleted or charged after it was made, do so again before you serve.",
+            "deleted, withdrew or charged after it was made, do so again before you serve. Do not "
+            "share a survey a second time.",
             *live,
             *(f"Survey {id!r} is open." for id in running),
         ]

@@ -292,6 +292,14 @@ def test_a_backup_put_in_place_is_served_only_after_a_restore(saved, moved):
     assert create_app(db).test_client().get("/s/campus").status_code == 200
 
 
+def test_a_backup_reaches_postgres_by_a_restore_and_not_by_a_transfer(saved, postgres):
+    url, path = postgres.new_database(), saved[1]
+    assert "twocoin restore" in run("transfer", url, "--db", path, ok=False).output
+    assert reports(url) == []
+    assert "(analyst) works" in run("restore", path, "--db", url).output
+    assert reports(url) == [1]
+
+
 @pytest.mark.parametrize("format", [1, 2])
 def test_the_releases_backups_are_told_from_their_databases(tmp_path, format):
     with zipfile.ZipFile(ROOT / "tests" / f"format_{format}" / "written.zip") as archive:
