@@ -94,8 +94,8 @@ def report(
         if plan.inclusion or plan.keywords.keys() - set(_WEIGHTING):
             raise Refusal("A collected survey takes its sampling plan from its own survey file.")
         request |= {key: plan.keywords.get(key) for key in _WEIGHTING}
-        if formulas and any(request[key] for key in (*_WEIGHTING, "arms", "waves", "anytime")):
-            raise Refusal("A model is of one survey under its declared plan, with fixed intervals.")
+        if formulas and any(request[key] for key in (*_WEIGHTING, "arms", "waves")):
+            raise Refusal("A model is of one survey, under its declared plan.")
         with Store(db) as store:
             fit = partial(regress_stored, store, id, level=level, busy=request["busy"])
             models = {text: fit(text) for text in formulas}

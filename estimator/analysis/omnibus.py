@@ -21,7 +21,7 @@ from estimator.inference.share import Floats
 from estimator.output.result import Row, figures
 
 NOTE = (
-    "A row of the kind 'test' asks whether its figure is the same in every label. Its p is that of "
+    "A test of any difference asks if a figure is the same in every label. Its p is that of "
     "a score test, with Rao and Scott's correction under a sampling plan or by a protected answer."
 )
 

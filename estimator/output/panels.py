@@ -215,7 +215,9 @@ def panels(result: Plottable, wording: Wording) -> Iterator[Panel]:
         scale: Sequence[float] = [0, 0.05] if percent else [reference]
         if kind == "test":
             of_terms = "term" in lines[0].row
-            caption = "Does each term matter?" if of_terms else "Is it the same in every label?"
+            caption = (
+                "Test of each term" if of_terms else "Test of any difference between the groups"
+            )
         elif mean:
             question = wording.question(id)
             caption = _mean_caption(question, wording, kind)

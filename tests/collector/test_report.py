@@ -65,7 +65,7 @@ def test_the_command_writes_a_self_contained_report(store, tmp_path, monkeypatch
         ({"by": "y"}, "answered yes", "joint distribution"),
         ({"difference": ["b", "a"]}, "b minus a", "likelihood ratio"),
         ({"by": "g", "population": {"a": 1, "b": 2}}, "everyone", "post-stratified"),
-        ({"by": "g", "test": True}, "Is it the same in every label?", "score test"),
+        ({"by": "g", "test": True}, "Test of any difference between the groups", "score test"),
         ({"by": "g", "against_rest": True}, "a minus the rest", "exact conditional test"),
         ({"any_of": ["x", "y"]}, "At least one", "profile-likelihood"),
         ({"anytime": True, "level": 0.9}, "90% interval", "90% confidence sequences"),
@@ -208,6 +208,13 @@ def test_a_report_on_direct_answers_does_not_call_them_noisy(branched):
     assert "4,000" in BeautifulSoup(page, "html.parser").select_one(".plot").text
     assert methods_of(page).startswith("Answers to the protected questions were collected")
     assert "joint distribution" not in methods_of(page)
+
+
+def test_a_model_beside_anytime_shares_says_that_its_intervals_are_not(branched, tmp_path):
+    options = "--model", "other ~ member", "--anytime", "--db", tmp_path / "twocoin.db"
+    page = run("report", "s", *options, "--output", "-").stdout
+    assert "a model’s intervals hold only if" in page
+    assert "likelihood-ratio p-values" in methods_of(page)
 
 
 def test_a_report_on_any_of_lists_the_coins(branched):
