@@ -54,7 +54,8 @@ def shareable(
     def finished(by: str | None) -> Result:
         result = answer(replace(responses, for_viewers=True), Request(by=by))
         screening.qualify(result)
-        result.notes += notes + said_of(Breakdown.of(responses, by).exposed, _EXPOSED)
+        result.warnings += said_of(Breakdown.of(responses, by).exposed, _EXPOSED)
+        result.notes += notes
         if plan:
             return result.with_rows({k: _rounded(v) for k, v in row.items()} for row in result.rows)
         return result

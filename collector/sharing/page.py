@@ -54,7 +54,7 @@ class SharedPage:
         said += f" and by {self.wording.breakdown}." if shared.by else "."
         if small := names(shared.suppressed, naming=self.name):
             said += f" No figures are given for {small}, so that no small group can be read."
-        return " ".join([said, *shared.whole.warnings])
+        return " ".join([said, *dict.fromkeys(shared.whole.warnings + shared.breakdown.warnings)])
 
     @cached_property
     def result(self) -> Result:

@@ -27,12 +27,15 @@ def ask_if_clustered(result: Result, responses: Responses, used: Collection[str]
         if name in used:
             continue
         if ratio := _overdispersion(Breakdown(responses, sample.copy().factor(name))):
+            advice = (
+                f' If so, add [sampling] with cluster = "{name}" to the survey file. If they are '
+                "all that the figures should speak for, declare them as its strata."
+            )
             result.warnings += said_of(
                 [name],
                 "The labels of {ids} differ far more than chance allows. Were they sampled "
                 f"from a larger number? Then intervals may need to be {ratio**0.5:.1f} times as "
-                f'wide: add [sampling] with cluster = "{name}" to the survey file. If they are '
-                "all that the figures should speak for, declare them as its strata.",
+                f"wide.{'' if responses.for_viewers else advice}",
             )
             call_approximate(result)
 

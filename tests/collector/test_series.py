@@ -53,6 +53,17 @@ def test_each_wave_keeps_its_own_plan_and_every_interface_agrees(collector):
     assert "use --waves" in run("results", "w2027", "--db", collector.db).output
 
 
+def test_the_check_and_the_ethics_page_give_the_total_of_all_waves(collector, tmp_path):
+    (file := tmp_path / "wave.toml").write_text(wave_of("2027", RAKED))
+    check = ("survey", "check", file, "--ethics", page := tmp_path / "ethics.html", "--db")
+    stored = collector.api(read_only=True).get("/api/v1/surveys/w2027/ethics.html").text
+    for text in (run(*check, collector.db).output, page.read_text(), stored):
+        said = " ".join(text.split())
+        assert "has 3 waves" in said
+        assert "Together they have epsilon 4.16" in said  # Three times ln 4.
+    assert "epsilon 5.55" in " ".join(run(*check, tmp_path / "none.db").output.split())
+
+
 def test_an_export_of_the_series_gives_the_same_figures(collector, tmp_path):
     run("export", "climate", "--db", collector.db, "--output", path := tmp_path / "all.csv")
     file = [path, "--survey", "w2030", "--db", collector.db, "--wave", "wave"]

@@ -250,3 +250,15 @@ def test_whatever_combines_several_direct_answers_is_left_out(tmp_path):
     shared = collector.api(read_only=True).get(RESULTS).json
     assert {row["question"] for row in shared["rows"]} == {"a", "b", "secret"}
     assert any("leave out" in note and "both?" in note for note in shared["notes"])
+
+
+def test_a_manager_is_not_told_to_edit_the_survey_file(tmp_path):
+    teams = [f"t{number}" for number in range(12)]
+    collector = Collector(tmp_path / "db", source_of(f"groups.team = {teams}", bullied=""))
+    for place, team in enumerate(teams):
+        collect(collector.store, "s", np.arange(100)[:, None] < 25 + place % 2 * 40, team=team)
+    collector.store.surveys.close("s")
+    [for_viewers] = share(collector.store, "s", by="team").whole.warnings
+    [for_researchers] = findings(collector.store, "s").warnings
+    assert for_viewers.endswith("times as wide.")
+    assert "survey file" in for_researchers

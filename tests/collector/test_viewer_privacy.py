@@ -8,11 +8,13 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from client.errors import Refusal
+from client import Refusal, parse_survey
+from collector import Store
 from collector.sharing.results import share
 from estimator.data import suppression
 from tests.fieldwork import collect, source_of
 from tests.researcher import Collector
+from tests.support import run
 
 QUESTIONS = {
     "gate": "direct = true",
@@ -160,8 +162,8 @@ RAKED_TO_ILL = "sampling.population.ill = { yes = 1, no = 4 }"
 def shared_rows(path, top, by, truths, **questions):
     """The rows that are shared for 120 people, the first 60 of whom are in the team "a"."""
     source = source_of(f'groups.team = ["a", "b"]\n{top}', ill="direct = true", **questions)
-    store = Collector(path, source).store
-    survey, random = store.surveys.get("s").survey, np.random.default_rng(0)
+    store = Store(path, create=True)
+    survey, random = store.surveys.save(parse_survey(source)).survey, np.random.default_rng(0)
     truths = {id: np.arange(120) % 3 == 0 for id in questions} | truths
     marks = survey.randomize(survey.resolve(truths), random.bytes)
     for team, own in zip("ab", np.split(marks, 2), strict=True):
@@ -212,6 +214,10 @@ def test_nobody_who_is_alone_in_one_direct_answer_shows_another(
 
     first, second = twins("sound")
     assert first == second
+    assert (
+        "No figures are given here for “role?”"
+        in run("share", "s", "--db", tmp_path / "sound0.db").stderr
+    )
     monkeypatch.setattr(suppression.Breakdown, "exposed", [])
     first, second = twins("broken")
     assert first != second
