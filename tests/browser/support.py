@@ -19,7 +19,16 @@ from collector.store import Store
 from tests.install_programs import find
 from tests.support import EVERY_TYPE, ROOT, Server, run
 
+# The last such flag wins, so the first two lines repeat what matters of Playwright's own. The rest
+# start processes for every new window, which is a third of what a short test costs.
+_FEATURES_OFF = """
+    HttpsUpgrades HttpsFirstBalancedModeAutoEnable NetworkTimeServiceQuerying OptimizationHints
+    AvoidUnnecessaryBeforeUnloadCheckSync AvoidCorsURLLoaderRestartOnRedirect PaintHolding
+    PreloadTopChromeWebUI InitialWebUI WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup
+    WebUIReloadButton SpareRendererForSitePerProcess
+"""
 _FLAGS = [
+    f"--disable-features={','.join(_FEATURES_OFF.split())}",
     "--disable-gpu",
     "--disable-quic",
     "--no-proxy-server",

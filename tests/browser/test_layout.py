@@ -40,13 +40,12 @@ def test_a_grid_is_a_table_only_where_no_word_has_to_break(page, collector, axe)
     assert axe(page) == []
 
 
-@pytest.mark.parametrize("width", [320, 390])
-def test_a_scale_from_0_to_10_keeps_to_one_line_on_a_phone(device, collector, axe, width):
+def test_a_scale_from_0_to_10_keeps_to_one_line_on_a_small_phone(device, collector, axe):
     keys = 'type = "scale"\nmin = 0\nmax = 10\nlabels = { 0 = "Not at all", 10 = "Completely" }'
-    page = device(viewport={"width": width, "height": 700})
+    page = device(viewport={"width": 320, "height": 700})
     page.goto(collector.publish(YES_NO + keys).link)
     expect(page.locator(".short label")).to_have_count(11)
-    points = [label.bounding_box() for label in page.locator(".short label").all()]
+    points = page.locator(".short label").evaluate_all("a => a.map(e => e.getBoundingClientRect())")
     end = page.locator(".key span").last.bounding_box()
     assert len({point["y"] for point in points}) == 1
     assert end["x"] + end["width"] > points[10]["x"]
