@@ -49,14 +49,16 @@ export function encode(survey, kept) {
 }
 
 /**
- * Sends the same bytes until the collector acknowledges or refuses them.
- * @type {(survey: Survey, link: Link, response: object, onDelay?: () => void) => Promise<object>}
+ * Tries until the collector acknowledges or refuses a response, and gives that one as `sent`.
+ * `choose` names the response for each attempt, or none. One response is always the same bytes.
+ * @type {(survey: Survey, link: Link, choose: () => any, onDelay?: () => void) => Promise<object>}
  */
-export async function deliver(survey, link, response, onDelay) {
-  const body = encode(survey, response);
+export async function deliver(survey, link, choose, onDelay) {
   for (let pause = 1; ; pause = Math.min(pause * 2, 30)) {
-    const outcome = await post(`${link.api}/${survey.id}/reports`, body);
-    if (outcome.receipt || outcome.refusal) return outcome;
+    const sent = await choose();
+    if (!sent) return {};
+    const outcome = await post(`${link.api}/${survey.id}/reports`, encode(survey, sent));
+    if (outcome.receipt || outcome.refusal) return { ...outcome, sent };
     onDelay?.();
     await new Promise((resolve) => {
       setTimeout(resolve, Math.max(pause, outcome.wait) * (1000 + 500 * Math.random()));

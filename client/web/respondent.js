@@ -49,7 +49,7 @@ async function sendWaiting(view, link, { arm, report }, isSaved) {
   view.tell("sending", "busy");
   const response = { ...report, groups: view.groups, invitation: link.invitation };
   const onDelay = () => view.tell(isSaved ? "retrying" : "retryingUnsaved", "busy");
-  const outcome = await deliver(arm, link, response, onDelay);
+  const outcome = await deliver(arm, link, () => response, onDelay);
   unsaved = false;
   return outcome;
 }

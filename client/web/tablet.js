@@ -67,12 +67,17 @@ export function openQueues(view, arms, link, onRefusal) {
       return queue;
     };
     const flush = async () => {
-      for (const entry of await update()) {
-        const { refusal } = await deliver(survey, link, entry, onDelay);
+      const refused = new Set();
+      // Chosen at each attempt, or the first person to answer offline would be the first to arrive.
+      const first = async () => (await update()).find((entry) => !refused.has(entryKey(entry)));
+      for (;;) {
+        const { sent, refusal } = await deliver(survey, link, first, onDelay);
+        if (!sent) return;
         if (refusal) {
+          refused.add(entryKey(sent));
           view.note(refusal === "closed" ? "reopen" : refusal);
-          onRefusal?.(survey, entry, refusal);
-        } else await update((queue) => queue.filter((each) => entryKey(each) !== entryKey(entry)));
+          onRefusal?.(survey, sent, refusal);
+        } else await update((queue) => queue.filter((each) => entryKey(each) !== entryKey(sent)));
       }
     };
     let sending = flush();

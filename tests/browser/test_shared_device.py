@@ -62,6 +62,23 @@ def test_responses_queue_while_the_collector_is_gone_and_are_sent_once(page, ser
     assert rows("results", "campus", "--db", server.db)[0]["n"] == 4
 
 
+def test_after_a_spell_offline_responses_arrive_in_the_order_of_their_keys(page, collector):
+    """Over plain HTTP the keys are the ids, which here fall from one person to the next."""
+    campus = collector.publish(YES_NO, SHARED)
+    page.add_init_script(
+        "let id = 9; crypto.getRandomValues = (b) => b.fill(b.length === 16 ? id-- : 0)"
+    )
+    page.goto(f"{campus.link.replace('127.0.0.1', 'lan.test')}?shared=1")
+    page.context.set_offline(True)
+    for _ in range(3):
+        take_turn(page)
+    arrived = []
+    page.on("requestfinished", lambda request: arrived.append(request.post_data_json["id"][:2]))
+    page.context.set_offline(False)
+    waiting(page, 0)
+    assert arrived == ["07", "08", "09"]
+
+
 def test_over_plain_http_a_closed_survey_stops_asking_and_keeps_its_queue(page, collector):
     campus = collector.publish(YES_NO, SHARED)
     page.goto(f"{campus.link.replace('127.0.0.1', 'lan.test')}?shared=1")

@@ -168,7 +168,7 @@ paths:
   /api/v1/surveys/{id}/reports:
     parameters: *id
     post:
-      summary: Send one noisy report. Sending it again is safe
+      summary: Send one randomized response. Sending it again is safe
       tags: [Respondents]
       security: []
       requestBody:
@@ -176,14 +176,19 @@ paths:
         content:
           application/json:
             schema:
-              type: object
-              required: [id, design, answers]
-              properties:
-                id: {type: string, pattern: "^[0-9a-f]{32}$"}
-                design: {type: string}
-                groups: {$ref: "#/components/schemas/Labels"}
-                invitation: {type: string}
-                answers: {type: object, additionalProperties: {type: [string, array], items: {type: string}}}
+              anyOf:
+                - type: object
+                  required: [id, design, answers]
+                  properties:
+                    id: {type: string, pattern: "^[0-9a-f]{32}$"}
+                    design: {type: string}
+                    groups: {$ref: "#/components/schemas/Labels"}
+                    invitation: {type: string}
+                    answers: {type: object, additionalProperties: {type: [string, array], items: {type: string}}}
+                - type: object
+                  required: [sealed]
+                  properties:
+                    sealed: {type: string, contentEncoding: base64, description: "Such a response, encrypted by HPKE to the definition's sealing_key."}
       responses: {"200": {$ref: "#/components/responses/acknowledgement"}, "201": {$ref: "#/components/responses/acknowledgement"}, default: *problem}
   /api/v1/surveys/{id}/status:
     parameters: *id
