@@ -83,7 +83,8 @@ def pooling() -> Iterator[Row]:
         codes = np.arange(labels * size) % labels
         for _ in range(RUNS):
             shares = np.clip(random.normal(0.2, spread, labels), 0, 1)
-            rows = analyse(simulated(random, shares[codes], codes), by="g", pooled=True)[:labels]
+            responses = simulated(random, shares[codes], codes)
+            rows = analyse(Responses(responses.answers[:1], responses.sample), by="g", pooled=True)
             for row, share in zip(rows, shares, strict=True):
                 errors.append([row.pooled - share, row.estimate - share])
                 held.append(row.pooled_low <= share <= row.pooled_high)

@@ -14,7 +14,7 @@ from estimator.analysis.follow_ups import asked_scores
 from estimator.analysis.shares import MEAN, Estimates
 from estimator.collected import scores
 from estimator.data.answers import Answers
-from estimator.data.factor import Indices
+from estimator.data.factor import Factor, Indices
 from estimator.data.sample import Sample
 from estimator.data.suppression import Table
 from estimator.inference.share import Floats
@@ -68,7 +68,9 @@ def rao_scott(
     `membership` has a column for each label. Under linked coins its product with each score is
     unbiased only once these `offsets` are added.
     """
-    weighting = sample.weighting
+    weighting, everyone = sample.weighting, np.full(sample.size, -1)
+    everyone[rows] = 0
+    domains = weighting.domains(Factor([None], everyone), finite=False)
     residuals, common = _residuals(weighting.totals(rows), top, bottom)
     own = membership * residuals[:, None] + offsets[0] - common * offsets[1]
     sizes = weighting.totals(rows) @ (membership * bottom[:, None] + offsets[1])
@@ -76,8 +78,8 @@ def rao_scott(
         own - np.outer(residuals, sizes / (weighting.totals(rows) @ bottom)), rows
     )
     scale = np.sqrt(weighting.mean(membership**2, rows)[0])
-    covariance = weighting.covariance(influence / scale, rows)
-    total, degrees = np.trace(covariance), weighting.degrees_of_freedom(rows)
+    covariance = domains.matrix(influence / scale * domains.jackknife[:, None])
+    total, [degrees] = np.trace(covariance), domains.jackknife_degrees
     if not (total > 1e-20 and degrees > 0):
         return np.nan
     first = total**2 / np.sum(covariance**2)

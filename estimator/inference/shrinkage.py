@@ -13,7 +13,7 @@ _GRID = np.linspace(0, 1, 101)[:-1, None] + 0.005
 def partially_pooled(values: Floats, variances: Floats, level: float) -> Floats:
     """Posterior means and the ends of their intervals, in the normal hierarchical model.
 
-    The true values have a common mean and spread, both with flat priors, and the spread is
+    The true values have a common mean and variance, both with flat priors, and the variance is
     integrated out (Gelman et al. 2013, section 5.4). So the intervals allow for not knowing it.
     """
     scale = np.sqrt(max(values.var(), variances.min()))
@@ -22,7 +22,7 @@ def partially_pooled(values: Floats, variances: Floats, level: float) -> Floats:
     total = precisions.sum(axis=1, keepdims=True)
     centre = np.sum(precisions * values, axis=1, keepdims=True) / total
     fit = np.sum(np.log(precisions) - precisions * (values - centre) ** 2, axis=1, keepdims=True)
-    posterior = special.softmax((fit - np.log(total)) / 2 - 2 * np.log1p(-_GRID))
+    posterior = special.softmax((fit - np.log(total)) / 2 + np.log(_GRID / (1 - _GRID) ** 3))
     pull = variances * precisions
     means = values + pull * (centre - values)
     mean = np.sum(posterior * means, axis=0)

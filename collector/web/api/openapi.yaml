@@ -79,14 +79,14 @@ components:
           question: {type: string}
           option: {type: string, description: '"yes" for a yes/no question, "mean" for a mean.'}
           group: {type: [string, "null"], description: Null for the whole sample.}
-          "n": {type: integer}
+          "n": {type: [integer, "null"], description: Null where a withheld row's size would be an answer.}
           estimate: &figure {type: [number, "null"]}
           se: *figure
           low: *figure
           high: *figure
           unbiased: *figure
-          interval: {type: string, description: "Whether it is exact, approximate or anytime-valid."}
-          kind: {enum: [estimate, difference, trend]}
+          interval: {type: string, description: "Whether it is exact, approximate, anytime-valid or set by the weighting."}
+          kind: {enum: [estimate, difference, trend, test]}
           wave: {type: string, description: 'In a series: a wave, "2028 minus 2027", or the unit of a trend, as in "per year".'}
           p: *figure
           design_effect: *figure
@@ -94,6 +94,9 @@ components:
           always_no: *figure
           least: *figure
           most: *figure
+          pooled: *figure
+          pooled_low: *figure
+          pooled_high: *figure
           withheld: {enum: [too few reports, would reveal a smaller group, null], description: Why the row has no figure.}
     Token:
       type: object
