@@ -11,7 +11,7 @@ from pathlib import Path
 
 from client import Refusal, parse_survey
 from collector.importing import ENDINGS, import_form, read_form
-from collector.importing.form import All, Answered, names_in
+from collector.importing.form import All, Answered, names_in, parts_of
 from tests.source_forms import asked
 
 PEOPLE = 200
@@ -30,6 +30,11 @@ def holds(condition, answers, known, draw):
         else:
             known[condition] = draw.random() < 0.5
     return known[condition]
+
+
+def within(band, draw):
+    ends = [round(float(end)) for end in band.split(" to ")]
+    return str(draw.randint(ends[0], ends[-1]))
 
 
 def wrongly_asked(form, survey, wider, draw):
@@ -52,6 +57,8 @@ def wrongly_asked(form, survey, wider, draw):
                 picked = [] if skipped else [draw.randrange(len(ids))]
                 if entry.kind == "checklist" and {*picked} & {*free}:
                     picked = sorted({*picked, *draw.choices(free, k=2)})
+            if entry.kind == "number" and question.type == "choice":
+                keys = [within(band, draw) for band in keys]
             theirs[entry.keys[0]] = " ".join(keys[at] for at in picked)
             ours[entry.id] = [ids[at] for at in picked]
         here = set(asked(survey, ours))
@@ -72,11 +79,16 @@ def measure(path):
     }
     ids, counts = {*imported.protected, *imported.direct}, Counter(files=1)
     keys = {key for entry in form.questions if entry.id in ids for key in entry.keys}
-    for entry in form.entries:
-        fate = fates.get(entry.id or entry.name, "")
+    # A repeated question counts once. "Add another?" and conditions on it alone do not count.
+    gates = (each for each in form.questions if each.copy_of and each.options)
+    added = {each.name for each in gates if each.options[0].text == {"en": "yes"}}
+    sources = {e.copy_of or e: e for e in reversed(form.entries) if e.name not in added}
+    for entry in sources.values():
+        fate = fates.get(entry.id or entry.copy_of or entry.name, "")
         if (entry.closed or "another file" in fate) and "nobody" not in fate:
             counts.update(["closed", "imported" if entry.id in ids else f"left out: {fate}"])
-        if entry.id in ids and entry.shown is not True:
+        own = [part for part in parts_of(entry.shown) if not set() < names_in(part) <= added]
+        if entry.id in ids and own:
             kinds = ["conditions"] + ["on imported questions"] * (names_in(entry.shown) <= keys)
             counts.update(kinds + [f"{kind}, kept" for kind in kinds if not fate])
     survey = parse_survey(imported.source).survey

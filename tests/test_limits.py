@@ -28,7 +28,7 @@ def refusal(*arguments):
 @pytest.mark.parametrize(
     ("limit", "source"),
     {
-        "200 questions": source_of(**{f"q{i}": "" for i in range(20_000)}),
+        "500 questions": source_of(**{f"q{i}": "" for i in range(20_000)}),
         "256 options": source_of(q=f'type = "choice"\noptions = {MANY}'),
         "64 options": source_of(q=f'type = "checklist"\noptions = {MANY}'),
         "1,000 combinations": source_of(GROUPS, q=""),

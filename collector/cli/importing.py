@@ -41,7 +41,7 @@ def import_survey(file: str, protect: tuple[str, ...], output: str) -> None:
     write_output(output, [imported.source], [".toml"], source=file)
     say(
         *imported.notes,
-        f"Protected: {names(imported.protected, 200)}.",
+        f"Protected: {names(imported.protected, len(imported.protected))}.",
         f"Direct, so recorded as given: the other {len(imported.direct):,}.",
     )
     if output != "-":

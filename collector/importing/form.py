@@ -21,7 +21,7 @@ MEDIA = "lost its picture, sound or video"
 RULE = "lost a rule about which answers are allowed"
 ALL_OPTIONS = "shows all its options to everyone, whatever they answered before"
 TEXT_BOX = "lost the text box beside an option, since no coin can hide free text"
-REPEATED = "is in a repeated group, which twocoin cannot ask"
+REPEATED = "is in a loop or matrix that twocoin cannot ask"
 FREE_TEXT = "is free text, which no coin can hide"
 UNBOUNDED = "is a number with no lowest or no highest value. Give it both in the source"
 
@@ -31,10 +31,12 @@ class Answered:
     """The answer to `name` passes the `test`, which is given it as text.
 
     That is "" where there is none, and for a checklist its ticked boxes with spaces between them.
+    `constant` is the number that the test compares it with, if there is one.
     """
 
     name: str
     test: Callable[[str], bool]
+    constant: float = math.nan
 
     @property
     def names(self) -> frozenset[str]:
@@ -69,6 +71,15 @@ def parts_of(condition: Condition) -> tuple[Condition, ...]:
     if isinstance(condition, All) and not condition.negated:
         return condition.parts
     return () if condition is True else (condition,)
+
+
+def tests_in(conditions: Iterable[Condition]) -> set[Answered]:
+    seen, waiting = set[Condition](), list(conditions)
+    while waiting:
+        if (each := waiting.pop()) not in seen:
+            seen.add(each)
+            waiting += each.parts if isinstance(each, All) else ()
+    return {each for each in seen if isinstance(each, Answered)}
 
 
 def all_of(conditions: Iterable[Condition]) -> Condition:
@@ -129,8 +140,9 @@ class Entry:
     Conditions refer to it by any of its `keys`, of which the first is its alone. It `uses` other
     entries in its wording or options. Its `id` is its `name` as twocoin allows it.
 
-    A number has `ends`, a `step`, and `codes` such as -99 for
-    no answer. `changes` say what twocoin does differently, and `left_out` why it is not imported.
+    A number has `ends`, a `step`, and `codes` such as -99 for no answer. `changes` say what
+    twocoin does differently, and `left_out` why it is not imported. In a repeated group, it is a
+    `copy_of` the source's question of that name.
     """
 
     keys: list[str]
@@ -149,6 +161,7 @@ class Entry:
     grid: Grid | None = None
     changes: list[str] = field(default_factory=list)
     left_out: str = ""
+    copy_of: str = ""
     id: str = ""
 
     @property

@@ -184,7 +184,9 @@ class _Reader:
             if asked not in (("MC",) if counted else ("TE", "Slider")):
                 return unknown
             if compare := _COMPARISONS.get(how):
-                return Answered("/".join([id, *path]), lambda text: compare(read(text), value))
+                return Answered(
+                    "/".join([id, *path]), lambda text: compare(read(text), value), value
+                )
             if how in ("Empty", "NotEmpty"):
                 holds = Answered("/".join([id, *path]), "".__eq__)
         return negation(holds) if how.startswith("Not") else holds

@@ -52,6 +52,7 @@ def _over_limits(entry: Entry) -> str:
     least, most = (1, limits.BOXES) if entry.kind == "checklist" else (2, limits.OPTIONS)
     if entry.kind == "number":
         usable = -1e15 <= entry.ends[0] < entry.ends[1] <= 1e15
+        usable = usable and entry.ends[0] + entry.step <= entry.ends[1] + 1e-9
         return "" if usable else "is a number with no range that twocoin can ask"
     if len(entry.options) > most:
         return f"has more than {most} options"
@@ -63,7 +64,8 @@ def _give_ids(form: Form) -> None:
     ids = Names()
     for entry in sorted(form.questions, key=lambda each: slug(each.name) != each.name):
         entry.id = ids.new(slug(entry.name) or "question")
-    if renamed := [f"{q.name!r:.70} is {q.id}" for q in form.questions if q.id != q.name]:
+    own = (each for each in form.questions if not each.copy_of)
+    if renamed := [f"{q.name!r:.70} is {q.id}" for q in own if q.id != q.name]:
         form.notes.append(
             f"Renamed, as twocoin needs plain and distinct names: {', '.join(renamed)}."
         )

@@ -13,8 +13,9 @@ from client.options import as_number, is_non_answer
 from client.question import NOT_ASKED, SKIP, Text
 from client.surveyfile.editing import Data, rewritten
 from client.surveyfile.reading import parse_survey
+from collector.importing.bands import bands
 from collector.importing.branching import kept_rule, plain_number, show_if
-from collector.importing.form import Choice, Entry, Form, Words, names_in, parts_of
+from collector.importing.form import Choice, Entry, Form, Words, names_in, parts_of, tests_in
 from collector.importing.naming import Names, slug
 from collector.importing.rules import Rule, Rules
 
@@ -67,7 +68,7 @@ def import_form(form: Form, protect: Collection[str]) -> Imported:
 
 
 def _names(entry: Entry) -> set[str]:
-    return {entry.name, entry.id, entry.grid.name if entry.grid else ""} - {""}
+    return {entry.name, entry.id, entry.copy_of, entry.grid.name if entry.grid else ""} - {""}
 
 
 def _protected(form: Form, protect: Collection[str]) -> set[Entry]:
@@ -106,10 +107,13 @@ class _Writer:
         self._protected_ids = {entry.id for entry in protected}
         self._pages, self._strings = [_Page({}, separate=True)], dict[str, dict[str, str]]()
         self._notes: dict[str, dict[str, None]] = {}
+        self._tests, self._cells = tests_in(entry.shown for entry in form.entries), 0
         self.questions: dict[str, Data] = {}
 
     def note(self, entry: Entry, change: str, kind: str = "Changed") -> None:
-        self._notes.setdefault(f"{kind}: {change}", {})[entry.id or entry.name] = None
+        self._notes.setdefault(f"{kind}: {change}", {})[entry.id or entry.copy_of or entry.name] = (
+            None
+        )
 
     def notes(self) -> list[str]:
         """What was left out comes first. Entries with the same fate share a line."""
@@ -145,8 +149,8 @@ class _Writer:
         direct = entry not in self._protected
         if len(self.questions) == limits.QUESTIONS:
             return f"is past the limit of {limits.QUESTIONS} questions"
-        if entry.kind == "number" and direct and not entry.values[1:]:
-            return f"is a direct number with over {limits.OPTIONS} values. Ask it in bands"
+        if self._cells + limits.FACES > limits.CELLS:
+            return f"is past the limit of {limits.CELLS:,} options in all"
         rule, exact = kept_rule(self._rules, entry.shown, self._protected_ids)
         if not rule:
             return "is shown to nobody in the source"
@@ -171,7 +175,8 @@ class _Writer:
         for change in changes:
             self.note(entry, change)
         self.questions[entry.id] = question
-        self._rules.add(entry, answers, rule)
+        self._cells += len(answers) + 2
+        self._rules.add(replace(entry, kind=question.get("type", "choice")), answers, rule)
         return ""
 
     def _show_if(self, entry: Entry, rule: Rule) -> list[Data]:
@@ -189,6 +194,11 @@ class _Writer:
 
     def _answers(self, entry: Entry, direct: bool) -> tuple[Data, dict[str, list[str]]]:
         """The keys that say what may be answered; and for each answer, the source's own."""
+        if entry.kind == "number" and direct and not entry.values[1:]:
+            self.note(entry, f"is asked in bands, as it has over {limits.OPTIONS} values")
+            found = bands(entry, (each for each in self._tests if each.name == entry.keys[0]))
+            listed = [{"id": id, "text": " – ".join(ends)} for id, ends in found.items()]
+            return {"type": "choice", "options": listed}, found
         if entry.kind == "number":
             low, high = (entry.values[0], entry.values[-1]) if direct else entry.ends
             keys = {"type": "number", "min": plain_number(low), "max": plain_number(high)}

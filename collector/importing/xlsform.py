@@ -3,6 +3,7 @@
 import ast
 import re
 import unicodedata
+from collections import deque
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 from pathlib import Path
@@ -14,10 +15,9 @@ from client.errors import Refusal
 from client.options import as_number
 from collector.importing import form
 from collector.importing.form import Choice, Condition, Entry, Form, Grid, Words, all_of
+from collector.importing.repeats import ANOTHER, COPY_OF, Row, take_body, unrolled
 from collector.importing.xpath import REFERENCE, Evaluator, numbers_in, parse
 from estimator.files.workbook import cell_text, read_sheets
-
-Row = dict[str, str]
 
 _YES = ("yes", "true", "true()", "1")
 _COLUMNS = {
@@ -34,6 +34,7 @@ _METADATA = re.compile(
     r"calculate\w*|hidden|start|end|today|deviceid|subscriberid|simserial|phonenumber|username"
     r"|email|audit|caseid|comments|start.geopoint|\w+.external|background.\w+"
 )
+_CLOSED = re.compile(r"(?i)select|score|int|decimal|range")
 _NOT_FORMATTING = re.compile(r"(?i)<(?!/?(span|font|b|strong|i|em|u|p|br|div|h\d|ul|ol|li|a)\b)")
 _LONGEST_SCALE = 11
 
@@ -110,14 +111,19 @@ class _Reader:
             for name in named
             if name not in self._tags
         ]
-        self._calculations: dict[str, ast.expr] = {}
+        self._calculations: dict[str, tuple[Condition, ast.expr]] = {}
 
     def entries(self) -> list[Entry]:
-        found, groups = list[Entry](), [_Group({})]
-        for place, row in enumerate(self._rows, 2):
+        found, groups, waiting = list[Entry](), [_Group({})], deque(self._rows)
+        while waiting:
+            form.check_size(len(found) + len(waiting))
+            row = waiting.popleft()
             kind, choices, rest = _TYPE.findall(" ".join(row.get("type", "").split()))[0]
             kind, within = kind.lower().replace(" ", "_"), groups[-1]
             if not kind:
+                continue
+            if kind == "begin_repeat":
+                waiting.extendleft(reversed(self._repeat(row, take_body(waiting), found)))
                 continue
             if kind.startswith(("begin_", "end_")):
                 if kind.startswith("begin_"):
@@ -126,12 +132,15 @@ class _Reader:
                     groups.pop()
                 found.append(Entry([], "", "page", groups[-1].title))
                 continue
-            name = row.get("name", f"row {place}")
+            name = row.get("name", f"unnamed {len(found)}")
             own = self._group(kind, row, within)
             entry = Entry(
                 [name], name, "other", self._words(row, "label"), self._words(row, "hint")
             )
             entry.shown, entry.uses, entry.left_out = own.shown, own.uses, own.left_out
+            if COPY_OF in row:  # Each copy uses the others, so that they are protected together.
+                entry.keys += row[COPY_OF].split("\n")
+                entry.copy_of, entry.uses = entry.keys[1], entry.uses | {entry.keys[1]}
             entry.required = row.get("required", "").lower() in _YES
             if "label" in row.get("appearance", "").split():  # It only heads a grid's columns.
                 grid = Grid(name, entry.text or within.title, entry.hint)
@@ -144,17 +153,24 @@ class _Reader:
             found.append(entry)
         return found
 
+    def _repeat(self, row: Row, body: list[Row], earlier: list[Entry]) -> list[Row]:
+        if not any(_CLOSED.match(each.get("type", "")) for each in body):
+            return [row | {"type": "begin_loop"}, *body, {"type": "end_loop"}]
+        rows, note = unrolled(row, body, earlier)
+        self.notes.append(note)
+        return rows
+
     def _group(self, kind: str, row: Row, within: _Group) -> _Group:
         """Each row adds its condition to those of the groups that it is in."""
         own = Evaluator(self._calculations).condition(parse(row.get("relevant", "true()")))
         title = self._words(row, "label")
         gridded = kind == "begin_score" or "table-list" in row.get("appearance", "")
-        reasons = {"begin_repeat": form.REPEATED, "begin_kobomatrix": form.REPEATED}
+        looped = kind in ("begin_loop", "begin_kobomatrix")
         return _Group(
             title=within.title if gridded or not title else title,
             shown=all_of([within.shown, own]),
             uses=within.uses.union(*map(REFERENCE.findall, row.values())),
-            left_out=within.left_out or reasons.get(kind, ""),
+            left_out=within.left_out or (form.REPEATED if looped else ""),
             grid=Grid(row.get("name", ""), title, self._words(row, "hint")) if gridded else None,
             all_in_grid=gridded,
             choices=row.get("kobo--score-choices", ""),
@@ -167,8 +183,8 @@ class _Reader:
         computed = "calculation" in row and not (entry.text or entry.hint)
         if _METADATA.fullmatch(kind) or computed:
             entry.kind = "hidden"
-            if "calculation" in row and "relevant" not in row and not entry.left_out:
-                self._calculate(entry, row["calculation"])
+            if "calculation" in row and not entry.left_out:
+                self._calculations[entry.name] = entry.shown, parse(row["calculation"])
         elif kind == "note":
             entry.kind = "note"
         elif row.get("read_only", "").lower() in _YES:
@@ -182,6 +198,8 @@ class _Reader:
             entry.kind = "checklist" if "multiple" in kind else "scale" if scale else "choice"
             entry.shuffle = parameters.get("randomize") == "true"
             self._give_options(entry, row, choices)
+        elif kind == ANOTHER:
+            entry.kind, entry.options = "choice", [Choice(w, w, {"en": w}) for w in ("yes", "no")]
         elif kind in ("acknowledge", "trigger"):
             entry.kind, entry.options = "checklist", [Choice("OK", "OK", {self.language: "OK"})]
         elif kind in ("integer", "int", "decimal"):
@@ -194,11 +212,6 @@ class _Reader:
             reason = form.FREE_TEXT if kind == "text" else f"is of the type {kind[:30]}"
         entry.left_out = entry.left_out or reason
         entry.changes += _losses(row)
-
-    def _calculate(self, entry: Entry, calculation: str) -> None:
-        """A calculation in a group that is not shown has no value."""
-        if entry.shown is True:
-            self._calculations[entry.name] = parse(calculation)
 
     def _give_options(self, entry: Entry, row: Row, choices: str) -> None:
         listed = [each for each in self._lists.get(choices, []) if "name" in each]

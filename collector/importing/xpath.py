@@ -63,9 +63,12 @@ def numbers_in(tree: ast.expr) -> set[float]:
 
 @dataclass
 class Evaluator:
-    """`calculations` are put in place of their names. `this` is the answer that "." stands for."""
+    """`this` is the answer that "." stands for.
 
-    calculations: Mapping[str, ast.expr] = field(default_factory=dict)
+    `calculations` are put in place of their names. Each is blank unless its condition holds.
+    """
+
+    calculations: Mapping[str, tuple[Condition, ast.expr]] = field(default_factory=dict)
     this: str | None = None
     _steps: int = 0
 
@@ -86,9 +89,9 @@ class Evaluator:
             case _, ("x_true" | "x_false" as name, []):
                 return name == "x_true"
             case _, ("x_if", [test, then, otherwise]):
-                return self._either(test, self._holds(then), self._holds(otherwise))
+                return _either(*map(self._holds, (test, then, otherwise)))
             case _, ("x_selected", [answer, box]) if (value := _constant(box)) is not None:
-                return self._passes(answer, lambda text: _text(value) in text.split())
+                return self._passes(answer, lambda text: _text(value) in text.split(), value)
         return _unknown(node)
 
     def _compared(self, left: ast.expr, compare: Any, right: ast.expr) -> Condition:
@@ -105,10 +108,10 @@ class Evaluator:
             pair = read(text), read(value)
             return bool(compare(*(pair[::-1] if flipped else pair)))
 
-        return self._passes(right if flipped else left, test)
+        return self._passes(right if flipped else left, test, value)
 
-    def _passes(self, node: ast.expr, test: Test) -> Condition:
-        """Whether this expression's value, as text, passes the test."""
+    def _passes(self, node: ast.expr, test: Test, constant: str | float = "") -> Condition:
+        """Whether this expression's value, as text, passes a test against the constant."""
         self._steps += 1
         if (value := _constant(node)) is not None:
             return test(_text(value))
@@ -116,20 +119,22 @@ class Evaluator:
             case "answer", [ast.Constant(".")] if self.this is not None:
                 return test(self.this)
             case "answer", [ast.Constant(str(name))] if name in self.calculations:
-                return self._passes(self.calculations[name], test)
+                shown, calculation = self.calculations[name]
+                return _either(shown, self._passes(calculation, test, constant), test(""))
             case "answer", [ast.Constant(str(name))]:
-                return Answered(name, test)
+                return Answered(name, test, as_number(constant))
             case "x_if", [condition, *branches] if len(branches) == 2:
-                return self._either(condition, *(self._passes(b, test) for b in branches))
+                passing = (self._passes(each, test, constant) for each in branches)
+                return _either(self._holds(condition), *passing)
             case "x_count_selected", [answer]:
                 return self._passes(answer, lambda text: test(str(len(text.split()))))
             case "x_string_length", [answer]:
                 return self._passes(answer, lambda text: test(str(len(text))))
         return _unknown(node)
 
-    def _either(self, test: ast.expr, *branches: Condition) -> Condition:
-        holds, (then, otherwise) = self._holds(test), branches
-        return any_of([all_of([holds, then]), all_of([negation(holds), otherwise])])
+
+def _either(holds: Condition, then: Condition, otherwise: Condition) -> Condition:
+    return any_of([all_of([holds, then]), all_of([negation(holds), otherwise])])
 
 
 def _unknown(*nodes: ast.expr) -> Unknown:

@@ -54,7 +54,7 @@ def choice(options, **more):
         (source({"epsilon": 4}, {}, budget=4), "leave too little"),
         (source({"coins": {"truth": 0.99999}}), "the budget is 10"),
         (source({}, budget=11), "key 'budget'"),
-        (source(*[{}] * 201), "1 to 200 questions, not this list of 201"),
+        (source(*[{}] * 501), "1 to 500 questions, not this list of 501"),
         (source({}, groups={"a": list(range(40)), "b": list(range(26))}), "1,000 combinations"),
         (source({}, groups={"lang": ["a"]}), "links use that word"),
         (source({}, completion_url="javascript:alert(1)"), "completion_url must start with"),

@@ -126,7 +126,7 @@ export function readQuestionnaire(definition) {
   const { sections = [], grids = [] } = definition;
   const asked = definition.questions.map(readQuestion);
   const scores = (definition.scores ?? []).map(readQuestion);
-  insist(distinct(idsOf([...asked, ...scores])) && asked.length <= 200 && scores.length <= 200);
+  insist(distinct(idsOf([...asked, ...scores])) && asked.length <= 500 && scores.length <= 500);
   for (const score of scores) joinScore(score, asked);
   asked.forEach((question, place) => {
     insist(!question.items?.length);

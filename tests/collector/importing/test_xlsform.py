@@ -102,7 +102,6 @@ def test_translations(imported):
         ("integer", "(.>=0 and .<=60) or .=-99 or .=98", {"min": 0, "max": 60, "optional": True}),
         ("decimal", ". > 0 and . <= 24", {"min": 0.1, "max": 24, "step": 0.1}),
         ("integer", ". >= 0", None),
-        ("integer", ". >= 0 and . <= 5000", None),
     ],
 )
 def test_a_number_takes_its_ends_from_its_constraint(imported, kind, constraint, keys):
@@ -110,6 +109,67 @@ def test_a_number_takes_its_ends_from_its_constraint(imported, kind, constraint,
     common = {"id": "n", "text": "How many?", "type": "number", "direct": True}
     assert data.get("n") == (keys and common | keys)
     assert ("Left out: n." in notes) == (keys is None)
+
+
+def test_a_wide_direct_number_is_asked_in_bands_that_keep_its_conditions(imported):
+    data, notes = imported("""
+        integer | cows | Cows? | | yes | (. >= 0 and . <= 500) or . = -99
+        integer | born | Born? | | yes | . >= 1700 and . <= 2025
+        select_one yn | herder | ? | ${cows} > 150 or ${cows} = 7 | yes
+    """)
+    assert ", ".join(each["id"] for each in data["cows"]["options"]) == (
+        "0, 1, 2 to 4, 5 to 6, 7, 8 to 9, 10 to 19, 20 to 49, 50 to 99, 100 to 150, 151 to 199, "
+        "200 to 499, 500"
+    )
+    assert data["born"]["options"][-1] == {"id": "2020 to 2025", "text": "2020 – 2025"}
+    assert data["herder"]["show_if"] == {"cows": ["7", "151 to 199", "200 to 499", "500"]}
+    assert "Changed: cows, born. Each is asked in bands" in notes
+    assert "cannot keep" not in notes
+
+
+def repeat(imported, count, *protect):
+    return imported(
+        f"""integer | n | How many? | | yes | . >= 0 and . <= 3
+        begin repeat | child | Child | | | | | | {count}
+        select_one yn | ill | Ill? | | yes
+        select_one yn | seen | Seen by a doctor? | ${{ill}} = 1 | yes
+        end repeat
+        calculate | total | | | | | | sum(${{ill}})
+        select_one yn | worried | Worried? | ${{total}} > 0 | yes""",
+        *protect,
+        header=f"{HEADER} | repeat_count",
+    )
+
+
+@pytest.mark.parametrize(
+    ("count", "times", "second"),
+    [("2", 2, None), ("${n}", 3, {"n": {"min": 2}}), ("", 5, {"child_2": "yes"})],
+)
+def test_a_repeat_is_written_out_with_its_own_conditions(imported, count, times, second):
+    data, notes = repeat(imported, count)
+    assert [id for id in data if id.startswith("ill")] == [f"ill_{n + 1}" for n in range(times)]
+    assert (data["ill_2"].get("show_if"), data["seen_2"]["show_if"]) == (second, {"ill_2": "yes"})
+    assert {"title": "Child (2)", "questions": ["ill_2", "seen_2"]} in data["sections"]
+    assert f"'child' is written out {times} times" in notes
+    assert ("Nobody can give more than 5" in notes) == ("child_2" in data) == (not count)
+    assert "worried. It is asked of everyone" in notes
+
+
+@pytest.mark.parametrize("name", ["ill", "ill_2"])
+def test_every_copy_of_a_repeated_question_is_protected(imported, name):
+    data, _ = repeat(imported, "2", name)
+    assert [each["id"] for each in data["questions"] if "direct" in each] == ["n", "last"]
+
+
+def test_repeats_within_repeats_are_written_out_up_to_a_limit(imported):
+    def nested(count):
+        begin = f"begin repeat | r | | | | | | | {count}\n"
+        rows = f"{begin * 2}select_one yn | q | ?\nend repeat\nend repeat"
+        return imported(rows, header=f"{HEADER} | repeat_count")[0]["questions"]
+
+    assert [each["id"] for each in nested(2)] == ["q_1_1", "q_1_2", "q_2_1", "q_2_2", "last"]
+    with pytest.raises(Refusal, match="over 5,000"):
+        nested(1000)
 
 
 def test_a_box_that_must_be_alone_is_exclusive_and_other_constraints_are_listed(imported):
@@ -127,6 +187,7 @@ integer | age | Age? | | yes | . >= 0 and . <= 120
 select_multiple abc | boxes | Boxes? | | yes
 select_one yn | more | More? | ${role} = 'a' | yes
 calculate | adult | | | | | | if(${age} >= 18, 'y', 'n')
+calculate | asked | | ${role} = 'b' | | | | 1
 text | why | Why? | ${more} = 1
 """
 
@@ -138,6 +199,7 @@ text | why | Why? | ${more} = 1
         ("${role}=‘a’ and ${more}=1", {"more": "yes"}),
         ("not(selected(${more}, '1'))", [{"more": "no"}, {"role": ["b", "c"]}]),
         ("${adult} = 'y' and ${role} = 'b'", {"role": "b", "age": {"min": 18}}),
+        ("${asked} != 1", {"role": ["a", "c"]}),
         ("${age} < 18 or ${age} > 65", [{"age": {"max": 17}}, {"age": {"min": 66}}]),
         ("selected(${boxes}, 'a') or selected(${boxes}, 'c')", {"boxes": ["a", "c"]}),
     ],
@@ -192,7 +254,7 @@ def test_whatever_depends_on_a_protected_question_is_protected(imported, row):
 
 def test_all_that_is_left_out_is_named(imported):
     rows = ["geopoint | a", "date | b", "select_one_from_file x.csv | c", "select_one none | d"]
-    rows += ["begin_repeat | people", "select_one yn | e | ?", "end_repeat", "start | f"]
+    rows += ["begin_repeat | people", "text | e | ?", "end_repeat", "start | f"]
     data, notes = imported("\n".join(rows))
     assert len(data["questions"]) == 1
     assert sorted(line.split()[2] for line in notes.split("\n") if "Left" in line) == [
