@@ -35,6 +35,8 @@ def test_do_not_know_is_not_in_a_mean():
     assert find(result, "often", "dk")["estimate"] == 0.5
     by_answer = from_patterns(survey, [patterns(marks)], by="often")
     assert find(by_answer, "p", group="dk")["n"] == 3
+    checked = run("survey", "check", HERE / "mean-dont-know.toml").output
+    assert "“Never” 0, “Sometimes” 1, “Daily” 2, “Do not know” none" in checked
 
 
 def test_a_protected_mean_leaves_out_a_missing_option_wherever_it_stands():
