@@ -1,6 +1,6 @@
 """Each feature as users call it, on a usual input and on one ten times as large.
 
-It prints the table of docs/performance.md. Any arguments keep only the calls that hold one of them.
+It prints a table in Markdown. Any arguments keep only the calls that hold one of them.
 """
 
 import statistics

@@ -1,4 +1,4 @@
-"""Writes the tables of keys in docs/survey-file.md: `python -m tests.key_tables`."""
+"""Writes the tables of keys in docs/reference/survey-file.md: `python -m tests.key_tables`."""
 
 import re
 from pathlib import Path
@@ -44,5 +44,5 @@ def updated(page):
 
 
 if __name__ == "__main__":
-    path = Path(__file__).parent.parent / "docs" / "survey-file.md"
+    path = Path(__file__).parent.parent / "docs/reference/survey-file.md"
     path.write_text(updated(path.read_text(encoding="utf-8")), encoding="utf-8")

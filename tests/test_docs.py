@@ -9,8 +9,9 @@ from tests import key_tables
 from tests.manual import NOT_RUN, Reader, fences, furnish
 from tests.support import ROOT, run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-GUIDES = [page for page in PAGES if page.name.startswith("guide-")]  # test_guides.py follows them.
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial/first-survey.md"
+GUIDES = set(TUTORIAL.parent.iterdir()) - {TUTORIAL}  # test_guides.py follows them.
 RELEASED = ROOT / "tests" / "released_examples.md"
 
 
@@ -25,7 +26,8 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_page_is_in_the_readme_and_its_links_lead_somewhere(page):
-    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text(encoding="utf-8")
+    link = f"({page.relative_to(ROOT).as_posix()})"
+    assert page == PAGES[0] or link in PAGES[0].read_text(encoding="utf-8")
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists()
@@ -79,14 +81,14 @@ def test_few_examples_are_left_out_and_the_rest_use_the_one_import():
 
 
 def test_the_survey_file_page_has_a_valid_example_and_current_tables():
-    page = ROOT / "docs" / "survey-file.md"
+    page = ROOT / "docs/reference/survey-file.md"
     assert parse_survey(blocks(page, "toml")[0]).survey.id == "campus"
     text = page.read_text(encoding="utf-8")
     assert text == key_tables.updated(text), "Run: python -m tests.key_tables"
 
 
 def test_the_tutorial_has_the_example_file_and_quotes_its_check():
-    page, example = ROOT / "docs" / "tutorial.md", ROOT / "examples" / "exams.toml"
+    page, example = TUTORIAL, ROOT / "examples" / "exams.toml"
     assert blocks(page, "toml") == ["# exams.toml\n" + example.read_text("utf-8")]
     checked = " ".join(run("survey", "check", example).output.split())
     for figure in ("80%", "95%", "995 respondents"):

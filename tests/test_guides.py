@@ -23,7 +23,7 @@ def follow(tmp_path, serve, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
 
     def followed(guide, report):
-        Reader(serve, monkeypatch).follow(ROOT / "docs" / f"guide-{guide}.md")
+        Reader(serve, monkeypatch).follow(ROOT / f"docs/tutorial/{guide}.md")
         with Store("twocoin.db") as real:
             assert not any(real.counts.total(stored) for stored in real.surveys.all())
         page = (tmp_path / report).read_text("utf-8")

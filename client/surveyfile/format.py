@@ -326,7 +326,7 @@ class QuestionEntry(Struct, kw_only=True):
         _Condition,
         design_key(
             "Who is asked",
-            more="Makes it a follow-up, with a [condition](questionnaires.md#conditions).",
+            more="Makes it a follow-up by a [condition](../how-to/questionnaires.md#conditions).",
             placeholder="everyone",
             example='show_if = { smokes = "yes" }',
             advice="Choose an earlier question, and tick the answers for which this one is shown.",
@@ -447,7 +447,7 @@ class SectionEntry(Struct):
         design_key(
             "Not eligible if",
             "The survey ends after this page for them, and nothing is sent.",
-            "See [Eligibility](questionnaires.md#eligibility).",
+            "See [Eligibility](../how-to/questionnaires.md#eligibility).",
             example='end_if = { adult = "no" }',
             advice="Choose a direct question, and tick the answers that end the survey.",
         ),
@@ -540,7 +540,7 @@ class Settings(Struct, kw_only=True):
         Annotated[float, Meta(ge=0, le=1)] | None,
         Key(
             "Expected yes",
-            more="The share that the builder and [`tune`](tuning.md) plan with.",
+            more="The share that the builder and [`tune`](../how-to/tuning.md) plan with.",
             placeholder="0.2",
             kind="percent",
             panel="aim",
@@ -597,7 +597,7 @@ class Settings(Struct, kw_only=True):
         fieldwork_key(
             "By invitation only",
             "Each person needs a single-use link.",
-            "Making an [invitation](running-a-survey.md#invitations) has the same effect.",
+            "Making an [invitation](../how-to/running-a-survey.md#invitations) does the same.",
         ),
     ] = False
     completion_code: Annotated[
@@ -626,7 +626,11 @@ class Settings(Struct, kw_only=True):
     ] = None
     series: Annotated[
         str | None,
-        name_key("Series", more="Surveys with the same one are its [waves](waves.md).", panel=""),
+        name_key(
+            "Series",
+            more="Surveys with the same one are its [waves](../how-to/waves.md).",
+            panel="",
+        ),
     ] = None
     wave: Annotated[
         str | int | None,
@@ -642,7 +646,7 @@ class Settings(Struct, kw_only=True):
         str | None,
         Key(
             "Charge to the yearly budget",
-            more="That [budget](budgets.md) pays for the survey when it opens.",
+            more="That [budget](../how-to/budgets.md) pays for the survey when it opens.",
             panel="",
             check=check_label,
         ),
@@ -747,7 +751,7 @@ class SurveyEntry(Settings, kw_only=True):
         dict[str, dict[str, str]],
         Key(
             "Buttons and messages",
-            more="By language tag, your own wording of the page's [strings](translations.md).",
+            more="Your own wording of the [strings](../how-to/translations.md), by language tag.",
             example='strings.de.yes = "Ja"',
             advice="Keep the words in braces as the English has them.",
         ),

@@ -47,7 +47,7 @@ const Qualtrics = { SurveyEngine: {
 
 
 def recipe(page, word, language="js"):
-    [code] = [code for code in blocks(ROOT / "docs" / page, language) if word in code]
+    [code] = [code for code in blocks(ROOT / "docs/how-to" / page, language) if word in code]
     return code.replace("https://example.org/twocoin-campus.js", "/campus.js")
 
 
@@ -130,7 +130,9 @@ def surveyjs_form(site, model="{ elements: [age, sensitive] }", sensitive="{}"):
     libraries = site.add_package(
         "survey-core/survey.core.min.js", "survey-js-ui/survey-js-ui.min.js"
     )
-    question = re.search("`({ type: .text.*)`", (ROOT / "docs/embedding.md").read_text("utf-8"))[1]
+    question = re.search(
+        "`({ type: .text.*)`", (ROOT / "docs/how-to/embedding.md").read_text("utf-8")
+    )[1]
     form = f"""<div id="form"></div><script>
       const age = {{ type: "text", name: "age" }}, sensitive = {{ ...{question}, ...{sensitive} }};
       const survey = new Survey.Model({model});

@@ -73,6 +73,6 @@ def test_of_all_the_browsers_globals_the_core_uses_only_harmless_ones(lint, page
 
 
 def test_the_auditors_page_names_every_file_of_the_core():
-    text = (ROOT / "docs/trusted-core.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/explanation/trusted-core.md").read_text(encoding="utf-8")
     named = re.findall(r"^\| `(\w+\.js)` \|", text, re.MULTILINE)
     assert sorted(named) == sorted(path.name for path in CORE.iterdir())

@@ -26,7 +26,7 @@ def every_command(group=main, path=()):
 
 
 def test_every_command_is_in_the_docs_and_every_option_has_help():
-    reference = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    reference = (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8")
     for name, command in every_command():
         assert f"`{name}" in reference
         assert command.help

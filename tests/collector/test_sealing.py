@@ -29,7 +29,7 @@ def new_database(path):
 
 
 def sealed(db, body=None, survey="campus"):
-    """As docs/definition.md tells a device to do it."""
+    """As docs/reference/definition.md tells a device to do it."""
     point = base64.b64decode(ask(db, "get").json["sealing_key"])
     key = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), point)
     suite = hpke.Suite(hpke.KEM.P256, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_128_GCM)

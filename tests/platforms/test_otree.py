@@ -56,7 +56,7 @@ def otree(tmp_path_factory):
     (survey := folder / "campus.toml").write_text(YES_NO)
     script = ("--output", project / "_static/twocoin.js", "--script-url", "/static/twocoin.js")
     tag = run("embed", survey, "--form", *script).stdout
-    [recipe] = blocks(ROOT / "docs/embedding.md", "py")
+    [recipe] = blocks(ROOT / "docs/how-to/embedding.md", "py")
     (project / "settings.py").write_text(SETTINGS)
     (project / "study/__init__.py").write_text(APP.format(recipe=recipe.rstrip()))
     contents = {"Intro": "", "Sensitive": tag + "{{ back_button }}", "End": ""}

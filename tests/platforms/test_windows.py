@@ -44,7 +44,7 @@ def serving(windows, folder, *arguments):
 
 
 def test_the_tutorial(windows, tmp_path):
-    for words, text in fences(ROOT / "docs" / "tutorial.md"):
+    for words, text in fences(ROOT / "docs/tutorial/first-survey.md"):
         if words == ["toml"]:
             (tmp_path / "exams.toml").write_text(text, encoding="utf-8", newline="\r\n")
         elif words == ["python"]:
