@@ -49,15 +49,20 @@ class RefusedEdit(Mistake, Conflict):
 
 
 class Wording(Struct, frozen=True):
-    """A survey's questions and grids, as they were worded at one time."""
+    """A survey's questions and grids, as they were worded at one time.
+
+    `groups` has the labels of each group that are shown in other words than their own.
+    """
 
     language: str
     questions: tuple[Question, ...]
     grids: tuple[Grid, ...] = ()
+    groups: dict[str, dict[str, Text]] = {}
 
     @classmethod
     def of(cls, survey: Survey) -> "Wording":
-        return cls(survey.language, survey.asked, survey.grids)
+        groups = {name: text.labels for name, text in survey.group_text.items() if text.labels}
+        return cls(survey.language, survey.asked, survey.grids, groups)
 
 
 class History(Struct, frozen=True, omit_defaults=True):
@@ -102,6 +107,7 @@ def update_history(
         return history
     first = history.first_asked or last
     _check_options(first, last, Wording.of(new))
+    _check_labels(stored, first, last, Wording.of(new))
     if not reword and (changes := rewordings(history, stored, new)):
         raise Reworded(changes)
     reworded = dict(history.reworded)
@@ -170,6 +176,25 @@ def _check_options(*versions: Wording) -> None:
             )
 
 
+def _check_labels(stored: Survey, *versions: Wording) -> None:
+    """A label such as "t1" can be given words, unless they are another label's. Those then stay."""
+    for name, labels in stored.groups.items():
+        options = [
+            [Option(label, each.groups.get(name, {}).get(label, {})) for label in labels]
+            for each in versions
+        ]
+        changes = list(_changes(options, versions))
+        shown = [[in_language(o.text or o.id, stored.language) for o in each] for each in options]
+        changes += [(labels[at], shown[1][at], shown[2][at]) for at, _ in _moves(*shown[1:])]
+        for _, before, after in changes:
+            raise RefusedEdit(
+                said := f"Responses carry the label “{before}”, so it cannot become “{after}”. "
+                "Only its spelling can be corrected now. Add a new label instead.",
+                said,
+                field=("group_text", name, "labels"),
+            )
+
+
 def _reworded_questions(*versions: Wording) -> Iterator[tuple[str, str, str]]:
     yield from _changes([each.grids for each in versions], versions)
     yield from _changes([each.questions for each in versions], versions)
@@ -186,7 +211,9 @@ def _changes(
         first, last, new = (
             _by_tag(item.text, each.language) for item, each in zip(same, versions, strict=True)
         )
-        if versions[1].language not in new:  # The main language has been given another tag.
+        if (
+            last and versions[1].language not in new
+        ):  # The main language has been given another tag.
             last = {versions[2].language: in_language(last, versions[1].language)} | last
         for tag, after in new.items():
             before = last.get(tag, first.get(tag, after))
@@ -204,16 +231,22 @@ def _by_tag(text: Text, language: str) -> dict[str, str]:
 def _with_translations(first: Wording, last: Wording) -> Wording:
     """The first wording, and that of any language which has been added since."""
 
+    def both(old: Text, new: Text) -> Text:
+        return _by_tag(new, last.language) | _by_tag(old, first.language)
+
     def merged(old: Worded, item: Worded) -> Worded:
-        return replace(
-            old, text=_by_tag(item.text, last.language) | _by_tag(old.text, first.language)
-        )
+        return replace(old, text=both(old.text, item.text))
 
     questions = (
         replace(merged(old, new), options=tuple(map(merged, old.options, new.options)))
         for old, new in zip(first.questions, last.questions, strict=True)
     )
-    return Wording(first.language, tuple(questions), tuple(map(merged, first.grids, last.grids)))
+    groups = dict(first.groups)
+    for name, labels in last.groups.items():
+        old = groups.get(name, {})
+        groups[name] = old | {id: both(old.get(id, {}), text) for id, text in labels.items()}
+    grids = tuple(map(merged, first.grids, last.grids))
+    return Wording(first.language, tuple(questions), grids, groups)
 
 
 def _check_swaps(asked: Wording, new: Survey, languages: list[str]) -> None:

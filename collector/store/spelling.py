@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 from rapidfuzz import process
@@ -11,6 +12,12 @@ from rapidfuzz.distance import OSA
 _COMPARED = 1000
 """Characters of a wording. Comparing two takes time in the product of their lengths."""
 
+_LONG_WORD = 8
+_ALIKE = {
+    ord(letter): alike[0]
+    for alike in ("aeiouy", "sckz", "аеёиоуыэюяі", "αεηιουω")
+    for letter in alike
+}
 _FIGURES = re.compile(r"(?<!\w)[-\u2212](?=\d)|\d+(?:[.,]\d+)*|[<>≤≥+%$€£]")
 
 
@@ -55,14 +62,27 @@ def is_respelled(old: str, new: str) -> bool:
 
 
 def _is_typo(words: tuple[str, str]) -> bool:
-    """A prefix may turn a word into its opposite, and one Chinese character is a word itself."""
+    """One letter more or fewer, two that changed places, or letters that sound alike.
+
+    Any other wrong letter counts only within a long word. Short words, beginnings and endings too
+    often differ by one letter on purpose, and one Chinese character is a word itself.
+    """
     old, new = words
     shortest, longest = sorted(map(len, words))
     same_start = old[0] == new[0] or old[:2] == new[1::-1]
     if shortest < 3 or not same_start or unicodedata.east_asian_width(old[0]) == "W":
         return False
-    most = 2 if longest > 7 and old[:2] == new[:2] else 1
-    return OSA.distance(old, new, score_cutoff=most) <= most
+    edits, long = OSA.distance(old, new, score_cutoff=2), longest >= _LONG_WORD
+    if edits == 1 and (shortest < longest or sorted(old) == sorted(new)):
+        return True
+    if old[-1] != new[-1]:
+        return False
+    return edits <= 1 + long if _sound(old) == _sound(new) else edits == 1 and long
+
+
+def _sound(word: str) -> str:
+    """With each run of vowels, or of like consonants, as one letter."""
+    return "".join(letter for letter, _ in groupby(word.translate(_ALIKE)))
 
 
 def _words(wording: str) -> list[str]:

@@ -9,6 +9,7 @@ from client import parse_survey
 from collector.intake.ingest import Intake, Submission
 from collector.store import Conflict, Store
 from collector.store.edit_rules import invalidates_pending
+from collector.store.spelling import is_respelled
 from tests.fieldwork import source_of
 from tests.researcher import Collector
 from tests.support import free_port, report, run
@@ -110,15 +111,43 @@ def test_an_option_that_people_have_answered_can_only_be_respelled(store, change
 
 def test_an_option_cannot_change_in_small_steps_or_by_way_of_a_language(store):
     take(store, save(store, OFTEN), ANSWERS)
-    save(store, edited(OFTEN, {"Never": "Newer"}))
+    save(store, edited(OFTEN, {"Never": "Nevar"}))
     with pytest.raises(Conflict, match="Only its spelling"):
-        save(store, edited(OFTEN, {"Never": "Newel"}))
+        save(store, edited(OFTEN, {"Never": "Navar"}))
     save(store, edited(OFTEN, {'"Never"': '{ en = "Never", es = "Nunca" }'}))
     save(store, OFTEN)
     with pytest.raises(Conflict, match="Only its spelling"):
         save(store, edited(OFTEN, {'"Never"': '{ en = "Never", es = "Siempre" }'}))
     with pytest.raises(Conflict, match="Only its spelling"):
         save(store, 'language = "fr"\n' + edited(OFTEN, {"Never": "Always"}))
+
+
+@pytest.mark.parametrize(
+    ("respelled", "pairs"),
+    [
+        (True, "Lwa/Law Medcine/Medicine Sciense/Science Medicime/Medicine Nevre/Never"),
+        (True, "Acomodation/Accommodation Dayly/Daily Scienc/Science Никагда/Никогда"),
+        (False, "Iran/Iraq Monday/Sunday Austria/Australia Slovakia/Slovenia Iceland/Ireland"),
+        (False, "Employer/Employee Hypertension/Hypotension Wine/Wife Sixty/Sixth June/July"),
+    ],
+)
+def test_a_typing_error_is_told_from_another_word(respelled, pairs):
+    assert [p for p in pairs.split() if is_respelled(*p.split("/")) != respelled] == []
+
+
+def test_a_label_of_a_group_can_be_given_words_but_no_new_meaning(store):
+    def shown(**texts):
+        words = "".join(f'group_text.team.labels.{id} = "{text}"\n' for id, text in texts.items())
+        return f'groups.team = ["t1", "Law"]\n{words}{OFTEN}'
+
+    body = report(save(store, shown())) | {"answers": ANSWERS, "groups": {"team": "t1"}}
+    assert Intake(store).take([Submission("often", json.dumps(body).encode())])[0].status == 201
+    with pytest.raises(Conflict, match="“t1”, so it cannot become “Law”"):
+        save(store, shown(t1="Law"))
+    for source in shown(t1="Nrusing"), shown(t1="Nursing"), shown():
+        save(store, source)
+        with pytest.raises(Conflict, match="cannot become “Surgery”"):
+            save(store, shown(t1="Surgery"))
 
 
 def test_the_end_labels_of_a_scale_cannot_be_swapped(store):
