@@ -19,6 +19,7 @@ STUDY = """id = "study"
 title = "Study"
 series = "yearly"
 wave = 2027
+planned = 1_000_000
 groups = { site = ["north", "south"] }
 sampling = { strata = "q1", population = { q1 = { junior = 60, senior = 40 } } }
 sections = [{ title = "You", questions = ["q1", "q2"] }, { questions = ["q3", "q4"] }]

@@ -112,7 +112,7 @@ function replaceForm(form, fresh, action, focused) {
     .filter((it) => it.name === name)
     .indexOf(active);
   const hasMoved = active !== focused && form.contains(active) && !action.startsWith("question:");
-  const wasTyping = typeahead.isConnected;
+  const wasTyping = typeahead.isConnected && /^(page|score):/.test(action);
   if (!action.startsWith("language")) keepFolds(form, fresh, /^page:\d+:/.test(action));
   const top = window.scrollY;
   form.replaceWith(fresh);
