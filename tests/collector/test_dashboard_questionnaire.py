@@ -213,15 +213,15 @@ def test_a_score_is_built_from_ticks(collector):
 
 
 def test_a_language_that_we_lack_brings_its_strings_and_its_groups_labels(collector):
-    page = collector.page.press("Translate", {"new_language": "Swahili"})
-    assert "does not speak Swahili" in page.text
+    page = collector.page.press("Translate", {"new_language": "Amharic"})
+    assert "does not speak Amharic" in page.text
     refused = page.press("Save", {"strings.outOf": "kati ya 100"})
     assert refused.soup.select_one("[aria-invalid]")["id"] == "strings.outOf"
     typed = {"strings.yes": "Ndiyo", "group0.label0": "Kaskazini", "page0.title": "Wewe"}
     data = saved(collector, page, typed | {"q2.items": ["Huzuni", ""]})
-    assert data["strings"] == {"sw": {"yes": "Ndiyo"}}
-    assert data["group_text"]["site"]["labels"] == {"north": {"en": "north", "sw": "Kaskazini"}}
-    assert data["questions"][2]["items"][0]["text"] == {"en": "Sad", "sw": "Huzuni"}
+    assert data["strings"] == {"am": {"yes": "Ndiyo"}}
+    assert data["group_text"]["site"]["labels"] == {"north": {"en": "north", "am": "Kaskazini"}}
+    assert data["questions"][2]["items"][0]["text"] == {"en": "Sad", "am": "Huzuni"}
 
 
 def test_a_language_that_lacks_its_promise_is_listed_and_can_be_removed(collector):
