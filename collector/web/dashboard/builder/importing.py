@@ -54,7 +54,12 @@ def import_questionnaire() -> Response:
     except Refusal as refusal:
         status, problem = refused(refusal)
     protected = imported.protected if imported else []
-    chosen = {"ticked": ticked, "protected": protected, "imported": imported, "needed": needed}
+    chosen: dict[str, object] = {
+        "ticked": ticked,
+        "protected": protected,
+        "imported": imported,
+        "needed": needed,
+    }
     chosen |= {"hardest": hardest, "costs": dict(_costs(form, ticked, protected))}
     carried = {"name": name, "content": content, "listed": imported and _digest(imported)}
     return page("builder/import", status, form=form, error=problem, **chosen, **carried)
