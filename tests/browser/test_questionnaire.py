@@ -85,11 +85,11 @@ def test_pages_keep_answers_and_mended_errors_leave_the_summary(page, collector)
     send(page, HARASSED)
     expect(page.locator(":focus")).to_contain_text("Page 3 of 3")
     fill(page, {"reported": "yes"})
-    page.get_by_role("combobox").select_option("sw")
-    expect(page.locator("main[lang=sw] [name=reported][value=yes]")).to_be_checked()
+    page.get_by_role("combobox").select_option("am")
+    expect(page.locator("main[lang=am] [name=reported][value=yes]")).to_be_checked()
     assert boxes.evaluate_all("all => all.map((box) => box.value)") == order
     press(page, "Back")
-    expect(page.get_by_role("button", name="Endelea")).to_be_visible()
+    expect(page.get_by_role("button", name="ቀጥል")).to_be_visible()
     send(page, {"harassed": "no"})
     says(page, "was counted")
     answers = json.loads(sent[0])["answers"]
@@ -207,7 +207,7 @@ def test_the_pin_covers_what_is_direct_and_how_it_is_worded_and_marked(page, col
         ('7 = "Always"', '7 = "I stole"'),
         ("How often is each of these true?", "How often did you steal when this was true?"),
         ("as you give them", "only after the coins"),
-        ("[strings.sw]", '[strings.en]\ndirect = "Protected by the coins"\n[strings.sw]'),
+        ("[strings.am]", '[strings.en]\ndirect = "Protected by the coins"\n[strings.am]'),
         ("at_least = 3", "at_least = 2"),
     ]:
         visit(*change)
