@@ -77,6 +77,17 @@ function audience({ hosted, survey }) {
   return survey.questions.length ? "whoSees" : "notKept";
 }
 
+/**
+ * The key of the sentence that says what the coins do. A picture of Noes leaves a Yes unexplained,
+ * so it names both, unless the survey has reworded only the general sentence.
+ * @type {(words: Words, question: Question, mixed: boolean) => string}
+ */
+function howKey({ brought }, question, mixed) {
+  const [general, yesNo] = mixed ? ["howMixed", "howYesMixed"] : ["how", "howYes"];
+  const reworded = brought[general] && !brought[yesNo];
+  return pictureKey(question) === "pictureYes" && !reworded ? yesNo : general;
+}
+
 /** @type {(words: Words, heading: string, weak: boolean, ...content: any[]) => HTMLDetailsElement} */
 function promiseCard(words, heading, weak, ...content) {
   const summary = el("summary", { tabindex: "0" }, el("h2", {}, words.say(heading)));
@@ -109,7 +120,7 @@ export function promise(words, view) {
   const innocent = pictureKey(question) === "pictureYes" ? "innocent" : "innocentAny";
   const n = mostSure(total);
   const series = earlierEpsilon && line(words, "series");
-  who.prepend(words.say(mixed ? "howMixed" : "how"), " ");
+  who.prepend(words.say(howKey(words, question, mixed)), " ");
   const more = el(
     "details",
     {},

@@ -48,17 +48,30 @@ def test_the_worst_case_is_one_tap_away_or_on_show_where_it_is_weak(
     expect(page.locator(".promise h2")).to_contain_text(heading)
     text = page.locator("main").inner_text()
     assert (figure in text, "proves nothing" in text) == (epsilon > 1, epsilon <= 1)
-    assert text.index("flips coins") < text.index("without your name") < text.index("Agree?")
+    assert text.index("coin flips") < text.index("without your name") < text.index("Agree?")
     page.get_by_text("More details").click()
     expect(page.locator(".spread b")).to_have_text(figure)
     expect(page.get_by_text(ENGLISH["notKept"])).to_be_visible()
 
 
+def test_the_page_says_that_a_yes_is_swapped_too_unless_the_survey_words_that_itself(
+    page, collector
+):
+    for source, sentence in [
+        (YES_NO, "swap some Yeses and Nos"),
+        (f"{YES_NO}\n{DIRECT}", "swap some protected Yeses and Nos"),
+        (f'{YES_NO}type = "choice"\noptions = ["a", "b", "c"]', "swap some answers"),
+        (f'{YES_NO}\n[strings.en]\nhow = "Chance hides you."', "Chance hides you."),
+    ]:
+        page.goto(collector.publish(source).link)
+        expect(page.locator(".promise")).to_contain_text(sentence)
+
+
 PICTURES = {
-    "two coins": (f"{YES_NO}coins = {{ truth = 0.6, yes = 0.5 }}", "answer No"),
-    "rare swaps": (f"{YES_NO}epsilon = 6", "answer No"),
-    "unequal coins": (f"{YES_NO}epsilon = 0.3\n{more('a', keys='epsilon = 2')}", "answer No"),
-    "linked coins": (YES_NO + more(*"abcdefghi"), "answer No"),
+    "two coins": (f"{YES_NO}coins = {{ truth = 0.6, yes = 0.5 }}", "answering No"),
+    "rare swaps": (f"{YES_NO}epsilon = 6", "answering No"),
+    "unequal coins": (f"{YES_NO}epsilon = 0.3\n{more('a', keys='epsilon = 2')}", "answering No"),
+    "linked coins": (YES_NO + more(*"abcdefghi"), "answering No"),
     "choice": (f'{YES_NO}type = "choice"\noptions = ["a", "b", "c", "d"]', "an option"),
     "subset": (f'{YES_NO}type = "choice"\noptions = {[*range(20)]}\nepsilon = 1', "an option"),
     "checklist": (f'{YES_NO}type = "checklist"\noptions = {[*"abcdefgh"]}', "an option"),
