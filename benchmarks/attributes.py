@@ -1,7 +1,7 @@
 """Many questions at once, beside multi-freq-ldpy: `python -m benchmarks.attributes`.
 
 SPL splits epsilon over the questions, SMP asks each person one of them, and RS+FD does the same but
-sends random answers for the rest. Each runs twice: given the sheet's epsilon, and held to both of
+sends random answers for the rest. Each runs twice: given the total epsilon, and held to both of
 our limits. The errors are seeded, and each has a standard error of about 5%.
 """
 
@@ -25,11 +25,11 @@ SURVEYS = [(10, YES_NO, 3), (10, FIVE, 3), (20, FIVE, 5)]
 
 
 class Method(NamedTuple):
-    """`one` and `sheet` are the epsilons that it really gives."""
+    """`one` and `total` are the epsilons that it really gives."""
 
     name: str
     one: float
-    sheet: float
+    total: float
     estimate: Callable[[Any], Any]
 
 
@@ -54,8 +54,8 @@ def peer(module: Any, name: str, sizes: list[int], epsilon: float) -> Callable[[
 def methods(questions: int, options: int, total: float, random: Any) -> Iterator[Method]:
     """RS+FD randomizes its one real answer at ln(d (e**epsilon - 1) + 1), for d questions.
 
-    A report's chance is a sum with a term for each question, and those are the odds by which a term
-    can change. One answer changes one term, which gives epsilon. The whole sheet changes them all.
+    A response's chance is a sum with a term for each question, and those are the odds by which a
+    term can change. One answer changes one term, which gives epsilon. The total changes them all.
     """
     sizes = [options] * questions
     yield ours(questions, options, ONE_ANSWER, total, random)
@@ -63,10 +63,10 @@ def methods(questions: int, options: int, total: float, random: Any) -> Iterator
     held = min(ONE_ANSWER, math.log1p(math.expm1(total) / questions))
     for one, faked in ((ONE_ANSWER, held), (total, total)):
         yield Method("SMP", one, one, peer(SMP_solution, "SMP_ADP", sizes, one))
-        sheet = math.log1p(questions * math.expm1(faked))
+        whole = math.log1p(questions * math.expm1(faked))
         for oracle in ("GRR", "ADP"):
             estimate = peer(RSpFD_solution, f"RSpFD_{oracle}", sizes, faked)
-            yield Method(f"RS+FD, {oracle}", faked, sheet, estimate)
+            yield Method(f"RS+FD, {oracle}", faked, whole, estimate)
     yield ours(questions, options, total, total, random)
 
 
@@ -79,8 +79,8 @@ def rows(questions: int, shares: tuple[float, ...], total: float, random: Any) -
             "survey": f"{questions} of {len(shares)} options",
             "method": method.name,
             "one_answer": f"{method.one:.2f}",
-            "sheet": f"{method.sheet:.2f}",
-            "within_limits": method.one <= ONE_ANSWER and method.sheet <= total + 1e-9,
+            "whole_response": f"{method.total:.2f}",
+            "within_limits": method.one <= ONE_ANSWER and method.total <= total + 1e-9,
             "error": f"{PEOPLE * ((estimates - shares) ** 2).mean():.2f}",
         }
 

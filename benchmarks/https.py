@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks.collecting import nginx
 from benchmarks.load import print_table
 from client import Survey, parse_survey
-from client.report import encode, new_report, report_bytes
+from client.response import encode, new_response, response_bytes
 from tests.fieldwork import source_of
 from tests.pebble import self_signed
 from tests.support import Server, descendants, fetch
@@ -34,12 +34,12 @@ SOURCE = source_of(
 
 
 def responses(survey: Survey) -> list[bytes]:
-    random, length = np.random.default_rng(), report_bytes(survey)
+    random, length = np.random.default_rng(), response_bytes(survey)
     truths = {q.id: random.integers(max(2, len(q.options)), size=VISITS) for q in survey.asked}
     bodies = []
     for marks in survey.randomize(survey.resolve(truths)):
         groups = {name: str(random.choice(labels)) for name, labels in survey.groups.items()}
-        bodies.append(encode(new_report(survey, survey.write(marks), groups), length))
+        bodies.append(encode(new_response(survey, survey.write(marks), groups), length))
     return bodies
 
 

@@ -8,7 +8,7 @@ from client import limits
 from client.errors import Refusal
 from client.question import Question, Text
 from client.questionnaire import Grid, Section
-from client.report import report_bytes
+from client.response import response_bytes
 from client.survey import GroupText, Part, Survey
 
 _Ids = Annotated[list[str], msgspec.Meta(min_length=1)]
@@ -50,7 +50,7 @@ def to_definition(survey: Survey) -> dict[str, Any]:
         "mechanisms": [part.describe() for part in survey.parts],
         "languages": survey.languages,
         "epsilon": survey.epsilon,
-        "report_bytes": report_bytes(survey),
+        "report_bytes": response_bytes(survey),
     }
 
 

@@ -51,7 +51,7 @@ class Refusal(ValueError):
     """Input that twocoin will not act on.
 
     `problem` names the cause and is fit to show. `field` is the path to the key or option that it
-    is about, such as ("questions", "cheated", "epsilon"), and `options` are those that mend it.
+    is about, such as ("questions", "cheated", "epsilon"), and `options` are those that fix it.
     """
 
     def __init__(self, problem: str, *, field: str | Sequence[str] = (), remedy: str = "") -> None:

@@ -15,4 +15,4 @@ LINKED = 256  # Answers, of which a checklist has one a box.
 DISTANCE = 4_096  # The sum of their steps.
 GROUP_COMBINATIONS = 1_000
 SURVEY_BYTES = 1_000_000
-REPORT_BYTES = 64_000
+RESPONSE_BYTES = 64_000

@@ -21,7 +21,7 @@ from filelock import FileLock
 from client import limits
 from client.definition import from_definition
 from client.errors import Refusal
-from client.report import INVITATION_LENGTH, Report, encode, new_report, report_bytes
+from client.response import INVITATION_LENGTH, Response, encode, new_response, response_bytes
 
 _LINK = re.compile(r"(.*)/(?:s|api/v1/surveys)/([\w-]+)/?", re.ASCII)
 _FRAGMENT = re.compile(r"(#|%23)invitation(=|%3D)", re.IGNORECASE)
@@ -44,7 +44,7 @@ class Receipt(msgspec.Struct, frozen=True):
 
 class _Relative(msgspec.Struct):
     id: Annotated[str, msgspec.Meta(pattern=r"^[\w-]+\Z")]
-    report_bytes: Annotated[int, msgspec.Meta(le=limits.REPORT_BYTES)] = 0
+    report_bytes: Annotated[int, msgspec.Meta(le=limits.RESPONSE_BYTES)] = 0
     epsilon: Annotated[float, msgspec.Meta(ge=0, le=limits.EPSILON)] = 0
 
 
@@ -104,7 +104,7 @@ class Respondent:
             raise Refusal(f"This is not a twocoin survey: {error}") from None
         self._id, self._waves = id, relatives.other_waves
         self._lengths = {arm.id: arm.report_bytes for arm in relatives.other_arms}
-        self._lengths[id] = report_bytes(self.survey)
+        self._lengths[id] = response_bytes(self.survey)
         if design not in (None, self.survey.pin):
             raise Refusal("The survey's questions or coins are not the ones that were pinned.")
         self.groups = {name: query.get(name, "") for name in self.survey.groups}
@@ -162,7 +162,7 @@ class Respondent:
                 arm, waiting = self._draws()[0]
                 _write(self._own_file(arm), waiting.read_bytes())
             elif not self.has_drawn:
-                drawn = new_report(self.survey, self.survey.draw(answers), self.groups)
+                drawn = new_response(self.survey, self.survey.draw(answers), self.groups)
                 _write(self._own_file(self._id), msgspec.json.encode(drawn))
             return self._send(self._own_arm() or self._id)
 
@@ -171,7 +171,7 @@ class Respondent:
         if kept == _DONE:
             return Receipt("already stored")
         try:
-            response = msgspec.json.decode(kept, type=Report)
+            response = msgspec.json.decode(kept, type=Response)
             response.groups, response.invitation = self.groups, self._invitation
             reply = self._request(
                 f"{self._api}/{arm}/reports", encode(response, self._lengths[arm])

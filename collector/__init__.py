@@ -1,4 +1,4 @@
-"""The collector: it stores noisy reports, serves the pages and the API, and keeps the ledger."""
+"""The collector: it stores noisy responses, serves the pages and the API, and keeps the ledger."""
 
 import lazy_loader
 

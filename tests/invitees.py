@@ -5,7 +5,7 @@ from contextlib import closing
 
 import msgspec
 
-from client.report import new_report
+from client.response import new_response
 from collector.intake.ingest import Intake, Submission
 from collector.store.batches import NewBatch
 from collector.store.counts import labels_key
@@ -24,7 +24,7 @@ def send(store, *people, id="campus", answers=None):
     """The status of each person's report."""
     survey, batch = store.surveys.get(id).survey, []
     for groups, code in people:
-        report = new_report(survey, survey.draw(answers or {"cheated": False}), groups)
+        report = new_response(survey, survey.draw(answers or {"cheated": False}), groups)
         report.invitation = code
         batch.append(Submission(id, msgspec.json.encode(report)))
     return [reply.status for reply in Intake(store).take(batch)]

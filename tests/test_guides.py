@@ -62,7 +62,7 @@ def test_the_campus_series(follow, tmp_path):
     assert (tmp_path / "honesty.png").stat().st_size
 
 
-def test_the_villages(follow, tmp_path):
+def test_the_village_guide_recovers_the_simulated_effect(follow, tmp_path):
     store, report = follow("villages", "hunting.html")
     with store:
         fit = regress_stored(store, "hunting", "hunted ~ sex + (1|village)")

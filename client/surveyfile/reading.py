@@ -13,7 +13,7 @@ from client.errors import Refusal, nearest
 from client.mechanisms import Channel
 from client.mistake import Mistake
 from client.questionnaire import Questionnaire
-from client.report import report_bytes
+from client.response import response_bytes
 from client.survey import Survey
 from client.surveyfile.allowance import Allowance, default_budget, own_total
 from client.surveyfile.first_release import uncertain_coins
@@ -150,9 +150,9 @@ def parse_survey(source: str) -> SurveyFile:
     elif top.fixed:
         notes += ("A question or a limit has changed, so the coins under [fixed] no longer hold.",)
     check_cells(sum(len(question.cells) for question in (*survey.asked, *survey.scores)))
-    if report_bytes(survey) > limits.REPORT_BYTES:
+    if response_bytes(survey) > limits.RESPONSE_BYTES:
         raise Refusal(
-            f"A response could be over the limit of {limits.REPORT_BYTES // 1000} kB. "
+            f"A response could be over the limit of {limits.RESPONSE_BYTES // 1000} kB. "
             "Give the options shorter ids."
         )
     settings = Settings(**{key: getattr(top, key) for key in Settings.__struct_fields__})

@@ -1,7 +1,7 @@
 /** @typedef {{api: URL, query: URLSearchParams, invitation?: string, preview: boolean, shared: boolean}} Link */
 
 /**
- * This page's address, mended where a mailer has escaped its "#" or added a second query.
+ * This page's address, repaired where a mailer has escaped its "#" or added a second query.
  * @type {() => URL}
  */
 export function address() {

@@ -1,6 +1,6 @@
 // A service worker for shared devices. It serves the saved page when the collector is out of reach.
 
-const PATIENCE = 5000;
+const TIMEOUT_MS = 5000;
 
 /** @type {(request: Request) => Promise<Response>} */
 async function liveOrSaved(request) {
@@ -9,7 +9,7 @@ async function liveOrSaved(request) {
   if (!saved) return live;
   return Promise.race([
     live.then((reply) => (reply.status < 500 ? reply : saved)).catch(() => saved),
-    new Promise((resolve) => setTimeout(resolve, PATIENCE, saved)),
+    new Promise((resolve) => setTimeout(resolve, TIMEOUT_MS, saved)),
   ]);
 }
 

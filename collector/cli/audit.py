@@ -21,9 +21,9 @@ from estimator import audit as auditing
 @db_option
 @format_option
 def audit(file: str, trials: int | None, seed: int | None, db: str, form: str) -> None:
-    """Measure a survey's privacy from real reports, and fail if a claim is broken.
+    """Measure a survey's privacy from real responses, and fail if a claim is broken.
 
-    A guesser tries to tell neighbouring true answers apart from the reports as they are sent.
+    A guesser tries to tell neighbouring true answers apart from the responses as they are sent.
     `measured_epsilon` is a lower confidence bound: it must not exceed `epsilon`.
     """
     found = auditing.audit(
@@ -31,5 +31,5 @@ def audit(file: str, trials: int | None, seed: int | None, db: str, form: str) -
     )
     emit(found.rows(), form)
     if found.broken:
-        raise Refusal("\n".join(["The reports reveal more than is stated.", *found.broken]))
+        raise Refusal("\n".join(["The responses reveal more than is stated.", *found.broken]))
     explain(found.notes)

@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 import click
 
 from client.errors import Refusal
-from client.report import encode, new_report, report_bytes
 from client.respondent import Respondent
+from client.response import encode, new_response, response_bytes
 from client.surveyfile.editing import put, rewritten
 from client.surveyfile.reading import SurveyFile, parse_survey
 from client.surveyfile.stored_coins import exact_source
@@ -153,13 +153,13 @@ def _answer(id: str, crowd: People, base: str, folder: str) -> None:
     groups = crowd.survey.groups
     first = {name: labels[0] for name, labels in groups.items()}
     survey = Respondent(survey_link(base, id, first), memory=folder).survey
-    marks, length = survey.randomize(survey.resolve(crowd.answers)), report_bytes(survey)
+    marks, length = survey.randomize(survey.resolve(crowd.answers)), response_bytes(survey)
 
     def send(start: int) -> None:
         with closing(HTTPConnection(urlsplit(base).netloc, timeout=60)) as connection:
             for person in range(start, len(marks), _DEVICES):
                 labels = {name: groups[name][codes[person]] for name, codes in crowd.labels.items()}
-                body = encode(new_report(survey, survey.write(marks[person]), labels), length)
+                body = encode(new_response(survey, survey.write(marks[person]), labels), length)
                 connection.request("POST", f"/api/v1/surveys/{id}/reports", body)
                 reply = connection.getresponse()
                 if (text := reply.read()) and reply.status != 201:

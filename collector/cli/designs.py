@@ -224,7 +224,7 @@ EXPORT_OPTIONS = (
     click.Option(
         ["--same-coins"],
         is_flag=True,
-        help="Reports with no fingerprint were drawn with the coins that the survey file gives "
+        help="Responses with no fingerprint were drawn with the coins that the survey file gives "
         "today.",
     ),
 )

@@ -1,4 +1,4 @@
-"""`twocoin dodging`: people who always report "no"."""
+"""`twocoin dodging`: people who always say "no"."""
 
 from typing import Any, get_args
 

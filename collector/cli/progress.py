@@ -14,19 +14,19 @@ _STOP = "twocoin.stop_stopwatch"
 
 
 def progress(label: str, clock: Callable[[], float] = time.monotonic) -> Callable[[float], None]:
-    """Reports the share done, for work that knows it: in place on a terminal."""
+    """Shows the share done, for work that knows it: in place on a terminal."""
     make_way(sys.stderr)
     live = sys.stderr.isatty()
     due, shown = clock() + _DELAY_SECONDS, False
 
-    def report(done: float) -> None:
+    def show(done: float) -> None:
         nonlocal due, shown
         if (shown and done >= 1) or (done < 1 and clock() >= due):
             due, shown = clock() + (0.2 if live else 5), True
             line = f"{label}: {int(done * 100)}%"
             click.echo(f"\r{line}" if live else line, err=True, nl=done >= 1 or not live)
 
-    return report
+    return show
 
 
 @contextmanager

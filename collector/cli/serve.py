@@ -18,7 +18,7 @@ from client.errors import Refusal
 from client.surveyfile.reading import SurveyFile
 from collector.cli.common import db_option, say, warn
 from collector.cli.sources import read_file
-from collector.cli.storing import NOT_YET_ERASED, reword_option, telling_of_lockouts
+from collector.cli.storing import NOT_YET_ERASED, reword_option, warn_if_invalidated
 from collector.intake.hosting import Hosting
 from collector.intake.links import group_combinations, survey_link
 from collector.intake.rate_limit import DEFAULT_RATE_LIMIT
@@ -146,7 +146,7 @@ def serve(
 
 
 def _store_file(store: Store, file: SurveyFile, reword: bool) -> None:
-    with telling_of_lockouts(store, file.survey.id):
+    with warn_if_invalidated(store, file.survey.id):
         served = store.surveys.serve(file, reword=reword)
     if served is None:
         warn([_STAYS_DELETED.format(id=file.survey.id)])

@@ -22,8 +22,8 @@ reword_option = click.option(
 
 
 @contextmanager
-def telling_of_lockouts(store: Store, id: str) -> Iterator[None]:
-    """Warn if what is stored meanwhile shuts out the people who are answering the survey."""
+def warn_if_invalidated(store: Store, id: str) -> Iterator[None]:
+    """Warn if the edit made in this block invalidates responses that are not yet sent."""
     before = None
     with suppress(NotFound):
         before = store.surveys.get(id)

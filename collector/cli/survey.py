@@ -9,7 +9,7 @@ from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
 from collector.cli.importing import import_survey
 from collector.cli.sources import read_file
-from collector.cli.storing import NOT_YET_ERASED, reword_option, telling_of_lockouts
+from collector.cli.storing import NOT_YET_ERASED, reword_option, warn_if_invalidated
 from collector.cli.translate import translate
 from collector.store import ChargeDue, Store
 
@@ -37,7 +37,7 @@ def create(file: str, draft: bool, reuse_id: bool, reword: bool, db: str) -> Non
     with Store(db, create=True) as store:
         loaded = store.surveys.as_saved(loaded)
         charges = store.surveys.charges_due(loaded, opening=_opens(store, loaded, draft))
-        with telling_of_lockouts(store, loaded.survey.id):
+        with warn_if_invalidated(store, loaded.survey.id):
             stored = store.surveys.save(loaded, draft=draft, reuse_id=reuse_id, reword=reword)
     say(*loaded.notes, f"Saved survey {stored.survey.id}. Its status is: {stored.status}.")
     _say_charged(charges)
@@ -115,13 +115,13 @@ def close(id: str, db: str) -> None:
 def delete(id: str, sure: bool, db: str) -> None:
     """Remove a survey and all its counts, for good."""
     with Store(db) as store:
-        reports = store.counts.total(store.surveys.get(id))
-        if reports and not sure and sys.stdin.isatty():
-            question = f"Delete {id} and its {reports:,} responses? They cannot be collected again"
+        count = store.counts.total(store.surveys.get(id))
+        if count and not sure and sys.stdin.isatty():
+            question = f"Delete {id} and its {count:,} responses? They cannot be collected again"
             click.confirm(question, abort=True, err=True)
         erased = store.surveys.delete(id)
     say(f"Deleted survey {id}." if erased else f"Survey {id} is gone, but not yet from the disk.")
     if not erased:
         warn([NOT_YET_ERASED])
-    if reports:
+    if count:
         say("Devices that answered it remember that id, so give any new survey another.")

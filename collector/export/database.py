@@ -20,7 +20,7 @@ _MOST_COLUMNS = 2000  # SQLite's own limit.
 _ABOUT = {
     "reports": "A row for each response, sorted, so that neither its place nor its rowid tells "
     f"when it came. {WARNING}",
-    "codebook": f"What each column of reports holds. {HOW_TO_ESTIMATE}",
+    "codebook": f"What each column of the table `reports` holds. {HOW_TO_ESTIMATE}",
     "labels": "The words that respondents saw for each value of each column.",
     "surveys": "Each survey, arm or wave, with its sampling plan and its public definition, which "
     "holds its exact coins and every translation.",

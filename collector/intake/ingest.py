@@ -85,10 +85,10 @@ class Intake:
             if isinstance(checked, Reply):
                 refused[place] = checked
                 continue
-            report, marked = checked
-            code = report.invitation or ""
+            response, marked = checked
+            code = response.invitation or ""
             invitation = invitations.invitation_hash(marked[0], code) if invite_only else b""
-            receipt = counts.digest(id, report.id.lower())
+            receipt = counts.digest(id, response.id.lower())
             valid.append(_Valid(place, receipt, invitation, marked, submission.address))
         return _Checked(stored, refused, valid)
 
@@ -136,7 +136,7 @@ class Intake:
             stored.invite_only,
         )
         first, again = (replies.acknowledgement(stored.settings, new=new) for new in (True, False))
-        decided, receipts, reports, spent = {}, [], [], []
+        decided, receipts, responses, spent = {}, [], [], []
         for place, receipt, invitation, marked, address in valid:
             if receipt in known:
                 decided[place] = again
@@ -151,13 +151,13 @@ class Intake:
                     continue
                 decided[place] = first
                 labels, cells = marked
-                reports.append((counts.busy_key(labels), cells) if busy else marked)
+                responses.append((counts.busy_key(labels), cells) if busy else marked)
                 receipts.append(receipt)
                 known.add(receipt)
                 if invite_only:
                     spent.append((usable.pop(invitation), invitation, labels))
-        if reports:
-            counts.add(connection, stored, receipts, reports)
+        if responses:
+            counts.add(connection, stored, receipts, responses)
         if spent:
             invitations.spend(connection, stored, spent)
         return decided

@@ -17,7 +17,7 @@ ALWAYS = {
 }
 """Headers of every reply that does not set its own."""
 
-BODY_BYTES = limits.REPORT_BYTES * 4 // 3 + 200
+BODY_BYTES = limits.RESPONSE_BYTES * 4 // 3 + 200
 """The longest body that is read: the longest response, once it is sealed and in base64."""
 
 ANY_ORIGIN = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "Retry-After"}
@@ -59,7 +59,7 @@ def acknowledgement(settings: Settings, *, new: bool) -> Reply:
 
 
 NO_SURVEY = problem(404, "There is no such survey.")
-TOO_LARGE = problem(413, f"A response is at most {limits.REPORT_BYTES // 1000} kB.")
+TOO_LARGE = problem(413, f"A response is at most {limits.RESPONSE_BYTES // 1000} kB.")
 BUSY = problem(503, "The collector cannot use its database just now. Try again.", retry_after=2)
 FAULT = problem(500, "The collector made an error, and has logged it. Tell whoever runs it.")
 OUT_OF_MEMORY = problem(

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from client.condition import Branch, holds
-from client.limits import REPORT_BYTES
+from client.limits import RESPONSE_BYTES
 from client.question import Answer
 from client.questionnaire import score_of
-from client.report import Report
+from client.response import Response
 from client.survey import Survey
 from collector.intake.replies import TOO_LARGE, Reply, problem
 from collector.store.counts import Marked, labels_key
@@ -21,7 +21,7 @@ class _Sealed(msgspec.Struct, forbid_unknown_fields=True):
     sealed: bytes
 
 
-_decode = msgspec.json.Decoder(Report).decode
+_decode = msgspec.json.Decoder(Response).decode
 _UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 _MALFORMED = problem(
@@ -74,29 +74,31 @@ class Checker:
         ]
         self._labels = {name: frozenset(labels) for name, labels in survey.groups.items()}
 
-    def _check_sealed(self, body: bytes) -> tuple[Report, Marked] | Reply:
+    def _check_sealed(self, body: bytes) -> tuple[Response, Marked] | Reply:
         try:
             sealed = msgspec.json.decode(body, type=_Sealed).sealed
         except _UNREADABLE:
-            return TOO_LARGE if len(body) > REPORT_BYTES else _MALFORMED
+            return TOO_LARGE if len(body) > RESPONSE_BYTES else _MALFORMED
         opened = unseal(sealed, self.survey.id, self._keys)
         return _OTHER_KEY if opened is None else self.check(opened, opened=True)
 
-    def check(self, body: bytes, *, opened: bool = False) -> tuple[Report, Marked] | Reply:
+    def check(self, body: bytes, *, opened: bool = False) -> tuple[Response, Marked] | Reply:
         """A body that is no plain response may be a sealed one, unless it has been `opened`."""
         try:
-            report = _decode(body)
+            response = _decode(body)
         except _UNREADABLE:
             return _MALFORMED if opened else self._check_sealed(body)
-        if len(body) > REPORT_BYTES:
+        if len(body) > RESPONSE_BYTES:
             return TOO_LARGE
-        if report.design != self.survey.design:
-            if report.design not in self._earlier:
+        if response.design != self.survey.design:
+            if response.design not in self._earlier:
                 return _OTHER_DESIGN
-            report.answers = renamed(report.answers, self._earlier[report.design], self.survey)
+            response.answers = renamed(
+                response.answers, self._earlier[response.design], self.survey
+            )
         cells: list[int] = []
         for id, words, places, size in self._questions:
-            answer = report.answers.get(id)
+            answer = response.answers.get(id)
             if words is not None:
                 marked = words.get(answer) if isinstance(answer, str) else None
             else:
@@ -104,14 +106,14 @@ class Checker:
             if marked is None:
                 return problem(400, f"The answer to {id!r} is missing, or not one that it allows.")
             cells += marked
-        if contradiction := self._contradiction(report.answers):
+        if contradiction := self._contradiction(response.answers):
             return problem(400, contradiction)
-        if len(report.answers) > len(self._questions) or len(report.groups) > len(self._labels):
+        if len(response.answers) > len(self._questions) or len(response.groups) > len(self._labels):
             return problem(400, "The response has an answer or a group that the survey does not.")
         for name, labels in self._labels.items():
-            if report.groups.get(name) not in labels:
+            if response.groups.get(name) not in labels:
                 return problem(400, f"The group {name!r} is missing, or not one of its labels.")
-        return report, (labels_key(report.groups), tuple(cells))
+        return response, (labels_key(response.groups), tuple(cells))
 
     def _contradiction(self, answers: dict[str, Any]) -> str | None:
         """Why no device could have sent these direct answers together."""

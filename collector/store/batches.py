@@ -16,7 +16,7 @@ from typing import Literal
 import numpy as np
 
 from client.errors import Refusal
-from client.report import INVITATION_LENGTH
+from client.response import INVITATION_LENGTH
 from collector.store.counts import digest, labels_key
 from collector.store.database import Connection, Database, placeholders
 from collector.store.errors import Conflict, NotFound, Unavailable

@@ -105,7 +105,7 @@ def _add_to_total(connection: Connection, id: str, budget: str, epsilon: Fractio
 def _own_charges(
     budget: ledger.Budget, id: str, totals: dict[str, Fraction]
 ) -> Iterator[ledger.Charge]:
-    """The latest charges that make up its total. Earlier ones are a deleted namesake's."""
+    """The latest charges that make up its total. Earlier ones are of a deleted survey."""
     left = totals.get(budget.name, Fraction(0))
     for charge in reversed(budget.charges):
         if left > 0 and charge.purpose == _purpose(id):

@@ -17,7 +17,7 @@ from estimator.data.tally import Packed, Patterns, Tally, merged, unpack
 Marked = tuple[str, tuple[int, ...]]
 """One response as it is counted: its `labels_key`, and the cells that it marks."""
 
-_REPORTS = -1
+_TOTAL = -1
 _BUSY = "!busy"  # Stored as a further label. No group can have this name, and it sorts first.
 
 
@@ -54,16 +54,16 @@ def known_receipts(connection: Connection, number: int, hashes: Sequence[bytes])
 
 
 def add(
-    connection: Connection, stored: StoredSurvey, receipts: Iterable[bytes], reports: list[Marked]
+    connection: Connection, stored: StoredSurvey, receipts: Iterable[bytes], responses: list[Marked]
 ) -> None:
     """Count these responses. Each table is written in key order, not in their order of arrival."""
     number, width = stored.number, -(-stored.survey.cells // 8)
     tallies: Counter[tuple[str, int]] = Counter()
     patterns = []
-    for (labels, cells), count in Counter(reports).items():
+    for (labels, cells), count in Counter(responses).items():
         marks = sum(1 << cell for cell in cells).to_bytes(width, "little")
         patterns.append((number, labels, marks, count))
-        for cell in (_REPORTS, *cells):
+        for cell in (_TOTAL, *cells):
             tallies[labels, cell] += count
     connection.insert("receipts", [(number, hash) for hash in sorted(receipts)])
     for table, column, records in (
@@ -86,7 +86,7 @@ class Counts:
         """How many responses the survey has."""
         with self._database.reading() as connection:
             sql = "SELECT count FROM tallies WHERE survey = ? AND cell = ?"
-            return sum(count for (count,) in connection.run(sql, stored.number, _REPORTS))
+            return sum(count for (count,) in connection.run(sql, stored.number, _TOTAL))
 
     def tallies(self, stored: StoredSurvey) -> list[Tally]:
         """One for each combination of groups that has responses. As quick for millions as ten."""
@@ -109,7 +109,7 @@ class Counts:
         for groups, busy, cells, counts in self._by_labels(connection, stored, "tallies", "cell"):
             row = np.zeros(stored.survey.cells + 1, np.int64)
             row[_numbers(cells)] = counts
-            tallies.append(Tally(groups, int(row[_REPORTS]), row[:_REPORTS], busy))
+            tallies.append(Tally(groups, int(row[_TOTAL]), row[:_TOTAL], busy))
         return sorted(tallies, key=lambda tally: (tally.key, tally.busy))
 
     def _packed(self, connection: Connection, stored: StoredSurvey) -> list[Packed]:

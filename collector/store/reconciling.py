@@ -104,7 +104,7 @@ def _keep_surveys(copy: Store, present: Store, found: Differences) -> None:
         gone = dict(_rows(connection, "deleted"))
     for stored in copy.surveys.all():
         id = stored.survey.id
-        # A namesake with no deletion on record is one that a new database was started with.
+        # The same id with no deletion on record means that a new database was started with it.
         deleted = id not in current or (id in gone and current[id].number != stored.number)
         subject = f"The earlier survey {id!r}" if id in current else f"Survey {id!r}"
         if deleted and found.holds(id, subject, "deleted"):
@@ -112,13 +112,13 @@ def _keep_surveys(copy: Store, present: Store, found: Differences) -> None:
     _keep_batches(copy, present, found)
     restored = {stored.survey.id: stored for stored in copy.surveys.all()}
     for id, now in current.items():
-        then, reports = restored.get(id), present.counts.total(now)
+        then, count = restored.get(id), present.counts.total(now)
         if then is None or then.number != now.number:
-            fate = "is not in the backup" if then is None else "gives way to an older namesake"
-            found.lost.append(f"Survey {id!r} {fate}, and is lost with its {_responses(reports)}.")
-            if reports:
+            fate = "is not in the backup" if then is None else "is replaced by an earlier one"
+            found.lost.append(f"Survey {id!r} {fate}, and is lost with its {_responses(count)}.")
+            if count:
                 gone[id] = 1
-        elif lost := max(reports - copy.counts.total(then), _missing(copy, present, now)):
+        elif lost := max(count - copy.counts.total(then), _missing(copy, present, now)):
             found.lost.append(f"Survey {id!r} loses {_responses(lost)} that came after the backup.")
         if then:
             _keep_shut(copy, then, now, found)

@@ -237,7 +237,7 @@ class Surveys(SurveyReader):
             stored = _closed(connection, self.require(connection, id))
             connection.insert(
                 "deleted",
-                [(id, int(_has_reports(connection, stored)))],
+                [(id, int(_has_responses(connection, stored)))],
                 "ON CONFLICT (id) DO UPDATE SET answered = deleted.answered | excluded.answered",
             )
             for table in ("definitions", "batches", "shares", *RESPONDENT_TABLES):
@@ -290,7 +290,7 @@ def _revise(connection: Connection, id: str, **columns: str | None) -> None:
     connection.run(f"UPDATE surveys SET {changes} WHERE id = ?", *values.values(), id)
 
 
-def _has_reports(connection: Connection, stored: StoredSurvey) -> bool:
+def _has_responses(connection: Connection, stored: StoredSurvey) -> bool:
     return bool(connection.run("SELECT 1 FROM tallies WHERE survey = ? LIMIT 1", stored.number))
 
 
@@ -298,7 +298,7 @@ def _revised(
     connection: Connection, old: StoredSurvey, file: SurveyFile, reword: bool
 ) -> tuple[Survey, History]:
     """What is stored when `file` replaces `old`, or a refusal if it comes too late for that."""
-    survey, counted = old.revised_to(file).survey, _has_reports(connection, old)
+    survey, counted = old.revised_to(file).survey, _has_responses(connection, old)
     if counted or old.has_invitations:
         check_groups(old.survey, survey)
     if old.state == "draft":

@@ -44,7 +44,7 @@ _RESEARCHERS_AT_ONCE = 6
 _DRAIN_BYTES = 16_000_000
 _RESPONDENTS = ("pages.", "public.")
 _SHARED = re.compile(r"/(s|x|assets)/.*|/offline\.js|/api/v1/surveys/[^/]+")
-_REPORTS = re.compile(r"/api/v1/surveys/([^/]+)/reports")
+_INTAKE = re.compile(r"/api/v1/surveys/([^/]+)/reports")
 _TOO_SLOW = problem(408, "The request took too long to arrive.")
 _TOO_LARGE = problem(413, "The request is too large.")
 _TOO_LARGE_FOR_A_FORM = problem(
@@ -91,16 +91,16 @@ class Front:
 
     async def __call__(self, scope: Scope, exchange: Any) -> None:
         path, headers = self._hosting.local(scope.path), _joined_headers(scope)
-        report = _REPORTS.fullmatch(path) if scope.method == "POST" else None
-        body = await _read(scope, exchange, replies.BODY_BYTES if report else _allowance(scope))
+        intake = _INTAKE.fullmatch(path) if scope.method == "POST" else None
+        body = await _read(scope, exchange, replies.BODY_BYTES if intake else _allowance(scope))
         if body is _TOO_LARGE and path.startswith("/dashboard/"):
             return _write_as_text(exchange, _TOO_LARGE_FOR_A_FORM)
         if isinstance(body, Reply):
-            return _write(exchange, replies.TOO_LARGE if report and body is _TOO_LARGE else body)
-        if report:
+            return _write(exchange, replies.TOO_LARGE if intake and body is _TOO_LARGE else body)
+        if intake:
             reply = Future[Reply]()
             reply.set_running_or_notify_cancel()
-            submission = Submission(report[1], body, self._sender(scope))
+            submission = Submission(intake[1], body, self._sender(scope))
             self._writer.submit(submission, reply.set_result)
             return _write(exchange, await asyncio.wrap_future(reply))
         request = WsgiCall(_environ(scope, headers, body), body)
@@ -171,11 +171,11 @@ class Front:
             if piece := self._cache.find(Visit(path, scope.query_string, _joined_headers(scope))):
                 protocol.write_bytes(piece.status, piece.headers, piece.chunk)
             return piece is not None
-        report = _REPORTS.fullmatch(path) if scope.method == "POST" else None
+        intake = _INTAKE.fullmatch(path) if scope.method == "POST" else None
         length = 0 if "transfer-encoding" in scope.headers else _length(scope)
-        if not (report and 0 < length <= replies.BODY_BYTES):
+        if not (intake and 0 < length <= replies.BODY_BYTES):
             return False
-        arrived = partial(self._arrived, protocol, report[1], self._sender(scope))
+        arrived = partial(self._arrived, protocol, intake[1], self._sender(scope))
         # The callbacks run on this thread, so neither can come before the deadline is noted.
         stop_reading = protocol.read(arrived, partial(self._give_up, protocol))
         self._deadlines[protocol] = time.monotonic() + BODY_SECONDS, stop_reading
@@ -245,7 +245,7 @@ def _length(scope: Scope) -> int:
 def _allowance(scope: Scope) -> int:
     """Only a caller with some credential gets to send more than a response's worth."""
     credentials = "authorization" in scope.headers or "cookie" in scope.headers
-    return UPLOAD_BYTES if credentials else limits.REPORT_BYTES
+    return UPLOAD_BYTES if credentials else limits.RESPONSE_BYTES
 
 
 async def _read(scope: Scope, exchange: Any, limit: int) -> bytes | Reply:

@@ -258,11 +258,11 @@ def _totals(several: Sequence[Answers], sample: Sample, subgroups: _Subgroups) -
         times = sample.times(rows)
         marked = subgroups.marked(rows).T * times
         sides = np.vstack([times - marked, marked])
-        reports = sides.sum(axis=1)
+        sizes = sides.sum(axis=1)
         for answers, totals in zip(several, found, strict=True):
             marks = _marks(answers, rows)
             totals[:, :-6] += sides @ marks
-            totals[:, -6] += reports
+            totals[:, -6] += sizes
             if answers.scored:
                 p, q = scores(answers.scored) @ ((marks - answers.b) / (answers.a - answers.b)).T
                 totals[:, -5:] += sides @ np.transpose([p, q, p * p, p * q, q * q])

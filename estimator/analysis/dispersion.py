@@ -12,7 +12,7 @@ from estimator.data.sample import MANY_GROUPS
 from estimator.data.suppression import Breakdown
 from estimator.output.result import Result
 
-_FEWEST_REPORTS = 5  # In one group, for the chi-squared approximation.
+_FEWEST_RESPONSES = 5  # In one group, for the chi-squared approximation.
 _FALSE_ALARM = 0.001
 _FAR = 1.5
 
@@ -58,7 +58,7 @@ def _overdispersion(breakdown: Breakdown) -> float | None:
     found = []
     for answers in (each for each in breakdown.answers if not each.direct_branch):
         grouped = Grouped.of(breakdown, answers)
-        large = grouped.n >= _FEWEST_REPORTS
+        large = grouped.n >= _FEWEST_RESPONSES
         if answers.varies or (count := np.count_nonzero(large)) < MANY_GROUPS:
             continue
         n, counts = grouped.n[large, None], grouped.counts[large]

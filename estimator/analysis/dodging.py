@@ -19,13 +19,13 @@ from estimator.inference.share import Shares
 from estimator.output.result import Result, Rows, figures
 
 Model = Literal["noncompliance", "false-no"]
-"""A non-complier reports "no" whatever the coins say. A false no goes through the coins."""
+"""A non-complier responds "no" whatever the coins say. A false no goes through the coins."""
 
 ASSUMED = (0.0, 0.05, 0.1, 0.2)
 MOST_ASSUMED = 101
 
 _MODELS = {
-    "noncompliance": ("dodging", 'report "no" whatever the truth and the coins (noncompliance)'),
+    "noncompliance": ("dodging", 'respond "no" whatever the truth and the coins (noncompliance)'),
     "false-no": ("always_no", 'enter "no" whatever is true, before the coins (a false no)'),
 }
 

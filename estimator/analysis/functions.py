@@ -23,7 +23,7 @@ from estimator.output.result import Result
 if TYPE_CHECKING:
     from client.surveyfile.reading import SurveyFile
 
-Reports = Column | Responses
+NoisyData = Column | Responses
 """Where it is `Responses`, which hold their own coins, give no design."""
 
 
@@ -41,7 +41,7 @@ class PairOptions(IntervalOptions, Sampling, total=False):
 
 @takes(Request)
 def estimate(
-    reports: Reports, design: AnyDesign | None = None, **options: Unpack[ColumnOptions]
+    reports: NoisyData, design: AnyDesign | None = None, **options: Unpack[ColumnOptions]
 ) -> Result:
     """Estimate the true share behind a column of noisy responses, or behind each of a DataFrame's.
 
@@ -180,7 +180,7 @@ def estimate_question(
 
 
 def compare(
-    reports: Reports,
+    reports: NoisyData,
     design: AnyDesign | None = None,
     *,
     by: Column,
@@ -246,7 +246,7 @@ def compare_counts(
 
 @takes(Request)
 def trend(
-    reports: Reports,
+    reports: NoisyData,
     design: AnyDesign | None = None,
     *,
     wave: Column,
@@ -278,7 +278,7 @@ def trend(
 
 
 def sensitivity(
-    reports: Reports,
+    reports: NoisyData,
     design: AnyDesign | None = None,
     *,
     dodging: Sequence[float] = ASSUMED,
@@ -347,7 +347,7 @@ def sensitivity_counts(
 
 
 def dodgers(
-    reports: Reports,
+    reports: NoisyData,
     design: AnyDesign | None = None,
     *,
     by: Column,
@@ -410,7 +410,9 @@ def dodgers_counts(
     return dodgers(Responses.from_counts(list(counts), n, design), by=COUNTED, **options)
 
 
-def _responses(reports: Reports, design: Any, options: Mapping[str, Any]) -> tuple[Responses, Any]:
+def _responses(
+    reports: NoisyData, design: Any, options: Mapping[str, Any]
+) -> tuple[Responses, Any]:
     """With the data and the sampling plan that `options` hold; and the other options."""
     rest = dict(options)
     plan: Any = {key: rest.pop(key) for key in Sampling.__annotations__ if key in rest}

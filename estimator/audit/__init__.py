@@ -1,8 +1,8 @@
-"""Measuring a survey's privacy from its reports, exactly as they are sent.
+"""Measuring a survey's privacy from its responses, exactly as they are sent.
 
 The audit is a game. Each simulated person has two candidate answers, and a secret fair coin says
-which is true. A guesser sees the serialized report, both candidates and the person's other answers,
-and may guess or pass. Where epsilon holds, nobody is right in more than e**epsilon / (1 +
+which is true. A guesser sees the serialized response, both candidates and the person's other
+answers, and may guess or pass. Where epsilon holds, nobody is right in more than e**epsilon / (1 +
 e**epsilon) of their guesses, so a lower bound on the hit rate is a lower bound on epsilon.
 """
 
@@ -18,7 +18,7 @@ import numpy as np
 
 from client.chance import SYSTEM, Source
 from client.errors import Refusal
-from client.report import encode, new_report, report_bytes
+from client.response import encode, new_response, response_bytes
 from client.survey import Survey, survey_of
 from client.surveyfile.reading import SurveyFile
 from estimator.audit.games import Plant, Round, plant, written
@@ -28,7 +28,7 @@ from estimator.output.result import Result, Row, Rows
 from estimator.planning.checks import check_count
 
 Device = Callable[[list[dict[str, Any]]], Sequence[str | bytes]]
-"""Gives a serialized report for each person's true answers, which are as `Survey.draw` takes."""
+"""Gives a serialized response for each person's true answers, which are as `Survey.draw` takes."""
 
 FALSE_ALARM = 1e-9
 _BATCH, _BATCH_CELLS = 5_000, 2_000_000
@@ -59,28 +59,28 @@ class Finding:
 
 @dataclass(kw_only=True, repr=False)
 class Audit(Result):
-    """Findings for each protected answer and score, each linked set, and the whole sheet.
+    """Findings for each protected answer and score, each linked set, and the whole response.
 
     `composed_total` adds up the bounds of the survey's parts, which assumes their independence.
-    It is None for a single part, and where the reports show that they are not as stated.
+    It is None for a single part, and where the responses show that they are not as stated.
     """
 
     questions: Mapping[str, Finding]
     linked: Sequence[Finding]
-    sheet: Finding
+    whole: Finding
     composed_total: float | None
     trials: int
 
     @property
     def broken(self) -> list[str]:
-        """The claims that the reports disprove."""
+        """The claims that the responses disprove."""
         return self.warnings
 
 
 def python_device(survey: Survey | SurveyFile, source: Source = SYSTEM) -> Device:
     """The steps that `Respondent` takes from true answers to a request's body, for many at once."""
     survey = survey_of(survey)
-    length = report_bytes(survey)
+    length = response_bytes(survey)
     groups = {name: labels[0] for name, labels in survey.groups.items()}
 
     def respond(people: list[dict[str, Any]]) -> list[bytes]:
@@ -91,7 +91,7 @@ def python_device(survey: Survey | SurveyFile, source: Source = SYSTEM) -> Devic
             truths[question.id] = list(map(read, map(itemgetter(question.id), people)))
         marks = survey.randomize(survey.resolve(truths), source)
         noisy = {q.id: written(q, marks[:, survey.columns[q.id]]) for q in survey.reported}
-        return [encode(new_report(survey, answers, groups), length) for answers in _by_row(noisy)]
+        return [encode(new_response(survey, answers, groups), length) for answers in _by_row(noisy)]
 
     return respond
 
@@ -123,20 +123,20 @@ def audit(
     plants = plant(survey, coin, aligned, rng)
     everyone = Round(survey, plants, coin, aligned, _collect(survey, plants, respond, progress))
 
-    # Each answer, score and part, and the whole sheet, has an equal share of the false alarms.
+    # Each answer, score and part, and the whole response, has an equal share of the false alarms.
     risk = FALSE_ALARM / (len(survey.asked) + len(survey.scores) + len(survey.parts) + 1)
     questions = _questions(everyone, risk)
-    whole = play(everyone.all_answers(survey.parts), risk)
-    sheet = Finding("The whole sheet", survey.epsilon, whole)
+    outcome = play(everyone.all_answers(survey.parts), risk)
+    whole = Finding("The whole response", survey.epsilon, outcome)
     parts, linked = _parts(everyone, risk)
-    notes = [str(each) for each in (*linked, sheet) if each.holds]
-    totals: Row = {"total_epsilon": sheet.epsilon, "measured_total": whole.epsilon}
+    notes = [str(each) for each in (*linked, whole) if each.holds]
+    totals: Row = {"total_epsilon": whole.epsilon, "measured_total": outcome.epsilon}
     if parts:
         totals["composed_total"], note = _composed(everyone, parts, rng)
         notes.append(note)
-    broken = [str(each) for each in (*questions.values(), *parts, sheet) if not each.holds]
+    broken = [str(each) for each in (*questions.values(), *parts, whole) if not each.holds]
     if not broken:
-        notes.append(f"No claim was broken in {coin.size:,} reports.")
+        notes.append(f"No claim was broken in {coin.size:,} responses.")
     return Audit(
         rows=Rows(_row(id, finding) | totals for id, finding in questions.items()),
         notes=notes,
@@ -144,7 +144,7 @@ def audit(
         plotting=dict(_PLOT),
         questions=questions,
         linked=linked,
-        sheet=sheet,
+        whole=whole,
         composed_total=totals.get("composed_total"),
         trials=trials,
     )
@@ -163,7 +163,7 @@ def _questions(everyone: Round, risk: float) -> dict[str, Finding]:
 
 
 def _parts(everyone: Round, risk: float) -> tuple[list[Finding], list[Finding]]:
-    """For every part, and for those that link several answers. A single part is the whole sheet."""
+    """For every part, and for those that link several answers. None if there is only one."""
     parts, every, linked = everyone.survey.parts, [], []
     for part in parts if len(parts) > 1 else ():
         subject, mechanism = f"The coins of {', '.join(part.places)}", part.mechanism
@@ -177,19 +177,19 @@ def _parts(everyone: Round, risk: float) -> tuple[list[Finding], list[Finding]]:
 def _composed(
     everyone: Round, parts: Sequence[Finding], rng: np.random.Generator
 ) -> tuple[float | None, str]:
-    """The sum of the parts' bounds, unless whole reports speak against it, and what to say.
+    """The sum of the parts' bounds, unless whole responses speak against it, and what to say.
 
-    A large total shows only in reports too rare to be counted, so no direct bound comes near it.
+    A large total shows only in responses too rare to be counted, so no direct bound comes near it.
     """
     if play(everyone.real_or_simulated(rng), FALSE_ALARM).epsilon > 0:
         return None, (
-            "Whole reports differ from those of the stated, independent coins, so the bounds of "
+            "Whole responses differ from those of the stated, independent coins, so the bounds of "
             "the separate coins are not added up."
         )
     total = sum(each.outcome.epsilon for each in parts)
     return total, (
         f"The bounds of the {len(parts)} separate sets of coins add up to {total:.3f}. That bounds "
-        "the total if they are independent, and a test of whole reports found no sign against it."
+        "the total if they are independent, and a test of whole responses found no sign against it."
     )
 
 
@@ -215,10 +215,12 @@ def _collect(
     for start in range(0, count, step):
         batch = slice(start, start + step)
         people = _by_row({id: each.answers(batch) for id, each in plants.items()})
-        reports = respond(people)
-        if len(reports) != len(people):
-            raise Refusal(f"The device gave {len(reports):,} reports for {len(people):,} people.")
-        batches.append(Transcript.read(survey, reports))
+        responses = respond(people)
+        if len(responses) != len(people):
+            raise Refusal(
+                f"The device gave {len(responses):,} responses for {len(people):,} people."
+            )
+        batches.append(Transcript.read(survey, responses))
         if progress:
             progress((start + len(people)) / count)
     return Transcript.join(batches)

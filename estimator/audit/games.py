@@ -1,4 +1,4 @@
-"""The secrets that an audit plants, and the views of a report that might give them away.
+"""The secrets that an audit plants, and the views of a response that might give them away.
 
 The first view of each game is the likelihood ratio under the stated design, which nothing can beat
 if the device is honest (Neyman and Pearson, 1933). The others look for what a faulty one adds.
@@ -78,7 +78,7 @@ class Plant:
         return np.asarray(both[self.pair, secrets[0].astype(np.intp)])
 
     def places(self, places: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """Where each report names its first candidate, and where its second."""
+        """Where each response names its first candidate, and where its second."""
         cells = np.array([pair[2:] for pair in self.pairs])
         return np.take_along_axis(places, cells[self.pair].T, axis=0)
 
@@ -136,11 +136,11 @@ def _no_secret(survey: Survey, question: Question) -> list[tuple[Any, Any, int, 
 
 @dataclass(frozen=True)
 class Round:
-    """People with planted secrets, and the reports that their devices sent.
+    """People with planted secrets, and the responses that their devices sent.
 
-    For the totals, a person's two candidate sheets are their true one and its opposite in every
+    For the totals, a person's two candidates are their true answers and the opposite in every
     secret, and their `coin` says which of the two is called the second. For those who are
-    `aligned`, the sheets are all first candidates and all second ones.
+    `aligned`, one holds every question's first candidate and the other every second one.
     """
 
     survey: Survey
@@ -163,8 +163,8 @@ class Round:
     def single_answers(self) -> Iterator[tuple[Question, Games]]:
         """Each protected answer's games. The guesser knows every answer and box but that one."""
         survey, given = self.survey, self._given
-        true, reports = self._hidden(given), list(map(self._reports, survey.parts))
-        actual = [_chances(*each, true) for each in zip(survey.parts, reports, strict=True)]
+        true, responses = self._hidden(given), list(map(self._marks, survey.parts))
+        actual = [_chances(*each, true) for each in zip(survey.parts, responses, strict=True)]
         misses = {id: self._misses(id, own) for id, own in true.items()}
         everywhere = sum(each.sum(axis=0) for each in misses.values())
         for id, plant in self.plants.items():
@@ -178,7 +178,9 @@ class Round:
                 flipped = plant.secrets.copy()
                 flipped[box] = ~secret
                 other = self._hidden(given | {id: plant.truths(flipped)})
-                ratio = sum(actual[i] - _chances(survey.parts[i], reports[i], other) for i in parts)
+                ratio = sum(
+                    actual[i] - _chances(survey.parts[i], responses[i], other) for i in parts
+                )
                 evidence = _graded(np.where(secret, ratio, -ratio), survey.answer_epsilon(id))
                 # The misses of all that the secret changes are left out: they would give it away.
                 ticked = [
@@ -225,7 +227,7 @@ class Round:
 
     def all_answers(self, parts: tuple[Part, ...]) -> Games:
         """The games for a total. Unless `parts` are all, only their answers are seen."""
-        evidence = sum(self._evidence(part, self._reports(part)) for part in parts)
+        evidence = sum(self._evidence(part, self._marks(part)) for part in parts)
         graded = _graded(evidence, sum(part.mechanism.total_epsilon for part in parts))
         views: list[View] = [[graded], [np.greater(evidence, 0)]]
         for feature in self._outside if parts == self.survey.parts else ():
@@ -234,25 +236,25 @@ class Round:
 
     def one_score(self, score: Question) -> Games:
         """The game for a total, where only this score's noisy answer is seen."""
-        [first], [second] = (each[score.id] for each in self._sheets)
+        [first], [second] = (each[score.id] for each in self._candidates)
         yield self.coin, [first, second, self._texts[score.id]]
 
     def real_or_simulated(self, rng: np.random.Generator) -> Games:
-        """Half the reports are redrawn from the stated coins, each part by itself. Which half?
+        """Half the responses are redrawn from the stated coins, each part by itself. Which half?
 
-        The guesser sees how strongly a whole report points to the truth. Parts that depend on each
-        other change the spread of that, even where each one alone is as stated.
+        The guesser sees how strongly a whole response points to the truth. Parts that depend on
+        each other change the spread of that, even where each one alone is as stated.
         """
         real = rng.integers(2, size=self.coin.size, dtype=bool)
         truths, evidence = self.survey.resolve(self._given), np.zeros(real.size)
         for part in self.survey.parts:
-            shown = np.where(real[:, None], self._reports(part), part.randomize(truths, rng.bytes))
+            shown = np.where(real[:, None], self._marks(part), part.randomize(truths, rng.bytes))
             evidence += self._evidence(part, shown)
         yield real, [_graded(np.where(self.coin, evidence, -evidence), self.survey.epsilon)]
 
-    def _evidence(self, part: Part, reports: Marks) -> Floats:
-        """The stated design's log-likelihood ratio of the second sheet against the first."""
-        first, second = (_chances(part, reports, each) for each in self._sheets)
+    def _evidence(self, part: Part, responses: Marks) -> Floats:
+        """The stated design's log-likelihood ratio of the second candidate against the first."""
+        first, second = (_chances(part, responses, each) for each in self._candidates)
         return np.asarray(second - first)
 
     @cached_property
@@ -260,8 +262,8 @@ class Round:
         return {id: each.truths(each.secrets) for id, each in self.plants.items()}
 
     @cached_property
-    def _sheets(self) -> list[Resolved]:
-        """Everyone's first candidate sheet, and their second."""
+    def _candidates(self) -> list[Resolved]:
+        """Everyone's first candidate set of answers, and their second."""
         return [
             self._hidden({id: each.truths(each.secrets ^ flip) for id, each in self.plants.items()})
             for flip in (self.coin, ~self.coin)
@@ -269,7 +271,7 @@ class Round:
 
     @cached_property
     def _outside(self) -> list[NDArray[np.uint32]]:
-        """What is the same in every report tells nothing."""
+        """What is the same in every response tells nothing."""
         return [feature for feature in self.seen.outside if np.ptp(feature)]
 
     @cached_property
@@ -280,11 +282,11 @@ class Round:
         truths = self.survey.resolve(given)
         return {q.id: _as_answers(q, truths[q.id]) for q in self.survey.questions}
 
-    def _reports(self, part: Part) -> Marks:
+    def _marks(self, part: Part) -> Marks:
         return np.vstack([self._places(id) for id in part.places]).T > 0
 
     def _misses(self, id: str, true: Sequence[NDArray[Any]]) -> Marks:
-        """For each answer, whether the report fails to hold the truth."""
+        """For each answer, whether the response fails to hold the truth."""
         if self.survey.question(id).exclusive:
             return np.asarray(np.take_along_axis(self._places(id), np.array(true), axis=0) == 0)
         return np.asarray((self._places(id) > 0) != true)
@@ -298,8 +300,10 @@ class Round:
         return {id: slice(span.start, span.stop) for id, span in found.items()}
 
 
-def _chances(part: Part, reports: Marks, hidden: Resolved) -> Floats:
-    return part.mechanism.log_chances(reports, [each for id in part.places for each in hidden[id]])
+def _chances(part: Part, responses: Marks, hidden: Resolved) -> Floats:
+    return part.mechanism.log_chances(
+        responses, [each for id in part.places for each in hidden[id]]
+    )
 
 
 def _as_answers(question: Question, truths: NDArray[Any]) -> list[NDArray[Any]]:
@@ -315,5 +319,5 @@ def _as_answers(question: Question, truths: NDArray[Any]) -> list[NDArray[Any]]:
 
 
 def _graded(evidence: Any, most: float) -> Floats:
-    """Whole numbers from 0. A report of the wrong shape can seem to hold more than the most."""
+    """Whole numbers from 0. A response of the wrong shape can seem to hold more than the most."""
     return np.asarray(np.rint((np.clip(evidence / most, -1, 1) + 1) * _EVIDENCE_STEPS))

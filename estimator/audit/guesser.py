@@ -1,4 +1,4 @@
-"""A guesser that learns which secret lies behind a report, and a bound on what it finds out."""
+"""A guesser that learns which secret lies behind a response, and a bound on what it finds out."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from scipy import special
 from client.chance import Marks
 
 View = Sequence[NDArray[Any]]
-"""Some features of the reports, each with a whole number for every person."""
+"""Some features of the responses, each with a whole number for every person."""
 
 # The share of the people that it learns from. It chooses on as many again.
 _LESSON = 0.125

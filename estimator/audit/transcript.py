@@ -1,4 +1,4 @@
-"""What can be seen in serialized reports, read with no help from the code that wrote them."""
+"""What can be seen in serialized responses, read with no help from the code that wrote them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ from client.errors import Refusal
 from client.question import Question
 from client.survey import Survey
 
-_read_report = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_read_object = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 @dataclass(frozen=True)
 class Transcript:
-    """Arrays with a column for each report.
+    """Arrays with a column for each response.
 
-    `places` has a row for each `watched` cell: where in its list the report names that cell,
+    `places` has a row for each `watched` cell: where in its list the response names that cell,
     from 1, or 0. `texts` has one a question: a checksum of its answer's bytes. `outside` has
     the rest: lengths, the order of keys, any other values, the id's ends, and all but the id.
     """
@@ -31,12 +31,14 @@ class Transcript:
     outside: NDArray[np.uint32]
 
     @classmethod
-    def read(cls, survey: Survey, reports: Sequence[str | bytes]) -> Self:
-        bodies = [report.encode() if isinstance(report, str) else report for report in reports]
+    def read(cls, survey: Survey, responses: Sequence[str | bytes]) -> Self:
+        bodies = [
+            response.encode() if isinstance(response, str) else response for response in responses
+        ]
         try:
             answers, outside = zip(*map(_open, bodies), strict=True)
         except (msgspec.DecodeError, KeyError) as error:
-            raise Refusal(f"A report is not JSON with an id and answers: {error}.") from None
+            raise Refusal(f"A response is not JSON with an id and answers: {error}.") from None
         places, texts = [], []
         for question in watched(survey):
             id = question.id
@@ -57,15 +59,15 @@ class Transcript:
 
 
 def watched(survey: Survey) -> list[Question]:
-    """All that goes through the coins, and then the items, which no report should hold."""
+    """All that goes through the coins, and then the items, which no response should hold."""
     return [*survey.questions, *(q for q in survey.asked if q.id in survey.items)]
 
 
 def _open(body: bytes) -> tuple[dict[str, msgspec.Raw], tuple[int, ...]]:
-    report = _read_report(body)
-    keys = ",".join(report)
-    id, answers = bytes(report.pop("id")), _read_report(report.pop("answers"))
-    frame = crc32(b"".join([keys.encode(), ",".join(answers).encode(), *report.values()]))
+    response = _read_object(body)
+    keys = ",".join(response)
+    id, answers = bytes(response.pop("id")), _read_object(response.pop("answers"))
+    frame = crc32(b"".join([keys.encode(), ",".join(answers).encode(), *response.values()]))
     whole, ends = crc32(body.replace(id, b"")), id[1:2] + id[-2:-1]
     return answers, (len(body), len(body.rstrip()), frame, int.from_bytes(ends), whole)
 

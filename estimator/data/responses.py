@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from client.surveyfile.reading import SurveyFile
     from client.surveyfile.sampling import SamplingPlan
 
-MOST_REPORTS = 10**15
+MOST_RESPONSES = 10**15
 COUNTED = "group"
 """The factor that tells apart several counts."""
 
@@ -104,7 +104,7 @@ class Responses:
         questions: Sequence[str] = (),
         **sampling: Unpack[Sampling],
     ) -> Self:
-        """A DataFrame of a twocoin survey's noisy reports: all its questions, or only these.
+        """A DataFrame of a twocoin survey's noisy responses: all its questions, or only these.
 
         A survey file brings its sampling plan, to which `sampling` makes any changes.
         """
@@ -267,7 +267,7 @@ def check_ordinary(survey: "Survey | None", *columns: Any) -> None:
 
 def _checked(count: Any, n: Any) -> tuple[float, float]:
     for name, value in (("n", n), ("count", count)):
-        if not isinstance(value, int | float | np.number) or not 0 <= value <= MOST_REPORTS:
+        if not isinstance(value, int | float | np.number) or not 0 <= value <= MOST_RESPONSES:
             raise Refusal(f"{name} must be a whole number from 0 to 10^15, not {value!r:.40}.")
         if float(value) % 1:
             raise Refusal(f"{name} must be a whole number of responses, not {value}.")

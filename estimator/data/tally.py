@@ -1,4 +1,4 @@
-"""What a collector knows of a survey's reports: counts, and nothing about people."""
+"""What a collector knows of a survey's responses: counts, and nothing about people."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The share who report "no" whatever the coins, from two arms (Clark and Desharnais 1998)."""
+"""The share who respond "no" whatever the coins, from two arms (Clark and Desharnais 1998)."""
 
 from dataclasses import replace
 

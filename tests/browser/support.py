@@ -184,7 +184,7 @@ def posts(page):
 
 
 def load_coins(page, byte):
-    """Makes every random byte of the coins this one. Report ids stay random."""
+    """Makes every random byte of the coins this one. Response ids stay random."""
     page.context.add_init_script(
         f"""const real = crypto.getRandomValues.bind(crypto);
         crypto.getRandomValues = (bytes) => bytes.length === 16 ? real(bytes) : bytes.fill({byte});

@@ -109,7 +109,7 @@ def response(page):
     return page.wait_for_function("() => window.response").json_value()
 
 
-def test_jspsych(page, site, tag, visits, check_export):
+def test_a_jspsych_study_exports_noisy_responses(page, site, tag, visits, check_export):
     libraries = site.add_package(
         "jspsych/dist/index.browser.min.js", "@jspsych/plugin-call-function/dist/index.browser.js"
     )
@@ -143,7 +143,7 @@ def surveyjs_form(site, model="{ elements: [age, sensitive] }", sensitive="{}"):
     return site.show(libraries + SCRIPT + form)
 
 
-def test_surveyjs(page, site, tag, visits, check_export):
+def test_a_surveyjs_form_exports_noisy_responses(page, site, tag, visits, check_export):
     responses = []
     for _ in visits(surveyjs_form(site)):
         press(page, "Complete")
@@ -155,7 +155,7 @@ def test_surveyjs(page, site, tag, visits, check_export):
     check_export(as_csv(responses))
 
 
-def test_surveyjs_strands_nobody_with_visible_if_a_trigger_or_a_time_limit(page, site, tmp_path):
+def test_surveyjs_blocks_nobody_with_visible_if_a_trigger_or_a_time_limit(page, site, tmp_path):
     site.add_form_script(YES_NO, tmp_path)
     pages = "pages: [{ elements: [age] }, { elements: [sensitive] }]"
     exit = '[{ type: "complete", expression: "{age} < 18" }]'

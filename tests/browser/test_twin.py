@@ -104,7 +104,7 @@ def twin(page, site):
 
 
 @pytest.mark.parametrize("beside", [[], ["prototype-js-core/prototype.js"]], ids=["", "Prototype"])
-def test_the_vectors(twin, beside):
+def test_the_browser_reproduces_the_vectors(twin, beside):
     call = twin(beside=beside)
     for vector in ACCEPTED:
         result = call("replay", vector["definition"], vector["cases"], vector.get("pin"))

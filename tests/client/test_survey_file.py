@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from client import Coins, LinkedCoins, Refusal, limits, load_survey, parse_survey
 from client.definition import from_definition, to_definition
-from client.report import encode, new_report, report_bytes
+from client.response import encode, new_response, response_bytes
 from client.surveyfile.format import advice
 from collector.intake.validation import Checker
 from tests.support import EVERY_TYPE, YES_NO
@@ -192,7 +192,7 @@ questions = st.tuples(
 
 
 @given(st.lists(questions, min_size=1, max_size=8), st.floats(5, 10), st.randoms())
-def test_any_survey_keeps_its_budget_and_makes_valid_reports_of_one_length(asked, budget, random):
+def test_any_survey_keeps_its_budget_and_makes_valid_responses_of_one_length(asked, budget, random):
     file = parse_survey(source(*asked, budget=budget, groups={"site": ["n", "söuth"]}))
     survey = from_definition(json.dumps(to_definition(file.survey)))
     assert survey == file.survey
@@ -211,8 +211,8 @@ def test_any_survey_keeps_its_budget_and_makes_valid_reports_of_one_length(asked
         sizes, source_of_bytes = [], np.random.default_rng(1).bytes
         noisy = survey.draw(answers, lambda n, s=sizes, b=source_of_bytes: s.append(n) or b(n))
         drawn.add(tuple(sizes))
-        body = encode(new_report(survey, noisy, {"site": "n"}), report_bytes(survey))
-        assert len(body) == report_bytes(survey)
+        body = encode(new_response(survey, noisy, {"site": "n"}), response_bytes(survey))
+        assert len(body) == response_bytes(survey)
         assert Checker(survey).check(body)[0].answers == noisy
     assert len(drawn) == 1, "how much randomness is drawn must not depend on the answers"
 

@@ -17,7 +17,7 @@ REJECTED = VECTORS["rejected"] + VECTORS["rejected_questionnaires"]
 
 
 @pytest.mark.parametrize("vector", ACCEPTED, ids=lambda vector: vector["name"])
-def test_scripted_bytes_give_the_expected_report_and_are_all_used(vector):
+def test_scripted_bytes_give_the_expected_response_and_are_all_used(vector):
     survey = from_definition(json.dumps(vector["definition"]))
     assert survey.epsilon == pytest.approx(vector["epsilon"], rel=1e-12)
     assert survey.pin == vector.get("pin", survey.design)

@@ -60,7 +60,7 @@ def by_key(found):
 @given(questionnaires(), st.sampled_from(PLANS))
 @example({"q0": "direct = true", "q1": 'type = "scale"\nmin = 1\nmax = 4'}, "")
 @example({"q0": "direct = true", "q1": 'show_if = { q0 = "yes" }'}, "")
-def test_it_is_reported_and_its_export_gives_the_same_figures(tmp_path_factory, questions, plan):
+def test_any_questionnaire_has_a_report_and_its_export_agrees(tmp_path_factory, questions, plan):
     top = [f"groups.{name} = {labels}" for name, labels in GROUPS.items()]
     source = source_of("\n".join([*top, plan, "min_group = 1"]), **questions)
     with pytest.MonkeyPatch.context() as patch:

@@ -117,7 +117,7 @@ def test_links_that_could_not_be_written_are_not_made(collector, any_db):
 
 
 def test_a_batch_cut_off_half_way_counts_for_nothing_and_is_swept_later(collector, monkeypatch):
-    """All that a killed process leaves is what it had staged. Reports pass between its steps."""
+    """All that a killed process leaves is what it had staged. Responses pass between its steps."""
     whole, statuses = batches._hashes, []
 
     def interrupted(batch):

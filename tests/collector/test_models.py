@@ -108,7 +108,7 @@ def test_a_small_cell_gets_no_interaction(store):
 @pytest.mark.parametrize(
     ("sizes", "cause"), [({}, "no responses yet"), (crossing(a=2), "Too few responses")]
 )
-def test_a_survey_with_too_few_reports_has_no_model(store, sizes, cause):
+def test_a_survey_with_too_few_responses_has_no_model(store, sizes, cause):
     fill(store, sizes)
     with pytest.raises(Refusal, match=cause):
         regress_stored(store, "s", "y ~ 1")

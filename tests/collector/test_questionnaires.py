@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from client import Refusal, load_survey, parse_survey
-from client.report import encode, new_report, report_bytes
+from client.response import encode, new_response, response_bytes
 from collector.cli import main
 from collector.cli.respond import _interview
 from collector.export import export_lines
@@ -78,8 +78,8 @@ def test_every_branch_sends_one_length_and_bad_direct_answers_are_refused(store)
     survey, intake = save(store, **MIXED), Intake(store)
 
     def send(answers):
-        body = encode(new_report(survey, answers, {}), report_bytes(survey))
-        assert len(body) == report_bytes(survey)
+        body = encode(new_response(survey, answers, {}), response_bytes(survey))
+        assert len(body) == response_bytes(survey)
         return intake.take([Submission("s", body)])[0].status
 
     short = survey.draw({"shift": "day", "harassed": "no", "tools": []})
@@ -182,7 +182,7 @@ def test_a_class_with_like_direct_answers_is_no_sign_of_stuffing(store):
     source, batch = np.random.default_rng(5).bytes, []
     for address, shift in senders:
         answers = survey.draw({"shift": shift, "secret": "no"}, source)
-        batch.append(Submission("s", encode(new_report(survey, answers, {}), 0), address))
+        batch.append(Submission("s", encode(new_response(survey, answers, {}), 0), address))
     intake.take(batch)
     screening = Screening(store, store.surveys.get("s"))
     assert (screening.apart > 200, screening.warnings) == (True, [])
@@ -210,7 +210,7 @@ def test_the_terminal_follows_branches_and_marks_direct_questions(monkeypatch, c
     assert capsys.readouterr().err.count("This is a direct question") == 3
 
 
-def test_a_marking_or_a_branch_is_frozen_by_the_first_report(store, mixed):
+def test_a_marking_or_a_branch_is_frozen_by_the_first_response(store, mixed):
     source = store.surveys.get("s").source
     for old, new, cause in (
         ('harassed = "yes"', 'harassed = "no"', "the condition of 'reported'"),

@@ -80,7 +80,7 @@ def test_a_response_is_stored_once_and_acknowledged_with_the_completion_code(col
         (report(SURVEY, groups={"MARK": "MARK"}), 400),
         (report(SURVEY, MARK=1), 400),
         (report(SURVEY, design="MARK"), 409),
-        (json.dumps(report(SURVEY)).encode().ljust(limits.REPORT_BYTES + 1), 413),
+        (json.dumps(report(SURVEY)).encode().ljust(limits.RESPONSE_BYTES + 1), 413),
     ],
     ids=lambda value: str(value) if isinstance(value, int) else "",
 )
@@ -154,7 +154,7 @@ def test_bodies_are_capped_however_they_are_framed(serve):
 
     sent = json.dumps(report(SURVEY)).encode()
     assert status(iter([sent[:20], sent[20:]])) == 201
-    assert status(iter([sent, b" " * limits.REPORT_BYTES])) == 413
+    assert status(iter([sent, b" " * limits.RESPONSE_BYTES])) == 413
     assert status(sent.ljust(5_000_000)) == 413
     assert status(None, **{"Content-Length": str(10**12)}) == 413
     assert status(None, "HEAD", "/s/campus") == 200

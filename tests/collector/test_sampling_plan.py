@@ -64,7 +64,7 @@ def test_unlike_villages_without_a_plan_are_asked_about(villages):
     assert findings(villages("[sampling]").store, "s")[0].interval == "exact"
 
 
-def test_so_they_are_in_an_export(villages):
+def test_an_export_of_unlike_villages_without_a_plan_is_asked_about(villages):
     export = villages.path / "export.csv"
     export.write_text(run("export", "s", "--db", villages.path / "twocoin.db").stdout)
     for plan, asked in (("", True), ("[sampling]", False)):
@@ -73,7 +73,7 @@ def test_so_they_are_in_an_export(villages):
         assert ("Were they sampled" in said, "Exact 95%" in said) == (asked, not asked)
 
 
-def test_like_villages_are_not(tmp_path):
+def test_like_villages_without_a_plan_keep_exact_intervals(tmp_path):
     shuffled = VILLAGES.assign(hunted=np.random.default_rng(0).permutation(VILLAGES.hunted))
     store = filled(tmp_path, source("", {"village": LABELS["village"]}), shuffled).store
     assert findings(store, "s")[0].interval == "exact"
@@ -168,7 +168,7 @@ def test_arms_each_have_their_plan(tmp_path):
 
 
 @pytest.mark.parametrize("people", [0, 3, 20])
-def test_the_first_reports_of_a_clustered_survey(tmp_path, people):
+def test_the_first_responses_of_a_clustered_survey(tmp_path, people):
     collector = filled(tmp_path, source(CLUSTERED), VILLAGES[:people])
     row = findings(collector.store, "s")[0]
     assert (row.n, row.se, row.estimate is None) == (people, None, people < 5)

@@ -44,7 +44,7 @@ def status(db, body):
 
 def test_a_sealed_response_counts_once_and_a_damaged_one_never(tmp_path):
     db, other = new_database(tmp_path / "db"), new_database(tmp_path / "other")
-    longest = sealed(db, json.dumps(report(FILE.survey)).encode().ljust(limits.REPORT_BYTES))
+    longest = sealed(db, json.dumps(report(FILE.survey)).encode().ljust(limits.RESPONSE_BYTES))
     assert [status(db, longest), status(db, longest)] == [201, 200]
     good = sealed(db)
     for bad in [

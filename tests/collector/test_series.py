@@ -76,7 +76,7 @@ def test_an_export_of_the_series_gives_the_same_figures(collector, tmp_path):
 
 
 @pytest.mark.parametrize("sizes", [(2, 1), (600, 2), (0, 0)])
-def test_no_change_or_trend_rests_on_too_few_reports(collector, sizes):
+def test_no_change_or_trend_rests_on_too_few_responses(collector, sizes):
     store, by = collector.store, "site" if sizes[0] > 5 else None
     before = findings(store, "climate", by=by)
     fill(store, wave_of("2029"), 0.9, *sizes)

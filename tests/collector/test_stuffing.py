@@ -152,7 +152,7 @@ def test_without_a_rate_limit_nothing_is_counted_apart(db):
     assert survey.found(busy="exclude").rows[0]["n"] == 200
 
 
-def test_identical_reports_are_noticed_though_each_share_is_possible(db):
+def test_identical_responses_are_noticed_though_each_share_is_possible(db):
     survey = Survey(db, "budget = 10", **dict.fromkeys("abcde", ""))
     sheet = dict.fromkeys("abcde", "yes")
     survey.honest(300, 0.1)
@@ -162,7 +162,7 @@ def test_identical_reports_are_noticed_though_each_share_is_possible(db):
     assert "identical" in warning
 
 
-def test_two_sheets_in_turn_from_one_address_are_impossible(db):
+def test_two_alternating_responses_from_one_address_are_impossible(db):
     survey = Survey(db, **dict.fromkeys("abcdef", ""))
     survey.honest(300, 0.5)
     survey.send([dict.fromkeys("abcdef", word) for word in ("yes", "no")] * 200, "203.0.113.7")

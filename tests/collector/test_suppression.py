@@ -43,7 +43,7 @@ def withheld(found):
     return {row["group"]: row["withheld"] for row in hidden}
 
 
-def test_no_interface_gives_a_figure_for_one_report(filled, tmp_path):
+def test_no_interface_gives_a_figure_for_one_response(filled, tmp_path):
     collector = filled(af=1)
     printed = rows("results", "s", "--db", tmp_path / "twocoin.db")
     for row in printed[0], collector.api().get("/api/v1/surveys/s/estimates").json[0]:
@@ -65,7 +65,7 @@ def test_no_interface_gives_a_figure_for_one_report(filled, tmp_path):
 
 
 @pytest.mark.parametrize(("top", "n"), [("", 5), ("min_group = 1", 1)])
-def test_min_group_reports_are_enough(filled, top, n):
+def test_min_group_responses_are_enough(filled, top, n):
     assert findings(filled(top, af=n).store, "s").rows[0]["estimate"] is not None
 
 

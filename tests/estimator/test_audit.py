@@ -46,7 +46,7 @@ def test_every_type_holds_and_is_measured_closely():
     assert not found.broken
     for finding in (*found.questions.values(), *found.linked):
         assert 0.82 * finding.epsilon < finding.outcome.epsilon <= finding.epsilon
-    assert found.sheet.outcome.epsilon > 4
+    assert found.whole.outcome.epsilon > 4
     assert 0.88 * EVERY.epsilon < found.composed_total <= EVERY.epsilon
     assert found.rows()[0]["composed_total"] == found.composed_total
     assert found.rows()[0]["success"] == pytest.approx(0.8, abs=0.01)
@@ -92,7 +92,7 @@ def test_a_declined_checklist_that_bypasses_the_coins_is_caught():
     assert not audit(survey, device, trials=8000, seed=1).questions["cheated"].holds
 
 
-def test_a_length_that_tells_only_of_a_sheet_of_nothing_but_yes_is_caught():
+def test_a_length_that_tells_only_of_answers_that_are_all_yes_is_caught():
     survey = parse_survey(source_of("budget = 2", **dict.fromkeys("abcdefghijkl", ""))).survey
     device = honest(survey)
 
@@ -100,7 +100,7 @@ def test_a_length_that_tells_only_of_a_sheet_of_nothing_but_yes_is_caught():
         leaks = ["no" not in person.values() for person in people]
         return [body + b" " * leak for body, leak in zip(device(people), leaks, strict=True)]
 
-    assert not audit(survey, respond, trials=3000, seed=1).sheet.holds
+    assert not audit(survey, respond, trials=3000, seed=1).whole.holds
 
 
 def test_bounds_are_not_added_up_where_coins_depend_on_each_other():
@@ -136,7 +136,7 @@ def test_separate_coins_passed_off_as_linked_break_only_the_total():
     separate = LinkedCoins.within(math.log(4), total=4 * math.log(4), answers=4)
     found = audit(BOXES, with_mechanism(BOXES, separate), trials=5000, seed=1)
     assert found.questions["cheated"].holds
-    assert not found.sheet.holds
+    assert not found.whole.holds
 
 
 def test_searching_many_views_raises_no_more_alarms_than_stated():
@@ -153,7 +153,7 @@ def test_searching_many_views_raises_no_more_alarms_than_stated():
     ("device", "cause"),
     [(lambda people: [], "gave 0 reports"), (lambda people: ["{}"] * len(people), "not JSON")],
 )
-def test_a_device_that_sends_no_reports_does_not_pass(device, cause):
+def test_a_device_that_sends_no_responses_does_not_pass(device, cause):
     with pytest.raises(Refusal, match=cause):
         audit(ONE, device, trials=1000)
 
@@ -166,7 +166,7 @@ def test_linked_dice_hold_and_are_measured_closely():
     found = audit(MIXED, trials=30_000, seed=1)
     assert len(MIXED.parts) == 1
     assert not found.broken
-    for finding in (*found.questions.values(), found.sheet):
+    for finding in (*found.questions.values(), found.whole):
         assert finding.outcome.epsilon > 0.6 * finding.epsilon
 
 
@@ -177,7 +177,7 @@ def test_linked_dice_whose_ramp_never_ends_break_only_the_total():
     device = with_mechanism(MIXED, dice.weighted(dice.members, endless))
     found = audit(MIXED, device, trials=10_000, seed=1)
     assert all(finding.holds for finding in found.questions.values())
-    assert not found.sheet.holds
+    assert not found.whole.holds
 
 
 def test_linked_dice_with_a_cliff_break_only_the_limits_of_single_answers():
@@ -186,4 +186,4 @@ def test_linked_dice_with_a_cliff_break_only_the_limits_of_single_answers():
     cliff = replace(dice, start=dice.start + len(dice.ramp) // 2, ramp=(20, 1))
     found = audit(MIXED, with_mechanism(MIXED, cliff), trials=20_000, seed=1)
     assert not found.questions["lonely"].holds
-    assert found.sheet.holds
+    assert found.whole.holds

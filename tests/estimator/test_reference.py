@@ -40,7 +40,7 @@ def design_of(rates):
     )
 
 
-def test_shares(entries, read):
+def test_shares_match_r(entries, read):
     plagiarism = read("plagiarism").groupby("question")["response"]
     columns = {f"students_{name}": read("students")[name] for name in STUDENTS}
     columns |= {f"plagiarism_question_{q}": plagiarism.get_group(q) for q in (3, 4)}
@@ -53,14 +53,14 @@ def test_shares(entries, read):
         assert [ours.n, ours.estimate, ours.se] == pytest.approx(figures, rel=1e-9)
 
 
-def test_four_options(entries):
+def test_shares_of_four_options_match_r(entries):
     design, theirs = (entries["four_options"][key] for key in ("design", "result"))
     counts, forced = (dict(enumerate(design[key])) for key in ("counts", "p_forced"))
     ours = estimator.estimate_option_counts(counts, forced=forced).to_frame()
     assert np.allclose([ours.estimate, ours.se], [theirs["pi"], theirs["piSE"]], rtol=1e-9)
 
 
-def test_clusters(expected, read):
+def test_a_clustered_share_matches_r(expected, read):
     data, theirs = read("clustered"), expected["clustered_prevalence"]
     plan = {"weights": 1 / data.Pi, "strata": data.ST, "clusters": data.CL}
     ours = estimator.estimate(data.z, Design.coins(truth=0.6, yes=0.5), **plan)
@@ -69,7 +69,7 @@ def test_clusters(expected, read):
     assert 0 < ours.high - theirs["ci95"][1] < 0.012
 
 
-def test_logistic_regression(expected, read):
+def test_logistic_regression_matches_r(expected, read):
     ours, theirs = (
         estimator.regress(NIGERIA, FORCED, data=read("nigeria")),
         expected["nigeria_logit"],
@@ -116,7 +116,7 @@ def test_a_noisy_predictor(expected, complete):
     assert ours.loglik > theirs["loglik"]
 
 
-def test_correlations(entries, expected, complete, read):
+def test_correlations_match_r(entries, expected, complete, read):
     ours = estimator.correlate("rr.q1", FORCED, "cov.asset.index", data=complete)
     theirs = expected["nigeria_correlation"]
     assert ours.estimate == pytest.approx(theirs["r"], rel=1e-9)
@@ -126,7 +126,7 @@ def test_correlations(entries, expected, complete, read):
     assert ours.estimate == pytest.approx(expected["students_correlation"]["r"], rel=1e-9)
 
 
-def test_dodging(expected, read):
+def test_the_share_of_dodgers_matches_r(expected, read):
     data, theirs = read("minarets").query("condition > 0"), expected["minarets_dodging"]
     forced_yes = np.where(data.condition == 1, 10 / 12, 2 / 12)
     design = Design.forced_response(forced_yes=forced_yes, forced_no=0)

@@ -19,20 +19,20 @@ def chance_of_ever_missing(interval, true, a, b, reports=250):
 
 
 @pytest.mark.parametrize(("a", "b"), [(0.8, 0.2), (0.25, 0.75), (1, 0), (0.95, 0.05)])
-def test_it_covers_under_continual_peeking_where_the_ordinary_interval_does_not(a, b):
+def test_an_anytime_interval_covers_under_peeking_where_the_ordinary_one_does_not(a, b):
     true = np.linspace(0, 1, 51)
     assert chance_of_ever_missing(anytime_shares, true, a, b).max() <= 0.05
     assert chance_of_ever_missing(shares, true, a, b).max() > 0.2
 
 
-def test_its_ends_are_where_the_mixture_reaches_twenty():
+def test_an_anytime_interval_ends_where_the_mixture_reaches_twenty():
     found = anytime_shares(80, 200, 0.8, 0.2)
     mixture = integrate.quad(lambda share: stats.binom.pmf(80, 200, 0.2 + 0.6 * share), 0, 1)[0]
     ends = stats.binom.pmf(80, 200, 0.2 + 0.6 * np.array([found.low, found.high]))
     assert mixture / ends == pytest.approx(20, rel=1e-6)
 
 
-def test_it_exists_for_no_reports_and_for_counts_far_outside_the_coins():
+def test_an_anytime_interval_exists_for_no_responses_and_for_impossible_counts():
     found = anytime_shares([0, 0, 10**6, 4 * 10**11], [0, 10**6, 10**6, 10**12], 0.8, 0.2)
     assert (found.low[0], found.high[0]) == (0, 1)
     assert np.all((found.low[1:] <= found.estimate[1:]) & (found.estimate[1:] <= found.high[1:]))

@@ -58,7 +58,7 @@ def test_fewer_yes_than_the_coins_give_is_zero_with_a_real_interval():
     assert result.high == pytest.approx(2 * stats.binomtest(45, 200).proportion_ci().high - 0.5)
 
 
-def test_figures_that_need_more_reports_do_not_exist():
+def test_figures_that_need_more_responses_do_not_exist():
     assert np.isnan(shares(0, 0, 0.8, 0.2).estimate)
     assert np.isnan(shares(1, 1, 0.8, 0.2).se)
 

@@ -28,7 +28,7 @@ def test_the_exact_chance_of_calling_honest_coins_impossible(n, chance):
     assert (0 in alarms and n in alarms) == (n >= 73)
 
 
-def test_the_exact_chance_of_calling_like_reports_different():
+def test_the_exact_chance_of_calling_like_responses_different():
     m, n = 40, 90
     grid = itertools.product(range(m + 1), range(n + 1))
     ours, theirs = np.array([c for c in grid if unlike(yes(c[0], m), yes(c[1], n)) < ALARM]).T

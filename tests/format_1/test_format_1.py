@@ -99,7 +99,7 @@ for link, memory, answers in json.loads(sys.argv[1]):
 """
 
 
-def test_the_old_respondent_counts_and_so_does_a_report_that_it_left_waiting(written, serve):
+def test_the_old_respondent_counts_and_so_does_a_response_that_it_left_waiting(written, serve):
     def old(*people):
         command = [sys.executable, "-c", OLD_RESPONDENT, json.dumps(people)]
         only_old = os.environ | {"PYTHONPATH": str(written)}

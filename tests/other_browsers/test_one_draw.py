@@ -28,8 +28,8 @@ scores = [{ id = "low", text = "Low mood", any_of = ["sleepless", "hopeless"] }]
 twin = test_twin.twin
 
 
-def test_the_vectors(twin):
-    test_twin.test_the_vectors(twin, beside=[])
+def test_the_browser_reproduces_the_vectors(twin):
+    test_twin.test_the_browser_reproduces_the_vectors(twin, beside=[])
 
 
 def test_requests_and_storage_hold_only_the_noisy_response(page, collector, relay):

@@ -43,7 +43,7 @@ def serving(windows, folder, *arguments):
             raise
 
 
-def test_the_tutorial(windows, tmp_path):
+def test_the_tutorial_runs_on_windows(windows, tmp_path):
     for words, text in fences(ROOT / "docs/tutorial/first-survey.md"):
         if words == ["toml"]:
             (tmp_path / "exams.toml").write_text(text, encoding="utf-8", newline="\r\n")

@@ -42,7 +42,7 @@ components:
     status: {description: Where the survey stands., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
     page: {description: One self-contained page., content: {text/html: {}}}
     acknowledgement:
-      description: The report is on disk, and counted once.
+      description: The response is on disk, and counted once.
       content:
         application/json:
           schema:
@@ -161,7 +161,7 @@ paths:
                   design: {type: string, description: "The fingerprint of questions, options and coins."}
                   questions: {type: array, items: {type: object, required: [id, type, text, options]}}
                   mechanisms: {type: array, items: {type: object, required: [kind, questions]}}
-                  report_bytes: {type: integer, description: The length that reports are padded to.}
+                  report_bytes: {type: integer, description: The length that responses are padded to.}
         default: *problem
     delete:
       summary: Delete the survey, its counts and its own tokens, for good
@@ -223,10 +223,10 @@ paths:
       responses: *status
   /api/v1/surveys/{id}/open:
     parameters: *id
-    post: {summary: Take reports within the schedule. Charges the budget that the survey names, tags: [Surveys], responses: *status}
+    post: {summary: Take responses within the schedule. Charges the budget that the survey names, tags: [Surveys], responses: *status}
   /api/v1/surveys/{id}/close:
     parameters: *id
-    post: {summary: Stop taking reports and erase the order that they came in, description: *erasure, tags: [Surveys], responses: *status}
+    post: {summary: Stop taking responses and erase the order that they came in, description: *erasure, tags: [Surveys], responses: *status}
   /api/v1/surveys/{id}/copy:
     parameters: *id
     post:
@@ -417,17 +417,16 @@ paths:
   /api/v1/surveys/{id}/export:
     parameters: *id
     get:
-      summary: The noisy reports, sorted so that their order of arrival is lost
-      description: A read-only token gets 403 where some combination of groups has fewer than min_group reports.
+      summary: The noisy responses, sorted so that their order of arrival is lost
       tags: [Results]
       parameters: [*format, ARMS, WAVES, BUSY]
       responses:
-        "200": {description: A row a report., content: {application/json: {schema: {type: array, items: {type: object, additionalProperties: {type: string}}}}, text/csv: {}}}
+        "200": {description: A row for each response., content: {application/json: {schema: {type: array, items: {type: object, additionalProperties: {type: string}}}}, text/csv: {}}}
         default: *problem
   /api/v1/surveys/{id}/export.db:
     parameters: *id
     get:
-      summary: The same reports and their codebook, as one SQLite file
+      summary: The same responses and their codebook, as one SQLite file
       tags: [Results]
       parameters: [ARMS, WAVES, BUSY]
       responses: {"200": {description: A database., content: {application/vnd.sqlite3: {}}}, default: *problem}

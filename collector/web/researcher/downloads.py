@@ -118,7 +118,7 @@ def model_table(id: str) -> Response:
 def export(id: str) -> Response:
     form = query(Format).format
     lines = export_lines(current_store(), id, form, **_export_options())
-    return attachment(f"{id}-noisy-reports.{form}", lines)
+    return attachment(f"{id}-noisy-responses.{form}", lines)
 
 
 def exported_file(id: str, kind: str) -> Response:

@@ -4,7 +4,7 @@ from base64 import b64encode
 from typing import Any
 
 from client.errors import Refusal
-from client.report import report_bytes
+from client.response import response_bytes
 from client.surveyfile.reading import SurveyFile
 from collector.store import Store, StoredSurvey, sealing
 from estimator.planning import reidentification
@@ -22,7 +22,7 @@ def context(store: Store, stored: StoredSurvey) -> dict[str, Any]:
     if settings.experiment:
         arms = _others(stored, store.surveys.arms(settings.experiment))
         found["other_arms"] = [
-            {"id": arm.survey.id, "report_bytes": report_bytes(arm.survey)} for arm in arms
+            {"id": arm.survey.id, "report_bytes": response_bytes(arm.survey)} for arm in arms
         ]
     if settings.series and _can_be_linked(stored):
         waves = filter(_can_be_linked, _others(stored, store.surveys.waves(settings.series)))

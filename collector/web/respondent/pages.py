@@ -39,14 +39,14 @@ _rendered: dict[tuple[object, ...], str] = {}
 @blueprint.get("/s/", defaults={"id": ""}, strict_slashes=False)
 @blueprint.get("/s/<path:id>")
 def survey(id: str) -> Response:
-    return _always_a_page(lambda: _published([current_store().surveys.get(_mended(id))]))
+    return _always_a_page(lambda: _published([current_store().surveys.get(_repaired(id))]))
 
 
 @blueprint.get("/x/", defaults={"name": ""}, strict_slashes=False)
 @blueprint.get("/x/<path:name>")
 def experiment(name: str) -> Response:
     """The device draws its own arm, so the address never changes and the server learns nothing."""
-    name = _mended(name)
+    name = _repaired(name)
     return _always_a_page(lambda: _published(current_store().surveys.arms(name), name))
 
 
@@ -85,13 +85,15 @@ def worker() -> Response:
 
 def plain_path(path: str) -> str:
     """The path that gets the same reply as this one, and holds no invitation."""
-    return _mended(path) if path.startswith(("/s/", "/x/")) else path
+    return _repaired(path) if path.startswith(("/s/", "/x/")) else path
 
 
 def linked_language(query: str) -> str:
     """The language that a link asks for. No other part of its query changes the page."""
     return (
-        _mended(parse_qs(query).get("lang", [""])[0].partition("?")[0]) if "lang=" in query else ""
+        _repaired(parse_qs(query).get("lang", [""])[0].partition("?")[0])
+        if "lang=" in query
+        else ""
     )
 
 
@@ -105,7 +107,7 @@ def takes_gzip(accept_encoding: str) -> bool:
     return parse_accept_header(accept_encoding[:_HEADER_LENGTH])["gzip"] > 0
 
 
-def _mended(part: str) -> str:
+def _repaired(part: str) -> str:
     """Part of a link, less an invitation whose "#" a mailer has escaped once or twice."""
     return part.replace("%23", "#").partition("#")[0].rstrip("/")
 

@@ -138,7 +138,7 @@ def test_any_file_and_options_of_an_analysis(folder, text, line, options):
 
 @settings(max_examples=EXAMPLES)
 @given(st.sampled_from(WITH_NUMBERS), st.data())
-def test_any_numbers(line, data):
+def test_no_number_crashes_a_command(line, data):
     words = line.split()
     places = [at for at, word in enumerate(words) if word[0].isdigit()]
     for at in data.draw(st.lists(st.sampled_from(places), min_size=1, max_size=2)):
@@ -149,7 +149,7 @@ def test_any_numbers(line, data):
 @settings(max_examples=EXAMPLES)
 @given(st.lists(st.sampled_from(FORMULA_PARTS), max_size=6))
 @example(["x", "+", "sex"])
-def test_any_formula(folder, parts):
+def test_no_formula_crashes_regress(folder, parts):
     text = "y,x,w,sex\n" + "".join(f"{n % 2},{n % 7},{n % 5},{'ffm'[n % 3]}\n" for n in range(60))
     found = on_file(folder, text, f"regress FILE 'y ~ {''.join(parts)}' {COINS}")
     assert found or parts != ["x", "+", "sex"]
@@ -158,7 +158,7 @@ def test_any_formula(folder, parts):
 @settings(max_examples=EXAMPLES // 6)
 @given(files(), st.sampled_from([BY_SEX, cumulative(3), model("x") + "steps = 10"]), st.uuids())
 @example(SOUND, BY_SEX, UUID(int=0))
-def test_any_records(folder, text, plan, name):
+def test_no_records_crash_publish_or_anonymity(folder, text, plan, name):
     (folder / "plan.toml").write_text(plan)
     plan, output, db = (shlex.quote(str(folder / each)) for each in ("plan.toml", "out", "db"))
     line = f"publish {plan} FILE --name r{name.hex} --output {output} --db {db}"

@@ -117,7 +117,7 @@ def test_nothing_is_spent_by_a_dry_run_a_check_or_a_faulty_file():
     assert (rows("budget", "show", "patients"), Path("absent.db").exists()) == ([], False)
 
 
-def test_cadence():
+def test_cadence_gives_the_error_of_each_number_of_releases():
     found = rows("budget", "cadence", "--epsilon", "3", "--releases", "12,52,365")
     assert [round(row["mean_abs_error"], 1) for row in found] == [4.0, 17.3, 121.7]
 

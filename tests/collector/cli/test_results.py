@@ -55,14 +55,14 @@ def add_arms(store, *ids, draft=False):
         ("--by site --population north=9 --population south=1", ("cheated", "yes", "north"), 0.2),
     ],
 )
-def test_results(wellbeing, options, key, truth):
+def test_results_are_near_the_truth_and_anytime_intervals_are_wider(wellbeing, options, key, truth):
     fixed = find(rows("results", "wellbeing", *options.split()), *key)
     anytime = find(rows("results", "wellbeing", "--anytime", *options.split()), *key)
     assert near(fixed, truth)
     assert anytime["low"] < fixed["low"] < fixed["high"] < anytime["high"]
 
 
-def test_always_no(wellbeing):
+def test_always_no_scales_the_estimate_for_each_assumed_share(wellbeing):
     found = rows("results", "wellbeing", "--always-no", "0.2,0.1")[:3]
     assert [row["always_no"] for row in found] == [0, 0.1, 0.2]
     assert found[2]["estimate"] == pytest.approx(found[0]["estimate"] / 0.8)
@@ -86,7 +86,7 @@ def test_always_no(wellbeing):
         ("report wellbeing --level 95", "level must"),
     ],
 )
-def test_refusals(store, tmp_path, command, message):
+def test_a_refused_command_prints_no_rows_and_writes_no_file(store, tmp_path, command, message):
     store.surveys.save(parse_survey(EVERY_TYPE))
     result = run(*command.split(), ok=False)
     assert message in result.stderr
@@ -131,7 +131,7 @@ def test_plain_results_read_no_patterns_and_load_nothing_heavy(store, wellbeing,
     subprocess.run([sys.executable, "-c", script, EVERY_TYPE], check=True)
 
 
-def test_an_export_holds_every_report(store, wellbeing):
+def test_an_export_holds_every_response(store, wellbeing):
     survey, expected = store.surveys.get("wellbeing").survey, []
     for site, marks in wellbeing.items():
         for answers in map(survey.write, marks):
@@ -149,7 +149,7 @@ def test_an_export_holds_every_report(store, wellbeing):
     assert [line.split() for line in table.splitlines()] == [header, *found]
 
 
-def test_an_export_is_the_same_in_whatever_order_reports_came(store):
+def test_an_export_is_the_same_in_whatever_order_responses_came(store):
     marks = np.random.default_rng(1).random((60, 12)) < 0.5
     for id, order in [("one", marks), ("other", marks[::-1])]:
         store.surveys.save(parse_survey(source_of(id=id, **{f"q{i}": "" for i in range(12)})))
@@ -181,7 +181,7 @@ def test_an_export_opens_in_a_spreadsheet_as_text(store, tmp_path):
     assert table.to_dict("list") == {"g": ["'@x"] * 3, "x": ["não", 'a, "b"', "'=1+1"]}
 
 
-def test_an_export_streams_without_holding_the_reports(store):
+def test_an_export_streams_without_holding_the_responses(store):
     store.surveys.save(parse_survey(source_of(x="")))
     collect(store, "s", np.array([[False], [True]]))
     with store.database.writing() as connection:

@@ -81,7 +81,7 @@ def test_only_the_rows_under_a_heading_row_are_its_grid(imported):
     assert [item["id"] for item in data["head"]["items"]] == ["one", "two"]
 
 
-def test_translations(imported):
+def test_label_columns_become_translations(imported):
     data, notes = imported(
         "select_one yn | ok | Sawa? | Fine? | Elo",
         header="Type | Name | label::Kiswahili (sw) | label::English | label::Elvish",

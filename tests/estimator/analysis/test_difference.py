@@ -10,7 +10,7 @@ from estimator import Design, compare, compare_counts
 COINS = Coins(truth=0.6, yes=0.5)
 
 
-def test_with_one_design_the_test_is_the_g_test_of_the_reports():
+def test_with_one_design_the_test_is_the_g_test_of_the_responses():
     table = stats.chi2_contingency([[412, 588], [280, 520]], False, "log-likelihood")
     assert compare_counts([412, 280], [1000, 800], COINS).p == pytest.approx(table.pvalue)
 
@@ -60,7 +60,7 @@ def test_a_group_of_one_cluster_has_no_interval():
     assert (result.se, result.low, result.high, result.p) == (None,) * 4
 
 
-def test_a_small_group_whose_reports_agree_is_not_known_exactly_under_a_plan():
+def test_a_small_group_whose_responses_agree_is_not_known_exactly_under_a_plan():
     reports, small = np.r_[np.zeros(8), np.arange(400) % 4 == 0], np.arange(408) < 8
     planned = compare(reports, COINS, by=small, weights=np.ones(408))
     assert planned.se == pytest.approx(1 / 0.6 / 8, rel=1e-3)

@@ -127,7 +127,7 @@ def test_with_several_designs_the_interval_covers_every_share(n, a, b, work, mon
     assert (chances * ((low <= true) & (true <= high))).sum(axis=1).min() >= 0.95
 
 
-def test_many_reports_under_two_designs_get_nearly_the_normal_interval():
+def test_many_responses_under_two_designs_get_nearly_the_normal_interval():
     counts = Binomials(*np.array([[38_000, 40_000], [10**5] * 2, [0.8, 0.75], [0.2, 0.25]]))
     found = counts.shares(Confidence())
     assert np.allclose([found.low, found.high], 0.3 + np.array([-1.96, 1.96]) * found.se, atol=2e-5)

@@ -159,6 +159,6 @@ def test_a_census_mean_varies_as_its_coins_do():
         ("share, 90% of a school", 0.93, 0.97),
     ],
 )
-def test_coverage(case, least, most):
+def test_raked_intervals_cover_the_truth(case, least, most):
     covered = analysis_coverage.coverage(analysis_coverage.CASES[case][0], 400, 1000)
     assert least <= float(covered.rstrip("%")) / 100 <= most

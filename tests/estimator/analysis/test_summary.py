@@ -146,7 +146,7 @@ def test_long_lists_beat_the_nearest_shares(weights, epsilon, most):
     assert ours < min(most, nearest)
 
 
-def test_shrinking_fades_as_reports_grow():
+def test_shrinking_fades_as_responses_grow():
     die, true = Die.within(1, options=32), 1 / RANKS / np.sum(1 / RANKS)
     a, b = map(float, die.rates)
     for n, error in [(10**6, 2e-3), (10**10, 1e-8)]:

@@ -46,7 +46,7 @@ def read(text, *columns, **options):
         ("merged.xlsx --column cheated --by site", [(4, 0.25), (4, 0.75)]),
     ],
 )
-def test_shares(line, right):
+def test_an_awkward_file_gives_the_right_shares(line, right):
     assert shares(line) == right
 
 
@@ -62,7 +62,7 @@ def test_shares(line, right):
         ("surname-sum.csv --quasi email", 1),
     ],
 )
-def test_anonymity(line, k):
+def test_an_awkward_file_gives_the_right_k_anonymity(line, k):
     assert rows("anonymity", *words(line))[0]["k"] == k
 
 

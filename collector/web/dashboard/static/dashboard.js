@@ -44,23 +44,23 @@ async function keepCounting() {
   const count = byId("count");
   if (count?.dataset.source && !document.hidden) {
     const reply = await fetch(count.dataset.source).catch(() => null);
-    const { reports } = (await reply?.json().catch(() => null)) ?? {};
-    if (count.isConnected) showCount(count, reports);
+    const { reports: responses } = (await reply?.json().catch(() => null)) ?? {};
+    if (count.isConnected) showCount(count, responses);
   }
   setTimeout(keepCounting, COUNT_EVERY_MS);
 }
 
-/** @type {(count: HTMLElement, reports?: number) => void} */
-function showCount(count, reports) {
-  const known = reports !== undefined;
+/** @type {(count: HTMLElement, responses?: number) => void} */
+function showCount(count, responses) {
+  const known = responses !== undefined;
   byId("counting").textContent = known
     ? "The count updates by itself."
     : "The count cannot be updated just now.";
-  if (!known || count.textContent === reports.toLocaleString("en")) return;
-  count.textContent = reports.toLocaleString("en");
-  for (const bar of all("progress", count.parentElement)) bar.value = reports;
+  if (!known || count.textContent === responses.toLocaleString("en")) return;
+  count.textContent = responses.toLocaleString("en");
+  for (const bar of all("progress", count.parentElement)) bar.value = responses;
   byId("each-arm")?.remove();
-  byId("arrived")?.toggleAttribute("hidden", reports < Number(count.dataset.enough));
+  byId("arrived")?.toggleAttribute("hidden", responses < Number(count.dataset.enough));
 }
 
 /** Ties a slider to its number field. @type {(slider: HTMLInputElement) => void} */

@@ -14,7 +14,7 @@ INVITATION_LENGTH = 32
 _Hex32 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-fA-F]{32}\Z")]
 
 
-class Report(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+class Response(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     id: _Hex32
     design: str
     groups: dict[str, str] = {}
@@ -22,19 +22,19 @@ class Report(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fi
     invitation: str | None = None
 
 
-def new_report(survey: Survey, answers: dict[str, Answer], groups: Mapping[str, str]) -> Report:
+def new_response(survey: Survey, answers: dict[str, Answer], groups: Mapping[str, str]) -> Response:
     """A response of these noisy answers."""
-    return Report(
+    return Response(
         id=secrets.token_hex(16), design=survey.design, groups=dict(groups), answers=answers
     )
 
 
-def encode(report: Report, length: int) -> bytes:
+def encode(response: Response, length: int) -> bytes:
     """The body to send. Its length tells a watcher of the network nothing, not even the noise."""
-    return msgspec.json.encode(report).ljust(length)
+    return msgspec.json.encode(response).ljust(length)
 
 
-def report_bytes(survey: Survey) -> int:
+def response_bytes(survey: Survey) -> int:
     """The length of the longest response that this survey can have."""
 
     def size(text: str) -> int:
@@ -46,6 +46,6 @@ def report_bytes(survey: Survey) -> int:
         longest = set(sorted(question.cells, key=size)[-most:])
         answers[question.id] = question.write([cell in longest for cell in question.cells])
     groups = {name: max(labels, key=size) for name, labels in survey.groups.items()}
-    report = new_report(survey, answers, groups)
-    report.invitation = "0" * INVITATION_LENGTH
-    return len(msgspec.json.encode(report))
+    response = new_response(survey, answers, groups)
+    response.invitation = "0" * INVITATION_LENGTH
+    return len(msgspec.json.encode(response))
