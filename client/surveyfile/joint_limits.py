@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from client import limits
 from client.errors import Refusal, names
+from client.mistake import naming
 from client.questionnaire import Questionnaire
 from client.surveyfile.allowance import Allowance, JointLimit, own_epsilon, own_total
 from client.surveyfile.format import QuestionEntry
@@ -39,7 +40,8 @@ def with_joint_limits(
         joined = replace(joined, joint=(*joined.joint, limit), written=written)
         if not limit.one_box and len(limit.questions) == len(joined.asked):
             joined = joined.narrowed(limit.epsilon)
-        joined.check_linking()
+        with naming(f"Too much depends on the protected question {limit.source!r}"):
+            joined.check_linking()
         found = [
             joined if each is affected[0] else each for each in found if each not in affected[1:]
         ]

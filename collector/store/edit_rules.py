@@ -1,16 +1,16 @@
 """What may still change in a survey that people have begun to answer."""
 
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, json
-from msgspec.structs import replace
 
 from client.mistake import Mistake
-from client.options import Option, Text
+from client.options import Text
 from client.question import Question, in_language
 from client.questionnaire import Grid
-from client.survey import Survey
+from client.survey import GroupText, Survey
 from collector.store.errors import Conflict
 from collector.store.renaming import Renaming, chained, renaming
 from collector.store.spelling import is_respelled, origins
@@ -31,7 +31,9 @@ _DESIGNS_KEPT = 20
 _SWAPPED = 0.8
 """How like another item's old wording a new one must be, to count as that wording."""
 
-Worded = TypeVar("Worded", Question, Option, Grid)
+Kind = Literal["question", "grid", "option", "label"]
+Texts = dict[str, dict[str, str]]
+"""By the `key` of each `_Item`, its wording in each language. The main language comes first."""
 
 
 class Reworded(Conflict):
@@ -48,33 +50,41 @@ class RefusedEdit(Mistake, Conflict):
     """An edit that comes too late, with advice for a form."""
 
 
-class Wording(Struct, frozen=True):
-    """A survey's questions and grids, as they were worded at one time.
+class _Item(NamedTuple):
+    """Something that people read. An option's `owner` is its question, and a label's its group."""
 
-    `groups` has the labels of each group that are shown in other words than their own.
-    """
+    kind: Kind
+    owner: str
+    id: str
+    key: str
+    texts: dict[str, str]
+
+    @property
+    def field(self) -> tuple[str, ...]:
+        if self.kind == "label":
+            return "group_text", self.owner, "labels"
+        return "questions", self.owner or self.id, "options" if self.owner else "text"
+
+
+class _FirstAsked(Struct, frozen=True):
+    """The first wording, as version 0.2.0 stored it."""
 
     language: str
     questions: tuple[Question, ...]
     grids: tuple[Grid, ...] = ()
-    groups: dict[str, dict[str, Text]] = {}
-
-    @classmethod
-    def of(cls, survey: Survey) -> "Wording":
-        groups = {name: text.labels for name, text in survey.group_text.items() if text.labels}
-        return cls(survey.language, survey.asked, survey.grids, groups)
 
 
 class History(Struct, frozen=True, omit_defaults=True):
     """What people were shown before the last edit. It is stored with the definition.
 
-    `designs` are the earlier fingerprints whose responses still count. `first_asked` is the first
+    `designs` are the earlier fingerprints whose responses still count. `first_texts` is the first
     wording in each language that responses met, so that no meaning can change in small steps.
     `reworded` has the former wordings of each question or grid whose rewording was confirmed.
     """
 
     designs: dict[str, Renaming] = {}
-    first_asked: Wording | None = None
+    first_asked: _FirstAsked | None = None
+    first_texts: Texts = {}
     reworded: dict[str, list[str]] = {}
 
 
@@ -98,30 +108,35 @@ def update_history(
             return History()
         designs = {design: chained(first, names) for design, first in history.designs.items()}
         return History(dict([*designs.items(), (stored.design, names)][-_DESIGNS_KEPT:]))
-    last = Wording.of(stored)
-    if last == Wording.of(new):
+    items, (first, last) = _items(new), _first_and_last(history, stored)
+    if last == _texts(items):
         return history
-    for wording in filter(None, (last, history.first_asked)):
-        _check_swaps(wording, new, list(dict.fromkeys([*new.languages, *stored.languages])))
+    swappable = [item for item in items if answered or item.kind != "label"]
+    for earlier in last, first:
+        _check_swaps(earlier, swappable, new, [*new.languages, *stored.languages])
     if not answered:
         return history
-    first = history.first_asked or last
-    _check_options(first, last, Wording.of(new))
-    _check_labels(stored, first, last, Wording.of(new))
-    if not reword and (changes := rewordings(history, stored, new)):
-        raise Reworded(changes)
-    reworded = dict(history.reworded)
-    for id, before, _ in _reworded_questions(first, last, Wording.of(new)):
-        reworded[id] = list(dict.fromkeys([*reworded.get(id, ()), before]))
-    return History(history.designs, _with_translations(first, last), reworded)
+    changes, reworded = list(_changes(first, last, items)), dict(history.reworded)
+    for item, before, after in changes:
+        if item.owner:
+            raise Conflict(
+                f"People have answered with the {item.kind} “{before}”, so it cannot become "
+                f"“{after}”: their answers would change their meaning. Only its spelling can be "
+                "corrected now. To make this change, copy the survey.",
+                field=item.field,
+            )
+        reworded[item.id] = list(dict.fromkeys([*reworded.get(item.id, ()), before]))
+    if changes and not reword:
+        raise Reworded(rewordings(history, stored, new))
+    return History(history.designs, first_texts=first, reworded=reworded)
 
 
 def rewordings(history: History, stored: Survey, new: Survey) -> list[str]:
     """What someone must confirm before `new` replaces a survey that has responses."""
     if new.design != stored.design:
         return []
-    last = Wording.of(stored)
-    changed = _reworded_questions(history.first_asked or last, last, Wording.of(new))
+    questions = [item for item in _items(new) if not item.owner]
+    changed = _changes(*_first_and_last(history, stored), questions)
     said = [f"“{before}” would become “{after}”." for _, before, after in changed]
     consequence = (
         "People have answered the earlier wording. Their responses would be counted with the new "
@@ -165,113 +180,72 @@ def _changed_groups(stored: Survey, new: Survey) -> list[str]:
     return sorted({*stored.groups, *new.groups} - kept)
 
 
-def _check_options(*versions: Wording) -> None:
-    for questions in zip(*(each.questions for each in versions), strict=True):
-        for _, before, after in _changes([q.options for q in questions], versions):
-            raise Conflict(
-                f"People have answered with the option “{before}”, so it cannot become “{after}”: "
-                "their answers would change their meaning. Only its spelling can be corrected "
-                "now. To ask something else, copy the survey.",
-                field=("questions", questions[0].id, "options"),
-            )
+def _items(survey: Survey | _FirstAsked) -> list[_Item]:
+    """A grid is known by its first question, as its own id is no part of the design."""
+
+    def item(kind: Kind, owner: str, id: str, text: Text, name: str = "") -> _Item:
+        texts = {survey.language: text} if isinstance(text, str) else text
+        main_first = dict(sorted(texts.items(), key=lambda each: each[0] != survey.language))
+        return _Item(kind, owner, id, f"{kind} {owner} {name or id}", main_first)
+
+    asked = survey.asked if isinstance(survey, Survey) else survey.questions
+    found = [item("grid", "", grid.id, grid.text, grid.questions[0]) for grid in survey.grids]
+    found += [item("question", "", question.id, question.text) for question in asked]
+    found += [item("option", q.id, option.id, option.text) for q in asked for option in q.options]
+    if isinstance(survey, Survey):
+        for name, labels in survey.groups.items():
+            shown = survey.group_text.get(name, GroupText()).labels
+            found += [item("label", name, label, shown.get(label, {})) for label in labels]
+    return found
 
 
-def _check_labels(stored: Survey, *versions: Wording) -> None:
-    """A label such as "t1" can be given words, unless they are another label's. Those then stay."""
-    for name, labels in stored.groups.items():
-        options = [
-            [Option(label, each.groups.get(name, {}).get(label, {})) for label in labels]
-            for each in versions
-        ]
-        changes = list(_changes(options, versions))
-        shown = [[in_language(o.text or o.id, stored.language) for o in each] for each in options]
-        changes += [(labels[at], shown[1][at], shown[2][at]) for at, _ in _moves(*shown[1:])]
-        for _, before, after in changes:
-            raise RefusedEdit(
-                said := f"Responses carry the label “{before}”, so it cannot become “{after}”. "
-                "Only its spelling can be corrected now. Add a new label instead.",
-                said,
-                field=("group_text", name, "labels"),
-            )
+def _texts(items: list[_Item]) -> Texts:
+    return {item.key: item.texts for item in items}
 
 
-def _reworded_questions(*versions: Wording) -> Iterator[tuple[str, str, str]]:
-    yield from _changes([each.grids for each in versions], versions)
-    yield from _changes([each.questions for each in versions], versions)
+def _first_and_last(history: History, stored: Survey) -> tuple[Texts, Texts]:
+    """A translation, or words for a label, that came later count as first from then on."""
+    last = _texts(_items(stored))
+    first = _texts(_items(history.first_asked)) if history.first_asked else history.first_texts
+    merged = {}
+    for key, texts in last.items():
+        old = first.get(key, {})
+        merged[key] = old | {tag: text for tag, text in texts.items() if tag not in old}
+    return merged, last
 
 
-def _changes(
-    items: Sequence[Sequence[Worded]], versions: Sequence[Wording]
-) -> Iterator[tuple[str, str, str]]:
-    """The id, the last wording and the new one, wherever that is more than a respelling.
-
-    Both arguments hold the first, the last and the new version. A new translation is no change.
-    """
-    for same in zip(*items, strict=True):
-        first, last, new = (
-            _by_tag(item.text, each.language) for item, each in zip(same, versions, strict=True)
-        )
-        if (
-            last and versions[1].language not in new
-        ):  # The main language has been given another tag.
-            last = {versions[2].language: in_language(last, versions[1].language)} | last
-        for tag, after in new.items():
-            before = last.get(tag, first.get(tag, after))
+def _changes(first: Texts, last: Texts, items: list[_Item]) -> Iterator[tuple[_Item, str, str]]:
+    """The last wording and the new one, wherever that is more than a respelling."""
+    for item in items:
+        oldest, latest = first.get(item.key, {}), last.get(item.key, {})
+        if latest and item.texts and (main := next(iter(latest))) not in item.texts:
+            latest = {next(iter(item.texts)): latest[main]} | latest  # It has another tag now.
+        for tag, after in item.texts.items():
+            before = latest.get(tag, oldest.get(tag, after))
             if after == before:
                 continue
-            original = first.get(tag, before)
+            original = oldest.get(tag, before)
             if not is_respelled(original if is_respelled(original, before) else before, after):
-                yield same[0].id, before, after
+                yield item, before, after
 
 
-def _by_tag(text: Text, language: str) -> dict[str, str]:
-    return {language: text} if isinstance(text, str) else text
-
-
-def _with_translations(first: Wording, last: Wording) -> Wording:
-    """The first wording, and that of any language which has been added since."""
-
-    def both(old: Text, new: Text) -> Text:
-        return _by_tag(new, last.language) | _by_tag(old, first.language)
-
-    def merged(old: Worded, item: Worded) -> Worded:
-        return replace(old, text=both(old.text, item.text))
-
-    questions = (
-        replace(merged(old, new), options=tuple(map(merged, old.options, new.options)))
-        for old, new in zip(first.questions, last.questions, strict=True)
-    )
-    groups = dict(first.groups)
-    for name, labels in last.groups.items():
-        old = groups.get(name, {})
-        groups[name] = old | {id: both(old.get(id, {}), text) for id, text in labels.items()}
-    grids = tuple(map(merged, first.grids, last.grids))
-    return Wording(first.language, tuple(questions), grids, groups)
-
-
-def _check_swaps(asked: Wording, new: Survey, languages: list[str]) -> None:
+def _check_swaps(earlier: Texts, items: list[_Item], new: Survey, languages: list[str]) -> None:
     """Responses name ids, so wording that passes to another id would swap their meanings."""
-
-    def check(old: Sequence[Worded], items: Sequence[Worded], *field: str) -> None:
-        for tag in languages:
-            before = [in_language(item.text, tag, asked.language) for item in old]
-            after = [in_language(item.text, tag, new.language) for item in items]
+    for (kind, _), run in groupby(items, lambda item: (item.kind, item.owner)):
+        siblings = list(run)
+        for tag in dict.fromkeys(languages):
+            before = [in_language(earlier.get(each.key) or each.id, tag) for each in siblings]
+            after = [in_language(each.texts or each.id, tag) for each in siblings]
             for now, was in _moves(before, after):
-                kind = "option" if field else "question"
                 raise RefusedEdit(
                     f"The wording {after[now][:70]!r} ({tag}) belonged to the {kind} "
-                    f"{old[was].id!r}, and cannot pass to {items[now].id!r}: the answers of those "
-                    f"who saw survey {new.id!r} as it was would be counted under the wrong "
-                    f"{kind}. Wording can be corrected, but not swapped.",
+                    f"{siblings[was].id!r}, and cannot pass to {siblings[now].id!r}: the answers "
+                    f"of those who saw survey {new.id!r} as it was would be counted under the "
+                    f"wrong {kind}. Wording can be corrected, but not swapped.",
                     f"“{after[now][:70]}” was the wording of another {kind}, whose answers would "
                     "be counted here. Wording can be corrected, but not swapped.",
-                    field=field or ("questions", items[now].id, "text"),
+                    field=siblings[now].field,
                 )
-
-    check(asked.questions, new.asked)
-    check(asked.grids, new.grids)
-    for old, question in zip(asked.questions, new.asked, strict=True):
-        check(old.options, question.options, "questions", question.id, "options")
 
 
 def _moves(before: list[str], after: list[str]) -> list[tuple[int, int]]:

@@ -273,7 +273,7 @@ MISTAKES = [
     ({"q0.options": ["junior", "senior", "junior"]}, "q0.options", "each once"),
     ({"q0.options": ["junior", "senior", "prefer_not_to_say"]}, "q0.options", "tick its box"),
     ({"q2.options": ["Never", ""]}, "q2.options", "“How often?”"),
-    ({"q2.items": ["", ""]}, "q2.items", "1 to 200 items"),
+    ({"q2.items": ["", ""]}, "q2.items", "1 to 500 items"),
     ({"score0.at_least": "9"}, "score0.at_least", "“Low mood”"),
     ({"score0.sum_of": ""}, "score0.sum_of", "Tick the questions"),
     ({"group1.id": "year"}, "group1.labels", "its labels"),

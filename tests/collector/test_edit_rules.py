@@ -3,12 +3,13 @@
 import json
 import random
 
+import msgspec
 import pytest
 
 from client import parse_survey
 from collector.intake.ingest import Intake, Submission
 from collector.store import Conflict, Store
-from collector.store.edit_rules import invalidates_pending
+from collector.store.edit_rules import history_in, invalidates_pending, update_history
 from collector.store.spelling import is_respelled
 from tests.fieldwork import source_of
 from tests.researcher import Collector
@@ -142,12 +143,22 @@ def test_a_label_of_a_group_can_be_given_words_but_no_new_meaning(store):
 
     body = report(save(store, shown())) | {"answers": ANSWERS, "groups": {"team": "t1"}}
     assert Intake(store).take([Submission("often", json.dumps(body).encode())])[0].status == 201
-    with pytest.raises(Conflict, match="“t1”, so it cannot become “Law”"):
+    with pytest.raises(Conflict, match="not swapped"):
         save(store, shown(t1="Law"))
     for source in shown(t1="Nrusing"), shown(t1="Nursing"), shown():
         save(store, source)
         with pytest.raises(Conflict, match="cannot become “Surgery”"):
             save(store, shown(t1="Surgery"))
+
+
+def test_the_first_wording_that_version_0_2_stored_still_holds():
+    first, stored, new = (
+        parse_survey(OFTEN.replace("Never", word)).survey for word in ("Never", "Nevar", "Navar")
+    )
+    past = {"first_asked": {"language": "en", "questions": first.asked}}
+    history = history_in(msgspec.json.encode({"past": past}).decode())
+    with pytest.raises(Conflict, match="Only its spelling"):
+        update_history(history, stored, new, answered=True, reword=False)
 
 
 def test_the_end_labels_of_a_scale_cannot_be_swapped(store):
