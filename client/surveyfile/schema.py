@@ -193,6 +193,8 @@ def _described(kind: Any, entries: str = "entries") -> str:
             ("to" if kind.gt is None else "up to", kind.le),
         )
         return " ".join([noun, *(f"{word} {at:,.10g}" for word, at in bounds if at is not None)])
+    if isinstance(kind, inspect.StrType) and kind.max_length:
+        return f"{noun}, of at most {kind.max_length:,} characters"
     if isinstance(kind, inspect.ListType | inspect.DictType):
         if kind.min_length or kind.max_length:
             most = f"to {kind.max_length:,}" if kind.max_length else "or more"

@@ -90,8 +90,8 @@ def _option(option: RequestField) -> click.Option:
         settings["type"] = click.Choice(schema["enum"])
     elif option.name == "rake":
         return rake_option()
-    elif kind == "number":
-        settings["type"] = float
+    elif kind in ("number", "integer"):
+        settings["type"] = float if kind == "number" else int
     elif "maxItems" in schema:
         settings = {"nargs": schema["maxItems"]}
     elif option.repeats:
