@@ -28,7 +28,7 @@ def bands(entry: Entry, tests: Iterable[Answered]) -> dict[str, list[str]]:
     def text(at: int) -> str:
         return f"{round(low + at * entry.step, 10):.15g}"
 
-    starts = set(map(place, _round_edges(low, high)))
+    starts = {place(edge) for edge in _round_edges(low, high) if edge < high}
     for each in tests:
         if low <= each.constant <= high:
             near = place(each.constant), place(each.constant) + 1

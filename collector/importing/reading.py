@@ -51,8 +51,8 @@ def read_form(path: str | Path) -> Form:
 def _over_limits(entry: Entry) -> str:
     least, most = (1, limits.BOXES) if entry.kind == "checklist" else (2, limits.OPTIONS)
     if entry.kind == "number":
-        usable = -1e15 <= entry.ends[0] < entry.ends[1] <= 1e15
-        usable = usable and entry.ends[0] + entry.step <= entry.ends[1] + 1e-9
+        low, high = entry.ends
+        usable = -1e15 <= low < high <= 1e15 and entry.step <= high - low + 1e-9
         return "" if usable else "is a number with no range that twocoin can ask"
     if len(entry.options) > most:
         return f"has more than {most} options"

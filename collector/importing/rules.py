@@ -20,7 +20,9 @@ Rule = list[Term]
 TICKED, UNTICKED = frozenset(["yes"]), frozenset(["no"])
 
 _MOST_TERMS = 200
-_MOST_STEPS = 2_000_000
+_MOST_STEPS = 500_000
+_RESERVED_STEPS = 5_000
+"""Those that each question can still take, whatever the conditions before it have taken."""
 
 
 class TooComplex(Exception):
@@ -51,6 +53,7 @@ class Rules:
     def add(self, entry: Entry, answers: dict[str, list[str]], shown: Rule) -> None:
         self.ids[entry.keys[0]] = entry.id
         self.gates[entry.id] = Gate(entry, answers, shown, len(self.gates))
+        self._steps = min(self._steps, _MOST_STEPS - _RESERVED_STEPS)
 
     def resolve(self, condition: Condition, holds: bool = True) -> tuple[Rule, bool]:
         """A rule that covers everyone for whom it `holds` or not, and whether nobody else."""
@@ -59,7 +62,7 @@ class Rules:
         if (condition, holds) not in self._resolved:
             self._resolved[condition, holds] = [{}], False
             with suppress(TooComplex, RecursionError):
-                if isinstance(condition, All):
+                if isinstance(condition, All) and self.ids.keys() & condition.names:
                     self._resolved[condition, holds] = self._all(condition, holds)
                 elif isinstance(condition, Answered) and condition.name in self.ids:
                     self._resolved[condition, holds] = self._answered(condition, holds)
@@ -160,6 +163,8 @@ class Rules:
     def simplest(self, rule: Rule) -> Rule:
         """The same rule, without the tests that others imply. The nearest gates are kept."""
         rule = self._merged(rule)
+        if rule in ([], [{}]):
+            return rule
         with suppress(TooComplex):
             opposite = self._opposite(rule)
             rule = self._merged([self._shortest(term, opposite) for term in rule])

@@ -119,10 +119,10 @@ def test_a_wide_direct_number_is_asked_in_bands_that_keep_its_conditions(importe
     """)
     assert ", ".join(each["id"] for each in data["cows"]["options"]) == (
         "0, 1, 2 to 4, 5 to 6, 7, 8 to 9, 10 to 19, 20 to 49, 50 to 99, 100 to 150, 151 to 199, "
-        "200 to 499, 500"
+        "200 to 500"
     )
     assert data["born"]["options"][-1] == {"id": "2020 to 2025", "text": "2020 – 2025"}
-    assert data["herder"]["show_if"] == {"cows": ["7", "151 to 199", "200 to 499", "500"]}
+    assert data["herder"]["show_if"] == {"cows": ["7", "151 to 199", "200 to 500"]}
     assert "Changed: cows, born. Each is asked in bands" in notes
     assert "cannot keep" not in notes
 
