@@ -151,6 +151,11 @@ class Survey(Questionnaire):
         """The most that a whole response reveals about one person."""
         return math.log(self.odds)
 
+    @property
+    def stated_epsilon(self) -> float | None:
+        """For readers. A control arm has none: its 0 would read as perfect privacy."""
+        return self.epsilon if self.questions else None
+
     def answer_odds(self, id: str) -> Fraction:
         """The same for one answer or box, with all that it changes: follow-ups and scores."""
         boxes = self.question(id).boxes_per_tick

@@ -62,7 +62,7 @@ def check(file: str, ethics: str | None, db: str, form: str, **given: Any) -> No
         path = ethics or f"{loaded.survey.id}-ethics.html"
         write_output(path, [ethics_page(loaded, power, waves)], _HTML, source=file)
         say("", f"Wrote {path}.")
-        if not loaded.settings.reason.strip():
+        if loaded.survey.questions and not loaded.settings.reason.strip():
             warn(['The page gives no reason for this epsilon. Add reason = "..." to the file.'])
 
 

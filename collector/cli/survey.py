@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from client.errors import names
 from client.surveyfile.reading import SurveyFile
 from collector.cli.check import check
 from collector.cli.common import db_option, emit, format_option, say, warn
@@ -79,6 +80,8 @@ def list_surveys(db: str, form: str) -> None:
     with Store(db) as store:
         rows = [store.summary(stored) for stored in store.surveys.all()]
         emit(rows, form, _COLUMNS)
+        if controls := [row["id"] for row in rows if row["epsilon"] is None]:
+            say(f"No epsilon limits {names(controls)}, where every answer is recorded as given.")
         if not store.surveys.eraser.finish():
             warn([NOT_YET_ERASED])
 

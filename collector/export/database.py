@@ -63,7 +63,7 @@ def _surveys(export: Export) -> Iterator[Row]:
             "series": settings.series,
             "wave": settings.series and stored.wave,
             "experiment": settings.experiment,
-            "epsilon": survey.epsilon,
+            "epsilon": survey.stated_epsilon,
             "privacy": total_in_words(survey),
             "design": survey.design,
             "sampling": settings.sampling and msgspec.json.encode(settings.sampling).decode(),

@@ -57,7 +57,7 @@ class Store:
             "id": survey.id,
             "status": stored.status,
             "reports": self.counts.total(stored),
-            "epsilon": survey.epsilon,
+            "epsilon": survey.stated_epsilon,
             "title": in_language(survey.title, survey.language),
         }
 

@@ -210,8 +210,8 @@ def linked_in_words(epsilon: float) -> str:
 
 
 def series_in_words(file: SurveyFile, waves: Iterable[SurveyFile] = ()) -> list[str]:
-    """What someone who answers every wave spends. A survey in no series gets no paragraph."""
-    if (series := file.settings.series) is None:
+    """What someone who answers every wave spends. Nothing for no series, or for a control arm."""
+    if (series := file.settings.series) is None or not file.survey.questions:
         return []
     spent: dict[tuple[str, str], float] = {}
     for each in {wave.survey.id: wave for wave in (*waves, file)}.values():

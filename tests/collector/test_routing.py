@@ -1,6 +1,8 @@
 """Conditions, early exits, exclusive boxes, direct scores and control arms, from end to end."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from client import Refusal, load_survey, parse_survey
 from client.questionnaire import NotEligible
 from collector.intake.validation import Checker
+from estimator.output.explanation import series_in_words
 from estimator.planning.population import assume, draw_answers
 from tests.client.test_questionnaire import real_epsilon
 from tests.fieldwork import collect, find, near, source_of, survey_of
@@ -169,6 +172,15 @@ def test_a_control_arm_is_checked_collected_and_compared(tmp_path, monkeypatch):
     checked = run("survey", "check", "validation-direct", "--ethics").output
     assert "There are no coins" in checked
     assert "toss-up" not in checked + (tmp_path / "validation-direct-ethics.html").read_text()
+    assert "epsilon" not in checked
+    listed = [row["epsilon"] for row in rows("survey", "list")]
+    assert listed == [None, files[1].survey.epsilon]
+    assert "No epsilon limits 'validation-direct'" in run("survey", "list").stderr
+    run("export", "validation", "--output", "both.db")
+    with closing(sqlite3.connect("both.db")) as exported:
+        assert [e for (e,) in exported.execute("SELECT epsilon FROM surveys ORDER BY id")] == listed
+    in_a_series = parse_survey(f'series = "yearly"\n{files[0].source}')
+    assert not series_in_words(in_a_series)
     arms = "validation-protected", "validation-direct"
     gaps = rows("results", "validation", "--difference", *arms)
     assert near(find(gaps, "cheated", group=" minus ".join(arms)), 0.2)

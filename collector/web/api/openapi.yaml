@@ -58,7 +58,7 @@ components:
         id: *name
         status: {enum: [draft, scheduled, open, closed]}
         reports: {type: integer}
-        epsilon: {type: number, description: The most that one respondent spends.}
+        epsilon: {type: [number, "null"], description: "The most that one respondent spends. Null for a control arm, whose answers have no protection."}
         title: {type: string}
         planned: {type: [integer, "null"]}
         opens: &time {type: [string, "null"], format: date-time}
