@@ -50,8 +50,14 @@ def prefixed(prefix: str, message: str, **subjects: Any) -> Remark:
 class Refusal(ValueError):
     """Input that twocoin will not act on.
 
-    `problem` names the cause and is fit to show. `field` is the path to the key or option that it
-    is about, such as ("questions", "cheated", "epsilon"), and `options` are those that fix it.
+    Parameters
+    ----------
+    problem : str
+        The cause, in words that are fit to show.
+    field : str or sequence of str, optional
+        The path to the key or option at fault, such as ("questions", "cheated", "epsilon").
+    remedy : str, optional
+        How to fix it. It names options in braces, which each interface spells in its own way.
     """
 
     def __init__(self, problem: str, *, field: str | Sequence[str] = (), remedy: str = "") -> None:

@@ -4,7 +4,7 @@ import hashlib
 import os
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import msgspec
 
@@ -14,15 +14,24 @@ from collector.store.ledger import today
 
 if TYPE_CHECKING:
     from estimator.publishing.plan import Plan
-    from estimator.publishing.records import RecordSource
+    from estimator.publishing.records import ReadOptions, RecordSource
 
 _CHECKSUMS = "release.sha256"
 
 
 class Release(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`files` and `cautions` are public. `remarks` describe the true records and are never stored.
+    """A published release, as `publish` and `stored_release` return it.
 
-    Only the call that made the release has remarks, or is `new`.
+    Attributes
+    ----------
+    files : dict
+        The text of each public file, by its name.
+    cautions : list of str
+        Public warnings about the figures.
+    remarks : tuple of str
+        Remarks on the true records. They are never stored, so only a new release has any.
+    new : bool
+        Whether this call made the release and charged for it.
     """
 
     name: str
@@ -47,12 +56,32 @@ class Release(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def publish(
-    store: Store, plan: "Plan", records: "RecordSource | None" = None, **reading: Any
+    store: Store,
+    plan: "Plan",
+    records: "RecordSource | None" = None,
+    **reading: "Unpack[ReadOptions]",
 ) -> Release:
     """Make the plan's release from a file or DataFrame, or return the one stored under its name.
 
     The noisy files leave this function only after the transaction that charges for them has stored
     them. A crash before it has released nothing, and one after it has lost nothing.
+
+    Parameters
+    ----------
+    store : Store
+        The open database that holds the budget.
+    plan : Plan
+        What `load_plan` returns.
+    records : path or pandas.DataFrame, optional
+        The file or the table that holds the true records. A release that is already stored needs
+        none.
+    **reading
+        How to read a file, as in `read_table`: `encoding`, `decimal`, `sheet` and `codes`.
+
+    Returns
+    -------
+    Release
+        Its `write(folder)` saves the files.
     """
     budget, name = plan.entry.budget, plan.entry.name
     # Read before looking for the release, so that a twin process's charge for it is not a refusal.
@@ -76,6 +105,20 @@ def publish(
 
 
 def stored_release(store: Store, budget: str, name: str) -> Release:
+    """Fetch a release that has been paid for. It costs nothing.
+
+    Parameters
+    ----------
+    store : Store
+        The open database that holds the budget.
+    budget, name : str
+        The budget that paid for the release, and the name of the release.
+
+    Returns
+    -------
+    Release
+        The same files as when it was made.
+    """
     store.ledger.get(budget)
     if (stored := store.ledger.release(budget, name)) is None:
         raise NotFound(f"The budget {budget!r} has no release {name[:70]!r}.")

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Mapping
+from typing import Unpack, get_origin
 
 import numpy as np
 import pandas as pd
@@ -64,7 +65,24 @@ def taking(*kinds):
     }
 
 
-def test_the_lists_here_are_whole():
+@pytest.mark.parametrize("name", twocoin.__all__)
+def test_a_public_name_documents_its_parameters_and_result_and_names_its_keywords(name):
+    public = getattr(twocoin, name)
+    _, *parts = re.split(r"^(.+)\n-{3,}\n", inspect.getdoc(public), flags=re.MULTILINE)
+    sections, signature = dict(zip(parts[::2], parts[1::2], strict=True)), inspect.signature(public)
+    if inspect.isclass(public) and "Attributes" in sections:  # Functions return it.
+        return
+    listed = sections.get("Parameters", "") + sections.get("Other Parameters", "")
+    headings = " ".join(re.findall(r"^[\w*][^:\n]*", listed, flags=re.MULTILINE))
+    assert set(re.findall(r"\w+", headings)) == set(signature.parameters)
+    if not inspect.isclass(public) and signature.return_annotation is not None:
+        assert sections.keys() & {"Returns", "Yields"}
+    for each in signature.parameters.values():
+        if each.kind is each.VAR_KEYWORD:
+            assert get_origin(each.annotation) is Unpack or "Unpack[" in str(each.annotation)
+
+
+def test_every_function_that_takes_a_survey_or_coins_is_listed():
     assert {"audit", "tune"} <= taking("Survey", "Coins")
     assert taking("Survey", "SurveyFile") <= set(TAKE_A_SURVEY)
     coins = taking("Coins", "Design", "AnyDesign", "Channel", "Mechanism")
@@ -118,7 +136,7 @@ def test_planning_takes_a_design_in_which_the_trait_makes_no_likelier():
         lambda: twocoin.anonymity(DATA, ["g"], "cheated"),
     ],
 )
-def test_each_gives_the_one_result(make):
+def test_planning_audit_and_publishing_all_return_a_result(make):
     result = make()
     assert isinstance(result, twocoin.Result)
     assert json.loads(json.dumps(result.rows())) == result.rows

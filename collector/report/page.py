@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Unpack
 
 from client.errors import Refusal, check_type, no_options
 from client.question import in_language
-from collector.findings import StoredRequest
+from collector.findings import StoredOptions, StoredRequest
 from collector.report.methods import methods
 from collector.report.plots import sections
 from collector.report.study import ADDITIONS, Study
@@ -36,7 +36,7 @@ def html_report(
     *,
     questions: Sequence[str] = (),
     models: Mapping[str, Result] | None = None,
-    **options: Any,
+    **options: Unpack[StoredOptions],
 ) -> str:
     """A report: a first page of findings, then plots, tables and a methods paragraph.
 

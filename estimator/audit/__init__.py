@@ -78,7 +78,20 @@ class Audit(Result):
 
 
 def python_device(survey: Survey | SurveyFile, source: Source = SYSTEM) -> Device:
-    """The steps that `Respondent` takes from true answers to a request's body, for many at once."""
+    """The steps that `Respondent` takes from true answers to a request's body, for many at once.
+
+    Parameters
+    ----------
+    survey : Survey or SurveyFile
+        What `load_survey` returns.
+    source : callable, optional
+        Gives that many random bytes. By default it is the system's generator.
+
+    Returns
+    -------
+    callable
+        For `audit`. It takes each person's true answers, and gives each one's serialized response.
+    """
     survey = survey_of(survey)
     length = response_bytes(survey)
     groups = {name: labels[0] for name, labels in survey.groups.items()}
@@ -104,10 +117,29 @@ def audit(
     seed: int | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Audit:
-    """Test every stated epsilon on `trials` people, and a quarter as many more for the totals.
+    """Test every stated epsilon of a survey against the responses that a device really sends.
 
-    `respond` is the device under test, by default the Python client. An honest one fails the
-    whole audit with a chance of at most `FALSE_ALARM`.
+    An honest device fails the whole audit with a chance of at most one in a billion.
+
+    Parameters
+    ----------
+    survey : Survey or SurveyFile
+        What `load_survey` returns.
+    respond : callable, optional
+        The device under test, by default `python_device(survey)`. It takes a list of people's true
+        answers, and gives a serialized response for each.
+    trials : int, optional
+        People to test each answer on, by default up to 200,000. A quarter as many more test the
+        totals.
+    seed : int, optional
+        Gives the same figures every time.
+    progress : callable, optional
+        Called with the share that is done.
+
+    Returns
+    -------
+    Audit
+        A `Result` with a row for each protected answer. `broken` lists the disproved claims.
     """
     survey = survey_of(survey)
     if not survey.parts:

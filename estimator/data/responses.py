@@ -38,12 +38,22 @@ _EMPTY_TO_PANDAS = {"None", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"}
 
 @dataclass(frozen=True)
 class Responses:
-    """Noisy answers with their coins, and the `sample`: ordinary columns and the sampling plan.
+    """Noisy answers with their coins and sampling plan. Make them with a `from_` method.
 
     A record stands for one response, for several identical ones, or, where `tallied`, for all the
     responses of one combination of groups. Tallies serve every figure about a single question.
-    No figure is given for fewer than `min_group` responses. Results `for_viewers`, who cannot
-    export, also suppress what a direct question's figures would tell of so few.
+
+    Attributes
+    ----------
+    answers : sequence of Answers
+        Each question's noisy answers and coins.
+    sample : Sample
+        The ordinary columns and the sampling plan.
+    min_group : int
+        No figure is given for fewer responses than this.
+    for_viewers : bool
+        Also suppress what a direct question's figures would tell of so few, for readers who cannot
+        export.
     """
 
     answers: Sequence[Answers]

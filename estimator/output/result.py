@@ -36,9 +36,17 @@ class Record(Row):
 class Result(Sequence[Record]):
     """Rows of figures, in which one that does not exist is None.
 
-    Warnings cast doubt on figures, and notes say how to read them. Index a result by position, or
-    by the name of a wave, group, option, question or term. The figures of its only row, or of its
-    `headline` row, are attributes: `result.estimate`, `result.low`.
+    Index a result by position, or by the name of a wave, group, option, question or term. The
+    figures of its only row, or of its `headline` row, are attributes, as in `result.estimate`.
+
+    Attributes
+    ----------
+    rows : list of dict
+        The figures, by column.
+    warnings : list of str
+        What casts doubt on the figures.
+    notes : list of str
+        How to read them.
     """
 
     rows: Rows = field(default_factory=Rows)

@@ -1,7 +1,6 @@
 """Drawing a release. Only the ledger's caller may use this: nothing here charges a budget."""
 
 import json
-from typing import Any
 
 from estimator.output.rows import to_csv
 from estimator.publishing._model import CLIP, Examples, noise_for, train
@@ -10,11 +9,11 @@ from estimator.publishing._tables import NoisyTable, estimate
 from estimator.publishing.forecast import Forecast, low_signal_to_noise, shortfalls
 from estimator.publishing.note import model_card, public_note
 from estimator.publishing.plan import Plan
-from estimator.publishing.records import Records, RecordSource
+from estimator.publishing.records import ReadOptions, Records, RecordSource
 
 
 def draw(
-    plan: Plan, source: RecordSource, reading: dict[str, Any]
+    plan: Plan, source: RecordSource, reading: ReadOptions
 ) -> tuple[dict[str, str], list[str], list[str]]:
     """The text of each file by name, public cautions, and remarks for the holder alone."""
     opendp()  # Its absence is told before a long read.

@@ -30,7 +30,7 @@ class Allocation:
     def has_targets(self) -> bool:
         return any(target > 0 for table in self.forecast.plan.tables for target in table.targets)
 
-    def strains(self, times: float = 1) -> Array:
+    def error_ratios(self, times: float = 1) -> Array:
         """Each table's worst ratio of RMSE to target. With no target anywhere, its worst RMSE."""
         default = math.inf if self.has_targets else 1
         return np.array([
@@ -60,13 +60,13 @@ class Allocation:
         ]
 
     def summary(self) -> str:
-        plan, worst = self.forecast.plan, self.strains().max()
+        plan, worst = self.forecast.plan, self.error_ratios().max()
         shares = f"table shares {_listed(self.by_table)}"
         if len(self.by_level) > 1:
             shares += f"; level shares {_listed(self.by_level)}"
         verdict = f"the worst RMSE is {worst:.3g}"
         if self.has_targets:
-            times = 1 / largest(lambda less: self.strains(1 / less).max() <= 1, 1e-9, 1e9, 18)
+            times = 1 / largest(lambda less: self.error_ratios(1 / less).max() <= 1, 1e-9, 1e9, 18)
             verdict = (
                 f"{'meets' if worst <= 1 else 'misses'} the accuracy asked for, "
                 f"which takes an epsilon of about {float(plan.epsilon) * times:.3g}"
@@ -74,29 +74,41 @@ class Allocation:
         return f"Allocation {self.name!r} ({shares}): {verdict}."
 
     def balanced(self, rounds: int) -> Self:
-        """With shares moved between tables until they are equally strained.
+        """With shares moved between tables until they are equally far from their targets.
 
         A table with no target keeps its share, and so does the model.
         """
         shares = np.array(self.by_table)
         for _ in range(rounds):
-            strains = replace(self, by_table=list(shares)).strains()
-            if (free := strains > 0).sum() < 2:
+            error_ratios = replace(self, by_table=list(shares)).error_ratios()
+            if (free := error_ratios > 0).sum() < 2:
                 break
-            wanted = np.maximum(shares[free] * strains[free], 1e-6)
+            wanted = np.maximum(shares[free] * error_ratios[free], 1e-6)
             shares[free] = wanted * shares[free].sum() / wanted.sum()
         return replace(self, by_table=list(shares))
 
 
 def allocations(forecast: Forecast) -> list[Allocation]:
-    """The plan's own shares, equal shares, and shares fitted to lessen the worst strain."""
+    """Compare ways to divide a release's epsilon among its tables and levels.
+
+    Parameters
+    ----------
+    forecast : Forecast
+        That of the plan whose epsilon is to be divided.
+
+    Returns
+    -------
+    list of Allocation
+        The plan's own shares, equal shares, and shares fitted to lessen the worst ratio of error to
+        target. Each has `rows()` and a `summary()`. It is empty if the plan has no table.
+    """
     if not (tables := forecast.plan.table_shares):
         return []
     levels = forecast.plan.level_shares
     own = Allocation("plan", forecast, tables, levels)
     even = [sum(tables) / len(tables)] * len(tables)
     equal = Allocation("equal", forecast, even, [1.0] * len(levels))
-    best = min([own, equal, _fitted(own)], key=lambda each: each.strains().max())
+    best = min([own, equal, _fitted(own)], key=lambda each: each.error_ratios().max())
     return [own, equal, replace(best, name="fitted")]
 
 
@@ -111,7 +123,7 @@ def _fitted(own: Allocation) -> Allocation:
         simplex = np.vstack([logs, -np.eye(logs.size)])
         options = {"initial_simplex": simplex, "xatol": 0.01, "fatol": math.inf, "maxfev": 150}
         logs = minimize(
-            lambda at: given(at).strains().max(), logs, method="Nelder-Mead", options=options
+            lambda at: given(at).error_ratios().max(), logs, method="Nelder-Mead", options=options
         ).x
     best = given(logs, rounds=5)
     return replace(best, by_table=_rounded(best.by_table), by_level=_rounded(best.by_level))

@@ -43,11 +43,29 @@ def cadence(
     prevalence: float = 0.5,
     delta: float | None = None,
 ) -> Result:
-    """A row for each number of releases a year: each one's epsilon, and a Laplace count's error.
+    """Show what releasing more often does to the error of each release.
 
-    With `n`, `margin` is the 95% margin of error of a yes/no question put to the same `n` people
-    each time. With `delta`, the `tight_` figures use optimal composition in place of the sum.
+    Parameters
+    ----------
+    epsilon : float
+        The yearly budget.
+    releases : iterable of int
+        The numbers of releases a year to compare.
+    n : int, optional
+        Add `margin`, the 95% margin of error of a yes/no question that is put to the same `n`
+        people each time.
+    prevalence : float, default 0.5
+        That question's true share.
+    delta : float, optional
+        Add the `tight_` figures, which use optimal composition in place of the sum.
 
+    Returns
+    -------
+    Result
+        A row for each number of releases: each one's epsilon, and a Laplace count's error.
+
+    Examples
+    --------
     >>> cadence(3, [12]).rows
     [{'releases': 12, 'epsilon': 0.25, 'mean_abs_error': 4.0}]
     """

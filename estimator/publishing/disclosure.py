@@ -36,17 +36,34 @@ def anonymity(
     *,
     decimal: str | None = None,
 ) -> Result:
-    """Each row is a person, and an empty cell is a value like any other.
+    """Measure a table's k-anonymity, l-diversity and t-closeness.
 
-    A group is the rows that agree on every quasi-identifier. `k` is the size of the smallest, `l`
-    the fewest distinct sensitive values in one, and `unique_share` the share of rows alone in one.
+    A group is the rows that agree on every quasi-identifier. Labels that differ only in case or
+    spacing are one: nobody knows how another's town was typed.
 
-    Labels that differ only in case or spacing are one: nobody knows how another's town was typed.
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        A row for each person. An empty cell is a value like any other.
+    quasi : str or sequence of str
+        The quasi-identifiers: the columns that others may know about a person.
+    sensitive : str, optional
+        The column to protect, which `l` and `t` need.
+    distance : {"equal", "ordered"}, optional
+        How far apart sensitive values are. By default it is "ordered" where every one is a number,
+        so that near values count as alike.
+    decimal : {".", ","}, optional
+        The decimal mark of those numbers, where it is in doubt.
 
-    `t` is the furthest that a group's sensitive values lie from the whole file's, by the earth
-    mover's distance. Where every sensitive value is a number it is "ordered", so that near values
-    count as alike. Otherwise all values are an "equal" distance apart.
+    Returns
+    -------
+    Result
+        One row. `k` is the size of the smallest group, `l` the fewest distinct sensitive values in
+        one, and `unique_share` the share of rows that are alone in one. `t` is the furthest that a
+        group's sensitive values lie from the whole file's, by the earth mover's distance.
 
+    Examples
+    --------
     >>> people = pd.DataFrame({"town": ["a", "a", "b", "b"], "ill": ["y", "n", "n", "n"]})
     >>> anonymity(people, ["town"], "ill").rows
     [{'k': 2, 'l': 1, 't': 0.25, 'unique_share': 0.0, 'distance': 'equal'}]

@@ -74,7 +74,13 @@ def divide(
 
 
 class Forecast:
-    """What a plan would achieve. Errors are in counts, before counts are made whole and >= 0."""
+    """What a plan would achieve. Errors are in counts, before counts are made whole and >= 0.
+
+    Parameters
+    ----------
+    plan : Plan
+        What `load_plan` returns. No record is read, and nothing is spent.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan

@@ -6,7 +6,7 @@ attack: beating it shows a leak, while a score of one half does not prove that t
 """
 
 import math
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 from scipy.special import expit
@@ -17,17 +17,36 @@ from estimator.publishing._model import Examples, Fit, noise_for, train
 from estimator.publishing.optimise import minimise
 from estimator.publishing.plan import Plan
 from estimator.publishing.queries import Array
-from estimator.publishing.records import Records, RecordSource
+from estimator.publishing.records import ReadOptions, Records, RecordSource
 
 _FEWEST_PEOPLE = 40
 
 
-def membership_test(plan: Plan, records: RecordSource, *, runs: int = 3, **reading: Any) -> Result:
-    """Rows of model, guesser, accuracy, train_accuracy: without privacy, then with the plan's.
+def membership_test(
+    plan: Plan, records: RecordSource, *, runs: int = 3, **reading: Unpack[ReadOptions]
+) -> Result:
+    """Test whether the plan's model reveals who was in its training data.
 
     Each run trains on a random half of the people. The guesser picks its threshold on half of the
     trained and half of the held-out people, and is scored on the others, where guessing blindly
     scores 0.5. The models are thrown away and nothing is charged, so do not publish the figures.
+
+    Parameters
+    ----------
+    plan : Plan
+        A plan that has a model.
+    records : path or pandas.DataFrame
+        The file or the table that holds the true records.
+    runs : int, default 3
+        How many random splits to average.
+    **reading
+        How to read a file, as in `read_table`: `encoding`, `decimal`, `sheet` and `codes`.
+
+    Returns
+    -------
+    Result
+        Rows of `model`, `guesser`, `accuracy` and `train_accuracy`: first without privacy, and then
+        with the plan's.
     """
     if (model := plan.model) is None:
         raise Refusal("The plan has no [model] to test.")

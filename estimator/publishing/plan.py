@@ -45,6 +45,20 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """All that is public about a release, as `load_plan` and `parse_plan` return it.
+
+    Attributes
+    ----------
+    entry : PlanEntry
+        The file's keys, such as `name` and `budget`.
+    epsilon, delta : Fraction
+        What the release costs.
+    tables : list of Table
+        The tables to publish.
+    model : ModelEntry or None
+        The model to publish.
+    """
+
     entry: PlanEntry
     epsilon: Fraction
     delta: Fraction
@@ -76,12 +90,39 @@ class Plan:
 
 
 def load_plan(path: str | Path, name: str | None = None) -> Plan:
-    """`name` replaces the release's name in the file, so that one plan serves every month."""
+    """Read and check the plan of a release.
+
+    Parameters
+    ----------
+    path : str or Path
+        A TOML file.
+    name : str, optional
+        The release's name in place of the one in the plan, so that one plan serves every month.
+
+    Returns
+    -------
+    Plan
+        The checked plan, for `Forecast`, `check_records` and `publish`.
+    """
     with naming(str(path)):
         return parse_plan(toml_file.read_text(path), name)
 
 
 def parse_plan(text: str, name: str | None = None) -> Plan:
+    """Check the text of a release's plan.
+
+    Parameters
+    ----------
+    text : str
+        The plan, in TOML.
+    name : str, optional
+        The release's name in place of the one in the plan, so that one plan serves every month.
+
+    Returns
+    -------
+    Plan
+        The checked plan, for `Forecast`, `check_records` and `publish`.
+    """
     written = toml_file.parse(text)
     entry = convert(written if name is None else {**written, "name": name}, PlanEntry)
     if not entry.tables and entry.model is None:

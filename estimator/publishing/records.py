@@ -4,7 +4,7 @@
 """
 
 import os
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -20,13 +20,22 @@ from estimator.publishing.queries import Array
 RecordSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
+class ReadOptions(TypedDict, total=False):
+    """Those options of `read_table` that say how a file is written."""
+
+    encoding: str | None
+    decimal: str | None
+    sheet: str | None
+    codes: bool
+
+
 class Records:
     """At most `max_records` rows of each person, picked at random from that person's own rows.
 
     The first rows would do for privacy, but in a file sorted by date they would all be early ones.
     """
 
-    def __init__(self, plan: Plan, source: RecordSource, **reading: Any) -> None:
+    def __init__(self, plan: Plan, source: RecordSource, **reading: Unpack[ReadOptions]) -> None:
         self.plan, self._decimal = plan, reading.get("decimal")
         self._places: Array | None = None
         self._cells: dict[str, Array] = {}
@@ -34,7 +43,7 @@ class Records:
         self._all_text = not isinstance(source, pd.DataFrame)
         if not isinstance(source, pd.DataFrame):
             # If one record could decide how the others are read, it could move every count.
-            options = {**reading, "keep_blank": True, "guess": False}
+            options: dict[str, Any] = {**reading, "keep_blank": True, "guess": False}
             source = read_table(os.fspath(source), names, categories=_labelled(plan), **options)
         self._delimiter = source.attrs.get("delimiter", "")
         self._columns = {name: source[find_column(source, name)] for name in names}
@@ -134,8 +143,23 @@ class Records:
                 )
 
 
-def check_records(plan: Plan, source: RecordSource, **reading: Any) -> list[str]:
-    """What a release would leave out or alter, for the holder to fix before spending anything."""
+def check_records(plan: Plan, source: RecordSource, **reading: Unpack[ReadOptions]) -> list[str]:
+    """Say which records a release would leave out or alter, before anything is spent.
+
+    Parameters
+    ----------
+    plan : Plan
+        What `load_plan` returns.
+    source : path or pandas.DataFrame
+        The file or the table that holds the true records.
+    **reading
+        How to read a file, as in `read_table`: `encoding`, `decimal`, `sheet` and `codes`.
+
+    Returns
+    -------
+    list of str
+        Remarks on the true records. They are not for publication.
+    """
     records = Records(plan, source, **reading)
     if twins := len(records.ids) - len(
         {spelling(each).lstrip("0") or each for each in records.ids}
