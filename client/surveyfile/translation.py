@@ -141,12 +141,13 @@ def languages(data: Data) -> list[str]:
 def gaps(data: Data) -> list[Gaps]:
     """What is lacking, for each language of a file's data that lacks anything."""
     main, texts, found = data.get("language", "en"), translatable(data), []
-    for tag in languages(data):
+    tags, own = languages(data), data.get("strings", {})
+    blocked = _unfit(tags, main, data.get("consent", ""), own)
+    for tag in tags:
         lacking = [each.key for each in texts if not nearest_tag([tag], list(each.by_tag(main)))]
-        strings = _lacking_strings(tag, data.get("strings", {}))
+        strings = _lacking_strings(tag, own)
         if lacking or strings:
-            blocking = _blocks(tag, main, data.get("consent", ""), strings)
-            found.append(Gaps(tag, lacking, strings, blocking))
+            found.append(Gaps(tag, lacking, strings, tag in blocked))
     return found
 
 
@@ -155,10 +156,8 @@ def check_languages(survey: Survey, before: Survey | None = None) -> None:
 
     `before` is the survey as it is open already, whose languages may stay as they are.
     """
-    for tag in _blocked(survey):
+    for tag, needed in _blocked(survey).items():
         if not (before and tag in _blocked(before)):
-            strings = _lacking_strings(tag, survey.strings)
-            needed = [key for key in _essential(survey.consent) if key in strings]
             lacking = "the page's promise and consent buttons" if needed else "the consent text"
             said = f"{language_name(tag)} lacks {lacking}, which would be in another language."
             how = f" Under [strings.{tag}], give {names(needed, 30)}." if needed else ""
@@ -170,20 +169,16 @@ def check_languages(survey: Survey, before: Survey | None = None) -> None:
             )
 
 
-def _blocked(survey: Survey) -> list[str]:
-    lacking = {tag: _lacking_strings(tag, survey.strings) for tag in survey.languages}
-    return [tag for tag in lacking if _blocks(tag, survey.language, survey.consent, lacking[tag])]
+def _blocked(survey: Survey) -> dict[str, list[str]]:
+    return _unfit(survey.languages, survey.language, survey.consent, survey.strings)
 
 
-def _blocks(tag: str, main: str, consent: Text, lacking_strings: list[str]) -> bool:
-    tags = list(consent) if isinstance(consent, dict) else [main]
-    if consent and not nearest_tag([tag], tags):
-        return True
-    return not set(_essential(consent)).isdisjoint(lacking_strings)
-
-
-def _essential(consent: Text) -> tuple[str, ...]:
-    return PROMISE + CONSENT if consent else PROMISE
+def _unfit(tags: list[str], main: str, consent: Text, strings: Any) -> dict[str, list[str]]:
+    """The languages that lack the consent text or an essential string, with those strings."""
+    essential = PROMISE + CONSENT if consent else PROMISE
+    given = list(consent) if isinstance(consent, dict) else [main]
+    needed = {tag: [k for k in _lacking_strings(tag, strings) if k in essential] for tag in tags}
+    return {t: needed[t] for t in tags if needed[t] or (consent and not nearest_tag([t], given))}
 
 
 def _lacking_strings(tag: str, strings: Any) -> list[str]:

@@ -78,9 +78,12 @@ def _structure(survey: Survey) -> Iterator[str]:
         if section.end_if:
             condition = survey.in_words(section.end_if, by_id=True)
             yield f"The survey ends early, and nothing is sent, if {condition}."
+    shown: dict[str, list[str]] = {}
     for question in survey.asked:
         if isinstance(question.show_if, tuple):
-            yield f"{question.id} is asked if {survey.in_words(question.show_if, by_id=True)}."
+            shown.setdefault(survey.in_words(question.show_if, by_id=True), []).append(question.id)
+    for condition, ids in shown.items():
+        yield f"{', '.join(ids)} {'are' if ids[1:] else 'is'} asked if {condition}."
 
 
 def _stored_waves(file: SurveyFile, db: str) -> list[SurveyFile]:
