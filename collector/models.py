@@ -13,8 +13,9 @@ from collector.store import Store, StoredSurvey
 from estimator.analysis.dispatch import tallies_suffice
 from estimator.analysis.remarks import explain_suppression
 from estimator.analysis.request import Request, about
+from estimator.data.keys import TOO_FEW
 from estimator.data.responses import Responses, check_ordinary
-from estimator.data.suppression import TOO_FEW, Breakdown
+from estimator.data.suppression import Breakdown
 from estimator.output.result import Result
 from estimator.regression import Errors, Penalty, View
 

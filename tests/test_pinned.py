@@ -63,11 +63,16 @@ def test_a_command_prints_the_released_figures(command, folder, monkeypatch):
     pinned = [dict(zip(columns, row, strict=True)) for row in values]
     for now, then in zip(in_order(rows(*shlex.split(command))), in_order(pinned), strict=True):
         assert list(now)[: len(columns)] == columns
-        if any(word in command for word in ("regress", "--cluster", "--post-strata")):
+        if any(word in command for word in ("regress", "correlate", "--cluster", "--post-strata")):
             # Intervals now come from the jackknife or the likelihood, and n counts a label's own.
             for key in filter(then.get, ["low", "high", "p"]):
                 assert now.pop(key) == pytest.approx(then.pop(key), rel=0.05, abs=0.04)
             then |= {"n": now["n"]} if "--at" in command else {}
+        if then.get("kind") == "difference" and abs(then["estimate"] - then["unbiased"]) > 1e-6:
+            # What lies past the end of a range no longer counts as evidence of a difference.
+            assert now["low"] < then["low"] + 1e-6
+            assert now["high"] > then["high"] - 1e-6
+            then |= {key: now[key] for key in ("low", "high", "p")}
         assert {key: now[key] for key in then} == close(then, rel=1e-6, abs=1e-8)
 
 

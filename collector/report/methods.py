@@ -62,10 +62,13 @@ def methods(
 ) -> tuple[str, list[str]]:
     """The paragraph, and the works that it cites."""
     arms, answers = study.arms, "Answers to the protected questions" if study.direct else "Answers"
+    program = f"twocoin {version('twocoin')}"
     sentences = [
-        f"{answers} were collected by randomized response (Warner, 1965) with twocoin "
-        f"{version('twocoin')}: each respondent's device randomized them before anything was "
-        "sent, so the researchers never saw the true ones."
+        f"{answers} were collected by randomized response (Warner, 1965) with {program}: each "
+        "respondent's device randomized them before anything was sent, so the researchers never "
+        "saw the true ones."
+        if study.protected
+        else f"Answers were collected with {program}."
     ]
     if study.kind == "experiment" and len(arms) > 1:
         sentences.append(
@@ -119,10 +122,9 @@ def _collection(arm: Arm, subject: str) -> Iterator[str]:
 
 def _coins(survey: Survey) -> Iterator[str]:
     yield how_sure(survey)
-    yield (
-        "A whole response satisfies local differential privacy with "
-        f"ε = {rounded_up(survey.epsilon)}."
-    )
+    if survey.questions:
+        what = "The protected part of a response" if survey.direct else "A whole response"
+        yield f"{what} satisfies local differential privacy with ε = {rounded_up(survey.epsilon)}."
     asked: dict[tuple[str, int | None], list[str]] = {}
     for place, part in enumerate(survey.parts):
         # Two linked sets are never described as one.
@@ -196,7 +198,8 @@ def _estimation(arms: Sequence[Arm], asked: StoredRequest, results: Result) -> I
         s.channel(q.id) for s in surveys for q in s.questions if q.type in ("choice", "scale")
     ]
     level = f"{asked.level * 100:g}%"
-    yield "Shares were estimated by inverting these known probabilities, and limited to [0, 1]."
+    if questions:
+        yield "Shares were estimated by inverting these known probabilities, and limited to [0, 1]."
     if listed:
         long = any(map(is_shrunken, listed))
         shrunken = ", after empirical Bayes shrinkage in long lists" if long else ""
@@ -233,9 +236,7 @@ def _comparisons(results: Result, family: Family, planned: bool) -> Iterator[str
     rows = [*results.rows, *(test.line.row for test in family.tests)]
     kinds = {row.get("kind") for row in results.rows if not _is_against_rest(row)}
     if "difference" in kinds:
-        way = (
-            "Student's t" if planned else "likelihood ratio for shares and by Student's t for means"
-        )
+        way = "Student's t" if planned else "likelihood ratio for plain shares, or by Student's t"
         yield f"Differences have approximate intervals, by {way}."
     if "trend" in kinds:
         yield (

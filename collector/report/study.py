@@ -6,12 +6,13 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 from client import Survey
-from client.errors import Refusal, nearest
+from client.errors import Refusal, Remark, nearest
 from collector.findings import StoredRequest, findings, response_rates, select, turnout
 from collector.screening import Screening
 from collector.store import Store
 from estimator.analysis.dispatch import analyse
 from estimator.analysis.waves import Waves
+from estimator.data.keys import AnswerRef
 from estimator.data.responses import Responses
 from estimator.data.sample import declared
 from estimator.data.timeline import timeline
@@ -114,8 +115,21 @@ class Study:
         if tested and options.get("anytime") and any("p" in row for row in result.rows):
             twins = zip(result.rows, self._analysed(options | {"anytime": False}).rows, strict=True)
             result = result.with_rows(row | {"p": fixed["p"]} for row, fixed in twins)
-        rows = (row for id in self.questions for row in result.rows if row["question"] == id)
-        return result.with_rows(rows) if self.questions else result
+        if not self.questions:
+            return result
+        return result.with_rows(
+            (row for id in self.questions for row in result.rows if row["question"] == id),
+            notes=list(filter(self._is_shown, result.notes)),
+            warnings=list(filter(self._is_shown, result.warnings)),
+        )
+
+    def _is_shown(self, remark: str) -> bool:
+        """Not if it is only about protected questions that the report leaves out."""
+        subjects = remark.subjects if isinstance(remark, Remark) else {}
+        about = {each.question for each in subjects.get("ids", ())}
+        hidden = {question.id for survey in self.surveys for question in survey.questions}
+        by = AnswerRef.parse(self.options.get("by") or "").question
+        return not (about and about <= hidden - {*self.questions, by})
 
     def _analysed(self, options: Mapping[str, Any]) -> Result:
         key = repr(sorted((name, value) for name, value in options.items() if value))
@@ -128,6 +142,11 @@ class Study:
         """The latest wave comes first, as its wording is the one to show."""
         surveys = [arm.survey for arm in self.arms]
         return surveys[::-1] if self.kind == "series" else surveys
+
+    @property
+    def protected(self) -> bool:
+        """Whether any answers went through coins, as none of a control arm's do."""
+        return any(arm.survey.questions for arm in self.arms)
 
     @property
     def direct(self) -> bool:

@@ -102,11 +102,19 @@ class Summary:
             yield from (self._difference(card, test) for test in clear[:MOST_CLAUSES])
             if more := len(clear[MOST_CLAUSES:]):
                 yield f"{more:,} smaller difference{'s are' if more > 1 else ' is'} clear too."
-            noun = "arms" if self.study.kind == "experiment" else "groups"
             claimed = {test.line.row["group"] for test in clear}
             if rest := [test for test in between if test.line.row["group"] not in claimed]:
-                which = f"other {noun}" if clear else noun
-                yield f"The {which} cannot be told apart. {self._missed('difference', rest)}"
+                yield f"{self._alike(rest, bool(clear))} {self._missed('difference', rest)}"
+
+    def _alike(self, tests: Sequence[Figure], others: bool) -> str:
+        """What these tests could not find. Each is against one side: the rest, or the first arm."""
+        noun = "arm" if self.study.kind == "experiment" else "group"
+        sides = {test.line.row["group"].parts for test in tests}
+        when = f" in {_wave(tests[0])}" if _wave(tests[0]) else ""
+        if not (others or (noun == "arm" and len(sides) > 1)):
+            return f"The {noun}s cannot be told apart{when}."
+        second = _listed(list(dict.fromkeys(self._who(second) for _, second in sorted(sides))))
+        return f"No {'other ' if others else ''}{noun} can be told apart from {second}{when}."
 
     def _change(self, card: QuestionCard, test: Figure) -> str:
         subject, rose = _subject(card, test), test.estimate > 0

@@ -19,7 +19,7 @@ from estimator.data.keys import REST, Contrast
 from estimator.data.suppression import REVEALING, Suppressed, Table
 from estimator.inference.confidence import Confidence
 from estimator.inference.share import Floats, Shares
-from estimator.inference.tests import conditional_p, newcombe, wald
+from estimator.inference.tests import around, conditional_p, newcombe, wald
 from estimator.output.result import Row
 from estimator.output.rows import plain
 
@@ -66,15 +66,14 @@ def _from_counts(found: Estimates, cells: Grouped, level: float) -> dict[str, _T
         two_by_two = counts[:, cell], n, rest_counts[:, cell], rest_n
         rest = Confidence().shares(*two_by_two[2:], a, b)
         estimate = np.clip(own.unbiased, 0, 1) - rest.estimate
-        # Counts that no two shares could tell apart are no evidence, whatever their test says.
-        p = np.where(estimate == 0, 1, conditional_p(*two_by_two))
         low, high = np.sort(np.array(newcombe(*two_by_two, level)) / (a - b), axis=0)
+        gap = own.unbiased - rest.unbiased
+        low, high, p = around(estimate, gap, (low, high, conditional_p(*two_by_two)))
         # The interval holds 0 exactly when the test, which is the better of the two, does.
         clear = np.where(p < 1 - level, np.sign(estimate), 0)
         low = np.where(clear > 0, np.maximum(low, 1e-9), np.minimum(low, 0))
         high = np.where(clear < 0, np.minimum(high, -1e-9), np.maximum(high, 0))
         low, high = np.clip(low, -1, estimate), np.clip(high, estimate, 1)
-        gap = own.unbiased - rest.unbiased
         tested[option] = Shares(estimate, np.hypot(own.se, rest.se), low, high, gap), p
     return tested
 
@@ -140,6 +139,7 @@ def _by_t(found: Estimates, option: str, rest_n: Floats, table: Any, level: floa
     larger = np.where(rest_n > n, rest_se**2 * rest_n, own.se**2 * n)
     error = np.maximum(error, np.sqrt(larger * (1 / n + 1 / rest_n)))
     estimate = np.clip(own.unbiased, least, most) - np.clip(rest, least, most)
-    low, high, p = wald(own.unbiased - rest, error, level, degrees)
+    gap = own.unbiased - rest
+    low, high, p = around(estimate, gap, wald(gap, error, level, degrees), degrees)
     low, high = np.clip(low, least - most, estimate), np.clip(high, estimate, most - least)
-    return Shares(estimate, se, low, high, own.unbiased - rest), np.where(estimate == 0, 1, p)
+    return Shares(estimate, se, low, high, gap), p

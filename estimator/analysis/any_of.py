@@ -19,7 +19,7 @@ from client.errors import Refusal, Remark
 from client.mechanisms.protocol import NO_SIGNAL
 from estimator.analysis import joint
 from estimator.analysis.grouped import Grouped
-from estimator.analysis.remarks import plan_notes, reading_notes
+from estimator.analysis.remarks import count_warnings, plan_notes, reading_notes
 from estimator.analysis.shares import check_anytime, result_rows
 from estimator.collected import with_estimate
 from estimator.data.answers import Answers
@@ -162,7 +162,9 @@ def any_of_shares(breakdown: Breakdown, asked: Sequence[str], confidence: Confid
     result = Result(
         rows=Rows(result_rows(any_of.name, options, groups.labels, grouped.n, suppressed)),
         notes=[*sample.notes, *confidence.notes, *plan_notes(sample), *any_of.notes],
-        warnings=[] if grouped.n.any() or suppressed else ["There are no responses yet."],
+        warnings=count_warnings(
+            [Grouped(each, sample, groups, suppressed) for each in any_of.answers]
+        ),
         level=confidence.level,
         intervals=frozenset([kind]),
     )

@@ -10,6 +10,7 @@ import numpy as np
 
 from client.errors import Refusal, Remark, names, nearest
 from client.question import Question
+from estimator.analysis.remarks import side_by_side
 from estimator.analysis.shares import MEAN, Estimates, estimates, summary
 from estimator.data.factor import Factor, label_text
 from estimator.data.keys import SET_BY_WEIGHTING, AnswerRef, Contrast
@@ -18,7 +19,7 @@ from estimator.data.suppression import REVEALING, Breakdown, Suppressed
 from estimator.inference.binomials import Binomials
 from estimator.inference.confidence import Confidence
 from estimator.inference.share import Floats
-from estimator.inference.tests import likelihood_ratio, wald, welch
+from estimator.inference.tests import around, likelihood_ratio, wald, welch
 from estimator.output.result import Result, Row, figures
 
 _ROUNDING = 1e-9
@@ -107,11 +108,9 @@ def arm_differences(
     """
     labels = sorted(arms, key=lambda arm: bool(arms[arm].noisy))
     labels = two_labels(pair, labels, "arm") if pair else labels
-    result, found = Result(level=confidence.level), {}
-    for label in labels:
-        own = estimates(Breakdown(arms[label], Factor([label], None)), confidence)
-        result.add(summary(own, confidence))
-        found[label] = {each.grouped.answers.name: each for each in own}
+    own = {k: estimates(Breakdown(arms[k], Factor([k], None)), confidence) for k in labels}
+    result = side_by_side({arm: summary(own[arm], confidence) for arm in labels}, "arm")
+    found = {arm: {each.grouped.answers.name: each for each in own[arm]} for arm in labels}
     pairs: list[tuple[Side, Side]] = []
     for first, second in [labels] if pair else [[later, labels[0]] for later in labels[1:]]:
         ours, theirs = found[first], found[second]
@@ -194,8 +193,10 @@ def contrast(
     factors = np.array([1, -1]) if slope is None else slope
     scored = answers.scored if option == MEAN else None
     own, unbiased = ([s.figure(option, name) for s in sides] for name in ("estimate", "unbiased"))
+    least, most = sides[0].found.ends(option)
+    limited = np.clip(unbiased, least, most)
     if answers.exclusive and not scored:  # Its own counts, as the interval has, and no others.
-        own = list(np.clip(unbiased, 0, 1))
+        own = list(limited)
     blank = not all(side.has_figure(option) for side in sides)
     estimate, gap = (np.nan, np.nan) if blank else (factors @ own, factors @ unbiased)
     if abs(gap) < _ROUNDING:  # Such as that of a margin which every wave is raked to.
@@ -212,8 +213,8 @@ def contrast(
             low, high, p = likelihood_ratio(first, second, level)
         else:
             se, error, degrees = contrast_error(sides, factors, option, repeated)
-            low, high, p = wald(gap, error, level, degrees)
-    span = (np.ptp(scored.values) if scored else 1) * np.abs(factors).sum() / 2
+            low, high, p = around(factors @ limited, gap, wald(gap, error, level, degrees), degrees)
+    span = (most - least) * np.abs(factors).sum() / 2
     low, high = np.clip(low, -span, estimate), np.clip(high, estimate, span)
     sizes: Any = [side.suppressed.size if side.suppressed else side.n for side in sides]
     return (

@@ -1,6 +1,6 @@
 """The notes and warnings that analyses share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from estimator.data.keys import AnswerRef, said_of
 from estimator.data.responses import AMONG_ASKED
 from estimator.data.sample import Sample
 from estimator.data.suppression import REVEALING
-from estimator.output.result import Result
+from estimator.output.result import Result, Rows
 
 _DRAWN = ("strata", "clusters")
 
@@ -74,6 +74,30 @@ def sample_notes(used: Sequence[tuple[Answers, Sample]]) -> list[str]:
             clear = named or all(note in other.notes for _, other in used)
             notes.append(note if clear else prefixed("For {id}: ", note, id=question))
     return list(dict.fromkeys(notes))
+
+
+def side_by_side(parts: Mapping[str, Result], noun: str) -> Result:
+    """The results of arms or waves. A remark that does not hold for them all names its own."""
+
+    def remarks(kind: str) -> list[str]:
+        holding: dict[str, list[str]] = {}
+        for name, each in parts.items():
+            for remark in dict.fromkeys(getattr(each, kind)):
+                holding.setdefault(remark, []).append(name)
+        return [
+            remark
+            if len(where) == len(parts)
+            else prefixed(f"In {noun}{'s' if where[1:] else ''} {{where}}: ", remark, where=where)
+            for remark, where in holding.items()
+        ]
+
+    return Result(
+        rows=Rows(row for each in parts.values() for row in each.rows),
+        notes=remarks("notes"),
+        warnings=remarks("warnings"),
+        level=next(iter(parts.values())).level,
+        intervals=frozenset().union(*(each.intervals for each in parts.values())),
+    )
 
 
 def branch_notes(answers: Sequence[Answers]) -> list[str]:

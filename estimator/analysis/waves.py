@@ -11,11 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from client.errors import Refusal, Remark, prefixed
+from client.errors import Refusal, Remark
 from client.question import in_language
 from client.survey import Survey
 from estimator.analysis.difference import Side, alike, compared, contrast, two_labels
 from estimator.analysis.labels import between_labels
+from estimator.analysis.remarks import side_by_side
 from estimator.analysis.request import Request
 from estimator.analysis.shares import Estimates, estimates, summary
 from estimator.data.keys import AnswerRef, Contrast, PerUnit
@@ -24,7 +25,7 @@ from estimator.data.sample import Column
 from estimator.data.suppression import Breakdown
 from estimator.data.timeline import Timeline, timeline
 from estimator.inference.confidence import Confidence
-from estimator.output.result import Result, Row, Rows
+from estimator.output.result import Result, Row
 
 MOST_WAVES = 200
 
@@ -72,7 +73,7 @@ def series(waves: Mapping[str, Breakdown], request: Request) -> Result:
         for wave in labels
         for row in between_labels(waves[wave], found[wave], own[wave], request)
     ]
-    result = _together(own, confidence)
+    result = _together(own)
     asked = _by_question(found, result)
     result.warnings += _rewordings(waves, asked)
     contrasts = []
@@ -91,37 +92,13 @@ def _in_wave(row: Row, wave: str) -> Row:
     return {key: row[key] for key in ("question", "option", "group")} | {"wave": wave} | row
 
 
-def _together(own: Mapping[str, Result], confidence: Confidence) -> Result:
-    """Each group's waves in turn. A remark that does not hold for every wave names its own."""
-
-    def remarks(kind: str) -> list[str]:
-        holding: dict[str, list[str]] = {}
-        for wave, each in own.items():
-            for remark in getattr(each, kind):
-                holding.setdefault(remark, []).append(wave)
-        return [
-            remark
-            if len(where) == len(own)
-            else prefixed(f"In {_waves(where)}: ", remark, waves=where)
-            for remark, where in holding.items()
-        ]
-
+def _together(own: Mapping[str, Result]) -> Result:
+    """Each group's waves in turn."""
     by_group: dict[str | None, list[Row]] = {}
     for wave, each in own.items():
         for row in each.rows:
             by_group.setdefault(row["group"], []).append(_in_wave(row, wave))
-    return Result(
-        rows=Rows(row for rows in by_group.values() for row in rows),
-        notes=remarks("notes"),
-        warnings=remarks("warnings"),
-        level=confidence.level,
-        intervals=frozenset().union(*(each.intervals for each in own.values())),
-    )
-
-
-def _waves(labels: Sequence[str]) -> str:
-    """The part of a remark that names its subject `waves`."""
-    return "waves {waves}" if labels[1:] else "wave {waves}"
+    return side_by_side(own, "wave").with_rows(row for rows in by_group.values() for row in rows)
 
 
 def _by_question(
@@ -137,8 +114,8 @@ def _by_question(
         asked[id] = {wave: each for wave, each in by_wave.items() if alike(each, latest)}
         if others := [wave for wave in found if wave not in asked[id]]:
             note = (
-                f"The changes in {{id}} leave out {_waves(others)}, where it is not asked, or is "
-                "of another type or over another range."
+                f"The changes in {{id}} leave out {'waves' if others[1:] else 'wave'} {{waves}}, "
+                "where it is not asked, or is of another type or over another range."
             )
             result.notes.append(Remark(note, id=AnswerRef(str(id)), waves=others))
     return asked

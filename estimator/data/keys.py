@@ -16,6 +16,9 @@ REST = "the rest"
 SET_BY_WEIGHTING = "set by the weighting"
 """The `interval` of a figure that a raking margin fixes, and that is therefore no finding."""
 
+TOO_FEW = "too few reports"
+"""The `withheld` of a row with fewer than `min_group` responses."""
+
 
 class AnswerRef(NamedTuple):
     """A question, or one of its options or boxes. People type it as QUESTION or QUESTION.OPTION.

@@ -15,7 +15,7 @@ from client.errors import Refusal, Remark, names, nearest
 from client.surveyfile.sampling import SamplingPlan, check_margins
 from estimator.data.counting import GroupCounter
 from estimator.data.factor import EVERYONE, Factor, Indices, label_text
-from estimator.data.keys import Crossed, columns_in
+from estimator.data.keys import AnswerRef, Crossed, columns_in
 from estimator.inference.share import Floats
 
 if TYPE_CHECKING:
@@ -195,27 +195,34 @@ class Sample:
         name = getattr(self.column(column), "name", column if isinstance(column, str) else None)
         return None if name is None else str(name)
 
-    def drop(self, rows: Marks, one: str, many: str) -> None:
+    def drop(self, rows: Marks, one: str, many: str, **subjects: Any) -> None:
         """Leave these rows out. `one` and `many` say why, after their number."""
-        if count := np.count_nonzero(rows & self.usable):
-            self.notes.append(f"{count:,} {one if count == 1 else many} and left out.")
+        if count := self._count(rows):
+            said = f"{count:,} {one if count == 1 else many} and left out."
+            self.notes.append(Remark(said, "", **subjects))
             self.usable &= ~rows
 
-    def drop_missing(self, rows: Marks, what: str) -> None:
-        self.drop(rows, f"row is missing {what}", f"rows are missing {what}")
+    def drop_missing(self, rows: Marks, what: str | AnswerRef) -> None:
+        """`what` is a column, or words for one that has no name."""
+        named = what if isinstance(what, AnswerRef) else Remark(what)
+        self.drop(rows, "row is missing {what}", "rows are missing {what}", what=named)
+
+    def _count(self, rows: Marks) -> int:
+        """The usable responses among these records."""
+        return int(self.times(np.flatnonzero(rows & self.usable)).sum())
 
     def numbers(self, column: Column, what: str) -> Floats:
         import pandas as pd
 
-        values = self.column(column)
-        what = what if self.name(column) is None else repr(self.name(column))
+        values, name = self.column(column), self.name(column)
+        what = what if name is None else repr(name)
         plain = values.dtype.kind in "biuf"
         numbers = np.asarray((values if plain else pd.to_numeric(values, "coerce")).astype(float))
         if (odd := ~np.isfinite(numbers)).any():
             given = pd.Series(values[odd]).dropna()
             if wrong := given[given.astype(str) != ""].unique().tolist():
                 raise Refusal(f"{what} must hold numbers, not {names(wrong)}.", remedy=_NAME_IT)
-            self.drop_missing(odd, what)
+            self.drop_missing(odd, what if name is None else AnswerRef.parse(name))
         stray = [code for code in _stray_codes(numbers) if code not in self._not_missing]
         # A direct question has no codes: each of its numbers is an answer.
         if stray and not (isinstance(column, str) and column in self.values):
@@ -270,7 +277,7 @@ class Sample:
         for each in factors:
             own = np.asarray(each.codes)
             codes = np.where((codes < 0) | (own < 0), -1, codes * len(each.labels) + own)
-        if count := np.count_nonzero(self.usable & (codes < 0)):
+        if count := self._count(codes < 0):
             self.notes.append(f"{count:,} row{' is' if count == 1 else 's are'} in no group.")
         labels = product(*(each.labels for each in factors))
         return Factor([Crossed(*key) if key[1:] else key[0] for key in labels], codes)

@@ -14,12 +14,11 @@ import numpy as np
 from client.chance import Marks
 from estimator.data.answers import Answers
 from estimator.data.factor import EVERYONE, Factor, Indices, crossed
-from estimator.data.keys import columns_in
+from estimator.data.keys import TOO_FEW, columns_in
 from estimator.data.responses import Responses
 from estimator.data.sample import Column, named_columns
 from estimator.inference.share import Floats
 
-TOO_FEW = "too few reports"
 REVEALING = "would reveal a smaller group"
 
 

@@ -21,6 +21,25 @@ def wald(
     return estimate - margin, estimate + margin, p
 
 
+def around(
+    limited: Any, unbiased: Any, test: tuple[Any, Any, Any], degrees_of_freedom: Any = math.inf
+) -> tuple[Any, Any, Any]:
+    """A `test` of the unbiased difference, made to hold for that of figures `limited` to a range.
+
+    A share below 0 is noise or dodging, and no evidence that another group's is higher. So the
+    interval reaches as far round either difference, and p is the weaker of the two.
+
+    >>> np.round(around(0.01, 0.3, wald(0.3, 0.05, 0.95)), 3).tolist()
+    [-0.088, 0.398, 0.841]
+    """
+    (low, high, p), excess = test, unbiased - limited
+    with np.errstate(divide="ignore", invalid="ignore"):
+        kept = np.maximum(np.divide(limited, unbiased), 0)
+    t = kept * special.stdtrit(degrees_of_freedom, np.maximum(p / 2, 1e-200))
+    p = np.where(kept < 1 - 1e-9, 2 * special.stdtr(degrees_of_freedom, t), p)
+    return low - np.maximum(excess, 0), high - np.minimum(excess, 0), p
+
+
 def welch(errors: Sequence[float], degrees_of_freedom: Sequence[float]) -> float:
     """Welch's degrees of freedom, so that a small group is not credited with a large one's."""
     if not all(degrees_of_freedom):

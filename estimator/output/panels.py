@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
 from client.question import Question
-from estimator.data.keys import SET_BY_WEIGHTING, Contrast, PerUnit
+from estimator.data.keys import SET_BY_WEIGHTING, TOO_FEW, Contrast, PerUnit
 from estimator.output.rows import Row, plain
 from estimator.output.wording import Wording
 
@@ -177,7 +177,8 @@ class Panel:
         if line.fixed:
             return SET_BY_WEIGHTING
         if line.low is None or line.high is None:
-            return line.row.get("withheld") or "cannot be told"
+            reason: str = line.row.get("withheld") or "cannot be told"
+            return "too few responses" if reason == TOO_FEW else reason
         said = line.approximate and not self.approximate
         return f"{self.write(line.low)} to {self.write(line.high)}{' (approx.)' if said else ''}"
 

@@ -26,6 +26,7 @@ from formulaic.transforms import TRANSFORMS
 from client.errors import Refusal, nearest
 from client.survey import Survey
 from estimator.data.factor import label_text
+from estimator.data.keys import AnswerRef
 from estimator.data.sample import Sample
 
 MOST_TERMS = 500
@@ -221,7 +222,7 @@ def _covariate(sample: Sample, name: str, categorical: bool) -> Any:
             return sample.numbers(name, name)
         texts, renumbered = np.unique(list(map(label_text, labels)), return_inverse=True)
         categories = pd.Categorical.from_codes(np.append(renumbered, -1)[indices], texts)
-    sample.drop_missing(categories.isna(), repr(name))
+    sample.drop_missing(categories.isna(), AnswerRef.parse(name))
     return categories
 
 

@@ -6,6 +6,7 @@ from scipy import linalg
 from client.errors import Refusal
 from estimator.collected import report_covariance, scores
 from estimator.data.answers import Answers
+from estimator.data.keys import said_of
 from estimator.data.sample import Sample
 from estimator.inference.share import Floats
 from estimator.regression.calibration import Sandwich
@@ -62,9 +63,10 @@ def fit_mean(
         return Mean(weighting.mean(changed, rows)[0], changed)
 
     tests = profile.tests(list(map(Contrast, covariates.to_terms)), level)
-    summary = (
-        f"A linear model of the mean of {formula.outcome!r}, fitted to {covariates.n:,} rows. "
-        "Standard errors are sandwich estimates. Intervals and p-values come from the jackknife."
+    [summary] = said_of(
+        [formula.outcome],
+        f"A linear model of the mean of {{ids}}, fitted to {covariates.n:,} rows. Standard errors "
+        "are sandwich estimates. Intervals and p-values come from the jackknife.",
     )
     return Fitted(
         level=level,

@@ -13,6 +13,7 @@ from estimator.analysis.grouped import Grouped
 from estimator.analysis.remarks import plan_notes, reading_notes
 from estimator.data.answers import Answers
 from estimator.data.factor import EVERYONE, Indices
+from estimator.data.keys import AnswerRef, said_of
 from estimator.data.responses import Responses
 from estimator.data.sample import Sample, Sampling
 from estimator.inference.confidence import check_level
@@ -161,9 +162,13 @@ def _protected(
     sample = _among_asked(whole, [answers for answers, _ in facts])
     if several:
         any_of = AnyOf(whole, formula.answers)
-        sample.notes += [f"The outcome is {any_of.name}.", *any_of.notes]
+        sample.notes += _any_of_notes(any_of)
     joint = _joint(formula, whole, facts, sample, errors)
     return joint, [w for a, _ in facts for w in Grouped(a, sample, EVERYONE).warnings(len(facts))]
+
+
+def _any_of_notes(any_of: AnyOf) -> list[str]:
+    return [Remark("The outcome is {name}.", name=any_of.name), *any_of.notes]
 
 
 def _among_asked(whole: Responses, outcome: Sequence[Answers]) -> Sample:
@@ -173,8 +178,9 @@ def _among_asked(whole: Responses, outcome: Sequence[Answers]) -> Sample:
         sample.restrict(first.shown)
     if len({each.question and each.question.show_if for each in outcome}) == 1 and first.gate:
         sample.notes.append("The model is about those who were asked.")
-    elif followers := list(dict.fromkeys(each.name for each in outcome if each.gate)):
-        sample.notes.append(Remark('For {ids}, not being asked counts as "no".', ids=followers))
+    else:
+        followers = dict.fromkeys(each.name for each in outcome if each.gate)
+        sample.notes += said_of(followers, 'For {ids}, not being asked counts as "no".')
     return sample
 
 
@@ -207,16 +213,16 @@ def _joint(
     terms = {name: whole.yes_no(name) for name in formula.protected}
     for name, answers in terms.items():
         if answers.missing is not None:
-            sample.drop_missing(answers.missing, repr(name))
+            sample.drop_missing(answers.missing, AnswerRef.parse(name))
     states = States.of(outcome, {name: named(whole, [name])[0] for name in terms})
     if not states.asked.all():
         sample.notes.append(
             "Nobody knows who was asked, so the model is fitted together with one of being asked, "
             "which has the same ordinary terms."
         )
-    if terms:
-        problem = "For {terms}, people whose true answer is yes are compared with all the others."
-        sample.notes.append(Remark(problem, terms=list(terms)))
+    sample.notes += said_of(
+        terms, "For {ids}, people whose true answer is yes are compared with all the others."
+    )
     columns = formula.gather(sample, whole.survey)
     sample.settle()
     marks = {name: answers.marks[:, 0] * 1.0 for name, answers in terms.items()}
@@ -236,7 +242,7 @@ def _quasi(formula: Formula, whole: Responses, errors: Errors | None) -> tuple[F
     sample = any_of.sample().copy()
     covariates = _covariates(formula, sample, whole.survey)
     unbiased = any_of.unbiased(sample.rows)
-    sample.notes += [f"The outcome is {any_of.name}.", *any_of.notes]
+    sample.notes += _any_of_notes(any_of)
     se = sample.weighting.se(sample.weighting.mean(unbiased, sample.rows)[1], sample.rows)
     return Quasi(formula, sample, covariates, "sandwich", None, unbiased), any_of.warnings(se)
 
@@ -254,7 +260,7 @@ def _check_several(formula: Formula, errors: Errors | None) -> None:
 def _plan_with_clusters(name: str, sample: Sample, errors: Errors | None) -> tuple[Sample, Errors]:
     """The model stands in for a plan that has only its own clusters. Any other takes a sandwich."""
     plan, clusters = sample.sampling, sample.factor(name)
-    sample.drop_missing(np.asarray(clusters.codes) < 0, repr(name))
+    sample.drop_missing(np.asarray(clusters.codes) < 0, AnswerRef.parse(name))
     own = np.asarray(clusters.codes)[sample.usable]
     planned = bool(plan.keys() - {"clusters", "declared", "fpc"})
     for key in plan.keys() & {"clusters", "strata"}:

@@ -1,6 +1,7 @@
 """What a report's first page says, as a dean would read it."""
 
 import re
+from html import unescape
 
 import numpy as np
 import pytest
@@ -129,7 +130,7 @@ def test_a_team_that_truly_differs_is_named_in_its_own_words(store):
     teams(store, 46)
     said = first_page(store, "s", by="g")
     assert "is clearly higher for “Warehouse” than for everyone else, by about 44 points" in said
-    assert "The other groups cannot be told apart" in said
+    assert "No other group can be told apart from everyone else." in said
     assert not re.search(r"\bt\d", said)
 
 
@@ -193,3 +194,43 @@ def test_a_figure_in_words_agrees_with_itself_after_rounding(n, rate, other):
         assert near <= value <= far
         assert value > 0
         assert near > 0 or "just over 0" in gap.size()
+
+
+@pytest.mark.parametrize("plan", ["", "sampling.population.g = { a = 1, b = 2 }"])
+def test_a_group_is_not_named_because_another_dodged(store, plan):
+    exactly(store, source_of(f'groups.g = ["a", "b"]\n{plan}', x=""), 300, a=[6], b=[63])
+    for options in ({"by": "g"}, {"difference": ["b", "a"]}):
+        said = first_page(store, "s", **options)
+        assert "The groups cannot be told apart" in said
+        assert "People may be dodging" in said
+
+
+def test_arms_that_match_the_first_are_not_said_to_match_each_other(store):
+    for id, yes in [("a", 400), ("b", 440), ("c", 360)]:
+        exactly(store, source_of('experiment = "trial"\ngroups.g = ["a"]', id, x=""), a=[yes])
+    assert "No arm can be told apart from arm a." in first_page(store, "trial")
+
+
+def test_no_privacy_is_claimed_for_direct_answers(store):
+    top = 'experiment = "trial"\ngroups.g = ["a"]'
+    exactly(store, source_of(top, "coins", x=""), a=[400])
+    store.surveys.save(parse_survey(source_of(top, "control", x="direct = true")))
+    collect(store, "control", np.eye(2, dtype=bool)[np.arange(100) % 2], g="a")
+    both, alone = (html_report(store, id) for id in ("trial", "control"))
+    assert both.count("satisfies local differential privacy") == 1
+    assert "In arm 'control': The answers to “x?” were recorded as given" in unescape(both)
+    assert not re.search("differential privacy|randomized response|random noise", alone)
+    store.surveys.save(parse_survey(source_of(x="", y="direct = true")))
+    assert "The protected part of a response satisfies" in html_report(store, "s")
+
+
+def test_a_report_has_no_remark_about_a_question_that_it_leaves_out(store):
+    exactly(store, source_of('groups.g = ["a"]', x="", y="optional = true"), a=[400, 400])
+    assert "counts as no" in html_report(store, "s")
+    assert "counts as no" not in html_report(store, "s", questions=["x"])
+
+
+def test_a_page_says_responses_where_the_row_says_reports(store):
+    exactly(store, source_of('groups.g = ["a"]', x=""), 2, a=[1])
+    page = html_report(store, "s")
+    assert ("too few responses</td>" in page, "too few reports" in page) == (True, False)

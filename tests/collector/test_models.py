@@ -1,4 +1,4 @@
-"""Models of a stored survey: the same figures as from its export, and none for too few reports."""
+"""Models of a stored survey: the figures of its export, and none for too few responses."""
 
 import numpy as np
 import pytest
@@ -6,9 +6,11 @@ from bs4 import BeautifulSoup
 from scipy import special
 
 from client import Refusal, parse_survey
+from client.errors import no_options
 from collector import Store
 from collector.findings import findings
 from collector.models import regress_stored
+from estimator.output.wording import Wording
 from tests.fieldwork import collect, source_of
 from tests.researcher import Collector
 from tests.support import close, rows, run
@@ -171,7 +173,7 @@ def test_the_dashboard_fits_what_is_ticked(collector):
         assert line in page.soup.select_one("table.plot").text
     assert [box["value"] for box in page.soup.select("[checked]")] == ["y", "sex"]
     assert (
-        "too few reports"
+        "too few responses"
         in visit("/surveys/s/models?outcome=mood&term=site&term=sex&term=site:sex").text
     )
     assert "needs an outcome" in visit("/surveys/s/models?cluster=&show=coefficients").text
@@ -262,3 +264,16 @@ def test_a_covariate_with_many_values_leaves_the_plan_whole(store, tmp_path, mar
         assert rows("regress", "s", model, *db) == [close(row, rel=1e-4) for row in exported]
     run("report", "s", "--model", "y ~ age", "--output", tmp_path / "r.html", *db)
     assert "Covariate randomized response models" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_note_counts_the_responses_that_are_left_out_and_not_their_patterns(store):
+    source = source_of(
+        y="", age='type = "number"\nmin = 0\nmax = 9\ndirect = true\noptional = true'
+    )
+    survey = store.surveys.save(parse_survey(source)).survey
+    truths = {"y": np.arange(300) % 3 == 0, "age": np.tile([1, 2, 10, 3, 10], 60)}
+    collect(store, "s", survey.randomize(truths, np.random.default_rng(1).bytes))
+    result = regress_stored(store, "s", "y ~ age")
+    assert "120 rows are missing 'age' and left out." in result.notes
+    result.word(no_options, Wording([survey]).name)
+    assert "120 rows are missing “age?” and left out." in result.notes

@@ -65,3 +65,12 @@ def test_a_small_group_whose_responses_agree_is_not_known_exactly_under_a_plan()
     planned = compare(reports, COINS, by=small, weights=np.ones(408))
     assert planned.se == pytest.approx(1 / 0.6 / 8, rel=1e-3)
     assert planned.p > 0.04
+
+
+@given(st.integers(0, 60), st.integers(0, 60))
+def test_under_a_plan_p_agrees_with_the_interval_even_below_the_coins(yes, other_yes):
+    reports, by = np.arange(200) % 100 < np.repeat([yes, other_yes], 100), np.repeat([0, 1], 100)
+    result = compare(reports, COINS, by=by, weights=1 + np.arange(200) % 2)
+    assert result.low <= result.estimate <= result.high
+    assert (result.p < 0.05) == (result.low > 0 or result.high < 0)
+    assert result.p > 0.3 or max(yes, other_yes) > 22

@@ -160,3 +160,10 @@ def test_planning_takes_the_files_prevalence_and_says_when_it_ignores_clusters(t
     assert rows("simulate", path, "--runs", 20, "--prevalence", 0.3)[0]["assumed"] == 0.3
     assert "not simulated" in run("simulate", path, "--runs", 20).stderr
     assert "--icc" in run("tune", path).stderr
+
+
+def test_any_of_warns_of_fewer_yeses_than_the_coins_allow():
+    data = pd.DataFrame({"a": ["no"] * 100, "b": ["no", "yes"] * 50})
+    responses = Responses.from_export(data, parse_survey(source_of(a="", b="")))
+    [warning] = analyse(responses, any_of=["a", "b"]).warnings
+    assert warning.startswith("For 'a': 0 of 100 responses say yes")
