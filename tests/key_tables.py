@@ -35,7 +35,14 @@ def default(key):
 
 def table(found):
     declared = sorted(keys(getattr(format, found[1])).values(), key=lambda key: not key.required)
-    lines = ["", "| Key | Meaning | Default |", "|---|---|---|", *map(row, declared), ""]
+    shared = []
+    if found[1] in ("ItemEntry", "ScoreEntry"):
+        questions = set(map(row, keys(format.QuestionEntry).values()))
+        shared = [key for key in declared if row(key) in questions and not key.required]
+    rows = [row(key) for key in declared if key not in shared]
+    if shared:
+        rows.append(f"| {', '.join(f'`{key.name}`' for key in shared)} | As for a question. | |")
+    lines = ["", "| Key | Meaning | Default |", "|---|---|---|", *rows, ""]
     return "\n".join([f"<!-- keys: {found[1]} -->", *lines, "<!-- end -->"])
 
 

@@ -176,7 +176,7 @@ def test_without_opendp_only_a_release_is_refused():
 
 
 def test_the_clinic_example_in_the_manual(monkeypatch):
-    manual = (ROOT / "docs/how-to/publishing.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/release-plan.md").read_text(encoding="utf-8")
     shutil.copytree(ROOT / "examples" / "clinic", "examples/clinic")
     for plan in Path("examples/clinic").glob("*.toml"):
         assert plan.read_text() in manual
