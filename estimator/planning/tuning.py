@@ -127,7 +127,7 @@ def tune(
     --------
     >>> row = tune(choose_coins(epsilon=1), Margin(prevalence=0.2, margin=0.05))
     >>> row["truth"], row["n"], row["direct_n"]
-    (0.462117, 1702, 266)
+    (0.462117, 1737, 300)
     """
     a, b = yes_no_rates(coins)
     check_type(target, Target, "target", "a Margin, a Detection or a Comparison")

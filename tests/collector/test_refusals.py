@@ -23,8 +23,10 @@ def collector(tmp_path):
 
 
 def test_only_the_commands_spell_flags():
+    # Certificates are ordered by `serve` alone, so their messages have no other reader.
+    commands = {*ROOT.glob("collector/cli/*.py"), ROOT / "collector/web/https/ordering.py"}
     for package in ("client", "estimator", "collector"):
-        for path in set((ROOT / package).rglob("*.py")) - set(ROOT.glob("collector/cli/**/*.py")):
+        for path in set((ROOT / package).rglob("*.py")) - commands:
             nodes = list(ast.walk(ast.parse(path.read_bytes())))
             docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
             for node in nodes:

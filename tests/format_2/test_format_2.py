@@ -30,6 +30,10 @@ def check(db, commands=("survey list", "results staff --by team", "export staff"
         for row, old in zip(printed, PRINTED[command], strict=True):
             if (row.get("question"), row.get("option")) == ("often", "mean"):
                 continue  # It counted "Do not know" then: see test_kept_points.py.
+            if "design_effect" in old:  # Under a plan, intervals now take the jackknife.
+                for end in ("low", "high"):
+                    assert row[end] == pytest.approx(old[end], abs=1e-3)
+                old = old | {end: row[end] for end in ("low", "high")}
             assert {key: row[key] for key in old} == pytest.approx(old, abs=1e-9), command
     with Store(db) as store:
         surveys = [stored.survey for stored in store.surveys.all()]

@@ -35,7 +35,16 @@ VIEWING = {
     ),
     "api.status",
 }
-EDITING_PAGES = {"new", "edit", "settings", "confirm_delete", "viewers", "tokens", "list_tokens"}
+EDITING_PAGES = {
+    "import_questionnaire",
+    "new",
+    "edit",
+    "settings",
+    "confirm_delete",
+    "viewers",
+    "tokens",
+    "list_tokens",
+}
 BEYOND_ONE_SURVEY = {"api.copy_survey", "dashboard.copy_survey"}
 
 STORED_ROLES = {

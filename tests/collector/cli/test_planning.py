@@ -66,7 +66,7 @@ def test_tune_writes_a_ready_file(tmp_path):
 def test_an_output_replaces_only_a_file_of_its_own_kind(tmp_path):
     db = tmp_path / "twocoin.db"
     run("survey", "create", TEN, "--db", db)
-    id, backup = load_survey(TEN).survey.id, tmp_path / "backup.db"
+    id, backup = load_survey(TEN).survey.id, tmp_path / "twocoin.bak"
     backup.write_bytes(b"precious")
     stored = [(command, id, "--db", db) for command in ("report", "export")]
     for command in [("tune", TEN), ("embed", TEN, "--form"), *stored]:
@@ -164,7 +164,7 @@ def test_a_checklists_odds_are_those_of_one_box():
     assert "From one box alone" in odds_in_words(parse_survey(source).survey, "z")
     page = BeautifulSoup(ethics_page(parse_survey(source)), "html.parser").text
     assert "for one box." in page
-    assert "Asked only after “Alcohol” to “x?”" in page
+    assert "Asked only if “x?” is “Alcohol”" in page
 
 
 def test_a_scores_item_has_no_truth_to_simulate():
