@@ -150,7 +150,7 @@ def coverage(trial: Callable[[Random, int], Trial], runs: int, n: int) -> str:
 
 
 def peeking(interval: Callable[..., Any], runs: int, n: int, share: float = 0.2) -> str:
-    """The share of surveys whose interval held the truth after every single report."""
+    """The share of surveys whose interval held the truth after every single response."""
     reports = count(np.random.default_rng(n), np.ones((runs, n), int), share)
     states, which = np.unique(
         reports.cumsum(axis=1) + 1j * np.arange(1, n + 1), return_inverse=True

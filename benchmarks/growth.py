@@ -1,4 +1,4 @@
-"""Collecting with 5,000,000 reports stored, and beside a thousand stalled uploads."""
+"""Collecting with 5,000,000 responses stored, and beside a thousand stalled uploads."""
 
 import os
 import resource
@@ -53,7 +53,7 @@ def reading_times(servers: list[Server]) -> list[float]:
 
 
 def beside_stalled_uploads(server: Server) -> float:
-    """The 99th percentile of a report on a new connection, with 1,000 uploads hanging."""
+    """The 99th percentile of a response on a new connection, with 1,000 uploads hanging."""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 4096), hard))
     with ExitStack() as stack:

@@ -21,7 +21,7 @@ from estimator.output.rows import Row
 from estimator.planning.survey_tuning import tune_survey
 
 LN4 = math.log(4)
-# The options of each question, where 2 is yes/no, and the limit for the sheet.
+# The options of each question, where 2 is yes/no, and the limit for the whole response.
 SURVEYS = [
     ([2] * 10, 3),
     ([5] * 10, 3),
@@ -60,7 +60,7 @@ def variance(options: Sequence[int], total: float, **aims: float) -> float:
 
 def survey_row(options: Sequence[int], total: float) -> Row:
     """Where questions are alike, also a person's random few, and all but a random one."""
-    row = {"questions": name(options), "sheet": total}
+    row = {"questions": name(options), "whole_response": total}
     row |= {"separate": f"{variance(options, total, link=False):.2f}"}
     row |= {"linked": f"{variance(options, total):.2f}", "random_few": "", "all_but_one": ""}
     if len(set(options)) == 1:
@@ -71,8 +71,8 @@ def survey_row(options: Sequence[int], total: float) -> Row:
     return row
 
 
-def extreme_reports(sheets: Floats, total: float) -> Floats:
-    """A row for each report that an optimal channel may need: its likelihood on each true sheet.
+def extreme_responses(profiles: Floats, total: float) -> Floats:
+    """A row for each response that an optimal channel may need: its chance on each true profile.
 
     The limits make a cone of such rows, and information is convex, so only its edges matter. Along
     an edge every logarithm is a whole number of ln 4 from the least or from the greatest.
@@ -80,8 +80,8 @@ def extreme_reports(sheets: Floats, total: float) -> Floats:
     climbs = np.arange(0, total, LN4)
     levels = np.unique([*climbs, *(total - climbs)]).astype(np.float32)
     rows = np.zeros((1, 0), np.float32)
-    for place, sheet in enumerate(sheets):
-        near = rows[:, (sheets[:place] != sheet).sum(axis=1) == 1]
+    for place, profile in enumerate(profiles):
+        near = rows[:, (profiles[:place] != profile).sum(axis=1) == 1]
         fitting = [rows[(abs(near - level) < LN4 + 1e-5).all(axis=1)] for level in levels]
         last = np.repeat(levels, [len(each) for each in fitting])
         rows = np.column_stack([np.vstack(fitting), last])
@@ -89,17 +89,17 @@ def extreme_reports(sheets: Floats, total: float) -> Floats:
 
 
 def least_variance(options: Sequence[int], total: float) -> float:
-    """Over all channels with any reports at all, and all unbiased estimates, at even true shares.
+    """Over all channels with any responses at all, and all unbiased estimates, at even true shares.
 
     Relabelling options at random loses nothing, and leaves one figure of Fisher information for
     each question. It is linear in how often each kind of report is sent: a linear program.
     """
-    sheets = np.array(list(product(*map(range, options))))
-    reports = extreme_reports(sheets, total)
-    reports = (reports / reports.mean(axis=1, keepdims=True)).reshape(-1, *options)
+    profiles = np.array(list(product(*map(range, options))))
+    responses = extreme_responses(profiles, total)
+    responses = (responses / responses.mean(axis=1, keepdims=True)).reshape(-1, *options)
     precisions = []
     for axis, k in enumerate(options, 1):
-        given = np.moveaxis(reports, axis, 1).reshape(len(reports), k, -1).mean(axis=2)
+        given = np.moveaxis(responses, axis, 1).reshape(len(responses), k, -1).mean(axis=2)
         precisions.append(given.var(axis=1) * (k / (k - 1)) ** 2)
     kinds = np.unique(np.round(precisions, 5), axis=1)
     least = optimize.linprog(np.ones(kinds.shape[1]), -kinds, -np.ones(len(options)))
@@ -108,7 +108,7 @@ def least_variance(options: Sequence[int], total: float) -> float:
 
 def small_row(options: Sequence[int], total: float) -> Row:
     ours, least = variance(options, total, prevalence=0.5), least_variance(options, total)
-    row = {"questions": name(options), "sheet": total, "tuned": f"{ours:.3f}"}
+    row = {"questions": name(options), "whole_response": total, "tuned": f"{ours:.3f}"}
     return row | {"least_possible": f"{least:.3f}", "over": f"{ours / least - 1:.1%}"}
 
 

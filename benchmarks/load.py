@@ -34,7 +34,7 @@ def load(
     connections: int = 64,
     surveys: Sequence[str] = ("campus",),
 ) -> Rate:
-    """The ports share the connections. A visit is two requests: the page, then a report."""
+    """The ports share the connections. A visit is two requests: the page, then a response."""
     runs = []
     for port in ports:
         command = [program("wrk"), "-t1", f"-c{connections // len(ports)}", f"-d{seconds}s"]
@@ -61,7 +61,7 @@ def medians(runs: Mapping[Key, Callable[[], Rate]], rounds: int = 3) -> dict[Key
 
 @contextmanager
 def collector(folder: Path, db: str | Path | None = None) -> Iterator[Server]:
-    """With the default rate limit, so every report's address is counted."""
+    """With the default rate limit, so every response's address is counted."""
     server = Server(folder, YES_NO, db=db, options=["--proxies", 1])
     try:
         yield server

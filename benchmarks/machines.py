@@ -1,4 +1,4 @@
-"""Reports a second from one, two and four collectors that share a database, near or far."""
+"""Responses a second from one, two and four collectors that share a database, near or far."""
 
 import sys
 import tempfile

@@ -134,7 +134,7 @@ def two_group_coverage(options: dict[str, Any], truth: float, n: int, seed: int)
 
 
 def anytime_coverage(keys: str, draw: Draw, truth: float, n: int, seed: int) -> str:
-    """How often the interval covers at every look, with a look after every ten reports."""
+    """How often the interval covers at every look, with a look after every ten responses."""
     survey, random = survey_of(y=keys), np.random.default_rng(seed)
     marks = survey.randomize({"y": draw(random, RUNS * n)}, random.bytes)
     counts, sizes = marks.reshape(RUNS, n // 10, 10, -1).sum(2).cumsum(1), np.arange(10, n + 1, 10)

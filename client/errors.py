@@ -132,6 +132,11 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f"Known: {shown or 'none'}{', ...' if len(names) > 20 else ''}."
 
 
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, as in "1 response" or "1,200 responses"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def names(items: Iterable[Any], most: int = 8, naming: Naming = no_options) -> str:
     """A short list for a sentence.
 

@@ -114,14 +114,6 @@ class Questionnaire:
         found = question.score_points if as_item else question.mean_points
         return dict(zip(question.choices, found, strict=True))
 
-    def direct_gate(self, question: Question) -> Condition | None:
-        """The nearest condition above this question whose gates are direct."""
-        while isinstance(branch := question.show_if, Branch):
-            if (gate := self._by_id[branch.question]).direct:
-                break
-            question = gate
-        return question.show_if
-
     def combines_direct(self, question: Question) -> bool:
         """Whether its value, or who is asked it, rests on several direct answers at once."""
         while isinstance(question.show_if, Branch):

@@ -1,4 +1,4 @@
-"""Load for endurance tests: devices that resend each report until it is acknowledged."""
+"""Load for endurance tests: devices that resend each response until it is acknowledged."""
 
 import http.client
 import json
@@ -8,6 +8,7 @@ import time
 from collections import Counter
 
 from collector.store import Store, counts
+from estimator.data.tally import merged
 from tests.support import report
 
 
@@ -70,9 +71,9 @@ class Crowd:
             time.sleep(0.01)
 
     def check(self, db):
-        """Every acknowledged report is stored, and counted once, and nothing else is."""
+        """Every acknowledged response is stored, and counted once, and nothing else is."""
         with Store(db) as store, store.database.reading() as connection:
-            [tally] = store.counts.tallies(store.surveys.get(self.survey.id))
+            [tally] = merged(store.counts.read(store.surveys.get(self.survey.id)).tallies)
             receipts = {hash for (hash,) in connection.run("SELECT hash FROM receipts")}
         assert receipts == {counts.digest(self.survey.id, r["id"]) for r in self.acknowledged}
         assert tally.n == len(self.acknowledged)

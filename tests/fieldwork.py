@@ -52,7 +52,7 @@ def from_patterns(survey, patterns, by, **options):
 
 
 def collect(store, id, marks, **groups):
-    """Count these noisy reports as the collector does."""
+    """Count these noisy responses as the collector does."""
     stored, labels = store.surveys.get(id), counts.labels_key(groups)
     rows = Counter(map(bytes, marks))
     reports = [

@@ -21,7 +21,7 @@ def issue(store, groups, id="campus"):
 
 
 def send(store, *people, id="campus", answers=None):
-    """The status of each person's report."""
+    """The status of each person's response."""
     survey, batch = store.surveys.get(id).survey, []
     for groups, code in people:
         report = new_response(survey, survey.draw(answers or {"cheated": False}), groups)
@@ -31,7 +31,7 @@ def send(store, *people, id="campus", answers=None):
 
 
 def read(path, people):
-    """With the mail-merge file: each person's row in the backup, and its number of reports."""
+    """With the mail-merge file: each person's row in the backup, and its number of responses."""
     with closing(sqlite3.connect(path)) as connection:
         stored = {row[1]: row for row in connection.execute("SELECT * FROM invitations")}
         [(reports,)] = connection.execute("SELECT total(count) FROM patterns")

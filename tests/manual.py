@@ -31,7 +31,7 @@ def fences(page):
 
 
 def furnish(folder):
-    """The files that the examples speak of, and a database with reports. All are synthetic."""
+    """The files that the examples speak of, and a database with responses. All are synthetic."""
     shutil.copytree(ROOT / "examples", folder / "examples")
     shutil.copytree(ROOT / "examples" / "qualtrics", folder, dirs_exist_ok=True)
     shutil.copy(ROOT / "examples" / "campus.toml", folder)

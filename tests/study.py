@@ -1,4 +1,4 @@
-"""One study's noisy reports, drawn without twocoin's samplers, as a file and in a store."""
+"""One study's noisy responses, drawn without twocoin's samplers, as a file and in a store."""
 
 import numpy as np
 import pandas as pd

@@ -61,7 +61,7 @@ def posix_only(reason):
 
 
 def report(survey, answer="yes", **more):
-    """A report with a new id, for a survey of yes/no questions."""
+    """A response with a new id, for a survey of yes/no questions."""
     answers = {question.id: answer for question in survey.questions}
     return {"id": secrets.token_hex(16), "design": survey.design, "answers": answers} | more
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from client.errors import Refusal, worded
 from collector.cli import flag
@@ -58,6 +59,23 @@ def named_values(_: click.Context, option: click.Parameter, given: Sequence[str]
             raise click.BadParameter(f"{name!r} is given twice.")
         found[name] = value
     return found
+
+
+def typed_options() -> dict[str, str]:
+    """The flag of each parameter that was typed on the command line, by its name."""
+    context = click.get_current_context()
+    return {
+        str(each.name): each.opts[0]
+        for each in context.command.params
+        if context.get_parameter_source(str(each.name)) is ParameterSource.COMMANDLINE
+    }
+
+
+def refuse_given(names: Iterable[str], why: str) -> None:
+    """Refuse options that would otherwise be silently ignored."""
+    typed = typed_options()
+    for name in filter(typed.__contains__, names):
+        raise Refusal(f"{typed[name]} {why}.")
 
 
 def write_output(name: str, pieces: Iterable[str], suffixes: Sequence[str], *, source: str) -> None:

@@ -135,10 +135,10 @@ def _serve(db: str, address: str, port: int, show: Callable[[str], None], stay: 
         if showing.exception() or not stay:
             stop()
 
-    with ThreadPoolExecutor(1) as stage:
+    with ThreadPoolExecutor(1) as executor:
 
         def start(stop: server.Stop) -> None:
-            shown.append(stage.submit(show, f"http://{address}:{port}"))
+            shown.append(executor.submit(show, f"http://{address}:{port}"))
             shown[0].add_done_callback(partial(stop_unless_wanted, stop))
 
         signalled = server.run(db, address, port, Hosting(rate_limit=0), start, drain_seconds=1)

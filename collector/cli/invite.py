@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from client.errors import Refusal
+from client.errors import Refusal, counted
 from collector import inviting
 from collector.cli.common import db_option, emit, named_values, say, warn, written
 from collector.cli.endings import output_format
@@ -93,7 +93,7 @@ def invite(
             arms=arms,
         )
         number = _make(store, mailing, output, form)
-    many = f"{len(mailing.people):,} invitation{'s' if len(mailing.people) > 1 else ''}"
+    many = counted(len(mailing.people), "invitation")
     say(f"Made {many}, as batch {number}.", *mailing.notes_once_made)
     if public_url == _THIS_MACHINE:
         warn([f"The links start with {_THIS_MACHINE}, which only this machine can open."])

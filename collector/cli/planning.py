@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
-from click.core import ParameterSource
 
-from client.errors import Refusal, worded
+from client.errors import worded
 from client.surveyfile.reading import SurveyFile
 from collector.cli import flag
 from collector.cli.common import say
@@ -66,12 +65,3 @@ def explain(paragraphs: Iterable[str]) -> None:
     for paragraph in paragraphs:
         text = worded(paragraph, flag)
         say("", textwrap.fill(text, 88, break_long_words=False, break_on_hyphens=False))
-
-
-def refuse_given(names: Iterable[str], why: str) -> None:
-    """Refuse options that would otherwise be ignored without a word."""
-    context = click.get_current_context()
-    for name in names:
-        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
-            [option] = (each for each in context.command.params if each.name == name)
-            raise Refusal(f"{option.opts[0]} {why}.")

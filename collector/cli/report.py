@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from client.errors import Refusal
-from collector.cli.common import db_option, say, write_output
+from collector.cli.common import db_option, refuse_given, say, typed_options, write_output
 from collector.cli.data import Reader, any_given, source_options
 from collector.cli.designs import EXPORT_OPTIONS, Designs
 from collector.cli.options import bundle, request_options, wave_option
@@ -72,6 +72,8 @@ def report(
     twocoin report export.csv --survey wellbeing.toml --question cheated
     """
     if each:
+        others = sorted(typed_options().keys() - {"id", "each", "unweighted", "output", "db"})
+        refuse_given(others, "does not go with --each, which writes the pages of shared results")
         return write_each(db, id, each, Path(output or id), unweighted=unweighted)
     if unweighted:
         raise Refusal("--unweighted goes with --each.")

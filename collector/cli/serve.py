@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 import ifaddr
@@ -208,7 +209,7 @@ def describe_links(stored: StoredSurvey, base: str) -> list[str]:
 
 
 def _reaches_phones(base: str) -> bool:
-    return not base.partition("://")[2].startswith(("127.", "localhost", "[::1]"))
+    return not urlsplit(base).netloc.startswith(("127.", "localhost", "[::1]"))
 
 
 def _qr_code(link: str) -> str:

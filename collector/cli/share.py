@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 from client.errors import Refusal
 from collector.cli.common import db_option, emit, format_option, say, warn, write_output
@@ -67,11 +66,6 @@ def share(
 
 def write_each(db: str, id: str, by: str, folder: Path, *, unweighted: bool) -> None:
     """A page for each label, beside the whole sample."""
-    context = click.get_current_context()
-    for option in context.command.params:
-        typed = context.get_parameter_source(str(option.name)) == ParameterSource.COMMANDLINE
-        if typed and option.name not in ("id", "each", "unweighted", "output", "db"):
-            raise Refusal(f"--each writes the pages of shared results, without {option.opts[0]}.")
     with Store(db) as store:
         stored = store.surveys.get(id)
         shared = sharing.preview(store, stored, by=by, unweighted=unweighted)

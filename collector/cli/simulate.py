@@ -11,7 +11,7 @@ from client.errors import Refusal
 from client.mechanisms.coins import Coins
 from client.surveyfile.format import Settings
 from client.surveyfile.reading import SurveyFile
-from collector.cli.common import db_option, emit, format_option, named_values, say
+from collector.cli.common import db_option, emit, format_option, named_values, refuse_given, say
 from collector.cli.planning import (
     PlannedTest,
     against_option,
@@ -19,7 +19,6 @@ from collector.cli.planning import (
     explain,
     level_option,
     model_option,
-    refuse_given,
     seed_option,
 )
 from collector.cli.progress import progress

@@ -3,11 +3,17 @@
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from client.mechanisms.coins import Coins
-from collector.cli.common import db_option, emit, format_option, write_output
-from collector.cli.planning import explain, level_option, refuse_given
+from collector.cli.common import (
+    db_option,
+    emit,
+    format_option,
+    refuse_given,
+    typed_options,
+    write_output,
+)
+from collector.cli.planning import explain, level_option
 from collector.cli.sources import read_source
 from estimator.output.explanation import coins_in_words
 from estimator.planning import tuning
@@ -102,9 +108,8 @@ def _tune_file(file: str, fieldwork: Fieldwork, form: str, given: dict[str, Any]
     from estimator.planning.survey_tuning import tune_survey
 
     output = given["output"]
-    source = click.get_current_context().get_parameter_source
     keys = ("budget", "prevalence", "margin", "level", "versus", "power", "direct_control")
-    aims = {key: given[key] for key in keys if source(key) is not ParameterSource.DEFAULT}
+    aims = {key: given[key] for key in keys if key in typed_options()}
     text = read_source(file, given["db"])
     tuned = tune_survey(text, fieldwork=fieldwork, link=not given["no_link"], **aims)
     if output:

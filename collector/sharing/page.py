@@ -94,7 +94,7 @@ def shared_waves(
 ) -> dict[str, SharedResults]:
     """These results and those of the other waves that are shared and covered, in order of time."""
     found = {stored.wave: shared}
-    for other in store.surveys.waves(stored.settings.series) if stored.settings.series else ():
+    for other in store.surveys.waves(stored.settings.series):
         if covers(other.survey.id) and (own := stored_results(store, other, withdrawn=False)):
             found.setdefault(other.wave, own)
     return {wave: found[wave] for wave in timeline(found).times} if len(found) > 1 else {}

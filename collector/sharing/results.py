@@ -8,7 +8,7 @@ import msgspec
 from client.definition import from_definition, to_definition
 from client.errors import no_options
 from client.survey import Survey
-from collector.shareable import shareable
+from collector.sharing.analysis import shareable
 from collector.store import Conflict, Store, StoredSurvey
 from collector.store.ledger import today
 from collector.store.tokens import Label

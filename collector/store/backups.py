@@ -54,7 +54,7 @@ def back_up(store: Store, path: Path) -> None:
         # A database that cannot be written needs its backup most, and this one then hides more.
         with suppress(Unavailable):
             ensure_key(store.database)  # Or tablets would seal to one that the backup lacks.
-            _show_what_is_safe(store)
+            _mark_showable(store)
         with store.database.reading() as source, copy.writing() as target:
             copy_tables(source, target, IN_A_BACKUP)
             mark_as_backup(target, True)
@@ -83,7 +83,7 @@ def copy_tables(
         target.insert(table, source.stream(sql))
 
 
-def _show_what_is_safe(store: Store) -> None:
+def _mark_showable(store: Store) -> None:
     """Mark the spent invitations that this backup, and so every later one, may show."""
     fewest: dict[int, int] = defaultdict(lambda: _FEWEST)
     for stored in store.surveys.all():

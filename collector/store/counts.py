@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from collector.store.database import Connection, Database, look_up
 from collector.store.stored import StoredSurvey
-from estimator.data.tally import Packed, Patterns, Tally, merged, unpack
+from estimator.data.tally import Packed, Patterns, Tally, unpack
 
 Marked = tuple[str, tuple[int, ...]]
 """One response as it is counted: its `labels_key`, and the cells that it marks."""
@@ -87,11 +87,6 @@ class Counts:
         with self._database.reading() as connection:
             sql = "SELECT count FROM tallies WHERE survey = ? AND cell = ?"
             return sum(count for (count,) in connection.run(sql, stored.number, _TOTAL))
-
-    def tallies(self, stored: StoredSurvey) -> list[Tally]:
-        """One for each combination of groups that has responses. As quick for millions as ten."""
-        with self._database.reading() as connection:
-            return merged(self._tallies(connection, stored))
 
     def read(self, stored: StoredSurvey, *, whole: bool = False) -> Reading:
         """In one transaction: the tallies, or with `whole` every distinct response."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 
-from client.errors import Refusal, nearest
+from client.errors import Refusal, counted, nearest
 from collector.store import Store, StoredSurvey, Token, counts, ledger
 from collector.store.backups import IN_A_BACKUP, invitations_query
 from collector.store.database import Connection, Record, placeholders
@@ -115,18 +115,22 @@ def _keep_surveys(copy: Store, present: Store, found: Differences) -> None:
         then, count = restored.get(id), present.counts.total(now)
         if then is None or then.number != now.number:
             fate = "is not in the backup" if then is None else "is replaced by an earlier one"
-            found.lost.append(f"Survey {id!r} {fate}, and is lost with its {_responses(count)}.")
+            found.lost.append(
+                f"Survey {id!r} {fate}, and is lost with its {counted(count, 'response')}."
+            )
             if count:
                 gone[id] = 1
         elif lost := max(count - copy.counts.total(then), _missing(copy, present, now)):
-            found.lost.append(f"Survey {id!r} loses {_responses(lost)} that came after the backup.")
+            found.lost.append(
+                f"Survey {id!r} loses {counted(lost, 'response')} that came after the backup."
+            )
         if then:
-            _keep_shut(copy, then, now, found)
+            _keep_closed(copy, then, now, found)
     with copy.database.writing() as connection:
         _replace(connection, "deleted", [(id, gone[id]) for id in gone if id not in restored])
 
 
-def _keep_shut(copy: Store, then: StoredSurvey, now: StoredSurvey, found: Differences) -> None:
+def _keep_closed(copy: Store, then: StoredSurvey, now: StoredSurvey, found: Differences) -> None:
     """Nobody may be let in who is turned away now."""
     id = then.survey.id
     if then.source != now.source:
@@ -213,7 +217,3 @@ def _replace(copy: Connection, table: str, records: Iterable[Record]) -> None:
 
 def _named(token: Token) -> str:
     return f"{token.id} ({token.name})" if token.name else token.id
-
-
-def _responses(count: int) -> str:
-    return f"{count:,} response{'' if count == 1 else 's'}"

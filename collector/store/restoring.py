@@ -14,7 +14,7 @@ from collector.store.backups import copy_tables
 from collector.store.database import Connection, Record
 from collector.store.erasing import schedule_erasure
 from collector.store.reconciling import Differences, reconcile, summarise
-from collector.store.schema import KEYS
+from collector.store.schema import KEYS, bring_up_to_date
 from collector.store.sqlite import SQLite, mark_as_backup
 
 _WATCHED = ("surveys", "tallies", "batches", "tokens", "budgets", "charges", "shares")
@@ -99,11 +99,10 @@ def _opened_copy(backup: Path, path: Path) -> Store:
     shutil.copyfile(backup, path)
     if not (path.stat().st_size and _is_sound(path)):
         raise Refusal(f"{backup} is damaged, or is no backup. Nothing was restored.")
-    try:
-        return Store(path)
-    except Refusal as refusal:
-        refusal.problem = refusal.problem.replace(str(path), str(backup))
-        raise
+    with closing(SQLite(path, create=False)) as database:
+        database.name = str(backup)  # A refusal names the user's file.
+        bring_up_to_date(database)
+    return Store(path)
 
 
 def _is_backup(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """A survey as it is stored, and looking one up."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -57,6 +58,12 @@ class StoredSurvey:
         """The numbers that its invitations are stored under: its own, and its experiment's."""
         name = self.settings.experiment
         return (self.number, experiment_number(name)) if name else (self.number,)
+
+    @property
+    def shareable_labels(self) -> dict[str, Sequence[str]]:
+        """The labels of each group and direct question that shared results can be split by."""
+        single = (each for each in self.survey.direct if not self.survey.combines_direct(each))
+        return {**self.survey.groups, **{n: own for q in single for n, own in q.columns.items()}}
 
     @property
     def file(self) -> SurveyFile:
@@ -135,9 +142,9 @@ class SurveyReader:
         """The surveys that name this experiment, drafts included."""
         return self._where("experiment = ?", experiment) if NAME.fullmatch(experiment) else []
 
-    def waves(self, series: str) -> list[StoredSurvey]:
+    def waves(self, series: str | None) -> list[StoredSurvey]:
         """The surveys that name this series, drafts included."""
-        return [stored for stored in self.all() if stored.settings.series == series]
+        return [each for each in self.all() if each.settings.series == series] if series else []
 
     def _where(self, condition: str, *values: str) -> list[StoredSurvey]:
         with self._database.reading() as connection:

@@ -114,7 +114,7 @@ class Surveys(SurveyReader):
             raise Conflict(
                 f"Survey {id!r} cannot leave the experiment {left!r}, which has invitations."
             )
-        _forget_if_armless(connection, left)
+        _drop_orphaned_invitations(connection, left)
         if experiment_has_invitations(connection, joined):
             sql = "SELECT id FROM surveys WHERE experiment = ? AND id <> ? LIMIT 1"
             for (other,) in connection.run(sql, joined, id):
@@ -244,14 +244,14 @@ class Surveys(SurveyReader):
                 connection.run(f"DELETE FROM {table} WHERE survey = ?", stored.number)
             connection.run("DELETE FROM tokens WHERE survey = ?", id)
             connection.run("DELETE FROM surveys WHERE id = ?", id)
-            _forget_if_armless(connection, experiment := stored.settings.experiment)
+            _drop_orphaned_invitations(connection, experiment := stored.settings.experiment)
             # The experiment's invitations may have been waiting for this arm to close.
             connection.run("UPDATE surveys SET rebuilt = ? WHERE experiment = ?", DUE, experiment)
             schedule_erasure(connection)
         return self.eraser.finish()
 
 
-def _forget_if_armless(connection: Connection, experiment: str | None) -> None:
+def _drop_orphaned_invitations(connection: Connection, experiment: str | None) -> None:
     """An experiment's invitations go with its last arm."""
     if experiment and not connection.run("SELECT 1 FROM surveys WHERE experiment = ?", experiment):
         for table in ("batches", "invitations"):

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 from client.errors import Refusal, nearest
-from client.survey import Survey
 from client.surveyfile.format import check_label
 from collector.store.counts import digest
 from collector.store.database import Connection, Database
@@ -146,12 +145,6 @@ def insert_token(connection: Connection, secret: str, name: str, access: Access)
     connection.insert("tokens", [(*record, int(access.role == "analyst"), by, label)])
 
 
-def _labels(survey: Survey) -> dict[str, tuple[str, ...]]:
-    """Of each group and direct question."""
-    direct = (column for question in survey.direct for column in question.columns.items())
-    return {name: tuple(labels) for name, labels in (*survey.groups.items(), *direct)}
-
-
 class Tokens:
     def __init__(self, database: Database, surveys: SurveyReader) -> None:
         self._database, self._surveys = database, surveys
@@ -179,12 +172,12 @@ class Tokens:
         return made
 
     def _insert(self, connection: Connection, secret: str, name: str, access: Access) -> None:
-        """Refuse a survey or a label that does not exist, as its holder would see nothing."""
+        """Refuse a survey or a label that cannot be shared, as its holder would see nothing."""
         if access.survey is not None:
             covered = [self._surveys.require(connection, access.survey)]
         else:
             covered = self._surveys.select(connection, "1 = 1") if access.label else []
-        tables, label = [_labels(stored.survey) for stored in covered], access.label
+        tables, label = [stored.shareable_labels for stored in covered], access.label
         if label and not any(label.value in table.get(label.by, ()) for table in tables):
             known = (Label(by, one) for table in tables for by in table for one in table[by])
             hint = nearest(str(label), map(str, known))

@@ -1,6 +1,6 @@
-"""Copies of the replies that all respondents share: a page, a definition, an asset.
+"""A cache of the replies that all respondents share: a page, a definition, an asset.
 
-Flask makes every reply, and says which may be shared. A copy is found by its path, less any
+Flask makes every reply, and says which may be cached. An entry is found by its path, less any
 invitation, and by the language and the encoding that were chosen. No query or header is kept.
 """
 
@@ -12,17 +12,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from wsgiref.types import WSGIApplication
 
-from collector.web.http import SHARE
+from collector.web.http import CACHEABLE
 from collector.web.relay import Piece, WsgiCall, whole_reply
 from collector.web.respondent import pages
 
 _RENEW_SECONDS, _OLDEST_SECONDS = 0.5, 0.9
-"""One request renews a copy while the others go on using it. A change shows within a second."""
+"""One request renews an entry while the others go on using it. A change shows within a second."""
 
 _QUIET_SECONDS = 0.05
 """After a pause this long there is time to ask Flask, so a researcher sees an edit at once."""
 
-_COPIES, _CHOICES = 128, 4096
+_ENTRIES, _CHOICES = 128, 4096
 
 _Key = tuple[str, tuple[str, ...], tuple[str, bool], int]
 
@@ -36,7 +36,7 @@ class Visit(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Copy:
+class _Entry:
     reply: Piece
     made: float  # Before the database was read.
     wanted: float
@@ -44,26 +44,26 @@ class _Copy:
 
 
 class ReplyCache:
-    """Only its own thread adds copies. More threads would fight for the GIL."""
+    """Only its own thread adds entries. More threads would fight for the GIL."""
 
     def __init__(self, app: WSGIApplication) -> None:
         self._app, self._thread = app, ThreadPoolExecutor(1)
         self._languages: dict[str, tuple[str, ...]] = {}
         self._choices: dict[int, tuple[str, bool]] = {}
-        self._copies: dict[_Key | None, _Copy] = {}
+        self._entries: dict[_Key | None, _Entry] = {}
 
     def find(self, visit: Visit) -> Piece | None:
         """A reply that will do, or None if this request is to `fetch` one."""
-        if (copy := self._copies.get(self._key(visit))) is None:
+        if (entry := self._entries.get(self._key(visit))) is None:
             return None
         now = time.monotonic()
-        pause, copy.wanted = now - copy.wanted, now
-        if pause > _QUIET_SECONDS or now - copy.made > _OLDEST_SECONDS:
+        pause, entry.wanted = now - entry.wanted, now
+        if pause > _QUIET_SECONDS or now - entry.made > _OLDEST_SECONDS:
             return None
-        if now > copy.renewal:
-            copy.renewal = math.inf
+        if now > entry.renewal:
+            entry.renewal = math.inf
             return None
-        return copy.reply
+        return entry.reply
 
     def fetch(self, visit: Visit, request: WsgiCall) -> Future[Piece]:
         return self._thread.submit(self._fetch, visit, request, time.monotonic())
@@ -71,16 +71,16 @@ class ReplyCache:
     def expire(self) -> None:
         """Drop what is too old to be used."""
         self._choices.clear()
-        for key, copy in self._copies.copy().items():
-            if time.monotonic() - copy.made > _OLDEST_SECONDS:
-                self._copies.pop(key, None)
+        for key, entry in self._entries.copy().items():
+            if time.monotonic() - entry.made > _OLDEST_SECONDS:
+                self._entries.pop(key, None)
 
     def _fetch(self, visit: Visit, request: WsgiCall, arrived: float) -> Piece:
-        copy = self._copies.get(self._key(visit))
-        if copy and copy.made > arrived:  # So a crowd that finds no copy costs two replies.
-            return copy.reply
+        entry = self._entries.get(self._key(visit))
+        if entry and entry.made > arrived:  # So a crowd that finds no entry costs two replies.
+            return entry.reply
         began, shared = time.monotonic(), list[tuple[str, ...]]()
-        request.environ[SHARE] = shared.append
+        request.environ[CACHEABLE] = shared.append
         reply = whole_reply(self._app, request)
         path = pages.plain_path(visit.path)
         if reply.status != 200 or not shared:
@@ -88,8 +88,8 @@ class ReplyCache:
             return reply
         self._languages[path] = shared[0]
         key = self._key(visit)
-        if key in self._copies or len(self._copies) < _COPIES:
-            self._copies[key] = _Copy(reply, began, time.monotonic(), began + _RENEW_SECONDS)
+        if key in self._entries or len(self._entries) < _ENTRIES:
+            self._entries[key] = _Entry(reply, began, time.monotonic(), began + _RENEW_SECONDS)
         return reply
 
     def _key(self, visit: Visit) -> _Key | None:

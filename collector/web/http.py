@@ -11,8 +11,8 @@ from collector.intake.replies import Reply
 from collector.intake.writer import Writer
 from collector.store import Conflict, Store
 
-SHARE = "twocoin.share"
-"""Where, in the WSGI environment, a server that keeps copies of replies is told of one."""
+CACHEABLE = "twocoin.cacheable"
+"""Where, in the WSGI environment, a server with a cache learns that a reply may be cached."""
 
 
 def current_store() -> Store:
@@ -32,13 +32,13 @@ def base_url() -> str:
     return (current_hosting().public_url or request.url_root).rstrip("/")
 
 
-def allow_copies(languages: Sequence[str] = ()) -> None:
+def allow_caching(languages: Sequence[str] = ()) -> None:
     """Let the server give this reply to others too, for less than a second.
 
     It may depend only on the path, the prefix, gzip, and the choice that these `languages` lead to.
     """
-    if share := request.environ.get(SHARE):
-        share(tuple(languages))
+    if mark := request.environ.get(CACHEABLE):
+        mark(tuple(languages))
 
 
 def status_of(refusal: Refusal) -> int:

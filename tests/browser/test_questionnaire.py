@@ -63,7 +63,7 @@ def test_requests_storage_and_history_are_alike_on_every_branch(device, collecto
     assert work.counted == 2
 
 
-def test_pages_keep_answers_and_mended_errors_leave_the_summary(page, collector):
+def test_pages_keep_answers_and_corrected_errors_leave_the_summary(page, collector):
     sent = posts(page)
     load_coins(page, 0)
     page.goto(collector.publish(EVERY_FEATURE).link)

@@ -131,20 +131,20 @@ def test_enumerating_linked_dice_gives_exactly_the_stated_limits(twin):
     survey = survey_of(a="", b='type = "choice"\noptions = ["w", "x", "y", "z"]', c="")
     dice = LinkedDice((Member(1, 1, 1), Member(4, 2, 2), Member(1, 1, 1)), 1, (5, 3, 1))
     definition = to_definition(replace(survey, parts=(Part(survey.questions, dice),)))
-    sheets = list(product(["yes", "no"], "wxyz", ["yes", "no"]))
-    found = {x: call("enumerate", definition, dict(zip("abc", x, strict=True))) for x in sheets}
+    profiles = list(product(["yes", "no"], "wxyz", ["yes", "no"]))
+    found = {x: call("enumerate", definition, dict(zip("abc", x, strict=True))) for x in profiles}
     assert {len(each["counts"]) for each in found.values()} == {2 * 6 * 2}
 
     def worst(fixed):
         return max(
             Fraction(count, found[y]["counts"][report])
-            for x, y in product(sheets, repeat=2)
+            for x, y in product(profiles, repeat=2)
             if all(x[i] == y[i] for i in fixed)
             for report, count in found[x]["counts"].items()
         )
 
     real = [worst(fixed) for fixed in ((), (1, 2), (0, 2), (0, 1))]
-    assert real == [Fraction(odds) for odds in found[sheets[0]]["odds"]]
+    assert real == [Fraction(odds) for odds in found[profiles[0]]["odds"]]
     assert real == [dice.total_odds, *(channel.odds for channel in dice.channels)]
 
 

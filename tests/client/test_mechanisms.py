@@ -26,7 +26,7 @@ def seeded(seed=1):
 
 
 def every_outcome(monkeypatch, randomize, answer):
-    """The exact distribution of reports: one simulated person for each combination of draws."""
+    """The exact distribution of responses: one simulated person for each combination of draws."""
     bounds = []
 
     def use(draw):
@@ -77,15 +77,15 @@ def test_a_die_samples_its_channel_and_states_its_epsilon(monkeypatch, options, 
 @pytest.mark.parametrize("weights", [(4, 1), (8, 4, 1), (9, 9, 3, 1), (8, 8, 4, 1, 1)])
 def test_linked_coins_sample_their_channel_and_state_both_epsilons(monkeypatch, weights):
     coins = LinkedCoins(weights)
-    sheets = list(product((False, True), repeat=coins.answers))
-    channel = {x: every_outcome(monkeypatch, coins.randomize, x)[0] for x in sheets}
-    for x, report in product(sheets, repeat=2):
+    profiles = list(product((False, True), repeat=coins.answers))
+    channel = {x: every_outcome(monkeypatch, coins.randomize, x)[0] for x in profiles}
+    for x, report in product(profiles, repeat=2):
         assert channel[x][report] == coins.chance(report, x)
-    pairs = list(product(sheets, repeat=2))
+    pairs = list(product(profiles, repeat=2))
     neighbours = [(x, y) for x, y in pairs if np.not_equal(x, y).sum() == 1]
     assert worst_odds(channel, neighbours) == coins.odds
     assert worst_odds(channel, pairs) == coins.total_odds
-    assert coins.flip == sum(p for report, p in channel[sheets[0]].items() if report[-1])
+    assert coins.flip == sum(p for report, p in channel[profiles[0]].items() if report[-1])
 
 
 @pytest.mark.parametrize(
@@ -100,15 +100,15 @@ def test_linked_dice_sample_their_channel_and_state_every_limit(monkeypatch, dic
     def randomize(rows):
         return dice.sample(list(rows.T), None)
 
-    sheets = list(product(*(range(member.faces) for member in dice.members)))
-    runs = {x: every_outcome(monkeypatch, randomize, x) for x in sheets}
+    profiles = list(product(*(range(member.faces) for member in dice.members)))
+    runs = {x: every_outcome(monkeypatch, randomize, x) for x in profiles}
     assert len({tuple(bounds) for _, bounds in runs.values()}) == 1
     channel, places = {x: outcome for x, (outcome, _) in runs.items()}, range(len(dice.members))
     for count in places:
         for changing in combinations(places, count + 1):
             pairs = [
                 (x, y)
-                for x, y in product(sheets, repeat=2)
+                for x, y in product(profiles, repeat=2)
                 if all(x[i] == y[i] for i in places if i not in changing)
             ]
             assert worst_odds(channel, pairs) == dice.joint_odds(changing)
@@ -117,7 +117,7 @@ def test_linked_dice_sample_their_channel_and_state_every_limit(monkeypatch, dic
 
     cells = [(i, c + (m.cells == 1)) for i, m in enumerate(dice.members) for c in range(m.cells)]
     luck = np.array([Fraction(dice.members[i].size, dice.members[i].faces) for i, _ in cells])
-    for x in sheets:
+    for x in profiles:
         reports, chances = np.array([*channel[x]]), np.array([*channel[x].values()])
         marked = chances @ reports
         assert list(marked) == [dice.channels[i].rates[x[i] != face] for i, face in cells]

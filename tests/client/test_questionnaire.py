@@ -28,13 +28,13 @@ def score(keys, id="total"):
 
 
 def real_epsilon(survey, choices, id):
-    """By enumerating every report, for every two sheets that differ in one answer or box."""
-    sheets = [dict(zip(choices, each, strict=True)) for each in product(*choices.values())]
-    truths = survey.resolve({q.id: [q.read(each[q.id]) for each in sheets] for q in survey.asked})
+    """By enumerating every response, for every two profiles that differ in one answer or box."""
+    profiles = [dict(zip(choices, each, strict=True)) for each in product(*choices.values())]
+    truths = survey.resolve({q.id: [q.read(each[q.id]) for each in profiles] for q in survey.asked})
     seen = {name: np.repeat(values[:1], 4000, axis=0) for name, values in truths.items()}
     reports = np.unique(survey.randomize(seen, np.random.default_rng(0).bytes), axis=0)
-    logs = np.zeros((len(sheets), len(reports)))
-    for row, part in product(range(len(sheets)), survey.parts):
+    logs = np.zeros((len(profiles), len(reports)))
+    for row, part in product(range(len(profiles)), survey.parts):
         marks = np.hstack([reports[:, survey.columns[name]] for name in part.places])
         true = [np.full(len(marks), x) for name in part.places for x in np.ravel(truths[name][row])]
         logs[row] += part.mechanism.log_chances(marks, true)
@@ -43,7 +43,7 @@ def real_epsilon(survey, choices, id):
         boxes = len(set(one[id]) ^ set(other[id])) if isinstance(one[id], list) else 1
         return boxes == 1 and one | {id: None} == other | {id: None}
 
-    pairs = product(enumerate(sheets), repeat=2)
+    pairs = product(enumerate(profiles), repeat=2)
     return max(np.max(logs[i] - logs[j]) for (i, x), (j, y) in pairs if neighbours(x, y))
 
 
@@ -72,8 +72,11 @@ def test_only_the_score_is_sent_and_a_declined_item_is_its_lowest_value():
         source_of("budget = 10", mood=f"{GRID}\noptional = true") + score(keys)
     ).survey
     source = np.random.default_rng(0).bytes
-    sheets = [{"a": 1, "b": 2}, {"a": 1, "b": 1}, {"a": 3}, {"a": 2}]
-    assert [survey.draw(each, source) for each in sheets] == [{"total": "yes"}, {"total": "no"}] * 2
+    profiles = [{"a": 1, "b": 2}, {"a": 1, "b": 1}, {"a": 3}, {"a": 2}]
+    assert [survey.draw(each, source) for each in profiles] == [
+        {"total": "yes"},
+        {"total": "no"},
+    ] * 2
 
 
 @pytest.mark.parametrize(

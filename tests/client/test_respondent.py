@@ -38,7 +38,7 @@ class Scripted(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def scripted():
-    """Answers each report with the next status of its script; None drops the connection."""
+    """Answers each response with the next status of its script; None drops the connection."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Scripted) as server:
         server.source, server.bodies = MANY, []
         server.link = f"http://127.0.0.1:{server.server_port}/s/campus"

@@ -252,7 +252,7 @@ def test_a_response_that_comes_while_a_restore_asks_is_not_lost(store, backup, a
 
 @pytest.fixture
 def saved(tmp_path):
-    """A SQLite database with one report, and its backup."""
+    """A SQLite database with one response, and its backup."""
     db, path = tmp_path / "saved.db", tmp_path / "backup.db"
     with Store(db, create=True) as store:
         store.surveys.save(parse_survey(YES_NO))

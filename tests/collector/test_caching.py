@@ -125,12 +125,12 @@ def test_a_copy_is_not_used_past_a_second_however_long_its_renewal_takes(rig):
 
 
 def test_nothing_of_a_visitor_is_kept_and_memory_is_bounded(rig, monkeypatch):
-    monkeypatch.setattr(caching, "_COPIES", 20)
+    monkeypatch.setattr(caching, "_ENTRIES", 20)
     for visit in visits(200):
         rig.ask(*visit)
     assert "VISITOR" not in repr(vars(rig.cache))
-    assert len(rig.cache._copies) == 20
+    assert len(rig.cache._entries) == 20
     rig.now += 1
     rig.cache.expire()
-    assert not rig.cache._copies
+    assert not rig.cache._entries
     assert not rig.cache._choices

@@ -293,7 +293,7 @@ def test_markup_and_formulas_stay_text(collector, visit):
 
 @pytest.fixture(scope="module")
 def sparse(tmp_path_factory):
-    """One report from the north and none from the south, so that most figures do not exist."""
+    """One response from the north and none from the south, so that most figures do not exist."""
     collector = Collector(tmp_path_factory.mktemp("sparse") / "db", EVERY_TYPE)
     survey, random = collector.store.surveys.get("wellbeing").survey, np.random.default_rng(2)
     marks = survey.randomize(every_type_people(random, 1), random.bytes)

@@ -69,7 +69,7 @@ def is_erased(store, id="campus"):
 
 @contextmanager
 def reader(db):
-    """Another program in the middle of a read, which has touched no table of reports."""
+    """Another program in the middle of a read, which has touched no table of responses."""
     if str(db).startswith("postgresql"):
         connection, begin = psycopg.connect(db, autocommit=True), "ISOLATION LEVEL REPEATABLE READ"
     else:

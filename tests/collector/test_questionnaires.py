@@ -1,4 +1,4 @@
-"""Direct questions, branches and scores, from a report to results and exports."""
+"""Direct questions, branches and scores, from a response to results and exports."""
 
 import io
 import json
@@ -83,8 +83,8 @@ def test_every_branch_sends_one_length_and_bad_direct_answers_are_refused(store)
         return intake.take([Submission("s", body)])[0].status
 
     short = survey.draw({"shift": "day", "harassed": "no", "tools": []})
-    sheet = {"shift": "night", "age": 40, "tools": ["axe"], "alone": "no", "slept": "yes"}
-    long = survey.draw(sheet | {"harassed": "yes", "reported": "no", "why": "fear"})
+    profile = {"shift": "night", "age": 40, "tools": ["axe"], "alone": "no", "slept": "yes"}
+    long = survey.draw(profile | {"harassed": "yes", "reported": "no", "why": "fear"})
     assert list(short) == list(long)
     assert (short["alone"], short["age"], long["age"]) == ("not_asked", "prefer_not_to_say", "40")
     assert send(short) == send(long) == 201

@@ -42,7 +42,7 @@ def collect(store, count):
 
 @pytest.fixture
 def path(tmp_path):
-    """A stopped collector's file, with five reports."""
+    """A stopped collector's file, with five responses."""
     with Store(tmp_path / "twocoin.db", create=True) as store:
         store.surveys.save(parse_survey(YES_NO))
         collect(store, 5)

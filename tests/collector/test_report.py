@@ -111,7 +111,7 @@ def first_page(page):
 
 
 def exactly(store, source, **yes):
-    """1,000 reports in each group, of which so many say yes. 200 mean 0%, and 800 mean 100%."""
+    """1,000 responses in each group, of which so many say yes. 200 mean 0%, and 800 mean 100%."""
     store.surveys.save(parse_survey(source))
     for label, counts in yes.items():
         collect(store, "s", np.arange(1000)[:, None] < counts, g=label)

@@ -13,6 +13,7 @@ from bs4 import BeautifulSoup
 from collector.findings import findings
 from collector.report import html_report
 from collector.web.researcher.inputs import OPTIONS
+from estimator.data.tally import merged
 from tests.fieldwork import collect, source_of
 from tests.researcher import Collector, _values, fill_every_type
 from tests.support import run
@@ -54,7 +55,7 @@ def test_arms_are_one_experiment_everywhere(trial, tmp_path):
     lines = list(csv.DictReader(io.StringIO(download("export"))))
     assert [line["arm"] for line in lines] == ["blunt"] * 700 + ["gentle"] * 500
     assert {line["extra"] for line in lines[700:]} == {""}
-    [tally] = trial.store.counts.tallies(trial.store.surveys.get("gentle"))
+    [tally] = merged(trial.store.counts.read(trial.store.surveys.get("gentle")).tallies)
     assert sum(line["x"] == "yes" for line in lines[700:]) == tally.counts[0]
     assert run("export", "trial", "--db", tmp_path / "twocoin.db").stdout == download("export")
     own = trial.api(editor=True, survey="gentle")

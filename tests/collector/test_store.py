@@ -20,6 +20,7 @@ from collector.intake.ingest import Intake, Submission
 from collector.screening import Screening
 from collector.store import Conflict, NotFound, Store, Unavailable, counts, schema
 from collector.store.backups import back_up, transfer
+from estimator.data.tally import merged
 from tests.invitees import issue
 from tests.support import EVERY_TYPE, YES_NO, report, run
 
@@ -67,7 +68,7 @@ def test_tallies_and_patterns_hold_exactly_what_was_sent(store):
     for start in range(0, 300, 100):
         assert set(take(store, *reports[start : start + 100], id="wellbeing")) == {201}
     whole = Screening(store, stored, whole=True).patterns()
-    pairs = list(zip(store.counts.tallies(stored), whole, strict=True))
+    pairs = list(zip(merged(store.counts.read(stored).tallies), whole, strict=True))
     assert [tally.groups for tally, _ in pairs] == [{"site": "north"}, {"site": "south"}]
     for tally, patterns in pairs:
         sent = [json.dumps(r["answers"]) for r in reports if r["groups"] == tally.groups]
@@ -324,7 +325,7 @@ def test_postgres_in_another_encoding_keeps_text_or_refuses_it(postgres):
 
 
 def fill_in_two_orders(tmp_path):
-    """Two copies of one database, given the same reports in different orders and batches."""
+    """Two copies of one database, given the same responses in different orders and batches."""
     with Store(tmp_path / "empty.db", create=True) as store:
         store.surveys.save(parse_survey(EVERY_TYPE))
         reports = every_type_reports(1500)

@@ -1,4 +1,4 @@
-"""Made-up reports through an open link, and the honest crowds that must not be taken for them."""
+"""Made-up responses through an open link, and the honest crowds that must not be taken for them."""
 
 import json
 import secrets
@@ -22,15 +22,15 @@ SITES = '[groups]\nsite = ["north", "south"]'
 
 
 class Survey(Collector):
-    """Survey `s`, whose reports go through the intake with the address that they came from."""
+    """Survey `s`, whose responses go through the intake with the address that they came from."""
 
     def __init__(self, db, top="", rate_limit=5000, **questions):
         super().__init__(db, source_of(top, **questions or {"x": ""}))
         self.db, self.survey = db, self.store.surveys.get("s").survey
         self.intake, self.random = Intake(self.store, rate_limit), np.random.default_rng(1)
 
-    def send(self, sheets, address=None, **groups):
-        bodies = (report(self.survey, answers=sheet, groups=groups) for sheet in sheets)
+    def send(self, profiles, address=None, **groups):
+        bodies = (report(self.survey, answers=profile, groups=groups) for profile in profiles)
         batch = [
             Submission("s", json.dumps(body).encode(), address or secrets.token_hex(8))
             for body in bodies
@@ -154,10 +154,10 @@ def test_without_a_rate_limit_nothing_is_counted_apart(db):
 
 def test_identical_responses_are_noticed_though_each_share_is_possible(db):
     survey = Survey(db, "budget = 10", **dict.fromkeys("abcde", ""))
-    sheet = dict.fromkeys("abcde", "yes")
+    profile = dict.fromkeys("abcde", "yes")
     survey.honest(300, 0.1)
     assert not survey.found().warnings
-    survey.send([sheet] * 300)
+    survey.send([profile] * 300)
     [warning] = survey.found().warnings
     assert "identical" in warning
 

@@ -1,4 +1,4 @@
-"""No figure for fewer than `min_group` reports, and no way to work one out."""
+"""No figure for fewer than `min_group` responses, and no way to work one out."""
 
 import itertools
 import json
@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from client import Refusal, parse_survey
 from collector.findings import findings
 from collector.report import html_report
-from collector.shareable import shareable
+from collector.sharing.analysis import shareable
 from estimator.data import suppression
 from tests.fieldwork import collect, find, source_of
 from tests.researcher import Collector
@@ -25,7 +25,7 @@ TOO_FEW, REVEALING = "too few reports", "would reveal a smaller group"
 @pytest.fixture
 def filled(tmp_path):
     def fill(top="", id="s", **sizes):
-        """A keyword such as `af=3` gives the reports of a site and a sex, half of them yes."""
+        """A keyword such as `af=3` gives the responses of a site and a sex, half of them yes."""
         collector = Collector(
             tmp_path / "twocoin.db", source_of(f"{top}\n{GROUPS}", id, x="", y="")
         )

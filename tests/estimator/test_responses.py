@@ -17,6 +17,7 @@ from collector.screening import Screening
 from collector.store import Store
 from estimator import Design, Responses, analyse
 from estimator.analysis.request import Request, about, options_of
+from estimator.data.tally import merged
 from tests import study
 from tests.support import close, rows, run
 
@@ -92,7 +93,7 @@ def test_a_planned_analysis_gives_the_same_figures_from_every_source(analysis, p
 @pytest.mark.parametrize("plan", [{"post_strata": "site", "population": SIZES}, {"strata": "site"}])
 def test_tallies_alone_give_weighted_shares_and_means_of_single_options(table, store, plan):
     stored = store.surveys.get("study")
-    tallied = Responses.from_tallies(stored.survey, store.counts.tallies(stored))
+    tallied = Responses.from_tallies(stored.survey, merged(store.counts.read(stored).tallies))
     ids = ["cheated", "drinks", "used", "missed"]
     tallied = Responses(list(map(tallied.find, ids)), tallied.sample, tallied=True)
     whole = Responses.from_export(table, study.SURVEY, ids, **plan)

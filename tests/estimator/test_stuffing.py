@@ -59,7 +59,7 @@ def test_the_bounds_are_for_a_whole_survey_even_when_everyone_answers_alike(sour
 
 
 def test_the_power_against_a_stuffer_who_flips_real_coins():
-    """Beside 1,000 honest reports at 10%, a stuffer sends 100 from a true yes."""
+    """Beside 1,000 honest responses at 10%, a stuffer sends 100 from a true yes."""
     random = np.random.default_rng(1)
     draws = zip(random.binomial(100, 0.8, 200), random.binomial(1000, 0.26, 200), strict=True)
     assert all(unlike(yes(sent, 100), yes(rest, 1000)) < ALARM for sent, rest in draws)

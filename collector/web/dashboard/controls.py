@@ -13,7 +13,7 @@ from collector.store import StoredSurvey
 from collector.web.dashboard import typed, wording
 from collector.web.researcher.inputs import OPTIONS, Arguments
 from estimator.data.direct import column_names
-from estimator.data.keys import AnswerRef
+from estimator.data.keys import AnswerRef, columns_in
 
 MENUS = {
     "by": "the menu “Break down by”",
@@ -104,7 +104,7 @@ def breakdowns(survey: Survey, *, by_question: bool) -> dict[str, dict[str, str]
 
 def splitting(names: dict[str, str], by: str) -> str:
     """A value of `by` in the survey's own words."""
-    return names.get(by) or " and ".join(names.get(name, name) for name in by.split(","))
+    return names.get(by) or " and ".join(names.get(name, name) for name in columns_in(by))
 
 
 def variables(survey: Survey) -> dict[str, dict[str, str]]:

@@ -8,7 +8,6 @@ from flask import request
 from werkzeug import Response
 
 from client.errors import Refusal
-from collector.shareable import shareable_columns
 from collector.sharing import results as sharing
 from collector.sharing.links import sign_in_links
 from collector.sharing.page import SharedPage, shared_waves
@@ -44,7 +43,7 @@ def viewers(id: str, status: int = 200, error: str | None = None) -> Response:
         status,
         error=error,
         options=options,
-        breakdowns=shareable_columns(stored.survey),
+        breakdowns=list(stored.shareable_labels),
         share=share,
         shown=shown,
     )

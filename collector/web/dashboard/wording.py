@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from babel import Locale
 
+from client.errors import counted as counted
 from client.languages import translations
 from client.question import Question, in_language
 from client.survey import Survey
@@ -88,10 +89,6 @@ def language(tag: str) -> str:
     if tag in translations():
         return translations()[tag]["language"]
     return str(Locale("en").languages.get(tag.replace("-", "_"), tag))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def figure(value: float | Fraction) -> str:

@@ -129,11 +129,7 @@ def exported_file(id: str, kind: str) -> Response:
 
 def _export_options() -> dict[str, Any]:
     asked = analysis()
-    return {
-        "arms": asked.arms,
-        "waves": asked.waves,
-        "busy": asked.busy,
-    }
+    return {"arms": asked.arms, "waves": asked.waves, "busy": asked.busy}
 
 
 @needs("viewing")
@@ -159,8 +155,7 @@ def report(id: str) -> Response:
 def ethics(id: str) -> Response:
     surveys = current_store().surveys
     file = surveys.get(id).file
-    series = surveys.waves(file.settings.series) if file.settings.series else []
-    page = ethics_page(file, waves=[stored.file for stored in series])
+    page = ethics_page(file, waves=[wave.file for wave in surveys.waves(file.settings.series)])
     return attachment(f"{id}-ethics.html", page)
 
 

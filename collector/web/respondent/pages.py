@@ -18,7 +18,7 @@ from client.question import in_language
 from client.surveyfile.reading import SurveyFile
 from collector.intake.logs import log_fault
 from collector.store import NotFound, StoredSurvey, Unavailable
-from collector.web.http import allow_copies, current_store
+from collector.web.http import allow_caching, current_store
 from collector.web.respondent import assets
 from collector.web.respondent.definitions import context, is_identifying
 
@@ -39,7 +39,7 @@ _rendered: dict[tuple[object, ...], str] = {}
 @blueprint.get("/s/", defaults={"id": ""}, strict_slashes=False)
 @blueprint.get("/s/<path:id>")
 def survey(id: str) -> Response:
-    return _always_a_page(lambda: _published([current_store().surveys.get(_repaired(id))]))
+    return _or_error_page(lambda: _published([current_store().surveys.get(_repaired(id))]))
 
 
 @blueprint.get("/x/", defaults={"name": ""}, strict_slashes=False)
@@ -47,7 +47,7 @@ def survey(id: str) -> Response:
 def experiment(name: str) -> Response:
     """The device draws its own arm, so the address never changes and the server learns nothing."""
     name = _repaired(name)
-    return _always_a_page(lambda: _published(current_store().surveys.arms(name), name))
+    return _or_error_page(lambda: _published(current_store().surveys.arms(name), name))
 
 
 def render_preview(file: SurveyFile) -> Response:
@@ -61,7 +61,7 @@ def translation(edition: str, tag: str) -> Response:
     """An embed pins an edition. A page from before an upgrade may get today's, uncached."""
     files, headers = assets.translation_files(), _FOREVER
     if edition == assets.edition():
-        allow_copies()
+        allow_caching()
     elif edition.startswith("lang") and (kept := current_store().scripts.get(edition)):
         files = json.loads(kept)
     else:
@@ -72,14 +72,14 @@ def translation(edition: str, tag: str) -> Response:
 @blueprint.get("/assets/<version>/embed.js")
 def embed(version: str) -> Response:
     script = current_store().scripts.get(version) or abort(404)
-    allow_copies()
+    allow_caching()
     return _reply(script, "text/javascript", _FOREVER)
 
 
 @blueprint.get("/offline.js")
 def worker() -> Response:
     headers = {"Content-Security-Policy": "default-src 'none'; connect-src 'self'"}
-    allow_copies()
+    allow_caching()
     return _reply(assets.read("offline.js"), "text/javascript", headers)
 
 
@@ -112,7 +112,7 @@ def _repaired(part: str) -> str:
     return part.replace("%23", "#").partition("#")[0].rstrip("/")
 
 
-def _always_a_page(make: Callable[[], Response]) -> Response:
+def _or_error_page(make: Callable[[], Response]) -> Response:
     """A respondent is told of a failure in their own language, never in the API's JSON."""
     try:
         return make()
@@ -129,7 +129,7 @@ def _published(surveys: Sequence[StoredSurvey], experiment: str | None = None) -
     shown = [stored for stored in surveys if stored.status != "draft"]
     own = [tag for stored in shown for tag in stored.survey.languages]
     tag = _language(own)
-    allow_copies(own)
+    allow_caching(own)
     states = ((stored.revision, stored.status, stored.invite_only) for stored in shown)
     contexts = [context(current_store(), stored) for stored in shown]
     key = (tag, experiment, request.script_root, repr(contexts), *states)

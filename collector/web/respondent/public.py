@@ -7,7 +7,13 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from collector.intake import replies
 from collector.intake.ingest import Submission
 from collector.intake.replies import Reply
-from collector.web.http import allow_copies, current_hosting, current_store, current_writer, respond
+from collector.web.http import (
+    allow_caching,
+    current_hosting,
+    current_store,
+    current_writer,
+    respond,
+)
 from collector.web.respondent.definitions import context
 
 blueprint = Blueprint("public", __name__)
@@ -18,7 +24,7 @@ def definition(id: str) -> Response:
     stored = current_store().surveys.get(id)
     if stored.status == "draft":
         return respond(replies.NO_SURVEY)
-    allow_copies()
+    allow_caching()
     given = stored.definition() | context(current_store(), stored)
     return respond(Reply(200, msgspec.json.encode(given)))
 

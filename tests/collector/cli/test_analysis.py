@@ -225,7 +225,7 @@ def test_a_mistake_gets_a_message_that_names_it(data, command, cause):
 
 @pytest.fixture
 def export(data, tmp_path):
-    """The reports of a collected survey with every type of question, and a subset report too."""
+    """The responses of a collected survey with every type of question, a subset among them."""
     source = EVERY_TYPE.replace("max = 5", "max = 12").replace('"north", "south"', '"north"')
     (tmp_path / "survey.toml").write_text(source, encoding="utf-8")
     random, file = np.random.default_rng(2), parse_survey(source)

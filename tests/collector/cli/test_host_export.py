@@ -1,4 +1,4 @@
-"""The export of a host's form gives what the collector's own export of those reports gives."""
+"""The export of a host's form gives what the collector's own export of those responses gives."""
 
 import json
 import secrets
@@ -35,7 +35,7 @@ def refusal(command):
 
 @pytest.fixture
 def host(tmp_path, monkeypatch):
-    """Writes the same reports as host.csv and, a column for each option, as plain.csv."""
+    """Writes the same responses as host.csv and, a column for each option, as plain.csv."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "s.toml").write_text(SOURCE, encoding="utf-8")
     (tmp_path / "other.toml").write_text(OTHER_SOURCE, encoding="utf-8")

@@ -28,7 +28,7 @@ def store(tmp_path, monkeypatch):
 
 @pytest.fixture
 def wellbeing(store):
-    """The noisy reports of each site."""
+    """The noisy responses of each site."""
     survey, random = store.surveys.save(parse_survey(EVERY_TYPE)).survey, np.random.default_rng(1)
     sent = {}
     for site, cheating in [("south", 0.6), ("north", 0.2)]:

@@ -14,13 +14,13 @@ from tests.fieldwork import every_type_people, find, from_patterns, near, patter
 from tests.support import EVERY_TYPE
 
 SURVEY = parse_survey(EVERY_TYPE).survey
-SHEETS = np.array(list(itertools.product([False, True], repeat=3)))
+PATTERNS = np.array(list(itertools.product([False, True], repeat=3)))
 
 
 def linked(weights, **more):
     survey = survey_of("budget = 10", x="", y="", z="", **more)
-    sheet = Part(survey.questions[:3], LinkedCoins(weights))
-    return replace(survey, parts=(sheet, *survey.parts[3:]))
+    part = Part(survey.questions[:3], LinkedCoins(weights))
+    return replace(survey, parts=(part, *survey.parts[3:]))
 
 
 def reports(n, seed=1):
@@ -66,16 +66,16 @@ def test_other_ways_to_split(by, question, option, group, truth):
 def test_linked_coins_are_undone_exactly(weights):
     survey, true = linked(weights), np.array([20, 5, 10, 5, 8, 2, 20, 30]) / 100
     coins = survey.parts[0].mechanism
-    channel = np.array([[float(coins.chance(r, t)) for r in SHEETS] for t in SHEETS])
+    channel = np.array([[float(coins.chance(r, t)) for r in PATTERNS] for t in PATTERNS])
     expected = np.round(10**12 * true @ channel).astype(np.int64)
-    results = from_patterns(survey, [Patterns({}, SHEETS, expected)], "x")
+    results = from_patterns(survey, [Patterns({}, PATTERNS, expected)], "x")
     assert find(results, "y", group="yes")["estimate"] == pytest.approx(50 / 60)
     assert find(results, "z", group="no")["estimate"] == pytest.approx(10 / 40)
 
 
 def test_a_singular_channel_is_refused():
     with pytest.raises(Refusal, match="erase how the first one"):
-        from_patterns(linked((4, 4, 1, 1)), [patterns(SHEETS)], "x")
+        from_patterns(linked((4, 4, 1, 1)), [patterns(PATTERNS)], "x")
     results = from_patterns(linked((4, 4, 1, 1), w=""), [], "x")
     assert {row["question"] for row in results.rows} == {"w"}
     assert any("'y' and 'z' erase" in warning for warning in results.warnings)

@@ -50,9 +50,11 @@ def test_any_of_is_unbiased_for_every_set_of_linked_answers(asked, true):
     values = AnyOf(Responses.from_patterns(survey, [patterns(marks)]), asked).unbiased(
         np.arange(len(marks))
     )
-    for sheet in itertools.product([False, True], range(4), [False, True], [False, True]):
-        chances = special.softmax(dice.log_chances(marks, [np.full(len(marks), x) for x in sheet]))
-        assert chances @ values == pytest.approx(float(true(*sheet)), abs=1e-9)
+    for profile in itertools.product([False, True], range(4), [False, True], [False, True]):
+        chances = special.softmax(
+            dice.log_chances(marks, [np.full(len(marks), x) for x in profile])
+        )
+        assert chances @ values == pytest.approx(float(true(*profile)), abs=1e-9)
 
 
 def test_any_of_says_when_the_coins_leave_nothing_or_little():

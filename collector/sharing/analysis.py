@@ -4,13 +4,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from client.errors import Refusal, nearest
-from client.survey import Survey
 from collector.findings import response_rates
 from collector.screening import Screening
 from collector.store import Store, StoredSurvey
 from estimator.analysis.dispatch import answer
 from estimator.analysis.request import Request
-from estimator.data.direct import column_names
 from estimator.data.keys import said_of
 from estimator.data.suppression import Breakdown
 from estimator.output.result import Result
@@ -34,10 +32,10 @@ def shareable(
 ) -> Shareable:
     """Without whatever combines several direct answers. Refused where weights could single out."""
     survey, plan = stored.survey, stored.settings.sampling if weighted else None
-    if by is not None and by not in (known := shareable_columns(survey)):
+    if by is not None and by not in stored.shareable_labels:
         raise Refusal(
             f"Shared results can be split by one group or direct question, not by {by[:70]!r}. "
-            + nearest(by, known),
+            + nearest(by, stored.shareable_labels),
             field="by",
         )
     screening = Screening(store, stored, whole=True)
@@ -61,12 +59,6 @@ def shareable(
         return result
 
     return Shareable(finished(None), finished(by) if by else None, screening)
-
-
-def shareable_columns(survey: Survey) -> list[str]:
-    """What shared results can be split by."""
-    single = (each for each in survey.direct if not survey.combines_direct(each))
-    return [*survey.groups, *column_names(single)]
 
 
 def _check_weighting_cells(breakdown: Breakdown, columns: list[str]) -> None:
