@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from client.errors import Refusal, check_type, no_options
 from client.question import in_language
@@ -59,7 +59,7 @@ def html_report(
         One HTML page, which loads nothing and runs nothing.
     """
     check_type(source, Store | Responses | Waves, "source", "an open Store, Responses or Waves")
-    asked = StoredRequest(**options)
+    asked = StoredRequest(**cast(Any, options))
     if questions and asked.any_of:
         raise Refusal("A report shows chosen questions or their any-of, not both.", field="any_of")
     study = Study.stored(source, id, asked) if isinstance(source, Store) else Study.of(source)

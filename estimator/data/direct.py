@@ -53,7 +53,7 @@ def add_columns(sample: Sample, direct: Iterable[Answers]) -> None:
 def _marked(marks: Marks, first: int) -> Any:
     """The number of each record's marked column, counting from `first`; or 0 where it has none."""
     narrow = np.int8 if marks.shape[1] < 32 else np.int16  # A long study keeps dozens of these.
-    codes = np.zeros(len(marks), narrow)
+    codes: Any = np.zeros(len(marks), narrow)
     for code, column in enumerate(marks.T, first):
         codes += column * narrow(code)
     return codes

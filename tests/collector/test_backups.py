@@ -273,10 +273,10 @@ def test_a_restore_to_a_new_database_says_what_is_live(saved, any_db):
     assert reports(any_db) == [1]
 
 
-def test_a_survey_that_a_new_database_was_started_with_gives_way(saved, any_db):
+def test_a_survey_that_a_new_database_was_started_with_is_replaced(saved, any_db):
     with Store(any_db, create=True) as store:
         store.surveys.serve(parse_survey(YES_NO))
-    assert "gives way" in run("restore", saved[1], "--db", any_db, "--yes").output
+    assert "is replaced" in run("restore", saved[1], "--db", any_db, "--yes").output
     assert reports(any_db) == [1]
 
 

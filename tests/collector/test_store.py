@@ -18,7 +18,7 @@ from client import Coins, Refusal, parse_survey
 from client.survey import Part
 from collector.intake.ingest import Intake, Submission
 from collector.screening import Screening
-from collector.store import Conflict, NotFound, Store, Unavailable, counts, schema
+from collector.store import Conflict, NotFound, Store, Unavailable, counts, schema, sealing
 from collector.store.backups import back_up, transfer
 from estimator.data.tally import merged
 from tests.invitees import issue
@@ -328,6 +328,7 @@ def fill_in_two_orders(tmp_path):
     """Two copies of one database, given the same responses in different orders and batches."""
     with Store(tmp_path / "empty.db", create=True) as store:
         store.surveys.save(parse_survey(EVERY_TYPE))
+        sealing.ensure_key(store.database)  # Or each backup would make a random key of its own.
         reports = every_type_reports(1500)
         codes = issue(store, [r["groups"] for r in reports + reports], "wellbeing")
     reports = [r | {"invitation": code} for r, code in zip(reports, codes, strict=False)]
