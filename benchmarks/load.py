@@ -84,7 +84,7 @@ def listening(port: int, command: Sequence[str], **environment: str) -> Iterator
 
 
 def print_table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """In Markdown, as docs/reference/performance.md has it."""
+    """In Markdown."""
     print(f"\n| {' | '.join(head)} |\n{'|---' * len(head)}|")
     for row in rows:
         print(f"| {' | '.join(row)} |")
