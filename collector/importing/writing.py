@@ -106,22 +106,19 @@ class _Writer:
         self._form, self._protected, self._rules = form, protected, Rules()
         self._protected_ids = {entry.id for entry in protected}
         self._pages, self._strings = [_Page({}, separate=True)], dict[str, dict[str, str]]()
-        self._notes: dict[str, dict[str, None]] = {}
+        self._notes: dict[tuple[str, str], dict[str, None]] = {}
         self._tests, self._cells = tests_in(entry.shown for entry in form.entries), 0
         self.questions: dict[str, Data] = {}
 
     def note(self, entry: Entry, change: str, kind: str = "Changed") -> None:
-        self._notes.setdefault(f"{kind}: {change}", {})[entry.id or entry.copy_of or entry.name] = (
-            None
-        )
+        self._notes.setdefault((kind, change), {})[entry.id or entry.copy_of or entry.name] = None
 
     def notes(self) -> list[str]:
         """What was left out comes first. Entries with the same fate share a line."""
-        lines = sorted(self._notes.items(), key=lambda line: not line[0].startswith("Left"))
-        parts = ((*fate.split(": ", 1), list(ids)) for fate, ids in lines)
+        lines = sorted(self._notes.items(), key=lambda line: line[0][0] != "Left out")
         worded = (
-            f"{kind}: {', '.join(ids)}. {'Each' if ids[1:] else 'It'} {change}."
-            for kind, change, ids in parts
+            f"{kind}: {', '.join(ids)}. {'Each' if len(ids) > 1 else 'It'} {change}."
+            for (kind, change), ids in lines
         )
         return [*worded, *self._form.notes]
 

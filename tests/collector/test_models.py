@@ -20,7 +20,7 @@ ODD = "__import__('os')"
 
 
 def fill(store, sizes, top=GROUPS, names=("site", "sex")):
-    """`sizes` has the number of reports of each combination of labels."""
+    """`sizes` has the number of responses of each combination of labels."""
     source = source_of(top, y="", z="", mood='type = "scale"\noptions = ["1", "2", "3"]')
     survey, random = store.surveys.save(parse_survey(source)).survey, np.random.default_rng(1)
     for labels, n in sizes.items():

@@ -2,6 +2,7 @@
 
 import io
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -206,7 +207,8 @@ def test_the_terminal_follows_branches_and_marks_direct_questions(monkeypatch, c
     survey = parse_survey(source_of(**MIXED)).survey
     typed = iter(["day", "35", "30", "saw", "yes", "yes"])
     monkeypatch.setattr("click.prompt", lambda *_, **__: next(typed))
-    assert list(_interview(survey, {})) == ["shift", "age", "tools", "harassed", "reported"]
+    respondent = SimpleNamespace(survey=survey, groups={}, earlier_epsilon=0)
+    assert list(_interview(respondent)) == ["shift", "age", "tools", "harassed", "reported"]
     assert capsys.readouterr().err.count("This is a direct question") == 3
 
 
@@ -218,7 +220,7 @@ def test_a_marking_or_a_branch_is_frozen_by_the_first_response(store, mixed):
     ):
         with pytest.raises(Refusal, match=cause):
             store.surveys.save(parse_survey(source.replace(old, new)))
-    store.surveys.save(parse_survey(source.replace("shift?", "Which shift?")))
+    store.surveys.save(parse_survey(source.replace("shift?", "Which shift?")), reword=True)
     assert store.surveys.get("s").survey.pin != mixed.pin
 
 

@@ -151,7 +151,7 @@ def test_searching_many_views_raises_no_more_alarms_than_stated():
 
 @pytest.mark.parametrize(
     ("device", "cause"),
-    [(lambda people: [], "gave 0 reports"), (lambda people: ["{}"] * len(people), "not JSON")],
+    [(lambda people: [], "gave 0 responses"), (lambda people: ["{}"] * len(people), "not JSON")],
 )
 def test_a_device_that_sends_no_responses_does_not_pass(device, cause):
     with pytest.raises(Refusal, match=cause):
