@@ -13,6 +13,7 @@ from collector.store import Store, StoredSurvey
 from estimator.analysis.dispatch import tallies_suffice
 from estimator.analysis.remarks import explain_suppression
 from estimator.analysis.request import Request, about
+from estimator.data.direct import column_names
 from estimator.data.keys import TOO_FEW
 from estimator.data.responses import Responses, check_ordinary
 from estimator.data.suppression import Breakdown
@@ -74,29 +75,15 @@ def outcomes(survey: Survey) -> Iterator[tuple[str, dict[str, str]]]:
         yield in_language(question.text, survey.language), own
 
 
-def covariates(survey: Survey) -> dict[str, str]:
+def covariates(survey: Survey) -> list[str]:
     """The groups and direct questions that it can explain them by."""
-    found = {name: name for name in survey.groups}
-    for question in survey.direct:
-        text = in_language(question.text, survey.language)
-        if question.exclusive:
-            found[question.id] = text
-        for box in () if question.exclusive else question.options:
-            found[f"{question.id}.{box.id}"] = f"{text} · {in_language(box.text, survey.language)}"
-    return found
+    return [*survey.groups, *column_names(survey.direct)]
 
 
-def protected_terms(survey: Survey) -> dict[str, str]:
+def protected_terms(survey: Survey) -> list[str]:
     """The protected answers that can explain a yes/no outcome."""
-    found = {}
-    for question in survey.questions:
-        text = in_language(question.text, survey.language)
-        if question.type == "yes_no":
-            found[question.id] = text
-        for option in question.options if question.type != "number" else ():
-            words = in_language(option.text, survey.language)
-            found[f"{question.id}.{option.id}"] = f"{text} · {words}"
-    return found
+    questions = [question for question in survey.questions if question.type != "number"]
+    return [name for q in questions for name in [f"{q.id}.{o.id}" for o in q.options] or [q.id]]
 
 
 def _check(chosen: Sequence[str], known: Collection[str], field: str) -> None:
@@ -151,7 +138,7 @@ def regress_stored(
     survey = stored.survey
     model = model.protecting([name for name in model.covariates if name in protected_terms(survey)])
     check_ordinary(survey, *model.ordinary)
-    _check(model.covariates, covariates(survey) | protected_terms(survey), "term")
+    _check(model.covariates, covariates(survey) + protected_terms(survey), "term")
     _check(model.ordinary, covariates(survey), "cluster")
     screening = Screening(store, stored, busy, whole=not _tallies_suffice(stored, model))
     responses = screening.responses()

@@ -133,7 +133,7 @@ def score_moments(question: Question, channel: Channel, counts: ArrayLike, n: Ar
     ends = PSEUDO_COUNT * answered * ((score == 0) | (score == 1))
     padded = (size * nearest_shares(unbiased) + ends) / (size + ends.sum())
     pairs = (score, score), (score, answered), (answered, answered)
-    spread = (report_covariance(channel, padded, *pair) for pair in pairs)
+    spread = (response_covariance(channel, padded, *pair) for pair in pairs)
     return Moments(unbiased @ score, unbiased @ answered, *spread)
 
 
@@ -159,7 +159,7 @@ def unbiased_shares(channel: Channel, counts: ArrayLike, n: ArrayLike) -> Floats
         return np.asarray((np.divide(counts, np.expand_dims(n, -1)) - b) / (a - b))
 
 
-def report_covariance(channel: Channel, true: Floats, u: Floats, v: Floats) -> Floats:
+def response_covariance(channel: Channel, true: Floats, u: Floats, v: Floats) -> Floats:
     """The covariance, in one response, of the unbiased estimates of two weighted sums of shares.
 
     Counts do not say which options came together, but the die does: two options are both marked

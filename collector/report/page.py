@@ -90,9 +90,11 @@ def html_report(
         pooled=any(row.get("pooled") is not None for row in results.rows),
         warnings=results.warnings,
         notes=results.notes,
-        cards=sections(results, surveys, wording.by),
+        cards=sections(results, wording),
         sensitivity=_sensitivity(study, asked, wording, numbers),
-        models=[(name, each, sections(each, surveys)) for name, each in (models or {}).items()],
+        models=[
+            (name, each, sections(each, Wording(surveys))) for name, each in (models or {}).items()
+        ],
         methods=paragraph,
         references=references,
         rates=rates,
@@ -126,7 +128,7 @@ def first_page(study: Study, asked: StoredRequest) -> Summary:
     ids = {id: place for place, id in enumerate(dict.fromkeys(row["question"] for row in rows))}
     waves = {arm.name: place for place, arm in enumerate(study.arms)}
     rows.sort(key=lambda row: (ids[row["question"]], waves.get(row.get("wave", ""), len(waves))))
-    cards = sections(whole.with_rows(rows), study.surveys, wording.by)
+    cards = sections(whole.with_rows(rows), wording)
     return Summary(study, cards, wording, Confidence(asked.level, asked.anytime))
 
 

@@ -4,10 +4,8 @@ In a template, `{{ panel }}` draws one of a card's panels, which plots.css style
 """
 
 from base64 import b64encode
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from client import Survey
 from client.question import Question, in_language
 from collector.report.templating import TEMPLATES
 from estimator.output.panels import Panel, panels
@@ -41,11 +39,9 @@ class QuestionCard:
         return next(iter(self.wordings))
 
 
-def sections(
-    result: Result, surveys: Sequence[Survey] = (), by: str | None = None
-) -> list[QuestionCard]:
-    """`by` is what the result was split by. Rows of no question, such as terms, share one card."""
-    wording, by_question = Wording(surveys, by), dict[str, list[Row]]()
+def sections(result: Result, wording: Wording | None = None) -> list[QuestionCard]:
+    """By default in the result's own words. Rows of no question, such as terms, share one card."""
+    wording, by_question = wording or result.wording, dict[str, list[Row]]()
     for row in result.rows:
         by_question.setdefault(row.get("question") or "", []).append(row)
     return [_card(id, result.with_rows(rows), wording) for id, rows in by_question.items()]

@@ -76,7 +76,8 @@ class SharedPage:
         places = {id: place for place, id in enumerate(asked)}
         rows.sort(key=lambda row: places[row["question"]])
         surveys = {each.survey.id: each.survey for each in (self.shared, *self.waves.values())}
-        return sections(Result().with_rows(rows).by_question(), list(surveys.values()), self.by)
+        wording = Wording(list(surveys.values()), self.by)
+        return sections(Result().with_rows(rows).by_question(), wording)
 
     def __html__(self) -> str:
         return _TEMPLATES.get_template("body.html").render(page=self, shared=self.shared)

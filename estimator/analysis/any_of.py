@@ -9,7 +9,7 @@ less c, over the mechanism's `joint_signal`. Nothing is assumed about how the an
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,10 +84,7 @@ class AnyOf:
 
     def unbiased(self, rows: Indices) -> Floats:
         """For each record, a number whose expected value is 1 if any is true, and otherwise 0."""
-        parts: dict[int | str | None, list[Answers]] = {}
-        for each in self.answers:
-            coins = id(each.part) if each.part else each.option_of or each.name
-            parts.setdefault(coins, []).append(each)
+        parts = _grouped(self.answers, lambda a: id(a.part) if a.part else a.option_of or a.name)
         return np.asarray(1 - math.prod(self._none(part, rows) for part in parts.values()))
 
     def _yes_no(self, name: str) -> list[Answers]:
@@ -118,7 +115,7 @@ class AnyOf:
 def _kinds(answers: list[Answers], rows: Indices) -> list[list[_Event]]:
     """By channel. Options of one question rule each other out, so they add up to one event."""
     kinds: dict[Any, list[_Event]] = {}
-    for question, own in _by_question(answers).items():
+    for question, own in _grouped(answers, lambda a: a.question and a.question.id).items():
         first = own[0]
         places = first.part.places[question] if first.part and question else range(len(own))
         values = [each.unbiased(rows) for each in own]
@@ -130,11 +127,11 @@ def _kinds(answers: list[Answers], rows: Indices) -> list[list[_Event]]:
     return list(kinds.values())
 
 
-def _by_question(answers: list[Answers]) -> dict[str | None, list[Answers]]:
-    questions: dict[str | None, list[Answers]] = {}
+def _grouped(answers: Sequence[Answers], key: Callable[[Answers], Any]) -> dict[Any, list[Answers]]:
+    found: dict[Any, list[Answers]] = {}
     for each in answers:
-        questions.setdefault(each.question.id if each.question else None, []).append(each)
-    return questions
+        found.setdefault(key(each), []).append(each)
+    return found
 
 
 def _by_degree(events: list[_Event]) -> list[Any]:
@@ -207,9 +204,7 @@ def _figures(any_of: AnyOf, grouped: Grouped, confidence: Confidence) -> Shares:
 
 def _observed(answers: Sequence[Answers]) -> list[joint.Observed]:
     """Each event. Options of one question rule each other out, so together they are one."""
-    by_event: dict[str | None, list[Answers]] = {}
-    for each in answers:
-        by_event.setdefault(each.option_of or each.name, []).append(each)
+    by_event = _grouped(answers, lambda each: each.option_of or each.name)
     kinds: dict[Any, list[joint.Observed]] = {}
     for name, own in by_event.items():
         first, marked = own[0], np.sum([each.marks[:, 0] for each in own], axis=0, dtype=np.intp)

@@ -234,7 +234,7 @@ def _marks(answers: Answers, rows: Indices) -> Floats:
 
 def _scores(answers: Answers, rows: Indices) -> tuple[Floats, Floats]:
     """P and Q, with a column for each cell and one for any mean."""
-    p = (answers.marks[rows] - answers.b) / (answers.a - answers.b)
+    p = answers.unbiased_cells(rows)
     if not answers.scored:
         return p, np.ones_like(p)
     score, answered = (p @ np.transpose(scores(answers.scored))).T

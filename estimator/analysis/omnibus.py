@@ -108,8 +108,7 @@ def _residuals(weights: Floats, top: Floats, bottom: Floats) -> tuple[Floats, fl
 def option_scores(answers: Answers, option: str, rows: Indices) -> tuple[Floats, Floats]:
     """Each record's unbiased numerator and denominator of this option's figure."""
     if answers.scored and option == MEAN:
-        unbiased = (answers.marks[rows] - answers.b) / (answers.a - answers.b)
-        score, answered = scores(answers.scored)
+        unbiased, (score, answered) = answers.unbiased_cells(rows), scores(answers.scored)
         return unbiased @ score, unbiased @ answered
     asked = asked_scores(answers, rows) if answers.behind_coins else np.ones(rows.size)
     return answers.unbiased(rows, answers.cells.index(option)), asked

@@ -129,10 +129,8 @@ def estimated(grouped: Grouped, confidence: Confidence) -> Estimates:
 
         check_anytime(grouped.sample, confidence)
         kind = confidence.approximate
-        figures, by_cell, mean, of_mean = weighted_estimates(grouped, confidence)
-        effects = dict(zip(answers.cells, by_cell.T, strict=True))
-        if of_mean is not None:
-            effects[MEAN] = of_mean
+        figures, mean, own = weighted_estimates(grouped, confidence)
+        effects = dict(zip([*answers.cells, MEAN], own, strict=False))
     else:
         kind, figures = confidence.exact, _exact(grouped, confidence)
         if answers.scored and channel:

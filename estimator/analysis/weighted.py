@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +13,6 @@ from estimator.data.variance import Domains, adding
 from estimator.inference.confidence import Confidence
 from estimator.inference.ratio import Moments, fieller, pseudo_variances
 from estimator.inference.share import Floats, Shares, effective_shares
-
-
-class Weighted(NamedTuple):
-    """A row for each group. Shares have a column for each cell, and design effects do too."""
-
-    shares: Shares
-    effects: Floats
-    mean: Shares | None = None
-    mean_effect: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -117,8 +108,7 @@ class _Linearised:
 
     @cached_property
     def _unbiased(self) -> Floats:
-        a, b = self.rates
-        return np.asarray((self.grouped.answers.marks[self.members[0]] - b) / (a - b))
+        return self.grouped.answers.unbiased_cells(self.members[0])
 
     @cached_property
     def _loadings(self) -> Floats:
@@ -147,8 +137,10 @@ class _Linearised:
         return np.asarray((self._products(marks) - sums[:, left] * sums[:, right]) / (a - b) ** 2)
 
 
-def weighted_estimates(grouped: Grouped, confidence: Confidence) -> Weighted:
-    """Each group's shares and any mean, with their design effects."""
+def weighted_estimates(
+    grouped: Grouped, confidence: Confidence
+) -> tuple[Shares, Shares | None, list[Floats]]:
+    """Each group's shares, with a column for each cell; any mean; and their design effects."""
     cells = _Linearised(grouped, scored=False)
     degrees = cells.domains.jackknife_degrees  # First, as the plan may leave rows out.
     n, level, variances = (
@@ -165,9 +157,9 @@ def weighted_estimates(grouped: Grouped, confidence: Confidence) -> Weighted:
         level[:, None],
     )
     shares = shares._replace(se=np.where(np.isnan(shares.se), np.nan, np.sqrt(variances)))
-    effects = _effects(variances, cells.simple_covariances, degrees[:, None])
+    effects = list(_effects(variances, cells.simple_covariances, degrees[:, None]).T)
     if not grouped.answers.scored:
-        return Weighted(shares, effects)
+        return shares, None, effects
     score = _Linearised(grouped, scored=True)
     pseudo = pseudo_variances(score.means, np.maximum(n, 1))
     linear, jackknife = (
@@ -179,7 +171,7 @@ def weighted_estimates(grouped: Grouped, confidence: Confidence) -> Weighted:
     planned, simple = (
         np.sum(factors * x, 1) for x in (score.covariances, score.simple_covariances)
     )
-    return Weighted(shares, effects, mean, _effects(planned, simple, degrees))
+    return shares, mean, [*effects, _effects(planned, simple, degrees)]
 
 
 def jackknife_ratios(grouped: Grouped, cell: int | None) -> Floats:

@@ -188,6 +188,11 @@ class Answers:
         a, b = self.rates(rows, cell)
         return np.asarray((self.marks[rows, cell] - b) / (a - b))
 
+    def unbiased_cells(self, rows: Indices) -> Floats:
+        """The same, with a column for each cell."""
+        a, b = (rate[rows] if self.varies else rate for rate in (self.a, self.b))
+        return np.asarray((self.marks[rows] - b) / (a - b))
+
 
 def read_yes_no(sample: Sample, column: Column, design: AnyDesign) -> Answers:
     """A column of yes and no, whose design is one pair of chances or a pair for each row."""

@@ -5,7 +5,7 @@ names, its string is a `Compound`, which keeps them as `parts`. So nothing has t
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple, Self
 
 from client.errors import Remark
@@ -114,21 +114,6 @@ class AnyOfName(Compound):
     """The question of an any-of row. Each part is an `AnswerRef`."""
 
     template = "any_of({})"
-
-
-class RowKey(NamedTuple):
-    """What tells a row of estimates from every other row of its result."""
-
-    question: str | None
-    option: str | None
-    group: str | None
-    wave: str | None = None
-    kind: str = "estimate"
-    always_no: float | None = None
-
-    @classmethod
-    def of(cls, row: Mapping[str, Any]) -> Self:
-        return cls(**{key: row.get(key, cls._field_defaults.get(key)) for key in cls._fields})
 
 
 def columns_in(by: Any) -> list[str]:

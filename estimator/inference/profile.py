@@ -5,8 +5,6 @@ EM finds its maximum, but needs thousands of steps through coins this noisy. A p
 point method (Nocedal and Wright 2006, chapter 19) finds the same one in about fifteen.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from estimator.inference.share import Floats
@@ -16,20 +14,14 @@ _MOST_STEPS = 60
 _AT_ONCE = 2**22  # Entries of the largest array.
 
 
-class Profile(NamedTuple):
-    estimate: Floats
-    low: Floats
-    high: Floats
-
-
 def profile_ratio(
     likelihoods: Floats, counts: Floats, top: Floats, bottom: Floats, critical: Floats
-) -> Profile:
+) -> Floats:
     """The share of the `bottom` states that are `top` states too, for each row of `counts`.
 
     `likelihoods` has a row for each observation and a column for each state, and `counts` has a
-    column for each observation. The interval holds every ratio whose deviance is under `critical`,
-    which may have a row for each end.
+    column for each observation. The result's rows are the estimate and the ends of its interval,
+    which holds every ratio whose deviance is under `critical`. That may have a row for each end.
 
     >>> coins = np.array([[0.8, 0.2], [0.2, 0.8]])
     >>> found = profile_ratio(coins, np.array([[588, 412]]), np.r_[0, 1], np.r_[1, 1], np.r_[3.84])
@@ -40,7 +32,7 @@ def profile_ratio(
     rows = np.flatnonzero(n > 0)
     if not (rows.size and top.any()) or np.array_equal(top, bottom):
         table[:, rows] = top.any()
-        return Profile(*table)
+        return table
     step = 1 + _AT_ONCE // likelihoods.size
     for some in np.array_split(rows, -(-rows.size // step)):
         weights = counts[some] / n[some, None]
@@ -51,7 +43,7 @@ def profile_ratio(
         limits = np.repeat([0.0, 1.0], some.size)
         ends = _ends(likelihoods, top, bottom, limits, weights, start, best, reach)
         table[:, some] = estimate.round(8), *ends.reshape(2, -1)
-    return Profile(table[0], np.minimum(table[1], table[0]), np.maximum(table[2], table[0]))
+    return np.array([table[0], np.minimum(table[1], table[0]), np.maximum(table[2], table[0])])
 
 
 def share_covariance(likelihoods: Floats, counts: Floats) -> Floats:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from client.surveyfile.reading import SurveyFile
 from estimator.planning.fieldwork import SIMPLE
 from estimator.planning.population import aim_of
 from estimator.planning.precision import Precision, precisions
-from estimator.planning.sample_size import Detection, Margin, Rates, detectable_share
+from estimator.planning.sample_size import Detection, Margin, detectable_share
 
 POWER, LEVEL = 0.8, 0.95
 UNREALISTIC = 10_000
@@ -139,26 +138,19 @@ def feasibility(file: SurveyFile) -> Feasibility:
 
 def _whole(precision: Precision, n: int) -> Sensitivity:
     figures = _sensitivity(precision, None, n, _difference(precision, n / 2, n / 2, 1))
-    shares, too_few = precision.truth.shares, n * precision.efficiency < 1
-    if figures.is_mean or figures.margin is None or too_few or not shares.any():
+    shares, effective = precision.truth.shares, math.floor(n * precision.efficiency)
+    if figures.is_mean or figures.margin is None or not effective or not shares.any():
         return figures
-    rarest = float(shares[shares > 0].min())
-    return _with_detection(figures, precision.rates, rarest, precision.efficiency)
-
-
-@lru_cache(maxsize=256)  # The questions of a long survey mostly share their coins.
-def _with_detection(
-    figures: Sensitivity, rates: Rates, rarest: float, efficiency: float
-) -> Sensitivity:
-    test, effective = Detection(prevalence=rarest, power=POWER), math.floor(figures.n * efficiency)
+    test = Detection(prevalence=float(shares[shares > 0].min()), power=POWER)
     figures = figures._replace(
-        detectable=detectable_share(rates, effective, POWER),
-        rarest=rarest,
-        power=test.achieved(rates, effective),
+        detectable=detectable_share(precision.rates, effective, POWER),
+        rarest=test.prevalence,
+        power=test.achieved(precision.rates, effective),
     )
     if figures.too_rare:
         with suppress(Refusal):  # Over a billion.
-            figures = figures._replace(needed_to_detect=math.ceil(test.needed(rates) / efficiency))
+            needed = math.ceil(test.needed(precision.rates) / precision.efficiency)
+            figures = figures._replace(needed_to_detect=needed)
     return figures
 
 

@@ -60,7 +60,7 @@ def _moments(grouped: Grouped, truth: Truth) -> Moments:
         spread = fitted_variances(grouped) * answers.shown.mean()
         return Moments(true[: spread.shape[1]] * share, np.array([share]), *spread)
     rows, (score, answered) = np.arange(len(answers.marks)), scores(truth.question)
-    cells = np.column_stack([answers.unbiased(rows, cell) for cell in range(len(true))])
+    cells = answers.unbiased_cells(rows)
     means = share * np.array([true @ score, true @ answered])
     top, bottom = (cells @ np.transpose([score, answered]) * answers.shown[:, None] - means).T
     products = np.mean([top * top, top * bottom, bottom * bottom], axis=1)

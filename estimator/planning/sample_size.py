@@ -23,6 +23,7 @@ from estimator.planning import binomial
 from estimator.planning.checks import MOST_PEOPLE, check_share
 
 _STEADY = 32  # Sample sizes in a row that must deliver, where no bound vouches for the rest.
+_cached = lru_cache(maxsize=1024)  # The questions of a long survey mostly share their coins.
 
 
 class Rates(NamedTuple):
@@ -88,19 +89,15 @@ class Margin:
     def achieved(self, rates: Rates, n: int) -> float:
         return expected_margin(rates, self.prevalence, n, self.level)
 
+    @_cached
     def needed(self, rates: Rates) -> int:
-        return _for_margin(self, rates)
+        return smallest_n(lambda n: self.achieved(rates, n) <= self.margin)
 
 
 def expected_margin(rates: Rates, share: float, n: float, level: float = 0.95) -> float:
     """At the expected count. Half a count to either side covers its rounding."""
     counts = n * rates.of_yes(share) + np.array([-0.5, 0, 0.5])
     return float(margin_of(shares(counts.clip(0, n), n, *rates, level)).max())
-
-
-@lru_cache(maxsize=1024)
-def _for_margin(target: Margin, rates: Rates) -> int:
-    return smallest_n(lambda n: target.achieved(rates, n) <= target.margin)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,10 +127,12 @@ class Detection:
     def __post_init__(self) -> None:
         _check_test(self.prevalence, self.null, "null", self.power, self.level)
 
+    @_cached
     def achieved(self, rates: Rates, n: int) -> float:
         """The exact power."""
         return float(self._power(rates, np.array(n)))
 
+    @_cached
     def needed(self, rates: Rates) -> int:
         """Power with one count to spare lies under the whole saw-tooth. Walk back from there."""
         n = smallest_n(lambda n: self._power(rates, np.array(n), spare=1) >= self.power)
@@ -155,6 +154,7 @@ class Detection:
         return binomial.at_least(first + spare, n, 1 - rate)
 
 
+@_cached
 def detectable_share(rates: Rates, n: int, power: float, level: float = 0.95) -> float | None:
     """The smallest true share whose interval excludes zero with chance `power`, if any does."""
     first = _first(lambda k: shares(k, n, *rates, level).low > 0, np.array(0), n)
@@ -207,18 +207,14 @@ class Comparison:
         )
         return float(binomial.at_least(first, n, other_rates.of_yes(higher)) @ chances)
 
+    @_cached
     def needed(self, rates: Rates) -> int:
-        return _for_comparison(self, rates)
-
-
-@lru_cache(maxsize=1024)
-def _for_comparison(target: Comparison, rates: Rates) -> int:
-    n = size = smallest_n(lambda n: target.achieved(rates, n) >= target.power)
-    while size < n + _STEADY:
-        size += 1
-        if target.achieved(rates, size) < target.power:
-            n = size + 1
-    return n
+        n = size = smallest_n(lambda n: self.achieved(rates, n) >= self.power)
+        while size < n + _STEADY:
+            size += 1
+            if self.achieved(rates, size) < self.power:
+                n = size + 1
+        return n
 
 
 def equal_shares_p(

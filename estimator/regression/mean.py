@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from client.errors import Refusal
-from estimator.collected import report_covariance, scores
+from estimator.collected import response_covariance, scores
 from estimator.data.answers import Answers
 from estimator.data.keys import said_of
 from estimator.data.sample import Sample
@@ -87,7 +87,7 @@ def _points(answers: Answers) -> tuple[Floats, Floats]:
 def _unbiased(answers: Answers | Floats, sample: Sample) -> tuple[Floats, Floats]:
     if not isinstance(answers, Answers):
         return answers[sample.rows], np.ones(sample.rows.size)
-    unbiased = (answers.marks[sample.rows] - answers.b) / (answers.a - answers.b)
+    unbiased = answers.unbiased_cells(sample.rows)
     values, given = _points(answers)
     return unbiased @ values, unbiased @ given
 
@@ -100,7 +100,7 @@ def _least_noise(answers: Answers | Floats, mean: float) -> float:
     values, given = _points(answers)
     residuals = values - given * mean
     return float(
-        report_covariance(answers.channel, np.eye(values.size), residuals, residuals).min()
+        response_covariance(answers.channel, np.eye(values.size), residuals, residuals).min()
     )
 
 

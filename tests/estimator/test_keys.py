@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from client import Coins
 from client.errors import Remark, no_options, prefixed, worded
 from estimator import estimate
-from estimator.data.keys import AnswerRef, Contrast, Crossed, RowKey
+from estimator.data.keys import AnswerRef, Contrast, Crossed
 
 PARTS = st.lists(st.sampled_from(["x", " ", "/", " / ", '"', "\\", " minus "]), max_size=3).map(
     "".join
@@ -26,7 +26,7 @@ def test_different_parts_never_give_the_same_label(pairs):
 def test_crossed_labels_that_hold_a_slash_can_be_told_apart_and_compared():
     data = pd.DataFrame({"q": [1, 0] * 10, "a": ["x / y", "x"] * 10, "b": ["z", "y / z"] * 10})
     rows = estimate("q", Coins(), data=data, by="a,b").rows
-    assert len(set(map(RowKey.of, rows))) == len(rows) == 4
+    assert len({row["group"] for row in rows}) == len(rows) == 4
     pair = '"x / y" / z', 'x / "y / z"'
     group = estimate("q", Coins(), data=data, by="a,b", difference=pair).group
     for each in group, copy.deepcopy(group), pickle.loads(pickle.dumps(group)):

@@ -33,13 +33,13 @@ _CONTROLS = {"penalty": "the menu “Penalty”", "show": "the menu “Show”"}
 def models(id: str) -> Response:
     stored, chosen = current_store().surveys.get(id), query(ModelRequest)
     formula, found, status, error = "", Result(), 200, None
-    name = Wording([stored.survey]).name
+    words = Wording([stored.survey])
     try:
         if request.args:
             formula, found = fitted(id)
     except Refusal as refusal:
-        status, error = refused(refusal, _CONTROLS.get, name)
-    found.word(_CONTROLS.get, name)
+        status, error = refused(refusal, _CONTROLS.get, words.name)
+    found.word(_CONTROLS.get, words.name)
     names = wording.names(stored.survey)
     terms = {name: names[name] for name in covariates(stored.survey)}
     parts = (part for term in chosen.term or () for part in term.split(":"))
@@ -54,12 +54,12 @@ def models(id: str) -> Response:
         outcomes=outcomes(stored.survey),
         terms=terms,
         pairs={f"{a}:{b}": f"{terms[a]} × {terms[b]}" for a, b in combinations(terms, 2)},
-        protected_terms=protected_terms(stored.survey),
+        protected_terms={name: names[name] for name in protected_terms(stored.survey)},
         views=_VIEWS,
         formula=formula,
         anytime=needs_anytime([stored]),
         key={name: names[name] for name in used if name and names.get(name, name) != name},
-        panels=[panel for section in sections(found, [stored.survey]) for panel in section.panels],
+        panels=[panel for section in sections(found, words) for panel in section.panels],
         warnings=found.warnings,
         notes=found.remarks(),
     )

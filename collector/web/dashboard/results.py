@@ -69,7 +69,7 @@ def results(id: str) -> Response:
         surveys=surveys,
         questions={} if asked.any_of else questions,
         left_out=max(0, len(rows) - MOST_LINES),
-        cards=sections(found.with_rows(rows[:MOST_LINES]), surveys, wording.by),
+        cards=sections(found.with_rows(rows[:MOST_LINES]), wording),
         wording=wording,
     )
 
