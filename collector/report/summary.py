@@ -170,6 +170,8 @@ class Summary:
         one_each = card.question and card.question.type == "choice" and not latest[0].line.group
         if one_each and len(latest) > 1 and latest[0].low <= latest[1].high:
             yield "Which answer to", " is the commonest: the margins overlap."
+        if self.study.kind == "series" and not any(map(_is_over_time, _tests(card))):
+            yield "Whether the waves differ on", ": this page tests no such difference."
         between = any(not _is_over_time(test) for test in _tests(card))
         splits = card.id in (column.question for column in self.wording.columns)
         if not (between or splits) and (self.wording.by or self.study.kind == "experiment"):

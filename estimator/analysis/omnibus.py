@@ -38,9 +38,12 @@ def omnibus_rows(found: Estimates, table: Table) -> Iterator[Row]:
     labels, times = codes.max(initial=-1) + 1, sample.times(rows)
     if sample.sampling and rows.size * labels > _MOST_ENTRIES:
         raise Refusal(f"Under a sampling plan, {labels:,} labels are too many for one test.")
+    testable = labels > 1
+    if testable and sample.sampling:  # Labels of one cluster each leave no variation to judge by.
+        testable = sample.weighting.domains(table.cells, finite=False).degrees_of_freedom.any()
     for option in found.options:
         p = np.nan
-        if labels > 1:
+        if testable:
             top, bottom = option_scores(answers, option, rows)
             if sample.sampling:
                 p = rao_scott(sample, rows, np.eye(labels)[codes], top, bottom)

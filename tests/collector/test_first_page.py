@@ -234,3 +234,8 @@ def test_a_page_says_responses_where_the_row_says_reports(store):
     exactly(store, source_of('groups.g = ["a"]', x=""), 2, a=[1])
     page = html_report(store, "s")
     assert ("too few responses</td>" in page, "too few reports" in page) == (True, False)
+
+
+def test_a_question_that_only_one_wave_asks_is_said_to_be_untested(store):
+    waves(store, [380], [380, 380])
+    assert "Whether the waves differ on question 2: this page" in first_page(store, "climate")

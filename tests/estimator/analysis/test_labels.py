@@ -182,3 +182,16 @@ def test_an_experiment_gives_protected_minus_direct(tmp_path):
     store.surveys.save(parse_survey(sources[2]))
     store.surveys.open("control")
     assert differences() == {(id, f"{arm} minus control") for id in "xy" for arm in "ab"}
+
+
+def test_labels_that_are_one_cluster_each_have_no_test():
+    school, reports = (
+        np.repeat(np.arange(8), 100),
+        np.arange(800) % 100 < np.repeat([20, 25, 30, 22, 70, 75, 80, 72], 100),
+    )
+    p = [
+        estimate(reports, Coins(), by=by, clusters=school, test=True)[-1].p
+        for by in (school, school // 4)
+    ]
+    assert p[0] is None
+    assert p[1] < 0.05
