@@ -72,6 +72,6 @@ def test_a_rare_predictor_is_as_significant_as_its_correlation():
         data = {"y": true + random.normal(size=3000), "z": COINS.randomize(true, random.bytes)}
         row = regress_linear("y ~ z", COINS, noisy="z", data=data)["z"]
         z, correlation_z = special.ndtri([row.p / 2, correlate("z", COINS, "y", data=data).p / 2])
-        assert z == pytest.approx(correlation_z, rel=0.05)
+        assert 0.99 < z / correlation_z < 1.1  # The correlation allows for few yeses.
         at_the_edge = regress_linear("y ~ z", COINS, noisy="z", data=data, level=1 - row.p * 1.001)
         assert at_the_edge["z"].low == pytest.approx(0, abs=1e-3)
