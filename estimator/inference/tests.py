@@ -34,7 +34,7 @@ def around(
     """
     (low, high, p), excess = test, unbiased - limited
     with np.errstate(divide="ignore", invalid="ignore"):
-        kept = np.maximum(np.divide(limited, unbiased), 0)
+        kept = np.clip(np.divide(limited, unbiased), 0, 1)
     t = kept * special.stdtrit(degrees_of_freedom, np.maximum(p / 2, 1e-200))
     p = np.where(kept < 1 - 1e-9, 2 * special.stdtr(degrees_of_freedom, t), p)
     return low - np.maximum(excess, 0), high - np.minimum(excess, 0), p
