@@ -61,7 +61,7 @@ def share(
         since = f", as they were stored on {shared.day}" if before else ""
         say(f"The results of {id} are shared{since}. {SharedPage(shared).summary}")
         if base_url:
-            emit(sign_in_links(store, id, base_url, [*shared.labels, None]), form)
+            emit(sign_in_links(store, shared, base_url, [*shared.labels, None]), form)
 
 
 def write_each(db: str, id: str, by: str, folder: Path, *, unweighted: bool) -> None:
@@ -73,7 +73,7 @@ def write_each(db: str, id: str, by: str, folder: Path, *, unweighted: bool) -> 
     folder.mkdir(parents=True, exist_ok=True)
     taken: set[str] = set()
     for label in shared.labels:
-        name = re.sub(r"[^\w.-]+", "-", f"{by:.20}-{label.value:.40}").rstrip(".-")
+        name = re.sub(r"[^\w.-]+", "-", f"{by:.20}-{shared.name(label):.40}").rstrip(".-")
         while name.casefold() in taken:
             name += "_"
         taken.add(name.casefold())

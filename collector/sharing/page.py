@@ -43,16 +43,13 @@ class SharedPage:
     def wording(self) -> Wording:
         return Wording([self.shared.survey], self.shared.by)
 
-    def name(self, label: Label) -> str:
-        return self.wording.group(label.value, in_sentence=True)
-
     @property
     def summary(self) -> str:
         """What viewers get, for whoever shares it."""
         shared = self.shared
         said = f"Viewers see figures from {shared.responses:,} responses, for everyone"
         said += f" and by {self.wording.breakdown}." if shared.by else "."
-        if small := names(shared.suppressed, naming=self.name):
+        if small := names(shared.suppressed, naming=shared.name):
             said += f" No figures are given for {small}, so that no small group can be read."
         return " ".join([said, *dict.fromkeys(shared.whole.warnings + shared.breakdown.warnings)])
 
@@ -67,7 +64,7 @@ class SharedPage:
 
     @cached_property
     def cards(self) -> list[QuestionCard]:
-        rows, asked = [], self.shared.survey.columns
+        rows, asked = [], [id for id in self.shared.survey.columns if id != self.by]
         for by in dict.fromkeys([self.by, None]):
             for wave, shared in (self.waves or {"": self.shared}).items():
                 own = shared.result(by, self.label).rows if by in (None, shared.by) else []

@@ -64,6 +64,10 @@ class SharedResults(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         values = dict.fromkeys(row["group"] for row in self.breakdown.rows)
         return [Label(self.by, value) for value in values if self.by]
 
+    def name(self, label: Label) -> str:
+        """What the survey calls a label. Its id may be a mere code, as in an imported survey."""
+        return Wording([self.survey]).label(label.by, label.value)
+
     @property
     def suppressed(self) -> list[Label]:
         """The labels that have no figure at all."""

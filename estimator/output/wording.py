@@ -1,5 +1,6 @@
 """What readers call the questions, answers and groups that results name by their ids."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,8 @@ from estimator.data.keys import AnswerRef, AnyOfName, Contrast, Crossed, Label, 
 from estimator.output.rows import Row
 
 _NO_ANSWER = {SKIP: "preferred not to say", NOT_ASKED: "were not asked"}
+_FACTOR = re.compile(r"([\w.-]+)(?:\[(?:T\.)?(.*?)\]|=([^=]*))?(?::|$)")
+"""One factor of a model's term, as in site[T.south]:age, or a prediction's site=south."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,28 @@ class Wording:
         question = self.question(ref.question)
         return self._subgroups(question, ref.option) if question else Column(name, {})
 
+    def label(self, name: str, label: str) -> str:
+        """One label of a column, standing alone. A choice's is its option's own wording."""
+        question = self.question(name)
+        options = self._options[name] if question and question.type == "choice" else {}
+        return options.get(label) or self.column(name).labels.get(label) or label
+
+    def term(self, term: str) -> tuple[str, str]:
+        """A model's term as its columns and their labels. One that is computed stays as written."""
+        names, labels = [], []
+        for name, level, value in _FACTOR.findall(term):
+            ref = AnswerRef.parse(name)
+            if self.asking(ref.question):
+                names.append(self.answer(ref))
+            elif any(name in survey.groups for survey in self.surveys):
+                names.append(self.column(name).wording)
+            else:
+                return term, ""
+            labels.append((level or value) and self.label(name, level or value))
+        if _FACTOR.sub("", term):
+            return term, ""
+        return " × ".join(names), " × ".join(filter(None, labels))
+
     @cached_property
     def columns(self) -> list[Column]:
         return list(map(self.column, columns_in(self.by)))
@@ -93,7 +118,7 @@ class Wording:
             return " minus ".join(map(self.group, label.parts))
         parts = label.parts if isinstance(label, Crossed) else [label]
         if len(parts) != len(self.columns):
-            return label
+            return " · ".join(filter(None, self.term(label))) if "=" in label else label
         words = [
             ("those who " if in_sentence and column.question else "")
             + (column.labels.get(part) or part)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 
+from client import parse_survey
 from collector.findings import findings
 from collector.sharing.results import share, withdraw
 from collector.store import Store
@@ -187,6 +188,22 @@ def test_from_the_preview_to_each_managers_page(collector, tmp_path):
         "North , beside"
         in visit(fresh.value("link1").partition("/dashboard")[2]).press("See the results").text
     )
+
+
+def test_links_pages_and_files_name_a_team_by_its_wording_and_not_its_code(collector, tmp_path):
+    teams = '[{ id = "1", text = "Sales" }, { id = "2", text = "Legal\\nand tax" }]'
+    source = source_of(Q1=f'type = "choice"\ndirect = true\noptions = {teams}', Q2="")
+    collector.store.surveys.save(file := parse_survey(source))
+    survey, random = file.survey, np.random.default_rng(1)
+    truths = survey.resolve({id: random.integers(0, 2, 60) for id in survey.columns})
+    collect(collector.store, "s", survey.randomize(truths, random.bytes))
+    collector.store.surveys.close("s")
+    links = rows("share", "s", "--by", "Q1", "--links", "https://example.org")
+    assert [link["for"] for link in links] == ["Sales", "Legal and tax", "All results"]
+    run("report", "s", "--each", "Q1", "--output", "pages")
+    page = BeautifulSoup((tmp_path / "pages/Q1-Sales.html").read_text("utf-8"), "html.parser")
+    assert page.h2.text == "Sales, beside everyone"
+    assert "Legal" not in page.text
 
 
 def test_a_link_signs_in_only_a_viewer(collector):

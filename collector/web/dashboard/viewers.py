@@ -56,7 +56,7 @@ def share_results(id: str) -> Response:
     except Refusal as refusal:
         return viewers(id, *refused(refusal, _CONTROLS.get))
     if "links" in request.form and current_token().role == "owner":
-        return _links_page(id, [*shared.labels, None])
+        return _links_page(shared, [*shared.labels, None])
     return go("viewers", id=id, done="shared")
 
 
@@ -71,15 +71,16 @@ def viewer_links() -> Response:
     """Only an owner makes tokens, so the survey is in the form and not in the path."""
     store, id, whom = current_store(), request.form["survey"], request.form["for"]
     shared = sharing.stored_results(store, store.surveys.get(id))
-    labels = shared.labels if shared else []
-    offered: dict[str, Sequence[Label | None]] = {"each": labels, "all": [None]}
-    offered |= {str(label): [label] for label in labels}
-    return _links_page(id, offered.get(whom, []))
+    if shared is None:
+        raise Refusal("Share the survey's results first.")
+    offered: dict[str, Sequence[Label | None]] = {"each": shared.labels, "all": [None]}
+    offered |= {str(label): [label] for label in shared.labels}
+    return _links_page(shared, offered.get(whom, []))
 
 
-def _links_page(id: str, labels: Sequence[Label | None]) -> Response:
-    store = current_store()
-    links = sign_in_links(store, id, base_url(), labels, form_seed())
+def _links_page(shared: sharing.SharedResults, labels: Sequence[Label | None]) -> Response:
+    store, id = current_store(), shared.survey.id
+    links = sign_in_links(store, shared, base_url(), labels, form_seed())
     csv = b64encode(to_csv(links, ("for", "link")).encode()).decode()
     return survey_page("viewer_links", store.surveys.get(id), links=links, csv=csv)
 
