@@ -267,13 +267,17 @@ def _lines(result: Plottable, wording: Wording) -> Iterator[Line]:
         group = _group(row, wording, grouped)
         track = row["group"] if "wave" in row else group  # One colour from wave to wave.
         colored = few and (_kind(row) == "estimate" or "wave" in row)
+        if term := row.get("term"):
+            label, levels = wording.term(term)
+            compared = row["group"].parts if isinstance(row.get("group"), Contrast) else ()
+            group = levels or " minus ".join(wording.label(term, x) for x in compared) or group
         ends = (
             (None, None)
             if row.get("interval") == SET_BY_WEIGHTING
             else (row.get("low"), row.get("high"))
         )
         yield Line(
-            look["labels"][place] if "labels" in look else row.get("term") or label or id or "",
+            look["labels"][place] if "labels" in look else label or id or "",
             group,
             colors.setdefault(track, len(colors) % COLORS) if colored else 0,
             plain(row.get(look.get("value", "estimate"))),

@@ -164,8 +164,8 @@ def test_the_dashboard_fits_what_is_ticked(collector):
     }
     for show, line in (
         ("coefficients", "sd(site)"),
-        ("odds_ratios", "sex[T.m]"),
-        ("predictions", "sex=f"),
+        ("odds_ratios", "sex m"),
+        ("predictions", "sex · f"),
         ("clusters", ODD),
     ):
         page = visit(f"/surveys/s/models?outcome=y&term=sex&cluster=site&show={show}")

@@ -215,7 +215,15 @@ def test_groups_branches_and_scores_are_named_in_the_surveys_own_words(tmp_path)
     for controls in (*page.soup.select("#view, .analyses"), visit("/surveys/s/models").soup.main):
         assert "Year of study" in controls.text
         assert not re.search(r"year_of_study|\bq1|\bo1|[A-Z]{4}", controls.text)
-    assert "q1 · Your rank?" in visit("/surveys/s/models?outcome=q2&term=q1").text
+    for show, line in {
+        "odds_ratios": "Your rank? Senior",
+        "differences": "Your rank? Senior minus Junior",
+        "predictions": "Your rank? · Junior",
+        "joint_tests": "Your rank?",
+    }.items():
+        table = visit(f"/surveys/s/models?outcome=q2&term=q1&show={show}").soup.select_one(".plot")
+        assert line in " ".join(table.text.split())
+        assert not re.search(r"q1|o1|o2", table.text)
     assert "Year of study: 1" in visit("/surveys/s/share").text
     assert "no figures in this view" in visit("/surveys/s?by=q2&question=q2").text
 

@@ -42,8 +42,6 @@ def models(id: str) -> Response:
     found.word(_CONTROLS.get, words.name)
     names = wording.names(stored.survey)
     terms = {name: names[name] for name in covariates(stored.survey)}
-    parts = (part for term in chosen.term or () for part in term.split(":"))
-    used = [*(chosen.outcome or ()), *parts, chosen.cluster]
     return survey_page(
         "models",
         stored,
@@ -58,7 +56,7 @@ def models(id: str) -> Response:
         views=_VIEWS,
         formula=formula,
         anytime=needs_anytime([stored]),
-        key={name: names[name] for name in used if name and names.get(name, name) != name},
+        explained=[names.get(name, name) for name in chosen.outcome or ()],
         panels=[panel for section in sections(found, words) for panel in section.panels],
         warnings=found.warnings,
         notes=found.remarks(),
