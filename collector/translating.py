@@ -161,7 +161,8 @@ def _rows(data: Data, language: str) -> Iterator[_Row]:
 
     for each in translatable(data):
         if language != main or main not in each.by_tag(main):
-            note = next(_NOTES[key] for key in reversed(each.path) if key in _NOTES)
+            keys = each.path[::2] if each.path[0] != "sections" else ["sections"]
+            note = next(_NOTES[key] for key in reversed(keys) if key in _NOTES)
             given = each.by_tag(main).get(language, "")
             yield _Row(each.key, note, each.original(main), given, partial(put_text, each))
     reworded = strings.get(main, {}) if language != main else {}

@@ -59,6 +59,13 @@ def test_a_sheet_goes_out_and_comes_back_with_all_that_the_language_needs(folder
     assert all(row[3] for row in openpyxl.load_workbook("t.xlsx").active.values)
 
 
+def test_a_rows_note_says_where_its_text_appears_whatever_the_ids(folder):
+    top = 'sections = [{ title = "About you", questions = ["title"] }]'
+    (folder / "s.toml").write_text(source_of(top, title=""))
+    notes = [row[1] for row in filled("de")[1:]]
+    assert notes == ["The survey's title", "A page's heading or introduction", "A question"]
+
+
 def test_a_sheet_saved_as_csv_leaves_out_what_has_changed_and_says_what_is_lacking(folder):
     rows = filled("de", lambda key, text: None if key == "consent" else f"ü {text}")
     with (folder / "t.csv").open("w", newline="", encoding="utf-8-sig") as file:
