@@ -61,11 +61,11 @@ def _candidates(
     # Questions that need nearly the same are changed together, as one alone would save nothing.
     hardest = [id for id, n in plan.needed.items() if n > (1 - _LEAST_SAVING) * plan.most_needed]
     gates = [q.id for q in survey.questions if set(hardest) & (set(survey.reach(q.id)) - {q.id})]
-    for ids in filter(None, (gates, list(dict.fromkeys([*gates, *hardest])))):
-        yield "direct", ids, partial(_ask_directly, ids)
     if follow_ups := [id for id in hardest if survey.question(id).show_if]:
         ids = list(dict.fromkeys(each for id in follow_ups for each in survey.reach(id)))
         yield "drop", ids, partial(_drop, ids)
+    for ids in filter(None, (gates, list(dict.fromkeys([*gates, *hardest])))):
+        yield "direct", ids, partial(_ask_directly, ids)
     plain = [
         q for q in survey.questions if not (q.show_if or q.items) and len(survey.reach(q.id)) == 1
     ]

@@ -241,6 +241,8 @@ def test_an_import_shows_each_choices_cost_and_its_changes_before_it_makes_a_dra
 
     assert upload(b"{}", "a.qsf").soup.select_one("#problem").text.startswith("The file")
     page = upload((ROOT / "examples/work.xlsx").read_bytes(), "Work.XLSX")
+    costs = [page.soup.find(value=id).parent.small.text for id in ("harassed", "stole")]
+    assert ["with its follow-ups" in cost for cost in costs] == [True, False]
     assert "Tick at least one sensitive" in page.press("Create the draft").text
     one = page.press("Create the draft", {"protect": ["harassed"]})
     assert ("Left out or changed" in one.text, len(collector.store.surveys.all())) == (True, 1)

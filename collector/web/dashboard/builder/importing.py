@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 
 from flask import request
 from werkzeug import Response
@@ -23,6 +24,11 @@ from estimator.planning import precision
 
 _PLANNED_ENTRIES = 3000
 """Each cost takes an import of the whole form, so a request plans this many entries at most."""
+
+
+class Cost(NamedTuple):
+    needed: int
+    with_follow_ups: bool
 
 
 @blueprint.route("/import", methods=["GET", "POST"])
@@ -75,8 +81,8 @@ def _needed(imported: Imported) -> tuple[int, str]:
     return max((row["n"], row["question"]) for row in rows)
 
 
-def _costs(form: Form, ticked: list[str], protected: list[str]) -> Iterator[tuple[str, int]]:
-    """The respondents needed with each further question protected. Those alike are planned once."""
+def _costs(form: Form, ticked: list[str], protected: list[str]) -> Iterator[tuple[str, Cost]]:
+    """The cost of protecting each further question. Those alike are planned once."""
     used = {key for entry in form.entries for key in entry.uses | names_in(entry.shown)}
     alike: dict[object, list[Entry]] = {}
     for entry in (each for each in form.questions if each.id not in protected):
@@ -89,5 +95,6 @@ def _costs(form: Form, ticked: list[str], protected: list[str]) -> Iterator[tupl
     commonest = sorted(alike.values(), key=len, reverse=True)
     for entries in islice(commonest, min(24, _PLANNED_ENTRIES // len(form.entries))):
         with suppress(Refusal):
-            needed, _ = _needed(import_form(form, [*ticked, entries[0].id]))
-            yield from ((each.id, needed) for each in entries)
+            imported = import_form(form, [*ticked, entries[0].id])
+            cost = Cost(_needed(imported)[0], len(imported.protected) > len(protected) + 1)
+            yield from ((each.id, cost) for each in entries)
