@@ -35,6 +35,15 @@ class Selection(NamedTuple):
     kind: Literal["survey", "experiment", "series"]
     surveys: Sequence[StoredSurvey]
 
+    @property
+    def export_warnings(self) -> list[str]:
+        return [
+            f"{each.survey.id!r} is a control arm, so its rows hold people's true answers. Do not "
+            "publish them if anyone could be recognised by their groups or other answers."
+            for each in self.surveys
+            if not each.survey.questions
+        ]
+
 
 class StoredRequest(Request, kw_only=True):
     """With the options that choose among a store's responses."""

@@ -74,5 +74,6 @@ def export(
             screening = Screening(store, stored, request["busy"])
             if screening.left_out:
                 warn([screening.omission])
+        warn([] if codebook else selection.export_warnings)
     if output != "-":
         say(f"Wrote {output}.")

@@ -41,7 +41,7 @@ CITATION.txt   How to cite the data and the software.
 {how}
 
 Groups and direct answers have no noise. Whoever recognises a person by them sees that person's
-noisy answers, which only the coins then protect.
+whole row, in which only the protected answers went through the coins.
 
 Notes on the figures
 {notes}
@@ -70,7 +70,8 @@ def write_package(export: Export, path: Path) -> None:
         rows += _results(screening, columns, notes)
     title = in_language(surveys[0].survey.title, surveys[0].survey.language)
     named = {f"{each.survey.id}.toml" if surveys[1:] else "survey.toml": each for each in surveys}
-    about = {"title": title, "warning": WARNING, "how": HOW_TO_ESTIMATE}
+    warning = "\n\n".join([*export.selection.export_warnings, WARNING])
+    about = {"title": title, "warning": warning, "how": HOW_TO_ESTIMATE}
     plans = [row for stored in surveys for row in _sampling(stored)]
     texts = {
         "README.txt": _README.format(

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from fractions import Fraction
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from collector.web.dashboard.controls import ACROSS_LABELS
 from tests.collector.test_results_page import submit
 from tests.fieldwork import collect, every_type_people, source_of
 from tests.researcher import Collector, fill_every_type
-from tests.support import EVERY_TYPE, ROOT, YES_NO, report
+from tests.support import EVERY_TYPE, ROOT, YES_NO, report, run
 
 REVEAL = "Close the survey and show the results"
 
@@ -364,3 +365,25 @@ def test_a_control_arm_is_never_said_to_be_protected(tmp_path):
         assert ("recorded as given" in page.text, "50% sure" in page.text) == (True, False)
     for tab in ("edit", "share", "models", "settings", "classroom"):
         assert visit(f"/surveys/validation-direct/{tab}").status == 200
+
+
+def test_whoever_takes_a_control_arms_rows_is_told_that_they_are_true_answers(tmp_path):
+    arms = {"plain": "direct = true", "coins": ""}
+    sources = (source_of('experiment = "e"', id, x=keys) for id, keys in arms.items())
+    collector, warning = Collector(tmp_path / "db", *sources), "rows hold people's true answers"
+    for id in arms:
+        survey, random = collector.store.surveys.get(id).survey, np.random.default_rng(1)
+        collect(collector.store, id, survey.randomize({"x": random.random(9) < 0.5}, random.bytes))
+    visit = collector.signed_in()
+    plain, coins, both = map(
+        visit, ("/surveys/plain", "/surveys/coins", "/surveys/coins?arms=true")
+    )
+    assert [warning in page.text for page in (plain, coins, both)] == [True, False, True]
+    assert ["coins are still in" in page.text for page in (plain, coins)] == [False, True]
+    assert "asked directly in plain" in both.text
+    ethics = plain.client.get(plain.soup.find("a", string="Ethics page")["href"]).text
+    assert "noisy" not in ethics.partition("Exactly what is stored")[2]
+    path = tmp_path / "e.zip"
+    assert warning in run("export", "e", "--output", path, "--db", tmp_path / "db").stderr
+    with ZipFile(path) as package:
+        assert warning in package.read("README.txt").decode()

@@ -34,7 +34,8 @@ def results(id: str) -> Response:
     stored = store.surveys.get(id)
     controls.drop_outdated(query, stored.survey)
     asked = downloads.analysis(query)
-    arms = select(store, id, arms=asked.arms, waves=asked.waves).surveys
+    selection = select(store, id, arms=asked.arms, waves=asked.waves)
+    arms = selection.surveys
     surveys = [arm.survey for arm in arms]
     if asked.waves:
         surveys.reverse()  # The latest wording is the one to show.
@@ -65,6 +66,7 @@ def results(id: str) -> Response:
         found=found,
         arms=[overview.status(arm) for arm in arms],
         screenings=screenings,
+        export_warnings=selection.export_warnings,
         turnout=turnout(store, arms),
         surveys=surveys,
         questions={} if asked.any_of else questions,

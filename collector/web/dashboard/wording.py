@@ -10,6 +10,7 @@ from client.errors import counted as counted
 from client.languages import translations
 from client.question import Question, in_language
 from client.survey import Survey
+from estimator.output.wording import Wording
 
 TYPES = {
     "yes_no": "Yes or no",
@@ -74,12 +75,15 @@ def group_labels(survey: Survey, name: str) -> dict[str, str]:
     }
 
 
-def kind(question: Question) -> str:
+def kind(question: Question, wording: Wording) -> str:
     """What a question's figures are of."""
     if question.items:
         reaches = f"whether it reaches {question.at_least}" if question.at_least else "its mean"
         return f"A sum of {counted(len(question.items), 'answer')}: {reaches}"
-    direct = ", asked directly" if question.direct else ""
+    asking = wording.asking(question.id)
+    arms = [survey.id for survey in asking if survey.question(question.id).direct]
+    where = f" in {', '.join(arms)}" if len(arms) < len(asking) else ""
+    direct = f", asked directly{where}" if arms else ""
     follow_up = ", a follow-up" if question.show_if else ""
     return f"{TYPES[question.type]}{direct}{follow_up}"
 
