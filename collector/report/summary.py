@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from client.errors import names
 from client.question import SKIP
 from collector.report.comparisons import Family
 from collector.report.figures import Figure, figures
@@ -256,4 +257,4 @@ def _capital(words: str) -> str:
 
 
 def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return names(items, most=len(items), naming=str)

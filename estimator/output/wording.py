@@ -53,7 +53,7 @@ class Wording:
 
     def answer(self, ref: AnswerRef) -> str:
         title = self.title(ref.question)
-        return f"“{self.option(ref.question, ref.option)}”: {title}" if ref.option else title
+        return f"“{self.option(ref.question, ref.option)}”: {title:.200}" if ref.option else title
 
     def option(self, id: str | None, option: str) -> str:
         if isinstance(id, AnyOfName):

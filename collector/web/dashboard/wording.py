@@ -8,8 +8,9 @@ from babel import Locale
 
 from client.errors import counted as counted
 from client.languages import translations
-from client.question import Question, in_language
+from client.question import Question
 from client.survey import Survey
+from estimator.data.keys import AnswerRef
 from estimator.output.wording import Wording
 
 TYPES = {
@@ -56,23 +57,17 @@ def as_labels(values: Iterable[str]) -> dict[str, str]:
 
 def names(survey: Survey) -> dict[str, str]:
     """The survey's own words for each group, reported question and QUESTION.OPTION."""
-    found = as_labels(survey.groups)
-    for name, shown in survey.group_text.items():
-        found[name] = in_language(shown.name, survey.language) or name
+    words = Wording([survey])
+    found = {name: words.column(name).wording for name in survey.groups}
     for question in survey.reported:
-        text, labels = survey.wording(question.id), survey.labels(question.id)
-        found[question.id] = text
-        for cell in question.cells:
-            found[f"{question.id}.{cell}"] = f"“{labels[cell]}”: {text:.200}"
+        refs = (AnswerRef(question.id, cell) for cell in (None, *question.cells))
+        found |= {str(ref): words.answer(ref) for ref in refs}
     return found
 
 
 def group_labels(survey: Survey, name: str) -> dict[str, str]:
     """How each label of a group is shown."""
-    texts = survey.group_text[name].labels if name in survey.group_text else {}
-    return {
-        each: in_language(texts.get(each, each), survey.language) for each in survey.groups[name]
-    }
+    return as_labels(survey.groups[name]) | Wording([survey]).column(name).labels
 
 
 def kind(question: Question, wording: Wording) -> str:
