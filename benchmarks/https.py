@@ -6,7 +6,6 @@ Each visit has a new connection and a full handshake, and each response is disti
 import ssl
 import statistics
 import tempfile
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -16,12 +15,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.collecting import nginx
-from benchmarks.load import print_table
+from benchmarks.load import cpu_seconds, print_table
 from client import Survey, parse_survey
 from client.response import encode, new_response, response_bytes
 from tests.fieldwork import source_of
 from tests.pebble import self_signed
-from tests.support import Server, descendants, fetch
+from tests.support import Server, fetch
 
 VISITS, AT_ONCE, ROUNDS = 1500, 64, 3
 GZIP = {"Accept-Encoding": "gzip"}
@@ -41,12 +40,6 @@ def responses(survey: Survey) -> list[bytes]:
         groups = {name: str(random.choice(labels)) for name, labels in survey.groups.items()}
         bodies.append(encode(new_response(survey, survey.write(marks), groups), length))
     return bodies
-
-
-def cpu_seconds(pid: int) -> float:
-    """Of a process and its descendants, on Linux."""
-    clocks = (~each << 3 | 2 for each in [pid, *descendants(pid)])  # See clock_getcpuclockid(3).
-    return sum(map(time.clock_gettime, clocks))
 
 
 def cost(pid: int, port: int, trust: ssl.SSLContext, bodies: Sequence[bytes]) -> float:

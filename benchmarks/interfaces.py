@@ -1,6 +1,7 @@
 """Each feature as users call it, on a usual input and on one ten times as large.
 
-It prints a table in Markdown. Any arguments keep only the calls that hold one of them.
+It prints a table in Markdown, of CPU time but for the browser's rows.
+Any arguments keep only the calls that hold one of them.
 """
 
 import statistics
@@ -19,6 +20,8 @@ from playwright.sync_api import sync_playwright
 
 import twocoin
 from benchmarks.inputs import prepare
+from benchmarks.load import cpu_seconds
+from benchmarks.long_study import GROUPS
 from collector.store import Store
 from collector.store.sessions import Sessions
 from collector.web.dashboard.frame import COOKIE
@@ -35,28 +38,43 @@ COMMANDS = [
     f"regress data.csv said~sex+(1|class) {COINS}",
     f"compare data.csv --column said --by wave {COINS}",
     "survey check survey.toml",
+    "survey import form.qsf --protect Q1,Q2 --output qualtrics.toml",
+    "survey import form.xlsx --protect Q1,Q2 --output xlsform.toml",
+    "survey translate survey.toml --language sw",
+    "survey translate survey.toml --from translated.xlsx --output translated.toml",
     "tune --epsilon 1 --prevalence 0.2 --power 0.8 --versus 0.23",
     "tune survey.toml --budget 5",
     "simulate survey.toml --n {k}000 --seed 1",
+    "simulate survey.toml --against arm.toml --assume q0=0.3 --runs 40 --seed 1",
+    "simulate survey.toml --model q0~d0 --effect d0.yes=0.7 --runs 40 --seed 1",
     "audit survey.toml",
     "results s",
     "results s --by q0",
     "results grid --by a,b,c",
     "results halves --by {halves}",
-    "results field --by trust",
-    "results field --rake margins.csv",
+    "results field --by d3",
+    "results s --rake sites.csv",
+    "results s --any-of q0 --any-of q1 --any-of q4",
+    "results staff --by team --test",
+    "results staff --by team --against-rest",
+    "results staff --by team --pooled",
     "results yearly",
-    "regress field q0~sex+band",
-    "regress field q0~sex+(1|village)",
+    "regress s q0~sex+d0+d1+d2+d3",
+    "regress s q0~sex+d0+d1+d2+d3 --differences",
+    "regress s q0~sex+d0+d1+d2+d3 --joint-tests",
+    "regress field q0~d0+(1|village)",
     "report s --output report.html",
+    "report staff --by team --output teams.html",
+    "report staff --each team --output pages",
     "export s",
-    "export s --output export.sqlite",
+    *(f"export s --output export.{ending}" for ending in ("sqlite", "xlsx", "dta", "sav", "zip")),
     "backup backup.db",
     "restore backup.db --db restored.db",
     "anonymity records.csv --quasi age,sex,clinic --sensitive diagnosis",
     "publish plan.toml records.csv --output release",
     "publish cumulative.toml records.csv --output cumulative",
-    "invite s --count {k}0000 --group site=site0",
+    "invite field --count {k}0000 --group village=village0",
+    "share staff --by team --links https://surveys.example.org",
 ]
 PATHS = [
     "/api/v1/surveys/s/results",
@@ -66,10 +84,14 @@ PATHS = [
     "/api/v1/surveys/s/report.html",
     "/dashboard/",
     "/dashboard/surveys/s",
-    "/dashboard/surveys/field?by=trust",
-    "/dashboard/surveys/field/models?outcome=q0&term=sex&term=band",
-    "/dashboard/surveys/s/edit",
+    "/dashboard/surveys/field?by=d3",
+    "/dashboard/surveys/s/models?outcome=q0&term=sex&term=d2",
+    "/dashboard/surveys/draft/edit",
+    "/dashboard/surveys/s/classroom",
+    "/dashboard/surveys/staff/classroom",
+    "/dashboard/surveys/staff/viewers?by=team",
 ]
+MANAGERS_PATHS = ["/dashboard/surveys/shared"]
 PYTHON = [
     'load_survey("survey.toml")',
     'estimate("said", coins, data=data, by="site")',
@@ -79,10 +101,10 @@ PYTHON = [
 
 # A process inherits its parent's peak memory, so a small one stands in between.
 _MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stdin=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)
 """
 
 
@@ -90,9 +112,9 @@ def wanted(calls: Iterable[str]) -> list[str]:
     return [call for call in calls if any(word in call for word in sys.argv[1:] or [""])]
 
 
-def milliseconds(call: Callable[[], object]) -> str:
+def milliseconds(call: Callable[[], object], clock: Callable[[], float]) -> str:
     """The quicker of two calls, since the first may have modules to load."""
-    return f"{min(timeit.repeat(call, 'gc.enable()', number=1, repeat=2)) * 1000:,.0f} ms"
+    return f"{min(timeit.repeat(call, 'gc.enable()', clock, number=1, repeat=2)) * 1000:,.0f} ms"
 
 
 def commands(folder: Path, k: int) -> dict[str, str]:
@@ -113,24 +135,34 @@ def in_python(folder: Path) -> dict[str, str]:
         coins, data = twocoin.Coins(truth=0.6, yes=0.5), pd.read_csv("data.csv")
         names = {"twocoin": twocoin, "coins": coins, "data": data, "store": store}
         calls = [f"twocoin.{call}" for call in PYTHON]
-        return {f"`{call}`": milliseconds(partial(eval, call, names)) for call in wanted(calls)}
+        return {
+            f"`{call}`": milliseconds(partial(eval, call, names), time.process_time)
+            for call in wanted(calls)
+        }
+
+
+def signed_in(folder: Path, **access: str) -> dict[str, str]:
+    with Store(folder / "twocoin.db") as store:
+        secret = store.tokens.create(**access)
+        session = Sessions(store.database).start(store.tokens.check(secret))
+    return {"Authorization": f"Bearer {secret}", "Cookie": f"{COOKIE}={session}"}
 
 
 def over_http(folder: Path) -> dict[str, str]:
-    with Store(folder / "twocoin.db") as store:
-        secret = store.tokens.create()
-        session = Sessions(store.database).start(store.tokens.check(secret))
-    headers = {"Authorization": f"Bearer {secret}", "Cookie": f"{COOKIE}={session}"}
+    readers = dict.fromkeys(PATHS, signed_in(folder))
+    readers |= dict.fromkeys(MANAGERS_PATHS, signed_in(folder, survey="shared", label="team=team0"))
 
     def get(path: str) -> None:
-        status, _, body = fetch(server.url + path, None, headers)
+        status, _, body = fetch(server.url + path, None, readers[path])
         assert (status, b"Sign in" in body) == (200, False), path
 
     server = Server(folder)
     try:
-        figures = {f"`GET {path}`": milliseconds(partial(get, path)) for path in wanted(PATHS)}
+        clock = partial(cpu_seconds, server.process.pid)
+        figures = {f"`GET {to}`": milliseconds(partial(get, to), clock) for to in wanted(readers)}
         if wanted(["Chromium"]):
-            figures |= in_a_browser(f"{server.url}/s/s?site=site0")
+            groups = "&".join(f"{name}={name}0" for name in GROUPS)
+            figures |= in_a_browser(f"{server.url}/s/s?{groups}")
         return figures
     finally:
         server.stop()

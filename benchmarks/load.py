@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 from client import parse_survey
-from tests.support import YES_NO, Server, program
+from tests.support import YES_NO, Server, descendants, program
 
 FILE = parse_survey(YES_NO)
 Job = Literal["page", "visit", "report"]
@@ -81,6 +81,12 @@ def listening(port: int, command: Sequence[str], **environment: str) -> Iterator
             yield port
         finally:
             process.terminate()
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of a process and its descendants, on Linux."""
+    clocks = (~each << 3 | 2 for each in [pid, *descendants(pid)])  # See clock_getcpuclockid(3).
+    return sum(map(time.clock_gettime, clocks))
 
 
 def print_table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

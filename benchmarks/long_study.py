@@ -25,7 +25,7 @@ from collector.models import regress_stored
 from collector.store import Store
 from tests.fieldwork import collect, source_of
 
-_GROUPS = {"site": 10, "unit": 5, "year": 3, "sex": 2, "shift": 2}
+GROUPS = {"site": 10, "unit": 5, "year": 3, "sex": 2, "shift": 2}
 _KINDS = (
     "",
     "",
@@ -43,14 +43,18 @@ JOBS: dict[str, Callable[[Store], object]] = {
 }
 
 
+def questionnaire(count: int = 60) -> dict[str, str]:
+    """The keys of each question. Three in four are direct (d0, d1, ...), the rest protected."""
+    direct = {f"d{i}": f"{_KINDS[i % 4]}\ndirect = true" for i in range(count * 3 // 4)}
+    return direct | {f"q{i}": _KINDS[i % 4] for i in range(count // 4)}
+
+
 def prepare(folder: Path, n: int) -> None:
-    labels = {name: [f"{name}{i}" for i in range(size)] for name, size in _GROUPS.items()}
+    labels = {name: [f"{name}{i}" for i in range(size)] for name, size in GROUPS.items()}
     top = "\n".join(["[groups]", *(f"{name} = {own}" for name, own in labels.items())])
-    questions = {f"d{i}": f"{_KINDS[i % 4]}\ndirect = true" for i in range(45)}
-    questions |= {f"q{i}": _KINDS[i % 4] for i in range(15)}
     random, every = np.random.default_rng(n), list(product(*labels.values()))
     with Store(folder / "twocoin.db", create=True) as store:
-        survey = store.surveys.save(parse_survey(source_of(top, **questions))).survey
+        survey = store.surveys.save(parse_survey(source_of(top, **questionnaire()))).survey
         sizes = random.multinomial(n, random.dirichlet([1] * len(every)))
         for groups, size in zip(every, sizes, strict=True):
             truths = {q.id: random.integers(len(q.choices), size=size) for q in survey.asked}
