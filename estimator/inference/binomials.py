@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -37,6 +38,11 @@ class Binomials:
     def total(self) -> int:
         return int(self.n.sum())
 
+    @cached_property
+    def _only(self) -> list[float] | None:
+        """The four numbers of a single design. NumPy is ten times slower on arrays of one."""
+        return [x.item() for x in (self.yes, self.n, self.a, self.b)] if self.n.size == 1 else None
+
     def rate(self, share: float) -> Floats:
         return np.clip(self.b + (self.a - self.b) * share, 0, 1)
 
@@ -48,6 +54,10 @@ class Binomials:
 
     def score(self, share: float) -> float:
         """The slope of the log-likelihood, which falls as the share rises."""
+        if self._only:
+            yes, n, a, b = self._only
+            only = min(max(b + (a - b) * share, _EDGE), 1 - _EDGE)
+            return (a - b) * (yes - n * only) / (only * (1 - only))
         rate = np.clip(self.rate(share), _EDGE, 1 - _EDGE)
         return float(np.sum((self.a - self.b) * (self.yes - self.n * rate) / (rate * (1 - rate))))
 

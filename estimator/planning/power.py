@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -156,12 +157,12 @@ def _comparison(
         raise Refusal("The arms share no protected question. Questions are matched by their ids.")
 
     def study() -> Iterable[tuple[Row, Any, Any]]:
-        responses = {
-            id: draw_people(file.survey, truths, size, rng).responses(rng)
-            for id, size, (file, truths) in zip(ids, sizes, arms, strict=True)
-        }
+        responses = {}
+        for id, size, (file, truths) in zip(ids, sizes, arms, strict=True):
+            drawn = draw_people(file.survey, truths, size, rng).responses(rng)
+            responses[id] = replace(drawn, answers=[a for a in drawn.answers if a.name in shared])
         for row in analyse(responses, difference=(ids[0], ids[1])).rows:
-            if row["kind"] == "difference" and row["question"] in shared:
+            if row["kind"] == "difference":
                 yield {key: row[key] for key in ("question", "option")}, row["estimate"], row["p"]
 
     notes = [f"Each difference is arm {ids[0]!r} minus arm {ids[1]!r}."]
