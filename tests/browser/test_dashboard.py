@@ -13,6 +13,7 @@ from client import parse_survey
 from collector.store import Store
 from estimator.planning.precision import needs
 from tests.browser.support import fill, says, send
+from tests.fieldwork import source_of
 from tests.researcher import fill_every_type
 from tests.support import EVERY_TYPE, ROOT, YES_NO, Server, report
 
@@ -286,6 +287,22 @@ def test_nothing_is_lost_by_typing_early_by_the_type_menu_or_by_removing_a_gate(
     expect(page.locator(".gist small").last).to_contain_text("of a removed question")
     button(page, "Save as draft").click()
     expect(page.get_by_label("Who is asked")).to_be_focused()
+
+
+def test_a_long_survey_lists_its_earliest_questions_as_conditions_on_request(study, page):
+    with Store(study.db) as store:
+        source = source_of("", "long", **{f"q{i}": "" for i in range(33)})
+        store.surveys.save(parse_survey(source), draft=True)
+    card = sign_in(page, study, "/surveys/long/edit").locator(".question").last
+    card.locator("summary").first.click()
+    menu = card.get_by_label("Who is asked")
+    expect(menu.locator("option")).to_have_count(1 + 30 + 1)
+    menu.select_option(label="An earlier question…")
+    menu.select_option(label="Depending on: q0?")
+    expect(card.locator(".gist small")).to_contain_text("follow-up")
+    button(page, "Save").click()
+    page.wait_for_url(re.compile("done="))
+    expect(menu).to_have_value("q0")
 
 
 def test_two_tabs_and_the_settings_lose_nothing_unasked(study, page):
