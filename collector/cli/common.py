@@ -46,6 +46,8 @@ _DB: dict[str, Any] = {
     "help": "A SQLite file, or postgresql://...",
 }
 DB = click.Option(["--db"], **_DB)
+lazy_db_option = click.option("--db", **_DB)
+"""For a command that seldom opens the database, and so should not load the store."""
 db_option = click.option("--db", callback=_load_sqlite_utils, **_DB)
 
 

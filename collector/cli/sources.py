@@ -12,7 +12,7 @@ from client.surveyfile.schema import naming
 from client.surveyfile.toml import parse, read_text
 
 if TYPE_CHECKING:
-    from collector.store import StoredSurvey
+    from collector.store import Store, StoredSurvey
 
 
 def read_source(path: str, db: str) -> str:
@@ -22,9 +22,7 @@ def read_source(path: str, db: str) -> str:
         if "scale" not in source or not _exists(db):
             return source
         parse(source)
-    from collector.store import Store
-
-    with Store(db) as store:
+    with _open(db) as store:
         return store.surveys.completed(source)
 
 
@@ -40,9 +38,7 @@ def find_file(name: str, db: str) -> SurveyFile:
         return _stored(name, db).file
     file = read_file(name, db)
     if file.survey.uncertain_coins and _exists(db):
-        from collector.store import Store
-
-        with Store(db) as store:
+        with _open(db) as store:
             return store.surveys.as_saved(file)
     return file
 
@@ -52,9 +48,8 @@ def find_files(name: str, db: str) -> list[SurveyFile]:
     if not _is_id(name):
         return [find_file(name, db)]
     from collector.findings import select
-    from collector.store import Store
 
-    with Store(db) as store:
+    with _open(db) as store:
         return [stored.file for stored in select(store, name, drafts=True).surveys]
 
 
@@ -78,10 +73,17 @@ def find_plan(name: str, db: str) -> SamplingPlan | None:
 
 
 def _stored(id: str, db: str) -> "StoredSurvey":
-    from collector.store import Store
-
-    with Store(db) as store:
+    with _open(db) as store:
         return store.surveys.get(id)
+
+
+def _open(db: str) -> "Store":
+    """Only now is the store imported, as planning often needs no database."""
+    from collector.store import Store
+    from collector.store.preloading import preload_sqlite_utils
+
+    preload_sqlite_utils()
+    return Store(db)
 
 
 def _exists(db: str) -> bool:

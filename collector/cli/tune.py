@@ -6,9 +6,9 @@ import click
 
 from client.mechanisms.coins import Coins
 from collector.cli.common import (
-    db_option,
     emit,
     format_option,
+    lazy_db_option,
     refuse_given,
     typed_options,
     write_output,
@@ -57,7 +57,7 @@ _MARGIN_OR_POWER = "does not go with a test: aim for a margin or for power"
 @click.option("--no-link", is_flag=True, help="Do not link a survey's questions.")
 @click.option("--output", metavar="TUNED.toml", help="Where to write the tuned survey file.")
 @level_option
-@db_option
+@lazy_db_option
 @format_option
 def tune(file: str | None, form: str, **given: Any) -> None:
     """Choose coins and a sample size, for one question or a whole survey file.

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
 _COMPARED = 1000
 """Characters of a wording. Comparing two takes time in the product of their lengths."""
@@ -29,7 +27,9 @@ def origins(old: Sequence[str], new: Sequence[str], likeness: float = 0.66) -> d
     >>> origins(["Daily", "Montly", "Never"], ["Monthly", "Hourly", "Daily"])
     {2: 0, 0: 1}
     """
-    scores = process.cdist(new, old, scorer=OSA.normalized_similarity, processor=_start)
+    from rapidfuzz import distance, process  # Only edits need it, and it slows every start.
+
+    scores = process.cdist(new, old, scorer=distance.OSA.normalized_similarity, processor=_start)
     pairs = sorted(
         np.argwhere(scores >= likeness).tolist(),
         key=lambda p: (new[p[0]] != old[p[1]], -scores[p[0], p[1]], p[0] != p[1]),
@@ -67,6 +67,8 @@ def _is_typo(words: tuple[str, str]) -> bool:
     Any other wrong letter counts only within a long word. Short words, beginnings and endings too
     often differ by one letter on purpose, and one Chinese character is a word itself.
     """
+    from rapidfuzz.distance import OSA
+
     old, new = words
     shortest, longest = sorted(map(len, words))
     same_start = old[0] == new[0] or old[:2] == new[1::-1]
