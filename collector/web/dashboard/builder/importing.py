@@ -22,7 +22,7 @@ from collector.web.researcher.access import is_reading, needs
 from collector.web.researcher.inputs import uploaded
 from estimator.planning import precision
 
-_PLANNED_ENTRIES = 3000
+_PLANNED_ENTRIES = 600
 """Each cost takes an import of the whole form, so a request plans this many entries at most."""
 
 
@@ -93,7 +93,7 @@ def _costs(form: Form, ticked: list[str], protected: list[str]) -> Iterator[tupl
         )
         alike.setdefault(entry.id if is_linked else (shape, texts), []).append(entry)
     commonest = sorted(alike.values(), key=len, reverse=True)
-    for entries in islice(commonest, min(24, _PLANNED_ENTRIES // len(form.entries))):
+    for entries in islice(commonest, _PLANNED_ENTRIES // len(form.entries)):
         with suppress(Refusal):
             imported = import_form(form, [*ticked, entries[0].id])
             cost = Cost(_needed(imported)[0], len(imported.protected) > len(protected) + 1)
