@@ -92,8 +92,9 @@ def _costs(form: Form, ticked: list[str], protected: list[str]) -> Iterator[tupl
             str(each.text).lower() for each in entry.options if len(entry.options) == 2
         )
         alike.setdefault(entry.id if is_linked else (shape, texts), []).append(entry)
-    commonest = sorted(alike.values(), key=len, reverse=True)
-    for entries in islice(commonest, _PLANNED_ENTRIES // len(form.entries)):
+    # Gates come last: one can pull the whole form under the coins, which is slow to plan.
+    kinds = sorted(alike.values(), key=lambda kind: (not used.isdisjoint(kind[0].keys), -len(kind)))
+    for entries in islice(kinds, _PLANNED_ENTRIES // len(form.entries)):
         with suppress(Refusal):
             imported = import_form(form, [*ticked, entries[0].id])
             cost = Cost(_needed(imported)[0], len(imported.protected) > len(protected) + 1)
