@@ -7,25 +7,23 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from benchmarks.model_coverage import Trial, coverage
-from client import Coins, parse_survey
-from collector.cli.common import emit
+from benchmarks.model_studies import COINS, Outcomes, covers, summary
+from client import parse_survey
 from estimator import Responses, Result, Waves, analyse, trend
 from estimator.data.tally import Tally
 
-COINS = Coins(truth=0.6, yes=0.5)
 SCALE = parse_survey(
     'id = "s"\ntitle = "S"\n[[questions]]\nid = "q"\ntext = "?"\ntype = "scale"\nmin = 0\nmax = 4'
 ).survey
 YEARS = np.array([2027, 2028, 2030])
 
 
-def judged(result: Result, truths: Sequence[float]) -> Trial:
-    yield "change", result["2028 minus 2027"], truths[1] - truths[0]
-    yield "trend", result["per year"], np.polyfit(YEARS, truths, 1)[0]
+def judged(result: Result, truths: Sequence[float]) -> Outcomes:
+    yield "change", covers(result["2028 minus 2027"], truths[1] - truths[0])
+    yield "trend", covers(result["per year"], np.polyfit(YEARS, truths, 1)[0])
 
 
-def people(random: np.random.Generator, n: int, shares: Sequence[float], raked: bool) -> Trial:
+def people(random: np.random.Generator, n: int, shares: Sequence[float], raked: bool) -> Outcomes:
     """Where the sample is raked, men differ by 20 points and ever fewer of them answer."""
     wave = np.repeat(np.arange(3), n)
     male = random.random(wave.size) < 0.4 - 0.1 * wave
@@ -35,7 +33,7 @@ def people(random: np.random.Generator, n: int, shares: Sequence[float], raked: 
     return judged(trend("y", COINS, data=data, wave=YEARS[wave], rake=margins), shares)
 
 
-def villages(random: np.random.Generator, count: int, kept: int) -> Trial:
+def villages(random: np.random.Generator, count: int, kept: int) -> Outcomes:
     """25 people in each. A wave keeps some of the last one's villages, which drift a little."""
     shares, wave = np.array([0.4, 0.35, 0.33]), np.repeat(np.arange(3), count * 25)
     village = np.tile(np.repeat(np.arange(count), 25), 3) + wave * (count - kept)
@@ -45,7 +43,7 @@ def villages(random: np.random.Generator, count: int, kept: int) -> Trial:
     return judged(trend(said, COINS, wave=YEARS[wave], clusters=village), list(shares))
 
 
-def means(random: np.random.Generator, n: int) -> Trial:
+def means(random: np.random.Generator, n: int) -> Outcomes:
     truths, waves = [1.2, 1.6, 1.7], {}
     for year, mean in zip(YEARS, truths, strict=True):
         marks = SCALE.randomize({"q": random.binomial(4, mean / 4, n)}, random.bytes)
@@ -68,4 +66,5 @@ CASES = {
 
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if sys.argv[1:] else 1000
-    emit([coverage(case, trial, runs) for case, trial in CASES.items()], "table")
+    for case, trial in CASES.items():  # With no name, every case has the same seeds.
+        print(f"{case}: {'; '.join(summary('', trial, runs))}")
