@@ -48,7 +48,7 @@ def test_the_worst_case_is_one_tap_away_or_on_show_where_it_is_weak(
     expect(page.locator(".promise h2")).to_contain_text(heading)
     text = page.locator("main").inner_text()
     assert (figure in text, "proves nothing" in text) == (epsilon > 1, epsilon <= 1)
-    assert text.index("coin flips") < text.index("without your name") < text.index("Agree?")
+    assert text.index("flips coins") < text.index("without your name") < text.index("Agree?")
     page.get_by_text("More details").click()
     expect(page.locator(".spread b")).to_have_text(figure)
     expect(page.get_by_text(ENGLISH["notKept"])).to_be_visible()
@@ -58,8 +58,8 @@ def test_the_page_says_that_a_yes_is_swapped_too_unless_the_survey_words_that_it
     page, collector
 ):
     for source, sentence in [
-        (YES_NO, "swap some Yeses and Nos"),
-        (f"{YES_NO}\n{DIRECT}", "swap some protected Yeses and Nos"),
+        (YES_NO, "swapping some Yeses and Nos"),
+        (f"{YES_NO}\n{DIRECT}", "swapping some protected Yeses and Nos"),
         (f'{YES_NO}type = "choice"\noptions = ["a", "b", "c"]', "swap some answers"),
         (f'{YES_NO}\n[strings.en]\nhow = "Chance hides you."', "Chance hides you."),
     ]:
