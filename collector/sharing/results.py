@@ -59,16 +59,22 @@ class SharedResults(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     def survey(self) -> Survey:
         return from_definition(msgspec.json.encode(self.definition))
 
+    @cached_property
+    def _rows_by_label(self) -> dict[str, list[Row]]:
+        found: dict[str, list[Row]] = {}
+        for row in self.breakdown.rows:
+            found.setdefault(row["group"], []).append(row)
+        return found
+
     @property
     def labels(self) -> list[Label]:
-        values = dict.fromkeys(row["group"] for row in self.breakdown.rows)
-        return [Label(self.by, value) for value in values if self.by]
+        return [Label(self.by, value) for value in self._rows_by_label if self.by]
 
     def name(self, label: Label) -> str:
         """What the survey calls a label. Its id may be a mere code, as in an imported survey."""
         return Wording([self.survey]).label(label.by, label.value)
 
-    @property
+    @cached_property
     def suppressed(self) -> list[Label]:
         """The labels that have no figure at all."""
         shown = {row["group"] for row in self.breakdown.rows if row["estimate"] is not None}
@@ -82,7 +88,7 @@ class SharedResults(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         table = self.breakdown if by else self.whole
         rows, remarks = table.rows, self.whole if label else table
         if by and label:
-            rows = [row for row in rows if Label(by, row["group"]) == label]
+            rows = self._rows_by_label.get(label.value, []) if label.by == by else []
         return Result(
             rows=Rows(rows),
             warnings=list(remarks.warnings),
