@@ -11,7 +11,7 @@ from client.definition import to_definition
 from client.errors import Refusal
 from client.question import in_language
 from collector.export.columns import entries
-from collector.export.responses import HOW_TO_ESTIMATE, WARNING, Export
+from collector.export.responses import HOW_TO_ESTIMATE, Export
 from estimator.output.explanation import total_in_words
 from estimator.output.result import Row
 
@@ -19,7 +19,7 @@ _MOST_COLUMNS = 2000  # SQLite's own limit.
 
 _ABOUT = {
     "reports": "A row for each response, sorted, so that neither its place nor its rowid tells "
-    f"when it came. {WARNING}",
+    "when it came.",
     "codebook": f"What each column of the table `reports` holds. {HOW_TO_ESTIMATE}",
     "labels": "The words that respondents saw for each value of each column.",
     "surveys": "Each survey, arm or wave, with its sampling plan and its public definition, which "
@@ -32,7 +32,8 @@ def write_database(export: Export, path: Path) -> None:
 
     _check_columns(list(export.values))
     with closing(sqlite_utils.Database(path, execute_plugins=False)) as db:
-        about = [{"name": name, "holds": text} for name, text in _ABOUT.items()]
+        texts = _ABOUT | {"reports": f"{_ABOUT['reports']} {export.warning}"}
+        about = [{"name": name, "holds": text} for name, text in texts.items()]
         db.table("about").insert_all(about, pk="name")
         db.table("surveys").insert_all(_surveys(export), pk="id")
         of_survey: Any = {"foreign_keys": [("survey", "surveys", "id")]}

@@ -7,10 +7,10 @@ from typing import Any
 
 from client.errors import Refusal
 from collector.export.columns import entries
-from collector.export.responses import HOW_TO_ESTIMATE, WARNING, Export
+from collector.export.responses import HOW_TO_ESTIMATE, Export
 from collector.export.variables import Variable, variables
 
-_SHORT_WARNING = "Noisy answers: plain counts and percentages are wrong."  # SPSS allows 64 bytes.
+_SHORT_WARNING = "Protected answers: plain counts and percentages are wrong."  # SPSS: 64 bytes.
 _EXCEL_ROWS, _EXCEL_COLUMNS, _STATA_COLUMNS = 1_048_575, 16_384, 32_767
 _STATA_WHOLE = 2_000_000_000
 
@@ -27,13 +27,16 @@ def write_excel(export: Export, path: Path) -> None:
     ]
     codebook, labels = entries(export.selection), list(export.labels())
     sheets: dict[str, Any] = {
-        "Noisy responses": (list(export.values), export.rows(cells)),
-        "Read me": (["Read this before you count"], [[WARNING], [HOW_TO_ESTIMATE], [_SHEETS]]),
+        "Responses": (list(export.values), export.rows(cells)),
+        "Read me": (
+            ["Read this before you count"],
+            [[export.warning], [HOW_TO_ESTIMATE], [_SHEETS]],
+        ),
         "Codebook": (list(codebook[0]), (row.values() for row in codebook)),
         "Labels": (list(labels[0]), (row.values() for row in labels)),
     }
     with Workbook(path, {"constant_memory": True, "tmpdir": path.parent}) as book:
-        book.set_properties({"comments": WARNING})
+        book.set_properties({"comments": export.warning})
         bold, wrapped = book.add_format({"bold": True}), book.add_format({"text_wrap": True})
         for title, (header, rows) in sheets.items():
             sheet = book.add_worksheet(title)
@@ -85,7 +88,7 @@ def write_spss(export: Export, path: Path) -> None:
         _frame(export, found, codes),
         path,
         file_label=_SHORT_WARNING,
-        note=textwrap.wrap(f"{WARNING} {HOW_TO_ESTIMATE}", 79),
+        note=textwrap.wrap(f"{export.warning} {HOW_TO_ESTIMATE}", 79),
         column_labels=[_shortened(each.label, 255) for each in found],
         variable_value_labels=_value_labels(found, codes, 120),
         missing_ranges={

@@ -12,7 +12,7 @@ from client.surveyfile.stored_coins import exact_source
 from client.surveyfile.toml import parse
 from collector.export.columns import ExportColumn, entries
 from collector.export.lines import lines_of
-from collector.export.responses import HOW_TO_ESTIMATE, WARNING, Export
+from collector.export.responses import HOW_TO_ESTIMATE, Export
 from collector.screening import Screening
 from collector.store import StoredSurvey
 from estimator.analysis.dispatch import answer
@@ -70,8 +70,7 @@ def write_package(export: Export, path: Path) -> None:
         rows += _results(screening, columns, notes)
     title = in_language(surveys[0].survey.title, surveys[0].survey.language)
     named = {f"{each.survey.id}.toml" if surveys[1:] else "survey.toml": each for each in surveys}
-    warning = "\n\n".join([*export.selection.export_warnings, WARNING])
-    about = {"title": title, "warning": warning, "how": HOW_TO_ESTIMATE}
+    about = {"title": title, "warning": export.warning, "how": HOW_TO_ESTIMATE}
     plans = [row for stored in surveys for row in _sampling(stored)]
     texts = {
         "README.txt": _README.format(

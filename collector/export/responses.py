@@ -17,7 +17,7 @@ from estimator.data.fingerprint import DESIGN_FIELD
 from estimator.data.tally import Patterns
 from estimator.output.rows import Row
 
-WARNING = (
+_NOISY = (
     "Protected answers went through the coins, so their plain counts, percentages and means are "
     "wrong. Use the estimates of twocoin, or take the coins out first."
 )
@@ -46,6 +46,7 @@ class Export:
         self.selection = select(store, id, arms=arms, waves=waves)
         self.screenings = [Screening(store, s, busy, whole=True) for s in self.selection.surveys]
         self.size = sum(each.received - each.left_out for each in self.screenings)
+        self.warning = "\n\n".join([*self.selection.export_warnings, _NOISY])
         self.columns = columns_of(self.selection)
         own = [{column.name: column.labels for column in columns} for columns in self.columns]
         names = sorted(chain(*own), key=lambda name: name == DESIGN_FIELD)

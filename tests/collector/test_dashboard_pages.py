@@ -387,3 +387,6 @@ def test_whoever_takes_a_control_arms_rows_is_told_that_they_are_true_answers(tm
     assert warning in run("export", "e", "--output", path, "--db", tmp_path / "db").stderr
     with ZipFile(path) as package:
         assert warning in package.read("README.txt").decode()
+    for name in ("e.sav", "e.sqlite"):
+        run("export", "e", "--output", tmp_path / name, "--db", tmp_path / "db")
+        assert b"true answers" in (tmp_path / name).read_bytes()

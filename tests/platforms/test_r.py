@@ -96,6 +96,6 @@ def test_haven_and_readxl_open_the_three_formats_with_their_labels(tmp_path):
     common = f"Have you stolen at work?|{yes}|=north|São Paulo|NA"
     labelled = (
         f"366|[Noisy] {common}|{round(rows['2nd', 'mean'].estimate, 6)}"
-        "|Noisy answers: plain counts and percentages are wrong.|"
+        "|Protected answers: plain counts and percentages are wrong.|"
     )
     assert ran.stdout.split("\n") == [labelled, labelled, f"366|{common}"], ran.stderr
