@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
 from typing import Any, NamedTuple, get_type_hints
 
@@ -26,11 +27,12 @@ Renamed = Mapping[str, str | None]
 
 _LISTS = ("questions", "sections", "scores")
 _NAMES = ("id", "type", "language", "cluster", "strata")
+_types_without_limits = cache(get_type_hints)
 
 
 def _check_shape(table: Any, shape: type[msgspec.Struct]) -> None:
     """The form needs lists, tables and names to be such. Any other mistake it can show."""
-    types = get_type_hints(shape)  # Without their limits.
+    types = _types_without_limits(shape)
     for name, value in msgspec.convert(table, Data).items():
         key = keys(shape).get(name.removeprefix("_"))
         if key and (key.kind == "structure" or name in _NAMES):
