@@ -17,10 +17,10 @@ import zipfile
 from pathlib import Path
 
 import msgspec
-from collector.intake.deciding import Intake, Submission
 
 from client import parse_survey
 from client.report import new_report
+from collector.intake.deciding import Intake, Submission
 from collector.store import Store
 from tests.invitees import issue
 from tests.postgres import Postgres
