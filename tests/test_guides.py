@@ -44,7 +44,7 @@ def test_the_integrity_study(follow):
     assert sum(row.n for row in shares) == 1000
     assert within_chance(shares["junior"], 1 - (1 - expit(logit(0.04) + 2.5)) ** 2)
     assert within_chance(shares["senior"], 1 - 0.96**2)
-    assert "<bdi>pressure1</bdi>" in report
+    assert "I feel pressure to publish more than I can do well." in report, "the model's term"
 
 
 def test_the_campus_series(follow, tmp_path):

@@ -88,6 +88,7 @@ def everything(collector, **scope):
         queries = ["", "?by=team"] if rule.endpoint.endswith(SPLIT) else [""]
         for path in (rule.rule.replace("<id>", "second") + query for query in queries):
             reply = (api if path.startswith("/api") else client).get(path)
+            assert reply.status_code in (200, 403), path
             found[path] = reply.status_code, comparable(reply)
     return found
 
