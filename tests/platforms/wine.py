@@ -33,10 +33,13 @@ class Windows:
         if not (FOLDER / "ready").exists():
             self._set_up()
             (FOLDER / "ready").touch()
+        twocoin = "--reinstall-package", "twocoin", f"{ROOT}[postgres]"
+        self._install(*twocoin, "pytest", "hypothesis")
+
+    def _install(self, *wanted):
         install = [sys.executable, "-m", "uv", "pip", "install", "--quiet"]
         install += ["--python-platform", "windows", "--python-version", "3.11"]
         install += ["--target", FOLDER / "python" / "Lib" / "site-packages"]
-        wanted = ["--reinstall-package", "twocoin", f"{ROOT}[postgres]", "pytest", "hypothesis"]
         subprocess.run([*install, *wanted], check=True)
 
     def _set_up(self):
@@ -49,6 +52,15 @@ class Windows:
         library = FOLDER / "prefix" / "drive_c" / "windows" / "system32" / "bcryptprimitives.dll"
         build = [program("gcc-mingw-w64-x86-64-win32"), "-shared", "-xc", "-", "-ladvapi32"]
         subprocess.run([*build, "-o", library], input=_PROCESS_PRNG.encode(), check=True)
+        self._build_from_source("rjsmin", "rcssmin")
+
+    def _build_from_source(self, *names):
+        """These have no Windows wheels. Windows' own pip builds them, with no compiler at hand."""
+        download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
+        subprocess.run([*download, "--no-binary", ":all:", "--dest", FOLDER, *names], check=True)
+        sources = [path.name for path in FOLDER.glob("*.tar.gz")]
+        self._install("pip", "setuptools")
+        self.run("-m", "pip", "install", "--no-index", "--no-build-isolation", *sources, cwd=FOLDER)
 
     def start(self, *arguments, cwd):
         """A Python process. Under Wine its output must be a pipe."""
