@@ -56,7 +56,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             crowd = trial(Path(folder))
         print(
-            f"{name}: all {len(crowd.acknowledged):,} acknowledged reports are counted once. "
+            f"{name}: all {len(crowd.acknowledged):,} acknowledged responses are counted once. "
             f"{crowd.replies.count(200)} had been stored before their reply was cut off."
         )
 
