@@ -20,19 +20,22 @@ class GroupCounter:
 
     def __init__(self, groups: Factor, usable: Marks, frequency: Floats | None) -> None:
         self.groups, self.usable, self._size = groups, usable.copy(), len(groups.labels)
-        self._bins = np.where(usable, 0 if groups.codes is None else groups.codes, -1)
-        self._times = np.ones(usable.size) if frequency is None else frequency
-        single = (self._times == 1) & (self._size <= _MOST_MASKS)
-        self._rest = np.flatnonzero(~single & (self._bins >= 0))
+        # A value that is the same for every record is broadcast, and never written out.
+        codes = np.asarray(0 if groups.codes is None else groups.codes)
+        times = np.asarray(1.0 if frequency is None else frequency)
+        self._bins, self._times = (np.broadcast_to(each, usable.shape) for each in (codes, times))
+        self._counted = _where(self.usable, codes >= 0)
+        single = _where(self._counted, (times == 1) & (self._size <= _MOST_MASKS))
+        self._rest = np.flatnonzero(self._counted & ~single)
         self._masks = None
         if single.any():
-            self._masks = np.array([_words(single & (self._bins == k)) for k in range(self._size)])
+            self._masks = np.array([_words(_where(single, codes == k)) for k in range(self._size)])
         self.n = self.counts(np.ones((usable.size, 1), np.bool_))[:, 0]
 
     def counts(self, marks: NDArray[Any]) -> Floats:
         """A row for each group. A tally's `marks` are the shares of it that mark each cell."""
         by_bits = self._masks is not None and marks.dtype == np.bool_
-        rows = self._rest if by_bits else np.flatnonzero(self._bins >= 0)
+        rows = self._rest if by_bits else np.flatnonzero(self._counted)
         bins, times = self._bins[rows], self._times[rows]
         counts = np.zeros((marks.shape[1], self._size))
         for cell, column in enumerate(marks.T):
@@ -40,6 +43,11 @@ class GroupCounter:
             if by_bits:
                 counts[cell] += np.bitwise_count(self._masks & _words(column)).sum(axis=1)
         return np.rint(counts.T)
+
+
+def _where(marks: Marks, condition: Any) -> Marks:
+    """`marks & condition`, which NumPy makes slow where the condition is one value."""
+    return marks if np.all(condition) else np.asarray(marks & condition)
 
 
 def _words(marks: Marks) -> Any:
