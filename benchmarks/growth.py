@@ -88,9 +88,9 @@ def main() -> None:
             for size, (server, (rate, p99)), ms in zip(SIZES, rates.items(), reading, strict=True)
         ]
         stalled = beside_stalled_uploads(servers[0])
-    head = ["Stored at the start", "Reports a second", "99th percentile", "Memory", "Estimates"]
+    head = ["Stored at the start", "Responses a second", "99th percentile", "Memory", "Estimates"]
     print_table(head, rows)
-    print(f"\nWith 1,000 stalled uploads open, a report's 99th percentile is {stalled:.0f} ms.")
+    print(f"\nWith 1,000 stalled uploads open, a response's 99th percentile is {stalled:.0f} ms.")
 
 
 if __name__ == "__main__":
